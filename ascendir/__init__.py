@@ -1,0 +1,1 @@
+"""A multi-level IR compiler toolkit for Ascend kernels."""

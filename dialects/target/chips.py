@@ -1,0 +1,100 @@
+"""One table per chip. `docs/hardware.md` gives the sources."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+from ascendir.dialects.target.units import Core, Pipe, Space
+
+KB = 1024
+EVENT_IDS = 8
+
+FlagPair = tuple[Pipe, Pipe]
+
+
+@dataclass(frozen=True)
+class Memory:
+    core: Core
+    size: int
+    alignment: int
+
+
+@dataclass(frozen=True, eq=False)
+class Chip:
+    name: str
+    memories: Mapping[Space, Memory]
+    pipes: Mapping[Core, tuple[Pipe, ...]]
+    flag_pairs: Mapping[Core, frozenset[FlagPair]]
+    self_ordered: frozenset[Pipe]
+    """Pipes on which the hardware orders conflicting ops without a barrier."""
+    library_scratch: range
+    """The UB bytes that library ops overwrite."""
+    cores_share_local_memory: bool
+    """Whether a cube core and its vector cores can write each other's UB and L1."""
+    ordered_accumulation_fractals: int = 10
+    """From this many 16x16 result blocks on, a matmul may accumulate without a barrier."""
+
+
+def _both_ways(*pairs: FlagPair) -> frozenset[FlagPair]:
+    return frozenset(pairs) | {(second, first) for first, second in pairs}
+
+
+_VECTOR_PIPES = (Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3)
+_CUBE_PIPES = (Pipe.S, Pipe.M, Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX)
+_VECTOR_PAIRS = frozenset((first, second) for first, second in permutations(_VECTOR_PIPES, 2))
+_CUBE_PAIRS = _both_ways(
+    (Pipe.M, Pipe.MTE1),
+    (Pipe.M, Pipe.MTE2),
+    (Pipe.M, Pipe.FIX),
+    (Pipe.MTE1, Pipe.MTE2),
+    (Pipe.MTE1, Pipe.MTE3),
+    (Pipe.MTE1, Pipe.FIX),
+    (Pipe.MTE2, Pipe.MTE3),
+    (Pipe.MTE2, Pipe.FIX),
+    (Pipe.S, Pipe.MTE2),
+    (Pipe.S, Pipe.MTE3),
+) | {(Pipe.FIX, Pipe.MTE3), (Pipe.M, Pipe.S), (Pipe.FIX, Pipe.S)}
+
+A2 = Chip(
+    name="a2",
+    memories={
+        Space.UB: Memory(Core.VECTOR, 192 * KB, 32),
+        Space.L1: Memory(Core.CUBE, 512 * KB, 32),
+        Space.L0A: Memory(Core.CUBE, 64 * KB, 512),
+        Space.L0B: Memory(Core.CUBE, 64 * KB, 512),
+        Space.L0C: Memory(Core.CUBE, 128 * KB, 64),
+        Space.BIAS: Memory(Core.CUBE, 1 * KB, 64),
+        Space.FIXPIPE: Memory(Core.CUBE, 2 * KB, 128),
+    },
+    pipes={Core.VECTOR: _VECTOR_PIPES, Core.CUBE: _CUBE_PIPES},
+    flag_pairs={Core.VECTOR: _VECTOR_PAIRS, Core.CUBE: _CUBE_PAIRS},
+    self_ordered=frozenset({Pipe.S}),
+    library_scratch=range(184 * KB, 192 * KB),
+    cores_share_local_memory=False,
+)
+
+A3 = replace(A2, name="a3")
+
+A5 = Chip(
+    name="a5",
+    memories={
+        **A2.memories,
+        Space.UB: Memory(Core.VECTOR, 256 * KB, 32),
+        Space.L0C: Memory(Core.CUBE, 256 * KB, 64),
+        Space.BIAS: Memory(Core.CUBE, 4 * KB, 64),
+        Space.FIXPIPE: Memory(Core.CUBE, 4 * KB, 128),
+    },
+    pipes={
+        Core.VECTOR: _VECTOR_PIPES,
+        Core.CUBE: tuple(pipe for pipe in _CUBE_PIPES if pipe is not Pipe.MTE3),
+    },
+    flag_pairs={
+        Core.VECTOR: _VECTOR_PAIRS,
+        Core.CUBE: frozenset(pair for pair in _CUBE_PAIRS if Pipe.MTE3 not in pair),
+    },
+    self_ordered=frozenset({Pipe.S, Pipe.V}),
+    library_scratch=range(0),
+    cores_share_local_memory=True,
+)
+
+CHIPS: Mapping[str, Chip] = {chip.name: chip for chip in (A2, A3, A5)}

@@ -1,0 +1,35 @@
+"""The names of a chip's parts."""
+
+from enum import StrEnum
+
+
+class Core(StrEnum):
+    CUBE = "cube"
+    VECTOR = "vector"
+
+
+class Pipe(StrEnum):
+    """An instruction queue of a core. `ALL` appears in barriers only."""
+
+    S = "S"
+    V = "V"
+    M = "M"
+    MTE1 = "MTE1"
+    MTE2 = "MTE2"
+    MTE3 = "MTE3"
+    FIX = "FIX"
+    ALL = "ALL"
+
+
+class Space(StrEnum):
+    """A memory. `STACK` holds the scalar unit's own arrays, which no other pipe reaches."""
+
+    GM = "gm"
+    UB = "ub"
+    L1 = "l1"
+    L0A = "l0a"
+    L0B = "l0b"
+    L0C = "l0c"
+    BIAS = "bias"
+    FIXPIPE = "fixpipe"
+    STACK = "stack"

@@ -1,0 +1,1 @@
+"""Lowering, analysis, verification and synchronization of kernels."""

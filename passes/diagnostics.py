@@ -1,0 +1,96 @@
+"""Findings: what a pass has to say about a kernel, as data."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import IntEnum, StrEnum
+
+from xdsl.utils.exceptions import DiagnosticException
+
+from ascendir.dialects.location import Position
+
+
+class Status(IntEnum):
+    """A command's exit status. Of several, the highest counts."""
+
+    OK = 0
+    FAULT = 1
+    UNHANDLED = 2
+    INTERNAL = 3
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    REMARK = "remark"
+
+
+class Code(StrEnum):
+    RACE = "race"
+    POSSIBLE_RACE = "possible-race"
+    DEADLOCK = "deadlock"
+    FLAG_REUSE = "flag-reuse"
+    FLAG_LEAK = "flag-leak"
+    FLAG_ID = "flag-id"
+    FLAG_PAIR = "flag-pair"
+    LIBRARY_FLAG = "library-flag"
+    WRONG_CORE = "wrong-core"
+    BARRIER = "barrier"
+    OUT_OF_BOUNDS = "out-of-bounds"
+    MISALIGNED = "misaligned"
+    MEMORY_OVERFLOW = "memory-overflow"
+    UNFLUSHED_STORE = "unflushed-store"
+    PROVED = "proved"
+    NOT_PROVED = "not-proved"
+    INVALID_INPUT = "invalid-input"
+    UNSUPPORTED = "unsupported"
+    INTERNAL = "internal"
+
+
+_ERROR_STATUS = {
+    Code.NOT_PROVED: Status.UNHANDLED,
+    Code.INVALID_INPUT: Status.UNHANDLED,
+    Code.UNSUPPORTED: Status.UNHANDLED,
+    Code.INTERNAL: Status.INTERNAL,
+}
+
+
+@dataclass(frozen=True)
+class Note:
+    message: str
+    position: Position | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: Code
+    message: str
+    position: Position | None
+    notes: tuple[Note, ...] = ()
+    severity: Severity = Severity.ERROR
+
+    @property
+    def status(self) -> Status:
+        if self.severity is not Severity.ERROR:
+            return Status.OK
+        return _ERROR_STATUS.get(self.code, Status.FAULT)
+
+    def __str__(self) -> str:
+        lines = [f"{_prefix(self.position)}{self.severity}: {self.message} [{self.code}]"]
+        lines += [f"  {_prefix(note.position)}note: {note.message}" for note in self.notes]
+        return "\n".join(lines)
+
+
+def _prefix(position: Position | None) -> str:
+    return f"{position}: " if position else ""
+
+
+def status_of(findings: Iterable[Finding]) -> Status:
+    return max((finding.status for finding in findings), default=Status.OK)
+
+
+class FindingsError(DiagnosticException):
+    """Stops a pipeline. At least one of the findings is an error."""
+
+    def __init__(self, *findings: Finding) -> None:
+        super().__init__("\n".join(map(str, findings)))
+        self.findings = findings
