@@ -1,0 +1,1 @@
+"""The dialect that all sources lower to."""

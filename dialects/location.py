@@ -1,0 +1,66 @@
+"""Where an op stands in the text that it was parsed from."""
+
+from typing import NamedTuple, cast
+
+from xdsl.dialects.builtin import BuiltinAttribute, FileLineColLoc, LocationAttr, UnknownLoc
+from xdsl.ir import Attribute, Operation
+from xdsl.printer import Printer
+
+
+class Position(NamedTuple):
+    """Lines and columns count from 1."""
+
+    file: str
+    line: int
+    col: int
+
+    def __str__(self) -> str:
+        return f"{self.file}:{self.line}:{self.col}"
+
+
+class _ParsedLoc(BuiltinAttribute):
+    """A position, beside the `loc(...)` written there. Only the written one is ever printed.
+
+    There is one per op, so it is a plain object that skips IRDL's verification.
+    """
+
+    name = "parsed_loc"
+    position: Position
+    written: LocationAttr
+
+    def __init__(self, position: Position, written: LocationAttr) -> None:
+        vars(self).update(position=position, written=written)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ParsedLoc) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(self.position)
+
+    def print_builtin(self, printer: Printer) -> None:
+        self.written.print_builtin(printer)
+
+
+def record_position(op: Operation, position: Position) -> None:
+    """Store the position in `op.location`, so that it is copied along with it."""
+    op.location = cast(LocationAttr, _ParsedLoc(position, _written(op.location)))
+
+
+def position_of(op: Operation) -> Position | None:
+    """The recorded position, or else the file, line and column of a written `loc(...)`."""
+    location = cast(Attribute, op.location)
+    if isinstance(location, _ParsedLoc):
+        return location.position
+    if isinstance(location, FileLineColLoc):
+        return Position(location.filename.data, location.line.data, location.column.data)
+    return None
+
+
+def written_location(op: Operation) -> LocationAttr | None:
+    """The op's `loc(...)`, which points into the source that the IR was generated from."""
+    written = _written(op.location)
+    return None if isinstance(written, UnknownLoc) else written
+
+
+def _written(location: LocationAttr | _ParsedLoc) -> LocationAttr:
+    return location.written if isinstance(location, _ParsedLoc) else location

@@ -1,0 +1,1 @@
+"""What a kernel touches, and when."""

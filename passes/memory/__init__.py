@@ -1,0 +1,1 @@
+"""Placement of tiles in local memory."""

@@ -1,0 +1,1 @@
+"""Insertion of flags and barriers."""

@@ -1,0 +1,1 @@
+"""The static proof of a kernel's sync."""
