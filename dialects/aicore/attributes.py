@@ -1,0 +1,139 @@
+"""The attributes and the one type of `aicore`."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import FixedBitwidthType, IndexType
+from xdsl.ir import (
+    Attribute,
+    Data,
+    EnumAttribute,
+    ParametrizedAttribute,
+    SpacedOpaqueSyntaxAttribute,
+    TypeAttribute,
+)
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.target import Pipe, Space
+
+TARGET = "aicore.target"
+"""On the module: the chip's name."""
+CORE = "aicore.core"
+"""On a function: the kind of core that runs it."""
+ARG_NAME = "aicore.name"
+"""On an argument: the name that the author gave it."""
+ARG_BUFFER = "aicore.buffer"
+"""On an `i64` argument that points to GM: the type of its elements."""
+ARG_LAUNCH = "aicore.launch"
+"""On an argument that the launch supplies: a `LaunchValue`."""
+
+
+class LaunchValue(StrEnum):
+    BLOCK_IDX = "block_idx"
+    BLOCK_NUM = "block_num"
+    SUBBLOCK_IDX = "subblock_idx"
+    SUBBLOCK_NUM = "subblock_num"
+
+
+@irdl_attr_definition
+class PipeAttr(EnumAttribute[Pipe], SpacedOpaqueSyntaxAttribute):
+    name = "aicore.pipe"
+
+
+@irdl_attr_definition
+class SpaceAttr(EnumAttribute[Space], SpacedOpaqueSyntaxAttribute):
+    name = "aicore.space"
+
+
+pipe_attr = cache(PipeAttr)
+
+
+@irdl_attr_definition
+class IndicesAttr(Data[tuple[int | None, ...]]):
+    """Integers, with `?` where the op has an operand instead."""
+
+    name = "aicore.indices"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> tuple[int | None, ...]:
+        def item() -> int | None:
+            return None if parser.parse_optional_punctuation("?") else parser.parse_integer()
+
+        return tuple(parser.parse_comma_separated_list(parser.Delimiter.ANGLE, item))
+
+    def print_parameter(self, printer: Printer) -> None:
+        items = ("?" if item is None else str(item) for item in self.data)
+        printer.print_string(f"<{', '.join(items)}>")
+
+
+class Box(NamedTuple):
+    """A fractal: the block of elements that a boxed matrix stores together.
+
+    Element (i, j) lies `(i // rows) * strides[0] + (j // cols) * strides[1]` elements into the
+    view, plus `(i % rows) * row_stride + (j % cols) * col_stride`.
+    """
+
+    rows: int
+    cols: int
+    row_stride: int
+    col_stride: int
+
+
+@irdl_attr_definition
+class ViewType(ParametrizedAttribute, TypeAttribute):
+    """`!aicore.view<ub, f32>`, or `!aicore.view<l1, f16, box <16, 16, 16, 1>>` in fractals."""
+
+    name = "aicore.view"
+
+    memory: SpaceAttr
+    element: Attribute
+    boxing: IndicesAttr
+
+    @staticmethod
+    @cache
+    def of(space: Space, element: Attribute, box: Box | None = None) -> "ViewType":
+        return ViewType(SpaceAttr(space), element, IndicesAttr(tuple(box or ())))
+
+    @property
+    def space(self) -> Space:
+        return self.memory.data
+
+    @property
+    def box(self) -> Box | None:
+        return Box(*(size or 0 for size in self.boxing.data)) if self.boxing.data else None
+
+    def verify(self) -> None:
+        if not isinstance(self.element, FixedBitwidthType | IndexType):
+            raise VerifyException(f"a view holds integers or floats, not {self.element}")
+        box = self.boxing.data
+        if box and (len(box) != len(Box._fields) or any((size or 0) < 1 for size in box)):
+            raise VerifyException("a box is four positive numbers: rows, columns and their strides")
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            space = SpaceAttr(parser.parse_str_enum(Space))
+            parser.parse_punctuation(",")
+            element = parser.parse_type()
+            box: tuple[int | None, ...] = ()
+            if parser.parse_optional_punctuation(","):
+                parser.parse_keyword("box")
+                box = IndicesAttr.parse_parameter(parser)
+        return space, element, IndicesAttr(box)
+
+    def print_parameters(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_string(f"{self.space}, ")
+            printer.print_attribute(self.element)
+            if self.boxing.data:
+                printer.print_string(", box ")
+                self.boxing.print_parameter(printer)
+
+
+def element_bytes(element: Attribute) -> int:
+    return element.size if isinstance(element, FixedBitwidthType) else 8

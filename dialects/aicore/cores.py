@@ -1,0 +1,144 @@
+"""What concerns other cores: signals, the scalar cache, and a core's place in the launch."""
+
+from typing import Self
+
+from xdsl.dialects.builtin import I32, IntegerAttr, StringAttr, i32
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    opt_operand_def,
+    prop_def,
+    result_def,
+    traits_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import LaunchValue, PipeAttr, ViewType, pipe_attr
+from ascendir.dialects.aicore.sync import IdentifiedOp
+from ascendir.dialects.aicore.syntax import (
+    Index,
+    parse_index,
+    parse_pipe,
+    print_index,
+    split_indices,
+)
+from ascendir.dialects.target import Pipe
+
+
+class CrossCoreOp(IdentifiedOp):
+    """`aicore.signal FIX, 0 mode 2`. The mode says which cores take part.
+
+    0: all cores of one kind. 1: the two vector cores of a block. 2: a cube core and both its
+    vector cores. 4: a cube core and one vector core; the cube adds 16 to the id for the second.
+    """
+
+    pipe = prop_def(PipeAttr)
+    mode = prop_def(IntegerAttr[I32])
+
+    @classmethod
+    def of(cls, pipe: Pipe, signal_id: Index, mode: int) -> Self:
+        static_id, operands = split_indices([signal_id])
+        return cls.create(
+            operands=operands,
+            properties={
+                "pipe": pipe_attr(pipe),
+                "static_id": static_id,
+                "mode": IntegerAttr(mode, i32),
+            },
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        pipe = parse_pipe(parser)
+        parser.parse_punctuation(",")
+        signal_id = parse_index(parser)
+        parser.parse_keyword("mode")
+        op = cls.of(pipe, signal_id, parser.parse_integer())
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.pipe.data}, ")
+        print_index(printer, self.id)
+        printer.print_string(f" mode {self.mode.value.data}")
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class SignalOp(CrossCoreOp):
+    """Counts the other cores' flag up, once the pipe's earlier ops are complete."""
+
+    name = "aicore.signal"
+
+
+@irdl_op_definition
+class AwaitOp(CrossCoreOp):
+    """Holds a pipe until the other cores have signalled. On S it holds all issue."""
+
+    name = "aicore.await"
+
+
+@irdl_op_definition
+class SyncAllOp(IRDLOperation):
+    """Holds issue until the `cube`, the `vector` or `all` cores of the launch have come here."""
+
+    name = "aicore.sync_all"
+
+    cores = prop_def(StringAttr)
+
+    assembly_format = "$cores attr-dict"
+
+    @classmethod
+    def of(cls, cores: str) -> Self:
+        return cls.create(properties={"cores": StringAttr(cores)})
+
+    def verify_(self) -> None:
+        if self.cores.data not in ("cube", "vector", "all"):
+            raise VerifyException('it joins the "cube", the "vector" or "all" cores')
+
+
+@irdl_op_definition
+class FlushCacheOp(IRDLOperation):
+    """Writes back and drops the scalar cache's line at the start of a view, or every line."""
+
+    name = "aicore.flush_cache"
+
+    view = opt_operand_def(ViewType)
+
+    assembly_format = "($view^ `:` type($view))? attr-dict"
+
+    @classmethod
+    def of(cls, view: SSAValue | None = None) -> Self:
+        return cls.create(operands=[view] if view else [])
+
+
+@irdl_op_definition
+class FenceOp(IRDLOperation):
+    """Holds issue until the scalar unit's own accesses to GM are complete."""
+
+    name = "aicore.fence"
+
+    assembly_format = "attr-dict"
+
+
+@irdl_op_definition
+class LaunchValueOp(IRDLOperation):
+    name = "aicore.launch_value"
+
+    which = prop_def(StringAttr)
+    result = result_def()
+
+    traits = traits_def(Pure())
+    assembly_format = "$which attr-dict `:` type($result)"
+
+    @classmethod
+    def of(cls, which: LaunchValue, result_type: Attribute) -> Self:
+        return cls.create(result_types=[result_type], properties={"which": StringAttr(which.value)})
+
+    def verify_(self) -> None:
+        if self.which.data not in list(LaunchValue):
+            raise VerifyException(f"expected one of {', '.join(LaunchValue)}")

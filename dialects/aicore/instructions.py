@@ -1,0 +1,177 @@
+"""Instructions: the ops that a pipe executes on memory."""
+
+from collections.abc import Mapping, Sequence
+from functools import cache
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import DenseArrayBase, StringAttr, UnitAttr, i32
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
+from xdsl.irdl import (
+    AttrSizedOperandSegments,
+    IRDLOperation,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    prop_def,
+    region_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import NoTerminator
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
+from ascendir.dialects.aicore.syntax import parse_pipe
+from ascendir.dialects.target import Pipe
+
+_CLAUSES = ("ins", "outs", "scratch")
+
+
+@cache
+def _segment_sizes(*sizes: int) -> DenseArrayBase:
+    return DenseArrayBase.from_list(i32, sizes)
+
+
+class Instruction(IRDLOperation):
+    """`aicore.vector V add ins(%a, %b) outs(%c) scratch(%tmp) {attributes}`.
+
+    It reads the views among `ins`, where scalars may stand too, writes its result to `outs` and
+    leaves `scratch` undefined. Attributes choose a variant of the operation, such as a round mode.
+    """
+
+    PIPES: ClassVar[tuple[Pipe, ...]]
+
+    ins = var_operand_def()
+    outs = var_operand_def(ViewType)
+    scratch = var_operand_def(ViewType)
+    pipe = prop_def(PipeAttr)
+    operation = prop_def(StringAttr)
+
+    may_use_scalar_flags = opt_attr_def(UnitAttr)
+    """Some paths of the library routine hand over between V and S, on id 0."""
+
+    irdl_options = (AttrSizedOperandSegments(as_property=True),)
+
+    @classmethod
+    def of(
+        cls,
+        pipe: Pipe,
+        operation: str,
+        ins: Sequence[SSAValue],
+        outs: Sequence[SSAValue],
+        scratch: Sequence[SSAValue] = (),
+        attributes: Mapping[str, Attribute] | None = None,
+    ) -> Self:
+        return cls.create(
+            operands=[*ins, *outs, *scratch],
+            properties={
+                "pipe": pipe_attr(pipe),
+                "operation": StringAttr(operation),
+                "operandSegmentSizes": _segment_sizes(len(ins), len(outs), len(scratch)),
+            },
+            attributes=attributes or {},
+        )
+
+    def verify_(self) -> None:
+        if self.pipe.data not in self.PIPES:
+            raise VerifyException(f"it runs on {' or '.join(self.PIPES)}, not on {self.pipe.data}")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def clause(keyword: str) -> list[SSAValue]:
+            if not parser.parse_optional_keyword(keyword):
+                return []
+            return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
+
+        pipe, operation = parse_pipe(parser), parser.parse_identifier()
+        ins, outs, scratch = map(clause, _CLAUSES)
+        return cls.of(pipe, operation, ins, outs, scratch, parser.parse_optional_attr_dict())
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.pipe.data} {self.operation.data}")
+        for keyword, operands in zip(_CLAUSES, (self.ins, self.outs, self.scratch), strict=True):
+            if operands:
+                printer.print_string(f" {keyword}")
+                printer.print_operands(operands)
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class CopyOp(Instruction):
+    """Moves data between memories."""
+
+    name = "aicore.copy"
+    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX)
+
+
+@irdl_op_definition
+class VectorOp(Instruction):
+    name = "aicore.vector"
+    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.V,)
+
+
+@irdl_op_definition
+class CubeOp(Instruction):
+    """A matrix product. It accumulates if its result is among its inputs."""
+
+    name = "aicore.cube"
+    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.M,)
+
+
+@irdl_op_definition
+class ScalarOp(Instruction):
+    """Work on whole views that the scalar unit does itself."""
+
+    name = "aicore.scalar"
+    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.S,)
+
+
+@irdl_op_definition
+class LoadOp(IRDLOperation):
+    """The scalar unit reads a view of one element."""
+
+    name = "aicore.load"
+
+    view = operand_def(ViewType)
+    result = result_def()
+
+    assembly_format = "$view attr-dict `:` type($view) `->` type($result)"
+
+    @classmethod
+    def of(cls, view: SSAValue, result_type: Attribute) -> Self:
+        return cls.create(operands=[view], result_types=[result_type])
+
+
+@irdl_op_definition
+class StoreOp(IRDLOperation):
+    """The scalar unit writes a view of one element."""
+
+    name = "aicore.store"
+
+    value = operand_def()
+    view = operand_def(ViewType)
+
+    assembly_format = "$value `,` $view attr-dict `:` type($value) `->` type($view)"
+
+    @classmethod
+    def of(cls, value: SSAValue, view: SSAValue) -> Self:
+        return cls.create(operands=[value, view])
+
+
+@irdl_op_definition
+class SealedOp(IRDLOperation):
+    """The steps of one library call. Nothing can be inserted between them."""
+
+    name = "aicore.sealed"
+
+    body = region_def("single_block")
+
+    traits = traits_def(NoTerminator())
+    assembly_format = "$body attr-dict"
+
+    @classmethod
+    def of(cls, ops: Sequence[Operation]) -> Self:
+        return cls.create(regions=[Region(Block(ops))])

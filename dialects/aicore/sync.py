@@ -1,0 +1,107 @@
+"""Flags and barriers: the order within one core."""
+
+from typing import Self
+
+from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import IndicesAttr, PipeAttr, pipe_attr
+from ascendir.dialects.aicore.syntax import (
+    Index,
+    join_indices,
+    parse_index,
+    parse_pipe,
+    print_index,
+    split_indices,
+    verify_indices,
+)
+from ascendir.dialects.target import Pipe
+
+
+class IdentifiedOp(IRDLOperation):
+    """An op with an id, which is a literal or its one operand."""
+
+    dynamic_id = var_operand_def()
+    static_id = prop_def(IndicesAttr)
+
+    @property
+    def id(self) -> Index:
+        return join_indices(self.static_id, self)[0]
+
+    def verify_(self) -> None:
+        verify_indices(self.static_id, self)
+        if len(self.static_id.data) != 1:
+            raise VerifyException("it takes exactly one id")
+
+
+class FlagOp(IdentifiedOp):
+    """`aicore.set_flag MTE2 -> V, 0`."""
+
+    source = prop_def(PipeAttr)
+    destination = prop_def(PipeAttr)
+
+    @classmethod
+    def of(cls, source: Pipe, destination: Pipe, flag_id: Index) -> Self:
+        static_id, operands = split_indices([flag_id])
+        return cls.create(
+            operands=operands,
+            properties={
+                "source": pipe_attr(source),
+                "destination": pipe_attr(destination),
+                "static_id": static_id,
+            },
+        )
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        source = parse_pipe(parser)
+        parser.parse_punctuation("->")
+        destination = parse_pipe(parser)
+        parser.parse_punctuation(",")
+        op = cls.of(source, destination, parse_index(parser))
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.source.data} -> {self.destination.data}, ")
+        print_index(printer, self.id)
+        printer.print_op_attributes(self.attributes)
+
+
+@irdl_op_definition
+class SetFlagOp(FlagOp):
+    """Raises the flag once the source pipe's earlier ops are complete."""
+
+    name = "aicore.set_flag"
+
+
+@irdl_op_definition
+class WaitFlagOp(FlagOp):
+    """Holds the destination pipe until the flag is up, and lowers it."""
+
+    name = "aicore.wait_flag"
+
+
+@irdl_op_definition
+class BarrierOp(IRDLOperation):
+    """Holds a pipe, or all of them, until its earlier ops are complete."""
+
+    name = "aicore.barrier"
+
+    pipe = prop_def(PipeAttr)
+
+    @classmethod
+    def of(cls, pipe: Pipe) -> Self:
+        return cls.create(properties={"pipe": pipe_attr(pipe)})
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        op = cls.of(parse_pipe(parser))
+        op.attributes |= parser.parse_optional_attr_dict()
+        return op
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(f" {self.pipe.data}")
+        printer.print_op_attributes(self.attributes)

@@ -1,0 +1,48 @@
+"""Pieces of syntax that several ops share."""
+
+from collections.abc import Sequence
+
+from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.ir import Operation, SSAValue
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import IndicesAttr
+from ascendir.dialects.target import Pipe
+
+Index = int | SSAValue
+"""An integer that is known now, or an operand of any integer type."""
+
+
+def split_indices(indices: Sequence[Index]) -> tuple[IndicesAttr, list[SSAValue]]:
+    static = tuple(index if isinstance(index, int) else None for index in indices)
+    return IndicesAttr(static), [index for index in indices if not isinstance(index, int)]
+
+
+def join_indices(static: IndicesAttr, op: Operation) -> list[Index]:
+    operands = iter(op.operands)
+    return [next(operands) if index is None else index for index in static.data]
+
+
+def verify_indices(static: IndicesAttr, op: Operation) -> None:
+    if static.data.count(None) != len(op.operands):
+        raise VerifyException("it needs one operand for each `?` among its indices")
+    if not all(isinstance(operand.type, IntegerType | IndexType) for operand in op.operands):
+        raise VerifyException("its operands must be integers")
+
+
+def parse_index(parser: Parser) -> Index:
+    operand = parser.parse_optional_operand()
+    return parser.parse_integer() if operand is None else operand
+
+
+def print_index(printer: Printer, index: Index) -> None:
+    if isinstance(index, int):
+        printer.print_int(index)
+    else:
+        printer.print_operand(index)
+
+
+def parse_pipe(parser: Parser) -> Pipe:
+    return parser.parse_str_enum(Pipe)

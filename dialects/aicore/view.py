@@ -1,0 +1,133 @@
+"""Views: the bytes that an instruction touches."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.irdl import (
+    IRDLOperation,
+    irdl_op_definition,
+    opt_attr_def,
+    prop_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import IndicesAttr, ViewType
+from ascendir.dialects.aicore.syntax import (
+    Index,
+    join_indices,
+    parse_index,
+    print_index,
+    split_indices,
+    verify_indices,
+)
+
+
+class Geometry(NamedTuple):
+    """A tensor at a byte address, and a window of it. All but the address count elements.
+
+    A length of -1 in `shape` is unknown, as that of a bare pointer is.
+    """
+
+    address: Index
+    shape: Sequence[Index]
+    strides: Sequence[Index]
+    offsets: Sequence[Index]
+    sizes: Sequence[Index]
+
+
+@irdl_op_definition
+class ViewOp(IRDLOperation):
+    """`aicore.view %addr shape [16, 64] strides [64, 1] offsets [8, 0] sizes [8, %n] : T`.
+
+    An instruction touches the window and nothing else. `offsets` default to zero and `sizes` to
+    the shape.
+    """
+
+    name = "aicore.view"
+
+    dynamic = var_operand_def()
+    indices = prop_def(IndicesAttr)
+    result = result_def(ViewType)
+
+    library = opt_attr_def(UnitAttr)
+    """Library ops' scratch, which conflicts with tiles but not with itself."""
+    handover = opt_attr_def(UnitAttr)
+    """A slot that signals between cores protect. The proof for one core leaves it out."""
+    owner = opt_attr_def(StringAttr)
+    """Whose local memory this is, if another core's: `cube`, `vector0` or `vector1`."""
+
+    traits = traits_def(Pure())
+
+    @classmethod
+    def of(cls, view_type: ViewType, geometry: Geometry) -> Self:
+        address, shape, strides, offsets, sizes = geometry
+        indices, operands = split_indices([address, *shape, *strides, *offsets, *sizes])
+        return cls.create(
+            operands=operands, result_types=[view_type], properties={"indices": indices}
+        )
+
+    @property
+    def geometry(self) -> Geometry:
+        address, *rest = join_indices(self.indices, self)
+        rank = len(rest) // 4
+        return Geometry(address, *(rest[part * rank : (part + 1) * rank] for part in range(4)))
+
+    def verify_(self) -> None:
+        verify_indices(self.indices, self)
+        rank, extra = divmod(len(self.indices.data) - 1, 4)
+        if extra or rank < 1:
+            raise VerifyException("shape, strides, offsets and sizes must have one length")
+        if self.result.type.box and rank != 2:
+            raise VerifyException("only a matrix can be stored in boxes")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        def clause(keyword: str, default: list[Index] | None = None) -> list[Index]:
+            if default is None:
+                parser.parse_keyword(keyword)
+            elif not parser.parse_optional_keyword(keyword):
+                return default
+            items = parser.parse_comma_separated_list(
+                parser.Delimiter.SQUARE, lambda: parse_index(parser)
+            )
+            if keyword != "shape" and len(items) != len(shape):
+                parser.raise_error(f"expected {len(shape)} {keyword}, one for each dimension")
+            return items
+
+        address = parse_index(parser)
+        shape: list[Index] = clause("shape")
+        strides = clause("strides")
+        offsets = clause("offsets", [0 for _ in shape])
+        sizes = clause("sizes", shape)
+        attributes = parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        view_type = parser.parse_type()
+        if not isinstance(view_type, ViewType):
+            parser.raise_error("expected an !aicore.view type")
+        op = cls.of(view_type, Geometry(address, shape, strides, offsets, sizes))
+        op.attributes |= attributes
+        return op
+
+    def print(self, printer: Printer) -> None:
+        address, shape, strides, offsets, sizes = self.geometry
+        printer.print_string(" ")
+        print_index(printer, address)
+        clauses = {"shape": shape, "strides": strides}
+        if any(offset != 0 for offset in offsets):
+            clauses["offsets"] = offsets
+        if sizes != shape:
+            clauses["sizes"] = sizes
+        for keyword, items in clauses.items():
+            printer.print_string(f" {keyword} ")
+            with printer.in_square_brackets():
+                printer.print_list(items, lambda index: print_index(printer, index))
+        printer.print_op_attributes(self.attributes)
+        printer.print_string(" : ")
+        printer.print_attribute(self.result.type)
