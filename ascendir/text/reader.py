@@ -1,0 +1,27 @@
+"""From bytes or text to a verified module."""
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.dialects.location import Position
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.text.parser import KernelParser
+from ascendir.text.verify import verify_module
+
+
+def decode(data: bytes, filename: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        lines = error.object[: error.start].split(b"\n")
+        position = Position(filename, len(lines), len(lines[-1].decode()) + 1)
+        message = (
+            f"the file is not UTF-8 (byte 0x{error.object[error.start]:02X}): save it as UTF-8"
+        )
+        raise FindingsError(Finding(Code.INVALID_INPUT, message, position)) from None
+
+
+def parse_module(text: str, filename: str = "<string>") -> ModuleOp:
+    """Parse and verify. Whatever is wrong with the text raises a located `FindingsError`."""
+    module = KernelParser(text, filename).parse_file()
+    verify_module(module)
+    return module

@@ -1,0 +1,143 @@
+"""Ops by which the scalar unit reads and writes single elements."""
+
+from typing import Self
+
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.pto import syntax
+from ascendir.dialects.pto.syntax import INDEX, PTOOp
+from ascendir.dialects.pto.tile_type import TileBufType
+from ascendir.dialects.pto.types import LocalArrayType, PtrType
+
+
+def _verify_element(container: SSAValue, element: SSAValue) -> None:
+    container_type = container.type
+    assert isinstance(container_type, PtrType | TileBufType | LocalArrayType)
+    if (expected := container_type.element_type) != element.type:
+        raise VerifyException(f"the elements are {expected}, but the value is {element.type}")
+
+
+def _verify_rank(array: SSAValue, indices: int) -> None:
+    assert isinstance(array.type, LocalArrayType)
+    if (rank := len(array.type.shape)) != indices:
+        raise VerifyException(f"an array of rank {rank} takes {rank} indices, not {indices}")
+
+
+def _parse_element(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute]]:
+    """Parse `%p[%i] {attributes} : P`."""
+    name = parser.parse_unresolved_operand()
+    with parser.in_square_brackets():
+        offset = parser.parse_operand(INDEX)
+    attributes = parser.parse_optional_attr_dict()
+    parser.parse_punctuation(":")
+    return [parser.resolve_operand(name, syntax.parse_pointer_type(parser)), offset], attributes
+
+
+@irdl_op_definition
+class LoadScalarOp(PTOOp):
+    name = "pto.load_scalar"
+    ptr = operand_def(PtrType)
+    offset = operand_def(IndexType)
+    result = result_def()
+
+    def verify_(self) -> None:
+        _verify_element(self.ptr, self.result)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        operands, attributes = _parse_element(parser)
+        parser.parse_punctuation("->")
+        result_types = [parser.parse_type()]
+        return cls.create(operands=operands, result_types=result_types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.ptr)
+        syntax.print_indices(printer, "", [self.offset])
+        syntax.print_other_attributes(printer, self)
+        syntax.print_types_of(printer, [self.ptr])
+        syntax.print_result_type(printer, " -> ", self)
+
+
+@irdl_op_definition
+class StoreScalarOp(PTOOp):
+    name = "pto.store_scalar"
+    ptr = operand_def(PtrType)
+    offset = operand_def(IndexType)
+    value = operand_def()
+
+    def verify_(self) -> None:
+        _verify_element(self.ptr, self.value)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name = parser.parse_unresolved_operand()
+        parser.parse_punctuation(",")
+        operands, attributes = _parse_element(parser)
+        parser.parse_punctuation(",")
+        value = parser.resolve_operand(name, parser.parse_type())
+        return cls.create(operands=[*operands, value], attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        syntax.print_values(printer, [self.value, self.ptr])
+        syntax.print_indices(printer, "", [self.offset])
+        syntax.print_other_attributes(printer, self)
+        syntax.print_types_of(printer, [self.ptr, self.value])
+
+
+@irdl_op_definition
+class GetValOp(PTOOp):
+    """Reads the element of a tile at a flat offset."""
+
+    name = "pto.tgetval"
+    source = operand_def(TileBufType)
+    offset = operand_def(IndexType)
+    result = result_def()
+    assembly_format = (
+        "`ins` `` `(` $source `,` $offset `:` type($source) `,` type($offset) `)` "
+        "`outs` `:` type($result) attr-dict"
+    )
+
+    def verify_(self) -> None:
+        _verify_element(self.source, self.result)
+
+
+@irdl_op_definition
+class DeclareLocalArrayOp(PTOOp):
+    name = "pto.declare_local_array"
+    result = result_def(LocalArrayType)
+    assembly_format = "attr-dict `->` type($result)"
+
+
+@irdl_op_definition
+class LocalArrayGetOp(PTOOp):
+    name = "pto.local_array_get"
+    array = operand_def(LocalArrayType)
+    indices = var_operand_def(INDEX)
+    result = result_def()
+    assembly_format = "$array `[` $indices `]` attr-dict `:` type($array) `->` type($result)"
+
+    def verify_(self) -> None:
+        _verify_rank(self.array, len(self.indices))
+        _verify_element(self.array, self.result)
+
+
+@irdl_op_definition
+class LocalArraySetOp(PTOOp):
+    name = "pto.local_array_set"
+    array = operand_def(LocalArrayType)
+    indices = var_operand_def(INDEX)
+    value = operand_def()
+    assembly_format = (
+        "$array `[` $indices `]` `,` $value attr-dict `:` type($array) `,` type($value)"
+    )
+
+    def verify_(self) -> None:
+        _verify_rank(self.array, len(self.indices))
+        _verify_element(self.array, self.value)

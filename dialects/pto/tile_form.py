@@ -1,0 +1,76 @@
+"""The ways to write the operands of an `ins`/`outs` op, and what each operand is for."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from xdsl.dialects.builtin import FixedBitwidthType, IndexType, IntegerType, VectorType
+from xdsl.ir import SSAValue
+
+from ascendir.dialects.pto.tile_type import TileBufType
+from ascendir.dialects.pto.types import PartitionViewType, TensorViewType
+from ascendir.dialects.target import Space
+
+
+class Role(StrEnum):
+    SOURCE = "tile"
+    GLOBAL_SOURCE = "view"
+    ACCUMULATOR = "accumulator tile"
+    INDICES = "index tile"
+    SCALES = "scaling tile"
+    """Per-channel factors that the FIX pipe reads as it quantizes."""
+    TMP = "tmp tile"
+    SCALAR = "scalar"
+    PRE_QUANT = "quantization integer"
+    ROW = "row index"
+    COL = "column index"
+    OFFSET = "element index"
+    DEST = "destination tile"
+    GLOBAL_DEST = "destination view"
+    COUNT_DEST = "count tile"
+    """Receives the number of matches of a comparing gather."""
+    MERGED_COUNTS = "count vector"
+    """Receives, in a register, how much of each list a merge has used."""
+
+    def accepts(self, value: SSAValue) -> bool:
+        value_type = value.type
+        if self is Role.SCALES:
+            return isinstance(value_type, TileBufType) and value_type.space is Space.FIXPIPE
+        return isinstance(value_type, _OPERAND_TYPES.get(self, TileBufType))
+
+
+_OPERAND_TYPES: dict[Role, type | tuple[type, ...]] = {
+    Role.GLOBAL_SOURCE: (PartitionViewType, TensorViewType),
+    Role.GLOBAL_DEST: (PartitionViewType, TensorViewType),
+    Role.SCALAR: (FixedBitwidthType, IndexType),
+    Role.PRE_QUANT: IntegerType,
+    Role.ROW: IndexType,
+    Role.COL: IndexType,
+    Role.OFFSET: IndexType,
+    Role.MERGED_COUNTS: VectorType,
+}
+
+
+@dataclass(frozen=True)
+class Form:
+    ins: tuple[Role, ...]
+    outs: tuple[Role, ...] = (Role.DEST,)
+    operation: str | None = None
+    """What this form computes, if not what the op's row says."""
+    clauses: tuple[str, ...] = ()
+    """The last inputs stand apart, as in `%a : A fp %b : B`. This is what opens each."""
+    inner_attributes: tuple[str, ...] = ()
+    """Attributes that the form needs, written within `ins(...)`."""
+    all_attributes_inside: bool = False
+    says_no_tmp: bool = False
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        return self.ins + self.outs
+
+    @property
+    def is_masked(self) -> bool:
+        """Written as `ins(%a, {maskPattern = ...} : A, "row")`, with an optional axis."""
+        return "maskPattern" in self.inner_attributes
+
+    def __str__(self) -> str:
+        return f"ins({', '.join(self.ins)}) outs({', '.join(self.outs)})"

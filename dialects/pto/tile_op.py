@@ -1,0 +1,271 @@
+"""Ops of the shape `pto.OP ins(...) outs(...)`. A `Row` of `tile_table` describes each one."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, Self
+
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
+from xdsl.ir import Attribute, SSAValue
+from xdsl.irdl import irdl_op_definition, var_operand_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.pto import syntax
+from ascendir.dialects.pto.attributes import KeywordAttr
+from ascendir.dialects.pto.syntax import SEGMENTS, PTOOp
+from ascendir.dialects.pto.tile_form import Form, Role
+from ascendir.dialects.pto.tile_type import TileBufType
+from ascendir.dialects.target import Chip, Pipe, Space
+
+Routes = Mapping[tuple[Space, Space], Pipe]
+"""The pipe for each pair of memories, source first, that an op can move data between."""
+
+
+def _always(op: "TileOp") -> bool:
+    return True
+
+
+@dataclass(frozen=True)
+class Scratch:
+    """How an op uses its `tmp`. It stands under `ins`, but is overwritten."""
+
+    written_on: tuple[str, ...]
+    demanded_on: tuple[str, ...] = ()
+    """The chips on which PTOAS at level 3 refuses the op without one."""
+    written_if: Callable[["TileOp"], bool] = _always
+    demanded_if: Callable[["TileOp"], bool] = _always
+    pipe: Pipe | None = None
+    """The pipe that the op moves to where it writes its tmp."""
+
+
+@dataclass(frozen=True)
+class Row:
+    mnemonic: str
+    operation: str
+    """The name of what it computes, shared with other source dialects."""
+    pipe: Pipe | Routes | Callable[["TileOp"], Routes]
+    forms: Sequence[Form]
+    scratch: Scratch | None = None
+    order: Sequence[Role | None] = ()
+    """The operand order, if not that of the text. None is an operand of PTOAS's that we lack."""
+    segmented: bool = False
+    """Whether `operandSegmentSizes` counts the operands of each entry of `order`."""
+    spellings: Mapping[str, str] = field(default_factory=dict[str, str])
+    """Attributes that go by another name in the text."""
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """Where the operands of one form are stored."""
+
+    form: Form
+    roles: tuple[Role, ...]
+    text_indices: tuple[int, ...]
+    segments: Attribute | None
+
+    @classmethod
+    def of(cls, row: Row, form: Form) -> Self:
+        indices = list(range(len(form.roles)))
+        if row.order:
+            indices.sort(key=lambda index: row.order.index(form.roles[index]))
+        sizes = tuple(form.roles.count(role) for role in row.order)
+        segments = syntax.segment_sizes(sizes) if row.segmented else None
+        return cls(form, tuple(form.roles[index] for index in indices), tuple(indices), segments)
+
+
+def _fit(roles: Sequence[Role], values: Sequence[SSAValue]) -> bool:
+    return len(roles) == len(values) and all(map(Role.accepts, roles, values))
+
+
+class TileOp(PTOOp):
+    arguments = var_operand_def()
+
+    ROW: ClassVar[Row]
+    LAYOUTS: ClassVar[tuple[_Layout, ...]]
+
+    @staticmethod
+    def define(row: Row) -> "type[TileOp]":
+        class_name = "T" + row.mnemonic[1:].title().replace(".", "") + "Op"
+        op = irdl_op_definition(type(class_name, (TileOp,), {"name": f"pto.{row.mnemonic}"}))
+        # Set afterwards, because IRDL rejects fields that it does not know.
+        op.ROW, op.LAYOUTS = row, tuple(_Layout.of(row, form) for form in row.forms)
+        return op
+
+    @classmethod
+    def _from_text_order(
+        cls, layout: _Layout, values: Sequence[SSAValue], attributes: Mapping[str, Attribute]
+    ) -> Self:
+        if layout.segments is not None:
+            attributes = {**attributes, SEGMENTS: layout.segments}
+        operands = [values[index] for index in layout.text_indices]
+        return cls.create(operands=operands, attributes=attributes)
+
+    @classmethod
+    def _misuse(cls) -> str:
+        forms = " or ".join(map(str, cls.ROW.forms))
+        return f"the operands do not fit {cls.name}, which takes {forms}"
+
+    @property
+    def _layout(self) -> _Layout:
+        operands, segments = self.operands, self.attributes.get(SEGMENTS)
+        for layout in self.LAYOUTS:
+            if _fit(layout.roles, operands) and layout.segments in (None, segments):
+                return layout
+        raise VerifyException(self._misuse())
+
+    @property
+    def roles(self) -> tuple[Role, ...]:
+        """The role of each operand."""
+        return self._layout.roles
+
+    @property
+    def operation(self) -> str:
+        return self._layout.form.operation or self.ROW.operation
+
+    def operands_in(self, *roles: Role) -> list[SSAValue]:
+        pairs = zip(self.roles, self.operands, strict=True)
+        return [value for role, value in pairs if role in roles]
+
+    def operand_in(self, *roles: Role) -> SSAValue | None:
+        return next(iter(self.operands_in(*roles)), None)
+
+    def tile_in(self, role: Role) -> TileBufType:
+        """The type of the first operand in a role that the op is known to have."""
+        tile = self.operands_in(role)[0].type
+        assert isinstance(tile, TileBufType)
+        return tile
+
+    def option(self, name: str) -> str | int | None:
+        """The keyword, string or integer in an attribute such as `atomicType` or `descending`."""
+        match self.attributes.get(name):
+            case KeywordAttr(data=text) | StringAttr(data=text):
+                return text
+            case IntegerAttr(value=value):
+                return value.data
+            case _:
+                return None
+
+    def pipe(self, chip: Chip) -> Pipe | None:
+        """None if no pipe moves data between the op's two memories."""
+        scratch = self.ROW.scratch
+        if scratch and scratch.pipe and self.writes_tmp(chip):
+            return scratch.pipe
+        rule = self.ROW.pipe
+        if isinstance(rule, Pipe):
+            return rule
+        return (rule(self) if callable(rule) else rule).get(self.route)
+
+    @property
+    def route(self) -> tuple[Space, Space]:
+        """The memories of the first source and of the destination of an op that has both."""
+        source = self.operands_in(Role.SOURCE, Role.GLOBAL_SOURCE)[0].type
+        dest = self.operands_in(Role.DEST, Role.GLOBAL_DEST)[0].type
+        return _space_of(source), _space_of(dest)
+
+    def writes_tmp(self, chip: Chip) -> bool:
+        scratch = self.ROW.scratch
+        if scratch is None or Role.TMP not in self.roles:
+            return False
+        return chip.name in scratch.written_on and scratch.written_if(self)
+
+    def lacks_tmp(self, chip: Chip) -> bool:
+        """Whether PTOAS at level 3 demands a tmp that the op does not have."""
+        scratch = self.ROW.scratch
+        if scratch is None or self._layout_with_tmp is None:
+            return False
+        return chip.name in scratch.demanded_on and scratch.demanded_if(self)
+
+    @property
+    def _layout_with_tmp(self) -> _Layout | None:
+        form = self._layout.form
+        wanted = (*form.ins, Role.TMP, *form.outs)
+        return next((layout for layout in self.LAYOUTS if layout.form.roles == wanted), None)
+
+    def with_tmp(self, tmp: SSAValue) -> Self:
+        """A new, detached op that has this scratch tile as well."""
+        layout = self._layout_with_tmp
+        if layout is None:
+            raise ValueError(f"{self.name} takes no further tmp")
+        values = self._in_text_order(self._layout)
+        values.insert(len(layout.form.ins) - 1, tmp)
+        op = self._from_text_order(layout, values, self.attributes)
+        op.location = self.location
+        return op
+
+    def _in_text_order(self, layout: _Layout) -> list[SSAValue]:
+        return [self.operands[layout.text_indices.index(i)] for i in range(len(layout.roles))]
+
+    def verify_(self) -> None:
+        for name in self._layout.form.inner_attributes:
+            if name not in self.attributes:
+                raise VerifyException(f"this form of {self.name} needs the attribute '{name}'")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        start = parser.pos
+        parser.parse_keyword("ins")
+        with parser.in_parens():
+            ins, attributes, no_tmp = _parse_ins(parser)
+        parser.parse_keyword("outs")
+        with parser.in_parens():
+            outs = syntax.parse_typed_values(parser)
+        attributes |= parser.parse_optional_attr_dict()
+        for name, spelling in cls.ROW.spellings.items():
+            if spelling in attributes:
+                attributes[name] = attributes.pop(spelling)
+        for layout in cls.LAYOUTS:
+            form = layout.form
+            if form.says_no_tmp == no_tmp and _fit(form.ins, ins) and _fit(form.outs, outs):
+                return cls._from_text_order(layout, ins + outs, attributes)
+        parser.raise_error(cls._misuse(), start)
+
+    def print(self, printer: Printer) -> None:
+        layout = self._layout
+        form, values = layout.form, self._in_text_order(layout)
+        listed = values[: len(form.ins) - len(form.clauses)]
+        spellings = self.ROW.spellings
+        outer = {spellings.get(name, name): value for name, value in self.attributes.items()}
+        outer.pop(SEGMENTS, None)
+        inner_names = list(outer) if form.all_attributes_inside else form.inner_attributes
+        inner = {name: outer.pop(name) for name in inner_names if name in outer}
+
+        printer.print_string(" ins(")
+        syntax.print_values(printer, listed)
+        if form.says_no_tmp:
+            printer.print_string(" no_tmp")
+        if form.is_masked:
+            printer.print_string(",")
+        printer.print_op_attributes(inner)
+        syntax.print_types_of(printer, listed)
+        if form.is_masked and "axis" in outer:
+            printer.print_string(f", {outer.pop('axis')}")
+        for opening, value in zip(form.clauses, values[len(listed) :], strict=False):
+            printer.print_string(opening)
+            syntax.print_typed_values(printer, (value,))
+        printer.print_string(") outs(")
+        syntax.print_typed_values(printer, values[len(form.ins) :])
+        printer.print_string(")")
+        printer.print_op_attributes(outer)
+
+
+def _space_of(operand_type: Attribute) -> Space:
+    return operand_type.space if isinstance(operand_type, TileBufType) else Space.GM
+
+
+def _parse_ins(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute], bool]:
+    """The values and attributes within `ins(...)`, and whether it says `no_tmp`."""
+    operands = [parser.parse_unresolved_operand()]
+    while parser.parse_optional_punctuation(","):
+        if (operand := parser.parse_optional_unresolved_operand()) is None:
+            break
+        operands.append(operand)
+    no_tmp = parser.parse_optional_keyword("no_tmp") is not None
+    attributes = parser.parse_optional_attr_dict()
+    values = syntax.parse_types_of(parser, operands)
+    while parser.parse_optional_punctuation(",") or parser.parse_optional_keyword("fp"):
+        if (axis := parser.parse_optional_str_literal()) is not None:
+            attributes["axis"] = StringAttr(axis)
+        else:
+            values += syntax.parse_typed_values(parser)
+    return values, attributes, no_tmp
