@@ -1,1 +1,59 @@
-"""Lowering to the aicore dialect."""
+"""Lowers a source dialect to `aicore`.
+
+All lowered ops of one source op are adjacent, and each `scf` op becomes one of its kind. Where a
+source op has several steps they stand in an `aicore.sealed`, so every point between two lowered
+instructions is a point of the source too.
+"""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+
+from ascendir.dialects import aicore
+from ascendir.dialects.target import CHIPS, Chip
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Finding
+from ascendir.passes.lowering.builder import Origin
+from ascendir.passes.lowering.driver import Lowered, lower_with
+from ascendir.passes.lowering.errors import unsupported
+from ascendir.passes.lowering.pto import PTORules
+
+__all__ = ["LowerPass", "Lowered", "Origin", "chip_of", "lower"]
+
+_TARGET_ATTRIBUTES = ("pto.target_arch", aicore.TARGET)
+
+
+def chip_of(module: ModuleOp, target: str | None) -> Chip:
+    """The chip that the option names, else the one that the module names, else a3."""
+    name = target or _named_target(module) or "a3"
+    chip = CHIPS.get("a3" if name == "a2a3" else name)
+    if chip is None:
+        raise unsupported(module, f"'{name}' is no known chip", f"name one of {', '.join(CHIPS)}")
+    return chip
+
+
+def _named_target(module: ModuleOp) -> str | None:
+    for key in _TARGET_ATTRIBUTES:
+        if (name := module.attributes.get(key)) is not None:
+            return name.data if isinstance(name, StringAttr) else str(name)
+    inner = (_named_target(op) for op in module.ops if isinstance(op, ModuleOp))
+    return next(filter(None, inner), None)
+
+
+def lower(module: ModuleOp, chip: Chip) -> Lowered:
+    """A new `aicore` module, with all calls inlined. `module` stays as it is."""
+    return lower_with(PTORules, module, chip)
+
+
+@dataclass(frozen=True)
+class LowerPass(KernelPass):
+    name = "lower-to-aicore"
+
+    target: str | None = None
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        lowered = lower(module, chip_of(module, self.target)).module
+        module.body.detach_block(0)
+        lowered.body.move_blocks(module.body)
+        module.attributes = lowered.attributes
+        return []

@@ -1,0 +1,98 @@
+"""Which functions call which, and so which of them are kernels."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Block, Operation
+
+from ascendir.passes.lowering.errors import unsupported
+
+
+def nested_ops(op: Operation) -> list[Operation]:
+    """The ops inside `op` in program order. `walk` pays for a generator per op."""
+    found: list[Operation] = []
+
+    def visit(block: Block) -> None:
+        for inner in block.ops:
+            found.append(inner)
+            for region in inner.regions:
+                for child in region.blocks:
+                    visit(child)
+
+    for region in op.regions:
+        for block in region.blocks:
+            visit(block)
+    return found
+
+
+def _functions(module: ModuleOp) -> Iterator[FuncOp]:
+    for op in module.ops:
+        if isinstance(op, ModuleOp):
+            yield from _functions(op)
+        elif not isinstance(op, FuncOp):
+            raise unsupported(op, f"'{op.name}' stands outside a function", "move it into a kernel")
+        elif not op.is_declaration:
+            yield op
+
+
+class CallGraph:
+    """Refuses recursion and calls to functions without a body, since every call is inlined."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._ops = {function: nested_ops(function) for function in _functions(module)}
+        self._named: dict[str, list[FuncOp]] = {}
+        for function in self._ops:
+            self._named.setdefault(function.sym_name.data, []).append(function)
+        self.callees: dict[CallOp, FuncOp] = {}
+        self._reached: dict[FuncOp, dict[FuncOp, None]] = {}
+        for function in self._ops:
+            self._visit(function, ())
+        called = set(self.callees.values())
+        self.kernels = [function for function in self._ops if function not in called]
+
+    def resolve(self, name: str, user: Operation) -> FuncOp | None:
+        """The nearest function of that name with a body, or the only one in another module."""
+        candidates = self._named.get(name, [])
+        scope = user.parent_op()
+        while scope is not None:
+            for function in candidates:
+                if function.parent_op() is scope:
+                    return function
+            scope = scope.parent_op()
+        return candidates[0] if len(candidates) == 1 else None
+
+    def reachable_ops(self, function: FuncOp) -> list[Operation]:
+        """The ops of a function and of all that it calls, each once."""
+        return [op for reached in self._reached[function] for op in self._ops[reached]]
+
+    def _visit(self, function: FuncOp, callers: tuple[FuncOp, ...]) -> dict[FuncOp, None]:
+        if function in self._reached:
+            return self._reached[function]
+        if len(function.body.blocks) != 1:
+            raise unsupported(
+                function, "the function has several blocks", "write control flow with scf ops"
+            )
+        reached = {function: None}
+        active = (*callers, function)
+        for call in self._ops[function]:
+            if not isinstance(call, CallOp):
+                continue
+            name = (call.callee.root_reference, *call.callee.nested_references)[-1].data
+            callee = self.resolve(name, call)
+            if callee is None:
+                raise unsupported(
+                    call,
+                    f"@{name} has no body, so what it touches is unknown",
+                    "define the function in this module",
+                )
+            if callee in active:
+                cycle = [*active[active.index(callee) :], callee]
+                path = " -> ".join(f"@{member.sym_name.data}" for member in cycle)
+                raise unsupported(
+                    call, f"a recursive call cannot be inlined: {path}", "write it as a loop"
+                )
+            self.callees[call] = callee
+            reached |= self._visit(callee, active)
+        self._reached[function] = reached
+        return reached

@@ -1,0 +1,93 @@
+"""Where the elements of a tile lie, given its type."""
+
+from functools import cache
+
+from xdsl.dialects.builtin import IntegerType, Signedness
+from xdsl.ir import Attribute
+
+from ascendir.dialects import pto
+from ascendir.dialects.aicore import Box, ViewType
+from ascendir.dialects.pto import BlockLayout, BoxLayout, Compact, TileBufType
+from ascendir.dialects.target import Chip, Space
+from ascendir.passes.lowering.scalars import Scalars
+from ascendir.passes.lowering.windows import Indices, Window
+
+BLOCK_BYTES = 32
+BYTE = IntegerType(8, Signedness.UNSIGNED)
+
+_BOX_LINES = 16
+_MATRIX_SPACES = (Space.L0A, Space.L0B, Space.L0C)
+
+
+def view_type(space: Space, element: Attribute, box: Box | None = None) -> ViewType:
+    """Formats that MLIR lacks are stored as bytes."""
+    return ViewType.of(space, BYTE if isinstance(element, pto.ByteFloatType) else element, box)
+
+
+def _box(tile: TileBufType) -> Box | None:
+    if tile.slayout is BoxLayout.NONE_BOX:
+        return None
+    # An accumulator's box is 16x16 whatever its elements are.
+    line_bytes = tile.fractal // _BOX_LINES
+    length = 16 if tile.fractal == 1024 else line_bytes // pto.element_bytes(tile.element_type)
+    length = max(length, 1)
+    if tile.slayout is BoxLayout.ROW_MAJOR:
+        return Box(_BOX_LINES, length, length, 1)
+    return Box(length, _BOX_LINES, 1, length)
+
+
+def is_row_major(tile: TileBufType, chip: Chip) -> bool:
+    if tile.space is Space.L0A:
+        # PTOAS ignores what is written here, and takes the order of the chip's matrix unit.
+        return chip.name != "a5"
+    return tile.blayout is BlockLayout.ROW_MAJOR
+
+
+@cache
+def tile_window(tile: TileBufType, chip: Chip) -> Window:
+    """The whole tile, at address 0."""
+    box = _box(tile)
+    box_rows, box_cols = box[:2] if box else (1, 1)
+    gap = int(tile.compact is Compact.ROW_PLUS_ONE)
+    if is_row_major(tile, chip):
+        strides = ((-(-tile.cols // box_cols) * box_cols + gap) * box_rows, box_rows * box_cols)
+    else:
+        strides = (box_rows * box_cols, (-(-tile.rows // box_rows) * box_rows + gap) * box_cols)
+    stored_as = view_type(tile.space, tile.element_type, box)
+    return Window.whole(stored_as, 0, (tile.rows, tile.cols), strides)
+
+
+def tile_bytes(tile: TileBufType, chip: Chip) -> int:
+    """From the tile's address to the end of its last box."""
+    window = tile_window(tile, chip)
+    box_rows, box_cols = window.type.box[:2] if window.type.box else (1, 1)
+    count = box_rows * box_cols
+    for length, step, stride in zip(
+        (tile.rows, tile.cols), (box_rows, box_cols), window.strides, strict=True
+    ):
+        assert isinstance(stride, int)
+        count += (length - 1) // step * stride
+    return count * window.element_bytes
+
+
+def with_valid_shape(
+    scalars: Scalars, window: Window, tile: TileBufType, chip: Chip, valid: Indices
+) -> Window:
+    """A compact tile of the matrix unit packs the boxes of its valid shape together."""
+    box = window.type.box
+    if tile.compact is not Compact.NORMAL or box is None or tile.space not in _MATRIX_SPACES:
+        return window.sized(*valid)
+    rows, cols = scalars.round_up(valid[0], box.rows), scalars.round_up(valid[1], box.cols)
+    area = box.rows * box.cols
+    strides = (
+        (scalars.mul(cols, box.rows), area)
+        if is_row_major(tile, chip)
+        else (area, scalars.mul(rows, box.cols))
+    )
+    return window._replace(shape=(rows, cols), strides=strides, extent=(rows, cols), sizes=valid)
+
+
+def flat(scalars: Scalars, window: Window) -> Window:
+    """The elements from a window's first to its last, in the order of their addresses."""
+    unboxed = ViewType.of(window.type.space, window.type.element)
+    return Window.whole(unboxed, window.start(scalars), (window.span(scalars),), (1,))

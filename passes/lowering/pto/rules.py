@@ -1,0 +1,88 @@
+"""PTO's side of the driver: kinds of core, sections, arguments, and the table of all rules."""
+
+from collections.abc import Callable, Sequence
+
+from xdsl.dialects.builtin import StringAttr, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, BlockArgument, Operation
+
+from ascendir.dialects import aicore, pto
+from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.target import Core, Space
+from ascendir.passes.lowering.builder import Builder
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.driver import Program
+from ascendir.passes.lowering.pto import compute, handles, ordering, queue_setup, queues
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
+from ascendir.passes.lowering.pto.layout import view_type
+
+RULES = RuleTable(compute.RULES, handles.RULES, ordering.RULES, queue_setup.RULES, queues.RULES)
+
+_LAUNCH_PREFIX = "__pypto_spmd_"
+_LAUNCH_VALUES: dict[type[Operation], LaunchValue] = {
+    pto.GetBlockIdxOp: LaunchValue.BLOCK_IDX,
+    pto.GetBlockNumOp: LaunchValue.BLOCK_NUM,
+    pto.GetSubblockIdxOp: LaunchValue.SUBBLOCK_IDX,
+    pto.GetSubblockNumOp: LaunchValue.SUBBLOCK_NUM,
+}
+
+
+@RULES.rule(pto.LaunchValueOp)
+def lower_launch_value(context: Context, op: pto.LaunchValueOp) -> None:
+    lowered = aicore.LaunchValueOp.of(_LAUNCH_VALUES[type(op)], op.result.type)
+    context.builder.bind(op.result, context.builder.emit(lowered).result)
+
+
+class PTORules:
+    def __init__(self, program: Program, builder: Builder, inline: Callable[[Block], None]) -> None:
+        self._context = Context(program, builder)
+        self._inline = inline
+
+    @staticmethod
+    def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
+        classes = {type(op) for op in graph.reachable_ops(kernel)}
+        if sections := {kind.CORE for kind in classes if issubclass(kind, pto.SectionOp)}:
+            return sorted(sections)
+        scope: Operation | None = kernel
+        while scope is not None:
+            if isinstance(kind := scope.attributes.get("pto.kernel_kind"), pto.KernelKindAttr):
+                return [kind.core]
+            scope = scope.parent_op()
+        return [Core.CUBE] if pto.AicInitializePipeOp in classes else []
+
+    def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
+        builder = self._context.builder
+        attributes: dict[str, Attribute] = {}
+        lowered_type = argument.type
+        name = argument.name_hint or ""
+        which = name.removeprefix(_LAUNCH_PREFIX)
+        if isinstance(lowered_type, pto.PtrType) and lowered_type.space is Space.GM:
+            attributes[aicore.ARG_BUFFER] = view_type(Space.GM, lowered_type.element_type).element
+            lowered_type = i64
+        elif name.startswith(_LAUNCH_PREFIX) and which in list(LaunchValue):
+            attributes[aicore.ARG_LAUNCH] = StringAttr(which)
+        else:
+            return None
+        block = builder.scope.block
+        builder.bind(argument, block.insert_arg(lowered_type, len(block.args)))
+        return attributes
+
+    def lower_op(self, op: Operation) -> bool:
+        if rule := RULES.find(type(op)):
+            rule(self._context, op)
+        elif not isinstance(op, pto.SectionOp):
+            return False
+        elif op.CORE is self._context.program.core:
+            self._inline(op.body.block)
+        return True
+
+    def function_attributes(self) -> dict[str, Attribute]:
+        """On A5, PTOAS keeps the second vector core out of a kernel with an unsplit queue."""
+        context = self._context
+        if context.program.core is Core.CUBE or not context.chip.cores_share_local_memory:
+            return {}
+        ops = context.program_ops
+        if any(isinstance(op, pto.GetSubblockIdxOp | pto.GetSubblockNumOp) for op in ops):
+            return {}
+        is_unsplit = any(isinstance(op, pto.QueueOp) and not op.split.value.data for op in ops)
+        return {aicore.FIRST_SUBBLOCK_ONLY: UNIT} if is_unsplit else {}

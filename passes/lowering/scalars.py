@@ -1,0 +1,129 @@
+"""Integer arithmetic that folds what is known, and emits `arith` ops for the rest."""
+
+import operator
+from collections.abc import Callable
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i64
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ascendir.dialects.aicore import Index
+from ascendir.passes.lowering.builder import INDEX, Builder
+
+_FOLDS: dict[type[Operation], Callable[..., int]] = {
+    arith.AddiOp: operator.add,
+    arith.SubiOp: operator.sub,
+    arith.MuliOp: operator.mul,
+    arith.MinSIOp: min,
+    arith.MaxSIOp: max,
+    arith.IndexCastOp: int,
+    arith.ExtSIOp: int,
+    arith.TruncIOp: int,
+}
+
+
+def note_constant(builder: Builder, op: Operation) -> None:
+    """Record the result of a lowered op, if it is a known integer that did not wrap."""
+    constants = builder.constants
+    if isinstance(op, arith.ConstantOp):
+        if isinstance(value := op.value, IntegerAttr):
+            constants[op.result] = value.value.data
+    elif (fold := _FOLDS.get(type(op))) and all(operand in constants for operand in op.operands):
+        number = fold(*(constants[operand] for operand in op.operands))
+        if abs(number) < 1 << (_width(op.results[0].type) - 1):
+            constants[op.results[0]] = number
+
+
+def _width(integer: Attribute) -> int:
+    return integer.bitwidth if isinstance(integer, IntegerType) else 64
+
+
+class Scalars:
+    """Results are `i64` if an operand is, else `index`."""
+
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+
+    def value(self, index: Index, as_type: Attribute) -> SSAValue:
+        assert isinstance(as_type, IntegerType | IndexType)
+        builder = self._builder
+        if isinstance(index, int):
+            constant = builder.shared(
+                (index, as_type), lambda: arith.ConstantOp(IntegerAttr(index, as_type))
+            )
+            builder.constants[constant] = index
+            return constant
+        if index.type == as_type:
+            return index
+        source = index if as_type == INDEX else self.value(index, INDEX)
+        return builder.shared((source, as_type), lambda: arith.IndexCastOp(source, as_type))
+
+    def _operands(self, left: Index, right: Index) -> tuple[SSAValue, SSAValue]:
+        is_wide = any(isinstance(side, SSAValue) and side.type == i64 for side in (left, right))
+        common = i64 if is_wide else INDEX
+        return self.value(left, common), self.value(right, common)
+
+    def _binary(
+        self, op: Callable[[SSAValue, SSAValue], Operation], left: Index, right: Index
+    ) -> SSAValue:
+        operands = self._operands(left, right)
+        return self._builder.shared((op, *operands), lambda: op(*operands))
+
+    def add(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return left + right
+        if left == 0 or right == 0:
+            return right if left == 0 else left
+        return self._binary(arith.AddiOp, left, right)
+
+    def sub(self, left: Index, right: Index) -> Index:
+        if isinstance(right, int):
+            return self.add(left, -right)
+        return self._binary(arith.SubiOp, left, right)
+
+    def mul(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return left * right
+        if left == 0 or right == 0:
+            return 0
+        if left == 1 or right == 1:
+            return right if left == 1 else left
+        return self._binary(arith.MuliOp, left, right)
+
+    def div(self, count: Index, divisor: int) -> Index:
+        if isinstance(count, int):
+            return count // divisor
+        return count if divisor == 1 else self._binary(arith.DivSIOp, count, divisor)
+
+    def rem(self, count: Index, divisor: int) -> Index:
+        if isinstance(count, int):
+            return count % divisor
+        return 0 if divisor == 1 else self._binary(arith.RemSIOp, count, divisor)
+
+    def round_up(self, count: Index, step: int) -> Index:
+        return self.mul(self.div(self.add(count, step - 1), step), step)
+
+    def min(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return min(left, right)
+        if left == 0 or right == 0:
+            return 0
+        return left if left == right else self._binary(arith.MinSIOp, left, right)
+
+    def equal(self, left: Index, right: int) -> bool | SSAValue:
+        return left == right if isinstance(left, int) else self._compare("eq", left, right)
+
+    def at_least(self, left: Index, right: int) -> bool | SSAValue:
+        return left >= right if isinstance(left, int) else self._compare("sge", left, right)
+
+    def _compare(self, predicate: str, left: Index, right: Index) -> SSAValue:
+        operands = self._operands(left, right)
+        return self._builder.shared(
+            (predicate, *operands), lambda: arith.CmpiOp(*operands, predicate)
+        )
+
+    def select(self, condition: bool | SSAValue, then: Index, otherwise: Index) -> Index:
+        if isinstance(condition, bool) or then == otherwise:
+            return then if condition is True else otherwise
+        operands = (condition, *self._operands(then, otherwise))
+        return self._builder.shared(("select", *operands), lambda: arith.SelectOp(*operands))
