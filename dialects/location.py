@@ -2,8 +2,8 @@
 
 from typing import NamedTuple, cast
 
-from xdsl.dialects.builtin import BuiltinAttribute, FileLineColLoc, LocationAttr, UnknownLoc
-from xdsl.ir import Attribute, Operation
+from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, UnknownLoc
+from xdsl.ir import Attribute, BuiltinAttribute, Operation
 from xdsl.printer import Printer
 
 

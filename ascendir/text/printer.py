@@ -3,6 +3,7 @@
 import math
 from io import StringIO
 
+from xdsl.dialects.arith import CmpfOp, CmpiOp
 from xdsl.dialects.builtin import AnyFloat, ModuleOp, UnknownLoc
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
@@ -88,7 +89,11 @@ class _KernelPrinter(Printer):
             self.print_string(f" {arg.location}")
 
     def print_op(self, op: Operation) -> None:
+        generic = self.print_generic_format
+        # xdsl's syntax for comparisons has no place for attributes.
+        self.print_generic_format |= bool(op.attributes) and isinstance(op, CmpiOp | CmpfOp)
         super().print_op(op)
+        self.print_generic_format = generic
         if (location := written_location(op)) is not None:
             self.print_string(f" {location}")
 

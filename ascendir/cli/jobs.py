@@ -1,0 +1,107 @@
+"""Runs a pipeline over input files, in this process or in several."""
+
+import re
+import signal
+import traceback
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.text import decode, parse_module, print_module
+
+SEPARATOR = "// -----\n"
+
+_SEPARATOR_LINE = re.compile(r"^// -----[ \t\r]*$", re.MULTILINE)
+_ONLY_COMMENTS = re.compile(r"(?:\s|//[^\n]*+)*+")
+
+
+@dataclass(frozen=True)
+class Source:
+    name: str
+    data: bytes | None = None
+    """The content, if `name` is not a file to read."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    findings: list[Finding]
+    modules: list[str]
+    """The text of each module that came through without an error."""
+
+
+@dataclass(frozen=True)
+class Job:
+    passes: Sequence[KernelPass]
+    prints_ir: bool
+    generic: bool
+    split: bool
+
+    def run(self, source: Source) -> Outcome:
+        try:
+            data = Path(source.name).read_bytes() if source.data is None else source.data
+            text = decode(data, source.name)
+        except OSError as error:
+            message = f"cannot read '{source.name}': {error.strerror}"
+            return Outcome([Finding(Code.INVALID_INPUT, message, None)], [])
+        except FindingsError as error:
+            return Outcome(list(error.findings), [])
+        parts = _split(text) if self.split else [text]
+        outcomes = [self._run_module(part, source.name) for part in parts]
+        return Outcome(
+            [finding for outcome in outcomes for finding in outcome.findings],
+            [module for outcome in outcomes for module in outcome.modules],
+        )
+
+    def _run_module(self, text: str, name: str) -> Outcome:
+        findings: list[Finding] = []
+        try:
+            module = parse_module(text, name)
+            for kernel_pass in self.passes:
+                findings += kernel_pass.run(module)
+                if status_of(findings) is not Status.OK:
+                    return Outcome(findings, [])
+            return Outcome(findings, [print_module(module, self.generic)] if self.prints_ir else [])
+        except FindingsError as error:
+            return Outcome([*findings, *error.findings], [])
+        except Exception as error:
+            return Outcome([*findings, internal_error(error, f"'{name}'")], [])
+
+    def run_all(self, sources: Sequence[Source], processes: int) -> Generator[Outcome, None, None]:
+        """The outcomes, in the order of the sources."""
+        processes = min(processes, len(sources))
+        if processes == 1:
+            yield from map(self.run, sources)
+            return
+        # Only batches pay for importing this.
+        from concurrent.futures import ProcessPoolExecutor
+
+        with ProcessPoolExecutor(processes, initializer=_leave_interrupts_to_parent) as pool:
+            yield from pool.map(self.run, sources)
+
+
+def _leave_interrupts_to_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+
+def _split(text: str) -> Iterator[str]:
+    """The parts between `// -----` lines, each after blank lines that keep its line numbers."""
+    if _ONLY_COMMENTS.fullmatch(text):
+        yield text
+    lines_before = 0
+    for part in _SEPARATOR_LINE.split(text):
+        if not _ONLY_COMMENTS.fullmatch(part):
+            yield "\n" * lines_before + part
+        lines_before += part.count("\n")
+
+
+def internal_error(error: Exception, subject: str) -> Finding:
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    where = f"{Path(frame.filename).name}:{frame.lineno}"
+    return Finding(
+        Code.INTERNAL,
+        f"failed on {subject} with {type(error).__name__}: {error}",
+        None,
+        (Note(f"this is a bug in Ascendir, at {where}: please report it with the input"),),
+    )

@@ -1,0 +1,178 @@
+"""`ascend-opt`: checks, synchronizes and lowers kernels."""
+
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+import click
+
+from ascendir.cli.jobs import SEPARATOR, Job, Source, internal_error
+from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_atomically
+from ascendir.cli.pipeline import PipelineCommand, build_pipeline
+from ascendir.dialects.target import CHIPS
+from ascendir.passes.diagnostics import Code, Finding, Status, status_of
+
+_INTERRUPTED = 130
+_CLEAR_LINE = "\r\x1b[K"
+
+
+def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
+    groups = [[name.strip().removeprefix("%") for name in text.split(",")] for text in texts]
+    if not all(len(group) > 1 and all(group) for group in groups):
+        raise click.BadParameter("name two or more arguments, as in --may-alias src,dst")
+    return tuple(":".join(group) for group in groups)
+
+
+@click.command(
+    "ascend-opt", cls=PipelineCommand, context_settings={"help_option_names": ["-h", "--help"]}
+)
+@click.argument("files", nargs=-1, metavar="[FILE]...")
+@click.option(
+    "--auto-sync",
+    is_flag=True,
+    expose_value=False,
+    help="Add the missing flags and barriers, and prove the result.",
+)
+@click.option(
+    "--verify-sync",
+    is_flag=True,
+    expose_value=False,
+    help="Report faults in the sync, and change nothing.",
+)
+@click.option("--lower", is_flag=True, expose_value=False, help="Lower to the aicore dialect.")
+@click.option(
+    "-p",
+    "--passes",
+    multiple=True,
+    expose_value=False,
+    metavar="'A,B{K=V}'",
+    help="Run passes by name.",
+)
+@click.option(
+    "--target",
+    type=click.Choice(list(CHIPS)),
+    help="The chip. By default the module's, or else a3.",
+)
+@click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
+@click.option(
+    "--may-alias",
+    multiple=True,
+    metavar="A,B",
+    callback=_alias_groups,
+    help="Pointer arguments that may overlap. Repeat it for each group.",
+)
+@click.option(
+    "-o", "--output", metavar="FILE", help="Write the result here, not to standard output."
+)
+@click.option(
+    "--output-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write each result here, under its path below the inputs' common folder.",
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Work on N files at once.",
+)
+@click.option(
+    "--split-input-file", is_flag=True, help="Take each part between '// -----' lines by itself."
+)
+@click.option("--print-op-generic", is_flag=True, help="Print ops in MLIR's generic form.")
+@click.version_option(package_name="ascendir")
+@click.pass_context
+def main(
+    ctx: click.Context,
+    files: tuple[str, ...],
+    target: str | None,
+    explain: bool,
+    may_alias: tuple[str, ...],
+    output: str | None,
+    output_dir: Path | None,
+    jobs: int,
+    split_input_file: bool,
+    print_op_generic: bool,
+) -> None:
+    """Run passes over kernels, in the order given. With - or no FILE, read standard input.
+
+    \b
+    Exit status:
+      0  fine, or only warnings
+      1  a kernel has a fault
+      2  an input or the call could not be handled
+      3  a bug in Ascendir, such as output that failed its own verification
+    """
+    # IR is many small objects that live long, so frequent collections only cost time.
+    gc.set_threshold(100_000)
+    files = files or (STANDARD_STREAM,)
+    outputs = plan_outputs(files, output, output_dir)
+    options = {
+        "target": (target,) if target else (),
+        "explain": (True,) if explain else (),
+        "may_alias": may_alias,
+    }
+    try:
+        passes = build_pipeline(ctx, options)
+        only_verifies = {kernel_pass.name for kernel_pass in passes} == {"verify-sync"}
+        prints_ir = not only_verifies or output is not None or output_dir is not None
+        job = Job(passes, prints_ir, print_op_generic, split_input_file)
+        status = _run_batch(job, [_source(file) for file in files], outputs, jobs)
+    except click.ClickException:
+        raise
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has left. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        status = Status.UNHANDLED
+    except Exception as error:
+        click.echo(internal_error(error, "this call"), err=True)
+        status = Status.INTERNAL
+    ctx.exit(int(status))
+
+
+def _source(file: str) -> Source:
+    return Source("<stdin>", sys.stdin.buffer.read()) if file == STANDARD_STREAM else Source(file)
+
+
+def _run_batch(
+    job: Job, sources: Sequence[Source], outputs: Sequence[Path | None], processes: int
+) -> Status:
+    ir_on_screen = job.prints_ir and None in outputs and sys.stdout.isatty()
+    shows_bar = len(sources) > 1 and sys.stderr.isatty() and not ir_on_screen
+    status, separator = Status.OK, ""
+    with (
+        closing(job.run_all(sources, processes)) as outcomes,
+        click.progressbar(outputs, show_pos=True, hidden=not shows_bar, file=sys.stderr) as paths,
+    ):
+        for path, outcome in zip(paths, outcomes, strict=True):
+            findings = outcome.findings
+            if path is not None and status_of(findings) is Status.OK:
+                findings = findings + _write(path, SEPARATOR.join(outcome.modules))
+            elif path is None and outcome.modules:
+                findings = findings + _write(None, separator + SEPARATOR.join(outcome.modules))
+                separator = SEPARATOR
+            for finding in findings:
+                click.echo(f"{_CLEAR_LINE if shows_bar else ''}{finding}", err=True)
+            status = max(status, status_of(findings))
+    return status
+
+
+def _write(path: Path | None, text: str) -> list[Finding]:
+    try:
+        if path is None:
+            click.echo(text, nl=False)
+        else:
+            write_atomically(path, text)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        message = f"cannot write '{path or '<stdout>'}': {error.strerror}"
+        return [Finding(Code.INVALID_INPUT, message, None)]
+    return []
