@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IndexType, i64
+from xdsl.dialects.builtin import IndexType, IntegerType, i64
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
@@ -20,7 +20,7 @@ _Op = TypeVar("_Op", bound=Operation)
 
 
 class Origin(NamedTuple):
-    """The source op of a lowered op, and the calls, outermost first, that it was inlined through."""
+    """A source op, and the calls, outermost first, through which it was inlined."""
 
     op: Operation
     calls: tuple[CallOp, ...]
@@ -33,7 +33,7 @@ class Handle(NamedTuple):
     parts: tuple[Index, ...]
 
 
-def part_type(position: int) -> Attribute:
+def part_type(position: int) -> IntegerType | IndexType:
     """A handle begins with an address, or with what is added to one."""
     return INDEX if position else i64
 

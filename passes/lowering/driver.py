@@ -3,7 +3,7 @@
 What a source dialect's own ops, types and attributes mean is left to its `Rules`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -32,7 +32,6 @@ from ascendir.passes.lowering.scalars import note_constant
 
 _COPIED = frozenset({*arith.Arith.operations, *aicore.AICore.operations})
 _TERMINATORS = (ReturnOp, scf.YieldOp, scf.ConditionOp)
-_SCALAR_TYPES = IntegerType | IndexType | AnyFloat | VectorType
 
 
 @dataclass(frozen=True)
@@ -113,9 +112,10 @@ def _needs_cube(function: FuncOp, chip: Chip) -> bool:
     for op in nested_ops(function):
         if isinstance(op, aicore.ViewOp) and op.owner is None:
             spaces.add(op.result.type.space)
-        pipes.update(
-            value.data for value in op.properties.values() if isinstance(value, aicore.PipeAttr)
-        )
+        elif isinstance(op, aicore.FlagOp):
+            pipes |= {op.source.data, op.destination.data}
+        elif isinstance(op, aicore.Instruction | aicore.BarrierOp | aicore.SignalOp):
+            pipes.add(op.pipe.data)
     cube_spaces = {space for space, memory in chip.memories.items() if memory.core is Core.CUBE}
     cube_pipes = set(chip.pipes[Core.CUBE]) - set(chip.pipes[Core.VECTOR])
     return bool(spaces & cube_spaces or pipes & cube_pipes)
@@ -132,8 +132,9 @@ class _Function:
         builder, kernel = self.builder, self._program.kernel
         block = builder.scope.block
         arguments = [DictionaryAttr(self._lower_argument(argument)) for argument in kernel.args]
-        results = map(builder.scalar, self._lower_block(kernel.body.block).operands)
-        returned = builder.emit(ReturnOp(*results))
+        # A returned tile or view only names memory, and nothing runs after a kernel.
+        results = [builder.values[value] for value in self._lower_block(kernel.body.block).operands]
+        returned = builder.emit(ReturnOp(*(v for v in results if not isinstance(v, Cell))))
         function = FuncOp(
             name,
             (block.arg_types, returned.operand_types),
@@ -141,7 +142,7 @@ class _Function:
             arg_attrs=ArrayAttr(arguments) if arguments else None,
         )
         function.attributes |= {
-            **{key: value for key, value in kernel.attributes.items() if _is_ours(key)},
+            **_ours(kernel.attributes),
             aicore.CORE: StringAttr(self._program.core.value),
             **self._rules.function_attributes(),
         }
@@ -153,16 +154,15 @@ class _Function:
         name = argument.name_hint or f"arg{argument.index}"
         attributes = self._rules.lower_argument(argument)
         if attributes is None:
-            if not isinstance(argument.type, _SCALAR_TYPES):
+            if not _is_scalar(argument.type):
                 raise builder.unsupported(
                     f"the memory behind the kernel's argument %{name} : {argument.type} is unknown",
-                    "pass pointers and scalars, and make tiles and views in the kernel",
+                    "pass scalars, pointers or views of a fixed shape, and allocate tiles inside",
                 )
             block = builder.scope.block
             builder.bind(argument, block.insert_arg(argument.type, len(block.args)))
             attributes = {}
-        written = kernel.arg_attrs.data[argument.index].data if kernel.arg_attrs else {}
-        kept = {key: value for key, value in written.items() if _is_ours(key)}
+        kept = _ours(kernel.arg_attrs.data[argument.index].data) if kernel.arg_attrs else {}
         return {aicore.ARG_NAME: StringAttr(name), **attributes, **kept}
 
     def _lower_block(self, block: Block) -> Operation:
@@ -244,11 +244,17 @@ class _Function:
             builder.bind(result, value.handle if isinstance(value, Cell) else value)
 
 
-def _is_ours(attribute_name: str) -> bool:
-    return attribute_name.startswith(f"{aicore.AICore.name}.")
+def _ours(attributes: Mapping[str, Attribute]) -> dict[str, Attribute]:
+    prefix = f"{aicore.AICore.name}."
+    return {key: value for key, value in attributes.items() if key.startswith(prefix)}
+
+
+def _is_scalar(value_type: Attribute) -> bool:
+    """Whether a value of this type lives in the scalar unit's registers."""
+    return isinstance(value_type, IntegerType | IndexType | AnyFloat | VectorType)
 
 
 def _is_scalar_cast(op: Operation) -> bool:
     return isinstance(op, UnrealizedConversionCastOp) and all(
-        isinstance(side, _SCALAR_TYPES) for side in (*op.operand_types, *op.result_types)
+        _is_scalar(side) for side in (*op.operand_types, *op.result_types)
     )

@@ -44,8 +44,7 @@ class Scalars:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
 
-    def value(self, index: Index, as_type: Attribute) -> SSAValue:
-        assert isinstance(as_type, IntegerType | IndexType)
+    def value(self, index: Index, as_type: IntegerType | IndexType) -> SSAValue:
         builder = self._builder
         if isinstance(index, int):
             constant = builder.shared(

@@ -1,1 +1,23 @@
-"""Placement of tiles in local memory."""
+"""Gives tiles their addresses: `live_ranges` says when each is needed, `packing` where it goes."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Finding
+from ascendir.passes.lowering import chip_of
+from ascendir.passes.memory.placement import place_tiles
+
+__all__ = ["PlaceTilesPass", "place_tiles"]
+
+
+@dataclass(frozen=True)
+class PlaceTilesPass(KernelPass):
+    name = "place-tiles"
+
+    target: str | None = None
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        place_tiles(module, chip_of(module, self.target))
+        return []

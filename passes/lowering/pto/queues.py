@@ -212,8 +212,16 @@ def _pop_view(context: Context, op: pto.QueueOp, element: Attribute, sizes: Indi
 
 
 @RULES.rule(pto.FreeOp)
+def lower_free(context: Context, op: pto.FreeOp) -> None:
+    _free(context, op)
+
+
 @RULES.rule(pto.FreeFromOp)
-def lower_free(context: Context, op: pto.QueueOp) -> None:
+def lower_free_from(context: Context, op: pto.FreeFromOp) -> None:
+    _free(context, op)
+
+
+def _free(context: Context, op: pto.QueueOp) -> None:
     """A pop that copies its tile out of GM has already returned the credit."""
     ring = _ring(context, op)
     frees_view = any(isinstance(operand.type, pto.TensorViewType) for operand in op.operands)

@@ -15,6 +15,7 @@ from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.pto import compute, handles, ordering, queue_setup, queues
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import view_type
+from ascendir.passes.lowering.windows import Window, dense_strides
 
 RULES = RuleTable(compute.RULES, handles.RULES, ordering.RULES, queue_setup.RULES, queues.RULES)
 
@@ -51,21 +52,37 @@ class PTORules:
         return [Core.CUBE] if pto.AicInitializePipeOp in classes else []
 
     def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
-        builder = self._context.builder
-        attributes: dict[str, Attribute] = {}
-        lowered_type = argument.type
+        builder, source_type = self._context.builder, argument.type
         name = argument.name_hint or ""
         which = name.removeprefix(_LAUNCH_PREFIX)
-        if isinstance(lowered_type, pto.PtrType) and lowered_type.space is Space.GM:
-            attributes[aicore.ARG_BUFFER] = view_type(Space.GM, lowered_type.element_type).element
-            lowered_type = i64
-        elif name.startswith(_LAUNCH_PREFIX) and which in list(LaunchValue):
-            attributes[aicore.ARG_LAUNCH] = StringAttr(which)
-        else:
+        if isinstance(source_type, pto.PtrType) and source_type.space is Space.GM:
+            builder.bind(argument, self._add_argument(argument, i64))
+            return {aicore.ARG_BUFFER: view_type(Space.GM, source_type.element_type).element}
+        if isinstance(source_type, pto.TensorViewType | pto.PartitionViewType):
+            return self._lower_view_argument(argument, source_type)
+        if name.startswith(_LAUNCH_PREFIX) and which in list(LaunchValue):
+            builder.bind(argument, self._add_argument(argument, source_type))
+            return {aicore.ARG_LAUNCH: StringAttr(which)}
+        return None
+
+    def _add_argument(self, source: BlockArgument, lowered_type: Attribute) -> BlockArgument:
+        block = self._context.builder.scope.block
+        argument = block.insert_arg(lowered_type, len(block.args))
+        argument.name_hint = source.name_hint
+        return argument
+
+    def _lower_view_argument(
+        self, argument: BlockArgument, view: pto.ShapedType
+    ) -> dict[str, Attribute] | None:
+        """It counts as a dense buffer of its own. Other strides would give the same overlaps."""
+        shape = tuple(length for length in view.shape if length is not None)
+        if len(shape) != len(view.shape):
             return None
-        block = builder.scope.block
-        builder.bind(argument, block.insert_arg(lowered_type, len(block.args)))
-        return attributes
+        stored_as = view_type(Space.GM, view.element_type)
+        strides = dense_strides(self._context.scalars, shape)
+        window = Window.whole(stored_as, self._add_argument(argument, i64), shape, strides)
+        self._context.builder.bind(argument, window.handle)
+        return {aicore.ARG_BUFFER: stored_as.element}
 
     def lower_op(self, op: Operation) -> bool:
         if rule := RULES.find(type(op)):

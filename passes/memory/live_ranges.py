@@ -1,0 +1,206 @@
+"""From which step of a kernel to which each allocation holds data.
+
+Steps number the ops in program order, with calls expanded. A range covers every use of any value
+that may name the allocation, and all of each loop around which its data may be carried.
+"""
+
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from math import prod
+
+from xdsl.dialects import scf
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+
+from ascendir.dialects import pto
+from ascendir.dialects.pto import Role
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.memory.addresses import constant_of
+
+_LOOPS = (scf.ForOp, scf.WhileOp)
+_OVERWRITTEN = (Role.DEST, Role.TMP)
+_PARTIAL_WRITES = ("set_element", "gather_compare", "gather_mask", "merge_lists")
+_LINE_WRITES = ("iota", "row_sum", "row_max", "col_sum", "col_max")
+
+
+@dataclass
+class LiveRange:
+    first: int
+    last: int
+
+    def include(self, first: int, last: int) -> None:
+        self.first, self.last = min(self.first, first), max(self.last, last)
+
+
+def live_ranges(
+    kernel: FuncOp, graph: CallGraph
+) -> tuple[dict[Operation, LiveRange], list[Operation]]:
+    """The range of each `alloc_tile` that is used, and the op at each step."""
+    walk = _Walk(graph, _allocations_named(graph.reachable_ops(kernel), graph))
+    walk.visit(kernel.body.block)
+    for allocation, loops in walk.loops_of_first_use.items():
+        # What is read after a loop may have been written on any of its trips.
+        live = walk.ranges[allocation]
+        live.first = min([live.first, *(loop.first for loop in loops if live.last > loop.last)])
+    return walk.ranges, walk.steps
+
+
+def _flows(op: Operation, graph: CallGraph) -> Iterable[tuple[SSAValue, SSAValue]]:
+    """Pairs of a value and another that may name its memory."""
+
+    def passed(block: Block, skip: int = 0) -> Sequence[SSAValue]:
+        return block.last_op.operands[skip:] if block.last_op else ()
+
+    edges: list[tuple[Sequence[SSAValue], Sequence[SSAValue]]]
+    if isinstance(op, scf.ForOp):
+        body = op.body.block
+        edges = [
+            (given, taken)
+            for given in (op.iter_args, passed(body))
+            for taken in (body.args[1:], op.results)
+        ]
+    elif isinstance(op, scf.WhileOp):
+        test, body = op.before_region.block, op.after_region.block
+        edges = [(op.operands, test.args), (passed(body), test.args)]
+        edges += [(passed(test, 1), body.args), (passed(test, 1), op.results)]
+    elif isinstance(op, scf.IfOp):
+        edges = [(passed(block), op.results) for region in op.regions for block in region.blocks]
+    elif isinstance(op, CallOp):
+        body = graph.callees[op].body.block
+        edges = [(op.operands, body.args), (passed(body), op.results)]
+    else:
+        edges = [([operand], [result]) for result in op.results for operand in op.operands]
+    return (pair for given, taken in edges for pair in zip(given, taken, strict=False))
+
+
+def _allocations_named(
+    ops: Sequence[Operation], graph: CallGraph
+) -> dict[SSAValue, set[Operation]]:
+    followers: dict[SSAValue, list[SSAValue]] = {}
+    for op in ops:
+        for source, follower in _flows(op, graph):
+            if isinstance(follower.type, pto.TileBufType):
+                followers.setdefault(source, []).append(follower)
+    named: dict[SSAValue, set[Operation]] = {}
+    for op in ops:
+        pending: list[SSAValue] = [op.result] if isinstance(op, pto.AllocTileOp) else []
+        while pending:
+            value = pending.pop()
+            if op not in named.setdefault(value, set()):
+                named[value].add(op)
+                pending += followers.get(value, ())
+    return named
+
+
+@dataclass
+class _Loop:
+    first: int
+    carried: set[Operation]
+    """Allocations that a trip may read before it has overwritten them."""
+    last: int = 0
+
+
+class _Walk:
+    def __init__(self, graph: CallGraph, named: dict[SSAValue, set[Operation]]) -> None:
+        self._graph = graph
+        self._named = named
+        self._loops: list[_Loop] = []
+        self._overwritten_at = ChainMap[Operation | Block, int]()
+        """On every path to here: the step of a write that left nothing of the earlier data."""
+        self.ranges: dict[Operation, LiveRange] = {}
+        self.loops_of_first_use: dict[Operation, tuple[_Loop, ...]] = {}
+        self.steps: list[Operation] = []
+
+    def visit(self, block: Block) -> None:
+        for op in block.ops:
+            self.steps.append(op)
+            if isinstance(op, CallOp):
+                self.visit(self._graph.callees[op].body.block)
+            elif op.regions:
+                self._visit_regions(op)
+            elif isinstance(op, pto.TileOp):
+                self._visit_tile_op(op)
+            elif not _only_names(op):
+                for operand in op.operands:
+                    self._use(operand, reads=True)
+
+    def _visit_regions(self, op: Operation) -> None:
+        is_loop = isinstance(op, _LOOPS)
+        if is_loop:
+            self._loops.append(_Loop(len(self.steps) - 1, set()))
+        for region in op.regions:
+            for block in region.blocks:
+                outer = self._overwritten_at
+                self._overwritten_at = outer.new_child()
+                self.visit(block)
+                self._overwritten_at = outer
+        if is_loop:
+            loop = self._loops.pop()
+            loop.last = len(self.steps) - 1
+            for allocation in loop.carried:
+                self.ranges[allocation].include(loop.first, loop.last)
+
+    def _visit_tile_op(self, op: pto.TileOp) -> None:
+        operands = list(zip(op.roles, op.operands, strict=True))
+        for role, operand in operands:
+            self._use(operand, reads=role not in _OVERWRITTEN)
+        for role, operand in operands:
+            if role is Role.DEST and _overwrites(op, operand):
+                self._overwritten_at[operand.owner] = len(self.steps) - 1
+
+    def _use(self, value: SSAValue, *, reads: bool) -> None:
+        step = len(self.steps) - 1
+        for allocation in self._named.get(value, ()):
+            self.ranges.setdefault(allocation, LiveRange(step, step)).include(step, step)
+            self.loops_of_first_use.setdefault(allocation, tuple(self._loops))
+            if reads:
+                # The outermost loop that began after the last overwrite covers the inner ones.
+                since = self._overwritten_at.get(allocation, -1)
+                if loop := next((loop for loop in self._loops if loop.first > since), None):
+                    loop.carried.add(allocation)
+
+
+def _only_names(op: Operation) -> bool:
+    """Whether the op handles tiles without touching their memory."""
+    return isinstance(
+        op, scf.YieldOp | scf.ConditionOp | pto.SetValidShapeOp | pto.GetValidShapeOp
+    ) or any(isinstance(result.type, pto.TileBufType) for result in op.results)
+
+
+def _overwrites(op: pto.TileOp, dest: SSAValue) -> bool:
+    """Whether the op is known to write the whole of an allocation."""
+    if not isinstance(dest.owner, pto.AllocTileOp) or op.operation in _PARTIAL_WRITES:
+        return False
+    tile = dest.owner.result.type
+    if op.operation in _LINE_WRITES and 1 not in (tile.rows, tile.cols):
+        return False
+    # Some ops take their bounds from a source, so a smaller one may leave part of `dest` alone.
+    operands = op.operands_in(Role.DEST, Role.SOURCE, Role.GLOBAL_SOURCE)
+    if op.operation == "copy" and min(map(_elements, operands)) < _elements(dest):
+        return False
+    return all(map(_is_all_valid, operands))
+
+
+def _elements(value: SSAValue) -> int:
+    """Zero if the number is unknown."""
+    if isinstance(value.type, pto.TileBufType):
+        return value.type.rows * value.type.cols
+    assert isinstance(value.type, pto.ShapedType)
+    return prod(length or 0 for length in value.type.shape)
+
+
+def _is_all_valid(value: SSAValue) -> bool:
+    tile, owner = value.type, value.owner
+    if not isinstance(tile, pto.TileBufType) or tile.valid_shape == (tile.rows, tile.cols):
+        return True
+    if not isinstance(owner, pto.AllocTileOp):
+        return False
+    if any(isinstance(use.operation, pto.SetValidShapeOp | CallOp) for use in value.uses):
+        return False
+    operands = (owner.valid_row, owner.valid_col)
+    valid = (
+        constant_of(operand) if static is None and operand else static
+        for static, operand in zip(tile.valid_shape, operands, strict=True)
+    )
+    return tuple(valid) == (tile.rows, tile.cols)
