@@ -21,6 +21,7 @@ from ascendir.dialects.aicore.attributes import (
     PipeAttr,
     SpaceAttr,
     ViewType,
+    attributes_of_argument,
     element_bytes,
 )
 from ascendir.dialects.aicore.cores import (
@@ -100,5 +101,6 @@ __all__ = [
     "ViewOp",
     "ViewType",
     "WaitFlagOp",
+    "attributes_of_argument",
     "element_bytes",
 ]

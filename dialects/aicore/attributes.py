@@ -1,11 +1,12 @@
 """The attributes and the one type of `aicore`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import FixedBitwidthType, IndexType
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import (
     Attribute,
     Data,
@@ -135,6 +136,10 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
             if self.boxing.data:
                 printer.print_string(", box ")
                 self.boxing.print_parameter(printer)
+
+
+def attributes_of_argument(function: FuncOp, index: int) -> Mapping[str, Attribute]:
+    return function.arg_attrs.data[index].data if function.arg_attrs else dict[str, Attribute]()
 
 
 def element_bytes(element: Attribute) -> int:

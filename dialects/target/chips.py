@@ -34,6 +34,13 @@ class Chip:
     ordered_accumulation_fractals: int = 10
     """From this many 16x16 result blocks on, a matmul may accumulate without a barrier."""
 
+    def relays(self, core: Core, source: Pipe, destination: Pipe) -> list[Pipe]:
+        """The pipes that can pass a flag on between two that have none of their own."""
+        pairs = self.flag_pairs[core]
+        if (source, destination) in pairs:
+            return []
+        return [p for p in self.pipes[core] if (source, p) in pairs and (p, destination) in pairs]
+
 
 def _both_ways(*pairs: FlagPair) -> frozenset[FlagPair]:
     return frozenset(pairs) | {(second, first) for first, second in pairs}

@@ -1,6 +1,6 @@
 """The names of a chip's parts."""
 
-from enum import StrEnum
+from xdsl.utils.str_enum import StrEnum
 
 
 class Core(StrEnum):

@@ -1,1 +1,1 @@
-"""What a kernel touches, and when."""
+"""What the checker and the inserter both know about a lowered kernel."""

@@ -1,0 +1,175 @@
+"""The meaning of `arith` ops on integers, as polynomials."""
+
+from collections.abc import Callable
+from functools import cache
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, UnrealizedConversionCastOp
+from xdsl.ir import Attribute, Operation
+
+from ascendir.passes.analysis.algebra import Algebra
+from ascendir.passes.analysis.polynomial import ONE, ZERO, Bound, Poly, is_non_negative
+
+_MAX_TERMS = 64
+_BITWISE = {"andi": int.__and__, "ori": int.__or__, "xori": int.__xor__}
+
+
+def width_of(value_type: Attribute) -> int | None:
+    if isinstance(value_type, IndexType):
+        return 64
+    return value_type.bitwidth if isinstance(value_type, IntegerType) else None
+
+
+@cache
+def _signed(width: int) -> Callable[[int], int]:
+    half = 1 << (width - 1)
+    return (lambda value: value & 1) if width == 1 else lambda v: (v + half) % (2 * half) - half
+
+
+def _quotient(left: int, right: int) -> int:
+    return (abs(left) // abs(right)) * (1 if (left < 0) == (right < 0) else -1) if right else 0
+
+
+def _remainder(left: int, right: int) -> int:
+    return left - right * _quotient(left, right)
+
+
+def _shift_left(value: int, bits: int) -> int:
+    return value << (bits % 64)
+
+
+def _shift_right(value: int, bits: int) -> int:
+    return value >> (bits % 64)
+
+
+class Arithmetic:
+    def __init__(self, algebra: Algebra) -> None:
+        self._algebra = algebra
+
+    def evaluate(self, op: Operation, args: list[Poly], width: int) -> Poly | None:
+        """The value of an op with an integer result, or None where it is not modelled."""
+        if isinstance(op, arith.ConstantOp):
+            value = op.value
+            return (
+                Poly.of(_signed(width)(value.value.data))
+                if isinstance(value, IntegerAttr)
+                else None
+            )
+        if isinstance(op, arith.SelectOp):
+            return self._algebra.select(*args)
+        source_width = width_of(op.operands[0].type) if op.operands else None
+        if source_width is None:
+            return None
+        if isinstance(op, arith.CmpiOp):
+            predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+            return self._compare(predicate, args[0], args[1], source_width)
+        if len(args) == 1:
+            return self._cast(op, args[0], source_width, width)
+        name = op.name.removeprefix("arith.")
+        value = self._logic(name, *args) if width == 1 else self._binary(name, *args, width=width)
+        if value is None or len(value.terms) > _MAX_TERMS:
+            return None
+        return self._wrapped(value, width) if width < 32 or not value.terms else value
+
+    def _wrapped(self, value: Poly, width: int) -> Poly:
+        if width == 1:
+            return self._algebra.mod(value, 2)
+        low, high = value.interval()
+        limit = 1 << (width - 1)
+        if -limit <= low and high < limit:
+            return value
+        return self._algebra.opaque(_signed(width), (value,))
+
+    def _unsigned(self, value: Poly, width: int) -> Poly:
+        if is_non_negative(value):
+            return value
+        return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
+
+    def _cast(self, op: Operation, value: Poly, source_width: int, width: int) -> Poly | None:
+        if isinstance(op, arith.ExtUIOp):
+            return self._unsigned(value, source_width)
+        if isinstance(op, arith.ExtSIOp | arith.IndexCastOp) and source_width == 1:
+            return -value
+        if isinstance(op, arith.IndexCastOp) and width >= 32 and value.terms:
+            return value
+        casts = arith.ExtSIOp | arith.IndexCastOp | arith.TruncIOp | UnrealizedConversionCastOp
+        if not isinstance(op, casts):
+            return None
+        return self._wrapped(value, width) if width < source_width else value
+
+    def _compare(self, predicate: str, left: Poly, right: Poly, width: int) -> Poly:
+        if predicate in ("eq", "ne"):
+            equal = self._algebra.zero(left - right)
+            return equal if predicate == "eq" else ONE - equal
+        if predicate[0] == "u":
+            left, right = self._unsigned(left, width), self._unsigned(right, width)
+        elif width == 1:
+            left, right = -left, -right
+        margin = left - right if predicate[1] == "g" else right - left
+        return self._algebra.non_negative(margin if predicate[2] == "e" else margin - 1)
+
+    def _logic(self, name: str, left: Poly, right: Poly) -> Poly | None:
+        match name:
+            case "andi" | "muli":
+                return self._algebra.select(left, right, ZERO)
+            case "ori":
+                return self._algebra.select(left, ONE, right)
+            case "xori" | "addi" | "subi":
+                return self._algebra.select(right, ONE - left, left)
+            case _:
+                return None
+
+    def _binary(self, name: str, left: Poly, right: Poly, *, width: int) -> Poly | None:
+        algebra, constant = self._algebra, right.constant
+        positive = constant if constant is not None and constant > 0 else None
+        shift = 1 << constant if constant is not None and 0 <= constant < width else None
+        match name:
+            case "addi":
+                return left + right
+            case "subi":
+                return left - right
+            case "muli":
+                return left * right
+            case "minsi":
+                return algebra.minimum(left, right)
+            case "maxsi":
+                return algebra.maximum(left, right)
+            case "divsi" | "remsi":
+                return self._divide(left, right, remainder=name == "remsi")
+            case "floordivsi" if positive:
+                return algebra.floor(left, positive)
+            case "ceildivsi" if positive:
+                return algebra.floor(left + (positive - 1), positive)
+            case "shli":
+                return left * shift if shift else algebra.opaque(_shift_left, (left, right))
+            case "shrsi" if shift:
+                return algebra.floor(left, shift)
+            case "shrsi":
+                return algebra.opaque(_shift_right, (left, right))
+            case "remui" if positive and positive.bit_count() == 1:
+                return algebra.mod(left, positive)
+            case "andi" if positive and (positive + 1).bit_count() == 1:
+                return algebra.mod(left, positive + 1)
+            case "andi" | "ori" | "xori":
+                return algebra.opaque(_BITWISE[name], (left, right))
+            case "divui" | "remui" | "minui" | "maxui" | "shrui" | "ceildivui":
+                left, right = self._unsigned(left, width), self._unsigned(right, width)
+                return self._binary(name[:-2] + "si", left, right, width=width)
+            case _:
+                return None
+
+    def _divide(self, left: Poly, right: Poly, *, remainder: bool) -> Poly:
+        """Division that rounds towards zero."""
+        algebra, divisor = self._algebra, right.constant
+        if divisor is None or divisor <= 0:
+            function = _remainder if remainder else _quotient
+            if not (is_non_negative(left) and is_non_negative(right)):
+                return algebra.opaque(function, (left, right))
+            upper = [Bound(left), Bound(right - 1)] if remainder else [Bound(left)]
+            return algebra.opaque(function, (left, right), [Bound(ZERO)], upper)
+        down = algebra.mod if remainder else algebra.floor
+        if is_non_negative(left):
+            return down(left, divisor)
+        return algebra.select(
+            algebra.non_negative(left), down(left, divisor), -down(-left, divisor)
+        )

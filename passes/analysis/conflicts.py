@@ -1,0 +1,194 @@
+"""Finds which sites conflict, without comparing every pair.
+
+Uses of the same bytes, in the same way, on the same pipe form one *class*, which is one bit. A pipe
+is known to be complete only up to some point, so its latest use in a class stands for all earlier
+ones. A kernel that cycles through a pool of tiles thus has few bits however long it is, and a class
+that conflicts with nothing has none.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from math import prod
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import CubeOp
+from ascendir.dialects.target import Chip, Pipe, Space
+from ascendir.passes.analysis.footprint import Footprint
+from ascendir.passes.analysis.graph import Graph, Site, Use
+from ascendir.passes.analysis.overlap import APART, Certainty, Overlap, Overlaps
+from ascendir.passes.analysis.polynomial import Atom, Poly
+from ascendir.passes.analysis.sites import Aliases
+from ascendir.passes.analysis.tree import Loop
+
+
+class Manner(NamedTuple):
+    pipe: Pipe
+    writes: bool
+    library: bool
+    streams: bool
+    """It accumulates into a tile so large that the cube keeps successive products in order."""
+
+
+@dataclass(eq=False)
+class _Class:
+    footprint: Footprint
+    manner: Manner
+    site: Site
+    """The only one, if the footprint changes from trip to trip."""
+    bit: int = 0
+    conflicts: int = 0
+    covers: int = 0
+
+
+@dataclass(eq=False)
+class _Place:
+    """The classes on one footprint."""
+
+    footprint: Footprint
+    classes: dict[tuple[Manner, Site | None], _Class] = field(
+        default_factory=dict[tuple[Manner, Site | None], _Class]
+    )
+    is_written: bool = False
+
+
+class Clash(NamedTuple):
+    earlier: Use
+    later: Use
+    overlap: Overlap
+
+
+class Conflicts:
+    """Fills in the masks of a graph's sites."""
+
+    def __init__(self, graph: Graph, aliases: Aliases) -> None:
+        self._chip, self._aliases = graph.kernel.chip, aliases
+        self._overlaps = Overlaps(graph.kernel.algebra)
+        self._bits = 0
+        self.of_pipe = dict.fromkeys(Pipe, 0)
+        """The classes that each pipe issues."""
+        places: dict[Footprint, _Place] = {}
+        members: list[tuple[Site, _Class]] = []
+        for site in graph.sites:
+            for use in site.uses:
+                footprint, manner = use.footprint, _manner(site, use, self._chip)
+                place = places.get(footprint) or places.setdefault(footprint, _Place(footprint))
+                key = manner, site if footprint.depth else None
+                if key not in place.classes:
+                    place.classes[key] = _Class(footprint, manner, site)
+                place.is_written |= use.writes
+                members.append((site, place.classes[key]))
+        for first, second in self._neighbours(list(places.values())):
+            for earlier in first.classes.values():
+                for later in second.classes.values():
+                    self._relate(earlier, later)
+                    if first is not second:
+                        self._relate(later, earlier)
+        for site, member in members:
+            site.issues |= member.bit
+            site.conflicts |= member.conflicts
+            site.covers |= member.covers
+
+    def _memory(self, footprint: Footprint) -> tuple[Space, Atom | None]:
+        buffer = footprint.buffer
+        return footprint.space, None if buffer is None else self._aliases.get(buffer, buffer)
+
+    def _neighbours(self, places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
+        """The pairs, one of them written, that their hulls do not keep apart."""
+        memories: defaultdict[tuple[Space, Atom | None], list[_Place]] = defaultdict(list)
+        for place in places:
+            memories[self._memory(place.footprint)].append(place)
+        anywhere = memories.get((Space.GM, None), [])
+        for (space, buffer), group in memories.items():
+            if len({place.footprint.buffer for place in group}) > 1:
+                pairs = ((a, b) for i, a in enumerate(group) for b in group[i:])
+                yield from (pair for pair in pairs if pair[0].is_written or pair[1].is_written)
+            else:
+                yield from _sweep(group)
+            if space is Space.GM and buffer is not None:
+                yield from ((a, b) for a in anywhere for b in group if a.is_written or b.is_written)
+
+    def _relate(self, earlier: _Class, later: _Class) -> None:
+        same_bytes = earlier.footprint == later.footprint
+        if not _needs_order(earlier.manner, later.manner, self._chip, same_bytes):
+            return
+        varies = bool(earlier.footprint.depth or later.footprint.depth)
+        counters: list[Atom | None] = [None]
+        if earlier.footprint.depth and later.footprint.depth:
+            first, second = earlier.site.statement, later.site.statement
+            counters = [None] if first.before.position < second.before.position else []
+            counters += [loop.counter for loop in first.block.loops if loop in second.block.loops]
+        elif earlier.footprint.depth:
+            counters += [loop.counter for loop in earlier.site.statement.block.loops[:1]]
+        for counter in counters:
+            certainty = self._overlaps.between(
+                earlier.footprint, later.footprint, counter
+            ).certainty
+            if certainty:
+                if not earlier.bit:
+                    earlier.bit, self._bits = 1 << self._bits, self._bits + 1
+                    self.of_pipe[earlier.manner.pipe] |= earlier.bit
+                    self.of_pipe[Pipe.ALL] |= earlier.bit
+                later.conflicts |= earlier.bit
+                if certainty is Certainty.CERTAIN and not varies:
+                    later.covers |= earlier.bit
+                return
+
+    def clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
+        """The surest conflict of two sites that lie trips of `carrier` apart, or on one trip."""
+        found = None
+        counter = carrier.counter if carrier and carrier.encloses(earlier.statement) else None
+        for first in earlier.uses:
+            for second in later.uses:
+                if first.footprint.space is not second.footprint.space:
+                    continue
+                overlap = self._overlap(earlier, first, later, second, counter)
+                if overlap.certainty is Certainty.CERTAIN:
+                    return Clash(first, second, overlap)
+                if overlap.certainty and found is None:
+                    found = Clash(first, second, overlap)
+        return found
+
+    def _overlap(
+        self, earlier: Site, first: Use, later: Site, second: Use, counter: Atom | None
+    ) -> Overlap:
+        buffers = {self._memory(first.footprint)[1], self._memory(second.footprint)[1]}
+        manners = _manner(earlier, first, self._chip), _manner(later, second, self._chip)
+        if len(buffers - {None}) > 1:
+            return APART
+        if not _needs_order(*manners, self._chip, first.footprint == second.footprint):
+            return APART
+        return self._overlaps.between(first.footprint, second.footprint, counter)
+
+
+def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
+    # A part that all addresses share, such as a block's offset, says nothing about their distance.
+    starts = [place.footprint.start for place in group]
+    shared = set(starts[0].terms).intersection(*(start.terms for start in starts))
+    origin = Poly(tuple(sorted(t for t in shared if not any(a.depth for a in t[0]))), 0)
+    hulls = sorted(((p.footprint.hull(origin), p) for p in group), key=lambda each: each[0])
+    written: list[tuple[float, _Place]] = []
+    read: list[tuple[float, _Place]] = []
+    for (low, high), place in hulls:
+        (written if place.is_written else read).append((high, place))
+        for active in (written, read) if place.is_written else (written,):
+            active[:] = [each for each in active if each[0] >= low]
+            yield from ((other, place) for _, other in active)
+
+
+def _manner(site: Site, use: Use, chip: Chip) -> Manner:
+    streams = False
+    if site.pipe is Pipe.M and isinstance(site.statement.op, CubeOp):
+        ways = {other.writes for other in site.uses if other.footprint == use.footprint}
+        # The smallest size counts: with a shape that is not known, the barrier is required.
+        fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
+        streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
+    return Manner(site.pipe, use.writes, "library" in use.view.attributes, streams)
+
+
+def _needs_order(earlier: Manner, later: Manner, chip: Chip, same_bytes: bool) -> bool:
+    if not (earlier.writes or later.writes) or (earlier.library and later.library):
+        return False
+    if earlier.pipe is not later.pipe:
+        return True
+    return not (later.pipe in chip.self_ordered or (later.streams and same_bytes))

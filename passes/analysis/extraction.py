@@ -1,0 +1,309 @@
+"""Reads a lowered function into a tree, once, so that no analysis iterates over xdsl ops."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+
+from xdsl import ir
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import StringAttr, UnrealizedConversionCastOp
+from xdsl.dialects.func import FuncOp, ReturnOp
+from xdsl.ir import Operation, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Chip, Core, Pipe
+from ascendir.passes.analysis.algebra import Algebra
+from ascendir.passes.analysis.arithmetic import Arithmetic, width_of
+from ascendir.passes.analysis.footprint import Window
+from ascendir.passes.analysis.induction import increments
+from ascendir.passes.analysis.polynomial import ZERO, Atom, Bound, Kind, Poly, is_non_negative
+from ascendir.passes.analysis.tree import (
+    Access,
+    Barrier,
+    Block,
+    Branch,
+    Carried,
+    Flag,
+    Freedom,
+    Gap,
+    Group,
+    Kernel,
+    Loop,
+    Notice,
+    Statement,
+    Touch,
+)
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+
+SharedCall = Callable[[Operation], Operation | None]
+"""Gives the call that an op was inlined through, if the callee has other callers too."""
+
+_LAUNCH_RANGES: dict[str, tuple[int, int | None]] = {
+    aicore.LaunchValue.BLOCK_IDX: (0, None),
+    aicore.LaunchValue.BLOCK_NUM: (1, None),
+    aicore.LaunchValue.SUBBLOCK_IDX: (0, 1),
+    aicore.LaunchValue.SUBBLOCK_NUM: (1, 2),
+}
+_WITHOUT_ORDER = (aicore.AwaitOp, aicore.FenceOp, scf.YieldOp, scf.ConditionOp, ReturnOp)
+
+
+def extract(function: FuncOp, chip: Chip, shared_call: SharedCall = lambda _: None) -> Kernel:
+    return _Extractor(shared_call).kernel(function, chip)
+
+
+class _Extractor:
+    def __init__(self, shared_call: SharedCall) -> None:
+        self._shared_call = shared_call
+        self._algebra = Algebra()
+        self._arithmetic = Arithmetic(self._algebra)
+        self._values: dict[SSAValue, Poly] = {}
+        self._windows: dict[SSAValue, Window] = {}
+        self._sources: dict[Atom, list[Poly]] = {}
+
+    def kernel(self, function: FuncOp, chip: Chip) -> Kernel:
+        buffers: dict[Atom, str] = {}
+        for arg in function.args:
+            attributes = aicore.attributes_of_argument(function, arg.index)
+            name, launch = attributes.get(aicore.ARG_NAME), attributes.get(aicore.ARG_LAUNCH)
+            if aicore.ARG_BUFFER in attributes:
+                pointer = self._algebra.fresh(Kind.POINTER, 0)
+                buffers[pointer] = name.data if isinstance(name, StringAttr) else f"arg{arg.index}"
+                self._values[arg] = pointer.poly
+            elif isinstance(launch, StringAttr) and launch.data in _LAUNCH_RANGES:
+                self._values[arg] = self._algebra.unknown(0, *_LAUNCH_RANGES[launch.data])
+            else:
+                self._values[arg] = self._unknown(arg, 0)
+                self._algebra.assume_at_least(self._values[arg].atoms[0], 0)
+        body = self._block(function.body.block, Block(None, (), Freedom.ANY))
+        self._find_non_negative_carried()
+        gaps: list[Gap] = []
+        _number(body, gaps)
+        core = function.attributes[aicore.CORE]
+        assert isinstance(core, StringAttr)
+        return Kernel(function, chip, Core(core.data), self._algebra, body, gaps, buffers)
+
+    def _find_non_negative_carried(self) -> None:
+        """By induction: suppose it of every carried value, and strike out those that fail."""
+        candidates = {atom: (atom.interval, len(atom.lower)) for atom in self._sources}
+        for atom in candidates:
+            self._algebra.assume_at_least(atom, 0)
+        while failed := [a for a in candidates if not all(map(is_non_negative, self._sources[a]))]:
+            for atom in failed:
+                atom.interval, bounds = candidates.pop(atom)
+                del atom.lower[bounds:]
+
+    def _unknown(self, value: SSAValue, depth: int) -> Poly:
+        is_boolean = width_of(value.type) == 1
+        return self._algebra.unknown(depth, 0, 1) if is_boolean else self._algebra.unknown(depth)
+
+    def _index(self, index: aicore.Index) -> Poly:
+        return Poly.of(index) if isinstance(index, int) else self._values[index]
+
+    def _all(self, indices: Iterable[aicore.Index]) -> tuple[Poly, ...]:
+        return tuple([self._index(index) for index in indices])
+
+    def _block(self, source: ir.Block | None, block: Block) -> Block:
+        if source is None:
+            return block
+        block.terminator = source.last_op
+        if block.freedom is not Freedom.ANY:
+            return self._fill(source.ops, block)
+        for call, ops in groupby(source.ops, self._shared_call):
+            if call is None:
+                self._fill(ops, block)
+            else:
+                _append(block, self._group(call, ops, block, Freedom.SELF_CONTAINED))
+        return block
+
+    def _fill(self, ops: Iterable[Operation], block: Block) -> Block:
+        for op in ops:
+            _append(block, self._statement(op, block))
+        return block
+
+    def _group(
+        self, op: Operation, ops: Iterable[Operation], block: Block, freedom: Freedom
+    ) -> Group | None:
+        group = Group(op)
+        group.body = self._fill(ops, Block(group, block.loops, freedom))
+        return group if group.body.statements else None
+
+    def _statement(self, op: Operation, block: Block) -> Statement | None:
+        depth = len(block.loops)
+        match op:
+            case aicore.ViewOp():
+                address, *rest = op.geometry
+                dimensions = (self._all(indices) for indices in rest)
+                self._windows[op.result] = Window(op.result.type, self._index(address), *dimensions)
+            case aicore.Instruction():
+                return self._access(op, op.pipe.data, op.ins, (*op.outs, *op.scratch))
+            case aicore.LoadOp():
+                self._values[op.result] = self._unknown(op.result, depth)
+                return self._access(op, Pipe.S, [op.view], [])
+            case aicore.StoreOp():
+                return self._access(op, Pipe.S, [], [op.view])
+            case aicore.FlagOp():
+                raises = isinstance(op, aicore.SetFlagOp)
+                return Flag(op, raises, op.source.data, op.destination.data, self._index(op.id))
+            case aicore.BarrierOp():
+                return Barrier(op, op.pipe.data)
+            case aicore.SignalOp() | aicore.SyncAllOp() | aicore.FlushCacheOp():
+                return Notice(op)
+            case aicore.LaunchValueOp():
+                self._values[op.result] = self._algebra.unknown(0, *_LAUNCH_RANGES[op.which.data])
+            case aicore.SealedOp():
+                return self._group(op, op.body.ops, block, Freedom.NOTHING)
+            case scf.IfOp():
+                return self._branch(op, block)
+            case scf.ForOp():
+                return self._for(op, block)
+            case scf.WhileOp():
+                return self._while(op, block)
+            case _ if op.dialect_name() == "arith" or isinstance(op, UnrealizedConversionCastOp):
+                self._scalar(op, depth)
+            case _ if not isinstance(op, _WITHOUT_ORDER):
+                raise _unsupported(op, f"the effects of {op.name} are not known")
+            case _:
+                pass
+        return None
+
+    def _scalar(self, op: Operation, depth: int) -> None:
+        value = None
+        if any(operand not in self._values for operand in op.operands):
+            raise _unsupported(op, f"{op.name} takes a view; choose between addresses instead")
+        if len(op.results) == 1 and (width := width_of(op.results[0].type)):
+            value = self._arithmetic.evaluate(op, list(self._all(op.operands)), width)
+        for result in op.results:
+            self._values[result] = value or self._unknown(result, depth)
+
+    def _access(
+        self, op: Operation, pipe: Pipe, read: Sequence[SSAValue], written: Sequence[SSAValue]
+    ) -> Access:
+        touches: list[Touch] = []
+        for values, writes in ((read, False), (written, True)):
+            for value in values:
+                if isinstance(value.owner, aicore.ViewOp):
+                    touches.append(Touch(value.owner, self._windows[value], writes))
+                elif isinstance(value.type, aicore.ViewType):
+                    raise _unsupported(op, "each view must come straight from an aicore.view")
+        return Access(op, pipe, touches)
+
+    def _yielded(self, source: ir.Block) -> tuple[Poly, ...]:
+        terminator = source.last_op
+        assert terminator is not None
+        return self._scalars(terminator, terminator.operands)
+
+    def _scalars(self, op: Operation, values: Sequence[SSAValue]) -> tuple[Poly, ...]:
+        if any(value not in self._values for value in values):
+            raise _unsupported(op, f"{op.name} passes on a view; pass its address instead")
+        return self._all(values)
+
+    def _branch(self, op: scf.IfOp, block: Block) -> Branch | None:
+        branch = Branch(op, self._values[op.cond])
+        branch.then, branch.otherwise = (
+            self._block(region.first_block, Block(branch, block.loops, block.freedom))
+            for region in op.regions
+        )
+        if op.results:
+            choices = (self._yielded(region.block) for region in op.regions)
+            for result, if_true, if_false in zip(op.results, *choices, strict=True):
+                self._values[result] = self._algebra.select(branch.condition, if_true, if_false)
+        return branch if branch.then.statements or branch.otherwise.statements else None
+
+    def _for(self, op: scf.ForOp, block: Block) -> Loop | None:
+        algebra, source = self._algebra, op.body.block
+        start, stop, step = self._all((op.lb, op.ub, op.step))
+        trips, last = None, list[Bound]()
+        if step.constant is not None:
+            if step.constant <= 0:
+                raise _unsupported(op, "the step of an scf.for must be positive")
+            trips = algebra.floor(stop - start + (step.constant - 1), step.constant)
+            last = [Bound(trips - 1)]
+        elif step.atom is not None and not step.atom.args:
+            algebra.assume_at_least(step.atom, 1)
+        loop = Loop(op, algebra.fresh(Kind.COUNTER, len(block.loops) + 1, [Bound(ZERO)], last))
+        self._values[source.args[0]] = start + step * loop.counter.poly
+        loop.condition = stop - self._values[source.args[0]] - 1
+        first = self._scalars(op, op.iter_args)
+        steps = self._enter(loop, source.args[1:], first)
+        loop.body = self._block(source, Block(loop, (*block.loops, loop), block.freedom))
+        following = self._close(loop, source.args[1:], first, source)
+        for result, initial, change, value in zip(op.results, first, steps, following, strict=True):
+            if change is not None and trips is not None:
+                self._values[result] = initial + change * algebra.maximum(trips, ZERO)
+            else:
+                self._leave(loop, result, value, initial)
+        return loop if loop.body.statements or loop.results else None
+
+    def _while(self, op: scf.WhileOp, block: Block) -> Loop:
+        header, body = op.before_region.block, op.after_region.block
+        loop = Loop(op, self._algebra.fresh(Kind.COUNTER, len(block.loops) + 1, [Bound(ZERO)]))
+        first = self._scalars(op, op.arguments)
+        self._enter(loop, header.args, first)
+        loop.header = self._block(header, Block(loop, (*block.loops, loop), block.freedom))
+        loop.condition, *passed = self._yielded(header)
+        self._values.update(zip(body.args, passed, strict=True))
+        loop.body = self._block(body, Block(loop, (*block.loops, loop), block.freedom))
+        self._close(loop, header.args, first, body)
+        for result, value in zip(op.results, passed, strict=True):
+            self._leave(loop, result, value, value)
+        return loop
+
+    def _enter(
+        self, loop: Loop, args: Sequence[ir.BlockArgument], first: Sequence[Poly]
+    ) -> list[Poly | None]:
+        """Give the carried values their meaning. Returns what each trip adds, where it is fixed."""
+        steps = [self._step(arg) for arg in args]
+        for arg, initial, step in zip(args, first, steps, strict=True):
+            if step is None:
+                self._values[arg] = self._carried(arg, loop.counter.depth).poly
+            else:
+                self._values[arg] = initial + step * loop.counter.poly
+        return steps
+
+    def _step(self, arg: ir.BlockArgument) -> Poly | None:
+        addends = increments(arg) if (width_of(arg.type) or 0) >= 32 else None
+        if addends is None:
+            return None
+        for _, value in addends:
+            if isinstance(value.owner, arith.ConstantOp):
+                self._scalar(value.owner, 0)
+        return sum((self._values[value] * sign for sign, value in addends), ZERO)
+
+    def _carried(self, value: SSAValue, depth: int) -> Atom:
+        template = self._unknown(value, depth).atoms[0]
+        return self._algebra.fresh(Kind.CARRIED, depth, template.lower, template.upper)
+
+    def _close(
+        self, loop: Loop, args: Sequence[SSAValue], first: Sequence[Poly], body: ir.Block
+    ) -> tuple[Poly, ...]:
+        following = self._yielded(body)
+        for arg, initial, value in zip(args, first, following, strict=True):
+            atom = self._values[arg].atom
+            if atom is not None and atom.kind is Kind.CARRIED and atom > loop.counter:
+                loop.carried.append(Carried(atom, initial, value))
+                self._sources[atom] = [initial, value]
+        return following
+
+    def _leave(self, loop: Loop, result: SSAValue, last: Poly, without_trips: Poly) -> None:
+        atom = self._carried(result, loop.counter.depth - 1)
+        self._values[result] = atom.poly
+        self._sources[atom] = [last, without_trips]
+        loop.results.append(Carried(atom, without_trips, last))
+
+
+def _append(block: Block, statement: Statement | None) -> None:
+    if statement is not None:
+        statement.block, statement.index = block, len(block.statements)
+        block.statements.append(statement)
+
+
+def _number(block: Block, gaps: list[Gap]) -> None:
+    for index in range(len(block.statements) + 1):
+        gaps.append(Gap(block, index, len(gaps)))
+        block.gaps.append(gaps[-1])
+        for inner in block.statements[index].blocks if index < len(block.statements) else ():
+            _number(inner, gaps)
+
+
+def _unsupported(op: Operation, message: str) -> FindingsError:
+    return FindingsError(Finding(Code.UNSUPPORTED, message, position_of(op)))

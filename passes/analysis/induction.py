@@ -1,0 +1,33 @@
+"""Recognizes the values that a loop changes by the same amount on every trip."""
+
+from xdsl.dialects import arith, scf
+from xdsl.ir import BlockArgument, SSAValue
+
+
+def increments(arg: BlockArgument) -> list[tuple[int, SSAValue]] | None:
+    """The signed values whose sum each trip adds to a carried value, if none of them varies."""
+    loop = arg.block.parent_op()
+    assert isinstance(loop, scf.ForOp | scf.WhileOp)
+
+    def is_fixed(value: SSAValue) -> bool:
+        return isinstance(value.owner, arith.ConstantOp) or not loop.is_ancestor(value.owner)
+
+    end = loop.regions[-1].block.last_op
+    assert end is not None
+    value = end.operands[arg.index - isinstance(loop, scf.ForOp)]
+    addends: list[tuple[int, SSAValue]] = []
+    while value is not arg:
+        owner = value.owner
+        if isinstance(owner, arith.AddiOp | arith.SubiOp) and is_fixed(owner.rhs):
+            addends.append((1 if isinstance(owner, arith.AddiOp) else -1, owner.rhs))
+            value = owner.lhs
+        elif isinstance(owner, arith.AddiOp) and is_fixed(owner.lhs):
+            addends.append((1, owner.lhs))
+            value = owner.rhs
+        elif isinstance(loop, scf.WhileOp) and owner is loop.after_region.block:
+            condition = loop.before_region.block.last_op
+            assert isinstance(condition, scf.ConditionOp) and isinstance(value, BlockArgument)
+            value = condition.args[value.index]
+        else:
+            return None
+    return addends

@@ -1,0 +1,100 @@
+"""Lowers a copy of a module and analyzes each of its kernels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Operation
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Chip
+from ascendir.passes.analysis.conflicts import Conflicts
+from ascendir.passes.analysis.extraction import SharedCall, extract
+from ascendir.passes.analysis.graph import Graph
+from ascendir.passes.analysis.paths import explore
+from ascendir.passes.analysis.polynomial import Atom
+from ascendir.passes.analysis.tree import Kernel, Statement
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.lowering import Origin, lower
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    kernel: Kernel
+    graph: Graph
+    conflicts: Conflicts
+    origins: dict[Operation, Origin]
+
+    def origin(self, op: Operation) -> Origin:
+        """A group of inlined ops stands for its call, which is a source op already."""
+        return self.origins.get(op) or Origin(op, ())
+
+    def name_of(self, statement: Statement) -> str:
+        return self.origin(statement.op).op.name
+
+    def call_notes(self, statement: Statement) -> list[Note]:
+        return [
+            Note(f"in the call of @{call.callee.string_value()} here", position_of(call))
+            for call in reversed(self.origin(statement.op).calls)
+        ]
+
+
+def analyze(module: ModuleOp, chip: Chip, may_alias: Sequence[str]) -> list[Analysis]:
+    """Each item of `may_alias` names pointer arguments that may overlap, joined by colons."""
+    lowered = lower(module, chip)
+    shared_call = _shared_calls(lowered.origins)
+    functions = [op for op in lowered.module.ops if isinstance(op, FuncOp)]
+    kernels = [extract(function, chip, shared_call) for function in functions]
+    groups = [group.split(":") for group in may_alias]
+    _check_names(groups, kernels)
+    analyses: list[Analysis] = []
+    for kernel in kernels:
+        aliases = _aliases(kernel, groups)
+        try:
+            graph = explore(kernel, aliases)
+        except RecursionError:
+            message = f"@{kernel.function.sym_name.data} computes its conditions in too many steps"
+            finding = Finding(Code.NOT_PROVED, message, position_of(kernel.function))
+            raise FindingsError(finding) from None
+        analyses.append(Analysis(kernel, graph, Conflicts(graph, aliases), lowered.origins))
+    return analyses
+
+
+def _shared_calls(origins: dict[Operation, Origin]) -> SharedCall:
+    ways: defaultdict[str, set[tuple[Operation | None, tuple[CallOp, ...]]]] = defaultdict(set)
+    for op, (_, calls) in origins.items():
+        function = op.parent_op() if calls else None
+        while function is not None and not isinstance(function, FuncOp):
+            function = function.parent_op()
+        for depth, call in enumerate(calls, 1):
+            ways[call.callee.string_value()].add((function, calls[:depth]))
+
+    def shared_call(op: Operation) -> Operation | None:
+        calls = origins[op].calls
+        return next((call for call in calls if len(ways[call.callee.string_value()]) > 1), None)
+
+    return shared_call
+
+
+def _check_names(groups: list[list[str]], kernels: list[Kernel]) -> None:
+    known = {name: None for kernel in kernels for name in kernel.buffers.values()}
+    for name in (name for group in groups for name in group):
+        if name not in known:
+            raise FindingsError(
+                Finding(
+                    Code.INVALID_INPUT,
+                    f"--may-alias names '{name}', which is no pointer argument",
+                    position_of(kernels[0].function) if kernels else None,
+                    (Note(f"the pointer arguments are: {', '.join(known) or 'none'}"),),
+                )
+            )
+
+
+def _aliases(kernel: Kernel, groups: list[list[str]]) -> dict[Atom, Atom]:
+    leaders = {pointer: pointer for pointer in kernel.buffers}
+    for group in groups:
+        joined = {leaders[pointer] for pointer, name in kernel.buffers.items() if name in group}
+        leaders = {p: min(joined) if leader in joined else leader for p, leader in leaders.items()}
+    return leaders

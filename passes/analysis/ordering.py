@@ -1,0 +1,285 @@
+"""The proof that each access comes after everything that it conflicts with.
+
+From the access, walk backwards along every path and carry two things. The *sought* classes are the
+conflicts not yet known to be complete. The *observers* are the pipes and flags whose knowledge
+reaches the access: at first its own pipe, and S, which issues it.
+
+| step, read backwards       | effect                                                    |
+| -------------------------- | --------------------------------------------------------- |
+| a wait on an observer      | the flag becomes an observer                              |
+| the set of such a flag     | its source becomes an observer, and its classes are found |
+| a barrier on an observer   | that pipe's classes are found; on all pipes, all are      |
+| an access on an observer   | what it always conflicts with is its own proof's business |
+| an access of a sought class| a race, if the two overlap on these trips                 |
+
+A path is done when nothing is sought. No two paths are ever merged, so the proof is exact for the
+graph, and a failure comes with its path. A walk ends at the nearest flag from each pipe involved,
+which in a synchronized kernel is a few steps away. It also notes the sync that it relied on, so
+taking one flag away means repeating only the few walks that used it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.conflicts import Clash, Conflicts
+from ascendir.passes.analysis.graph import Edge, FlagStep, Graph, Node, Site, Step, Turn
+from ascendir.passes.analysis.overlap import Certainty
+from ascendir.passes.analysis.tree import Barrier, Gap, Loop
+
+
+class Action(Enum):
+    SET = auto()
+    WAIT = auto()
+    BARRIER = auto()
+    NOTHING = auto()
+
+
+@dataclass(eq=False, slots=True)
+class Sync:
+    """A sync op as the proof sees it, whether it is in the kernel or only planned."""
+
+    action: Action
+    pipe: Pipe
+    """The one that executes it."""
+    flags: tuple[Hashable, ...]
+    """One flag, or those that take turns. A wait awaits the last. A set raises the first, and the
+    others move up; so with d flags, a wait pairs with the d-th set before it."""
+    owner: Hashable
+
+
+class Obligation(NamedTuple):
+    """One site, on the paths that reach it in one node."""
+
+    site: Site
+    node: Node
+    index: int
+    sought: int
+
+
+class Trail(NamedTuple):
+    """The edges from a node onwards."""
+
+    edge: Edge
+    rest: Trail | None
+
+
+class Race(NamedTuple):
+    earlier: Site
+    later: Site
+    clash: Clash
+    node: Node
+    """The earlier site's."""
+    trail: Trail | None
+    """From there to the later site."""
+    carrier: Loop | None
+    """The outermost loop around the later site in which the two are on different trips."""
+    trips: int
+
+
+class _Chain(NamedTuple):
+    """The sync through which an observer's knowledge arrives."""
+
+    owner: Hashable
+    rest: _Chain | None
+
+
+_Observers = dict[Hashable, _Chain | None]
+
+
+class _Walker(NamedTuple):
+    node: Node
+    index: int
+    sought: int
+    observers: _Observers
+    carrier: Loop | None
+    trips: int
+    trail: Trail | None
+
+
+class _Steps(NamedTuple):
+    steps: list[Site | Sync]
+    touches: int
+    """The classes that its sites issue or cover, or all if it has sync."""
+
+
+class Prover:
+    def __init__(
+        self, graph: Graph, conflicts: Conflicts, planned: Mapping[Gap, Sequence[Sync]]
+    ) -> None:
+        self._conflicts = conflicts
+        runs = {id(node.steps): node.steps for node in graph.nodes}
+        compiled = {key: _compile(steps, planned) for key, steps in runs.items()}
+        self._steps = {node: compiled[id(node.steps)] for node in graph.nodes}
+        self._unmet = _unmet_after(graph, self._steps)
+        self.obligations = [each for node in graph.nodes for each in self._obligations_in(node)]
+
+    def _obligations_in(self, node: Node) -> list[Obligation]:
+        unmet = _union([self._unmet[edge.source] for edge in node.edges])
+        found: list[Obligation] = []
+        for index, step in enumerate(self._steps[node].steps):
+            if isinstance(step, Site):
+                if sought := step.conflicts & unmet.get(step.pipe, 0):
+                    found.append(Obligation(step, node, index, sought))
+                _issue(step, unmet)
+        return found
+
+    def races(self, obligation: Obligation, relied_on: set[Hashable] | None = None) -> list[Race]:
+        """On each path and from each pipe, the nearest access that is not ordered before it.
+
+        The owners of the sync that the proof needed are added to `relied_on`.
+        """
+        site, node, index, sought = obligation
+        races: list[Race] = []
+        chains: list[_Chain | None] = []
+        start = _Walker(node, index, sought, {site.pipe: None, Pipe.S: None}, None, 0, None)
+        # Nearer trips come first, so the first visit to a node has the shortest distance.
+        queue: list[tuple[tuple[int, int, int], _Walker]] = [((0, 0, 0), start)]
+        visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
+        loops, serial = site.statement.block.loops, 0
+        while queue:
+            walker = heappop(queue)[1]
+            sought, observers = self._cross(walker, site, races, chains)
+            for edge in walker.node.edges if sought else ():
+                carrier, trips, loop = walker.carrier, walker.trips, edge.statement
+                if edge.turn is Turn.REPEAT and isinstance(loop, Loop) and loop in loops:
+                    if loop is carrier:
+                        trips += 1
+                    elif carrier is None or loop.counter.depth < carrier.counter.depth:
+                        carrier, trips = loop, 1
+                left = sought & self._unmet[edge.source].get(site.pipe, 0)
+                visits = visited.setdefault((edge.source, carrier), [])
+                for fewer, done in visits:
+                    if fewer.keys() <= observers.keys():
+                        left &= ~done
+                if left:
+                    visits.append((observers, left))
+                    serial += 1
+                    level = len(loops) + 1 - carrier.counter.depth if carrier else 0
+                    end, trail = len(self._steps[edge.source].steps), Trail(edge, walker.trail)
+                    following = _Walker(edge.source, end, left, observers, carrier, trips, trail)
+                    heappush(queue, ((level, trips, serial), following))
+        if relied_on is not None:
+            for chain in chains:
+                while chain:
+                    relied_on.add(chain.owner)
+                    chain = chain.rest
+        return races
+
+    def _cross(
+        self, walker: _Walker, site: Site, races: list[Race], chains: list[_Chain | None]
+    ) -> tuple[int, _Observers]:
+        """Walk back to the start of the walker's node."""
+        steps, touches = self._steps[walker.node]
+        sought, observers = walker.sought, walker.observers
+        if not sought & touches:
+            return sought, observers
+        observers, of_pipe = dict(observers), self._conflicts.of_pipe
+        for index in range(walker.index - 1, -1, -1):
+            step = steps[index]
+            if isinstance(step, Site):
+                if step.issues & sought and (
+                    clash := self._conflicts.clash(step, site, walker.carrier)
+                ):
+                    path = walker.node, walker.trail, walker.carrier, walker.trips
+                    races.append(Race(step, site, clash, *path))
+                    # A doubtful race must not hide a sure one behind it.
+                    is_sure = clash.overlap.certainty is Certainty.CERTAIN
+                    sought &= ~(of_pipe[step.pipe] if is_sure else step.issues & ~site.covers)
+                if step.covers & sought and step.pipe in observers:
+                    sought &= ~step.covers
+                    chains.append(observers[step.pipe])
+            elif step.action is Action.WAIT:
+                if step.pipe in observers:
+                    observers[step.flags[-1]] = _Chain(step.owner, observers[step.pipe])
+                continue
+            elif step.action is Action.SET:
+                chain = observers.pop(step.flags[0], None)
+                for turn in range(1, len(step.flags)):
+                    if step.flags[turn] in observers:
+                        observers[step.flags[turn - 1]] = observers.pop(step.flags[turn])
+                if chain is None:
+                    continue
+                observers.setdefault(step.pipe, chain)
+                if sought & of_pipe[step.pipe]:
+                    sought &= ~of_pipe[step.pipe]
+                    chains.append(chain)
+            elif step.action is Action.BARRIER and (
+                step.pipe in observers or step.pipe is Pipe.ALL
+            ):
+                if sought & of_pipe[step.pipe]:
+                    sought &= ~of_pipe[step.pipe]
+                    chains.append(_Chain(step.owner, observers.get(step.pipe)))
+            if not sought:
+                break
+        return sought, observers
+
+
+def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:
+    compiled: list[Site | Sync] = []
+    for step in steps:
+        if isinstance(step, Gap):
+            compiled += planned.get(step, ())
+        elif isinstance(step, FlagStep):
+            flag = step.statement
+            if flag.raises:
+                compiled.append(Sync(Action.SET, flag.source, (step.name,), flag))
+            else:
+                compiled.append(Sync(Action.WAIT, flag.destination, (step.name,), flag))
+        elif isinstance(step, Barrier):
+            compiled.append(Sync(Action.BARRIER, step.pipe, (), step))
+        elif isinstance(step, Site) and (step.issues or step.conflicts):
+            compiled.append(step)
+    touches = 0
+    for step in compiled:
+        touches |= step.issues | step.covers if isinstance(step, Site) else -1
+    return _Steps(compiled, touches)
+
+
+_Unmet = dict[Pipe, int]
+"""For each pipe, the classes that were issued since an access of its own last covered them."""
+
+
+def _issue(site: Site, unmet: _Unmet) -> None:
+    unmet[site.pipe] &= ~site.covers
+    for pipe in unmet:
+        unmet[pipe] |= site.issues
+
+
+def _union(states: list[_Unmet]) -> _Unmet:
+    unmet = dict(states[0]) if states else dict.fromkeys(Pipe, 0)
+    for state in states[1:]:
+        for pipe, classes in state.items():
+            unmet[pipe] |= classes
+    return unmet
+
+
+def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unmet]:
+    """What a walk can still hope to meet behind each node. It lets most walks never start."""
+    nodes = sorted(graph.nodes, key=lambda node: node.position)
+    order = {node: number for number, node in enumerate(nodes)}
+    successors: dict[Node, list[Node]] = {node: [] for node in graph.nodes}
+    for node in graph.nodes:
+        for edge in node.edges:
+            successors[edge.source].append(node)
+    after = {node: _union([]) for node in graph.nodes}
+    stale, waiting = list(range(len(graph.nodes))), set(graph.nodes)
+    while stale:
+        node = nodes[heappop(stale)]
+        waiting.remove(node)
+        unmet = _union([after[edge.source] for edge in node.edges])
+        for step in steps[node].steps:
+            if isinstance(step, Site):
+                _issue(step, unmet)
+        if unmet != after[node]:
+            after[node] = unmet
+            for successor in successors[node]:
+                if successor not in waiting:
+                    waiting.add(successor)
+                    heappush(stale, order[successor])
+    return after

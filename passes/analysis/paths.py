@@ -1,0 +1,294 @@
+"""Explores a kernel for every trip count and both ways of each branch.
+
+The state is a place, the facts that are still relevant there, and the flags that are up. Each
+state becomes one node, so loops close as soon as a trip ends in a state that was seen before.
+"""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import replace
+from typing import NamedTuple
+
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.facts import Facts, Residue
+from ascendir.passes.analysis.graph import Edge, FlagName, FlagStep, Graph, Node, Step, Turn
+from ascendir.passes.analysis.polynomial import Atom, Poly
+from ascendir.passes.analysis.relevance import (
+    MAX_CHOICES,
+    Relevance,
+    entry_condition,
+    exit_condition,
+)
+from ascendir.passes.analysis.resolution import Resolver
+from ascendir.passes.analysis.sites import Aliases, Sites
+from ascendir.passes.analysis.tree import (
+    Access,
+    Barrier,
+    Block,
+    Branch,
+    Flag,
+    Gap,
+    Group,
+    Kernel,
+    Loop,
+    Notice,
+    Statement,
+)
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+
+EXACT_STATES = 64
+"""How many states one place may have before its ranges are dropped."""
+MAX_STATES = 512
+"""How many it may have at all."""
+_RUN_LENGTH = 48
+
+Raised = frozenset[FlagName]
+
+
+class _Run(NamedTuple):
+    """Steps that are the same on every path, and the gap where they end."""
+
+    steps: list[Step]
+    flags: list[FlagStep]
+    end: Gap
+
+
+def explore(kernel: Kernel, aliases: Aliases) -> Graph:
+    return _Explorer(kernel, aliases).graph()
+
+
+class _Explorer:
+    def __init__(self, kernel: Kernel, aliases: Aliases) -> None:
+        self._kernel = kernel
+        self._relevance = relevance = Relevance(kernel)
+        self._resolver = Resolver(kernel.algebra, relevance)
+        for statement in kernel.body.walk():
+            if isinstance(statement, Branch):
+                relevance.need_condition(statement.condition, statement.before)
+            elif isinstance(statement, Flag):
+                relevance.need_number(statement.id, statement.before)
+        self._sites = Sites(kernel, aliases, relevance, self._resolver)
+        relevance.finish()
+        self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
+        self._runs: dict[Gap, _Run] = {}
+        self._nodes: dict[tuple[Gap, object, Raised], Node] = {}
+        self._states: Counter[Gap] = Counter()
+        self._seen_values: defaultdict[Atom, set[Poly]] = defaultdict(set)
+        self._unexplored: deque[tuple[Node, _Run, Facts]] = deque()
+
+    def graph(self) -> Graph:
+        self._reach(None, self._kernel.body.gaps[0], Facts(), frozenset())
+        while self._unexplored:
+            node, run, facts = self._unexplored.popleft()
+            raised = _after(node, run.flags)
+            if raised is not None:
+                self._continue(node, run.end, facts, raised)
+        self._graph.sites = self._sites.all
+        return self._graph
+
+    def _reach(self, edge: Edge | None, gap: Gap, facts: Facts, raised: Raised) -> None:
+        facts = self._relevance.trim(facts, gap)
+        node = self._nodes.get((gap, facts.key, raised))
+        if node is None and facts.ranges and self._states[gap] >= EXACT_STATES:
+            self._graph.blurred_at = self._graph.blurred_at or gap
+            facts = replace(facts, ranges={})
+            node = self._nodes.get((gap, facts.key, raised))
+        if node is None:
+            self._states[gap] += 1
+            if self._states[gap] > MAX_STATES:
+                raise FindingsError(too_many_paths(self._kernel, gap))
+            run = self._run(gap)
+            node = self._nodes[gap, facts.key, raised] = Node(gap.position, run.steps, raised)
+            self._graph.nodes.append(node)
+            self._unexplored.append((node, run, facts))
+        if edge is not None:
+            node.edges.append(edge)
+
+    def _run(self, start: Gap) -> _Run:
+        if start not in self._runs:
+            steps: list[Step] = [start]
+            end = start
+            for statement in start.block.statements[start.index : start.index + _RUN_LENGTH]:
+                if (step := self._fixed_step(statement)) is None:
+                    break
+                end = statement.after
+                steps += step, end
+            if end.index - start.index == _RUN_LENGTH:
+                steps.pop()
+            self._runs[start] = _Run(steps, [s for s in steps if isinstance(s, FlagStep)], end)
+        return self._runs[start]
+
+    def _fixed_step(self, statement: Statement) -> Step | None:
+        if isinstance(statement, Access):
+            return self._sites.fixed(statement)
+        if isinstance(statement, Flag) and statement.id.constant is not None:
+            return _flag_step(statement, statement.id.constant)
+        return statement if isinstance(statement, Barrier | Notice) else None
+
+    def _continue(self, node: Node, gap: Gap, facts: Facts, raised: Raised) -> None:
+        if node.steps[-1] is not gap:
+            return self._reach(Edge(node), gap, facts, raised)
+        if gap.index == len(gap.block.statements):
+            return self._end_block(node, gap.block, facts, raised)
+        match statement := gap.block.statements[gap.index]:
+            case Access():
+                for site, known in self._sites.resolve(statement, facts):
+                    self._reach(
+                        Edge(self._step(node, site, raised)), statement.after, known, raised
+                    )
+            case Flag():
+                for flag_id, known in self._resolver.value(statement.id, facts):
+                    if flag_id.constant is None:
+                        raise FindingsError(_unknown_id(statement))
+                    step = _flag_step(statement, flag_id.constant)
+                    following = self._step(node, step, raised)
+                    if (after := _after(following, [step])) is not None:
+                        self._reach(Edge(following), statement.after, known, after)
+            case Branch():
+                for holds, known in self._resolver.condition(statement.condition, facts):
+                    turn = Turn.THEN if holds else Turn.ELSE
+                    block = statement.then if holds else statement.otherwise
+                    self._reach(Edge(node, turn, statement), block.gaps[0], known, raised)
+            case Loop():
+                self._enter(node, statement, facts, raised)
+            case _:
+                self._reach(Edge(node), statement.blocks[0].gaps[0], facts, raised)
+
+    def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
+        self._graph.nodes.append(Node(previous.position, [step], raised, [Edge(previous)]))
+        return self._graph.nodes[-1]
+
+    def _end_block(self, node: Node, block: Block, facts: Facts, raised: Raised) -> None:
+        match parent := block.parent:
+            case None:
+                self._graph.exits.append((node, raised))
+            case Loop() if block is parent.header:
+                for holds, known in self._resolver.condition(parent.condition, facts):
+                    if holds:
+                        self._reach(Edge(node), parent.body.gaps[0], known, raised)
+                    else:
+                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+            case Loop():
+                ways = [(True, facts)] if parent.header else facts.outcomes(exit_condition(parent))
+                for repeats, known in ways:
+                    if repeats:
+                        self._repeat(node, parent, known, raised)
+                    else:
+                        known = self._with_trip_count(parent, known)
+                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+            case _:
+                assert isinstance(parent, Branch | Group)
+                self._reach(Edge(node), parent.after, facts, raised)
+
+    def _enter(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:
+        counter = loop.counter
+        for runs, known in (
+            [(True, facts)] if loop.header else facts.outcomes(entry_condition(loop))
+        ):
+            if not runs:
+                self._leave(Edge(node, Turn.SKIP, loop), loop, known, raised)
+                continue
+            known = known.outside(counter)
+            known.ranges[counter.poly] = 0, 0
+            if modulus := self._relevance.moduli.get(counter):
+                known.residues[counter] = Residue(0, modulus)
+            if not loop.header:
+                known = known.assume(loop.condition, True)
+            for now, handed in self._hand_over([(c.atom, c.first) for c in loop.carried], known):
+                edge = Edge(node, Turn.ENTER, loop)
+                self._reach(edge, loop.blocks[0].gaps[0], _joined(now, handed), raised)
+
+    def _repeat(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:
+        for now, handed in self._hand_over([(c.atom, c.next) for c in loop.carried], facts):
+            known = _joined(now.on_next_trip(loop.counter), handed)
+            self._reach(Edge(node, Turn.REPEAT, loop), loop.blocks[0].gaps[0], known, raised)
+
+    def _leave(self, edge: Edge, loop: Loop, facts: Facts, raised: Raised) -> None:
+        results = [(r.atom, r.first if edge.turn is Turn.SKIP else r.next) for r in loop.results]
+        for now, handed in self._hand_over(results, facts):
+            self._reach(edge, loop.after, _joined(now.outside(loop.counter), handed), raised)
+
+    def _with_trip_count(self, loop: Loop, facts: Facts) -> Facts:
+        """After its last trip, a loop to `n` in steps of one knows `n mod k` from its counter."""
+        trips = entry_condition(loop) + 1
+        bound, residue = (trips - trips.offset).atom, facts.residues.get(loop.counter)
+        if bound is None or residue is None or loop.condition != trips - loop.counter.poly - 1:
+            return facts
+        modulus = self._relevance.moduli.get(bound)
+        if modulus is None or residue.modulus % modulus or bound in facts.residues:
+            return facts
+        known = Residue((residue.value + 1 - trips.offset) % modulus, modulus)
+        return replace(facts, residues=facts.residues | {bound: known})
+
+    def _hand_over(self, moves: list[tuple[Atom, Poly]], facts: Facts) -> list[tuple[Facts, Facts]]:
+        """Each way that the moves can go: what is known before them, and of their targets."""
+        ways = [(facts, Facts())]
+        for atom, source in moves:
+            if self._relevance.is_needed(atom):
+                ways = [
+                    (refined, _joined(handed, moved))
+                    for known, handed in ways
+                    for refined, moved in self._move(atom, source, known)
+                ]
+        return ways
+
+    def _move(self, atom: Atom, source: Poly, facts: Facts) -> list[tuple[Facts, Facts]]:
+        if atom.sure_interval == (0, 1):
+            truths = self._resolver.condition(source, facts)
+            outcomes = [(Poly.of(int(holds)), known) for holds, known in truths]
+        else:
+            outcomes = self._resolver.value(source, facts)
+        ways: list[tuple[Facts, Facts]] = []
+        seen, modulus = self._seen_values[atom], self._relevance.moduli.get(atom)
+        for value, known in outcomes:
+            is_fixed = self._relevance.is_choice(atom) and value.depth == 0
+            if is_fixed and (value in seen or len(seen) < 2 * MAX_CHOICES):
+                seen.add(value)
+                ways.append((known, Facts(values={atom: value})))
+            elif modulus:
+                ways += [
+                    (refined, Facts(residues={} if r is None else {atom: Residue(r, modulus)}))
+                    for r, refined in self._resolver.residue(value, modulus, known)
+                ]
+            else:
+                ways.append((known, Facts()))
+        return ways
+
+
+def _joined(facts: Facts, more: Facts) -> Facts:
+    return Facts(facts.ranges, facts.values | more.values, facts.residues | more.residues)
+
+
+def _flag_step(flag: Flag, flag_id: int) -> FlagStep:
+    return FlagStep(flag, FlagName(flag.source, flag.destination, flag_id))
+
+
+def _after(node: Node, flags: list[FlagStep]) -> Raised | None:
+    """The flags that are up after a node. A flag out of turn ends the node, and its paths."""
+    raised = node.raised
+    for step in flags:
+        if step.statement.raises == (step.name in raised):
+            node.steps = node.steps[: node.steps.index(step) + 1]
+            return None
+        raised ^= {step.name}
+    return raised
+
+
+def too_many_paths(kernel: Kernel, gap: Gap) -> Finding:
+    statements = gap.block.statements
+    place = statements[min(gap.index, len(statements) - 1)] if statements else gap.block.parent
+    return Finding(
+        Code.NOT_PROVED,
+        f"@{kernel.function.sym_name.data} is not proved: more than {EXACT_STATES} different "
+        "combinations of conditions, cursors and raised flags meet here",
+        position_of(place.op if place else kernel.function),
+        (Note("set and await each flag under one condition, or split the kernel"),),
+    )
+
+
+def _unknown_id(flag: Flag) -> Finding:
+    return Finding(
+        Code.NOT_PROVED,
+        "the id of this flag cannot be worked out on every path",
+        position_of(flag.op),
+        (Note("compute it from constants, loop counters modulo a constant, or a cursor"),),
+    )

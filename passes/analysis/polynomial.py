@@ -1,0 +1,225 @@
+"""Integer polynomials over atoms, and what their atoms' bounds prove about them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from math import inf
+from typing import NamedTuple
+
+Interval = tuple[float, float]
+"""Both ends are included. An end is an integer or infinite."""
+
+UNBOUNDED: Interval = (-inf, inf)
+
+
+class Kind(Enum):
+    UNKNOWN = auto()
+    POINTER = auto()
+    COUNTER = auto()
+    """How many trips of a loop came before this one."""
+    CARRIED = auto()
+    """A value that a loop hands to its next trip, or to the code after it."""
+    FLOOR = auto()
+    MOD = auto()
+    MIN = auto()
+    MAX = auto()
+    SELECT = auto()
+    NON_NEGATIVE = auto()
+    ZERO = auto()
+    OPAQUE = auto()
+    """A function of its arguments that we can compute but not reason about."""
+
+
+class Bound(NamedTuple):
+    numerator: Poly
+    divisor: int = 1
+
+
+class Atom(int):
+    """A value that is no sum or product of others.
+
+    It is its serial number, so that hashing is fast and no order depends on the hash seed. Its
+    arguments and bounds name only older atoms, which is what ends every proof.
+    """
+
+    kind: Kind
+    args: tuple[Poly, ...]
+    depth: int
+    """How many loops surround the place where it takes a new value."""
+    lower: list[Bound]
+    upper: list[Bound]
+    interval: Interval
+    sure_interval: Interval
+    """The interval without the assumption that arguments are not negative."""
+    function: Callable[..., int] | None
+
+    @property
+    def poly(self) -> Poly:
+        return Poly((((self,), 1),), 0)
+
+    @property
+    def cases(self) -> tuple[Poly, ...]:
+        """The values of which it is always one, if there is such a list."""
+        if self.kind is Kind.SELECT:
+            return self.args[1:]
+        return self.args if self.kind in (Kind.MIN, Kind.MAX) else ()
+
+
+Monomial = tuple[Atom, ...]
+Terms = tuple[tuple[Monomial, int], ...]
+
+
+class Poly:
+    """An immutable sum of monomials and an offset."""
+
+    __slots__ = ("offset", "terms")
+
+    def __init__(self, terms: Terms, offset: int) -> None:
+        self.terms = terms
+        self.offset = offset
+
+    @staticmethod
+    def of(value: int) -> Poly:
+        return Poly((), value)
+
+    @staticmethod
+    def _collect(terms: Iterable[tuple[Monomial, int]], offset: int) -> Poly:
+        sums: dict[Monomial, int] = {}
+        for monomial, factor in terms:
+            sums[monomial] = sums.get(monomial, 0) + factor
+        return Poly(tuple(sorted(term for term in sums.items() if term[1])), offset)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Poly) and self.offset == other.offset and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return hash((self.terms, self.offset))
+
+    def __repr__(self) -> str:
+        terms = (f"{factor}*{'*'.join(f'a{a:d}' for a in atoms)}" for atoms, factor in self.terms)
+        return " + ".join([*terms, str(self.offset)])
+
+    def __add__(self, other: Poly | int) -> Poly:
+        if isinstance(other, int):
+            return Poly(self.terms, self.offset + other)
+        offset = self.offset + other.offset
+        if not (self.terms and other.terms):
+            return Poly(self.terms or other.terms, offset)
+        return Poly._collect(self.terms + other.terms, offset)
+
+    def __neg__(self) -> Poly:
+        return self * -1
+
+    def __sub__(self, other: Poly | int) -> Poly:
+        return self + -other
+
+    def __mul__(self, other: Poly | int) -> Poly:
+        if isinstance(other, Poly):
+            if not other.terms:
+                return self * other.offset
+            if not self.terms:
+                return other * self.offset
+            products = [
+                (tuple(sorted(left + right)), a * b)
+                for left, a in (*self.terms, ((), self.offset))
+                for right, b in (*other.terms, ((), other.offset))
+                if left or right
+            ]
+            return Poly._collect(products, self.offset * other.offset)
+        if other == 0:
+            return ZERO
+        terms = tuple([(monomial, factor * other) for monomial, factor in self.terms])
+        return Poly(terms, self.offset * other)
+
+    @property
+    def constant(self) -> int | None:
+        return None if self.terms else self.offset
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that this is, if it is no more than one."""
+        match self.terms:
+            case (((atom,), 1),) if self.offset == 0:
+                return atom
+            case _:
+                return None
+
+    @property
+    def atoms(self) -> list[Atom]:
+        return sorted({atom for monomial, _ in self.terms for atom in monomial})
+
+    @property
+    def depth(self) -> int:
+        return max((atom.depth for monomial, _ in self.terms for atom in monomial), default=0)
+
+    def closure(self) -> list[Atom]:
+        """Its atoms and all that they are computed from, oldest first."""
+        found = set(self.atoms)
+        unread = list(found)
+        while unread:
+            fresh = {atom for arg in unread.pop().args for atom in arg.atoms} - found
+            found |= fresh
+            unread += fresh
+        return sorted(found)
+
+    def split(self, belongs: Callable[[Monomial, int], bool]) -> tuple[Poly, Poly]:
+        """The terms that belong, and the rest with the offset."""
+        chosen = tuple(term for term in self.terms if belongs(*term))
+        rest = tuple(term for term in self.terms if not belongs(*term))
+        return Poly(chosen, 0), Poly(rest, self.offset)
+
+    def divided(self, divisor: int) -> Poly | None:
+        """The quotient, rounded down, if only the offset leaves a remainder."""
+        if any(factor % divisor for _, factor in self.terms):
+            return None
+        terms = tuple((monomial, factor // divisor) for monomial, factor in self.terms)
+        return Poly(terms, self.offset // divisor)
+
+    def substitute(self, replacement: Callable[[Atom], Poly]) -> Poly:
+        total = Poly.of(self.offset)
+        for monomial, factor in self.terms:
+            product = Poly.of(factor)
+            for atom in monomial:
+                product *= replacement(atom)
+            total += product
+        return total
+
+    def interval(self, of_atom: Callable[[Atom], Interval] = lambda a: a.interval) -> Interval:
+        low = high = self.offset
+        for monomial, factor in self.terms:
+            product: Interval = (factor, factor)
+            for atom in monomial:
+                ends = [a * b if a and b else 0 for a in product for b in of_atom(atom)]
+                product = min(ends), max(ends)
+            low, high = low + product[0], high + product[1]
+        return low, high
+
+
+ZERO, ONE = Poly.of(0), Poly.of(1)
+
+_PROOF_STEPS = 300
+
+
+def is_non_negative(poly: Poly) -> bool:
+    """Whether the bounds prove it. They replace the atoms one by one, the youngest first."""
+    steps = _PROOF_STEPS
+
+    def prove(claim: Poly) -> bool:
+        nonlocal steps
+        steps -= 1
+        low, high = claim.interval()
+        if low >= 0 or high < 0 or steps < 0:
+            return low >= 0
+        atom = max(monomial[-1] for monomial, _ in claim.terms)
+        varying, rest = claim.split(lambda monomial, _: atom in monomial)
+        if any(monomial.count(atom) > 1 for monomial, _ in varying.terms):
+            return False
+        slope = varying.substitute(lambda other: ONE if other == atom else other.poly)
+        bounds = atom.lower if prove(slope) else atom.upper if prove(-slope) else []
+        # The claim is an integer, so it is enough that it exceeds -1.
+        if any(prove(slope * bound + rest * scale + (scale - 1)) for bound, scale in bounds):
+            return True
+        return bool(atom.cases) and all(prove(slope * case + rest) for case in atom.cases)
+
+    return prove(poly)

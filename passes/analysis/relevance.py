@@ -1,0 +1,239 @@
+"""Which facts about scalars a kernel will consult, and until where.
+
+Paths stay apart only while they differ in such a fact. That keeps `iv mod k`, first and last trips,
+cursors and repeated conditions exact, and lets every other pair of paths merge at once.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from math import inf, lcm, prod
+
+from ascendir.passes.analysis.facts import Facts, cut_of
+from ascendir.passes.analysis.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
+from ascendir.passes.analysis.tree import Gap, Kernel, Loop
+
+MAX_CHOICES = 16
+"""A value is followed exactly if it is one of at most this many."""
+_MAX_MODULUS = 48
+_PEELED_TRIPS = 8
+"""How many trips at either end of a loop a condition may tell apart."""
+
+
+class Relevance:
+    def __init__(self, kernel: Kernel) -> None:
+        self.moduli: dict[Atom, int] = {}
+        self.enumerated: set[Atom] = set()
+        """Counters that choose a flag, so each of their first values is a path of its own."""
+        self._cuts: defaultdict[Poly, set[int]] = defaultdict(set)
+        self._sorted_cuts: dict[Poly, list[int]] = {}
+        self._until: dict[Poly | Atom, int] = {}
+        self._ways: dict[Atom, int] = {}
+        self._seen: set[tuple[Atom, Gap, int]] = set()
+        self._loops = [each for each in kernel.body.walk() if isinstance(each, Loop)]
+        self._sources: dict[Atom, list[tuple[Poly, Gap]]] = {}
+        for loop in self._loops:
+            last = loop.body.gaps[-1]
+            for atom, first, following in loop.carried:
+                self._sources[atom] = [(first, loop.before), (following, last)]
+            for atom, first, following in loop.results:
+                skipped = [] if loop.header else [(first, loop.before)]
+                self._sources[atom] = [*skipped, (following, last)]
+
+    def ways(self, poly: Poly) -> int:
+        """Roughly how many cases resolving it gives: 1 if it holds no choice."""
+        return prod(map(self._ways_of, poly.atoms))
+
+    def is_choice(self, atom: Atom) -> bool:
+        return self._ways_of(atom) > 1
+
+    def _ways_of(self, atom: Atom) -> int:
+        if atom not in self._ways:
+            for each in atom.poly.closure():
+                if each not in self._ways:
+                    ways = self._count_ways(each)
+                    self._ways[each] = ways if ways <= MAX_CHOICES else 0
+        return self._ways[atom] or 1
+
+    def _count_ways(self, atom: Atom) -> int:
+        match atom.kind:
+            case Kind.NON_NEGATIVE | Kind.ZERO:
+                return 2
+            case Kind.MOD:
+                return atom.args[1].offset
+            case Kind.SELECT:
+                if any(self._ways[each] == 0 for case in atom.cases for each in case.atoms):
+                    return MAX_CHOICES + 1
+                return sum(map(self.ways, atom.cases)) + max(0, self.ways(atom.args[0]) - 2)
+            case Kind.CARRIED:
+                return 2 if self._is_finite(atom.poly, set(), guarded=False) else 1
+            case Kind.COUNTER:
+                return 1
+            case _:
+                return prod(map(self.ways, atom.args))
+
+    def _is_finite(self, poly: Poly, supposed: set[Atom], *, guarded: bool) -> bool:
+        """Whether a carried value seems to cycle through a few values, as a cursor does."""
+        for monomial, factor in poly.terms:
+            for atom in monomial:
+                low, high = atom.sure_interval
+                if atom.kind is Kind.CARRIED:
+                    if not (guarded or poly.atom == atom or factor == -1):
+                        return False
+                    if atom not in supposed:
+                        supposed.add(atom)
+                        sources = (source for source, _ in self._sources[atom])
+                        if not all(self._is_finite(s, supposed, guarded=False) for s in sources):
+                            return False
+                elif atom.kind is Kind.SELECT:
+                    wraps = guarded or any(a in supposed for a in atom.args[0].closure())
+                    if not all(self._is_finite(c, supposed, guarded=wraps) for c in atom.cases):
+                        return False
+                elif atom.kind is Kind.OPAQUE:
+                    if not all(self._is_finite(a, supposed, guarded=True) for a in atom.args):
+                        return False
+                elif atom.depth > 0 and (atom.kind is Kind.COUNTER or high - low >= MAX_CHOICES):
+                    return False
+        return True
+
+    def need_condition(self, condition: Poly, gap: Gap) -> None:
+        self.need_value(condition, gap)
+        if not all(map(self.is_choice, condition.atoms)):
+            self._need_cut(condition - 1, gap)
+
+    def need_number(self, poly: Poly, gap: Gap) -> None:
+        """For a value that has to come out as a constant."""
+        self.need_value(poly, gap)
+        for atom in poly.atoms:
+            if atom.kind is Kind.COUNTER:
+                self.enumerated.add(atom)
+                self._need_cut(atom.poly - _PEELED_TRIPS, gap)
+            elif atom.kind is not Kind.MOD:
+                for arg in atom.cases or atom.args:
+                    self.need_number(arg, gap)
+
+    def need_value(self, poly: Poly, gap: Gap) -> None:
+        for atom in poly.atoms:
+            if not self.is_choice(atom) or (atom, gap, 0) in self._seen:
+                continue
+            self._seen.add((atom, gap, 0))
+            if atom.kind is Kind.CARRIED:
+                self._keep(atom, atom.poly, gap)
+                need = self.need_condition if atom.sure_interval == (0, 1) else self.need_value
+                for source, place in self._sources[atom]:
+                    need(source, place)
+            elif atom.kind is Kind.SELECT:
+                self.need_condition(atom.args[0], gap)
+            elif atom.kind is Kind.MOD:
+                self._need_residue(atom.args[0], atom.args[1].offset, gap)
+            elif atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
+                self._need_cut(atom.args[0], gap)
+                if atom.kind is Kind.ZERO:
+                    self._need_cut(-atom.args[0], gap)
+            for arg in atom.args:
+                self.need_value(arg, gap)
+
+    def _need_residue(self, poly: Poly, modulus: int, gap: Gap) -> None:
+        for atom in poly.atoms:
+            joint = lcm(modulus, self.moduli.get(atom, 1))
+            if joint > _MAX_MODULUS or (atom, gap, modulus) in self._seen:
+                continue
+            self._seen.add((atom, gap, modulus))
+            if atom.kind is Kind.FLOOR:
+                self._need_residue(atom.args[0], modulus * atom.args[1].offset, gap)
+                continue
+            if self.is_choice(atom):
+                self.need_value(atom.poly, gap)
+            if atom.kind is Kind.SELECT and self.is_choice(atom):
+                for case in atom.cases:
+                    self._need_residue(case, modulus, gap)
+            elif atom.kind is Kind.CARRIED or not self.is_choice(atom):
+                self.moduli[atom] = joint
+                self._keep(atom, atom.poly, gap)
+                for source, place in self._sources.get(atom, ()):
+                    self.need_value(source, place)
+                    self._need_residue(source, joint, place)
+
+    def _need_cut(self, poly: Poly, gap: Gap) -> None:
+        if poly.terms:
+            cut = cut_of(poly)
+            self._cuts[cut.form].add(cut.at)
+            self._keep(cut.form, cut.form, gap)
+
+    def _keep(self, key: Poly | Atom, subject: Poly, gap: Gap) -> None:
+        """Up to the gap, and through every loop whose next trip can still use the fact."""
+        depth, loops = subject.depth, gap.block.loops
+        steps = any(
+            a.depth == depth and a.kind in (Kind.COUNTER, Kind.CARRIED) for a in subject.atoms
+        )
+        level = depth - 1 if steps and depth else depth
+        last = loops[level].after.position - 1 if level < len(loops) else gap.position
+        self._until[key] = max(last, self._until.get(key, 0))
+
+    def finish(self) -> None:
+        """Relate the loops' own bounds to the conditions that were asked for."""
+        entries = {loop: entry_condition(loop) for loop in self._loops if not loop.header}
+        uses = Counter(cut_of(entry).form for entry in entries.values() if entry.terms)
+        for loop in self._loops:
+            trip, last = loop.counter.poly, loop.body.gaps[-1]
+            if loop.header or _is_curved(loop):
+                self._need_cut(trip - 1, last)
+            ends: dict[Poly, list[int]] = defaultdict(list, {trip: [0]})
+            if loop.header:
+                self.need_condition(loop.condition, last)
+            else:
+                entry, cut = entries[loop], cut_of(loop.condition)
+                ends[cut.form].append(cut.at)
+                if entry.terms and (
+                    uses[cut_of(entry).form] > 1 or cut_of(entry).form in self._cuts
+                ):
+                    self._need_cut(entry, loop.before)
+                if _is_curved(loop) and cut_of(exit_condition(loop)).form in self._cuts:
+                    self._need_cut(loop.condition, last)
+            for form, anchors in ends.items():
+                self._peel(form, anchors)
+        self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
+
+    def _peel(self, form: Poly, anchors: list[int]) -> None:
+        """Counting to a cut near either end of a loop takes every trip between the two."""
+        for at in list(self._cuts.get(form, ())):
+            anchor = min(anchors, key=lambda anchor: abs(anchor - at))
+            if abs(anchor - at) <= _PEELED_TRIPS:
+                self._cuts[form].update(range(min(at, anchor), max(at, anchor) + 1))
+
+    def is_needed(self, atom: Atom) -> bool:
+        return atom in self._until
+
+    def trim(self, facts: Facts, gap: Gap) -> Facts:
+        """Drop what nothing after the gap asks, and round ranges outwards to what is asked."""
+        until, position = self._until, gap.position
+        ranges: dict[Poly, Interval] = {}
+        for form, (low, high) in facts.ranges.items():
+            if until.get(form, -1) >= position:
+                cuts = self._sorted_cuts[form]
+                below, above = bisect_right(cuts, low), bisect_right(cuts, high)
+                rounded = (
+                    cuts[below - 1] if below else -inf,
+                    cuts[above] - 1 if above < len(cuts) else inf,
+                )
+                if rounded != UNBOUNDED:
+                    ranges[form] = rounded
+        return Facts(
+            ranges,
+            {a: value for a, value in facts.values.items() if until.get(a, -1) >= position},
+            {a: value for a, value in facts.residues.items() if until.get(a, -1) >= position},
+        )
+
+
+def _is_curved(loop: Loop) -> bool:
+    """Whether the step is unknown, which makes the induction variable a product."""
+    return any(len(atoms) > 1 and loop.counter in atoms for atoms, _ in loop.condition.terms)
+
+
+def entry_condition(loop: Loop) -> Poly:
+    """Not negative if a `for` has a first trip."""
+    return loop.condition.substitute(lambda atom: ZERO if atom == loop.counter else atom.poly)
+
+
+def exit_condition(loop: Loop) -> Poly:
+    """Not negative if a `for` has a trip after this one."""
+    return loop.condition.substitute(lambda a: a.poly + 1 if a == loop.counter else a.poly)

@@ -1,0 +1,163 @@
+"""A kernel cut down to what bears on order: accesses, sync and the control flow around them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascendir.dialects.aicore import ViewOp
+from ascendir.dialects.target import Chip, Core, Pipe
+from ascendir.passes.analysis.algebra import Algebra
+from ascendir.passes.analysis.footprint import Window
+from ascendir.passes.analysis.polynomial import Atom, Poly
+
+
+class Freedom(Enum):
+    """What may be inserted in a block."""
+
+    ANY = auto()
+    SELF_CONTAINED = auto()
+    """It is one of several copies of a function, so a flag must be set and awaited at once."""
+    NOTHING = auto()
+
+
+@dataclass(eq=False)
+class Block:
+    parent: Statement | None
+    loops: tuple[Loop, ...]
+    """Those around it, outermost first."""
+    freedom: Freedom
+    terminator: Operation | None = None
+    statements: list[Statement] = field(default_factory=list["Statement"])
+    gaps: list[Gap] = field(default_factory=list["Gap"])
+    """One before each statement, and one at the end."""
+
+    def walk(self) -> Iterator[Statement]:
+        for statement in self.statements:
+            yield statement
+            for block in statement.blocks:
+                yield from block.walk()
+
+
+@dataclass(eq=False)
+class Gap:
+    """A place between statements. Positions number all gaps in the order of the text."""
+
+    block: Block
+    index: int
+    position: int
+
+
+@dataclass(eq=False)
+class Statement:
+    op: Operation
+    block: Block = field(init=False, repr=False)
+    index: int = field(init=False, repr=False)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return ()
+
+    @property
+    def before(self) -> Gap:
+        return self.block.gaps[self.index]
+
+    @property
+    def after(self) -> Gap:
+        return self.block.gaps[self.index + 1]
+
+    def encloses(self, other: Statement) -> bool:
+        """Whether `other` is this statement or lies within it."""
+        return self.before.position <= other.before.position < self.after.position
+
+
+class Touch(NamedTuple):
+    view: ViewOp
+    window: Window
+    writes: bool
+
+
+@dataclass(eq=False)
+class Access(Statement):
+    pipe: Pipe
+    touches: list[Touch]
+
+
+@dataclass(eq=False)
+class Flag(Statement):
+    raises: bool
+    source: Pipe
+    destination: Pipe
+    id: Poly
+
+
+@dataclass(eq=False)
+class Barrier(Statement):
+    pipe: Pipe
+
+
+@dataclass(eq=False)
+class Notice(Statement):
+    """A cache flush or a signal to other cores. Neither orders the pipes of this core."""
+
+
+@dataclass(eq=False)
+class Group(Statement):
+    """A library op, or one copy of a function that is called from several places."""
+
+    body: Block = field(init=False, repr=False)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.body,)
+
+
+@dataclass(eq=False)
+class Branch(Statement):
+    condition: Poly
+    then: Block = field(init=False, repr=False)
+    otherwise: Block = field(init=False, repr=False)
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return self.then, self.otherwise
+
+
+class Carried(NamedTuple):
+    atom: Atom
+    first: Poly
+    next: Poly
+
+
+@dataclass(eq=False)
+class Loop(Statement):
+    """A `for`, which runs while `condition` is not negative, or a `while` with its header."""
+
+    counter: Atom
+    condition: Poly = field(init=False, repr=False)
+    header: Block | None = field(init=False, repr=False, default=None)
+    body: Block = field(init=False, repr=False)
+    carried: list[Carried] = field(default_factory=list[Carried])
+    results: list[Carried] = field(default_factory=list[Carried])
+    """Each is `first` after no trip, and `next` after the last."""
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        return (self.header, self.body) if self.header else (self.body,)
+
+
+@dataclass(eq=False)
+class Kernel:
+    function: FuncOp
+    chip: Chip
+    core: Core
+    algebra: Algebra
+    body: Block
+    gaps: list[Gap]
+    buffers: dict[Atom, str]
+    """The name of each pointer argument."""

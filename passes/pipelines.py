@@ -1,0 +1,37 @@
+"""The passes by name. Each is imported only when it is asked for."""
+
+from collections.abc import Callable
+
+from ascendir.passes.base import KernelPass
+
+
+def _auto_sync() -> type[KernelPass]:
+    from ascendir.passes.sync import AutoSyncPass
+
+    return AutoSyncPass
+
+
+def _verify_sync() -> type[KernelPass]:
+    from ascendir.passes.verify import VerifySyncPass
+
+    return VerifySyncPass
+
+
+def _place_tiles() -> type[KernelPass]:
+    from ascendir.passes.memory import PlaceTilesPass
+
+    return PlaceTilesPass
+
+
+def _lower() -> type[KernelPass]:
+    from ascendir.passes.lowering import LowerPass
+
+    return LowerPass
+
+
+PASSES: dict[str, Callable[[], type[KernelPass]]] = {
+    "auto-sync": _auto_sync,
+    "verify-sync": _verify_sync,
+    "place-tiles": _place_tiles,
+    "lower-to-aicore": _lower,
+}

@@ -1,0 +1,68 @@
+"""`--auto-sync`: plan on a lowered copy, write into the author's IR, and check the result anew."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Chip
+from ascendir.passes.analysis.module import Analysis, analyze
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.lowering import chip_of
+from ascendir.passes.memory import place_tiles
+from ascendir.passes.sync.plan import Item
+from ascendir.passes.sync.planner import closing_barrier, plan
+from ascendir.passes.sync.shared import shared_items
+from ascendir.passes.sync.spelling import spelling_of
+from ascendir.passes.sync.writer import Writer
+from ascendir.passes.verify import check, check_without_races
+
+
+@dataclass(frozen=True)
+class AutoSyncPass(KernelPass):
+    """Adds the flags and barriers that are missing, after placing tiles that have no address."""
+
+    name = "auto-sync"
+
+    target: str | None = None
+    may_alias: tuple[str, ...] = ()
+    explain: bool = False
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        chip, spelling = chip_of(module, self.target), spelling_of(module)
+        place_tiles(module, chip)
+        plans = self._plans(module, chip)
+        while shared := shared_items(plans):
+            for analysis, items in shared:
+                Writer(analysis, spelling, explains=self.explain).write(items)
+            plans = self._plans(module, chip)
+        for analysis, items in plans:
+            writer = Writer(analysis, spelling, explains=self.explain)
+            writer.write(items)
+            if closing_barrier(analysis.kernel) is None:
+                writer.close()
+        del plans
+        return self._verify(module, chip)
+
+    def _plans(self, module: ModuleOp, chip: Chip) -> list[tuple[Analysis, list[Item]]]:
+        analyses = analyze(module, chip, self.may_alias)
+        faults = [finding for analysis in analyses for finding in check_without_races(analysis)]
+        if status_of(faults) is not Status.OK:
+            raise FindingsError(*faults)
+        return [(analysis, plan(analysis)) for analysis in analyses]
+
+    def _verify(self, module: ModuleOp, chip: Chip) -> list[Finding]:
+        findings = [
+            each for analysis in analyze(module, chip, self.may_alias) for each in check(analysis)
+        ]
+        wrong = [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]
+        if wrong:
+            message = "the sync that was planned for this kernel fails verification"
+            note = Note("this is a fault of Ascendir; please report it with the kernel")
+            raise FindingsError(
+                Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong
+            )
+        if status_of(findings) is not Status.OK:
+            raise FindingsError(*findings)
+        return findings

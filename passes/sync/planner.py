@@ -1,0 +1,71 @@
+"""Plans one kernel: propose, prune, and fit into the ids that there are."""
+
+from xdsl.dialects import scf
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.tree import Access, Barrier, Kernel, Loop
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.passes.sync.ids import assign_ids, taken_flags
+from ascendir.passes.sync.plan import Item
+from ascendir.passes.sync.proposals import Proposer
+from ascendir.passes.sync.pruning import Proof
+from ascendir.passes.sync.shortening import Shortener
+from ascendir.passes.sync.workload import Workload
+
+_PRUNED_ROUNDS = 6
+_MAX_ROUNDS = 24
+
+
+def closing_barrier(kernel: Kernel) -> Barrier | None:
+    """The barrier on all pipes that no access follows, if the kernel has one."""
+    for statement in reversed(kernel.body.statements):
+        if isinstance(statement, Barrier) and statement.pipe is Pipe.ALL:
+            return statement
+        nested = (inner for block in statement.blocks for inner in block.walk())
+        if any(isinstance(each, Access) for each in (statement, *nested)):
+            break
+    return None
+
+
+def plan(analysis: Analysis) -> list[Item]:
+    """The sync that the kernel lacks, with ids."""
+    items: list[Item] = []
+    proof = Proof(analysis, items)
+    if not proof.races:
+        return items
+    kernel, workload = analysis.kernel, Workload(analysis.kernel)
+    closing = closing_barrier(kernel)
+    end = closing.before if closing else kernel.body.gaps[-1]
+    proposer = Proposer(analysis, workload, end, lambda loop: _can_rotate(loop, analysis))
+    taken, shortener = taken_flags(analysis.graph), Shortener(workload)
+    for round_number in range(_MAX_ROUNDS):
+        items = [*items, *proposer.propose(proof.races)]
+        proof = Proof(analysis, items)
+        if proof.races:
+            continue
+        if round_number < _PRUNED_ROUNDS:
+            items = proof.needed()
+        items, changed = assign_ids(items, taken, shortener)
+        if not changed:
+            return items
+        # A ring that was shortened keeps its own order, but may lose one that it gave in passing.
+        proof = Proof(analysis, items)
+        if not proof.races:
+            return proof.needed()
+    message = f"found no plan for @{kernel.function.sym_name.data} in {_MAX_ROUNDS} rounds"
+    raise FindingsError(Finding(Code.INTERNAL, message, position_of(kernel.function)))
+
+
+def _can_rotate(loop: Loop, analysis: Analysis) -> bool:
+    """Whether the trip's number can be computed everywhere in the loop, and checked."""
+    has_fixed_step = all(
+        len(atoms) == 1 for atoms, _ in loop.condition.terms if loop.counter in atoms
+    )
+    calls = analysis.origin(loop.op).calls
+    return (
+        isinstance(loop.op, scf.ForOp)
+        and has_fixed_step
+        and all(analysis.origin(each.op).calls in (calls, ()) for each in loop.body.walk())
+    )

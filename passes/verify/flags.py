@@ -1,0 +1,92 @@
+"""On every path, the sets and waits of a flag alternate, from a set to a wait."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.graph import FlagName, FlagStep, Node, Site, Step
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.analysis.wording import describe_path, path_to
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+
+LIBRARY_FLAGS = (FlagName(Pipe.V, Pipe.S, 0), FlagName(Pipe.S, Pipe.V, 0))
+"""What an op marked `may_use_scalar_flags` may set and await."""
+
+
+def may_use_library_flags(step: Step) -> bool:
+    return isinstance(step, Site) and "may_use_scalar_flags" in step.statement.op.attributes
+
+
+def flag_faults(analysis: Analysis) -> list[Finding]:
+    found: dict[tuple[Code, Statement], Finding] = {}
+
+    def report(code: Code, statement: Statement, message: str, *notes: Note) -> None:
+        severity = Severity.WARNING if code is Code.LIBRARY_FLAG else Severity.ERROR
+        notes = (*analysis.call_notes(statement), *notes)
+        found[code, statement] = Finding(code, message, position_of(statement.op), notes, severity)
+
+    for node in analysis.graph.nodes:
+        for index, (step, raised) in enumerate(node.walk()):
+            if isinstance(step, FlagStep) and step.statement.raises == (step.name in raised):
+                flag, name = step
+                code = Code.FLAG_REUSE if flag.raises else Code.DEADLOCK
+                if (code, flag) not in found:
+                    report(code, flag, *_out_of_turn(step, node, index))
+            elif isinstance(step, Site) and raised and may_use_library_flags(step):
+                for name in (name for name in LIBRARY_FLAGS if name in raised):
+                    message = f"{analysis.name_of(step.statement)} may use the flag {name} itself"
+                    repair = Note("the flag is up here; give yours another id")
+                    report(Code.LIBRARY_FLAG, step.statement, message, repair)
+    for node, raised in analysis.graph.exits:
+        for name in sorted(raised):
+            for setter, is_on_shortest_path in _latest_uses(name, node, len(node.steps)):
+                if (Code.FLAG_LEAK, setter.statement) not in found or is_on_shortest_path:
+                    report(
+                        Code.FLAG_LEAK,
+                        setter.statement,
+                        f"the flag {name} that is set here can still be up when the kernel ends, "
+                        "and would release a wait of the next kernel early",
+                        *(_path_note(node, None) if is_on_shortest_path else ()),
+                        Note(f"to mend it, wait for {name} before the kernel returns"),
+                    )
+    return list(found.values())
+
+
+def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[Note, ...]]:
+    flag, name = step
+    previous = next((use for use, direct in _latest_uses(name, node, index) if direct), None)
+    notes = _path_note(node, flag)
+    if previous:
+        what = "was set" if previous.statement.raises else "was last awaited, which lowered it,"
+        notes.insert(0, Note(f"it {what} here", position_of(previous.statement.op)))
+    if flag.raises:
+        repair = Note("to mend it, wait for the flag in between, or give one of the two another id")
+        return f"the flag {name} is set while it is still up", *notes, repair
+    repair = Note(
+        f"to mend it, set {name} before this wait on that path too, or skip the wait there"
+    )
+    return f"this wait for {name} never ends: the flag is not set", *notes, repair
+
+
+def _path_note(node: Node, end: Statement | None) -> list[Note]:
+    path = describe_path(path_to(node), end)
+    return [Note(f"it happens {path}")] if path else []
+
+
+def _latest_uses(name: FlagName, node: Node, end: int) -> Iterator[tuple[FlagStep, bool]]:
+    """The flag's last op on each path to a step, and whether that path is the shortest one."""
+    queue, seen = deque([(node, end, True)]), set[Node]()
+    while queue:
+        node, end, is_shortest = queue.popleft()
+        uses = (s for s in reversed(node.steps[:end]) if isinstance(s, FlagStep) and s.name == name)
+        if use := next(uses, None):
+            yield use, is_shortest
+            continue
+        for number, (source, _, _) in enumerate(node.edges):
+            if is_shortest and number == 0:
+                queue.appendleft((source, len(source.steps), True))
+            elif source not in seen:
+                queue.append((source, len(source.steps), False))
+            seen.add(source)

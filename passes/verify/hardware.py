@@ -1,0 +1,105 @@
+"""What the target forbids: pipes, flags, ids and bytes that the core does not have."""
+
+from collections.abc import Iterator
+
+from ascendir.dialects import aicore
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import EVENT_IDS, Pipe, Space
+from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
+from ascendir.passes.analysis.graph import FlagStep
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.polynomial import ZERO
+from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Statement
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+
+_Fault = tuple[Code, str, str]
+"""A code, the cause and the way out."""
+
+
+def hardware_faults(analysis: Analysis) -> list[Finding]:
+    kernel = analysis.kernel
+    faults = [(each, fault) for each in kernel.body.walk() for fault in _unit_faults(each, kernel)]
+    for steps in {id(node.steps): node.steps for node in analysis.graph.nodes}.values():
+        for step in steps:
+            if isinstance(step, FlagStep) and step.name.id not in range(EVENT_IDS):
+                cause = f"names id {step.name.id}, which does not exist"
+                faults.append((step.statement, (Code.FLAG_ID, cause, f"use 0 to {EVENT_IDS - 1}")))
+    checked: set[Window] = set()
+    for site in analysis.graph.sites:
+        for use in site.uses:
+            if use.window not in checked:
+                checked.add(use.window)
+                faults += [
+                    (site.statement, f) for f in _memory_faults(use.window, use.footprint, kernel)
+                ]
+    return [
+        Finding(
+            code,
+            f"{analysis.name_of(statement)} {cause}",
+            position_of(statement.op),
+            (*analysis.call_notes(statement), Note(way_out)),
+            Severity.WARNING if code is Code.FLAG_PAIR else Severity.ERROR,
+        )
+        for statement, (code, cause, way_out) in faults
+    ]
+
+
+def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
+    chip, core = kernel.chip, kernel.core
+    this_core = f"an {chip.name} {core} core"
+    move = "move it to a kernel or section of the other kind"
+    match statement:
+        case Access() | Barrier():
+            pipes = [statement.pipe]
+        case Flag():
+            pipes = [statement.source, statement.destination]
+        case _:
+            pipes = [statement.op.pipe.data] if isinstance(statement.op, aicore.SignalOp) else []
+    legal = (*chip.pipes[core], Pipe.ALL) if isinstance(statement, Barrier) else chip.pipes[core]
+    if missing := [pipe for pipe in pipes if pipe not in legal]:
+        yield Code.WRONG_CORE, f"needs the pipe {missing[0]}, which {this_core} lacks", move
+    elif isinstance(statement, Barrier) and statement.pipe is Pipe.S:
+        yield (
+            Code.BARRIER,
+            "names the pipe S, which takes no barrier",
+            "remove it: S keeps its order",
+        )
+    elif isinstance(statement, Flag) and (pipes[0], pipes[1]) not in chip.flag_pairs[core]:
+        relays = chip.relays(core, *pipes) if pipes[0] is not pipes[1] else []
+        way_out = f"pass it on through {' or '.join(relays)}" if relays else "use a barrier"
+        yield Code.FLAG_PAIR, f"uses a flag {'->'.join(pipes)}, which {this_core} lacks", way_out
+    elif isinstance(statement, Access):
+        for view, window, _ in statement.touches:
+            memory = chip.memories.get(window.type.space)
+            is_shared = (
+                "owner" in view.attributes
+                or window.type.space is Space.UB
+                or statement.pipe is Pipe.MTE3
+            )
+            if (
+                memory
+                and memory.core is not core
+                and not (is_shared and chip.cores_share_local_memory)
+            ):
+                cause = f"uses {window.type.space.upper()}, which {this_core} cannot reach"
+                yield Code.WRONG_CORE, cause, move
+                return
+
+
+def _memory_faults(window: Window, footprint: Footprint, kernel: Kernel) -> Iterator[_Fault]:
+    memory, name = kernel.chip.memories.get(footprint.space), footprint.space.upper()
+    if memory is None:
+        return
+    address = window.address
+    if address.divided(memory.alignment) is not None and address.offset % memory.alignment:
+        where = f"address {address.offset}" if address.constant is not None else "an address"
+        cause = f"uses a tile at {where} of {name}, which is no multiple of {memory.alignment}"
+        yield Code.MISALIGNED, cause, f"align the tile to {memory.alignment} bytes"
+    tile = window._replace(offsets=tuple(ZERO for _ in window.shape), sizes=window.shape)
+    for each in (footprint, footprint_of(tile, kernel.algebra)):
+        if each is not None and each.is_constant:
+            low, high = each.hull()
+            if low < 0 or high >= memory.size:
+                cause = f"uses a tile at bytes {low}-{high} of {name}, which has {memory.size}"
+                yield Code.OUT_OF_BOUNDS, cause, "move the tile, or make it smaller"
+                return

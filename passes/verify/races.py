@@ -1,0 +1,79 @@
+"""Reports the accesses that the ordering proof fails for."""
+
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.ordering import Prover, Race
+from ascendir.passes.analysis.overlap import Certainty
+from ascendir.passes.analysis.tree import Access
+from ascendir.passes.analysis.wording import common_bytes, hazard, line_of, path_of_race, verb
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+
+
+def race_faults(analysis: Analysis) -> list[Finding]:
+    prover = Prover(analysis.graph, analysis.conflicts, {})
+    races: dict[tuple[Access, Access], Race] = {}
+    for obligation in prover.obligations:
+        for race in prover.races(obligation):
+            pair = race.earlier.statement, race.later.statement
+            if pair not in races or _is_sure(race) > _is_sure(races[pair]):
+                races[pair] = race
+    # One doubt per access and pipe is enough to act on.
+    doubts = {
+        (r.later.statement, r.earlier.pipe): r for r in reversed(races.values()) if not _is_sure(r)
+    }
+    return [
+        _finding(race, analysis) for race in (*filter(_is_sure, races.values()), *doubts.values())
+    ]
+
+
+def _is_sure(race: Race) -> bool:
+    return race.clash.overlap.certainty is Certainty.CERTAIN
+
+
+def _finding(race: Race, analysis: Analysis) -> Finding:
+    earlier, later = race.earlier.statement, race.later.statement
+    first, second, _ = race.clash
+    message = (
+        f"{analysis.name_of(later)} on {later.pipe} {verb(second)} "
+        f"{common_bytes(race, analysis.kernel)} that {analysis.name_of(earlier)} on {earlier.pipe} "
+        f"may still be {'writing' if first.writes else 'reading'} ({hazard(race)})"
+    )
+    when = ""
+    if race.carrier and race.carrier.encloses(earlier):
+        when = " on the trip before" if race.trips == 1 else f" {race.trips} trips before"
+    notes = [
+        *analysis.call_notes(later),
+        Note(f"{analysis.name_of(earlier)} {verb(first)} them here{when}", position_of(earlier.op)),
+        *analysis.call_notes(earlier),
+    ]
+    if path := path_of_race(race):
+        notes.append(Note(f"it happens {path}"))
+    if not _is_sure(race):
+        notes.append(
+            Note("whether the two overlap rests on values that are known only at run time")
+        )
+    notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
+    code, severity = (
+        (Code.RACE, Severity.ERROR) if _is_sure(race) else (Code.POSSIBLE_RACE, Severity.WARNING)
+    )
+    return Finding(code, message, position_of(later.op), tuple(notes), severity)
+
+
+def _repair(race: Race, analysis: Analysis) -> str:
+    earlier, later, kernel = race.earlier.statement, race.later.statement, analysis.kernel
+    if earlier.pipe is later.pipe:
+        return f"put a barrier on {later.pipe} before {line_of(later.op)}"
+    pipes = [
+        earlier.pipe,
+        *kernel.chip.relays(kernel.core, earlier.pipe, later.pipe)[:1],
+        later.pipe,
+    ]
+    flag = "a flag" if len(pipes) == 2 else "a chain of flags"
+    repair = (
+        f"set {flag} {'->'.join(pipes)} after {line_of(earlier.op)} "
+        f"and wait for it before {line_of(later.op)}"
+    )
+    if race.carrier and race.carrier.encloses(earlier):
+        loop = line_of(race.carrier.op)
+        return f"{repair}, with one more set before the loop at {loop} and one more wait after it"
+    return repair if earlier.block is later.block else f"{repair}, once on every path"

@@ -1,0 +1,95 @@
+"""Scalar stores to GM stay in the core's cache, which neither DMA nor other cores look into."""
+
+from collections import deque
+from collections.abc import Iterator
+
+from ascendir.dialects import aicore
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.analysis.graph import Node, Site, Step
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.tree import Notice, Statement
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+
+
+def unflushed_stores(analysis: Analysis) -> list[Finding]:
+    stores = [site for site in analysis.graph.sites if _is_cached_store(site)]
+    if not stores:
+        return []
+    readers: dict[Statement, Statement] = {}
+    for step, dirty in _dirty_before_each_step(analysis, {s: 1 << i for i, s in enumerate(stores)}):
+        if not isinstance(step, Site | Notice) or not (_signals(step) or _reads_gm_by_dma(step)):
+            continue
+        for number, store in enumerate(stores):
+            if dirty >> number & 1 and store.statement not in readers:
+                if isinstance(step, Notice):
+                    readers[store.statement] = step
+                elif _signals(step) or store.issues & step.conflicts:
+                    readers[store.statement] = step.statement
+    return [
+        Finding(
+            Code.UNFLUSHED_STORE,
+            f"{analysis.name_of(store)} may still be in the scalar cache when "
+            f"{analysis.name_of(reader)} relies on GM",
+            position_of(store.op),
+            (
+                Note(f"{analysis.name_of(reader)} is here", position_of(reader.op)),
+                Note("to mend it, clean the cache line in between"),
+            ),
+            Severity.WARNING,
+        )
+        for store, reader in readers.items()
+    ]
+
+
+def _is_cached_store(site: Site) -> bool:
+    is_store = isinstance(site.statement.op, aicore.StoreOp)
+    return is_store and any(use.footprint.space is Space.GM for use in site.uses)
+
+
+def _signals(step: Site | Notice) -> bool:
+    if isinstance(step, Notice):
+        return not isinstance(step.op, aicore.FlushCacheOp)
+    is_remote = "remote" in step.statement.op.attributes
+    return is_remote and step.pipe is Pipe.S and any(use.writes for use in step.uses)
+
+
+def _reads_gm_by_dma(step: Site | Notice) -> bool:
+    return (
+        isinstance(step, Site)
+        and step.pipe is not Pipe.S
+        and any(use.footprint.space is Space.GM and not use.writes for use in step.uses)
+    )
+
+
+def _dirty_before_each_step(
+    analysis: Analysis, bits: dict[Site, int]
+) -> Iterator[tuple[Step, int]]:
+    """Any flush counts for all stores: lines are not tracked, so the warning errs on silence."""
+    nodes = analysis.graph.nodes
+    successors: dict[Node, list[Node]] = {node: [] for node in nodes}
+    for node in nodes:
+        for edge in node.edges:
+            successors[edge.source].append(node)
+
+    def after(step: Step, dirty: int) -> int:
+        if isinstance(step, Site):
+            return dirty | bits.get(step, 0)
+        return 0 if isinstance(step, Notice) and isinstance(step.op, aicore.FlushCacheOp) else dirty
+
+    at_start, stale = dict.fromkeys(nodes, 0), deque(nodes)
+    while stale:
+        node = stale.popleft()
+        dirty = at_start[node]
+        for step in node.steps:
+            dirty = after(step, dirty)
+        for successor in successors[node]:
+            if dirty & ~at_start[successor]:
+                at_start[successor] |= dirty
+                stale.append(successor)
+    for node in nodes:
+        dirty = at_start[node]
+        for step in node.steps:
+            if dirty:
+                yield step, dirty
+            dirty = after(step, dirty)

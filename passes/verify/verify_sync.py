@@ -1,0 +1,82 @@
+"""`--verify-sync`: every kernel is proved, faulty or not proved."""
+
+from dataclasses import dataclass, replace
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.module import Analysis, analyze
+from ascendir.passes.analysis.paths import too_many_paths
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status, status_of
+from ascendir.passes.lowering import chip_of
+from ascendir.passes.verify.flags import flag_faults
+from ascendir.passes.verify.hardware import hardware_faults
+from ascendir.passes.verify.races import race_faults
+from ascendir.passes.verify.scalar_cache import unflushed_stores
+
+_PATH_CODES = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK)
+
+
+@dataclass(frozen=True)
+class VerifySyncPass(KernelPass):
+    """Proves the synchronization for every trip count and branch. It changes nothing."""
+
+    name = "verify-sync"
+
+    target: str | None = None
+    may_alias: tuple[str, ...] = ()
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        analyses = analyze(module, chip_of(module, self.target), self.may_alias)
+        if not analyses:
+            message = "there is no kernel to check: no function has a body"
+            return [Finding(Code.PROVED, message, position_of(module), severity=Severity.REMARK)]
+        findings: list[Finding] = []
+        for analysis in analyses:
+            found = check(analysis)
+            findings += (
+                found if status_of(found) is not Status.OK else [*found, _verdict(analysis, found)]
+            )
+        return findings
+
+
+def check(analysis: Analysis) -> list[Finding]:
+    return _settled(analysis, [*race_faults(analysis), *unflushed_stores(analysis)])
+
+
+def check_without_races(analysis: Analysis) -> list[Finding]:
+    """The faults that no added sync can mend."""
+    return _settled(analysis, [])
+
+
+def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
+    findings = [*hardware_faults(analysis), *flag_faults(analysis), *more]
+    blurred_at = analysis.graph.blurred_at
+    doubtful = [finding for finding in findings if blurred_at and finding.code in _PATH_CODES]
+    if blurred_at and doubtful:
+        unproved = too_many_paths(analysis.kernel, blurred_at)
+        first = Note(f"not ruled out: {doubtful[0].message}", doubtful[0].position)
+        findings = [finding for finding in findings if finding not in doubtful]
+        findings.append(replace(unproved, notes=(first, *unproved.notes)))
+    return sorted(dict.fromkeys(findings), key=lambda finding: finding.position or ("", 0, 0))
+
+
+def _verdict(analysis: Analysis, warnings: list[Finding]) -> Finding:
+    kernel = analysis.kernel
+    doubts = sum(finding.code is Code.POSSIBLE_RACE for finding in warnings)
+    caveat = f", but for {doubts} possible race{'s' * (doubts > 1)}" if doubts else ""
+    return Finding(
+        Code.PROVED,
+        f"@{kernel.function.sym_name.data} is synchronized on an {kernel.chip.name} {kernel.core} "
+        f"core for every trip count and branch{caveat}",
+        position_of(kernel.function),
+        (
+            Note(
+                "assumed: pointer arguments do not alias unless --may-alias says so; integer "
+                "arguments in addresses are not negative; addresses do not wrap or leave their "
+                "tensor. Not checked: the order between cores"
+            ),
+        ),
+        Severity.REMARK,
+    )
