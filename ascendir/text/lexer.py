@@ -21,9 +21,7 @@ _KINDS = {number: MLIRTokenKind[name] for name, number in _COMMON_TOKEN.groupind
 
 class Lexer(MLIRLexer):
     # xdsl's pattern backtracks for exponential time on a string that is not closed.
-    _unescaped_characters_regex = re.compile(
-        r'"(?:[^"\\\n\v\f]|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"'
-    )
+    _unescaped_characters_regex = re.compile(r'"(?:[^"\\\n\v\f]|\\(?:["nt\\]|[0-9A-Fa-f]{2}))*+"')
 
     def lex(self) -> MLIRToken:
         match = _COMMON_TOKEN.match(self.input.content, self.pos)

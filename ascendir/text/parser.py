@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 from typing import NoReturn, TypeVar
 
-from xdsl.dialects.builtin import LocationAttr, ModuleOp
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -16,6 +16,7 @@ from xdsl.utils.mlir_lexer import MLIRTokenKind
 from ascendir.dialects.location import Position, position_of, record_position
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.text.dialects import new_context
+from ascendir.text.floats import with_nan_payload
 from ascendir.text.lexer import Lexer
 
 MAX_NESTING = 64
@@ -144,6 +145,13 @@ class KernelParser(Parser):
         assert parsed is not None
         self._types[match[0]] = parsed
         return parsed
+
+    def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
+        literal = self._current_token.text
+        number = super().parse_optional_builtin_int_or_float_attr()
+        if isinstance(number, FloatAttr) and literal.startswith("0x"):
+            return with_nan_payload(number, literal)
+        return number
 
     def _parse_location(self) -> LocationAttr:
         """MLIR prints location aliases at the end of the file, below their uses."""

@@ -1,6 +1,5 @@
 """xdsl's printer, made to keep value names and written locations, and to suit MLIR's parser."""
 
-import math
 from io import StringIO
 
 from xdsl.dialects.arith import CmpfOp, CmpiOp
@@ -10,6 +9,7 @@ from xdsl.ir import Attribute, BlockArgument, Operation, SSAValue, TypeAttribute
 from xdsl.printer import Printer
 
 from ascendir.dialects.location import written_location
+from ascendir.text.floats import float_literal
 
 
 def _name_values(module: ModuleOp) -> dict[SSAValue, str]:
@@ -76,12 +76,7 @@ class _KernelPrinter(Printer):
         self.print_string(entry[1])
 
     def print_float(self, value: float, type: AnyFloat) -> None:
-        """Print the shortest decimal that gives the same bits, with the `.` that MLIR needs."""
-        bits = type.pack((value,))
-        if not math.isfinite(value):
-            return self.print_string(f"0x{bits[::-1].hex().upper()}")
-        texts = (f"{value:.{digits}e}" for digits in range(6, 17))
-        self.print_string(next(text for text in texts if type.pack((float(text),)) == bits))
+        self.print_string(float_literal(value, type))
 
     def print_block_argument(self, arg: BlockArgument, print_type: bool = True) -> None:
         super().print_block_argument(arg, print_type)

@@ -5,7 +5,7 @@ It looks like an attribute dictionary, but its order is fixed and its integers h
 
 from typing import ClassVar
 
-from xdsl.dialects.builtin import IntegerAttr, i8, i32, i64
+from xdsl.dialects.builtin import IntegerAttr, i1, i8, i32, i64
 from xdsl.ir import Attribute
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -44,7 +44,7 @@ class FieldsOp(PTOOp):
         entries: list[str] = []
         for key in self.FIELDS:
             value = self.attributes.get(_ATTRIBUTE_NAMES.get(key, key))
-            if isa(value, IntegerAttr) and value.type in (i8, i32):
+            if isa(value, IntegerAttr) and value.type != i1:
                 entries.append(f"{key} = {value.value.data}")
             elif value is not None:
                 entries.append(f"{key} = {value}")
