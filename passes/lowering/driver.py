@@ -23,7 +23,7 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
 from ascendir.dialects import aicore
-from ascendir.dialects.target import Chip, Core, Pipe, Space
+from ascendir.dialects.target import Chip, Core
 from ascendir.passes.lowering.builder import Builder, Cell, Origin
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.control import ControlFlow
@@ -107,18 +107,16 @@ def _declared_core(kernel: FuncOp) -> list[Core]:
 
 
 def _needs_cube(function: FuncOp, chip: Chip) -> bool:
-    pipes: set[Pipe] = set()
-    spaces: set[Space] = set()
-    for op in nested_ops(function):
-        if isinstance(op, aicore.ViewOp) and op.owner is None:
-            spaces.add(op.result.type.space)
-        elif isinstance(op, aicore.FlagOp):
-            pipes |= {op.source.data, op.destination.data}
-        elif isinstance(op, aicore.Instruction | aicore.BarrierOp | aicore.SignalOp):
-            pipes.add(op.pipe.data)
+    """Whether the function uses a memory or a pipe that only a cube core has."""
     cube_spaces = {space for space, memory in chip.memories.items() if memory.core is Core.CUBE}
     cube_pipes = set(chip.pipes[Core.CUBE]) - set(chip.pipes[Core.VECTOR])
-    return bool(spaces & cube_spaces or pipes & cube_pipes)
+    pipe_attributes: list[Attribute] = [aicore.PipeAttr(pipe) for pipe in cube_pipes]
+    return any(
+        op.owner is None and op.result.type.space in cube_spaces
+        if isinstance(op, aicore.ViewOp)
+        else any(value in pipe_attributes for value in op.properties.values())
+        for op in nested_ops(function)
+    )
 
 
 class _Function:
