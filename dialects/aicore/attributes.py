@@ -3,14 +3,13 @@
 from collections.abc import Mapping, Sequence
 from enum import StrEnum
 from functools import cache
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from xdsl.dialects.builtin import FixedBitwidthType, IndexType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import (
     Attribute,
     Data,
-    EnumAttribute,
     ParametrizedAttribute,
     SpacedOpaqueSyntaxAttribute,
     TypeAttribute,
@@ -43,14 +42,38 @@ class LaunchValue(StrEnum):
     SUBBLOCK_NUM = "subblock_num"
 
 
+_Word = TypeVar("_Word", bound=StrEnum)
+
+
+def parse_word(parser: AttrParser, words: type[_Word]) -> _Word:
+    start, word = parser.pos, parser.parse_optional_identifier()
+    if word not in list(words):
+        parser.raise_error(f"expected one of {', '.join(words)}", start, parser.pos)
+    return words(word)
+
+
 @irdl_attr_definition
-class PipeAttr(EnumAttribute[Pipe], SpacedOpaqueSyntaxAttribute):
+class PipeAttr(Data[Pipe], SpacedOpaqueSyntaxAttribute):
     name = "aicore.pipe"
 
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Pipe:
+        return parse_word(parser, Pipe)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(self.data)
+
 
 @irdl_attr_definition
-class SpaceAttr(EnumAttribute[Space], SpacedOpaqueSyntaxAttribute):
+class SpaceAttr(Data[Space], SpacedOpaqueSyntaxAttribute):
     name = "aicore.space"
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Space:
+        return parse_word(parser, Space)
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(self.data)
 
 
 pipe_attr = cache(PipeAttr)
@@ -120,7 +143,7 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
         with parser.in_angle_brackets():
-            space = SpaceAttr(parser.parse_str_enum(Space))
+            space = SpaceAttr(parse_word(parser, Space))
             parser.parse_punctuation(",")
             element = parser.parse_type()
             box: tuple[int | None, ...] = ()

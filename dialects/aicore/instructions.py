@@ -24,7 +24,7 @@ from xdsl.traits import NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
-from ascendir.dialects.aicore.syntax import parse_pipe
+from ascendir.dialects.aicore.syntax import parse_defined_value, parse_pipe
 from ascendir.dialects.target import Pipe
 
 _CLAUSES = ("ins", "outs", "scratch")
@@ -84,7 +84,9 @@ class Instruction(IRDLOperation):
         def clause(keyword: str) -> list[SSAValue]:
             if not parser.parse_optional_keyword(keyword):
                 return []
-            return parser.parse_comma_separated_list(parser.Delimiter.PAREN, parser.parse_operand)
+            return parser.parse_comma_separated_list(
+                parser.Delimiter.PAREN, lambda: parse_defined_value(parser)
+            )
 
         pipe, operation = parse_pipe(parser), parser.parse_identifier()
         ins, outs, scratch = map(clause, _CLAUSES)

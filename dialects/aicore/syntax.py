@@ -8,7 +8,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascendir.dialects.aicore.attributes import IndicesAttr
+from ascendir.dialects.aicore.attributes import IndicesAttr, parse_word
 from ascendir.dialects.target import Pipe
 
 Index = int | SSAValue
@@ -33,8 +33,17 @@ def verify_indices(static: IndicesAttr, op: Operation) -> None:
 
 
 def parse_index(parser: Parser) -> Index:
-    operand = parser.parse_optional_operand()
-    return parser.parse_integer() if operand is None else operand
+    number = parser.parse_optional_integer(allow_boolean=False)
+    return parse_defined_value(parser) if number is None else number
+
+
+def parse_defined_value(parser: Parser) -> SSAValue:
+    """An operand that is written without its type, and so has to be defined above."""
+    operand = parser.parse_unresolved_operand()
+    values = parser.ssa_values.get(operand.operand_name, ())
+    if operand.index >= len(values):
+        parser.raise_error(f"%{operand.operand_name} is used before it is defined", operand.span)
+    return values[operand.index]
 
 
 def print_index(printer: Printer, index: Index) -> None:
@@ -45,4 +54,4 @@ def print_index(printer: Printer, index: Index) -> None:
 
 
 def parse_pipe(parser: Parser) -> Pipe:
-    return parser.parse_str_enum(Pipe)
+    return parse_word(parser, Pipe)

@@ -1,6 +1,6 @@
 """The names of a chip's parts."""
 
-from xdsl.utils.str_enum import StrEnum
+from enum import StrEnum
 
 
 class Core(StrEnum):

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from math import prod
 from typing import NamedTuple
 
-from ascendir.dialects.aicore import CubeOp
+from ascendir.dialects.aicore import CubeOp, Instruction
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.passes.analysis.footprint import Footprint
 from ascendir.passes.analysis.graph import Graph, Site, Use
@@ -28,6 +28,8 @@ class Manner(NamedTuple):
     library: bool
     streams: bool
     """It accumulates into a tile so large that the cube keeps successive products in order."""
+    claims: bool
+    """It takes over a queue's slot, which another core filled once it had the credit for it."""
 
 
 @dataclass(eq=False)
@@ -65,6 +67,7 @@ class Conflicts:
         self._chip, self._aliases = graph.kernel.chip, aliases
         self._overlaps = Overlaps(graph.kernel.algebra)
         self._bits = 0
+        self._clashes: dict[tuple[Site, Site, Loop | None], Clash | None] = {}
         self.of_pipe = dict.fromkeys(Pipe, 0)
         """The classes that each pipe issues."""
         places: dict[Footprint, _Place] = {}
@@ -130,14 +133,20 @@ class Conflicts:
                     self.of_pipe[earlier.manner.pipe] |= earlier.bit
                     self.of_pipe[Pipe.ALL] |= earlier.bit
                 later.conflicts |= earlier.bit
-                if certainty is Certainty.CERTAIN and not varies:
+                if certainty is Certainty.CERTAIN and not (varies or later.manner.claims):
                     later.covers |= earlier.bit
                 return
 
     def clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
         """The surest conflict of two sites that lie trips of `carrier` apart, or on one trip."""
-        found = None
-        counter = carrier.counter if carrier and carrier.encloses(earlier.statement) else None
+        key = earlier, later, carrier
+        if key not in self._clashes:
+            is_apart = carrier is not None and carrier.encloses(earlier.statement)
+            self._clashes[key] = self._clash(earlier, later, carrier if is_apart else None)
+        return self._clashes[key]
+
+    def _clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
+        found, counter = None, carrier.counter if carrier else None
         for first in earlier.uses:
             for second in later.uses:
                 if first.footprint.space is not second.footprint.space:
@@ -158,7 +167,10 @@ class Conflicts:
             return APART
         if not _needs_order(*manners, self._chip, first.footprint == second.footprint):
             return APART
-        return self._overlaps.between(first.footprint, second.footprint, counter)
+        overlap = self._overlaps.between(first.footprint, second.footprint, counter)
+        if manners[1].claims:
+            return overlap._replace(certainty=min(overlap.certainty, Certainty.POSSIBLE))
+        return overlap
 
 
 def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
@@ -183,7 +195,14 @@ def _manner(site: Site, use: Use, chip: Chip) -> Manner:
         # The smallest size counts: with a shape that is not known, the barrier is required.
         fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
         streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
-    return Manner(site.pipe, use.writes, "library" in use.view.attributes, streams)
+    library = "library" in use.view.attributes
+    return Manner(site.pipe, use.writes, library, streams, is_claim(site))
+
+
+def is_claim(site: Site) -> bool:
+    """The credit may order what came before a claim, but it travels through another core."""
+    op = site.statement.op
+    return isinstance(op, Instruction) and op.operation.data == "claim"
 
 
 def _needs_order(earlier: Manner, later: Manner, chip: Chip, same_bytes: bool) -> bool:

@@ -203,11 +203,18 @@ class _Extractor:
             self._block(region.first_block, Block(branch, block.loops, block.freedom))
             for region in op.regions
         )
-        if op.results:
-            choices = (self._yielded(region.block) for region in op.regions)
-            for result, if_true, if_false in zip(op.results, *choices, strict=True):
-                self._values[result] = self._algebra.select(branch.condition, if_true, if_false)
-        return branch if branch.then.statements or branch.otherwise.statements else None
+        has_statements = bool(branch.then.statements or branch.otherwise.statements)
+        choices = (self._yielded(region.block) for region in op.regions if op.results)
+        for result, *sides in zip(op.results, *choices, strict=True):
+            is_carried = any(a.kind is Kind.CARRIED for side in sides for a in side.closure())
+            if has_statements and is_carried and sides[0] != sides[1]:
+                # Settled as each side ends, so that neither has to remember the other's cursor.
+                atom = self._carried(result, len(block.loops))
+                self._values[result], self._sources[atom] = atom.poly, sides
+                branch.results.append((atom, sides[0], sides[1]))
+            else:
+                self._values[result] = self._algebra.select(branch.condition, *sides)
+        return branch if has_statements else None
 
     def _for(self, op: scf.ForOp, block: Block) -> Loop | None:
         algebra, source = self._algebra, op.body.block

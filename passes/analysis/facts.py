@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from math import gcd, inf
 from typing import NamedTuple
 
@@ -25,7 +24,6 @@ class Cut(NamedTuple):
         return (self.at, inf) if holds == self.above else (-inf, self.at - 1)
 
 
-@lru_cache(maxsize=4096)
 def cut_of(poly: Poly) -> Cut:
     scale = gcd(*(factor for _, factor in poly.terms))
     above = poly.terms[0][1] > 0

@@ -46,6 +46,13 @@ class Footprint:
     element: int
     dimensions: tuple[Dimension, ...]
 
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.space, self.buffer, self.address, self.dimensions))
+
     @cached_property
     def start(self) -> Poly:
         return sum((each.offset * each.stride for each in self.dimensions), self.address)
@@ -110,7 +117,19 @@ def footprint_of(window: Window, algebra: Algebra) -> Footprint | None:
         pointers, rest = address.split(lambda atoms, _: any(a.kind is Kind.POINTER for a in atoms))
         if pointers.atom is not None:
             address, buffer = rest, pointers.atom
-    return Footprint(space, buffer, address, element, tuple(dimensions))
+    footprint = Footprint(space, buffer, address, element, tuple(dimensions))
+    if space is not Space.GM and any(each.stride.terms for each in dimensions):
+        return _largest_block(footprint)
+    return footprint
+
+
+def _largest_block(footprint: Footprint) -> Footprint:
+    """A tile that packs its valid shape together stays within the bytes of the full one."""
+    reach = (footprint.start - footprint.address + footprint.span).interval()[1]
+    if reach == inf:
+        return footprint
+    size = Poly.of(int(reach))
+    return replace(footprint, element=1, dimensions=(Dimension(ZERO, size, ONE, size),))
 
 
 def _largest_size(dimension: Dimension) -> Poly:

@@ -20,6 +20,7 @@ taking one flag away means repeating only the few walks that used it.
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -53,13 +54,17 @@ class Sync:
     owner: Hashable
 
 
+class Start(NamedTuple):
+    node: Node
+    step: int
+    sought: int
+
+
 class Obligation(NamedTuple):
-    """One site, on the paths that reach it in one node."""
+    """A site, and each node in which something may still conflict with it."""
 
     site: Site
-    node: Node
-    index: int
-    sought: int
+    starts: list[Start]
 
 
 class Trail(NamedTuple):
@@ -94,7 +99,7 @@ _Observers = dict[Hashable, _Chain | None]
 
 class _Walker(NamedTuple):
     node: Node
-    index: int
+    step: int
     sought: int
     observers: _Observers
     carrier: Loop | None
@@ -117,31 +122,29 @@ class Prover:
         compiled = {key: _compile(steps, planned) for key, steps in runs.items()}
         self._steps = {node: compiled[id(node.steps)] for node in graph.nodes}
         self._unmet = _unmet_after(graph, self._steps)
-        self.obligations = [each for node in graph.nodes for each in self._obligations_in(node)]
-
-    def _obligations_in(self, node: Node) -> list[Obligation]:
-        unmet = _union([self._unmet[edge.source] for edge in node.edges])
-        found: list[Obligation] = []
-        for index, step in enumerate(self._steps[node].steps):
-            if isinstance(step, Site):
-                if sought := step.conflicts & unmet.get(step.pipe, 0):
-                    found.append(Obligation(step, node, index, sought))
-                _issue(step, unmet)
-        return found
+        starts: defaultdict[Site, list[Start]] = defaultdict(list)
+        for node in graph.nodes:
+            unmet = _union([self._unmet[edge.source] for edge in node.edges])
+            for index, step in enumerate(self._steps[node].steps):
+                if isinstance(step, Site):
+                    if sought := step.conflicts & unmet[step.pipe]:
+                        starts[step].append(Start(node, index, sought))
+                    _issue(step, unmet)
+        self.obligations = [Obligation(site, each) for site, each in starts.items()]
 
     def races(self, obligation: Obligation, relied_on: set[Hashable] | None = None) -> list[Race]:
         """On each path and from each pipe, the nearest access that is not ordered before it.
 
         The owners of the sync that the proof needed are added to `relied_on`.
         """
-        site, node, index, sought = obligation
+        site, starts = obligation
         races: list[Race] = []
         chains: list[_Chain | None] = []
-        start = _Walker(node, index, sought, {site.pipe: None, Pipe.S: None}, None, 0, None)
+        own: _Observers = {site.pipe: None, Pipe.S: None}
         # Nearer trips come first, so the first visit to a node has the shortest distance.
-        queue: list[tuple[tuple[int, int, int], _Walker]] = [((0, 0, 0), start)]
+        queue = [((0, 0, i), _Walker(*start, own, None, 0, None)) for i, start in enumerate(starts)]
         visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
-        loops, serial = site.statement.block.loops, 0
+        loops, serial = site.statement.block.loops, len(starts)
         while queue:
             walker = heappop(queue)[1]
             sought, observers = self._cross(walker, site, races, chains)
@@ -152,7 +155,7 @@ class Prover:
                         trips += 1
                     elif carrier is None or loop.counter.depth < carrier.counter.depth:
                         carrier, trips = loop, 1
-                left = sought & self._unmet[edge.source].get(site.pipe, 0)
+                left = sought & self._unmet[edge.source][site.pipe]
                 visits = visited.setdefault((edge.source, carrier), [])
                 for fewer, done in visits:
                     if fewer.keys() <= observers.keys():
@@ -180,7 +183,7 @@ class Prover:
         if not sought & touches:
             return sought, observers
         observers, of_pipe = dict(observers), self._conflicts.of_pipe
-        for index in range(walker.index - 1, -1, -1):
+        for index in range(walker.step - 1, -1, -1):
             step = steps[index]
             if isinstance(step, Site):
                 if step.issues & sought and (

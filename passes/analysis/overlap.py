@@ -140,14 +140,15 @@ class Overlaps:
             chosen = dict(zip(counters, map(Poly.of, trips), strict=True))
             if not all(self._is_reached(counter, chosen) for counter in counters):
                 continue
+            overlap = APART
             for sample in samples:
                 values = chosen | sample
                 overlap = _compare_constants(self._at(first, values), self._at(second, values))
-                undecided |= overlap.certainty is Certainty.POSSIBLE
                 if overlap.certainty is not Certainty.CERTAIN:
                     break
-            else:
+            if overlap.certainty is Certainty.CERTAIN:
                 return Overlap(Certainty.CERTAIN) if unknowns else overlap
+            undecided |= overlap.certainty is Certainty.POSSIBLE
         return UNDECIDED if undecided else APART
 
     def _is_reached(self, counter: Atom, trips: dict[Atom, Poly]) -> bool:

@@ -27,7 +27,6 @@ from ascendir.passes.analysis.tree import (
     Branch,
     Flag,
     Gap,
-    Group,
     Kernel,
     Loop,
     Notice,
@@ -175,8 +174,11 @@ class _Explorer:
                     else:
                         known = self._with_trip_count(parent, known)
                         self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+            case Branch():
+                moves = [(atom, a if block is parent.then else b) for atom, a, b in parent.results]
+                for now, handed in self._hand_over(moves, facts):
+                    self._reach(Edge(node), parent.after, _joined(now, handed), raised)
             case _:
-                assert isinstance(parent, Branch | Group)
                 self._reach(Edge(node), parent.after, facts, raised)
 
     def _enter(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:

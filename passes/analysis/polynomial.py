@@ -19,7 +19,7 @@ class Kind(Enum):
     COUNTER = auto()
     """How many trips of a loop came before this one."""
     CARRIED = auto()
-    """A value that a loop hands to its next trip, or to the code after it."""
+    """A value that a loop hands to its next trip, or that a loop or branch hands on."""
     FLOOR = auto()
     MOD = auto()
     MIN = auto()
@@ -40,7 +40,8 @@ class Atom(int):
     """A value that is no sum or product of others.
 
     It is its serial number, so that hashing is fast and no order depends on the hash seed. Its
-    arguments and bounds name only older atoms, which is what ends every proof.
+    arguments and bounds name only older atoms, which is what ends every proof. Each kernel numbers
+    its own, so no cache of polynomials may outlive a kernel.
     """
 
     kind: Kind

@@ -10,10 +10,12 @@ from math import inf, lcm, prod
 
 from ascendir.passes.analysis.facts import Facts, cut_of
 from ascendir.passes.analysis.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
-from ascendir.passes.analysis.tree import Gap, Kernel, Loop
+from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop
 
 MAX_CHOICES = 16
 """A value is followed exactly if it is one of at most this many."""
+_MAX_WAYS = 5 * MAX_CHOICES
+"""Counting cases on paper also counts those that no path takes, such as negative remainders."""
 _MAX_MODULUS = 48
 _PEELED_TRIPS = 8
 """How many trips at either end of a loop a condition may tell apart."""
@@ -28,9 +30,15 @@ class Relevance:
         self._sorted_cuts: dict[Poly, list[int]] = {}
         self._until: dict[Poly | Atom, int] = {}
         self._ways: dict[Atom, int] = {}
+        self._closed: set[Atom] = set()
+        self._needs: defaultdict[Atom, list[Gap]] = defaultdict(list)
         self._seen: set[tuple[Atom, Gap, int]] = set()
         self._loops = [each for each in kernel.body.walk() if isinstance(each, Loop)]
         self._sources: dict[Atom, list[tuple[Poly, Gap]]] = {}
+        for branch in (each for each in kernel.body.walk() if isinstance(each, Branch)):
+            for atom, *sides in branch.results:
+                ends = (block.gaps[-1] for block in branch.blocks)
+                self._sources[atom] = list(zip(sides, ends, strict=True))
         for loop in self._loops:
             last = loop.body.gaps[-1]
             for atom, first, following in loop.carried:
@@ -51,7 +59,9 @@ class Relevance:
             for each in atom.poly.closure():
                 if each not in self._ways:
                     ways = self._count_ways(each)
-                    self._ways[each] = ways if ways <= MAX_CHOICES else 0
+                    self._ways[each] = ways if ways <= _MAX_WAYS else 0
+                    if 1 < ways <= _MAX_WAYS and self._resolves_to_constants(each):
+                        self._closed.add(each)
         return self._ways[atom] or 1
 
     def _count_ways(self, atom: Atom) -> int:
@@ -59,17 +69,22 @@ class Relevance:
             case Kind.NON_NEGATIVE | Kind.ZERO:
                 return 2
             case Kind.MOD:
-                return atom.args[1].offset
+                return atom.args[1].offset if atom.args[1].offset <= MAX_CHOICES else 1
             case Kind.SELECT:
                 if any(self._ways[each] == 0 for case in atom.cases for each in case.atoms):
-                    return MAX_CHOICES + 1
+                    return _MAX_WAYS + 1
                 return sum(map(self.ways, atom.cases)) + max(0, self.ways(atom.args[0]) - 2)
             case Kind.CARRIED:
                 return 2 if self._is_finite(atom.poly, set(), guarded=False) else 1
             case Kind.COUNTER:
                 return 1
             case _:
-                return prod(map(self.ways, atom.args))
+                return prod(map(self.ways, atom.args)) if self._resolves_to_constants(atom) else 1
+
+    def _resolves_to_constants(self, atom: Atom) -> bool:
+        if atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD, Kind.CARRIED):
+            return True
+        return all(self._closed.issuperset(part.atoms) for part in atom.cases or atom.args)
 
     def _is_finite(self, poly: Poly, supposed: set[Atom], *, guarded: bool) -> bool:
         """Whether a carried value seems to cycle through a few values, as a cursor does."""
@@ -129,6 +144,10 @@ class Relevance:
                 self._need_cut(atom.args[0], gap)
                 if atom.kind is Kind.ZERO:
                     self._need_cut(-atom.args[0], gap)
+                # Splitting what is compared only pays where the comparison is then settled.
+                for part in filter(self._closed.__contains__, atom.args[0].atoms):
+                    self.need_value(part.poly, gap)
+                continue
             for arg in atom.args:
                 self.need_value(arg, gap)
 
@@ -162,12 +181,19 @@ class Relevance:
     def _keep(self, key: Poly | Atom, subject: Poly, gap: Gap) -> None:
         """Up to the gap, and through every loop whose next trip can still use the fact."""
         depth, loops = subject.depth, gap.block.loops
-        steps = any(
-            a.depth == depth and a.kind in (Kind.COUNTER, Kind.CARRIED) for a in subject.atoms
-        )
-        level = depth - 1 if steps and depth else depth
-        last = loops[level].after.position - 1 if level < len(loops) else gap.position
-        self._until[key] = max(last, self._until.get(key, 0))
+        is_counted = any(a.depth == depth and a.kind is Kind.COUNTER for a in subject.atoms)
+        level = depth - 1 if is_counted else depth
+        if level < len(loops):
+            gap = loops[level].body.gaps[-1]
+        self._until[key] = max(gap.position, self._until.get(key, 0))
+        if isinstance(key, Atom):
+            self._needs[key].append(gap)
+
+    def _is_live(self, atom: Atom, gap: Gap) -> bool:
+        if self._until.get(atom, -1) < gap.position:
+            return False
+        needs = (need for need in reversed(self._needs[atom]) if need.position >= gap.position)
+        return not all(_is_on_other_side(gap, need) for need in needs)
 
     def finish(self) -> None:
         """Relate the loops' own bounds to the conditions that were asked for."""
@@ -219,9 +245,19 @@ class Relevance:
                     ranges[form] = rounded
         return Facts(
             ranges,
-            {a: value for a, value in facts.values.items() if until.get(a, -1) >= position},
-            {a: value for a, value in facts.residues.items() if until.get(a, -1) >= position},
+            {a: value for a, value in facts.values.items() if self._is_live(a, gap)},
+            {a: value for a, value in facts.residues.items() if self._is_live(a, gap)},
         )
+
+
+def _is_on_other_side(gap: Gap, later: Gap) -> bool:
+    """Whether a branch has the one in its `then` and the other in its `else`."""
+    parent = gap.block.parent
+    while parent is not None and parent.after.position <= later.position:
+        parent = parent.block.parent
+    return isinstance(parent, Branch) and (
+        gap.position < parent.otherwise.gaps[0].position <= later.position
+    )
 
 
 def _is_curved(loop: Loop) -> bool:

@@ -122,6 +122,8 @@ class Branch(Statement):
     condition: Poly
     then: Block = field(init=False, repr=False)
     otherwise: Block = field(init=False, repr=False)
+    results: list[tuple[Atom, Poly, Poly]] = field(default_factory=list[tuple[Atom, Poly, Poly]])
+    """Carried values that pass through it, each with what the two sides give."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:

@@ -129,7 +129,13 @@ class _Function:
     def build(self, name: str) -> FuncOp:
         builder, kernel = self.builder, self._program.kernel
         block = builder.scope.block
-        arguments = [DictionaryAttr(self._lower_argument(argument)) for argument in kernel.args]
+        arguments: list[DictionaryAttr] = []
+        for argument in kernel.args:
+            arguments.append(DictionaryAttr(self._lower_argument(argument)))
+            name_of_source = argument.name_hint or f"arg{argument.index}"
+            for part in range(len(block.args) - len(arguments)):
+                part_name = StringAttr(f"{name_of_source}_size{part}")
+                arguments.append(DictionaryAttr({aicore.ARG_NAME: part_name}))
         # A returned tile or view only names memory, and nothing runs after a kernel.
         results = [builder.values[value] for value in self._lower_block(kernel.body.block).operands]
         returned = builder.emit(ReturnOp(*(v for v in results if not isinstance(v, Cell))))
@@ -155,7 +161,7 @@ class _Function:
             if not _is_scalar(argument.type):
                 raise builder.unsupported(
                     f"the memory behind the kernel's argument %{name} : {argument.type} is unknown",
-                    "pass scalars, pointers or views of a fixed shape, and allocate tiles inside",
+                    "pass scalars, pointers or views, and allocate tiles inside",
                 )
             block = builder.scope.block
             builder.bind(argument, block.insert_arg(argument.type, len(block.args)))

@@ -19,6 +19,11 @@ _Fault = tuple[Code, str, str]
 def hardware_faults(analysis: Analysis) -> list[Finding]:
     kernel = analysis.kernel
     faults = [(each, fault) for each in kernel.body.walk() for fault in _unit_faults(each, kernel)]
+    # Where a kernel is on the wrong core, one op for each cause makes the point.
+    first = {fault: each for each, fault in reversed(faults)}
+    faults = [
+        (s, fault) for s, fault in faults if fault[0] is not Code.WRONG_CORE or first[fault] is s
+    ]
     for steps in {id(node.steps): node.steps for node in analysis.graph.nodes}.values():
         for step in steps:
             if isinstance(step, FlagStep) and step.name.id not in range(EVENT_IDS):

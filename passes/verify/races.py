@@ -1,6 +1,7 @@
 """Reports the accesses that the ordering proof fails for."""
 
 from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.conflicts import is_claim
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Prover, Race
 from ascendir.passes.analysis.overlap import Certainty
@@ -48,10 +49,10 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
     ]
     if path := path_of_race(race):
         notes.append(Note(f"it happens {path}"))
-    if not _is_sure(race):
-        notes.append(
-            Note("whether the two overlap rests on values that are known only at run time")
-        )
+    if is_claim(race.later):
+        notes.append(Note("the queue's credits may order the two, by way of the other core"))
+    elif not _is_sure(race):
+        notes.append(Note("whether the two overlap rests on values known only at run time"))
     notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
     code, severity = (
         (Code.RACE, Severity.ERROR) if _is_sure(race) else (Code.POSSIBLE_RACE, Severity.WARNING)

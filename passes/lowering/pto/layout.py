@@ -77,7 +77,9 @@ def with_valid_shape(
     box = window.type.box
     if tile.compact is not Compact.NORMAL or box is None or tile.space not in _MATRIX_SPACES:
         return window.sized(*valid)
-    rows, cols = scalars.round_up(valid[0], box.rows), scalars.round_up(valid[1], box.cols)
+    # No valid shape exceeds its tile. Saying so bounds the strides.
+    rows = scalars.round_up(scalars.min(valid[0], tile.rows), box.rows)
+    cols = scalars.round_up(scalars.min(valid[1], tile.cols), box.cols)
     area = box.rows * box.cols
     strides = (
         (scalars.mul(cols, box.rows), area)

@@ -9,7 +9,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.target import Core, Space
-from ascendir.passes.lowering.builder import Builder
+from ascendir.passes.lowering.builder import INDEX, Builder
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.pto import compute, handles, ordering, queue_setup, queues
@@ -73,14 +73,16 @@ class PTORules:
 
     def _lower_view_argument(
         self, argument: BlockArgument, view: pto.ShapedType
-    ) -> dict[str, Attribute] | None:
-        """It counts as a dense buffer of its own. Other strides would give the same overlaps."""
-        shape = tuple(length for length in view.shape if length is not None)
-        if len(shape) != len(view.shape):
-            return None
+    ) -> dict[str, Attribute]:
+        """It counts as a dense buffer of its own. Other strides would give the same overlaps.
+
+        Each length that the type leaves open becomes an argument after the pointer.
+        """
+        pointer = self._add_argument(argument, i64)
+        shape = tuple(self._add_argument(argument, INDEX) if n is None else n for n in view.shape)
         stored_as = view_type(Space.GM, view.element_type)
         strides = dense_strides(self._context.scalars, shape)
-        window = Window.whole(stored_as, self._add_argument(argument, i64), shape, strides)
+        window = Window.whole(stored_as, pointer, shape, strides)
         self._context.builder.bind(argument, window.handle)
         return {aicore.ARG_BUFFER: stored_as.element}
 

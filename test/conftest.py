@@ -1,0 +1,13 @@
+from pathlib import Path
+
+import pytest
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public kernels beside the checkout."""
+    if not (SHARED / "corpus").is_dir():
+        pytest.skip("there is no ../shared beside the checkout")
+    return SHARED

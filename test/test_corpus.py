@@ -1,0 +1,108 @@
+"""The checker and the inserter on the public kernels in ../shared, where those are present."""
+
+import csv
+import os
+import re
+import subprocess
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from ascendir.text import parse_module, print_module
+
+ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
+FINDING = re.compile(r"^(\S+?):(\d+):\d+: (error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
+SYNC = re.compile(r"\s*pto\.(set_flag|wait_flag|barrier)")
+
+
+def opt(*args, seed="0"):
+    environment = os.environ | {"PYTHONHASHSEED": seed}
+    command = [ASCEND_OPT, "-j2", *args]
+    return subprocess.run(command, capture_output=True, text=True, env=environment)
+
+
+def kernels(*folders):
+    return [path for folder in folders for path in sorted(folder.rglob("*.pto"))]
+
+
+def texts(folder):
+    return {path.relative_to(folder): path.read_text() for path in kernels(folder)}
+
+
+def errors(result):
+    found = defaultdict(set)
+    for file, _, severity, code in FINDING.findall(result.stderr):
+        if severity == "error":
+            found[Path(file)].add(code)
+    return found
+
+
+@pytest.fixture(scope="module")
+def inputs(shared):
+    return kernels(shared / "corpus/input", shared / "cases/sync")
+
+
+@pytest.fixture(scope="module")
+def synchronized(inputs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("synchronized")
+    result = opt("--auto-sync", "--output-dir", folder, *inputs)
+    assert result.returncode == 0, result.stderr
+    return folder
+
+
+def without_sync(text):
+    """The ops that remain once sync, and what only sync uses, is gone."""
+    module = parse_module(text, "kernel")
+    for op in list(module.walk(reverse=True)):
+        is_unused = op.dialect_name() == "arith" and not any(r.uses for r in op.results)
+        if is_unused or SYNC.match(op.name):
+            op.detach()
+            op.erase()
+    for op in module.walk():
+        for result in op.results:
+            result.name_hint = None
+    return re.sub(r" else \{\s*\}", "", print_module(module))
+
+
+def test_output_differs_from_input_only_by_sync(shared, inputs, synchronized):
+    for path in inputs:
+        before, after = path.read_text(), (synchronized / path.relative_to(shared)).read_text()
+        assert without_sync(after) == without_sync(before), path
+        authors = iter(line.strip() for line in after.splitlines())
+        assert all(line.strip() in authors for line in before.splitlines() if SYNC.match(line))
+        closing = len(re.findall(r"pto.barrier <PIPE_ALL>\n\s*func.return", after))
+        assert after.count("<PIPE_ALL>") - before.count("<PIPE_ALL>") <= closing, path
+
+
+def test_output_is_the_same_under_another_hash_seed(inputs, synchronized, tmp_path):
+    assert opt("--auto-sync", "--output-dir", tmp_path, *inputs, seed="12345").returncode == 0
+    assert texts(tmp_path) == texts(synchronized)
+
+
+def test_second_run_changes_nothing(synchronized, tmp_path):
+    assert opt("--auto-sync", "--output-dir", tmp_path, *kernels(synchronized)).returncode == 0
+    assert texts(tmp_path) == texts(synchronized)
+
+
+def test_check_cases_get_their_verdicts_at_the_marked_lines(shared):
+    for path in kernels(shared / "cases/check"):
+        lines = path.read_text().splitlines()
+        verdict = lines[0].removeprefix("// expect: ")
+        marked = {number for number, line in enumerate(lines, 1) if line.endswith("// here")}
+        result = opt("--verify-sync", path)
+        assert errors(result)[path] == {verdict} - {"clean"}, path
+        assert result.returncode == (verdict != "clean")
+        shown = "(?:error|note)" if verdict == "race" else "error"
+        assert set(map(int, re.findall(rf":(\d+):\d+: {shown}:", result.stderr))) == marked, path
+
+
+def test_vendor_outputs_get_the_verdicts_of_the_table(shared):
+    corpus = shared / "corpus"
+    with (corpus / "verdicts.tsv").open() as table:
+        verdicts = {
+            corpus / row["file"]: row["verdict"] for row in csv.DictReader(table, delimiter="\t")
+        }
+    result = opt("--verify-sync", *verdicts)
+    assert errors(result) == {path: {"race"} for path, kind in verdicts.items() if kind == "race"}
