@@ -30,6 +30,7 @@ from ascendir.dialects.pto.cores import (
     SectionCubeOp,
     SectionOp,
     SectionVectorOp,
+    only_core,
 )
 from ascendir.dialects.pto.queue_setup import (
     AicInitializePipeOp,
@@ -187,6 +188,7 @@ PTO = Dialect(
 )
 
 __all__ = [
+    "only_core",
     "AccPushEpilogueAttr",
     "AddPtrOp",
     "AddressSpaceAttr",

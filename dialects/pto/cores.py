@@ -3,12 +3,13 @@
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import i64
-from xdsl.ir import Block
+from xdsl.ir import Block, Operation
 from xdsl.irdl import irdl_op_definition, region_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator, Pure
 
+from ascendir.dialects.pto.attributes import KernelKindAttr
 from ascendir.dialects.pto.syntax import PTOOp
 from ascendir.dialects.target import Core
 
@@ -71,3 +72,11 @@ class GetSubblockIdxOp(LaunchValueOp):
 @irdl_op_definition
 class GetSubblockNumOp(LaunchValueOp):
     name = "pto.get_subblock_num"
+
+
+def only_core(op: Operation) -> Core | None:
+    """The kind of core that a section, function or module is kept to. The other kind skips it."""
+    if isinstance(op, SectionOp):
+        return op.CORE
+    kind = op.attributes.get("pto.kernel_kind")
+    return kind.core if isinstance(kind, KernelKindAttr) else None

@@ -158,8 +158,8 @@ class TileOp(PTOOp):
 
     @property
     def route(self) -> tuple[Space, Space]:
-        """The memories of the first source and of the destination of an op that has both."""
-        source = self.operands_in(Role.SOURCE, Role.GLOBAL_SOURCE)[0].type
+        """The memories of the first source and the destination, which stands in for no source."""
+        source = self.operands_in(Role.SOURCE, Role.GLOBAL_SOURCE, Role.DEST)[0].type
         dest = self.operands_in(Role.DEST, Role.GLOBAL_DEST)[0].type
         return _space_of(source), _space_of(dest)
 

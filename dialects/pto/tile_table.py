@@ -198,7 +198,7 @@ ROWS: tuple[Row, ...] = (
     _vector("tcolexpandmul", "col_expand_mul", SRC, SRC),
     _vector("tcolexpandexpdif", "col_expand_exp_diff", SRC, SRC),
     # Making values
-    _vector("texpands", "fill", SCALAR),
+    Row("texpands", "fill", _FILLS, [Form((SCALAR,))]),
     Row(
         "tci",
         "iota",

@@ -1,6 +1,7 @@
 """How each source dialect writes flags and barriers. The planner knows none of them."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Protocol
 
 from xdsl.dialects.builtin import ModuleOp
@@ -9,6 +10,8 @@ from xdsl.ir import Block, Operation, Region
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.pto.context import core_of
 
 
 class Spelling(Protocol):
@@ -37,8 +40,25 @@ class _AICoreSpelling:
 
 
 class _PTOSpelling:
-    def __init__(self) -> None:
-        self._has_sections: dict[Operation, bool] = {}
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+
+    @cached_property
+    def _graph(self) -> CallGraph:
+        return CallGraph(self._module)
+
+    @cached_property
+    def _shared_kernels(self) -> list[Operation]:
+        """Those that both kinds of core may run, each skipping the other's parts."""
+        graph = self._graph
+        return [
+            kernel
+            for kernel in graph.kernels
+            if any(
+                isinstance(op, pto.SectionOp) or (core_of(op, graph) and not pto.only_core(kernel))
+                for op in graph.reachable_ops(kernel)
+            )
+        ]
 
     def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation:
         if isinstance(flag_id, int):
@@ -51,12 +71,8 @@ class _PTOSpelling:
     def for_core(
         self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]
     ) -> list[Operation]:
-        kernel = surroundings[-1]
-        if kernel not in self._has_sections:
-            self._has_sections[kernel] = any(isinstance(op, pto.SectionOp) for op in kernel.walk())
-        if not self._has_sections[kernel] or any(
-            isinstance(s, pto.SectionOp) for s in surroundings
-        ):
+        *inner, kernel = surroundings
+        if kernel not in self._shared_kernels or any(map(pto.only_core, inner)):
             return ops
         section = pto.SectionCubeOp if core is Core.CUBE else pto.SectionVectorOp
         return [section.create(regions=[Region(Block(ops))])]
@@ -64,4 +80,4 @@ class _PTOSpelling:
 
 def spelling_of(module: ModuleOp) -> Spelling:
     is_lowered = any(aicore.CORE in op.attributes for op in module.ops)
-    return _AICoreSpelling() if is_lowered else _PTOSpelling()
+    return _AICoreSpelling() if is_lowered else _PTOSpelling(module)

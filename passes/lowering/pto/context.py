@@ -5,13 +5,14 @@ from functools import cache, cached_property
 from typing import Any, TypeVar
 
 from xdsl.dialects.builtin import StringAttr, UnitAttr
+from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import Index, LaunchValue
-from ascendir.dialects.target import Pipe
+from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.builder import INDEX, Builder, Cell
-from ascendir.passes.lowering.calls import nested_ops
+from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.scalars import Scalars
 from ascendir.passes.lowering.windows import Window
@@ -31,6 +32,11 @@ def instruction_on(pipe: Pipe) -> type[aicore.Instruction]:
     return _INSTRUCTIONS[pipe]
 
 
+def core_of(op: Operation, graph: CallGraph) -> Core | None:
+    """The one kind of core that runs a section, or a call of a function with a kind."""
+    return pto.only_core(graph.callees[op] if isinstance(op, CallOp) else op)
+
+
 class Context:
     def __init__(self, program: Program, builder: Builder) -> None:
         self.program = program
@@ -44,12 +50,13 @@ class Context:
     @cached_property
     def program_ops(self) -> list[Operation]:
         """The source ops that this core runs."""
-        ops = self.program.graph.reachable_ops(self.program.kernel)
+        graph = self.program.graph
+        ops = graph.reachable_ops(self.program.kernel)
+        skipped = (op for op in ops if core_of(op, graph) not in (None, self.program.core))
         foreign = {
             inner
-            for op in ops
-            if isinstance(op, pto.SectionOp) and op.CORE is not self.program.core
-            for inner in nested_ops(op)
+            for op in skipped
+            for inner in nested_ops(graph.callees[op] if isinstance(op, CallOp) else op)
         }
         return [op for op in ops if op not in foreign]
 

@@ -13,7 +13,7 @@ from ascendir.passes.lowering.builder import INDEX, Builder
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.pto import compute, handles, ordering, queue_setup, queues
-from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable, core_of
 from ascendir.passes.lowering.pto.layout import view_type
 from ascendir.passes.lowering.windows import Window, dense_strides
 
@@ -41,15 +41,17 @@ class PTORules:
 
     @staticmethod
     def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
-        classes = {type(op) for op in graph.reachable_ops(kernel)}
-        if sections := {kind.CORE for kind in classes if issubclass(kind, pto.SectionOp)}:
-            return sorted(sections)
+        ops = graph.reachable_ops(kernel)
+        if kinds := {core for op in ops if (core := core_of(op, graph))}:
+            own = pto.only_core(kernel)
+            has_sections = any(isinstance(op, pto.SectionOp) for op in ops)
+            return sorted(kinds) if own is None or has_sections else [own]
         scope: Operation | None = kernel
         while scope is not None:
-            if isinstance(kind := scope.attributes.get("pto.kernel_kind"), pto.KernelKindAttr):
-                return [kind.core]
+            if core := pto.only_core(scope):
+                return [core]
             scope = scope.parent_op()
-        return [Core.CUBE] if pto.AicInitializePipeOp in classes else []
+        return [Core.CUBE] if any(isinstance(op, pto.AicInitializePipeOp) for op in ops) else []
 
     def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
         builder, source_type = self._context.builder, argument.type
@@ -87,12 +89,19 @@ class PTORules:
         return {aicore.ARG_BUFFER: stored_as.element}
 
     def lower_op(self, op: Operation) -> bool:
+        program = self._context.program
         if rule := RULES.find(type(op)):
             rule(self._context, op)
-        elif not isinstance(op, pto.SectionOp):
-            return False
-        elif op.CORE is self._context.program.core:
+        elif core_of(op, program.graph) not in (None, program.core):
+            if op.results:
+                raise self._context.builder.unsupported(
+                    f"a {program.core} core skips this call, and so has none of its results",
+                    "return nothing from a function for one kind of core",
+                )
+        elif isinstance(op, pto.SectionOp):
             self._inline(op.body.block)
+        else:
+            return False
         return True
 
     def function_attributes(self) -> dict[str, Attribute]:
