@@ -78,8 +78,8 @@ def with_valid_shape(
     if tile.compact is not Compact.NORMAL or box is None or tile.space not in _MATRIX_SPACES:
         return window.sized(*valid)
     # No valid shape exceeds its tile. Saying so bounds the strides.
-    rows = scalars.round_up(scalars.min(valid[0], tile.rows), box.rows)
-    cols = scalars.round_up(scalars.min(valid[1], tile.cols), box.cols)
+    valid = scalars.min(valid[0], tile.rows), scalars.min(valid[1], tile.cols)
+    rows, cols = scalars.round_up(valid[0], box.rows), scalars.round_up(valid[1], box.cols)
     area = box.rows * box.cols
     strides = (
         (scalars.mul(cols, box.rows), area)
