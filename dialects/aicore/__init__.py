@@ -22,6 +22,7 @@ from ascendir.dialects.aicore.attributes import (
     SpaceAttr,
     ViewType,
     attributes_of_argument,
+    core_of,
     element_bytes,
 )
 from ascendir.dialects.aicore.cores import (
@@ -102,5 +103,6 @@ __all__ = [
     "ViewType",
     "WaitFlagOp",
     "attributes_of_argument",
+    "core_of",
     "element_bytes",
 ]

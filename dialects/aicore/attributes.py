@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cache
 from typing import NamedTuple, TypeVar
 
-from xdsl.dialects.builtin import FixedBitwidthType, IndexType
+from xdsl.dialects.builtin import FixedBitwidthType, IndexType, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import (
     Attribute,
@@ -19,7 +19,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target import Core, Pipe, Space
 
 TARGET = "aicore.target"
 """On the module: the chip's name."""
@@ -163,6 +163,12 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
 
 def attributes_of_argument(function: FuncOp, index: int) -> Mapping[str, Attribute]:
     return function.arg_attrs.data[index].data if function.arg_attrs else dict[str, Attribute]()
+
+
+def core_of(function: FuncOp) -> Core:
+    core = function.attributes[CORE]
+    assert isinstance(core, StringAttr)
+    return Core(core.data)
 
 
 def element_bytes(element: Attribute) -> int:

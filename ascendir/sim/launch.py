@@ -1,0 +1,107 @@
+"""What a run is given: a kernel's parameters, and the values and settings for one launch."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Core
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.sim.operations.call import Array
+
+MAX_TRIPS = 20_000_000
+
+
+class Schedule(StrEnum):
+    TIMED = "timed"
+    IN_ORDER = "in-order"
+    HOSTILE = "hostile"
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: Attribute
+    """A scalar's type, or the type of a buffer's elements."""
+    is_buffer: bool
+    launch_value: LaunchValue | None
+    """What the launch binds it to, unless it is given."""
+
+
+class Program(NamedTuple):
+    """What one launch runs: one function, or a cube and a vector function together."""
+
+    functions: Mapping[Core, FuncOp]
+    parameters: Mapping[str, Parameter]
+    """In order. The two functions share those of one name."""
+
+
+Scalar = int | float | LaunchValue
+Fill = Callable[[int], Array]
+"""Gives the first n elements of a buffer that is as large as the kernel's views turn out to be."""
+
+
+@dataclass(frozen=True)
+class Launch:
+    scalars: Mapping[str, Scalar] = field(default_factory=dict[str, Scalar])
+    buffers: Mapping[str, Array | Fill] = field(default_factory=dict[str, Array | Fill])
+    """Arrays are copied, and taken as their bytes."""
+    blocks: int = 1
+    schedule: Schedule = Schedule.TIMED
+    seed: int = 0
+    with_data: bool = True
+    with_timeline: bool = False
+    max_trips: int = MAX_TRIPS
+    """How often one loop may go round in a row."""
+
+
+def parameters_of(function: FuncOp) -> list[Parameter]:
+    parameters: list[Parameter] = []
+    for arg in function.args:
+        attributes = aicore.attributes_of_argument(function, arg.index)
+        name, launch = attributes.get(aicore.ARG_NAME), attributes.get(aicore.ARG_LAUNCH)
+        parameters.append(
+            Parameter(
+                name.data if isinstance(name, StringAttr) else f"arg{arg.index}",
+                attributes.get(aicore.ARG_BUFFER, arg.type),
+                aicore.ARG_BUFFER in attributes,
+                LaunchValue(launch.data) if isinstance(launch, StringAttr) else None,
+            )
+        )
+    return parameters
+
+
+def select_program(module: ModuleOp, entries: tuple[str, ...] = ()) -> Program:
+    """The named kernels of a lowered module, or all of them if they make one launch."""
+    kernels = {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
+    # A source function that both kinds of core run has become one kernel for each.
+    named = {e: [n for n in (e, *(f"{e}_{core}" for core in Core)) if n in kernels] for e in entries}
+    chosen = [kernels[name] for names in named.values() for name in names] or [*kernels.values()]
+    functions = {aicore.core_of(function): function for function in chosen}
+    unknown = [entry for entry, names in named.items() if not names]
+    if unknown or not chosen or len(functions) != len(chosen):
+        problem = "a launch runs one cube kernel, one vector kernel, or one of each"
+        raise FindingsError(
+            Finding(
+                Code.INVALID_INPUT,
+                f"there is no kernel @{unknown[0]}" if unknown else problem,
+                position_of(module),
+                (Note(f"choose with --entry among: {', '.join(kernels) or 'none'}"),),
+            )
+        )
+    parameters: dict[str, Parameter] = {}
+    for function in chosen:
+        for parameter in parameters_of(function):
+            if parameters.setdefault(parameter.name, parameter).is_buffer != parameter.is_buffer:
+                message = f"%{parameter.name} is a buffer in one kernel and a scalar in the other"
+                repair = Note("give the two different names")
+                raise FindingsError(
+                    Finding(Code.INVALID_INPUT, message, position_of(function), (repair,))
+                )
+    return Program(functions, parameters)

@@ -1,0 +1,82 @@
+"""What a run gives back. All times are cycles of the model."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascendir.dialects.location import Position
+from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.diagnostics import Finding
+from ascendir.sim.operations.call import Array
+
+
+class Source(NamedTuple):
+    """An op as its author wrote it."""
+
+    name: str
+    position: Position | None
+
+
+class Track(NamedTuple):
+    """One pipe of one core of one block."""
+
+    block: int
+    core: str
+    """`cube`, `vector0` or `vector1`."""
+    pipe: Pipe
+
+
+class Span(NamedTuple):
+    """An instruction from its start to its completion, or a pipe that sync holds.
+
+    Spans of one track may overlap, since an op starts before the one ahead of it is complete.
+    """
+
+    track: Track
+    start: float
+    end: float
+    source: Source
+    is_wait: bool
+
+
+class Arrow(NamedTuple):
+    """From where a set or signal fires to where its wait ends."""
+
+    sender: Track
+    sent: float
+    receiver: Track
+    received: float
+
+
+class Stall(NamedTuple):
+    """How long one wait or barrier held its pipe, summed over all its runs on all cores."""
+
+    source: Source
+    what: str
+    """Such as `MTE2->V`, `barrier V` or `signal 3`."""
+    cycles: float
+    times: int
+
+
+class Timing(NamedTuple):
+    cycles: float
+    """Until the last op that is not sync completes."""
+    bound: float
+    """The same, if each op waited only for those that it conflicts with, and sync were free."""
+    busy: Mapping[tuple[Core, Pipe], float]
+    """How long a pipe had an op in flight, on average over the cores of its kind that ran."""
+    stalls: list[Stall]
+    """The longest first."""
+
+
+@dataclass(frozen=True)
+class Run:
+    findings: list[Finding]
+    finished: bool
+    """False if a fault or a hang stopped it."""
+    buffers: Mapping[str, Array]
+    """Each in the shape it was given in, else in that of its largest view. None without data."""
+    timing: Timing | None
+    """Only under the timed schedule."""
+    spans: list[Span]
+    arrows: list[Arrow]
