@@ -152,6 +152,10 @@ class Arithmetic:
                 return algebra.mod(left, positive + 1)
             case "andi" | "ori" | "xori":
                 return algebra.opaque(_BITWISE[name], (left, right))
+            case "divui" | "remui" if positive:
+                # Not by way of signed division, whose negative results would become buffers.
+                divide = algebra.mod if name == "remui" else algebra.floor
+                return divide(self._unsigned(left, width), positive)
             case "divui" | "remui" | "minui" | "maxui" | "shrui" | "ceildivui":
                 left, right = self._unsigned(left, width), self._unsigned(right, width)
                 return self._binary(name[:-2] + "si", left, right, width=width)
