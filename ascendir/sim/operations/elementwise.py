@@ -1,0 +1,91 @@
+"""Operations that compute each element from those at its place, or in its row or column."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+
+import numpy as np
+
+from ascendir.sim.dtypes import is_float
+from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.precision import widened, working_type
+
+_Formula = Callable[..., Array]
+
+
+def _repeated(operand: Array, shape: tuple[int, ...]) -> Array:
+    """Repeats a block of columns along its row. numpy broadcasts a single one by itself."""
+    if not operand.ndim or operand.shape[-1] in (1, shape[-1]):
+        return operand
+    return operand[..., np.arange(shape[-1]) % operand.shape[-1]]
+
+
+def spread_in_place(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    shape = call.outs[0].shape
+    return (reduce(np.logical_or, [_repeated(mask, shape) for mask in undefined]),)
+
+
+def elementwise(formula: _Formula) -> Meaning:
+    """A scalar operand takes the result's type first, as the library's parameter does."""
+
+    def compute(call: Call) -> Sequence[Array]:
+        shape, dtype = call.outs[0]
+        operands = [
+            _repeated(widened(operand if operand.ndim else operand.astype(dtype)), shape)
+            for operand in call.ins
+        ]
+        return (np.asarray(formula(*operands), dtype),)
+
+    return Meaning(compute, spread_in_place)
+
+
+def _divide(a: Array, b: Array) -> Array:
+    """Integer division truncates, and gives 0 for a divisor of 0."""
+    return a / b if is_float(a.dtype) else (a - np.fmod(a, b)) // b
+
+
+def _reciprocal(values: Array) -> Array:
+    return _divide(np.ones((), values.dtype), values)
+
+
+def _reciprocal_root(values: Array) -> Array:
+    return _reciprocal(np.sqrt(values))
+
+
+def _exp_of_difference(a: Array, b: Array) -> Array:
+    return np.exp(a - b)
+
+
+def _unchanged(values: Array) -> Array:
+    return values
+
+
+def _iota(call: Call) -> Sequence[Array]:
+    shape, dtype = call.outs[0]
+    start = widened(call.ins[0].astype(dtype))
+    steps = np.arange(shape[-1]).astype(working_type(dtype))
+    return (np.asarray(start - steps if call.options.get("descending") else start + steps, dtype),)
+
+
+_FORMULAS: dict[str, _Formula] = {
+    "abs": np.abs,
+    "exp": np.exp,
+    "log": np.log,
+    "neg": np.negative,
+    "sqrt": np.sqrt,
+    "recip": _reciprocal,
+    "rsqrt": _reciprocal_root,
+    "add add_scalar col_expand_add": np.add,
+    "sub sub_scalar row_expand_sub": np.subtract,
+    "mul mul_scalar row_expand_mul col_expand_mul": np.multiply,
+    "div div_scalar scalar_div row_expand_div": _divide,
+    "max max_scalar": np.maximum,
+    "min_scalar": np.minimum,
+    "col_expand_exp_diff": _exp_of_difference,
+    "fill row_expand col_expand": _unchanged,
+}
+"""The operations of one row differ only in the shapes of their operands."""
+
+ROWS: dict[str, Meaning] = {
+    **{name: elementwise(formula) for key, formula in _FORMULAS.items() for name in key.split()},
+    "iota": Meaning(_iota, lambda call, undefined: undefined),
+}

@@ -1,0 +1,49 @@
+"""Operations that make one element of each row or column."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ascendir.sim.dtypes import is_float
+from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.precision import widened
+
+_DOWN_COLUMNS, _ALONG_ROWS = 0, 1
+
+
+def _pairwise(combine: np.ufunc, rows: Array) -> Array:
+    """Combines neighbouring rows until one is left. A row without a partner joins the first."""
+    while len(rows) > 1:
+        pairs = combine(rows[:-1:2], rows[1::2])
+        if len(rows) % 2:
+            pairs[0] = combine(pairs[0], rows[-1])
+        rows = pairs
+    return rows
+
+
+def _identity(combine: np.ufunc, values: Array) -> int | float:
+    if combine is np.add:
+        return 0
+    return -np.inf if is_float(values.dtype) else np.iinfo(values.dtype).min
+
+
+def reduction(combine: np.ufunc, axis: int) -> Meaning:
+    def compute(call: Call) -> Sequence[Array]:
+        values = widened(call.ins[0])
+        if not values.size:
+            result = _identity(combine, values)
+        elif axis == _DOWN_COLUMNS and call.options.get("pairwise"):
+            result = _pairwise(combine, values)
+        else:
+            result = combine.reduce(values, axis, values.dtype, keepdims=True)
+        return (np.asarray(result, call.outs[0].dtype),)
+
+    return Meaning(compute, lambda call, undefined: (undefined[0].any(axis, keepdims=True),))
+
+
+ROWS: dict[str, Meaning] = {
+    "row_sum": reduction(np.add, _ALONG_ROWS),
+    "row_max": reduction(np.maximum, _ALONG_ROWS),
+    "col_sum": reduction(np.add, _DOWN_COLUMNS),
+    "col_max": reduction(np.maximum, _DOWN_COLUMNS),
+}

@@ -1,0 +1,110 @@
+"""Sorting and merging, always descending.
+
+A record is 8 bytes: a value, padded with zeros to 4 bytes, and a u32 index. Tiles hold records as
+elements of the value's type. Where a destination is longer than the records, the rest is zero.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
+from ascendir.sim.operations.moving import padded
+
+_RECORD_BYTES = 8
+_RUN = 32
+_WAYS = 4
+
+
+def _record_length(call: Call) -> int:
+    return _RECORD_BYTES // call.ins[0].itemsize
+
+
+def _descending(values: Array) -> Array:
+    """A key that sorts the largest first and NaN last."""
+    return -values.astype(np.float64)
+
+
+def _fitted(call: Call, rows: Array, pad: bool) -> Sequence[Array]:
+    return (padded(rows, call.outs[0].shape, np.array(pad).astype(rows.dtype)),)
+
+
+def _sort32(call: Call) -> Sequence[Array]:
+    """Of equal values, that with the lower index comes first."""
+    values = call.ins[0]
+    indices = np.broadcast_to(call.ins[1].astype(np.uint32), values.shape)
+    runs = np.broadcast_to(np.arange(values.shape[1]) // _RUN, values.shape)
+    order = np.lexsort((indices, _descending(values), runs))
+    records = np.empty((*values.shape, 2), np.uint32)
+    records[..., 0] = np.take_along_axis(values, order, 1).view(f"u{values.itemsize}")
+    records[..., 1] = np.take_along_axis(indices, order, 1)
+    rows = records.reshape(len(values), -1).view(call.outs[0].dtype)
+    return _fitted(call, rows, pad=False)
+
+
+def _spread_sort32(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    """One undefined value may move every record of its run."""
+    records = undefined[0] | undefined[1]
+    for start in range(0, records.shape[1], _RUN):
+        run = records[:, start : start + _RUN]
+        run |= run.any(1, keepdims=True)
+    return _fitted(call, records.repeat(_record_length(call), 1), pad=True)
+
+
+def _groups_of_runs(call: Call, operands: Sequence[Array]) -> Array:
+    """By group of runs, record and element. What follows the last whole group is left out."""
+    run, length = int(call.ins[1]), _record_length(call)
+    if run <= 0 or run % length:
+        raise OperandError(f"a run of {run} elements is not made of records of {length}")
+    elements = operands[0].reshape(-1)
+    groups = elements.size // (_WAYS * run)
+    return elements[: groups * _WAYS * run].reshape(groups, _WAYS * run // length, length)
+
+
+def _group_of_lists(call: Call, operands: Sequence[Array]) -> Array:
+    length = _record_length(call)
+    lists = [operand.reshape(-1)[: operand.size // length * length] for operand in operands]
+    return np.concatenate(lists).reshape(1, -1, length)
+
+
+def _run_lengths(call: Call) -> list[int]:
+    return [int(call.ins[1]) // _record_length(call)] * _WAYS
+
+
+def _list_lengths(call: Call) -> list[int]:
+    return [operand.size // _record_length(call) for operand in call.ins]
+
+
+def _merge_order(groups: Array, lengths: Sequence[int]) -> Array:
+    """The largest head goes next, and of equal ones the earliest list's.
+
+    A record cannot overtake those ahead of it in its list, even if that list is not sorted.
+    """
+    lists = np.split(_descending(groups[..., 0]), np.cumsum(lengths[:-1]), axis=1)
+    keys = np.concatenate([np.maximum.accumulate(keys, axis=1) for keys in lists], axis=1)
+    return np.argsort(keys, axis=1, kind="stable")[..., None]
+
+
+def _merge(
+    grouped: Callable[[Call, Sequence[Array]], Array], lengths: Callable[[Call], Sequence[int]]
+) -> Meaning:
+    def compute(call: Call) -> Sequence[Array]:
+        groups = grouped(call, call.ins)
+        merged = np.take_along_axis(groups, _merge_order(groups, lengths(call)), 1)
+        return _fitted(call, merged.reshape(1, -1), pad=False)
+
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        groups = grouped(call, undefined)
+        moved = np.take_along_axis(groups, _merge_order(grouped(call, call.ins), lengths(call)), 1)
+        moved |= groups[..., :1].any(1, keepdims=True)
+        return _fitted(call, moved.reshape(1, -1), pad=True)
+
+    return Meaning(compute, spread)
+
+
+ROWS: dict[str, Meaning] = {
+    "sort32": Meaning(_sort32, _spread_sort32),
+    "merge_sort": _merge(_groups_of_runs, _run_lengths),
+    # With `exhausted`, the device stops when a list runs out. What it wrote until then is the same.
+    "merge_lists": _merge(_group_of_lists, _list_lengths),
+}
