@@ -1,11 +1,12 @@
 """The numpy type that holds each element type."""
 
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from xdsl.dialects.builtin import IndexType, IntegerType, Signedness
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 DType = np.dtype[Any]
 
@@ -18,7 +19,7 @@ def dtype_of(element: Attribute) -> DType:
     """A signless integer is signed. Raises ValueError for a type that numpy cannot hold."""
     if isinstance(element, IndexType):
         return np.dtype(np.int64)
-    if isinstance(element, IntegerType):
+    if isa(element, IntegerType):
         width = element.width.data
         if width == 1:
             return np.dtype(np.bool_)
@@ -46,4 +47,4 @@ def float_info(dtype: DType) -> np.finfo[Any]:
         return np.finfo(dtype)
     import ml_dtypes
 
-    return ml_dtypes.finfo(dtype)
+    return cast(np.finfo[Any], ml_dtypes.finfo(dtype))

@@ -34,7 +34,7 @@ _DOUBLE_DIGITS = 53
 
 
 def _width(integer: Attribute) -> int:
-    return integer.width.data if isinstance(integer, IntegerType) else 64
+    return integer.width.data if isa(integer, IntegerType) else 64
 
 
 def _range(width: int, signed: bool) -> tuple[int, int]:
@@ -44,7 +44,7 @@ def _range(width: int, signed: bool) -> tuple[int, int]:
 
 def _range_of(integer: Attribute) -> tuple[int, int]:
     width = _width(integer)
-    unsigned = isinstance(integer, IntegerType) and integer.signedness.data is Signedness.UNSIGNED
+    unsigned = isa(integer, IntegerType) and integer.signedness.data is Signedness.UNSIGNED
     return _range(width, signed=width > 1 and not unsigned)
 
 
@@ -119,9 +119,9 @@ def _shift_right(a: int, b: int) -> int:
 
 
 _NEVER_OVERFLOWING: dict[type[Operation], _IntegerOp] = {
-    arith.AndIOp: operator.and_,
-    arith.OrIOp: operator.or_,
-    arith.XOrIOp: operator.xor,
+    arith.AndIOp: lambda a, b: a & b,
+    arith.OrIOp: lambda a, b: a | b,
+    arith.XOrIOp: lambda a, b: a ^ b,
 }
 _SIGNED: dict[type[Operation], _IntegerOp] = {
     arith.DivSIOp: _divide,
@@ -310,7 +310,7 @@ def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarF
 
 
 def _is_scalar(value_type: Attribute) -> bool:
-    if isinstance(value_type, IntegerType):
+    if isa(value_type, IntegerType):
         return 0 < value_type.width.data <= 64
     try:
         dtype_of(value_type)

@@ -87,5 +87,5 @@ _FORMULAS: dict[str, _Formula] = {
 
 ROWS: dict[str, Meaning] = {
     **{name: elementwise(formula) for key, formula in _FORMULAS.items() for name in key.split()},
-    "iota": Meaning(_iota, lambda call, undefined: undefined),
+    "iota": Meaning(_iota, spread_in_place),
 }

@@ -88,10 +88,14 @@ def _spread_gather(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 
 def rearrangement(arrange: Callable[[Sequence[Array]], Array]) -> Meaning:
     """A move that looks at no value, so that undefined elements take the same way."""
-    return Meaning(
-        lambda call: (arrange(call.ins).view(call.outs[0].dtype),),
-        lambda call, undefined: (arrange(undefined),),
-    )
+
+    def compute(call: Call) -> Sequence[Array]:
+        return (arrange(call.ins).view(call.outs[0].dtype),)
+
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return (arrange(undefined),)
+
+    return Meaning(compute, spread)
 
 
 ROWS: dict[str, Meaning] = {

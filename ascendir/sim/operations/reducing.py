@@ -38,7 +38,10 @@ def reduction(combine: np.ufunc, axis: int) -> Meaning:
             result = combine.reduce(values, axis, values.dtype, keepdims=True)
         return (np.asarray(result, call.outs[0].dtype),)
 
-    return Meaning(compute, lambda call, undefined: (undefined[0].any(axis, keepdims=True),))
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return (np.asarray(undefined[0].any(axis, keepdims=True)),)
+
+    return Meaning(compute, spread)
 
 
 ROWS: dict[str, Meaning] = {

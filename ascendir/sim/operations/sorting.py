@@ -33,7 +33,7 @@ def _sort32(call: Call) -> Sequence[Array]:
     """Of equal values, that with the lower index comes first."""
     values = call.ins[0]
     indices = np.broadcast_to(call.ins[1].astype(np.uint32), values.shape)
-    runs = np.broadcast_to(np.arange(values.shape[1]) // _RUN, values.shape)
+    runs = np.broadcast_to(np.arange(values.shape[1], dtype=np.int64) // _RUN, values.shape)
     order = np.lexsort((indices, _descending(values), runs))
     records = np.empty((*values.shape, 2), np.uint32)
     records[..., 0] = np.take_along_axis(values, order, 1).view(f"u{values.itemsize}")
