@@ -39,6 +39,11 @@ class Code(StrEnum):
     MISALIGNED = "misaligned"
     MEMORY_OVERFLOW = "memory-overflow"
     UNFLUSHED_STORE = "unflushed-store"
+    MISMATCH = "mismatch"
+    STALE_CACHE = "stale-cache"
+    UNDEFINED_DATA = "undefined-data"
+    BAD_OPERAND = "bad-operand"
+    TRIP_LIMIT = "trip-limit"
     PROVED = "proved"
     NOT_PROVED = "not-proved"
     INVALID_INPUT = "invalid-input"
@@ -48,6 +53,7 @@ class Code(StrEnum):
 
 _ERROR_STATUS = {
     Code.NOT_PROVED: Status.UNHANDLED,
+    Code.TRIP_LIMIT: Status.UNHANDLED,
     Code.INVALID_INPUT: Status.UNHANDLED,
     Code.UNSUPPORTED: Status.UNHANDLED,
     Code.INTERNAL: Status.INTERNAL,

@@ -1,1 +1,1 @@
-"""The simulator: runs `aicore` on modelled hardware. It shares no ordering logic with the checker."""
+"""The simulator: runs `aicore` on modelled hardware, with no ordering logic of the checker's."""

@@ -81,7 +81,9 @@ def select_program(module: ModuleOp, entries: tuple[str, ...] = ()) -> Program:
     """The named kernels of a lowered module, or all of them if they make one launch."""
     kernels = {op.sym_name.data: op for op in module.ops if isinstance(op, FuncOp)}
     # A source function that both kinds of core run has become one kernel for each.
-    named = {e: [n for n in (e, *(f"{e}_{core}" for core in Core)) if n in kernels] for e in entries}
+    named = {
+        e: [n for n in (e, *(f"{e}_{core}" for core in Core)) if n in kernels] for e in entries
+    }
     chosen = [kernels[name] for names in named.values() for name in names] or [*kernels.values()]
     functions = {aicore.core_of(function): function for function in chosen}
     unknown = [entry for entry, names in named.items() if not names]

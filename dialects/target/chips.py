@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from itertools import permutations
 
+from ascendir.dialects.target.costs import A2_COSTS, A5_COSTS, Costs
 from ascendir.dialects.target.units import Core, Pipe, Space
 
 KB = 1024
@@ -31,6 +32,7 @@ class Chip:
     """The UB bytes that library ops overwrite."""
     cores_share_local_memory: bool
     """Whether a cube core and its vector cores can write each other's UB and L1."""
+    costs: Costs
     ordered_accumulation_fractals: int = 10
     """From this many 16x16 result blocks on, a matmul may accumulate without a barrier."""
 
@@ -78,6 +80,7 @@ A2 = Chip(
     self_ordered=frozenset({Pipe.S}),
     library_scratch=range(184 * KB, 192 * KB),
     cores_share_local_memory=False,
+    costs=A2_COSTS,
 )
 
 A3 = replace(A2, name="a3")
@@ -102,6 +105,7 @@ A5 = Chip(
     self_ordered=frozenset({Pipe.S, Pipe.V}),
     library_scratch=range(0),
     cores_share_local_memory=True,
+    costs=A5_COSTS,
 )
 
 CHIPS: Mapping[str, Chip] = {chip.name: chip for chip in (A2, A3, A5)}

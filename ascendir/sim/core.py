@@ -1,0 +1,181 @@
+"""One core. Its scalar unit runs the program and puts each op into its pipe's queue."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from ascendir.dialects.target import EVENT_IDS, Pipe, Space
+from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.sim.cache import ScalarCache
+from ascendir.sim.faults import Stop
+from ascendir.sim.flags import Barrier, Drain, Mailbox, Set, Wait
+from ascendir.sim.instruction import Instruction, Operands
+from ascendir.sim.lane import Issue, Job, Lane
+from ascendir.sim.machine import Machine
+from ascendir.sim.memory import Memory, Region
+from ascendir.sim.results import Source, Track
+from ascendir.sim.signals import CoreName, Exchange, Signal
+from ascendir.sim.work import Errand, Work
+
+Registers = list[Any]
+"""The values of one running program. The first is its core."""
+
+
+class Core:
+    """Each method that issues an op says whether the program has to pause after it."""
+
+    def __init__(
+        self,
+        machine: Machine,
+        exchange: Exchange,
+        name: CoreName,
+        memories: dict[tuple[str | None, Space], Memory],
+    ) -> None:
+        """`memories` are those in reach, by their owner. None stands for this core."""
+        self.machine, self.name, self.memories = machine, name, memories
+        self.is_finished = False
+        self._exchange, costs = exchange, machine.costs
+        self._cache = ScalarCache(costs, machine.dirty_lines, machine.log)
+        self._scalar = Lane(machine, Track(*name, Pipe.S), 1, self._notice_progress)
+        self.lanes = {Pipe.S: self._scalar}
+        self._flags: dict[tuple[Pipe, Pipe, int], Mailbox] = {}
+        self._held_by: Lane | None = None
+        self._program: Iterator[None] = iter(())
+
+    def start(self, program: Iterator[None], time: float, bound: float) -> None:
+        self._program, self._scalar.free, self._scalar.bound_free = program, time, bound
+        self.machine.at(time, self._resume)
+
+    def _resume(self) -> None:
+        next(self._program, None)
+
+    def _notice_progress(self, lane: Lane) -> None:
+        scalar = self._scalar
+        if lane is self._held_by and len(lane.queue) < lane.depth:
+            self._held_by, scalar.free = None, max(scalar.free, lane.free)
+            self.machine.at(max(scalar.free, self.machine.now), self._resume)
+        elif scalar.queue and not lane.queue:
+            job = scalar.queue[0][0]
+            if isinstance(job, Drain) and job.is_blocked:
+                job.is_blocked = False
+                scalar.wake(lane.free)
+
+    def _lane(self, pipe: Pipe) -> Lane:
+        if self.machine.is_in_order:
+            return self._scalar
+        if pipe not in self.lanes:
+            costs = self.machine.costs
+            depth = costs.queue_depths.get(pipe, costs.other_queue_depth)
+            self.lanes[pipe] = Lane(
+                self.machine, Track(*self.name, pipe), depth, self._notice_progress
+            )
+        return self.lanes[pipe]
+
+    def _issue(self, pipe: Pipe, job: Job) -> bool:
+        lane, scalar = self._lane(pipe), self._scalar
+        lane.queue.append((job, Issue(scalar.free, scalar.bound_free, scalar.clock)))
+        if lane is scalar:
+            lane.advance()
+        elif len(lane.queue) == 1:
+            lane.wake(max(scalar.free, lane.free))
+        if len(lane.queue) < lane.depth:
+            return False
+        self._held_by = lane
+        return True
+
+    def execute(
+        self, instruction: Instruction, operands: Operands, effect: Callable[[], None] | None = None
+    ) -> bool:
+        scalar = self._scalar
+        scalar.charge_waits()
+        scalar.free += self.machine.costs.issue
+        scalar.bound_free += self.machine.costs.issue
+        return self._issue(instruction.pipe, Work(instruction, operands, effect))
+
+    def load(
+        self, instruction: Instruction, region: Region, receive: Callable[[bytes], None]
+    ) -> bool:
+        def effect() -> None:
+            if self._is_cached(region):
+                return receive(self._cache.load(region, instruction.source))
+            if self.machine.launch.with_data and region.garbage() is not None:
+                problem = f"reads an element of {region.memory.name} that holds no defined value"
+                self.machine.log.warn(Code.UNDEFINED_DATA, instruction.source, problem)
+            receive(region.read().tobytes())
+
+        return self.execute(instruction, Operands([region], [], []), effect)
+
+    def store(self, instruction: Instruction, region: Region, value: bytes) -> bool:
+        def effect() -> None:
+            if self._is_cached(region):
+                return self._cache.store(region, value, instruction.source)
+            region.write(np.frombuffer(value, region.layout.dtype))
+            region.mark(None)
+
+        return self.execute(instruction, Operands([], [region], []), effect)
+
+    def _is_cached(self, region: Region) -> bool:
+        return region.memory.space is Space.GM and not self.machine.is_in_order
+
+    def flush(self, source: Source, region: Region | None) -> bool:
+        return self._issue(Pipe.S, Errand(source, lambda: self._cache.flush(region)))
+
+    def _flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> Mailbox:
+        flag = self._flags.get((sender, receiver, flag_id))
+        if flag is None:
+            if flag_id not in range(EVENT_IDS):
+                raise Stop(
+                    Code.FLAG_ID, source, f"names id {flag_id}", Note(f"use 0 to {EVENT_IDS - 1}")
+                )
+            flag = Mailbox(f"{sender}->{receiver} id {flag_id}")
+            self._flags[sender, receiver, flag_id] = flag
+        return flag
+
+    def set_flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> bool:
+        flag = self._flag(source, sender, receiver, flag_id)
+        if flag.unmatched > 0 and flag.last_set:
+            before = Note("it was set here", flag.last_set.position)
+            raise Stop(Code.FLAG_REUSE, source, f"sets the flag {flag.name} while it is up", before)
+        flag.unmatched, flag.last_set = flag.unmatched + 1, source
+        return self._issue(sender, Set(source, flag))
+
+    def wait_flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> bool:
+        flag = self._flag(source, sender, receiver, flag_id)
+        flag.unmatched -= 1
+        return self._issue(receiver, Wait(source, flag))
+
+    def barrier(self, source: Source, pipe: Pipe) -> bool:
+        if pipe is Pipe.ALL:
+            return self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=True))
+        return self._issue(pipe, Barrier(source))
+
+    def signal(self, source: Source, pipe: Pipe, signal: int, mode: int) -> bool:
+        meeting = self._exchange.meeting(self.name, signal, mode, source)
+        return self._issue(pipe, Signal(source, self._exchange, meeting))
+
+    def await_signal(self, source: Source, pipe: Pipe, counter: int | str) -> bool:
+        mailbox = self._exchange.mailbox(self.name, counter)
+        return self._issue(pipe, Wait(source, mailbox, is_between_cores=True))
+
+    def join(self, source: Source, kind: str) -> Iterator[None]:
+        meeting = self._exchange.meeting_of_all(kind)
+        if self.name in meeting.senders:
+            # What the core has done so far is part of what the others wait for.
+            self._scalar.bound_free = max(lane.token().bound for lane in self.lanes.values())
+            if self._issue(Pipe.S, Signal(source, self._exchange, meeting)):
+                yield
+            if self.await_signal(source, Pipe.S, meeting.counter):
+                yield
+
+    def finish(self, source: Source) -> Iterator[None]:
+        if self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=False)):
+            yield
+        if self.flush(source, None):
+            yield
+        self.is_finished = True
+        for flag in self._flags.values():
+            if flag.unmatched > 0 and (setter := flag.last_set):
+                message = f"the flag {flag.name} that is set here is still up when the kernel ends"
+                finding = Finding(Code.FLAG_LEAK, message, setter.position, (Note("wait for it"),))
+                self.machine.log.findings.setdefault((Code.FLAG_LEAK, setter), finding)

@@ -1,0 +1,66 @@
+"""What an instruction costs in the cycle model."""
+
+from typing import NamedTuple
+
+from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target.costs import FRACTAL, REPEAT_BYTES, Costs
+from ascendir.sim.instruction import Instruction, Operands
+from ascendir.sim.memory import Region
+
+_BANK_PERIOD = 512
+
+
+class Cost(NamedTuple):
+    occupancy: float
+    latency: float
+    gm_bytes: int = 0
+
+
+def cost_of(instruction: Instruction, operands: Operands, costs: Costs) -> Cost:
+    read, outs = operands.read, operands.outs
+    if not any(region.size for region in outs or read):
+        return Cost(costs.issue, 0)
+    match instruction.pipe:
+        case Pipe.S:
+            return Cost(costs.scalar_access * sum(each.size for each in (*read, *outs)), 0)
+        case Pipe.V:
+            return _vector(instruction.operation, read, outs, costs)
+        case Pipe.M:
+            left, (rows, cols) = read[-2], outs[0].sizes
+            depth = costs.matmul_depth.get(left.layout.dtype.itemsize, 1)
+            steps = _blocks(rows, FRACTAL) * _blocks(cols, FRACTAL) * _blocks(left.sizes[-1], depth)
+            return Cost(steps, costs.matmul_latency)
+        case _:
+            return _transfer((read or outs)[0], (outs or read)[0], costs)
+
+
+def _blocks(count: int, block: int) -> int:
+    return -(-count // block)
+
+
+def _vector(operation: str, read: list[Region], outs: list[Region], costs: Costs) -> Cost:
+    if slow := costs.slow_vector_ops.get(operation):
+        return Cost(_blocks(outs[0].size, slow.elements_per_cycle), slow.latency)
+    repeats = max(map(_repeats, (*read, *outs)))
+    # A repeat reads half of the bank groups, so two sources collide unless half a turn apart.
+    is_binary = len(read) == 2 and read[0].size == read[1].size and read[0].origin != read[1].origin
+    collides = is_binary and (read[0].origin - read[1].origin) % _BANK_PERIOD != REPEAT_BYTES
+    return Cost(repeats * (2 if collides else 1), costs.vector_latency)
+
+
+def _repeats(region: Region) -> int:
+    row = region.size if region.is_dense else region.sizes[-1]
+    return (
+        region.size // row * _blocks(row * region.layout.dtype.itemsize, REPEAT_BYTES) if row else 0
+    )
+
+
+def _transfer(source: Region, dest: Region, costs: Costs) -> Cost:
+    route = source.memory.space, dest.memory.space
+    size = dest.size * dest.layout.dtype.itemsize
+    occupancy = size / costs.bytes_per_cycle.get(route, costs.other_bytes_per_cycle)
+    if Space.GM not in route:
+        return Cost(occupancy, costs.on_chip_latency)
+    return Cost(
+        occupancy, costs.load_latency if route[0] is Space.GM else costs.store_latency, size
+    )

@@ -1,0 +1,239 @@
+"""Byte-addressed memories, and the regions of them that views name."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import prod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from ascendir.dialects.aicore import Box
+from ascendir.dialects.target import Space
+from ascendir.sim.launch import Fill
+from ascendir.sim.operations.call import Array
+
+if TYPE_CHECKING:
+    from ascendir.sim.history import Access
+
+MAX_GROWN_BYTES = 1 << 32
+
+
+class Layout(NamedTuple):
+    """What is the same for all runs of one view op."""
+
+    dtype: np.dtype[Any]
+    box: Box | None
+    is_library: bool
+    is_handover: bool
+
+
+class Memory:
+    def __init__(self, name: str, space: Space, data: Array, *, is_tracked: bool = True) -> None:
+        self.name, self.space, self.data = name, space, data
+        self.is_tracked = is_tracked
+        """False if nothing writes it, so that no access to it can race."""
+        self.undefined: Array | None = None
+        """Not zero for each byte that holds garbage. None while no byte does."""
+        self.fill: Fill | None = None
+        """Set for a buffer that grows with the views of it."""
+        self.extent = 0
+        self.shape: tuple[int, ...] = ()
+        """The bytes and the shape of its largest view."""
+        self._regions: dict[tuple[Layout, tuple[int, ...]], Region] = {}
+        self._buckets: dict[int, defaultdict[int, list[Region]]] = {}
+
+    def region(self, layout: Layout, indices: tuple[int, ...]) -> Region:
+        """`indices` are a view's address, shape, strides, offsets and sizes."""
+        region = self._regions.get((layout, indices))
+        if region is None:
+            region = Region(self, layout, indices)
+            if self.is_tracked and region.fault is None:
+                self._regions[layout, indices] = region
+                if region.size:
+                    self._introduce(region)
+        return region
+
+    def _introduce(self, region: Region) -> None:
+        """Find its neighbours once, so that an access only has to look at those."""
+        for other in self._near(region.low, region.high):
+            if other.low < region.high and region.low < other.high:
+                if (region.is_dense and other.is_dense) or np.shares_memory(
+                    region.array, other.array
+                ):
+                    region.neighbours.append(other)
+                    other.neighbours.append(region)
+        region.neighbours.append(region)
+        level = (region.high - region.low).bit_length()
+        self._buckets.setdefault(level, defaultdict(list))[region.low >> level].append(region)
+
+    def _near(self, low: int, high: int) -> Iterator[Region]:
+        """Regions are filed by their length, in buckets that are longer than they are."""
+        for level, buckets in self._buckets.items():
+            wanted = range((low >> level) - 1, (high >> level) + 1)
+            for number in wanted if len(wanted) < len(buckets) else list(buckets):
+                if number in wanted:
+                    yield from buckets.get(number, ())
+
+    def reach(self, end: int, shape: tuple[int, ...], itemsize: int) -> None:
+        """Grow, if it may, to hold a tensor that ends at this byte."""
+        if self.fill is None or not self.extent < end <= MAX_GROWN_BYTES:
+            return
+        self.extent, self.shape = end, shape
+        if end > len(self.data):
+            grown = self.fill(-(-max(end, 2 * len(self.data)) // itemsize))
+            while grown.nbytes < end:
+                grown = self.fill(2 * len(grown))
+            grown = np.require(grown, requirements=["C", "W"]).reshape(-1).view(np.uint8)
+            if len(self.data):
+                grown[: len(self.data)] = self.data
+            self.data = grown
+            if self.undefined is not None:
+                self.undefined = np.pad(self.undefined, (0, len(grown) - len(self.undefined)))
+            for region in self._regions.values():
+                region.bind()
+
+
+class Region:
+    """A view with all its numbers known."""
+
+    __slots__ = (
+        "_crop",
+        "_shape",
+        "_strides",
+        "accesses",
+        "address",
+        "array",
+        "fault",
+        "high",
+        "is_defined",
+        "is_dense",
+        "layout",
+        "low",
+        "memory",
+        "neighbours",
+        "origin",
+        "size",
+        "sizes",
+    )
+
+    def __init__(self, memory: Memory, layout: Layout, indices: tuple[int, ...]) -> None:
+        rank, item = len(indices) // 4, layout.dtype.itemsize
+        shape, strides, offsets, sizes = (indices[n : n + rank] for n in range(1, 4 * rank, rank))
+        self.memory, self.layout, self.address, self.sizes = memory, layout, indices[0], sizes
+        self.size = prod(sizes) if min(sizes) > 0 else 0
+        self.neighbours: list[Region] = []
+        self.accesses: dict[object, Access] = {}
+        self.is_defined = False
+        """True only if it is known to hold no garbage."""
+        self.fault: str | None = None
+        self._crop: tuple[slice, slice] | None = None
+        if not self.size:
+            self.sizes = tuple(max(0, size) for size in sizes)
+            self.array: Array = np.empty(self.sizes, layout.dtype)
+            self.low = self.high = self.origin = 0
+            self.is_dense = self.is_defined = True
+            return
+        self._place(offsets, strides)
+        spans = [(n - 1) * step for n, step in zip(self._shape, self._strides, strict=True)]
+        self.low = self.origin + sum(span for span in spans if span < 0)
+        self.high = self.origin + sum(span for span in spans if span > 0) + item
+        self.is_dense = self.high - self.low == prod(self._shape) * item and 0 not in self._strides
+        if memory.fill is not None:
+            is_known = min(shape) > 0
+            whole = sum((n - 1) * step for n, step in zip(shape, strides, strict=True)) + 1
+            memory.reach(self.address + whole * item if is_known else self.high, shape, item)
+        self.fault = self._find_fault(shape, offsets)
+        if self.fault is None:
+            self.bind()
+
+    def _place(self, offsets: Sequence[int], strides: Sequence[int]) -> None:
+        item, box = self.layout.dtype.itemsize, self.layout.box
+        self._shape: tuple[int, ...] = self.sizes
+        if box is not None:
+            (top, row), (left, col) = divmod(offsets[0], box.rows), divmod(offsets[1], box.cols)
+            rows, cols = row + self.sizes[0], col + self.sizes[1]
+            self._shape = -(-rows // box.rows), box.rows, -(-cols // box.cols), box.cols
+            if row or col or rows % box.rows or cols % box.cols:
+                self._crop = slice(row, rows), slice(col, cols)
+            offsets = top, 0, left, 0
+            strides = strides[0], box.row_stride, strides[1], box.col_stride
+        self._strides = tuple([stride * item for stride in strides])
+        self.origin = self.address + sum(n * s for n, s in zip(offsets, self._strides, strict=True))
+
+    def _find_fault(self, shape: Sequence[int], offsets: Sequence[int]) -> str | None:
+        memory = self.memory
+        for axis, (length, offset, size) in enumerate(zip(shape, offsets, self.sizes, strict=True)):
+            if length >= 0 and not 0 <= offset <= length - size:
+                return (
+                    f"touches indices {offset} to {offset + size - 1} along axis {axis} of a "
+                    f"{'x'.join(map(str, shape))} tensor in {memory.name}"
+                )
+        if self.low < 0 or self.high > len(memory.data):
+            limit = f"has {len(memory.data)}" if memory.fill is None else "cannot grow so far"
+            return f"touches bytes {self.low} to {self.high - 1} of {memory.name}, which {limit}"
+        return None
+
+    def bind(self) -> None:
+        if self.size:
+            self.array = self._over(self.memory.data, self.layout.dtype)
+
+    def _over(self, data: Array, dtype: np.dtype[Any]) -> Array:
+        return np.ndarray(self._shape, dtype, data, self.origin, self._strides)
+
+    def _logical(self, array: Array) -> Array:
+        if self.layout.box is None or not self.size:
+            return array
+        matrix = array.reshape(array.shape[0] * array.shape[1], -1)
+        return matrix if self._crop is None else matrix[self._crop]
+
+    def _assign(self, array: Array, values: Array) -> None:
+        if self.layout.box is None:
+            array[...] = values
+            return
+        if self._crop is not None:
+            matrix = array.reshape(array.shape[0] * array.shape[1], -1).copy()
+            matrix[self._crop] = values
+            values = matrix
+        elif values.shape != self.sizes:
+            values = np.broadcast_to(values, self.sizes)
+        array[...] = values.reshape(array.shape)
+
+    def holds(self, address: int) -> bool:
+        return bool(np.shares_memory(self.array, self.memory.data[address : address + 1]))
+
+    def read(self) -> Array:
+        """Its elements in their logical shape. This may be a window on the memory, or a copy."""
+        return self._logical(self.array)
+
+    def write(self, values: Array) -> None:
+        if self.size:
+            self._assign(self.array, values)
+
+    def _marks(self, undefined: Array) -> Array:
+        return self._over(undefined, np.dtype(f"u{self.layout.dtype.itemsize}"))
+
+    def garbage(self) -> Array | None:
+        """Which elements are undefined, or None if none is."""
+        undefined = self.memory.undefined
+        if self.is_defined or undefined is None:
+            return None
+        mask = self._logical(self._marks(undefined)) != 0
+        self.is_defined = not mask.any()
+        return None if self.is_defined else mask
+
+    def mark(self, garbage: Array | None) -> None:
+        """Say which elements are undefined after a write."""
+        memory = self.memory
+        if not self.size or (garbage is None and (self.is_defined or memory.undefined is None)):
+            return
+        if memory.undefined is None:
+            memory.undefined = np.zeros(len(memory.data), np.uint8)
+        marks = self._marks(memory.undefined)
+        ones = np.array(np.iinfo(marks.dtype).max, marks.dtype)
+        self._assign(marks, np.asarray(ones * (False if garbage is None else garbage)))
+        if garbage is not None:
+            for neighbour in self.neighbours:
+                neighbour.is_defined = False
+        self.is_defined = garbage is None
