@@ -120,7 +120,7 @@ class Region:
 
     def __init__(self, memory: Memory, layout: Layout, indices: tuple[int, ...]) -> None:
         rank, item = len(indices) // 4, layout.dtype.itemsize
-        shape, strides, offsets, sizes = (indices[n : n + rank] for n in range(1, 4 * rank, rank))
+        shape, strides, offsets, sizes = (indices[1 + n * rank :][:rank] for n in range(4))
         self.memory, self.layout, self.address, self.sizes = memory, layout, indices[0], sizes
         self.size = prod(sizes) if min(sizes) > 0 else 0
         self.neighbours: list[Region] = []
