@@ -2,14 +2,17 @@
 
 import re
 import signal
+import sys
 import traceback
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+from ascendir.cli.outputs import STANDARD_STREAM
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.text import decode, parse_module, print_module
+from ascendir.text import decode, parse_module, print_module, read_text
 
 SEPARATOR = "// -----\n"
 
@@ -22,6 +25,13 @@ class Source:
     name: str
     data: bytes | None = None
     """The content, if `name` is not a file to read."""
+
+    @classmethod
+    def of(cls, file: str) -> Self:
+        return cls("<stdin>", sys.stdin.buffer.read()) if file == STANDARD_STREAM else cls(file)
+
+    def text(self) -> str:
+        return read_text(self.name) if self.data is None else decode(self.data, self.name)
 
 
 @dataclass(frozen=True)
@@ -40,11 +50,7 @@ class Job:
 
     def run(self, source: Source) -> Outcome:
         try:
-            data = Path(source.name).read_bytes() if source.data is None else source.data
-            text = decode(data, source.name)
-        except OSError as error:
-            message = f"cannot read '{source.name}': {error.strerror}"
-            return Outcome([Finding(Code.INVALID_INPUT, message, None)], [])
+            text = source.text()
         except FindingsError as error:
             return Outcome(list(error.findings), [])
         parts = _split(text) if self.split else [text]

@@ -1,7 +1,5 @@
 """`ascend-opt`: checks, synchronizes and lowers kernels."""
 
-import gc
-import os
 import sys
 from collections.abc import Sequence
 from contextlib import closing
@@ -9,13 +7,12 @@ from pathlib import Path
 
 import click
 
-from ascendir.cli.jobs import SEPARATOR, Job, Source, internal_error
-from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_atomically
+from ascendir.cli.command import SETTINGS, exit_with_status_of, target_option
+from ascendir.cli.jobs import SEPARATOR, Job, Source
+from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_text
 from ascendir.cli.pipeline import PipelineCommand, build_pipeline
-from ascendir.dialects.target import CHIPS
-from ascendir.passes.diagnostics import Code, Finding, Status, status_of
+from ascendir.passes.diagnostics import Status, status_of
 
-_INTERRUPTED = 130
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -26,9 +23,7 @@ def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) 
     return tuple(":".join(group) for group in groups)
 
 
-@click.command(
-    "ascend-opt", cls=PipelineCommand, context_settings={"help_option_names": ["-h", "--help"]}
-)
+@click.command("ascend-opt", cls=PipelineCommand, context_settings=SETTINGS)
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
     "--auto-sync",
@@ -51,11 +46,7 @@ def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) 
     metavar="'A,B{K=V}'",
     help="Run passes by name.",
 )
-@click.option(
-    "--target",
-    type=click.Choice(list(CHIPS)),
-    help="The chip. By default the module's, or else a3.",
-)
+@target_option
 @click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
 @click.option(
     "--may-alias",
@@ -108,8 +99,6 @@ def main(
       2  an input or the call could not be handled
       3  a bug in Ascendir, such as output that failed its own verification
     """
-    # IR is many small objects that live long, so frequent collections only cost time.
-    gc.set_threshold(100_000)
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
     options = {
@@ -117,28 +106,15 @@ def main(
         "explain": (True,) if explain else (),
         "may_alias": may_alias,
     }
-    try:
+
+    def work() -> Status:
         passes = build_pipeline(ctx, options)
         only_verifies = {kernel_pass.name for kernel_pass in passes} == {"verify-sync"}
         prints_ir = not only_verifies or output is not None or output_dir is not None
         job = Job(passes, prints_ir, print_op_generic, split_input_file)
-        status = _run_batch(job, [_source(file) for file in files], outputs, jobs)
-    except click.ClickException:
-        raise
-    except KeyboardInterrupt:
-        status = _INTERRUPTED
-    except BrokenPipeError:
-        # The reader has left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        status = Status.UNHANDLED
-    except Exception as error:
-        click.echo(internal_error(error, "this call"), err=True)
-        status = Status.INTERNAL
-    ctx.exit(int(status))
+        return _run_batch(job, [Source.of(file) for file in files], outputs, jobs)
 
-
-def _source(file: str) -> Source:
-    return Source("<stdin>", sys.stdin.buffer.read()) if file == STANDARD_STREAM else Source(file)
+    exit_with_status_of(ctx, work)
 
 
 def _run_batch(
@@ -154,25 +130,11 @@ def _run_batch(
         for path, outcome in zip(paths, outcomes, strict=True):
             findings = outcome.findings
             if path is not None and status_of(findings) is Status.OK:
-                findings = findings + _write(path, SEPARATOR.join(outcome.modules))
+                findings = findings + write_text(path, SEPARATOR.join(outcome.modules))
             elif path is None and outcome.modules:
-                findings = findings + _write(None, separator + SEPARATOR.join(outcome.modules))
+                findings = findings + write_text(None, separator + SEPARATOR.join(outcome.modules))
                 separator = SEPARATOR
             for finding in findings:
                 click.echo(f"{_CLEAR_LINE if shows_bar else ''}{finding}", err=True)
             status = max(status, status_of(findings))
     return status
-
-
-def _write(path: Path | None, text: str) -> list[Finding]:
-    try:
-        if path is None:
-            click.echo(text, nl=False)
-        else:
-            write_atomically(path, text)
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        message = f"cannot write '{path or '<stdout>'}': {error.strerror}"
-        return [Finding(Code.INVALID_INPUT, message, None)]
-    return []

@@ -2,10 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import click
+
+from ascendir.passes.diagnostics import Code, Finding
 
 STANDARD_STREAM = "-"
 
@@ -27,16 +30,40 @@ def plan_outputs(
     return [folder / path.relative_to(common) for path in paths]
 
 
-def write_atomically(path: Path, text: str) -> None:
+def write_text(path: Path | None, text: str) -> list[Finding]:
+    """None is standard output."""
+    if path is not None:
+        return write_file(path, lambda file: file.write(text.encode()))
+    return _failure_of(lambda: click.echo(text, nl=False), "<stdout>")
+
+
+def write_file(path: Path, write: Callable[[BinaryIO], object]) -> list[Finding]:
+    return _failure_of(lambda: _write_atomically(path, write), str(path))
+
+
+def _failure_of(write: Callable[[], None], name: str) -> list[Finding]:
+    try:
+        write()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        message = f"cannot write '{name}': {error.strerror or error}"
+        return [Finding(Code.INVALID_INPUT, message, None)]
+    return []
+
+
+def _write_atomically(path: Path, write: Callable[[BinaryIO], object]) -> None:
     if path.exists() and not path.is_file():
         # A device or a pipe, such as /dev/null, must not be replaced.
-        path.write_text(text, encoding="utf-8")
+        with path.open("wb") as file:
+            write(file)
         return
     path = Path(os.path.realpath(path))
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
-        draft.write_text(text, encoding="utf-8")
+        with draft.open("wb") as file:
+            write(file)
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)

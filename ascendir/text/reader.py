@@ -1,11 +1,21 @@
 """From bytes or text to a verified module."""
 
+from pathlib import Path
+
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.text.parser import KernelParser
 from ascendir.text.verify import verify_module
+
+
+def read_text(filename: str) -> str:
+    try:
+        return decode(Path(filename).read_bytes(), filename)
+    except OSError as error:
+        message = f"cannot read '{filename}': {error.strerror}"
+        raise FindingsError(Finding(Code.INVALID_INPUT, message, None)) from None
 
 
 def decode(data: bytes, filename: str) -> str:

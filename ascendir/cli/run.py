@@ -1,0 +1,202 @@
+"""`ascend-run`: runs a kernel on the simulator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import quote
+
+import click
+import numpy as np
+
+from ascendir.cli.command import SETTINGS, exit_with_status_of, target_option
+from ascendir.cli.jobs import Source
+from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
+from ascendir.report.picture import svg_timeline
+from ascendir.report.summary import json_summary, text_summary
+from ascendir.report.trace import chrome_trace
+from ascendir.sim.arrays import portable
+from ascendir.sim.driver import run_request
+from ascendir.sim.launch import MAX_TRIPS, Schedule
+from ascendir.sim.launch_file import read_launch
+from ascendir.sim.request import Expectation, Request
+from ascendir.sim.results import Run
+from ascendir.text import parse_module
+
+_TIMELINES = {".json": chrome_trace, ".svg": svg_timeline}
+_FILE = click.Path(dir_okay=False, path_type=Path)
+
+_Value = TypeVar("_Value")
+
+
+def _pairs(ctx: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise click.BadParameter(f"write {option.metavar}, not '{text}'")
+        pairs[name] = value
+    return pairs
+
+
+def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
+    if path is not None and path.suffix not in _TIMELINES:
+        raise click.BadParameter("end the name in .json for Perfetto, or in .svg for a picture")
+    return path
+
+
+@click.command("ascend-run", context_settings=SETTINGS)
+@click.argument("file", default=STANDARD_STREAM)
+@click.option(
+    "--arg",
+    "args",
+    multiple=True,
+    metavar="NAME=VALUE|FILE",
+    callback=_pairs,
+    help="An argument, by name or position: a number, a .npy file or a raw .bin file.",
+)
+@click.option("--launch", type=_FILE, metavar="FILE.toml", help="Take the launch from this file.")
+@click.option("--blocks", type=click.IntRange(min=1), metavar="N", help="Run N blocks, not 1.")
+@click.option(
+    "--entry",
+    multiple=True,
+    metavar="NAME",
+    help="The kernel to run. Give it twice for a cube and a vector kernel.",
+)
+@target_option
+@click.option(
+    "--schedule",
+    type=click.Choice([schedule.value for schedule in Schedule]),
+    help="Follow the cycle model (the default), ignore the sync, or delay producers.",
+)
+@click.option(
+    "--seed",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="For the hostile schedule and the buffers that are not given.",
+)
+@click.option(
+    "--expect",
+    multiple=True,
+    metavar="NAME=FILE",
+    callback=_pairs,
+    help="Compare a buffer with a .npy or .bin file after the run.",
+)
+@click.option("--rtol", type=float, metavar="X", help="Relative tolerance, if not the type's.")
+@click.option("--atol", type=float, metavar="X", help="Absolute tolerance, if not the type's.")
+@click.option(
+    "--save",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write NAME.npy here for each buffer.",
+)
+@click.option(
+    "--timeline",
+    type=_FILE,
+    callback=_timeline,
+    help="Write a trace for Perfetto (.json) or a picture (.svg).",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print the summary and findings as JSON.")
+@click.option("--no-data", is_flag=True, help="Find time and races without the arithmetic.")
+@click.option(
+    "--max-trips",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}.",
+)
+@click.version_option(package_name="ascendir")
+@click.pass_context
+def main(
+    ctx: click.Context,
+    file: str,
+    save: Path | None,
+    timeline: Path | None,
+    as_json: bool,
+    no_data: bool,
+    **options: Any,
+) -> None:
+    """Run a kernel on simulated hardware. With - or no FILE, read standard input.
+
+    Buffers that are not given are filled from the seed. Options override the launch file.
+    Cycles are a model's estimate.
+
+    \b
+    Exit status:
+      0  fine, or only warnings
+      1  the kernel has a fault, or a result is not as expected
+      2  an input or the call could not be handled
+      3  a bug in Ascendir
+    """
+    if save is not None and no_data:
+        raise click.UsageError("--no-data leaves nothing to --save: give one or the other")
+
+    def work() -> Status:
+        try:
+            request = _request(**options, data=not no_data, timeline=timeline is not None)
+            source = Source.of(file)
+            run = run_request(parse_module(source.text(), source.name), request)
+            findings = run.findings + _write_files(run, save, timeline)
+        except FindingsError as error:
+            run, findings = None, list(error.findings)
+        except MemoryError:
+            message = "the run does not fit in memory: try smaller arguments, or --no-data"
+            run, findings = None, [Finding(Code.INVALID_INPUT, message, None)]
+        return _report(run, findings, as_json)
+
+    exit_with_status_of(ctx, work)
+
+
+def _request(
+    launch: Path | None,
+    args: Mapping[str, str],
+    expect: Mapping[str, str],
+    rtol: float | None,
+    atol: float | None,
+    schedule: str | None,
+    **settings: object,
+) -> Request:
+    stored = read_launch(launch) if launch else Request()
+    tolerances = _given({"rtol": rtol, "atol": atol})
+    expectations = _overridden(stored.expect, {n: Expectation(file) for n, file in expect.items()})
+    return replace(
+        stored,
+        args=_overridden(stored.args, args),
+        expect={name: e._replace(**tolerances) for name, e in expectations.items()},
+        schedule=Schedule(schedule or stored.schedule),
+        **_given(settings),
+    )
+
+
+def _given(options: Mapping[str, _Value | None]) -> dict[str, _Value]:
+    return {name: value for name, value in options.items() if value is not None and value != ()}
+
+
+def _overridden(stored: Mapping[str, _Value], given: Mapping[str, _Value]) -> dict[str, _Value]:
+    """`given` comes last, since a name and a position may turn out to be one parameter."""
+    return {**{key: value for key, value in stored.items() if key not in given}, **given}
+
+
+def _write_files(run: Run, save: Path | None, timeline: Path | None) -> list[Finding]:
+    if status_of(run.findings) > Status.FAULT:
+        return []
+    findings: list[Finding] = []
+    if timeline is not None:
+        findings += write_text(timeline, _TIMELINES[timeline.suffix](run))
+    if save is not None and run.finished:
+        for name, array in run.buffers.items():
+            # A name is free text, and a slash in it must not lead out of the folder.
+            path = save / f"{quote(name, safe='$')}.npy"
+            findings += write_file(path, partial(np.save, arr=portable(array)))
+    return findings
+
+
+def _report(run: Run | None, findings: list[Finding], as_json: bool) -> Status:
+    for finding in findings:
+        click.echo(finding, err=True)
+    summary = json_summary(run, findings) if as_json else text_summary(run) if run else ""
+    failures = write_text(None, summary)
+    for failure in failures:
+        click.echo(failure, err=True)
+    return status_of(findings + failures)

@@ -1,0 +1,45 @@
+"""Takes a module and a request through placement, lowering, binding, the run and the comparison."""
+
+from dataclasses import replace
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.memory import place_tiles
+from ascendir.sim.binding import bind, by_name, convert_each, kernel_position
+from ascendir.sim.comparison import compare, reference_for
+from ascendir.sim.engine import simulate
+from ascendir.sim.launch import Schedule, select_program
+from ascendir.sim.request import Request
+from ascendir.sim.results import Run
+
+
+def run_request(module: ModuleOp, request: Request) -> Run:
+    """It gives addresses to the tiles of `module` that have none."""
+    _refuse_contradictions(request)
+    chip = chip_of(module, request.target)
+    place_tiles(module, chip)
+    lowered = lower(module, chip)
+    program = select_program(lowered.module, tuple(e.removeprefix("@") for e in request.entry))
+    launch = bind(program, request)
+    references = convert_each(program, by_name(program, request.expect), reference_for)
+    run = simulate(lowered, program, launch)
+    if not run.finished:
+        return run
+    mismatches = [
+        finding
+        for name, reference in references.items()
+        for finding in compare(name, run.buffers[name], reference, kernel_position(program))
+    ]
+    return replace(run, findings=run.findings + mismatches)
+
+
+def _refuse_contradictions(request: Request) -> None:
+    if request.timeline and request.schedule is not Schedule.TIMED:
+        message = f"the {request.schedule} schedule has no time: use the timed one for a timeline"
+    elif request.expect and not request.data:
+        message = "a run without data has no results to compare: run with data, or expect nothing"
+    else:
+        return
+    raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
