@@ -59,7 +59,7 @@ def simulate(lowered: Lowered, program: Program, launch: Launch) -> Run:
 def _buffer(parameter: Parameter, launch: Launch, usage: Survey) -> Memory:
     given, is_written = launch.buffers[parameter.name], parameter.name in usage.written
     memory = Memory(f"%{parameter.name}", Space.GM, np.zeros(0, np.uint8), is_tracked=is_written)
-    if isinstance(given, np.ndarray):
+    if not callable(given):
         array = np.array(given, order="C", copy=True if is_written else None)
         memory.data = array.reshape(-1).view(np.uint8)
     elif launch.with_data or parameter.name in usage.scalar_read:
@@ -71,7 +71,7 @@ def _buffer(parameter: Parameter, launch: Launch, usage: Survey) -> Memory:
 
 def _contents(parameter: Parameter, memory: Memory, launch: Launch) -> Array:
     given, dtype = launch.buffers[parameter.name], dtype_of(parameter.type)
-    if isinstance(given, np.ndarray):
+    if not callable(given):
         return memory.data.view(given.dtype).reshape(given.shape)
     elements = memory.data[: -(-memory.extent // dtype.itemsize) * dtype.itemsize].view(dtype)
     return (

@@ -59,6 +59,10 @@ def _pure(step: Step) -> _Piece:
     return _Piece(step, may_pause=False)
 
 
+def _pausing(routine: Routine) -> _Piece:
+    return _Piece(routine=routine)
+
+
 class Compiler:
     def __init__(
         self,
@@ -116,7 +120,7 @@ class Compiler:
                 yield from self._block(op.body.block)
             case aicore.SyncAllOp():
                 kind = op.cores.data
-                yield _Piece(routine=lambda r: Core.join(r[0], source, kind))
+                yield _pausing(lambda r: Core.join(r[0], source, kind))
             case scf.IfOp():
                 yield self._if(op)
             case scf.ForOp():
@@ -151,7 +155,7 @@ class Compiler:
         then, otherwise = (self._block(region.first_block, op.results) for region in op.regions)
         pure_then, pure_otherwise = _pure_steps(then), _pure_steps(otherwise)
         if pure_then is None or pure_otherwise is None:
-            return _Piece(routine=lambda r: _run(then if r[condition] else otherwise, r))
+            return _pausing(lambda r: _run(then if r[condition] else otherwise, r))
 
         def branch(r: Registers) -> None:
             for step in pure_then if r[condition] else pure_otherwise:
@@ -187,7 +191,7 @@ class Compiler:
             leave(r)
 
         if pure_body is None:
-            return _Piece(routine=loop)
+            return _pausing(loop)
 
         def pure_loop(r: Registers) -> None:
             for value in trips(r):
@@ -215,4 +219,4 @@ class Compiler:
                 yield from _run(body, r)
             raise self._too_long(source)
 
-        return _Piece(routine=loop)
+        return _pausing(loop)

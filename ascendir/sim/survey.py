@@ -30,7 +30,7 @@ def survey(program: Program) -> Survey:
     def buffers_behind(views: Iterable[SSAValue]) -> set[str]:
         names: set[str] = set()
         for address in {_address(view) for view in views if _space(view) is Space.GM}:
-            found = [] if isinstance(address, int) else _ancestors([address])
+            found = _ancestors([] if isinstance(address, int) else [address])
             names |= {buffers[value] for value in found if value in buffers} or {*buffers.values()}
         return names
 

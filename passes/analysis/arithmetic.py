@@ -174,6 +174,8 @@ class Arithmetic:
         down = algebra.mod if remainder else algebra.floor
         if is_non_negative(left):
             return down(left, divisor)
-        return algebra.select(
-            algebra.non_negative(left), down(left, divisor), -down(-left, divisor)
-        )
+        negative = -down(-left, divisor)
+        if not remainder:
+            # Saying that this side is never positive keeps the quotient's range tight.
+            negative = algebra.minimum(negative, ZERO)
+        return algebra.select(algebra.non_negative(left), down(left, divisor), negative)

@@ -121,6 +121,11 @@ class Prover:
         runs = {id(node.steps): node.steps for node in graph.nodes}
         compiled = {key: _compile(steps, planned) for key, steps in runs.items()}
         self._steps = {node: compiled[id(node.steps)] for node in graph.nodes}
+        self.ops_of: defaultdict[Hashable, list[Sync]] = defaultdict(list)
+        """By their owner, which for the kernel's own sync is its statement."""
+        for op in {op: None for steps, _ in compiled.values() for op in steps}:
+            if isinstance(op, Sync):
+                self.ops_of[op.owner].append(op)
         self._unmet = _unmet_after(graph, self._steps)
         starts: defaultdict[Site, list[Start]] = defaultdict(list)
         for node in graph.nodes:

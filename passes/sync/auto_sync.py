@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+from xdsl.rewriter import Rewriter
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip
@@ -13,6 +15,7 @@ from ascendir.passes.lowering import chip_of
 from ascendir.passes.memory import place_tiles
 from ascendir.passes.sync.plan import Item
 from ascendir.passes.sync.planner import closing_barrier, plan
+from ascendir.passes.sync.pruning import needless_parts
 from ascendir.passes.sync.shared import shared_items
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.sync.writer import Writer
@@ -37,13 +40,20 @@ class AutoSyncPass(KernelPass):
             for analysis, items in shared:
                 Writer(analysis, spelling, explains=self.explain).write(items)
             plans = self._plans(module, chip)
+        written: dict[Operation, Item] = {}
         for analysis, items in plans:
             writer = Writer(analysis, spelling, explains=self.explain)
             writer.write(items)
             if closing_barrier(analysis.kernel) is None:
                 writer.close()
+            written |= writer.written
         del plans
-        return self._verify(module, chip)
+        analyses = analyze(module, chip, self.may_alias)
+        if needless := [op for each in analyses for op in needless_parts(each, written)]:
+            for op in needless:
+                Rewriter.erase_op(op)
+            analyses = analyze(module, chip, self.may_alias)
+        return _verify(module, analyses)
 
     def _plans(self, module: ModuleOp, chip: Chip) -> list[tuple[Analysis, list[Item]]]:
         analyses = analyze(module, chip, self.may_alias)
@@ -52,17 +62,13 @@ class AutoSyncPass(KernelPass):
             raise FindingsError(*faults)
         return [(analysis, plan(analysis)) for analysis in analyses]
 
-    def _verify(self, module: ModuleOp, chip: Chip) -> list[Finding]:
-        findings = [
-            each for analysis in analyze(module, chip, self.may_alias) for each in check(analysis)
-        ]
-        wrong = [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]
-        if wrong:
-            message = "the sync that was planned for this kernel fails verification"
-            note = Note("this is a fault of Ascendir; please report it with the kernel")
-            raise FindingsError(
-                Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong
-            )
-        if status_of(findings) is not Status.OK:
-            raise FindingsError(*findings)
-        return findings
+
+def _verify(module: ModuleOp, analyses: list[Analysis]) -> list[Finding]:
+    findings = [finding for analysis in analyses for finding in check(analysis)]
+    if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
+        message = "the sync that was planned for this kernel fails verification"
+        note = Note("this is a bug in Ascendir: please report it with the input")
+        raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)
+    if status_of(findings) is not Status.OK:
+        raise FindingsError(*findings)
+    return findings

@@ -4,27 +4,27 @@ Taking sync away never orders anything, so what is needed when its turn comes st
 pass leaves nothing that could be deleted.
 """
 
-from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping, Sequence
+
+from xdsl.ir import Operation
 
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Action, Prover, Race, Sync
-from ascendir.passes.analysis.tree import Gap
+from ascendir.passes.analysis.pairing import flag_groups
+from ascendir.passes.analysis.tree import Flag, Statement
 from ascendir.passes.sync.plan import Fence, Item, Role, by_gap
 
 
 class Proof:
     """The ordering proof of a kernel with a plan in it."""
 
-    def __init__(self, analysis: Analysis, items: Sequence[Item]) -> None:
+    def __init__(self, analysis: Analysis, items: Sequence[Item] = ()) -> None:
         self._items = items
-        self._ops: defaultdict[Item, list[Sync]] = defaultdict(list)
-        planned: defaultdict[Gap, list[Sync]] = defaultdict(list)
-        for gap, placed in by_gap(items).items():
-            for _, role, item in placed:
-                ops = _as_sync(item, role)
-                planned[gap] += ops
-                self._ops[item] += ops
+        planned = {
+            gap: [op for _, role, item in placed for op in _as_sync(item, role)]
+            for gap, placed in by_gap(items).items()
+        }
         self._prover = Prover(analysis.graph, analysis.conflicts, planned)
         self._dependants: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
         self.races = [race for n in range(len(self._prover.obligations)) for race in self._prove(n)]
@@ -38,23 +38,44 @@ class Proof:
 
     def needed(self) -> list[Item]:
         """The items that stay. Each gets as its reason a race that there would be without it."""
-        needless = {item for item in sorted(self._items, key=_turn) if self._try_without(item)}
+        needless: set[Item] = set()
+        for item in sorted(self._items, key=_turn):
+            if race := self.drop([item], item.reason.later.statement):
+                item.reason = race
+            else:
+                needless.add(item)
         return [item for item in self._items if item not in needless]
 
-    def _try_without(self, item: Item) -> bool:
-        actions = [op.action for op in self._ops[item]]
-        for op in self._ops[item]:
+    def drop(self, owners: Sequence[Hashable], suspect: Statement | None = None) -> Race | None:
+        """Take sync away for good, unless that gives a race. The suspect is examined first."""
+        ops = [(op, op.action) for owner in owners for op in self._prover.ops_of[owner]]
+        for op, _ in ops:
             op.action = Action.NOTHING
-        obligations, own = self._prover.obligations, item.reason.later.statement
-        for number in sorted(
-            self._dependants[item], key=lambda n: obligations[n].site.statement is not own
-        ):
+        obligations = self._prover.obligations
+        numbers = {number: None for owner in owners for number in self._dependants[owner]}
+        for number in sorted(numbers, key=lambda n: obligations[n].site.statement is not suspect):
             if races := self._prove(number):
-                item.reason = races[0]
-                for op, action in zip(self._ops[item], actions, strict=True):
+                for op, action in ops:
                     op.action = action
-                return False
-        return True
+                return races[0]
+        return None
+
+
+def needless_parts(analysis: Analysis, written: Mapping[Operation, Item]) -> list[Operation]:
+    """The written ops that serve only paths on which their channel has nothing to order.
+
+    In a loop of two trips, for one, the last trip's set and the drain may serve each other alone.
+    """
+    sizes = Counter(written.values())
+    parts: list[tuple[list[Flag], list[Operation]]] = []
+    for group in flag_groups(analysis.graph):
+        ops = [analysis.origin(flag.op).op for flag in group]
+        if ops[0] in written and len(ops) < sizes[written[ops[0]]]:
+            parts.append((group, ops))
+    if not parts:
+        return []
+    proof = Proof(analysis)
+    return [op for group, ops in parts if proof.drop(group) is None for op in ops]
 
 
 def _turn(item: Item) -> tuple[int, int]:
