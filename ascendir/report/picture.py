@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascendir.dialects.target import Pipe
@@ -13,8 +13,8 @@ from ascendir.sim.results import Arrow, Run, Source, Span, Track
 
 _WIDTH, _MARGIN, _LEFT, _TOP = 900, 16, 64, 58
 _PLOT_WIDTH = _WIDTH - _LEFT - 2 * _MARGIN
-_HEADING, _LANE, _BAR, _WAIT_BAR = 22, 38, 22, 6
-_CHARACTER_WIDTH = 6.2
+_HEADING, _LANE, _BAR, _WAIT_BAR = 22, 48, 28, 4
+_CHARACTER_WIDTH = 5
 _FINEST_DETAIL = 2
 _MAX_CORES, _MAX_ARROWS = 6, 120
 
@@ -37,6 +37,8 @@ class _Bar:
     right: float
     source: Source
     count: int = 1
+    idle: float = 0
+    """The width of the gaps between its spans."""
 
 
 def svg_timeline(run: Run) -> str:
@@ -109,14 +111,16 @@ def _draw_lane(svg: Element, pipe: Pipe, spans: list[Span], middle: float, scale
     for bar in _bars([span for span in spans if span.is_wait], scale):
         _draw_bar(svg, bar, middle, _WAIT_BAR, _WAIT)
     bars = _bars([span for span in spans if not span.is_wait], scale)
-    for bar in bars:
-        _draw_bar(svg, bar, middle, _BAR, _COLOURS[pipe])
-    for index, bar in enumerate(bars, 1):
-        # The next op is drawn over this one's tail.
-        right = min(bar.right, bars[index].left) if index < len(bars) else bar.right
+    # Ops that are in flight together take turns on two rows, so that both ends of each show.
+    rows = 2 if any(a.right - b.left > _FINEST_DETAIL for a, b in pairwise(bars)) else 1
+    height = _BAR / rows
+    for index, bar in enumerate(bars):
+        y = middle - _BAR / 2 + height * (index % rows + 0.5)
+        _draw_bar(svg, bar, y, height, _COLOURS[pipe])
+        right = min([bar.right, *(later.left for later in bars[index + rows :][:1])])
         label = bar.source.name.rpartition(".")[2]
-        if bar.count == 1 and len(label) * _CHARACTER_WIDTH + 2 <= right - bar.left:
-            _text(svg, (bar.left + right) / 2, middle + 4, label, text_anchor="middle")
+        if bar.count == 1 and len(label) * _CHARACTER_WIDTH <= right - bar.left:
+            _text(svg, (bar.left + right) / 2, y + 3.5, label, text_anchor="middle", font_size=10)
 
 
 def _bars(spans: list[Span], scale: float) -> list[_Bar]:
@@ -126,6 +130,7 @@ def _bars(spans: list[Span], scale: float) -> list[_Bar]:
     for span in sorted(spans, key=lambda span: span.start):
         left, right = _LEFT + span.start * scale, _LEFT + span.end * scale
         if left - previous < _FINEST_DETAIL:
+            bars[-1].idle += max(0, left - bars[-1].right)
             bars[-1].right = max(bars[-1].right, right)
             bars[-1].count += 1
         else:
@@ -138,7 +143,9 @@ def _draw_bar(svg: Element, bar: _Bar, middle: float, height: float, colour: str
     width = max(bar.right - bar.left, 0.5)
     box = _add(svg, "rect", x=bar.left, y=middle - height / 2, width=width, height=height)
     _set(box, fill=colour)
-    if width > 2 * _FINEST_DETAIL:
+    if bar.idle:
+        _set(box, opacity=max(0.2, 1 - bar.idle / width))
+    if width > 4 * _FINEST_DETAIL:
         _set(box, stroke="white")
     others = f" and {bar.count - 1:,} more" if bar.count > 1 else ""
     _add(box, "title").text = _printable(located(bar.source) + others)
