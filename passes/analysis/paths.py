@@ -17,6 +17,7 @@ from ascendir.passes.analysis.relevance import (
     Relevance,
     entry_condition,
     exit_condition,
+    step_of,
 )
 from ascendir.passes.analysis.resolution import Resolver
 from ascendir.passes.analysis.sites import Aliases, Sites
@@ -194,7 +195,7 @@ class _Explorer:
             if modulus := self._relevance.moduli.get(counter):
                 known.residues[counter] = Residue(0, modulus)
             if not loop.header:
-                known = known.assume(loop.condition, True)
+                known = known.assume(loop.condition, True).assume(step_of(loop) - 1, True)
             for now, handed in self._hand_over([(c.atom, c.first) for c in loop.carried], known):
                 edge = Edge(node, Turn.ENTER, loop)
                 self._reach(edge, loop.blocks[0].gaps[0], _joined(now, handed), raised)

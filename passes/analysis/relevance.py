@@ -215,6 +215,10 @@ class Relevance:
                     self._need_cut(entry, loop.before)
                 if _is_curved(loop) and cut_of(exit_condition(loop)).form in self._cuts:
                     self._need_cut(loop.condition, last)
+                step = step_of(loop)
+                if step.terms and cut_of(step * trip).form in self._cuts:
+                    # Only a positive step takes the induction variable away from its start.
+                    self._need_cut(step - 1, last)
             for form, anchors in ends.items():
                 self._peel(form, anchors)
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
@@ -273,3 +277,8 @@ def entry_condition(loop: Loop) -> Poly:
 def exit_condition(loop: Loop) -> Poly:
     """Not negative if a `for` has a trip after this one."""
     return loop.condition.substitute(lambda a: a.poly + 1 if a == loop.counter else a.poly)
+
+
+def step_of(loop: Loop) -> Poly:
+    """What each trip of a `for` adds to its induction variable."""
+    return loop.condition - exit_condition(loop)
