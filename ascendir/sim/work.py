@@ -49,13 +49,19 @@ class Work:
             return False
         machine.history.record(execution, self.operands)
         self._take_time(lane, execution, bound, follows)
-        if lane.track.pipe is Pipe.S:
+        if self._is_immediate(lane):
             self._finish(machine, self._read(machine, is_kept=False))
-        elif self.instruction.meaning is not None:
+        elif self.effect or self.instruction.meaning is not None:
             self._finish_at(
                 execution.end, machine, bool(self._pace and self._pace.reads_early and not follows)
             )
         return True
+
+    def _is_immediate(self, lane: Lane) -> bool:
+        """The scalar unit waits for its loads, but a write to UB may land after later issues."""
+        return lane.track.pipe is Pipe.S and not (
+            self._pace and any(each.memory.space is Space.UB for each in self.operands.outs)
+        )
 
     def _take_time(self, lane: Lane, execution: Execution, bound: float, follows: float) -> None:
         machine, start = lane.machine, lane.free
@@ -64,7 +70,7 @@ class Work:
         lane.free += occupancy
         if gm_bytes:
             lane.free = max(lane.free, machine.share_gm(start, gm_bytes))
-        is_late = self._pace is not None and lane.track.pipe is not Pipe.S
+        is_late = not self._is_immediate(lane)
         end = max(follows, lane.free + (self._pace.latency if self._pace and is_late else latency))
         lane.busy += max(0, end - max(start, lane.done))
         lane.bound_free = max(lane.bound_free, bound) + occupancy
@@ -105,11 +111,15 @@ class Errand:
 
     source: Source
     action: Callable[[], None]
+    _is_paced: bool = False
 
     def awaited(self) -> None:
         return None
 
     def run(self, lane: Lane) -> bool:
+        if lane.machine.adversary and not self._is_paced:
+            self._is_paced = True
+            lane.free += lane.machine.adversary.pace(lane.track).delay
         if not lane.may_act():
             return False
         self.action()
