@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
-from xdsl.rewriter import Rewriter
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip
@@ -50,9 +50,17 @@ class AutoSyncPass(KernelPass):
         del plans
         analyses = analyze(module, chip, self.may_alias)
         if needless := [op for each in analyses for op in needless_parts(each, written)]:
-            for op in needless:
-                Rewriter.erase_op(op)
-            analyses = analyze(module, chip, self.may_alias)
+            places = [(op, _detach(op)) for op in needless]
+            try:
+                findings = _verify(module, analyze(module, chip, self.may_alias))
+            except FindingsError:
+                # The proof may have told trips apart only for the sake of those very ops.
+                for op, place in reversed(places):
+                    Rewriter.insert_op(op, place)
+            else:
+                for op in needless:
+                    op.erase()
+                return findings
         return _verify(module, analyses)
 
     def _plans(self, module: ModuleOp, chip: Chip) -> list[tuple[Analysis, list[Item]]]:
@@ -61,6 +69,13 @@ class AutoSyncPass(KernelPass):
         if status_of(faults) is not Status.OK:
             raise FindingsError(*faults)
         return [(analysis, plan(analysis)) for analysis in analyses]
+
+
+def _detach(op: Operation) -> InsertPoint:
+    """Returns the place that it had."""
+    place = InsertPoint.after(op)
+    op.detach()
+    return place
 
 
 def _verify(module: ModuleOp, analyses: list[Analysis]) -> list[Finding]:
