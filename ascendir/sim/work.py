@@ -72,6 +72,9 @@ class Work:
             lane.free = max(lane.free, machine.share_gm(start, gm_bytes))
         is_late = not self._is_immediate(lane)
         end = max(follows, lane.free + (self._pace.latency if self._pace and is_late else latency))
+        if self._pace and lane.track.pipe in machine.chip.self_ordered:
+            # A write is held only for the latest reader, which must not overtake an earlier one.
+            end = max(end, lane.done)
         lane.busy += max(0, end - max(start, lane.done))
         lane.bound_free = max(lane.bound_free, bound) + occupancy
         execution.end, execution.bound_end = end, lane.bound_free + latency

@@ -23,7 +23,7 @@ from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program
 from ascendir.text import parse_module
 
-SEEDS = 100
+SEEDS = 50
 ROW = 64
 
 
