@@ -1,0 +1,189 @@
+"""Random kernels hold the inserter, the checker and the simulator to each other.
+
+RANDOM_KERNELS sets their number and RANDOM_KERNELS_SEED the seed. With RANDOM_KERNELS_KEEP=DIR a
+run goes on past failures, and saves each there instead of shrinking the first. `-s` shows counts.
+"""
+
+import gc
+import os
+import traceback
+from collections import Counter
+from contextlib import contextmanager
+from pathlib import Path
+from random import Random
+
+import pytest
+from hypothesis import HealthCheck, given, seed, settings
+from kernel_generator import MAX_COUNT, kernels, scalars
+
+from ascendir.passes.analysis.module import analyze
+from ascendir.passes.analysis.pairing import flag_groups
+from ascendir.passes.analysis.tree import Barrier
+from ascendir.passes.diagnostics import Code, FindingsError
+from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.verify import check
+from ascendir.sim.engine import simulate
+from ascendir.sim.launch import Launch, Schedule, select_program
+from ascendir.text import parse_module, print_module
+
+COUNT = int(os.environ.get("RANDOM_KERNELS", 50))
+SEED = int(os.environ.get("RANDOM_KERNELS_SEED", 0))
+KEEP = os.environ.get("RANDOM_KERNELS_KEEP")
+
+FLAG_FAULTS = {Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK}
+# The checker does not follow a path beyond its first fault with a flag.
+ANSWERS = {
+    Code.RACE: {Code.RACE, Code.POSSIBLE_RACE, Code.DEADLOCK, Code.FLAG_REUSE},
+    **{code: {code, Code.DEADLOCK, Code.FLAG_REUSE} for code in FLAG_FAULTS},
+}
+
+
+def analysis_of(module):
+    (analysis,) = analyze(module, chip_of(module, None), ())
+    return analysis
+
+
+def simulator_of(module, kernel):
+    lowered = lower(module, chip_of(module, None))
+    program = select_program(lowered.module)
+
+    def run(values, seed, schedule, with_data=True):
+        buffers = kernel.buffers(seed)
+        launch = Launch(values, buffers, schedule=schedule, seed=seed, with_data=with_data)
+        return simulate(lowered, program, launch)
+
+    return run
+
+
+def launches(random):
+    counts = random.randint(0, 1), random.randint(2, 3), MAX_COUNT
+    return [(scalars(random, n), random.randrange(1000)) for n in counts]
+
+
+def deletions(analysis):
+    """By kind, the lists of source ops to delete together."""
+    barriers = [[each] for each in analysis.kernel.body.walk() if isinstance(each, Barrier)]
+    groups = flag_groups(analysis.graph)
+    singles = [[flag] for group in groups for flag in group]
+    return [
+        [list(dict.fromkeys(analysis.origin(each.op).op for each in group)) for group in kind]
+        for kind in (groups, barriers, singles)
+    ]
+
+
+@contextmanager
+def without(ops):
+    places = []
+    for op in ops:
+        places.append((op, op.next_op))
+        op.detach()
+    yield
+    for op, following in reversed(places):
+        following.parent.insert_op_before(op, following)
+
+
+def synchronize(module, kernel, random):
+    """The output is clean in the checker and the simulator, and computes the in-order result."""
+    # The pass gives the checker's findings on its own output.
+    assert AutoSyncPass().run(module) == []
+    run = simulator_of(module, kernel)
+    for launch in launches(random):
+        hostile, intended = run(*launch, Schedule.HOSTILE), run(*launch, Schedule.IN_ORDER)
+        faults = [str(each) for each in hostile.findings if each.code is not Code.UNDEFINED_DATA]
+        assert not faults, f"{faults[0]}\nwith {launch} in\n{print_module(module)}"
+        for name, expected in intended.buffers.items():
+            is_same = hostile.buffers[name].tobytes() == expected.tobytes()
+            assert is_same, f"%{name} differs with {launch} in\n{print_module(module)}"
+
+
+def compare_verdicts(module, kernel, random, counts):
+    """What the simulator finds, the checker finds."""
+    reported = {finding.code for finding in check(analysis_of(module))}
+    counts["mutants"] += 1
+    if Code.NOT_PROVED in reported:
+        counts["mutants not proved"] += 1
+        return
+    run, found = simulator_of(module, kernel), set()
+    for launch in launches(random):
+        for finding in run(*launch, Schedule.HOSTILE, with_data=False).findings:
+            if finding.code in ANSWERS:
+                found.add(finding.code)
+                is_reported = bool(reported & ANSWERS[finding.code])
+                assert is_reported, f"missed {finding}\nwith {launch} in\n{print_module(module)}"
+    counts["mutants that the simulator faults"] += bool(found)
+
+
+def examine(kernel, counts):
+    random, module = Random(kernel.text), parse_module(kernel.text, "random.pto")
+    try:
+        synchronize(module, kernel, random)
+    except FindingsError as error:
+        if {finding.code for finding in error.findings} != {Code.NOT_PROVED}:
+            raise
+        counts["kernels not proved"] += 1
+        return
+    groups, barriers, singles = deletions(analysis_of(module))
+    with without(random.choice(random.choice([groups, groups, barriers, singles]) or barriers)):
+        compare_verdicts(module, kernel, random, counts)
+    if random.random() < 0.2:
+        # What is left stands for an author's partial sync.
+        for op in {op for group in groups + barriers if random.random() < 0.4 for op in group}:
+            op.detach()
+        compare_verdicts(module, kernel, random, counts)
+        counts["completed again"] += 1
+        synchronize(module, kernel, random)
+    once = print_module(module)
+    AutoSyncPass().run(module)
+    assert print_module(module) == once, "a second run changes the kernel"
+
+
+@pytest.fixture
+def rare_collections():
+    """As in the commands: collecting cycles in young IR takes time and frees little."""
+    threshold = gc.get_threshold()
+    gc.set_threshold(100_000)
+    yield
+    gc.set_threshold(*threshold)
+
+
+@pytest.mark.usefixtures("rare_collections")
+def test_inserter_checker_and_simulator_agree():
+    counts, passed, is_shrinking = Counter(), set(), False
+
+    # Different draws often give the same text, and only different texts count.
+    @seed(SEED)
+    @settings(
+        max_examples=2 * COUNT,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(kernels())
+    def holds(kernel):
+        nonlocal is_shrinking
+        if kernel.text in passed or (len(passed) >= COUNT and not is_shrinking):
+            return
+        counts["kernels"] += 1
+        try:
+            examine(kernel, counts)
+        except Exception:
+            if not KEEP:
+                is_shrinking = True
+                raise
+            counts["failures"] += 1
+            stem = Path(KEEP) / f"{SEED}-{counts['kernels']}"
+            stem.parent.mkdir(parents=True, exist_ok=True)
+            stem.with_suffix(".pto").write_text(kernel.text)
+            stem.with_suffix(".txt").write_text(traceback.format_exc())
+        passed.add(kernel.text)
+        if counts["kernels"] % 250 == 0:
+            print(dict(counts), flush=True)
+
+    holds()
+    print(dict(counts))
+    assert counts["failures"] == 0, f"see {KEEP}"
+    # Giving up, or deleting only what does not matter, would satisfy the properties too.
+    assert counts["kernels not proved"] <= 0.15 * counts["kernels"]
+    assert counts["mutants not proved"] <= 0.15 * counts["mutants"]
+    assert counts["mutants that the simulator faults"] >= 0.4 * counts["mutants"]
