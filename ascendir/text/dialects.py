@@ -14,13 +14,19 @@ def _pto() -> Dialect:
     return PTO
 
 
+def _ascendc() -> Dialect:
+    from ascendir.dialects.ascendc import AscendC
+
+    return AscendC
+
+
 def _aicore() -> Dialect:
     from ascendir.dialects.aicore import AICore
 
     return AICore
 
 
-DIALECTS: dict[str, Callable[[], Dialect]] = {"pto": _pto, "aicore": _aicore}
+DIALECTS: dict[str, Callable[[], Dialect]] = {"pto": _pto, "ascendc": _ascendc, "aicore": _aicore}
 
 
 def new_context() -> Context:

@@ -12,9 +12,12 @@ from ascendir.dialects.aicore.attributes import (
     ARG_BUFFER,
     ARG_LAUNCH,
     ARG_NAME,
+    COMPILER_SYNC,
     CORE,
     FIRST_SUBBLOCK_ONLY,
+    IMPLICIT,
     TARGET,
+    USABLE_IDS,
     Box,
     IndicesAttr,
     LaunchValue,
@@ -24,6 +27,15 @@ from ascendir.dialects.aicore.attributes import (
     attributes_of_argument,
     core_of,
     element_bytes,
+)
+from ascendir.dialects.aicore.bookkeeping import (
+    FIRST_BORROWED_ID,
+    FIRST_POOLED_ID,
+    FIRST_QUEUE_ID,
+    LIBRARY_ID,
+    AllocateOp,
+    QueueOp,
+    RequireOp,
 )
 from ascendir.dialects.aicore.cores import (
     AwaitOp,
@@ -42,6 +54,13 @@ from ascendir.dialects.aicore.instructions import (
     SealedOp,
     StoreOp,
     VectorOp,
+)
+from ascendir.dialects.aicore.queue_state import (
+    MAX_BUFFERS,
+    QueueAction,
+    QueueFault,
+    QueueState,
+    step_queue,
 )
 from ascendir.dialects.aicore.sync import BarrierOp, FlagOp, SetFlagOp, WaitFlagOp
 from ascendir.dialects.aicore.view import Geometry, Index, ViewOp
@@ -66,6 +85,9 @@ AICore = Dialect(
         FlushCacheOp,
         FenceOp,
         LaunchValueOp,
+        QueueOp,
+        AllocateOp,
+        RequireOp,
     ],
     [ViewType, PipeAttr, SpaceAttr, IndicesAttr],
 )
@@ -74,10 +96,19 @@ __all__ = [
     "ARG_BUFFER",
     "ARG_LAUNCH",
     "ARG_NAME",
+    "COMPILER_SYNC",
     "CORE",
+    "FIRST_BORROWED_ID",
+    "FIRST_POOLED_ID",
+    "FIRST_QUEUE_ID",
     "FIRST_SUBBLOCK_ONLY",
+    "IMPLICIT",
+    "LIBRARY_ID",
+    "MAX_BUFFERS",
     "TARGET",
+    "USABLE_IDS",
     "AICore",
+    "AllocateOp",
     "AwaitOp",
     "BarrierOp",
     "Box",
@@ -92,6 +123,11 @@ __all__ = [
     "LaunchValue",
     "LaunchValueOp",
     "LoadOp",
+    "QueueAction",
+    "QueueFault",
+    "QueueOp",
+    "QueueState",
+    "RequireOp",
     "ScalarOp",
     "SealedOp",
     "SetFlagOp",
@@ -105,4 +141,5 @@ __all__ = [
     "attributes_of_argument",
     "core_of",
     "element_bytes",
+    "step_queue",
 ]

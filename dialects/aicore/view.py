@@ -60,6 +60,8 @@ class ViewOp(IRDLOperation):
     """Library ops' scratch, which conflicts with tiles but not with itself."""
     handover = opt_attr_def(UnitAttr)
     """A slot that signals between cores protect. The proof for one core leaves it out."""
+    about = opt_attr_def(StringAttr)
+    """A note for findings on these bytes."""
     owner = opt_attr_def(StringAttr)
     """Whose local memory this is, if another core's: `cube`, `vector0` or `vector1`."""
 

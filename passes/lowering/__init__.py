@@ -16,16 +16,15 @@ from ascendir.passes.diagnostics import Finding
 from ascendir.passes.lowering.builder import Origin
 from ascendir.passes.lowering.driver import Lowered, lower_with
 from ascendir.passes.lowering.errors import unsupported
-from ascendir.passes.lowering.pto import PTORules
 
-__all__ = ["LowerPass", "Lowered", "Origin", "chip_of", "lower"]
+__all__ = ["LowerPass", "Lowered", "Origin", "chip_of", "is_ascendc", "lower"]
 
 _TARGET_ATTRIBUTES = ("pto.target_arch", aicore.TARGET)
 
 
 def chip_of(module: ModuleOp, target: str | None) -> Chip:
-    """The chip that the option names, else the one that the module names, else a3."""
-    name = target or _named_target(module) or "a3"
+    """The chip that the option names, else the module's, else the dialect's usual one."""
+    name = target or _named_target(module) or ("a2" if is_ascendc(module) else "a3")
     chip = CHIPS.get("a3" if name == "a2a3" else name)
     if chip is None:
         raise unsupported(module, f"'{name}' is no known chip", f"name one of {', '.join(CHIPS)}")
@@ -42,7 +41,21 @@ def _named_target(module: ModuleOp) -> str | None:
 
 def lower(module: ModuleOp, chip: Chip) -> Lowered:
     """A new `aicore` module, with all calls inlined. `module` stays as it is."""
+    # Only the rules of the dialect at hand are worth their import.
+    if is_ascendc(module):
+        from ascendir.passes.lowering.ascendc import AscendCRules
+
+        return lower_with(AscendCRules, module, chip)
+    from ascendir.passes.lowering.pto import PTORules
+
     return lower_with(PTORules, module, chip)
+
+
+def is_ascendc(module: ModuleOp) -> bool:
+    for op in module.walk():
+        if op.name.startswith(("ascendc.", "pto.", "aicore.")) or "ascendc.global" in op.attributes:
+            return not op.name.startswith(("pto.", "aicore."))
+    return False
 
 
 @dataclass(frozen=True)

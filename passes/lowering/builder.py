@@ -11,7 +11,7 @@ from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ascendir.dialects.aicore import Geometry, Index, SealedOp, ViewOp, ViewType
-from ascendir.passes.diagnostics import FindingsError
+from ascendir.passes.diagnostics import Finding, FindingsError
 from ascendir.passes.lowering.errors import unsupported
 
 INDEX = IndexType()
@@ -68,6 +68,7 @@ class Builder:
         """The lowered values that are known integers."""
         self.at_exit: list[Callable[[], None]] = []
         """What the terminator of the current source block has to do first."""
+        self.findings: dict[Finding, None] = {}
         self._shared: dict[Hashable, SSAValue] = {}
         self._steps: list[Operation] = []
 

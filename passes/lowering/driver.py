@@ -24,6 +24,7 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Chip, Core
+from ascendir.passes.diagnostics import Finding
 from ascendir.passes.lowering.builder import Builder, Cell, Origin
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.control import ControlFlow
@@ -39,6 +40,8 @@ class Lowered:
     module: ModuleOp
     origins: dict[Operation, Origin]
     """For every op of the module. An else-region that only passes state on is its `scf.if`'s."""
+    findings: tuple[Finding, ...] = ()
+    """What the source's own rules have to say."""
 
 
 class Program(NamedTuple):
@@ -56,6 +59,9 @@ class Rules(Protocol):
     def __init__(
         self, program: Program, builder: Builder, inline: Callable[[Block], None]
     ) -> None: ...
+
+    @staticmethod
+    def kernels(graph: CallGraph) -> Sequence[FuncOp]: ...
 
     @staticmethod
     def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
@@ -77,7 +83,8 @@ def lower_with(rules: type[Rules], module: ModuleOp, chip: Chip) -> Lowered:
     graph = CallGraph(module)
     origins: dict[Operation, Origin] = {}
     functions: dict[str, FuncOp] = {}
-    for kernel in graph.kernels:
+    findings: dict[Finding, None] = {}
+    for kernel in rules.kernels(graph):
         cores = _declared_core(kernel) or rules.cores(kernel, graph)
         for core in cores or [Core.VECTOR]:
             name = kernel.sym_name.data + (f"_{core}" if len(cores) > 1 else "")
@@ -91,10 +98,11 @@ def lower_with(rules: type[Rules], module: ModuleOp, chip: Chip) -> Lowered:
                 function = lowering.build(name)
             functions[name] = function
             origins |= lowering.builder.origins
+            findings |= lowering.builder.findings
     lowered = ModuleOp(list(functions.values()), {aicore.TARGET: StringAttr(chip.name)})
     lowered.location = module.location
     origins[lowered] = Origin(module, ())
-    return Lowered(lowered, origins)
+    return Lowered(lowered, origins, tuple(findings))
 
 
 def _declared_core(kernel: FuncOp) -> list[Core]:

@@ -40,6 +40,10 @@ class PTORules:
         self._inline = inline
 
     @staticmethod
+    def kernels(graph: CallGraph) -> Sequence[FuncOp]:
+        return graph.kernels
+
+    @staticmethod
     def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
         ops = graph.reachable_ops(kernel)
         if kinds := {core for op in ops if (core := core_of(op, graph))}:

@@ -1,0 +1,116 @@
+"""What the scalar unit keeps track of: queues, allocations, and conditions that must hold."""
+
+from typing import Self
+
+from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, UnitAttr, i1, i64
+from xdsl.ir import SSAValue
+from xdsl.irdl import (
+    IRDLOperation,
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    opt_attr_def,
+    result_def,
+    traits_def,
+)
+from xdsl.traits import Pure
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.queue_state import QueueAction
+
+INDEX = IndexType()
+
+FIRST_BORROWED_ID = 64
+"""Flag ids from here on are symbols. These stand for whichever real id is free at the time."""
+FIRST_POOLED_ID = 72
+"""Each of these takes a real id from its pair's pool while it is up."""
+LIBRARY_ID = 80
+FIRST_QUEUE_ID = 128
+
+
+@irdl_op_definition
+class QueueOp(IRDLOperation):
+    """One call on a queue of buffers. `queue_state.py` gives its meaning."""
+
+    name = "aicore.queue"
+
+    state = operand_def(i64)
+    slot = operand_def(INDEX)
+    next_state = result_def(i64)
+    chosen = result_def(INDEX)
+    answer = result_def(i1)
+    action = attr_def(StringAttr)
+    queue = attr_def(StringAttr)
+    """What findings call it."""
+    depth = attr_def(IntegerAttr[I64])
+
+    assembly_format = "$action $state `,` $slot attr-dict"
+
+    @classmethod
+    def of(
+        cls, action: QueueAction, state: SSAValue, slot: SSAValue, queue: str, depth: int
+    ) -> Self:
+        attributes = {
+            "action": StringAttr(action.value),
+            "queue": StringAttr(queue),
+            "depth": IntegerAttr(depth, i64),
+        }
+        return cls.create(
+            operands=[state, slot], result_types=[i64, INDEX, i1], attributes=attributes
+        )
+
+    def verify_(self) -> None:
+        if self.action.data not in list(QueueAction):
+            raise VerifyException(f"its action must be one of {', '.join(QueueAction)}")
+
+
+@irdl_op_definition
+class AllocateOp(IRDLOperation):
+    """Gives its address back, as that of a buffer which overlaps no other of its generation.
+
+    It lets the checker keep buffers apart whose sizes are known only at launch.
+    """
+
+    name = "aicore.allocate"
+
+    address = operand_def(i64)
+    result = result_def(i64)
+    generation = attr_def(IntegerAttr[I64])
+
+    traits = traits_def(Pure())
+    assembly_format = "$address attr-dict"
+
+    @classmethod
+    def of(cls, address: SSAValue, generation: int) -> Self:
+        attributes = {"generation": IntegerAttr(generation, i64)}
+        return cls.create(operands=[address], result_types=[i64], attributes=attributes)
+
+
+@irdl_op_definition
+class RequireOp(IRDLOperation):
+    """A finding, unless `value <= limit`. The checker reports it where it can tell.
+
+    `{value}` and `{limit}` in the problem stand for the numbers.
+    """
+
+    name = "aicore.require"
+
+    value = operand_def(INDEX)
+    limit = operand_def(INDEX)
+    code = attr_def(StringAttr)
+    problem = attr_def(StringAttr)
+    way_out = attr_def(StringAttr)
+    warning = opt_attr_def(UnitAttr)
+
+    assembly_format = "$value `,` $limit attr-dict"
+
+    @classmethod
+    def of(
+        cls, value: SSAValue, limit: SSAValue, code: str, problem: str, way_out: str, *, warns: bool
+    ) -> Self:
+        texts = {"code": code, "problem": problem, "way_out": way_out}
+        op = cls.create(
+            operands=[value, limit], attributes={k: StringAttr(v) for k, v in texts.items()}
+        )
+        op.warning = UnitAttr() if warns else None
+        return op

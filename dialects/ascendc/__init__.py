@@ -1,0 +1,42 @@
+"""The `ascendc` dialect: Ascend C's objects and API calls, in pyasc's spelling where it has one."""
+
+from xdsl.ir import Dialect
+
+from ascendir.dialects.ascendc import copies, cube, framework, groups, types, vector
+from ascendir.dialects.ascendc.api_op import ApiOp, Row, define
+from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
+from ascendir.dialects.ascendc.structs import ConstructOp, StructType
+
+ENTRY = "ascendc.global"
+"""On a function: it is a kernel."""
+KERNEL_TYPE = "ascendc.kernel_type"
+"""On a kernel: `"vector"`, `"cube"` or `"mix"`. Without it, its ops decide."""
+NO_INLINE = "no_inline"
+"""On a function: it lacks the keyword `inline`."""
+
+_FAMILIES = (copies, vector, cube, groups)
+
+OPS: dict[str, type[ApiOp]] = {
+    row.mnemonic: define(row) for family in (framework, *_FAMILIES) for row in family.ROWS
+}
+TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
+
+AscendC = Dialect("ascendc", [*OPS.values(), ConstructOp], list(TYPES))
+
+__all__ = [
+    "ENTRY",
+    "KERNEL_TYPE",
+    "NO_INLINE",
+    "OPS",
+    "TYPES",
+    "ApiOp",
+    "AscendC",
+    "CacheLine",
+    "ConstructOp",
+    "HardEvent",
+    "Hardware",
+    "PipeName",
+    "Row",
+    "StructType",
+    "TPosition",
+]

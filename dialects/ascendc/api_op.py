@@ -1,0 +1,296 @@
+"""The one kind of op that every call of the API is, each described by a row."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property
+from typing import ClassVar, Self, TypeVar
+
+from xdsl.dialects.builtin import (
+    AnyFloat,
+    IndexType,
+    IntegerAttr,
+    IntegerType,
+    MemRefType,
+    UnitAttr,
+    UnrankedMemRefType,
+    i32,
+)
+from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
+from xdsl.irdl import IRDLOperation, irdl_op_definition, var_operand_def, var_result_def
+from xdsl.parser import Parser
+from xdsl.printer import Printer
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.syntax import parse_defined_value
+from ascendir.dialects.ascendc import types
+from ascendir.dialects.ascendc.structs import StructType
+
+_Enum = TypeVar("_Enum", bound=IntEnum)
+_TOKEN = re.compile(r"[$@#]\w+|[^\s]")
+
+KINDS: dict[str, tuple[type[Attribute], ...]] = {
+    "local": (types.LocalTensorType,),
+    "global": (types.GlobalTensorType,),
+    "tensor": (types.TensorType,),
+    "int": (IntegerType, IndexType),
+    "scalar": (IntegerType, IndexType, *AnyFloat.__args__),
+    "pointer": (MemRefType, UnrankedMemRefType),
+    "struct": (StructType,),
+    "pipe": (types.PipeType,),
+    "queue": (types.QueueType, types.QueBindType),
+    "tbuf": (types.TBufType,),
+    "allocator": (types.AllocatorType,),
+    "any": (Attribute,),
+}
+
+
+@dataclass(frozen=True)
+class Slot:
+    name: str
+    kinds: tuple[str, ...]
+    """Keys of `KINDS`, or the mnemonics of types."""
+    count: str
+    """Empty for one, `?` for at most one and `*` for any number."""
+
+    def accepts(self, given: Attribute) -> bool:
+        mnemonic = given.name.partition(".")[2]
+        return any(
+            isinstance(given, KINDS.get(kind, ())) or kind == mnemonic for kind in self.kinds
+        )
+
+
+@dataclass(frozen=True)
+class Row:
+    mnemonic: str
+    cxx_name: str
+    operands: str = ""
+    """Such as `dst:local src:local|global mask:int* count:int?`. Only one may vary in number."""
+    result: str = ""
+    """Its kind, if it has one."""
+    syntax: str | None = None
+    """What stands before the attributes: `$operand`, `@keyword`, `#number` and punctuation.
+
+    By default the operands, with commas between.
+    """
+    types: str | None = None
+    """What follows the colon: operands and `result`, between commas or `to`. By default all."""
+    enums: Mapping[str, type[IntEnum]] = field(default_factory=dict[str, type[IntEnum]])
+    """The attributes that it must have, and their members."""
+    result_type: Attribute | None = None
+    """That of a result whose type is not written."""
+    call: str | None = None
+    """The C++ parameters in order: operands and attributes, each as `name` or `name=default`.
+
+    By default the operands. `_` is a parameter that does not matter. A variadic operand is an array.
+    """
+    template: str = ""
+    """The C++ template parameters likewise. Those that are types are `_`."""
+    dialect: str = "ascendc"
+
+    @cached_property
+    def slots(self) -> list[Slot]:
+        parts = (operand.partition(":") for operand in self.operands.split())
+        return [
+            Slot(name, tuple(kinds.rstrip("?*").split("|")), kinds[len(kinds.rstrip("?*")) :])
+            for name, _, kinds in parts
+        ]
+
+    @cached_property
+    def tokens(self) -> list[str] | None:
+        return None if self.syntax is None else _TOKEN.findall(self.syntax)
+
+    def assign(self, values: Sequence[SSAValue]) -> dict[str, Sequence[SSAValue]] | None:
+        """The values of each slot, or None if their number does not fit."""
+        spare = len(values) - sum(not slot.count for slot in self.slots)
+        limits = [1 if slot.count == "?" else spare for slot in self.slots if slot.count]
+        if not 0 <= spare <= sum(limits):
+            return None
+        assigned: dict[str, Sequence[SSAValue]] = {}
+        for slot in self.slots:
+            count = min(spare, 1 if slot.count == "?" else spare) if slot.count else 1
+            assigned[slot.name], values = values[:count], values[count:]
+            spare -= count if slot.count else 0
+        return assigned
+
+
+@irdl_op_definition
+class ApiOp(IRDLOperation):
+    name = "ascendc.api"
+    ROW: ClassVar[Row]
+
+    arguments = var_operand_def()
+    values = var_result_def()
+
+    @classmethod
+    def of(
+        cls,
+        operands: Sequence[SSAValue],
+        result: Attribute | None = None,
+        **options: int | Attribute,
+    ) -> Self:
+        """A boolean option becomes a unit attribute or none, and a number or a member an `i32`."""
+        attributes = {
+            key: UnitAttr()
+            if value is True
+            else IntegerAttr(int(value), i32)
+            if isinstance(value, int)
+            else value
+            for key, value in options.items()
+            if value is not False
+        }
+        result = result or cls.ROW.result_type
+        return cls.create(
+            operands=operands, result_types=[result] if result else [], attributes=attributes
+        )
+
+    def all(self, name: str) -> Sequence[SSAValue]:
+        return (self.ROW.assign(self.operands[:]) or {})[name]
+
+    def __getitem__(self, name: str) -> SSAValue:
+        return self.all(name)[0]
+
+    def get(self, name: str) -> SSAValue | None:
+        """An operand that this op, or this row, may lack."""
+        return next(iter((self.ROW.assign(self.operands[:]) or {}).get(name, ())), None)
+
+    @property
+    def result(self) -> SSAValue:
+        return self.results[0]
+
+    def number(self, name: str, default: int = 0) -> int:
+        """An integer attribute. A unit attribute is 1."""
+        value = self.attributes.get(name)
+        return (
+            default if value is None else value.value.data if isinstance(value, IntegerAttr) else 1
+        )
+
+    def member(self, name: str, members: type[_Enum]) -> _Enum:
+        return members(self.number(name))
+
+    def verify_(self) -> None:
+        row = self.ROW
+        assigned = row.assign(self.operands[:])
+        if assigned is None or len(self.results) != bool(row.result):
+            result = f" and gives one {row.result}" if row.result else ""
+            raise VerifyException(f"it takes ({', '.join(row.operands.split())}){result}")
+        given = [(slot, value) for slot in row.slots for value in assigned[slot.name]]
+        given += [(Slot("result", tuple(row.result.split("|")), ""), each) for each in self.results]
+        for slot, value in given:
+            if not slot.accepts(value.type):
+                raise VerifyException(
+                    f"its {slot.name} must be {' or '.join(slot.kinds)}, not {value.type}"
+                )
+        for name, members in row.enums.items():
+            if self.number(name, -1) not in list(members):
+                choices = ", ".join(f"{member.value} ({member.name})" for member in members)
+                raise VerifyException(f"its attribute {name} must be one of {choices}")
+
+    def _typed(self) -> list[Attribute | str]:
+        """What follows the colon, with `to` where that is the separator."""
+        if self.ROW.types is None:
+            return [*self.operand_types, *self.result_types]
+        listed: list[Attribute | str] = []
+        for word in self.ROW.types.replace(",", " ").split():
+            values = self.results if word == "result" else () if word == "to" else self.all(word)
+            listed += ["to"] if word == "to" else [value.type for value in values]
+        return listed
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        row = cls.ROW
+        operands, attributes = _parse_head(parser, row)
+        attributes |= parser.parse_optional_attr_dict()
+        if row.assign(operands) is None:
+            parser.raise_error(f"expected the operands {', '.join(row.operands.split()) or '()'}")
+        unknown = types.PipeType()
+        op = cls.create(
+            operands=operands, result_types=[unknown] * bool(row.result), attributes=attributes
+        )
+        result = row.result_type
+        for number, expected in enumerate(op._typed()):
+            if expected == "to":
+                parser.parse_keyword("to")
+                continue
+            if number == 0 or op._typed()[number - 1] != "to":
+                parser.parse_punctuation("," if number else ":")
+            start, written = parser.pos, _parse_type(parser, row)
+            if expected is unknown:
+                result = written
+            elif written != expected:
+                parser.raise_error(f"the operand has the type {expected}", start, parser.pos)
+        op.drop_all_references()
+        return cls.create(
+            operands=operands, result_types=[result] if result else [], attributes=attributes
+        )
+
+    def print(self, printer: Printer) -> None:
+        row = self.ROW
+        shown: list[str] = []
+        if row.tokens is None and self.operands:
+            printer.print_string(" ")
+            printer.print_list(self.operands, printer.print_operand)
+        for number, token in enumerate(row.tokens or ()):
+            sigil, name = token[0], token[1:]
+            if sigil in "$@#" and (number == 0 or (row.tokens or ())[number - 1] not in "[("):
+                printer.print_string(" ")
+            if sigil == "$":
+                printer.print_operand(self[name])
+            elif sigil in "@#":
+                value = self.number(name)
+                printer.print_string(
+                    row.enums[name](value).name.lower() if sigil == "@" else str(value)
+                )
+                shown.append(name)
+            else:
+                printer.print_string(token)
+        printer.print_op_attributes(self.attributes, reserved_attr_names=shown)
+        separator = " : "
+        for each in self._typed():
+            if isinstance(each, str):
+                separator = " to "
+                continue
+            printer.print_string(separator)
+            separator = ", "
+            if isinstance(each, ParametrizedAttribute) and each.name == self.name and not row.types:
+                if isinstance(each, types.BufferType):
+                    each.print_parameters(printer)
+                    continue
+            printer.print_attribute(each)
+
+
+def _parse_head(parser: Parser, row: Row) -> tuple[list[SSAValue], dict[str, Attribute]]:
+    operands: list[SSAValue] = []
+    attributes: dict[str, Attribute] = {}
+    if row.tokens is None and row.slots:
+        operands = parser.parse_comma_separated_list(
+            parser.Delimiter.NONE, lambda: parse_defined_value(parser)
+        )
+    for token in row.tokens or ():
+        sigil, name = token[0], token[1:]
+        if sigil == "$":
+            operands.append(parse_defined_value(parser))
+        elif sigil == "@":
+            attributes[name] = IntegerAttr(int(types.parse_member(parser, row.enums[name])), i32)
+        elif sigil == "#":
+            attributes[name] = IntegerAttr(parser.parse_integer(), i32)
+        else:
+            parser.parse_characters(token)
+    return operands, attributes
+
+
+def _parse_type(parser: Parser, row: Row) -> Attribute:
+    """An op that makes a queue or a buffer writes its type without the name."""
+    written = parser.parse_optional_type()
+    own = next((each for each in types.TYPES if each.name == f"ascendc.{row.mnemonic}"), None)
+    if written is None and own is not None and issubclass(own, types.BufferType):
+        return own.new(own.parse_parameters(parser))
+    return written or parser.raise_error("expected a type")
+
+
+def define(row: Row) -> type[ApiOp]:
+    """All share one IRDL definition, so that hundreds of them cost nothing to import."""
+    return type(row.cxx_name, (ApiOp,), {"name": f"{row.dialect}.{row.mnemonic}", "ROW": row})

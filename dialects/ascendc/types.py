@@ -1,0 +1,149 @@
+"""The types of Ascend C's objects."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import ClassVar, Self, TypeVar
+
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntAttr, MemRefType, StringAttr, i64
+from xdsl.dialects.builtin import IntegerAttr as Integer
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+from ascendir.dialects.ascendc.enums import TPosition
+
+GM_ADDRESS_SPACE = 22
+
+_Enum = TypeVar("_Enum", bound=IntEnum)
+
+
+def pointer_to(element: Attribute) -> MemRefType[Attribute]:
+    """A pointer to GM."""
+    return MemRefType(element, [DYNAMIC_INDEX], memory_space=Integer(GM_ADDRESS_SPACE, i64))
+
+
+def parse_member(parser: AttrParser, members: type[_Enum]) -> _Enum:
+    start, word = parser.pos, parser.parse_optional_identifier() or ""
+    if word.upper() not in members.__members__:
+        choices = ", ".join(member.name.lower() for member in members)
+        parser.raise_error(f"expected one of {choices}", start, parser.pos)
+    return members[word.upper()]
+
+
+class TensorType(ParametrizedAttribute, TypeAttribute):
+    """`<*xf32>`, `<64xf32>`, `<?xf32>` or `<f32>`. The shape is kept as written, and not used."""
+
+    element: Attribute
+    shape: StringAttr
+
+    @classmethod
+    def of(cls, element: Attribute) -> Self:
+        return cls.new([element, StringAttr("*x")])
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            shape, element = parser.parse_shape()
+        lengths = ["*"] if shape is None else ["?" if n == DYNAMIC_INDEX else n for n in shape]
+        return element, StringAttr("".join(f"{length}x" for length in lengths))
+
+    def print_parameters(self, printer: Printer) -> None:
+        with printer.in_angle_brackets():
+            printer.print_string(self.shape.data)
+            printer.print_attribute(self.element)
+
+
+@irdl_attr_definition
+class LocalTensorType(TensorType):
+    name = "ascendc.local_tensor"
+
+
+@irdl_attr_definition
+class GlobalTensorType(TensorType):
+    name = "ascendc.global_tensor"
+
+
+class BufferType(ParametrizedAttribute, TypeAttribute):
+    """Positions, and for a queue its depth."""
+
+    POSITIONS: ClassVar[int] = 1
+    HAS_DEPTH: ClassVar[bool] = True
+
+    first: IntAttr
+    last: IntAttr
+    depth: IntAttr
+
+    @classmethod
+    def of(cls, *positions: TPosition, depth: int = 0) -> Self:
+        return cls.new([IntAttr(int(positions[0])), IntAttr(int(positions[-1])), IntAttr(depth)])
+
+    @property
+    def positions(self) -> tuple[TPosition, ...]:
+        return (TPosition(self.first.data), TPosition(self.last.data))[: self.POSITIONS]
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            positions, depth = [parse_member(parser, TPosition)], 0
+            if cls.POSITIONS == 2:
+                parser.parse_punctuation(",")
+                positions.append(parse_member(parser, TPosition))
+            if cls.HAS_DEPTH:
+                parser.parse_punctuation(",")
+                depth = parser.parse_integer(allow_negative=False)
+        return cls.of(*positions, depth=depth).parameters
+
+    def print_parameters(self, printer: Printer) -> None:
+        words = [position.name.lower() for position in self.positions]
+        printer.print_string(f"<{', '.join(words + [str(self.depth.data)] * self.HAS_DEPTH)}>")
+
+
+@irdl_attr_definition
+class QueueType(BufferType):
+    name = "ascendc.queue"
+
+
+@irdl_attr_definition
+class QueBindType(BufferType):
+    name = "ascendc.que_bind"
+    POSITIONS: ClassVar[int] = 2
+
+
+@irdl_attr_definition
+class TBufType(BufferType):
+    name = "ascendc.tbuf"
+    HAS_DEPTH: ClassVar[bool] = False
+
+
+@irdl_attr_definition
+class PipeType(ParametrizedAttribute, TypeAttribute):
+    name = "ascendc.pipe"
+
+
+@irdl_attr_definition
+class AllocatorType(ParametrizedAttribute, TypeAttribute):
+    """`<1>`: the number of a `Hardware`."""
+
+    name = "ascendc.local_mem_allocator"
+
+    hardware: IntAttr
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        with parser.in_angle_brackets():
+            return [IntAttr(parser.parse_integer())]
+
+    def print_parameters(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.hardware.data}>")
+
+
+TYPES: tuple[type[Attribute], ...] = (
+    LocalTensorType,
+    GlobalTensorType,
+    QueueType,
+    QueBindType,
+    TBufType,
+    PipeType,
+    AllocatorType,
+)

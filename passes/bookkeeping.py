@@ -1,0 +1,108 @@
+"""The findings of `aicore.queue` and `aicore.require`, for the checker and the simulator alike."""
+
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import QueueAction, QueueFault, QueueOp, QueueState, RequireOp
+from ascendir.dialects.location import Position
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+
+
+class _Wording(NamedTuple):
+    code: Code
+    problem: str
+    way_out: str
+
+
+_WORDINGS = {
+    QueueFault.NO_BUFFERS: _Wording(
+        Code.QUEUE, "uses {queue}, which has no buffers", "give it some with InitBuffer first"
+    ),
+    QueueFault.EXHAUSTED: _Wording(
+        Code.DEADLOCK,
+        "spins for ever: all {buffers} of the buffers of {queue} are in use",
+        "call FreeTensor before this AllocTensor, or give InitBuffer more buffers",
+    ),
+    QueueFault.FULL: _Wording(
+        Code.QUEUE,
+        "overfills {queue}, whose depth is {depth}",
+        "call DeQue before this EnQue, or declare a deeper queue",
+    ),
+    QueueFault.EMPTY: _Wording(
+        Code.DEADLOCK,
+        "finds {queue} empty: a device would hand out a stale buffer",
+        "call EnQue on that path too, or skip this DeQue there",
+    ),
+    QueueFault.FOREIGN: _Wording(
+        Code.QUEUE,
+        "is given a tensor that does not come from {queue}",
+        "hand it to the queue whose AllocTensor made it",
+    ),
+    QueueFault.NOT_HELD: _Wording(
+        Code.QUEUE, "frees a tensor of {queue} a second time", "remove one FreeTensor"
+    ),
+    QueueFault.ALREADY_QUEUED: _Wording(
+        Code.QUEUE, "is given a tensor that is still in {queue}", "take it out with DeQue first"
+    ),
+    QueueFault.FREED: _Wording(
+        Code.RACE,
+        "uses a tensor after FreeTensor gave it back to {queue}, whose next user may overwrite it",
+        "move FreeTensor below the tensor's last use",
+    ),
+    QueueFault.STILL_QUEUED: _Wording(
+        Code.FLAG_LEAK,
+        "ends {queue} with a tensor that was enqueued and never dequeued, so its flag stays up",
+        "call DeQue once for each EnQue",
+    ),
+    QueueFault.STILL_HELD: _Wording(
+        Code.QUEUE, "ends {queue} with a tensor that was never freed", "call FreeTensor on it"
+    ),
+}
+_OF_EVENT_IDS = {
+    QueueFault.EXHAUSTED: _Wording(
+        Code.FLAG_ID,
+        "finds all {buffers} of {queue} taken",
+        "release one with ReleaseEventID first",
+    ),
+    QueueFault.NOT_HELD: _Wording(
+        Code.FLAG_ID, "releases one of {queue} that is not taken", "release each id once"
+    ),
+    QueueFault.FOREIGN: _Wording(
+        Code.FLAG_ID, "is given none of {queue}", "release only what AllocEventID gave"
+    ),
+}
+EVENT_IDS_OF = "the event ids of "
+"""How the name of a queue that hands out ids, not buffers, begins."""
+
+CAUSES = {
+    QueueFault.FREED: (QueueAction.FREE, "it was freed here"),
+    QueueFault.NOT_HELD: (QueueAction.FREE, "it was first freed here"),
+    QueueFault.ALREADY_QUEUED: (QueueAction.PUT, "it was enqueued here"),
+    QueueFault.STILL_QUEUED: (QueueAction.PUT, "the last EnQue is here"),
+    QueueFault.STILL_HELD: (QueueAction.TAKE, "the last AllocTensor is here"),
+}
+"""The earlier call that a finding points at."""
+
+
+def stops(fault: QueueFault | None) -> bool:
+    """Whether nothing can be said of the kernel after it."""
+    return fault not in (None, QueueFault.FREED, QueueFault.STILL_HELD)
+
+
+def queue_finding(
+    op: QueueOp, fault: QueueFault, state: int, name: str, position: Position | None, *notes: Note
+) -> Finding:
+    wordings = _OF_EVENT_IDS if op.queue.data.startswith(EVENT_IDS_OF) else _WORDINGS
+    code, problem, way_out = wordings.get(fault) or _WORDINGS[fault]
+    buffers, depth = QueueState.decode(state).buffers, op.depth.value.data
+    message = f"{name} {problem.format(queue=op.queue.data, buffers=buffers, depth=depth)}"
+    severity = Severity.WARNING if fault is QueueFault.STILL_HELD else Severity.ERROR
+    return Finding(code, message, position, (*notes, Note(f"to mend it, {way_out}")), severity)
+
+
+def unmet_finding(
+    op: RequireOp, value: object, limit: object, name: str, position: Position | None, *notes: Note
+) -> Finding:
+    problem = op.problem.data.replace("{value}", str(value)).replace("{limit}", str(limit))
+    code = Code(op.code.data) if op.code.data in list(Code) else Code.BAD_OPERAND
+    severity = Severity.WARNING if op.warning else Severity.ERROR
+    return Finding(code, f"{name} {problem}", position, (*notes, Note(op.way_out.data)), severity)

@@ -1,0 +1,272 @@
+"""What every Ascend C rule works with."""
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, cast
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import (
+    IndexType,
+    IntegerType,
+    MemRefType,
+    Signedness,
+    StringAttr,
+    UnrankedMemRefType,
+    UnrealizedConversionCastOp,
+    i64,
+)
+from xdsl.ir import Attribute, Block, Operation, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Geometry, Index, QueueAction, ViewType, element_bytes
+from ascendir.dialects.ascendc import ApiOp, StructType
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.diagnostics import Code, Finding
+from ascendir.passes.lowering.builder import INDEX, Builder, Cell, Handle
+from ascendir.passes.lowering.driver import Program
+from ascendir.passes.lowering.scalars import Scalars
+
+BLOCK_BYTES = 32
+NO_STORAGE = -(1 << 40)
+"""The address of a tensor that was declared and given no memory."""
+NO_QUEUE = -1
+
+Rule = Callable[["Context", ApiOp], None]
+
+
+class RuleTable(dict[str, Rule]):
+    def rule(self, *mnemonics: str) -> Callable[[Rule], Rule]:
+        def register(rule: Rule) -> Rule:
+            self.update(dict.fromkeys(mnemonics, rule))
+            return rule
+
+        return register
+
+
+class Tensor(NamedTuple):
+    space: Space
+    element: Attribute
+    address: Index
+    room: Index = 0
+    """The bytes from its address to the end of its buffer. GM has no such limit."""
+    size: Index = 0
+    """In bytes, as `GetSize` sees it."""
+    queue: Index = NO_QUEUE
+    slot: Index = 0
+
+    @property
+    def handle(self) -> Handle:
+        return Handle((self.space, self.element), self[2:])
+
+    @property
+    def element_bytes(self) -> int:
+        return element_bytes(self.element)
+
+
+class Queue(NamedTuple):
+    """What is fixed about a queue. Its cell holds its state, its buffers' length and addresses."""
+
+    number: int
+    name: str
+    depth: int
+    space: Space
+    ready: tuple[Pipe, Pipe]
+    """The flag that EnQue sets."""
+
+    @property
+    def free(self) -> tuple[Pipe, Pipe]:
+        return self.ready[1], self.ready[0]
+
+
+class Context:
+    def __init__(
+        self, program: Program, builder: Builder, inline: Callable[[Block], None], is_mixed: bool
+    ) -> None:
+        self.program, self.chip, self.core = program, program.chip, program.core
+        self.builder, self.scalars, self.inline = builder, Scalars(builder), inline
+        self.is_mixed = is_mixed
+        """Whether both kinds of core run this code. Each then skips the other's calls."""
+        self.queues: list[Cell] = []
+        self.generation = 0
+        """It goes up whenever local memory is handed out anew."""
+        self._root = builder.scope
+        self._states: dict[Hashable, Cell] = {}
+
+    def state(self, key: Hashable, *initial: Index) -> Cell:
+        """A setting of the core, such as its mask. Change it with `builder.assign`."""
+        if key not in self._states:
+            self._states[key] = Cell(Handle(key, initial), self._root)
+        return self._states[key]
+
+    def report(self, finding: Finding) -> None:
+        self.builder.findings[finding] = None
+
+    def index(self, source: SSAValue) -> Index:
+        """An integer operand, as a count or an address. One below 32 bits is unsigned."""
+        return self.widened(self.builder.scalar(source))
+
+    def widened(self, value: SSAValue) -> Index:
+        kind, constant = value.type, self.builder.constants.get(value)
+        if isinstance(kind, IndexType) or kind == i64:
+            return value if constant is None else constant
+        if not isinstance(kind, IntegerType):
+            raise self.builder.unsupported(f"expected an integer, not {kind}", "convert it first")
+        if constant is not None:
+            return constant % (1 << kind.bitwidth) if kind.bitwidth < 32 else constant
+        signless = IntegerType(kind.bitwidth)
+        plain = value if kind == signless else self._cast(value, signless)
+        if kind.bitwidth < 32:
+            return self.builder.shared(("unsigned", plain), lambda: arith.ExtUIOp(plain, i64))
+        return self.scalars.value(plain, INDEX)
+
+    def _cast(self, value: SSAValue, to: Attribute) -> SSAValue:
+        return self.builder.shared(
+            (value, to), lambda: UnrealizedConversionCastOp.get([value], [to])
+        )
+
+    def give(self, op: ApiOp, value: Index) -> None:
+        """Bind an op's integer result, whatever type it is written with."""
+        kind = cast(IntegerType | IndexType, op.result.type)
+        if isinstance(kind, IntegerType) and kind.signedness.data is not Signedness.SIGNLESS:
+            result = self._cast(self.scalars.value(value, IntegerType(kind.bitwidth)), kind)
+            if isinstance(value, int):
+                self.builder.constants[result] = value
+        else:
+            result = self.scalars.value(value, kind)
+        self.builder.values[op.result] = result
+
+    def pointer(self, source: SSAValue) -> Index:
+        if not isinstance(source.type, MemRefType | UnrankedMemRefType):
+            return self.index(source)
+        return self.builder.cell(source).handle.parts[0]
+
+    def bind_pointer(self, source: SSAValue, address: Index) -> None:
+        self.builder.bind(source, Handle("pointer", (address,)))
+
+    def fields(self, source: SSAValue) -> dict[str, Index]:
+        """Of a parameter struct. A field of its element type is a value of that type, or an int."""
+        handle = self.builder.cell(source).handle
+        return dict(zip(cast(StructType, handle.kind).FIELDS, handle.parts, strict=True))
+
+    def tensor(self, source: SSAValue) -> Tensor:
+        handle = self.builder.cell(source).handle
+        space, element = cast(tuple[Space, Attribute], handle.kind)
+        return Tensor(space, element, *handle.parts)
+
+    def at(self, tensor: Tensor, offset_bytes: Index) -> Tensor:
+        """The rest of a tensor, from a byte on."""
+        if tensor.address == NO_STORAGE:
+            return tensor
+        address = self.scalars.add(tensor.address, offset_bytes)
+        if tensor.space is Space.GM:
+            return tensor._replace(address=address)
+        room, size = (self.scalars.sub(each, offset_bytes) for each in (tensor.room, tensor.size))
+        return tensor._replace(address=address, room=room, size=size)
+
+    def view(
+        self,
+        tensor: Tensor,
+        sizes: Sequence[Index],
+        strides: Sequence[Index] = (1,),
+        box: aicore.Box | None = None,
+        reach: Index | None = None,
+    ) -> SSAValue:
+        """What an instruction touches of a tensor, from its start, with the checks that go with it.
+
+        `reach` is the bytes up to the last one touched, which a boxed view must be told.
+        """
+        scalars, attributes = self.scalars, dict[str, Attribute]()
+        if tensor.address == NO_STORAGE:
+            what = "a local tensor that comes from no queue, buffer or fixed address"
+            way_out = "get it from a queue's AllocTensor or a TBuf's Get, or give it an address"
+            if tensor.space is Space.GM:
+                what, way_out = "a global tensor without a buffer", "call SetGlobalBuffer first"
+            self.require(1, 0, Code.PROGRAMMING_MODEL, f"uses {what}", way_out)
+            sizes, tensor = [0 for _ in sizes], tensor._replace(address=0)
+        elif tensor.space is not Space.GM and self.reaches(tensor.space):
+            if reach is None and 0 not in sizes:
+                reach = 1
+                for size, stride in zip(sizes, strides, strict=True):
+                    reach = scalars.add(reach, scalars.mul(scalars.sub(size, 1), stride))
+                reach = scalars.mul(reach, tensor.element_bytes)
+            problem = "touches {value} bytes of a tensor that has {limit}"
+            way_out = "lower the count, or give the tensor a longer buffer"
+            self.require(reach or 0, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
+            if isinstance(tensor.queue, int) and tensor.queue != NO_QUEUE:
+                attributes["about"] = self._use_queue_buffer(self.queues[tensor.queue], tensor.slot)
+        geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
+        view_type = ViewType.of(tensor.space, tensor.element, box)
+        return self.builder.view(view_type, geometry, None, attributes)
+
+    def _use_queue_buffer(self, cell: Cell, slot: Index) -> StringAttr:
+        queue = cast(Queue, cell.handle.kind)
+        self.call_queue(cell, QueueAction.USE, slot)
+        return StringAttr(
+            f"the tensor is from {queue.name}, which orders only {' and '.join(queue.ready)}"
+        )
+
+    def call_queue(
+        self, cell: Cell, action: QueueAction, slot: Index = 0
+    ) -> tuple[Index, bool | SSAValue]:
+        """The buffer that the call chooses, and its answer."""
+        queue, (state, *rest) = cast(Queue, cell.handle.kind), cell.handle.parts
+        if isinstance(state, int) and isinstance(slot, int):
+            outcome = aicore.step_queue(action, state, slot, queue.depth)
+            # A call that changes the state stays, so that a later fault can point back at it.
+            if outcome.fault is None and outcome.state == state:
+                return outcome.slot, bool(outcome.answer)
+        else:
+            outcome = None
+        operands = self.scalars.value(state, i64), self.scalars.value(slot, INDEX)
+
+        def make() -> aicore.QueueOp:
+            return aicore.QueueOp.of(action, *operands, queue.name, queue.depth)
+
+        if action is QueueAction.USE:
+            self.builder.shared((action, queue.number, *operands), make)
+            return slot, False
+        op = self.builder.emit(make())
+        self.builder.assign(
+            cell, Handle(queue, (outcome.state if outcome else op.next_state, *rest))
+        )
+        return (outcome.slot, bool(outcome.answer)) if outcome else (op.chosen, op.answer)
+
+    def require(
+        self,
+        value: Index,
+        limit: Index,
+        code: Code,
+        problem: str,
+        way_out: str,
+        *,
+        warns: bool = False,
+    ) -> None:
+        """A finding unless `value <= limit`: from the checker if it can tell, or else a run."""
+        if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
+            return
+        operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
+        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, way_out, warns=warns))
+
+    def reaches(self, space: Space) -> bool:
+        """False only for the other kind of core's memory in a mixed kernel."""
+        memory = self.chip.memories.get(space)
+        return not self.is_mixed or memory is None or memory.core is self.core
+
+    def runs(self, *pipes: Pipe) -> bool:
+        return not self.is_mixed or all(p in (*self.chip.pipes[self.core], Pipe.ALL) for p in pipes)
+
+    def issue(self, *steps: Operation) -> None:
+        """The steps of one call. In a mixed kernel, a core skips a call that it cannot run."""
+        pipes = [
+            a.data for s in steps for a in s.properties.values() if isinstance(a, aicore.PipeAttr)
+        ]
+        views = [v.type for step in steps for v in step.operands if isinstance(v.type, ViewType)]
+        if self.runs(*pipes) and all(self.reaches(view.space) for view in views):
+            self.builder.issue(*steps)
+        else:
+            for step in steps:
+                step.drop_all_references()
+
+    def handshake(self, source: Pipe, destination: Pipe) -> list[Operation]:
+        """A set and its wait within a library call, on an id that is free at the time."""
+        flags = aicore.SetFlagOp, aicore.WaitFlagOp
+        return [flag.of(source, destination, aicore.LIBRARY_ID) for flag in flags]

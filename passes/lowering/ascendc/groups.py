@@ -1,0 +1,5 @@
+"""Rules for cube groups."""
+
+from ascendir.passes.lowering.ascendc.context import RuleTable
+
+RULES = RuleTable()

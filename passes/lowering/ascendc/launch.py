@@ -1,0 +1,70 @@
+"""Rules for what the launch tells a core."""
+
+from ascendir.dialects.aicore import Index, LaunchValue, LaunchValueOp
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.target import Core
+from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.lowering.builder import INDEX
+
+RULES = RuleTable()
+
+SYSTEM_WORKSPACE = 16 << 20
+"""The bytes at the start of a workspace that the framework keeps."""
+
+
+def launch_value(context: Context, which: LaunchValue) -> Index:
+    return context.builder.shared(which, lambda: LaunchValueOp.of(which, INDEX))
+
+
+def cores_per_block(context: Context) -> int:
+    """Of this core's kind."""
+    return 2 if context.is_mixed and context.core is Core.VECTOR else 1
+
+
+def sub_block(context: Context) -> Index:
+    return launch_value(context, LaunchValue.SUBBLOCK_IDX) if cores_per_block(context) > 1 else 0
+
+
+def core_index(context: Context) -> Index:
+    """`GetBlockIdx`, which counts the cores of one kind."""
+    first = context.scalars.mul(
+        launch_value(context, LaunchValue.BLOCK_IDX), cores_per_block(context)
+    )
+    return context.scalars.add(first, sub_block(context))
+
+
+@RULES.rule("get_block_idx")
+def lower_block_idx(context: Context, op: ApiOp) -> None:
+    context.give(op, core_index(context))
+
+
+@RULES.rule("get_block_num")
+def lower_block_num(context: Context, op: ApiOp) -> None:
+    context.give(op, launch_value(context, LaunchValue.BLOCK_NUM))
+
+
+@RULES.rule("get_sub_block_idx")
+def lower_sub_block_idx(context: Context, op: ApiOp) -> None:
+    context.give(op, sub_block(context))
+
+
+@RULES.rule("get_sub_block_num", "get_task_ratio")
+def lower_sub_block_num(context: Context, op: ApiOp) -> None:
+    context.give(op, cores_per_block(context))
+
+
+@RULES.rule("ascend_is_aic", "ascend_is_aiv")
+def lower_is_core(context: Context, op: ApiOp) -> None:
+    kind = Core.CUBE if op.ROW.mnemonic == "ascend_is_aic" else Core.VECTOR
+    context.give(op, int(context.core is kind))
+
+
+@RULES.rule("get_user_workspace")
+def lower_user_workspace(context: Context, op: ApiOp) -> None:
+    address = context.scalars.add(context.pointer(op["workspace"]), SYSTEM_WORKSPACE)
+    context.bind_pointer(op.result, address)
+
+
+@RULES.rule("set_ffts_base_addr", "init_soc_state", "noop", "global_tensor.set_l2_cache_hint")
+def lower_nothing(context: Context, op: ApiOp) -> None:
+    """These bear on neither results nor order."""

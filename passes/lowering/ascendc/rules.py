@@ -1,0 +1,99 @@
+"""Ascend C's side of the driver: kinds of core, arguments, and the table of all rules."""
+
+from collections.abc import Callable, Sequence
+from typing import cast
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr, UnitAttr, i8, i64
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Attribute, Block, BlockArgument, Operation
+
+from ascendir.dialects import aicore, ascendc
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.target import Core
+from ascendir.passes.lowering.ascendc import (
+    allocation,
+    copies,
+    cube,
+    groups,
+    launch,
+    ordering,
+    queues,
+    tensors,
+    vector,
+)
+from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.lowering.ascendc.values import lower_value_op
+from ascendir.passes.lowering.builder import Builder, Cell
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.driver import Program
+from ascendir.passes.lowering.errors import unsupported
+
+_FAMILIES = allocation, copies, cube, groups, launch, ordering, queues, tensors, vector
+RULES = RuleTable({name: rule for family in _FAMILIES for name, rule in family.RULES.items()})
+
+_KERNEL_TYPES = {"vector": [Core.VECTOR], "cube": [Core.CUBE], "mix": [Core.CUBE, Core.VECTOR]}
+_OF_MIXED_KERNELS = ("cross_core_", "cube_group", "create_cube_res_group")
+
+
+class AscendCRules:
+    def __init__(self, program: Program, builder: Builder, inline: Callable[[Block], None]) -> None:
+        is_mixed = len(self.cores(program.kernel, program.graph)) > 1
+        self._context = Context(program, builder, inline, is_mixed)
+
+    @staticmethod
+    def kernels(graph: CallGraph) -> Sequence[FuncOp]:
+        return [each for each in graph.kernels if ascendc.ENTRY in each.attributes] or graph.kernels
+
+    @staticmethod
+    def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
+        if (declared := kernel.attributes.get(ascendc.KERNEL_TYPE)) is not None:
+            if not isinstance(declared, StringAttr) or declared.data not in _KERNEL_TYPES:
+                raise unsupported(
+                    kernel, f"{declared} is no kernel type", 'write "vector", "cube" or "mix"'
+                )
+            return _KERNEL_TYPES[declared.data]
+        mnemonics = {op.ROW.mnemonic for op in graph.reachable_ops(kernel) if isinstance(op, ApiOp)}
+        asks_for_both = {"ascend_is_aic", "ascend_is_aiv"} <= mnemonics
+        is_mixed = asks_for_both or any(each.startswith(_OF_MIXED_KERNELS) for each in mnemonics)
+        return _KERNEL_TYPES["mix"] if is_mixed else []
+
+    def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
+        if not isinstance(argument.type, MemRefType):
+            return None
+        block = self._context.builder.scope.block
+        pointer = block.insert_arg(i64, len(block.args))
+        pointer.name_hint = argument.name_hint
+        self._context.bind_pointer(argument, pointer)
+        element = cast(MemRefType[Attribute], argument.type).element_type
+        return {aicore.ARG_BUFFER: element if element.name.count(".") == 0 else i8}
+
+    def lower_op(self, op: Operation) -> bool:
+        context = self._context
+        if isinstance(op, ApiOp) and (rule := RULES.get(op.ROW.mnemonic)):
+            rule(context, op)
+        elif isinstance(op, scf.IfOp) and isinstance(taken := context.builder.index(op.cond), int):
+            self._lower_taken_side(
+                op, op.true_region.first_block if taken else op.false_region.first_block
+            )
+        else:
+            return lower_value_op(context, op)
+        return True
+
+    def _lower_taken_side(self, op: scf.IfOp, side: Block | None) -> None:
+        """The other side may be for the other kind of core, and mean nothing on this one."""
+        builder = self._context.builder
+        if side is None or side.last_op is None:
+            return
+        self._context.inline(side)
+        for result, yielded in zip(op.results, side.last_op.operands, strict=True):
+            value = builder.values[yielded]
+            builder.bind(result, value.handle if isinstance(value, Cell) else value)
+
+    def function_attributes(self) -> dict[str, Attribute]:
+        attributes: dict[str, Attribute] = {
+            aicore.USABLE_IDS: IntegerAttr(ordering.AUTHORS_IDS, i64)
+        }
+        if self._context.core is Core.VECTOR:
+            attributes[aicore.COMPILER_SYNC] = UnitAttr()
+        return attributes

@@ -1,0 +1,127 @@
+"""Rules for tensors: where they lie, parts of them, and single elements."""
+
+from typing import cast
+
+from xdsl.dialects.builtin import MemRefType
+from xdsl.ir import Attribute, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Index, element_bytes
+from ascendir.dialects.ascendc import ApiOp, TPosition
+from ascendir.dialects.ascendc.types import GlobalTensorType, TensorType
+from ascendir.dialects.target import Space
+from ascendir.passes.lowering.ascendc.context import (
+    BLOCK_BYTES,
+    NO_STORAGE,
+    Context,
+    RuleTable,
+    Tensor,
+)
+
+RULES = RuleTable()
+
+
+def element_of(value: SSAValue) -> Attribute:
+    return cast(TensorType, value.type).element
+
+
+def static_tensor(
+    context: Context, op: ApiOp, space: Space, address: Index, count: Index
+) -> Tensor:
+    """Its room is whole blocks, since no transfer moves less."""
+    element = element_of(op.result)
+    size = context.scalars.mul(count, element_bytes(element))
+    return Tensor(space, element, address, context.scalars.round_up(size, BLOCK_BYTES), size)
+
+
+@RULES.rule("local_tensor", "global_tensor")
+def lower_declaration(context: Context, op: ApiOp) -> None:
+    space = Space.GM if isinstance(op.result.type, GlobalTensorType) else Space.UB
+    context.builder.bind(op.result, Tensor(space, element_of(op.result), NO_STORAGE).handle)
+
+
+@RULES.rule("local_tensor_v2")
+def lower_static_tensor(context: Context, op: ApiOp) -> None:
+    space, address = op.member("pos", TPosition).space, context.index(op["addr"])
+    tensor = static_tensor(context, op, space, address, context.index(op["count"]))
+    context.builder.bind(op.result, tensor.handle)
+
+
+@RULES.rule("global_tensor.set_global_buffer")
+def lower_set_global_buffer(context: Context, op: ApiOp) -> None:
+    tensor, count = context.tensor(op["tensor"]), op.get("size")
+    size = context.scalars.mul(context.index(count), tensor.element_bytes) if count else 0
+    pointed = tensor._replace(address=context.pointer(op["buffer"]), size=size)
+    context.builder.assign(context.builder.cell(op["tensor"]), pointed.handle)
+
+
+@RULES.rule("local_tensor.set_size")
+def lower_set_size(context: Context, op: ApiOp) -> None:
+    tensor = context.tensor(op["tensor"])
+    size = context.scalars.mul(context.index(op["size"]), tensor.element_bytes)
+    context.builder.assign(context.builder.cell(op["tensor"]), tensor._replace(size=size).handle)
+
+
+def _indexed(context: Context, op: ApiOp) -> Tensor:
+    tensor, index = context.tensor(op["tensor"]), op.get("index")
+    offset = context.scalars.mul(context.index(index), tensor.element_bytes) if index else 0
+    return context.at(tensor, offset)
+
+
+@RULES.rule("local_tensor.subindex", "global_tensor.subindex")
+def lower_subindex(context: Context, op: ApiOp) -> None:
+    context.builder.bind(op.result, _indexed(context, op).handle)
+
+
+@RULES.rule("reinterpret_cast")
+def lower_reinterpret_cast(context: Context, op: ApiOp) -> None:
+    tensor = context.tensor(op["source"])._replace(element=element_of(op.result))
+    context.builder.bind(op.result, tensor.handle)
+
+
+@RULES.rule("local_tensor.get_size", "global_tensor.get_size")
+def lower_get_size(context: Context, op: ApiOp) -> None:
+    tensor = context.tensor(op["tensor"])
+    context.give(op, context.scalars.div(tensor.size, tensor.element_bytes))
+
+
+@RULES.rule("local_tensor.get_length")
+def lower_get_length(context: Context, op: ApiOp) -> None:
+    context.give(op, context.tensor(op["tensor"]).size)
+
+
+@RULES.rule("local_tensor.get_phy_addr", "global_tensor.get_phy_addr")
+def lower_get_address(context: Context, op: ApiOp) -> None:
+    tensor = _indexed(context, op)
+    if not isinstance(op.result.type, MemRefType):
+        context.give(op, tensor.address)
+    elif tensor.space is Space.GM:
+        context.bind_pointer(op.result, tensor.address)
+    else:
+        raise context.builder.unsupported(
+            "pointers to local memory are not modelled", "index the tensor"
+        )
+
+
+def load(context: Context, tensor: Tensor, result: SSAValue) -> None:
+    if not context.reaches(tensor.space):
+        problem = f"a {context.core} core cannot read {tensor.space.upper()}"
+        raise context.builder.unsupported(
+            problem, "put the read under `if ASCEND_IS_AIV` or `_AIC`"
+        )
+    op = context.builder.emit(aicore.LoadOp.of(context.view(tensor, [1]), result.type))
+    context.builder.bind(result, op.result)
+
+
+def store(context: Context, tensor: Tensor, value: SSAValue) -> None:
+    context.issue(aicore.StoreOp.of(context.builder.scalar(value), context.view(tensor, [1])))
+
+
+@RULES.rule("local_tensor.get_value", "global_tensor.get_value")
+def lower_get_value(context: Context, op: ApiOp) -> None:
+    load(context, _indexed(context, op), op.result)
+
+
+@RULES.rule("local_tensor.set_value", "global_tensor.set_value")
+def lower_set_value(context: Context, op: ApiOp) -> None:
+    store(context, _indexed(context, op), op["value"])
