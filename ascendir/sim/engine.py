@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from math import prod
 
 import numpy as np
@@ -21,7 +22,7 @@ from ascendir.sim.hangs import hang_of
 from ascendir.sim.launch import Launch, Parameter, Program, Schedule, parameters_of
 from ascendir.sim.local_memories import LocalMemories
 from ascendir.sim.machine import Machine, address_of_buffer
-from ascendir.sim.memory import Memory
+from ascendir.sim.memory import Memory, Region
 from ascendir.sim.operations.call import Array
 from ascendir.sim.program import Compiled, Compiler
 from ascendir.sim.results import Run, Source, Stall, Timing
@@ -38,6 +39,8 @@ def simulate(lowered: Lowered, program: Program, launch: Launch) -> Run:
     machine = Machine(chip_of(lowered.module, None), launch, buffers)
     pointers = {each.name: address_of_buffer(n) for n, each in enumerate(parameters, 1)}
     grid = _Grid(machine, lowered, program, pointers)
+    for parameter, memory in zip(parameters, buffers.values(), strict=True):
+        memory.is_settled = partial(grid.is_settled, usage.users[parameter.name])
     try:
         with np.errstate(all="ignore"):
             grid.start()
@@ -157,6 +160,18 @@ class _Grid:
         for register, which in compiled.launch_values:
             registers[register] = place[which]
         return registers
+
+    def is_settled(self, users: set[tuple[Kind, Pipe]], region: Region) -> bool:
+        """Whether every pipe that may still touch the region is past all its accesses."""
+        if not region.accesses:
+            return True
+        return not self.waiting and all(
+            pipe in core.lanes and core.lanes[pipe].is_past(access.execution)
+            for core in self.running
+            for kind, pipe in users
+            if kind is self._kinds[core.name[1]]
+            for access in region.accesses.values()
+        )
 
     def timing(self) -> Timing:
         machine, cores = self._machine, Counter(self._kinds.values())

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
-from ascendir.sim.history import Clock, merged
+from ascendir.sim.history import Clock, Execution, merged
 from ascendir.sim.machine import Machine
 from ascendir.sim.results import Arrow, Source, Span, Track
 
@@ -82,6 +82,13 @@ class Lane:
             return True
         self.wake(self.free)
         return False
+
+    def is_past(self, execution: Execution) -> bool:
+        """Whether nothing that this pipe does from now on can race with it or wait for it."""
+        is_ordered = self.clock.get(execution.track, 0) >= execution.number or (
+            execution.track is self.track and self.track.pipe in self.machine.chip.self_ordered
+        )
+        return is_ordered and self.free >= execution.end and self.bound_free >= execution.bound_end
 
     def token(self) -> Token:
         """It is sent once the instructions so far are complete."""

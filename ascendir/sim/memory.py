@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ascendir.sim.history import Access
 
 MAX_GROWN_BYTES = 1 << 32
+_FEW_REGIONS = 512
 
 
 class Layout(NamedTuple):
@@ -27,6 +29,9 @@ class Layout(NamedTuple):
     box: Box | None
     is_library: bool
     is_handover: bool
+
+
+_Key = tuple[Layout, tuple[int, ...]]
 
 
 class Memory:
@@ -41,19 +46,39 @@ class Memory:
         self.extent = 0
         self.shape: tuple[int, ...] = ()
         """The bytes and the shape of its largest view."""
-        self._regions: dict[tuple[Layout, tuple[int, ...]], Region] = {}
+        self.is_settled: Callable[[Region], bool] | None = None
+        """Whether no later op can depend on a region's accesses. Unset, all regions are kept."""
+        self._most_regions = _FEW_REGIONS
+        self._regions: dict[_Key, Region] = {}
         self._buckets: dict[int, defaultdict[int, list[Region]]] = {}
 
     def region(self, layout: Layout, indices: tuple[int, ...]) -> Region:
         """`indices` are a view's address, shape, strides, offsets and sizes."""
         region = self._regions.get((layout, indices))
         if region is None:
+            if self.is_settled and len(self._regions) >= self._most_regions:
+                self._forget(self.is_settled)
             region = Region(self, layout, indices)
             if self.is_tracked and region.fault is None:
                 self._regions[layout, indices] = region
                 if region.size:
                     self._introduce(region)
         return region
+
+    def _forget(self, is_settled: Callable[[Region], bool]) -> None:
+        """Keeps a loop that streams through a buffer from leaving a record of each trip."""
+        needed = [region for region in self._regions.values() if not is_settled(region)]
+        if len(needed) < len(self._regions) // 2:
+            self._buckets.clear()
+            # A settled region lives on only if a register or a queued op still holds it.
+            alive = WeakValueDictionary[_Key, Region](self._regions)
+            while self._regions:
+                self._regions.popitem()[1].neighbours.clear()
+            self._regions.update(alive.items())
+            for region in self._regions.values():
+                if region.size:
+                    self._introduce(region)
+        self._most_regions = max(_FEW_REGIONS, 2 * len(self._regions))
 
     def _introduce(self, region: Region) -> None:
         """Find its neighbours once, so that an access only has to look at those."""
@@ -95,10 +120,19 @@ class Memory:
                 region.bind()
 
 
+def _copy_boxes(dest: Array, source: Array) -> None:
+    """A box's rows are too short for numpy's inner loop, so each moves as one element if it can."""
+    if dest.dtype == source.dtype and dest.strides[-1] == source.strides[-1] == dest.itemsize:
+        row = np.dtype((np.void, dest.shape[-1] * dest.itemsize))
+        dest, source = dest.view(row), source.view(row)
+    dest[...] = source
+
+
 class Region:
     """A view with all its numbers known."""
 
     __slots__ = (
+        "__weakref__",
         "_crop",
         "_shape",
         "_strides",
@@ -185,7 +219,8 @@ class Region:
     def _logical(self, array: Array) -> Array:
         if self.layout.box is None or not self.size:
             return array
-        matrix = array.reshape(array.shape[0] * array.shape[1], -1)
+        matrix = np.empty((array.shape[0] * array.shape[1], array[0, 0].size), array.dtype)
+        _copy_boxes(matrix.reshape(array.shape), array)
         return matrix if self._crop is None else matrix[self._crop]
 
     def _assign(self, array: Array, values: Array) -> None:
@@ -198,7 +233,7 @@ class Region:
             values = matrix
         elif values.shape != self.sizes:
             values = np.broadcast_to(values, self.sizes)
-        array[...] = values.reshape(array.shape)
+        _copy_boxes(array, values.reshape(array.shape))
 
     def holds(self, address: int) -> bool:
         return bool(np.shares_memory(self.array, self.memory.data[address : address + 1]))

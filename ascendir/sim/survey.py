@@ -1,5 +1,6 @@
 """What can be told of a program's use of its buffers before it runs."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ from xdsl.dialects import scf
 from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ascendir.dialects import aicore
-from ascendir.dialects.target import Space
+from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.sim.launch import Program, parameters_of
 
 
@@ -16,6 +17,8 @@ class Survey(NamedTuple):
     scalar_read: set[str]
     steers_by_data: bool
     """Whether a branch, a bound or an address rests on what the kernel itself computed."""
+    users: dict[str, set[tuple[Core, Pipe]]]
+    """The pipes that may touch each buffer."""
 
 
 def survey(program: Program) -> Survey:
@@ -46,7 +49,22 @@ def survey(program: Program) -> Survey:
         value.owner.view for value in _ancestors(steering) if isinstance(value.owner, aicore.LoadOp)
     ]
     is_local = any(_space(view) not in (Space.GM, Space.STACK) for view in loaded)
-    return Survey(written, scalar_read, is_local or bool(buffers_behind(loaded) & written))
+    users: dict[str, set[tuple[Core, Pipe]]] = {name: set() for name in buffers.values()}
+    for user, views in _views_by_pipe(program).items():
+        for name in buffers_behind(views):
+            users[name].add(user)
+    return Survey(written, scalar_read, is_local or bool(buffers_behind(loaded) & written), users)
+
+
+def _views_by_pipe(program: Program) -> dict[tuple[Core, Pipe], list[SSAValue]]:
+    views: defaultdict[tuple[Core, Pipe], list[SSAValue]] = defaultdict(list)
+    for kind, function in program.functions.items():
+        for op in function.walk():
+            if isinstance(op, aicore.Instruction):
+                views[kind, op.pipe.data] += op.operands
+            elif isinstance(op, aicore.LoadOp | aicore.StoreOp):
+                views[kind, Pipe.S].append(op.view)
+    return views
 
 
 def _space(view: SSAValue) -> Space | None:
