@@ -169,8 +169,10 @@ class Proposer:
         for statement in ancestry(loop):
             block = statement.block
             producers = lifted([before_loop.earlier.statement] if before_loop else [], block)
+            # A `while` that has the producer in its header cannot be primed from outside.
+            follows_header = before_loop and _splits(statement, before_loop.earlier.statement)
             # Rotating ids start over with each run of their loop.
-            if producers or block.parent is None or turns > 1:
+            if producers or follows_header or block.parent is None or turns > 1:
                 prime = producers[0].after if producers else block.gaps[0]
                 drain = self._end if block.parent is None else block.gaps[-1]
                 return Ring(loop, set_at(prime), wait_at(drain), turns)
