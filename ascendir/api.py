@@ -7,6 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.passes.options import BuildOptions
 from ascendir.sim.driver import run_request
 from ascendir.sim.launch import MAX_TRIPS, Schedule
 from ascendir.sim.request import Argument, Request, RequestError, one_of, whole_number
@@ -26,6 +27,7 @@ def run(
     data: bool = True,
     timeline: bool = False,
     max_trips: int = MAX_TRIPS,
+    cce_auto_sync: bool = True,
 ) -> Run:
     """Simulate one launch of the kernel in a file or a module, with `args` by name or in order.
 
@@ -44,6 +46,7 @@ def run(
             data=data,
             timeline=timeline,
             max_trips=whole_number("max_trips", max_trips, 1),
+            build=BuildOptions(cce_auto_sync=cce_auto_sync),
         )
     except RequestError as error:
         raise FindingsError(Finding(Code.INVALID_INPUT, str(error), None)) from None

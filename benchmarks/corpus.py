@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import AnyFloat, ModuleOp
 
 from ascendir.passes.lowering import Lowered, chip_of, lower
 from ascendir.passes.memory import place_tiles
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.sim.binding import bind
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Program, select_program

@@ -16,17 +16,17 @@ from ascendir.passes.analysis.module import analyze
 from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
 from ascendir.passes.diagnostics import Code, Finding
-from ascendir.passes.lowering import chip_of
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.passes.sync.explanation import CLOSING, WHY
-from ascendir.passes.verify import VerifySyncPass
+from ascendir.passes.verify.verify_sync import VerifySyncPass
 from ascendir.text import parse_module
 
 _ALARMS = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.POSSIBLE_RACE)
 
 
 def _mutants(module: ModuleOp) -> Iterator[tuple[str, list[Operation]]]:
-    for analysis in analyze(module, chip_of(module, None), ()):
+    for analysis in analyze(lower(module, chip_of(module, None))):
         barriers = [[each] for each in analysis.kernel.body.walk() if isinstance(each, Barrier)]
         groups = flag_groups(analysis.graph)
         singles = [[flag] for group in groups for flag in group]

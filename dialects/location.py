@@ -64,3 +64,8 @@ def written_location(op: Operation) -> LocationAttr | None:
 
 def _written(location: LocationAttr | _ParsedLoc) -> LocationAttr:
     return location.written if isinstance(location, _ParsedLoc) else location
+
+
+def name_of(op: Operation) -> str:
+    """What its author calls it: for an op that stands for a C++ call, the function's name."""
+    return getattr(op, "AUTHORS_NAME", op.name)

@@ -6,13 +6,19 @@ from ascendir.passes.base import KernelPass
 
 
 def _auto_sync() -> type[KernelPass]:
-    from ascendir.passes.sync import AutoSyncPass
+    from ascendir.passes.sync.auto_sync import AutoSyncPass
 
     return AutoSyncPass
 
 
+def _cce_auto_sync() -> type[KernelPass]:
+    from ascendir.passes.ascendc.cce_auto_sync import CceAutoSyncPass
+
+    return CceAutoSyncPass
+
+
 def _verify_sync() -> type[KernelPass]:
-    from ascendir.passes.verify import VerifySyncPass
+    from ascendir.passes.verify.verify_sync import VerifySyncPass
 
     return VerifySyncPass
 
@@ -24,13 +30,14 @@ def _place_tiles() -> type[KernelPass]:
 
 
 def _lower() -> type[KernelPass]:
-    from ascendir.passes.lowering import LowerPass
+    from ascendir.passes.build import LowerPass
 
     return LowerPass
 
 
 PASSES: dict[str, Callable[[], type[KernelPass]]] = {
     "auto-sync": _auto_sync,
+    "cce-auto-sync": _cce_auto_sync,
     "verify-sync": _verify_sync,
     "place-tiles": _place_tiles,
     "lower-to-aicore": _lower,

@@ -4,12 +4,14 @@ import gc
 import os
 import sys
 from collections.abc import Callable
+from typing import TypeVar
 
 import click
 
 from ascendir.cli.jobs import internal_error
 from ascendir.dialects.target import CHIPS
 from ascendir.passes.diagnostics import Status
+from ascendir.passes.options import DEFAULTS
 
 _INTERRUPTED = 130
 
@@ -18,8 +20,50 @@ SETTINGS = {"help_option_names": ["-h", "--help"]}
 target_option = click.option(
     "--target",
     type=click.Choice(list(CHIPS)),
-    help="The chip. By default the module's, or else a3.",
+    help="The chip. By default the module's, or else a3 for PTO and a2 for Ascend C.",
 )
+
+_BUILD_OPTIONS = (
+    target_option,
+    click.option(
+        "--no-cce-auto-sync",
+        "is_share_off",
+        is_flag=True,
+        help="Take BiSheng's share of the sync as absent. Also spelt --cce-auto-sync=off.",
+    ),
+    click.option(
+        "--aiv-count",
+        type=click.IntRange(min=2),
+        default=DEFAULTS.aiv_count,
+        metavar="N",
+        help=f"The chip's vector cores, for cube groups. By default {DEFAULTS.aiv_count}.",
+    ),
+    click.option(
+        "--allow-last-aic",
+        is_flag=True,
+        help="Let a cube group reach the last cube core, which the published bound bars.",
+    ),
+)
+_SPELLINGS = {"--cce-auto-sync=on": "--cce-auto-sync", "--cce-auto-sync=off": "--no-cce-auto-sync"}
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
+
+
+def build_options(command: _Command) -> _Command:
+    for option in reversed(_BUILD_OPTIONS):
+        command = option(command)
+    return command
+
+
+class CompilerLikeCommand(click.Command):
+    """Takes BiSheng's `=on` and `=off`, which click has no form for on a flag."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        return super().parse_args(ctx, respelt(args))
+
+
+def respelt(args: list[str]) -> list[str]:
+    return [_SPELLINGS.get(arg, arg) for arg in args]
 
 
 def exit_with_status_of(ctx: click.Context, work: Callable[[], Status]) -> None:

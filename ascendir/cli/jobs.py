@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from xdsl.dialects.builtin import ModuleOp
+
 from ascendir.cli.outputs import STANDARD_STREAM
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.options import BuildOptions
 from ascendir.text import decode, parse_module, print_module, read_text
 
 SEPARATOR = "// -----\n"
@@ -39,6 +42,7 @@ class Outcome:
     findings: list[Finding]
     modules: list[str]
     """The text of each module that came through without an error."""
+    logs: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Job:
     prints_ir: bool
     generic: bool
     split: bool
+    log_options: BuildOptions | None = None
+    """Set if BiSheng's log is asked for."""
 
     def run(self, source: Source) -> Outcome:
         try:
@@ -58,17 +64,21 @@ class Job:
         return Outcome(
             [finding for outcome in outcomes for finding in outcome.findings],
             [module for outcome in outcomes for module in outcome.modules],
+            [log for outcome in outcomes for log in outcome.logs],
         )
 
     def _run_module(self, text: str, name: str) -> Outcome:
         findings: list[Finding] = []
         try:
             module = parse_module(text, name)
+            logs = [_sync_log(module, self.log_options)] if self.log_options else []
             for kernel_pass in self.passes:
                 findings += kernel_pass.run(module)
                 if status_of(findings) is not Status.OK:
                     return Outcome(findings, [])
-            return Outcome(findings, [print_module(module, self.generic)] if self.prints_ir else [])
+            return Outcome(
+                findings, [print_module(module, self.generic)] if self.prints_ir else [], logs
+            )
         except FindingsError as error:
             return Outcome([*findings, *error.findings], [])
         except Exception as error:
@@ -85,6 +95,12 @@ class Job:
 
         with ProcessPoolExecutor(processes, initializer=_leave_interrupts_to_parent) as pool:
             yield from pool.map(self.run, sources)
+
+
+def _sync_log(module: ModuleOp, options: BuildOptions) -> str:
+    from ascendir.passes.ascendc.cce_auto_sync import sync_log
+
+    return sync_log(module, options)
 
 
 def _leave_interrupts_to_parent() -> None:

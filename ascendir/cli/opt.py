@@ -7,11 +7,12 @@ from pathlib import Path
 
 import click
 
-from ascendir.cli.command import SETTINGS, exit_with_status_of, target_option
+from ascendir.cli.command import SETTINGS, build_options, exit_with_status_of
 from ascendir.cli.jobs import SEPARATOR, Job, Source
 from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_text
 from ascendir.cli.pipeline import PipelineCommand, build_pipeline
 from ascendir.passes.diagnostics import Status, status_of
+from ascendir.passes.options import BuildOptions
 
 _CLEAR_LINE = "\r\x1b[K"
 
@@ -46,7 +47,20 @@ def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) 
     metavar="'A,B{K=V}'",
     help="Run passes by name.",
 )
-@target_option
+@click.option(
+    "--cce-auto-sync",
+    is_flag=True,
+    expose_value=False,
+    help="Insert BiSheng's share of the sync into Ascend C.",
+)
+@click.option(
+    "--cce-auto-sync-log",
+    "log",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="Write the log that BiSheng would.",
+)
+@build_options
 @click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
 @click.option(
     "--may-alias",
@@ -82,6 +96,10 @@ def main(
     ctx: click.Context,
     files: tuple[str, ...],
     target: str | None,
+    is_share_off: bool,
+    aiv_count: int,
+    allow_last_aic: bool,
+    log: Path | None,
     explain: bool,
     may_alias: tuple[str, ...],
     output: str | None,
@@ -101,28 +119,30 @@ def main(
     """
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
-    options = {
-        "target": (target,) if target else (),
-        "explain": (True,) if explain else (),
-        "may_alias": may_alias,
-    }
+    options = BuildOptions(target, may_alias, not is_share_off, aiv_count, allow_last_aic, explain)
+    if is_share_off and log:
+        raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
 
     def work() -> Status:
         passes = build_pipeline(ctx, options)
         only_verifies = {kernel_pass.name for kernel_pass in passes} == {"verify-sync"}
         prints_ir = not only_verifies or output is not None or output_dir is not None
-        job = Job(passes, prints_ir, print_op_generic, split_input_file)
-        return _run_batch(job, [Source.of(file) for file in files], outputs, jobs)
+        job = Job(passes, prints_ir, print_op_generic, split_input_file, options if log else None)
+        return _run_batch(job, [Source.of(file) for file in files], outputs, jobs, log)
 
     exit_with_status_of(ctx, work)
 
 
 def _run_batch(
-    job: Job, sources: Sequence[Source], outputs: Sequence[Path | None], processes: int
+    job: Job,
+    sources: Sequence[Source],
+    outputs: Sequence[Path | None],
+    processes: int,
+    log: Path | None,
 ) -> Status:
     ir_on_screen = job.prints_ir and None in outputs and sys.stdout.isatty()
     shows_bar = len(sources) > 1 and sys.stderr.isatty() and not ir_on_screen
-    status, separator = Status.OK, ""
+    status, separator, logs = Status.OK, "", list[str]()
     with (
         closing(job.run_all(sources, processes)) as outcomes,
         click.progressbar(outputs, show_pos=True, hidden=not shows_bar, file=sys.stderr) as paths,
@@ -137,4 +157,8 @@ def _run_batch(
             for finding in findings:
                 click.echo(f"{_CLEAR_LINE if shows_bar else ''}{finding}", err=True)
             status = max(status, status_of(findings))
+            logs += outcome.logs
+    for failure in write_text(log, "".join(logs)) if log and status is Status.OK else ():
+        click.echo(failure, err=True)
+        status = failure.status
     return status

@@ -1,24 +1,31 @@
 """From the pass flags of a command line to a list of passes, in the order given."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import fields
+from collections.abc import Sequence
+from dataclasses import asdict, fields, replace
 
 import click
-from xdsl.utils.arg_spec import ArgSpec, ParameterListType, parse_pipeline
+from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
 
+from ascendir.cli.command import CompilerLikeCommand, respelt
 from ascendir.passes.base import KernelPass
+from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import PASSES
 
-_FLAG_PASSES = {"auto_sync": "auto-sync", "verify_sync": "verify-sync", "lower": "lower-to-aicore"}
+_FLAG_PASSES = {
+    "auto_sync": "auto-sync",
+    "cce_auto_sync": "cce-auto-sync",
+    "verify_sync": "verify-sync",
+    "lower": "lower-to-aicore",
+}
 _SPECS = "ascendir.pass_specs"
 
 
-class PipelineCommand(click.Command):
+class PipelineCommand(CompilerLikeCommand):
     """Notes the order of the pass flags and of each `-p`, which click forgets."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        values, _, order = self.make_parser(ctx).parse_args(args=list(args))
+        values, _, order = self.make_parser(ctx).parse_args(args=respelt(args))
         pipelines = iter(values.get("passes", ()))
         ctx.meta[_SPECS] = [
             next(pipelines) if option.name == "passes" else _FLAG_PASSES[option.name]
@@ -28,9 +35,7 @@ class PipelineCommand(click.Command):
         return super().parse_args(ctx, args)
 
 
-def build_pipeline(
-    ctx: click.Context, options: Mapping[str, ParameterListType]
-) -> list[KernelPass]:
+def build_pipeline(ctx: click.Context, options: BuildOptions) -> list[KernelPass]:
     """`options` fill the fields that a pass has and its own `{...}` does not set."""
     texts: Sequence[str] = ctx.meta[_SPECS]
     try:
@@ -39,12 +44,11 @@ def build_pipeline(
         raise click.BadParameter(str(error), param_hint="-p") from None
 
 
-def _build(spec: ArgSpec, options: Mapping[str, ParameterListType]) -> KernelPass:
+def _build(spec: ArgSpec, options: BuildOptions) -> KernelPass:
     if spec.name not in PASSES:
         raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join(PASSES)}")
     pass_type = PASSES[spec.name]()
-    given = {
-        field.name: options[field.name] for field in fields(pass_type) if options.get(field.name)
-    }
-    own = spec.normalize_parameter_names().parameters
-    return pass_type.from_spec(ArgSpec(spec.name, given | own))
+    own = spec.normalize_parameter_names()
+    shared = {field.name for field in fields(pass_type)} - own.parameters.keys()
+    given = {name: value for name, value in asdict(options).items() if name in shared}
+    return replace(pass_type.from_spec(own), **given)

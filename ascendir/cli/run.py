@@ -10,10 +10,11 @@ from urllib.parse import quote
 import click
 import numpy as np
 
-from ascendir.cli.command import SETTINGS, exit_with_status_of, target_option
+from ascendir.cli.command import SETTINGS, CompilerLikeCommand, build_options, exit_with_status_of
 from ascendir.cli.jobs import Source
 from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
+from ascendir.passes.options import BuildOptions
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
@@ -47,7 +48,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     return path
 
 
-@click.command("ascend-run", context_settings=SETTINGS)
+@click.command("ascend-run", cls=CompilerLikeCommand, context_settings=SETTINGS)
 @click.argument("file", default=STANDARD_STREAM)
 @click.option(
     "--arg",
@@ -65,7 +66,8 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     metavar="NAME",
     help="The kernel to run. Give it twice for a cube and a vector kernel.",
 )
-@target_option
+@build_options
+@click.option("--cce-auto-sync", is_flag=True, expose_value=False, hidden=True)
 @click.option(
     "--schedule",
     type=click.Choice([schedule.value for schedule in Schedule]),
@@ -155,6 +157,9 @@ def _request(
     rtol: float | None,
     atol: float | None,
     schedule: str | None,
+    is_share_off: bool,
+    aiv_count: int,
+    allow_last_aic: bool,
     **settings: object,
 ) -> Request:
     stored = read_launch(launch) if launch else Request()
@@ -165,6 +170,9 @@ def _request(
         args=_overridden(stored.args, args),
         expect={name: e._replace(**tolerances) for name, e in expectations.items()},
         schedule=Schedule(schedule or stored.schedule),
+        build=BuildOptions(
+            cce_auto_sync=not is_share_off, aiv_count=aiv_count, allow_last_aic=allow_last_aic
+        ),
         **_given(settings),
     )
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ascendir.dialects.aicore import FIRST_BORROWED_ID, describe_flag
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.cache import ScalarCache
@@ -124,11 +125,11 @@ class Core:
     def _flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> Mailbox:
         flag = self._flags.get((sender, receiver, flag_id))
         if flag is None:
-            if flag_id not in range(EVENT_IDS):
+            if flag_id not in range(EVENT_IDS) and flag_id < FIRST_BORROWED_ID:
                 raise Stop(
                     Code.FLAG_ID, source, f"names id {flag_id}", Note(f"use 0 to {EVENT_IDS - 1}")
                 )
-            flag = Mailbox(f"{sender}->{receiver} id {flag_id}")
+            flag = Mailbox(describe_flag(sender, receiver, flag_id))
             self._flags[sender, receiver, flag_id] = flag
         return flag
 

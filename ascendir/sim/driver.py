@@ -4,8 +4,9 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
-from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.lowering import chip_of
 from ascendir.passes.memory import place_tiles
 from ascendir.sim.binding import bind, by_name, convert_each, kernel_position
 from ascendir.sim.comparison import compare, reference_for
@@ -18,13 +19,15 @@ from ascendir.sim.results import Run
 def run_request(module: ModuleOp, request: Request) -> Run:
     """It gives addresses to the tiles of `module` that have none."""
     _refuse_contradictions(request)
-    chip = chip_of(module, request.target)
-    place_tiles(module, chip)
-    lowered = lower(module, chip)
+    place_tiles(module, chip_of(module, request.target))
+    built = build(module, replace(request.build, target=request.target))
+    built.refuse_faults()
+    lowered = built.lowered
     program = select_program(lowered.module, tuple(e.removeprefix("@") for e in request.entry))
     launch = bind(program, request)
     references = convert_each(program, by_name(program, request.expect), reference_for)
     run = simulate(lowered, program, launch)
+    run = replace(run, findings=built.findings + run.findings)
     if not run.finished:
         return run
     mismatches = [

@@ -11,7 +11,7 @@ from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
-from ascendir.dialects.location import position_of
+from ascendir.dialects.location import name_of, position_of
 from ascendir.dialects.target import Core as Kind
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering import Lowered, chip_of
@@ -108,7 +108,7 @@ class _Grid:
         self._slots = 0
 
     def _source_of(self, op: Operation) -> Source:
-        return Source(self._lowered.origins[op].op.name, position_of(op))
+        return Source(name_of(self._lowered.origins[op].op), position_of(op))
 
     def _compile(self, kind: Kind) -> Compiled:
         machine, registers = self._machine, RegisterFile()

@@ -12,6 +12,12 @@ class Stop(Exception):
     def __init__(self, code: Code, source: Source, problem: str, *notes: Note) -> None:
         self.finding = Finding(code, f"{source.name} {problem}", source.position, notes)
 
+    @classmethod
+    def of(cls, finding: Finding) -> "Stop":
+        stop = cls.__new__(cls)
+        stop.finding = finding
+        return stop
+
 
 class Log:
     """Keeps the first finding for each cause, however often a loop repeats it."""

@@ -15,6 +15,7 @@ from xdsl.traits import IsTerminator
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.passes.diagnostics import Code, Note
+from ascendir.sim.bookkeeping import bookkeeping_step
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.faults import Stop
 from ascendir.sim.operations.call import OperandError
@@ -116,6 +117,8 @@ class Compiler:
                 self._launch_values.append((registers[op.result], LaunchValue(op.which.data)))
             case aicore.ViewOp():
                 yield _pure(self._steps.view(op, source))
+            case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():
+                yield _pure(bookkeeping_step(op, source, registers))
             case aicore.SealedOp():
                 yield from self._block(op.body.block)
             case aicore.SyncAllOp():

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.sim.launch import MAX_TRIPS, Schedule
 from ascendir.sim.operations.call import Array
 
@@ -35,6 +36,7 @@ class Request:
     data: bool = True
     timeline: bool = False
     max_trips: int = MAX_TRIPS
+    build: BuildOptions = DEFAULTS
 
 
 class RequestError(Exception):

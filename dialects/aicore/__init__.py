@@ -36,6 +36,7 @@ from ascendir.dialects.aicore.bookkeeping import (
     AllocateOp,
     QueueOp,
     RequireOp,
+    describe_flag,
 )
 from ascendir.dialects.aicore.cores import (
     AwaitOp,
@@ -140,6 +141,7 @@ __all__ = [
     "WaitFlagOp",
     "attributes_of_argument",
     "core_of",
+    "describe_flag",
     "element_bytes",
     "step_queue",
 ]

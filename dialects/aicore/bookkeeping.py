@@ -17,6 +17,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.queue_state import QueueAction
+from ascendir.dialects.target import Pipe
 
 INDEX = IndexType()
 
@@ -26,6 +27,17 @@ FIRST_POOLED_ID = 72
 """Each of these takes a real id from its pair's pool while it is up."""
 LIBRARY_ID = 80
 FIRST_QUEUE_ID = 128
+
+
+def describe_flag(source: Pipe, destination: Pipe, flag_id: int) -> str:
+    if flag_id < FIRST_BORROWED_ID:
+        return f"{source}->{destination} id {flag_id}"
+    kinds = (
+        (FIRST_QUEUE_ID, "of a queue"),
+        (LIBRARY_ID, "of a library call"),
+        (0, "with the pipe's id"),
+    )
+    return f"{source}->{destination} {next(kind for first, kind in kinds if flag_id >= first)}"
 
 
 @irdl_op_definition

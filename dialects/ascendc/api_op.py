@@ -85,7 +85,7 @@ class Row:
     call: str | None = None
     """The C++ parameters in order: operands and attributes, each as `name` or `name=default`.
 
-    By default the operands. `_` is a parameter that does not matter. A variadic operand is an array.
+    By default the operands. `_` is one that does not matter. A variadic operand is an array.
     """
     template: str = ""
     """The C++ template parameters likewise. Those that are types are `_`."""
@@ -293,4 +293,8 @@ def _parse_type(parser: Parser, row: Row) -> Attribute:
 
 def define(row: Row) -> type[ApiOp]:
     """All share one IRDL definition, so that hundreds of them cost nothing to import."""
-    return type(row.cxx_name, (ApiOp,), {"name": f"{row.dialect}.{row.mnemonic}", "ROW": row})
+    return type(
+        row.cxx_name,
+        (ApiOp,),
+        {"name": f"{row.dialect}.{row.mnemonic}", "ROW": row, "AUTHORS_NAME": row.cxx_name},
+    )

@@ -52,7 +52,7 @@ class Algebra:
         self._count += 1
         atom = Atom(self._count)
         atom.kind, atom.depth, atom.args, atom.function = kind, depth, args, None
-        atom.lower, atom.upper = list(lower), list(upper)
+        atom.lower, atom.upper, atom.generation = list(lower), list(upper), None
         atom.interval = _interval(atom, lambda other: other.interval)
         atom.sure_interval = _interval(atom, _sure)
         return atom

@@ -93,7 +93,7 @@ class Conflicts:
             site.covers |= member.covers
 
     def _memory(self, footprint: Footprint) -> tuple[Space, Atom | None]:
-        buffer = footprint.buffer
+        buffer = footprint.buffer if footprint.space is Space.GM else None
         return footprint.space, None if buffer is None else self._aliases.get(buffer, buffer)
 
     def _neighbours(self, places: list[_Place]) -> Iterator[tuple[_Place, _Place]]:

@@ -5,13 +5,13 @@ from itertools import groupby
 
 from xdsl import ir
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import StringAttr, UnrealizedConversionCastOp
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnrealizedConversionCastOp
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.location import position_of
-from ascendir.dialects.target import Chip, Core, Pipe
+from ascendir.dialects.target import Chip, Pipe
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.arithmetic import Arithmetic, width_of
 from ascendir.passes.analysis.footprint import Window
@@ -30,8 +30,10 @@ from ascendir.passes.analysis.tree import (
     Kernel,
     Loop,
     Notice,
+    QueueCall,
     Statement,
     Touch,
+    Unmet,
 )
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 
@@ -45,15 +47,19 @@ _LAUNCH_RANGES: dict[str, tuple[int, int | None]] = {
     aicore.LaunchValue.SUBBLOCK_NUM: (1, 2),
 }
 _WITHOUT_ORDER = (aicore.AwaitOp, aicore.FenceOp, scf.YieldOp, scf.ConditionOp, ReturnOp)
+_BESIDE_OTHERS = (aicore.QueueOp, aicore.RequireOp)
+"""They cannot be sealed in with their source op's other steps, which use their results."""
 
 
-def extract(function: FuncOp, chip: Chip, shared_call: SharedCall = lambda _: None) -> Kernel:
-    return _Extractor(shared_call).kernel(function, chip)
+def extract(
+    function: FuncOp, chip: Chip, origin_of: Callable[[Operation], object], shared_call: SharedCall
+) -> Kernel:
+    return _Extractor(origin_of, shared_call).kernel(function, chip)
 
 
 class _Extractor:
-    def __init__(self, shared_call: SharedCall) -> None:
-        self._shared_call = shared_call
+    def __init__(self, origin_of: Callable[[Operation], object], shared_call: SharedCall) -> None:
+        self._origin_of, self._shared_call = origin_of, shared_call
         self._algebra = Algebra()
         self._arithmetic = Arithmetic(self._algebra)
         self._values: dict[SSAValue, Poly] = {}
@@ -78,9 +84,11 @@ class _Extractor:
         self._find_non_negative_carried()
         gaps: list[Gap] = []
         _number(body, gaps)
-        core = function.attributes[aicore.CORE]
-        assert isinstance(core, StringAttr)
-        return Kernel(function, chip, Core(core.data), self._algebra, body, gaps, buffers)
+        usable = function.attributes.get(aicore.USABLE_IDS)
+        ids = usable.value.data if isinstance(usable, IntegerAttr) else None
+        return Kernel(
+            function, chip, aicore.core_of(function), self._algebra, body, gaps, buffers, ids
+        )
 
     def _find_non_negative_carried(self) -> None:
         """By induction: suppose it of every carried value, and strike out those that fail."""
@@ -116,14 +124,31 @@ class _Extractor:
         return block
 
     def _fill(self, ops: Iterable[Operation], block: Block) -> Block:
-        for op in ops:
-            _append(block, self._statement(op, block))
+        """The steps of one source op become a group, since the source has no place between them."""
+        for _, same_origin in groupby(ops, self._origin_of):
+            steps = list(same_origin)
+            if (
+                block.freedom is not Freedom.NOTHING
+                and len(steps) > 1
+                and any(isinstance(op, _BESIDE_OTHERS) for op in steps)
+            ):
+                while aicore.IMPLICIT in steps[0].attributes:
+                    _append(block, self._statement(steps.pop(0), block))
+                group = self._group(steps[0], steps, block, Freedom.NOTHING)
+                alone = (
+                    group.body.statements[0] if group and len(group.body.statements) == 1 else None
+                )
+                _append(block, alone if alone and not alone.blocks else group)
+            else:
+                for op in steps:
+                    _append(block, self._statement(op, block))
         return block
 
     def _group(
         self, op: Operation, ops: Iterable[Operation], block: Block, freedom: Freedom
     ) -> Group | None:
         group = Group(op)
+        group.block = block
         group.body = self._fill(ops, Block(group, block.loops, freedom))
         return group if group.body.statements else None
 
@@ -150,6 +175,12 @@ class _Extractor:
                 return Notice(op)
             case aicore.LaunchValueOp():
                 self._values[op.result] = self._algebra.unknown(0, *_LAUNCH_RANGES[op.which.data])
+            case aicore.QueueOp():
+                return self._queue_call(op, depth)
+            case aicore.RequireOp():
+                return _unmet(op, *self._all(op.operands), block)
+            case aicore.AllocateOp():
+                self._values[op.result] = self._allocation(op, depth)
             case aicore.SealedOp():
                 return self._group(op, op.body.ops, block, Freedom.NOTHING)
             case scf.IfOp():
@@ -165,6 +196,29 @@ class _Extractor:
             case _:
                 pass
         return None
+
+    def _queue_call(self, op: aicore.QueueOp, depth: int) -> QueueCall:
+        action, (state, slot) = aicore.QueueAction(op.action.data), self._all(op.operands)
+        limit, atoms = op.depth.value.data, tuple[Atom, ...]()
+        if state.terms or slot.terms:
+            atoms = tuple(self._carried(result, depth) for result in op.results)
+            self._sources |= {atom: [] for atom in atoms}
+            values = [atom.poly for atom in atoms]
+        else:
+            values = map(Poly.of, aicore.step_queue(action, state.offset, slot.offset, limit)[:3])
+        self._values.update(zip(op.results, values, strict=True))
+        return QueueCall(op, action, state, slot, limit, atoms)
+
+    def _allocation(self, op: aicore.AllocateOp, depth: int) -> Poly:
+        """In a loop, another trip's buffers may lie anywhere, so the address has to speak."""
+        address = self._values[op.address]
+        if depth:
+            return address
+        # Lengths are not negative, so it lies above all buffers of known length before it.
+        lowest = address.offset
+        pointer = self._algebra.fresh(Kind.POINTER, 0, [Bound(Poly.of(lowest))])
+        pointer.generation = op.generation.value.data
+        return pointer.poly
 
     def _scalar(self, op: Operation, depth: int) -> None:
         value = None
@@ -199,6 +253,7 @@ class _Extractor:
 
     def _branch(self, op: scf.IfOp, block: Block) -> Branch | None:
         branch = Branch(op, self._values[op.cond])
+        branch.block = block
         branch.then, branch.otherwise = (
             self._block(region.first_block, Block(branch, block.loops, block.freedom))
             for region in op.regions
@@ -228,6 +283,7 @@ class _Extractor:
         elif step.atom is not None and not step.atom.args:
             algebra.assume_at_least(step.atom, 1)
         loop = Loop(op, algebra.fresh(Kind.COUNTER, len(block.loops) + 1, [Bound(ZERO)], last))
+        loop.block = block
         self._values[source.args[0]] = start + step * loop.counter.poly
         loop.condition = stop - self._values[source.args[0]] - 1
         first = self._scalars(op, op.iter_args)
@@ -244,6 +300,7 @@ class _Extractor:
     def _while(self, op: scf.WhileOp, block: Block) -> Loop:
         header, body = op.before_region.block, op.after_region.block
         loop = Loop(op, self._algebra.fresh(Kind.COUNTER, len(block.loops) + 1, [Bound(ZERO)]))
+        loop.block = block
         first = self._scalars(op, op.arguments)
         self._enter(loop, header.args, first)
         loop.header = self._block(header, Block(loop, (*block.loops, loop), block.freedom))
@@ -296,6 +353,31 @@ class _Extractor:
         self._values[result] = atom.poly
         self._sources[atom] = [last, without_trips]
         loop.results.append(Carried(atom, without_trips, last))
+
+
+def _unmet(op: Operation, value: Poly, limit: Poly, block: Block) -> Unmet | None:
+    excess = value - limit
+    if is_non_negative(excess - 1):
+        numbers = (
+            each.constant if each.constant is not None else "some" for each in (value, limit)
+        )
+        return Unmet(op, *numbers)
+    # Loops with constant bounds and no branch in between reach the extremes of their counters.
+    reached: set[Atom] = set()
+    while block.parent and not isinstance(block.parent, Branch):
+        if isinstance(block.parent, Loop) and [
+            b for b, _ in block.parent.counter.upper if not b.terms
+        ]:
+            reached.add(block.parent.counter)
+        block = block.parent.block
+    is_linear = all(len(atoms) == 1 and atoms[0] in reached for atoms, _ in excess.terms)
+    if not (is_linear and excess.terms and excess.interval()[1] > 0):
+        return None
+    worst = {
+        atoms[0]: Poly.of(int(atoms[0].interval[factor > 0])) for atoms, factor in excess.terms
+    }
+    value, limit = (each.substitute(lambda atom: worst.get(atom, ZERO)) for each in (value, limit))
+    return Unmet(op, value.offset, limit.offset)
 
 
 def _append(block: Block, statement: Statement | None) -> None:

@@ -41,7 +41,7 @@ class Dimension(NamedTuple):
 class Footprint:
     space: Space
     buffer: Atom | None
-    """The pointer argument that a GM address is relative to, if we know it."""
+    """What the address is relative to: a pointer argument, or a local buffer of unknown size."""
     address: Poly
     element: int
     dimensions: tuple[Dimension, ...]
@@ -112,11 +112,10 @@ def footprint_of(window: Window, algebra: Algebra) -> Footprint | None:
             *_whole_boxes(dimensions[0], box.rows, box.row_stride * element, algebra),
             *_whole_boxes(dimensions[1], box.cols, box.col_stride * element, algebra),
         ]
-    address, buffer = window.address, None
-    if space is Space.GM:
-        pointers, rest = address.split(lambda atoms, _: any(a.kind is Kind.POINTER for a in atoms))
-        if pointers.atom is not None:
-            address, buffer = rest, pointers.atom
+    pointers, rest = window.address.split(
+        lambda atoms, _: any(a.kind is Kind.POINTER for a in atoms)
+    )
+    address, buffer = (rest, pointers.atom) if pointers.atom else (window.address, None)
     footprint = Footprint(space, buffer, address, element, tuple(dimensions))
     if space is not Space.GM and any(each.stride.terms for each in dimensions):
         return _largest_block(footprint)

@@ -7,11 +7,21 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ascendir.dialects.aicore import ViewOp
+from ascendir.dialects.aicore import QueueFault, ViewOp, describe_flag
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.footprint import Footprint, Window
 from ascendir.passes.analysis.polynomial import Atom
-from ascendir.passes.analysis.tree import Access, Barrier, Flag, Gap, Kernel, Notice, Statement
+from ascendir.passes.analysis.tree import (
+    Access,
+    Barrier,
+    Flag,
+    Gap,
+    Kernel,
+    Notice,
+    QueueCall,
+    Statement,
+    Unmet,
+)
 
 
 class Use(NamedTuple):
@@ -44,7 +54,7 @@ class FlagName(NamedTuple):
     id: int
 
     def __str__(self) -> str:
-        return f"{self.source}->{self.destination} id {self.id}"
+        return describe_flag(*self)
 
 
 class FlagStep(NamedTuple):
@@ -52,7 +62,14 @@ class FlagStep(NamedTuple):
     name: FlagName
 
 
-Step = Site | FlagStep | Barrier | Notice | Gap
+class QueueStep(NamedTuple):
+    statement: QueueCall
+    state: int
+    slot: int
+    fault: QueueFault | None
+
+
+Step = Site | FlagStep | Barrier | Notice | QueueStep | Unmet | Gap
 
 
 class Turn(Enum):

@@ -1,15 +1,13 @@
-"""Lowers a copy of a module and analyzes each of its kernels."""
+"""Analyzes each kernel of a lowered module."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ascendir.dialects.location import position_of
-from ascendir.dialects.target import Chip
+from ascendir.dialects.location import name_of, position_of
 from ascendir.passes.analysis.conflicts import Conflicts
 from ascendir.passes.analysis.extraction import SharedCall, extract
 from ascendir.passes.analysis.graph import Graph
@@ -17,7 +15,7 @@ from ascendir.passes.analysis.paths import explore
 from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import Kernel, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
-from ascendir.passes.lowering import Origin, lower
+from ascendir.passes.lowering import Lowered, Origin, chip_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +30,7 @@ class Analysis:
         return self.origins.get(op) or Origin(op, ())
 
     def name_of(self, statement: Statement) -> str:
-        return self.origin(statement.op).op.name
+        return name_of(self.origin(statement.op).op)
 
     def call_notes(self, statement: Statement) -> list[Note]:
         return [
@@ -41,12 +39,14 @@ class Analysis:
         ]
 
 
-def analyze(module: ModuleOp, chip: Chip, may_alias: Sequence[str]) -> list[Analysis]:
-    """Each item of `may_alias` names pointer arguments that may overlap, joined by colons."""
-    lowered = lower(module, chip)
-    shared_call = _shared_calls(lowered.origins)
+def analyze(
+    lowered: Lowered, may_alias: Sequence[str] = (), *, inlines: bool = False
+) -> list[Analysis]:
+    """`inlines` says that the copies of a function need not share their sync."""
+    chip, origins = chip_of(lowered.module, None), lowered.origins
+    shared_call = _shared_calls({} if inlines else origins)
     functions = [op for op in lowered.module.ops if isinstance(op, FuncOp)]
-    kernels = [extract(function, chip, shared_call) for function in functions]
+    kernels = [extract(function, chip, origins.get, shared_call) for function in functions]
     groups = [group.split(":") for group in may_alias]
     _check_names(groups, kernels)
     analyses: list[Analysis] = []
@@ -72,7 +72,7 @@ def _shared_calls(origins: dict[Operation, Origin]) -> SharedCall:
             ways[call.callee.string_value()].add((function, calls[:depth]))
 
     def shared_call(op: Operation) -> Operation | None:
-        calls = origins[op].calls
+        calls = origins[op].calls if ways else ()
         return next((call for call in calls if len(ways[call.callee.string_value()]) > 1), None)
 
     return shared_call

@@ -21,7 +21,7 @@ taking one flag away means repeating only the few walks that used it.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from heapq import heappop, heappush
@@ -115,9 +115,17 @@ class _Steps(NamedTuple):
 
 class Prover:
     def __init__(
-        self, graph: Graph, conflicts: Conflicts, planned: Mapping[Gap, Sequence[Sync]]
+        self,
+        graph: Graph,
+        conflicts: Conflicts,
+        planned: Mapping[Gap, Sequence[Sync]],
+        only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
     ) -> None:
-        self._conflicts = conflicts
+        """With `only_direct`, it examines those pairs of pipes alone, and follows no chain."""
+        self._conflicts, self._follows_chains = conflicts, only_direct is None
+        examined = dict.fromkeys(Pipe, -1 if only_direct is None else 0)
+        for source, destination in only_direct or ():
+            examined[destination] |= conflicts.of_pipe[source]
         runs = {id(node.steps): node.steps for node in graph.nodes}
         compiled = {key: _compile(steps, planned) for key, steps in runs.items()}
         self._steps = {node: compiled[id(node.steps)] for node in graph.nodes}
@@ -132,7 +140,7 @@ class Prover:
             unmet = _union([self._unmet[edge.source] for edge in node.edges])
             for index, step in enumerate(self._steps[node].steps):
                 if isinstance(step, Site):
-                    if sought := step.conflicts & unmet[step.pipe]:
+                    if sought := step.conflicts & unmet[step.pipe] & examined[step.pipe]:
                         starts[step].append(Start(node, index, sought))
                     _issue(step, unmet)
         self.obligations = [Obligation(site, each) for site, each in starts.items()]
@@ -145,7 +153,7 @@ class Prover:
         site, starts = obligation
         races: list[Race] = []
         chains: list[_Chain | None] = []
-        own: _Observers = {site.pipe: None, Pipe.S: None}
+        own: _Observers = dict.fromkeys((site.pipe, Pipe.S)[: 1 + self._follows_chains])
         # Nearer trips come first, so the first visit to a node has the shortest distance.
         queue = [((0, 0, i), _Walker(*start, own, None, 0, None)) for i, start in enumerate(starts)]
         visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
@@ -213,7 +221,8 @@ class Prover:
                         observers[step.flags[turn - 1]] = observers.pop(step.flags[turn])
                 if chain is None:
                     continue
-                observers.setdefault(step.pipe, chain)
+                if self._follows_chains:
+                    observers.setdefault(step.pipe, chain)
                 if sought & of_pipe[step.pipe]:
                     sought &= ~of_pipe[step.pipe]
                     chains.append(chain)

@@ -55,9 +55,8 @@ class Overlaps:
 
         In GM, the two buffers must be ones that can alias.
         """
-        if earlier.space is Space.GM and (earlier.buffer is None or earlier.buffer != later.buffer):
-            if earlier.buffer is not None or later.buffer is not None:
-                return UNDECIDED
+        if earlier.buffer != later.buffer:
+            return APART if _are_allocated_apart(earlier, later) else UNDECIDED
         if counter is not None and earlier.depth < counter.depth:
             counter = None
         key = earlier, later, counter
@@ -181,6 +180,15 @@ class Overlaps:
             if slopes[counter]:
                 trips[counter] = _clamp(-measure(trips) // slopes[counter], counter).offset
         yield tuple(trips.get(counter, 0) for counter in counters)
+
+
+def _are_allocated_apart(first: Footprint, second: Footprint) -> bool:
+    if first.space is Space.GM:
+        return False
+    if first.buffer and second.buffer:
+        return first.buffer.generation == second.buffer.generation
+    fixed, allocated = (second, first) if first.buffer else (first, second)
+    return allocated.buffer is not None and fixed.hull()[1] < allocated.buffer.interval[0]
 
 
 def _clamp(value: int, atom: Atom) -> Poly:

@@ -8,9 +8,19 @@ from collections import Counter, defaultdict, deque
 from dataclasses import replace
 from typing import NamedTuple
 
+from ascendir.dialects.aicore import step_queue
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.facts import Facts, Residue
-from ascendir.passes.analysis.graph import Edge, FlagName, FlagStep, Graph, Node, Step, Turn
+from ascendir.passes.analysis.graph import (
+    Edge,
+    FlagName,
+    FlagStep,
+    Graph,
+    Node,
+    QueueStep,
+    Step,
+    Turn,
+)
 from ascendir.passes.analysis.polynomial import Atom, Poly
 from ascendir.passes.analysis.relevance import (
     MAX_CHOICES,
@@ -31,8 +41,11 @@ from ascendir.passes.analysis.tree import (
     Kernel,
     Loop,
     Notice,
+    QueueCall,
     Statement,
+    Unmet,
 )
+from ascendir.passes.bookkeeping import stops
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 EXACT_STATES = 64
@@ -66,6 +79,9 @@ class _Explorer:
                 relevance.need_condition(statement.condition, statement.before)
             elif isinstance(statement, Flag):
                 relevance.need_number(statement.id, statement.before)
+            elif isinstance(statement, QueueCall):
+                relevance.need_value(statement.state, statement.before)
+                relevance.need_value(statement.slot, statement.before)
         self._sites = Sites(kernel, aliases, relevance, self._resolver)
         relevance.finish()
         self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
@@ -122,7 +138,10 @@ class _Explorer:
             return self._sites.fixed(statement)
         if isinstance(statement, Flag) and statement.id.constant is not None:
             return _flag_step(statement, statement.id.constant)
-        return statement if isinstance(statement, Barrier | Notice) else None
+        if isinstance(statement, QueueCall) and not statement.results:
+            step, _ = _queue_step(statement, statement.state.offset, statement.slot.offset)
+            return None if stops(step.fault) else step
+        return statement if isinstance(statement, Barrier | Notice | Unmet) else None
 
     def _continue(self, node: Node, gap: Gap, facts: Facts, raised: Raised) -> None:
         if node.steps[-1] is not gap:
@@ -143,6 +162,8 @@ class _Explorer:
                     following = self._step(node, step, raised)
                     if (after := _after(following, [step])) is not None:
                         self._reach(Edge(following), statement.after, known, after)
+            case QueueCall():
+                self._call_queue(node, statement, facts, raised)
             case Branch():
                 for holds, known in self._resolver.condition(statement.condition, facts):
                     turn = Turn.THEN if holds else Turn.ELSE
@@ -152,6 +173,16 @@ class _Explorer:
                 self._enter(node, statement, facts, raised)
             case _:
                 self._reach(Edge(node), statement.blocks[0].gaps[0], facts, raised)
+
+    def _call_queue(self, node: Node, call: QueueCall, facts: Facts, raised: Raised) -> None:
+        for (state, slot), known in self._resolver.values((call.state, call.slot), facts):
+            if state.terms or slot.terms:
+                raise FindingsError(_unknown_buffer(call))
+            step, results = _queue_step(call, state.offset, slot.offset)
+            edge = Edge(self._step(node, step, raised))
+            if not stops(step.fault):
+                values = dict(zip(call.results, map(Poly.of, results), strict=False))
+                self._reach(edge, call.after, _joined(known, Facts(values=values)), raised)
 
     def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
         self._graph.nodes.append(Node(previous.position, [step], raised, [Edge(previous)]))
@@ -244,7 +275,7 @@ class _Explorer:
         seen, modulus = self._seen_values[atom], self._relevance.moduli.get(atom)
         for value, known in outcomes:
             is_fixed = self._relevance.is_choice(atom) and value.depth == 0
-            if is_fixed and (value in seen or len(seen) < 2 * MAX_CHOICES):
+            if is_fixed and (value in seen or len(seen) < 4 * MAX_CHOICES):
                 seen.add(value)
                 ways.append((known, Facts(values={atom: value})))
             elif modulus:
@@ -263,6 +294,11 @@ def _joined(facts: Facts, more: Facts) -> Facts:
 
 def _flag_step(flag: Flag, flag_id: int) -> FlagStep:
     return FlagStep(flag, FlagName(flag.source, flag.destination, flag_id))
+
+
+def _queue_step(call: QueueCall, state: int, slot: int) -> tuple[QueueStep, tuple[int, int, int]]:
+    following, chosen, answer, fault = step_queue(call.action, state, slot, call.depth)
+    return QueueStep(call, state, chosen, fault), (following, chosen, answer)
 
 
 def _after(node: Node, flags: list[FlagStep]) -> Raised | None:
@@ -294,4 +330,13 @@ def _unknown_id(flag: Flag) -> Finding:
         "the id of this flag cannot be worked out on every path",
         position_of(flag.op),
         (Note("compute it from constants, loop counters modulo a constant, or a cursor"),),
+    )
+
+
+def _unknown_buffer(call: QueueCall) -> Finding:
+    return Finding(
+        Code.NOT_PROVED,
+        "which of the queue's buffers are in use here cannot be worked out on every path",
+        position_of(call.op),
+        (Note("choose between its tensors by simpler conditions"),),
     )

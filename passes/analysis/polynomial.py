@@ -54,6 +54,8 @@ class Atom(int):
     sure_interval: Interval
     """The interval without the assumption that arguments are not negative."""
     function: Callable[..., int] | None
+    generation: int | None
+    """For a pointer to local memory: those of one generation do not overlap."""
 
     @property
     def poly(self) -> Poly:

@@ -10,7 +10,7 @@ from math import inf, lcm, prod
 
 from ascendir.passes.analysis.facts import Facts, cut_of
 from ascendir.passes.analysis.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
-from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop
+from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop, QueueCall
 
 MAX_CHOICES = 16
 """A value is followed exactly if it is one of at most this many."""
@@ -35,6 +35,8 @@ class Relevance:
         self._seen: set[tuple[Atom, Gap, int]] = set()
         self._loops = [each for each in kernel.body.walk() if isinstance(each, Loop)]
         self._sources: dict[Atom, list[tuple[Poly, Gap]]] = {}
+        for call in (each for each in kernel.body.walk() if isinstance(each, QueueCall)):
+            self._sources |= {atom: [] for atom in call.results}
         for branch in (each for each in kernel.body.walk() if isinstance(each, Branch)):
             for atom, *sides in branch.results:
                 ends = (block.gaps[-1] for block in branch.blocks)

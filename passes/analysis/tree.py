@@ -10,7 +10,7 @@ from typing import NamedTuple
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
-from ascendir.dialects.aicore import ViewOp
+from ascendir.dialects.aicore import QueueAction, ViewOp
 from ascendir.dialects.target import Chip, Core, Pipe
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.footprint import Window
@@ -107,6 +107,24 @@ class Notice(Statement):
 
 
 @dataclass(eq=False)
+class QueueCall(Statement):
+    action: QueueAction
+    state: Poly
+    slot: Poly
+    depth: int
+    results: tuple[Atom, ...]
+    """The next state, the chosen slot and the answer, unless they are constants."""
+
+
+@dataclass(eq=False)
+class Unmet(Statement):
+    """A requirement that fails whenever it is reached, or on some trip of its loops."""
+
+    value: object
+    limit: object
+
+
+@dataclass(eq=False)
 class Group(Statement):
     """A library op, or one copy of a function that is called from several places."""
 
@@ -163,3 +181,5 @@ class Kernel:
     gaps: list[Gap]
     buffers: dict[Atom, str]
     """The name of each pointer argument."""
+    usable_ids: int | None
+    """How many ids the inserter may use. None if it may use all, and none is symbolic."""

@@ -31,9 +31,9 @@ def hazard(race: Race) -> str:
 def common_bytes(race: Race, kernel: Kernel) -> str:
     _, later, overlap = race.clash
     space, buffer = later.footprint.space, later.footprint.buffer
-    memory = (
-        space.upper() if space is not Space.GM or buffer is None else f"%{kernel.buffers[buffer]}"
-    )
+    memory = space.upper()
+    if buffer is not None:
+        memory = f"%{kernel.buffers[buffer]}" if space is Space.GM else f"a buffer in {memory}"
     if overlap.common is None:
         return f"bytes of {memory}"
     return f"bytes {overlap.common.start}-{overlap.common.stop - 1} of {memory}"

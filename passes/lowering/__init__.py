@@ -5,19 +5,16 @@ source op has several steps they stand in an `aicore.sealed`, so every point bet
 instructions is a point of the source too.
 """
 
-from dataclasses import dataclass
-
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import CHIPS, Chip
-from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Finding
 from ascendir.passes.lowering.builder import Origin
 from ascendir.passes.lowering.driver import Lowered, lower_with
 from ascendir.passes.lowering.errors import unsupported
+from ascendir.passes.options import DEFAULTS, BuildOptions
 
-__all__ = ["LowerPass", "Lowered", "Origin", "chip_of", "is_ascendc", "lower"]
+__all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "lower"]
 
 _TARGET_ATTRIBUTES = ("pto.target_arch", aicore.TARGET)
 
@@ -39,16 +36,16 @@ def _named_target(module: ModuleOp) -> str | None:
     return next(filter(None, inner), None)
 
 
-def lower(module: ModuleOp, chip: Chip) -> Lowered:
+def lower(module: ModuleOp, chip: Chip, options: BuildOptions = DEFAULTS) -> Lowered:
     """A new `aicore` module, with all calls inlined. `module` stays as it is."""
     # Only the rules of the dialect at hand are worth their import.
     if is_ascendc(module):
         from ascendir.passes.lowering.ascendc import AscendCRules
 
-        return lower_with(AscendCRules, module, chip)
+        return lower_with(AscendCRules, module, chip, options)
     from ascendir.passes.lowering.pto import PTORules
 
-    return lower_with(PTORules, module, chip)
+    return lower_with(PTORules, module, chip, options)
 
 
 def is_ascendc(module: ModuleOp) -> bool:
@@ -56,17 +53,3 @@ def is_ascendc(module: ModuleOp) -> bool:
         if op.name.startswith(("ascendc.", "pto.", "aicore.")) or "ascendc.global" in op.attributes:
             return not op.name.startswith(("pto.", "aicore."))
     return False
-
-
-@dataclass(frozen=True)
-class LowerPass(KernelPass):
-    name = "lower-to-aicore"
-
-    target: str | None = None
-
-    def run(self, module: ModuleOp) -> list[Finding]:
-        lowered = lower(module, chip_of(module, self.target)).module
-        module.body.detach_block(0)
-        lowered.body.move_blocks(module.body)
-        module.attributes = lowered.attributes
-        return []

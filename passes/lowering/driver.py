@@ -30,6 +30,7 @@ from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.control import ControlFlow
 from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.lowering.scalars import note_constant
+from ascendir.passes.options import BuildOptions
 
 _COPIED = frozenset({*arith.Arith.operations, *aicore.AICore.operations})
 _TERMINATORS = (ReturnOp, scf.YieldOp, scf.ConditionOp)
@@ -51,6 +52,7 @@ class Program(NamedTuple):
     core: Core
     chip: Chip
     graph: CallGraph
+    options: BuildOptions
 
 
 class Rules(Protocol):
@@ -79,7 +81,7 @@ class Rules(Protocol):
     def function_attributes(self) -> dict[str, Attribute]: ...
 
 
-def lower_with(rules: type[Rules], module: ModuleOp, chip: Chip) -> Lowered:
+def lower_with(rules: type[Rules], module: ModuleOp, chip: Chip, options: BuildOptions) -> Lowered:
     graph = CallGraph(module)
     origins: dict[Operation, Origin] = {}
     functions: dict[str, FuncOp] = {}
@@ -90,11 +92,11 @@ def lower_with(rules: type[Rules], module: ModuleOp, chip: Chip) -> Lowered:
             name = kernel.sym_name.data + (f"_{core}" if len(cores) > 1 else "")
             while name in functions:
                 name += "_"
-            lowering = _Function(rules, Program(kernel, core, chip, graph))
+            lowering = _Function(rules, Program(kernel, core, chip, graph, options))
             function = lowering.build(name)
             if not cores and _needs_cube(function, chip):
                 # Some ops mean different things on the two kinds of core.
-                lowering = _Function(rules, Program(kernel, Core.CUBE, chip, graph))
+                lowering = _Function(rules, Program(kernel, Core.CUBE, chip, graph, options))
                 function = lowering.build(name)
             functions[name] = function
             origins |= lowering.builder.origins

@@ -6,34 +6,58 @@ costs least makes way, so there is never a need for a barrier on all pipes.
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from heapq import heapify, heappop, heappush
 from itertools import count
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
-from ascendir.passes.analysis.graph import FlagName, Graph, Site
+from ascendir.passes.analysis.graph import FlagName, Graph
 from ascendir.passes.analysis.tree import Gap
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.sync.plan import PHASES, Channel, Item
 from ascendir.passes.sync.shortening import Option, Shortener
 from ascendir.passes.verify.flags import LIBRARY_FLAGS, may_use_library_flags
+from ascendir.passes.verify.pool import pool_peaks
 
-Taken = dict[FlagName, list[int]]
+Taken = Mapping[FlagName, Sequence[int]]
 """For each flag, the points at which the author or a library op has it, in order."""
+
+
+def raised_flags(graph: Graph) -> defaultdict[Gap, set[FlagName]]:
+    """At each gap, the kernel's own flags that are up on some path."""
+    raised_at: defaultdict[Gap, set[FlagName]] = defaultdict(set)
+    for node in graph.nodes:
+        for step, raised in node.walk():
+            if raised and isinstance(step, Gap):
+                raised_at[step] |= raised
+    return raised_at
+
+
+def barred_flags(graph: Graph) -> set[FlagName]:
+    """The ids that a pool may hand out, and those kept back unless that would leave too few."""
+    kernel, peaks = graph.kernel, pool_peaks(graph)
+    usable = kernel.usable_ids or EVENT_IDS
+    return {
+        FlagName(*pair, flag_id)
+        for pair in kernel.chip.flag_pairs[kernel.core]
+        for flag_id in range(EVENT_IDS)
+        if flag_id < peaks[pair] or (flag_id >= usable > peaks[pair])
+    }
 
 
 def taken_flags(graph: Graph) -> Taken:
     taken: defaultdict[FlagName, set[int]] = defaultdict(set)
-    for node in graph.nodes:
-        for step, raised in node.walk():
-            if isinstance(step, Gap):
-                for name in raised:
-                    taken[name].update(range(step.position * PHASES, (step.position + 1) * PHASES))
-            elif isinstance(step, Site) and may_use_library_flags(step):
-                for name in LIBRARY_FLAGS:
-                    taken[name].add((step.statement.before.position + 1) * PHASES - 1)
-    return {name: sorted(points) for name, points in taken.items()}
+    for gap, names in raised_flags(graph).items():
+        for name in (name for name in names if name.id < EVENT_IDS):
+            taken[name].update(range(gap.position * PHASES, (gap.position + 1) * PHASES))
+    for site in filter(may_use_library_flags, graph.sites):
+        for name in LIBRARY_FLAGS:
+            taken[name].add((site.statement.before.position + 1) * PHASES - 1)
+    everywhere = range(len(graph.kernel.gaps) * PHASES)
+    return {name: sorted(points) for name, points in taken.items()} | dict.fromkeys(
+        barred_flags(graph), everywhere
+    )
 
 
 def assign_ids(
@@ -54,7 +78,7 @@ def assign_ids(
 
 
 class _Sweep:
-    def __init__(self, taken: list[list[int]], shortener: Shortener) -> None:
+    def __init__(self, taken: list[Sequence[int]], shortener: Shortener) -> None:
         self.changed = False
         self._taken, self._shortener = taken, shortener
         self._serial = count()

@@ -5,7 +5,7 @@ from xdsl.dialects import scf
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Access, Barrier, Kernel, Loop
+from ascendir.passes.analysis.tree import Access, Barrier, Group, Kernel, Loop, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.passes.sync.ids import assign_ids, taken_flags
 from ascendir.passes.sync.plan import Item
@@ -18,15 +18,22 @@ _PRUNED_ROUNDS = 6
 _MAX_ROUNDS = 24
 
 
-def closing_barrier(kernel: Kernel) -> Barrier | None:
-    """The barrier on all pipes that no access follows, if the kernel has one."""
+def closing_barrier(kernel: Kernel) -> Statement | None:
+    """The barrier on all pipes that no access follows, or the library call that ends with it."""
     for statement in reversed(kernel.body.statements):
-        if isinstance(statement, Barrier) and statement.pipe is Pipe.ALL:
-            return statement
-        nested = (inner for block in statement.blocks for inner in block.walk())
-        if any(isinstance(each, Access) for each in (statement, *nested)):
+        last = statement
+        while isinstance(last, Group):
+            last = last.body.statements[-1]
+        if isinstance(last, Barrier) and last.pipe is Pipe.ALL:
+            return statement if last is statement or not _has_access(statement) else None
+        if _has_access(statement):
             break
     return None
+
+
+def _has_access(statement: Statement) -> bool:
+    nested = (inner for block in statement.blocks for inner in block.walk())
+    return any(isinstance(each, Access) for each in (statement, *nested))
 
 
 def plan(analysis: Analysis) -> list[Item]:

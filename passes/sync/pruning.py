@@ -5,10 +5,11 @@ pass leaves nothing that could be deleted.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from xdsl.ir import Operation
 
+from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Action, Prover, Race, Sync
 from ascendir.passes.analysis.pairing import flag_groups
@@ -19,13 +20,18 @@ from ascendir.passes.sync.plan import Fence, Item, Role, by_gap
 class Proof:
     """The ordering proof of a kernel with a plan in it."""
 
-    def __init__(self, analysis: Analysis, items: Sequence[Item] = ()) -> None:
+    def __init__(
+        self,
+        analysis: Analysis,
+        items: Sequence[Item] = (),
+        only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
+    ) -> None:
         self._items = items
         planned = {
             gap: [op for _, role, item in placed for op in _as_sync(item, role)]
             for gap, placed in by_gap(items).items()
         }
-        self._prover = Prover(analysis.graph, analysis.conflicts, planned)
+        self._prover = Prover(analysis.graph, analysis.conflicts, planned, only_direct)
         self._dependants: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
         self.races = [race for n in range(len(self._prover.obligations)) for race in self._prove(n)]
 

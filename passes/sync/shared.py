@@ -10,7 +10,7 @@ from ascendir.passes.analysis.graph import FlagName
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Freedom, Gap
 from ascendir.passes.diagnostics import FindingsError
-from ascendir.passes.sync.ids import no_free_id
+from ascendir.passes.sync.ids import barred_flags, no_free_id, raised_flags
 from ascendir.passes.sync.plan import Channel, Item
 
 
@@ -49,8 +49,8 @@ def _anchor(gap: Gap, analysis: Analysis) -> Operation:
 def _raised_in_any_copy(analyses: Sequence[Analysis]) -> dict[Operation, set[FlagName]]:
     raised_at: defaultdict[Operation, set[FlagName]] = defaultdict(set)
     for analysis in analyses:
-        for node in analysis.graph.nodes:
-            for step, raised in node.walk():
-                if isinstance(step, Gap) and step.index < len(step.block.statements):
-                    raised_at[_anchor(step, analysis)] |= raised
+        raised, barred = raised_flags(analysis.graph), barred_flags(analysis.graph)
+        for gap in analysis.kernel.gaps:
+            if gap.index < len(gap.block.statements):
+                raised_at[_anchor(gap, analysis)] |= raised[gap] | barred
     return raised_at

@@ -1,20 +1,21 @@
 """How each source dialect writes flags and barriers. The planner knows none of them."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Protocol
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Operation
 
-from ascendir.dialects import aicore, pto
+from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.lowering.pto.context import core_of
+from ascendir.passes.lowering import is_ascendc
 
 
 class Spelling(Protocol):
+    closes: bool
+    """Whether a kernel is to end with a barrier on all pipes."""
+
     def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation: ...
 
     def barrier(self, pipe: Pipe) -> Operation: ...
@@ -27,6 +28,8 @@ class Spelling(Protocol):
 
 
 class _AICoreSpelling:
+    closes = True
+
     def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation:
         return (aicore.SetFlagOp if raises else aicore.WaitFlagOp).of(source, destination, flag_id)
 
@@ -39,45 +42,13 @@ class _AICoreSpelling:
         return ops
 
 
-class _PTOSpelling:
-    def __init__(self, module: ModuleOp) -> None:
-        self._module = module
-
-    @cached_property
-    def _graph(self) -> CallGraph:
-        return CallGraph(self._module)
-
-    @cached_property
-    def _shared_kernels(self) -> list[Operation]:
-        """Those that both kinds of core may run, each skipping the other's parts."""
-        graph = self._graph
-        return [
-            kernel
-            for kernel in graph.kernels
-            if any(
-                isinstance(op, pto.SectionOp) or (core_of(op, graph) and not pto.only_core(kernel))
-                for op in graph.reachable_ops(kernel)
-            )
-        ]
-
-    def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation:
-        if isinstance(flag_id, int):
-            return (pto.SetFlagOp if raises else pto.WaitFlagOp)(source, destination, flag_id)
-        return (pto.SetFlagDynOp if raises else pto.WaitFlagDynOp)(source, destination, flag_id)
-
-    def barrier(self, pipe: Pipe) -> Operation:
-        return pto.BarrierOp(pipe)
-
-    def for_core(
-        self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]
-    ) -> list[Operation]:
-        *inner, kernel = surroundings
-        if kernel not in self._shared_kernels or any(map(pto.only_core, inner)):
-            return ops
-        section = pto.SectionCubeOp if core is Core.CUBE else pto.SectionVectorOp
-        return [section.create(regions=[Region(Block(ops))])]
-
-
 def spelling_of(module: ModuleOp) -> Spelling:
-    is_lowered = any(aicore.CORE in op.attributes for op in module.ops)
-    return _AICoreSpelling() if is_lowered else _PTOSpelling(module)
+    if any(aicore.CORE in op.attributes for op in module.ops):
+        return _AICoreSpelling()
+    if is_ascendc(module):
+        from ascendir.passes.lowering.ascendc.spelling import AscendCSpelling
+
+        return AscendCSpelling(module)
+    from ascendir.passes.lowering.pto.spelling import PTOSpelling
+
+    return PTOSpelling(module)

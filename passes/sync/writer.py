@@ -9,7 +9,7 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
 
-from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore import IMPLICIT, Index
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Freedom, Gap, Loop
@@ -30,6 +30,7 @@ class Writer:
         for gap, placed in by_gap(items).items():
             # The first sets go right after the producer, ahead of any scalar work that follows it.
             follows = gap.index > 0 and gap.block.freedom is Freedom.ANY
+            follows = follows and IMPLICIT not in gap.block.statements[gap.index - 1].op.attributes
             early = [each for each in placed if follows and each.phase == 0]
             ops = [op for _, role, item in early for op in self._ops(item, role)]
             if ops:
@@ -64,8 +65,7 @@ class Writer:
     def _insert(self, ops: list[Operation], anchor: Origin, after: bool) -> None:
         for op in ops:
             op.location = anchor.op.location
-        surroundings = [each for op in (anchor.op, *reversed(anchor.calls)) for each in _around(op)]
-        ops = self._spelling.for_core(ops, self._analysis.kernel.core, surroundings)
+        ops = self._spelling.for_core(ops, self._analysis.kernel.core, surroundings_of(anchor))
         after = after and not anchor.op.has_trait(IsTerminator)
         Rewriter.insert_op(ops, (InsertPoint.after if after else InsertPoint.before)(anchor.op))
 
@@ -100,6 +100,11 @@ class Writer:
             Rewriter.insert_op([first, total], InsertPoint.after(turn.owner))
             self._rotating_ids[channel] = total.result
         return self._rotating_ids.get(channel, self._turns[key])
+
+
+def surroundings_of(origin: Origin) -> list[Operation]:
+    """The ops that hold a source op and its calls, the kernel's function last."""
+    return [each for op in (origin.op, *reversed(origin.calls)) for each in _around(op)]
 
 
 def _around(op: Operation) -> list[Operation]:

@@ -8,7 +8,7 @@ from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
 from ascendir.passes.analysis.graph import FlagStep
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.polynomial import ZERO
+from ascendir.passes.analysis.polynomial import ONE, ZERO
 from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
@@ -26,16 +26,21 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
     ]
     for steps in {id(node.steps): node.steps for node in analysis.graph.nodes}.values():
         for step in steps:
-            if isinstance(step, FlagStep) and step.name.id not in range(EVENT_IDS):
+            if isinstance(step, FlagStep) and not _exists(step.name.id, kernel):
                 cause = f"names id {step.name.id}, which does not exist"
                 faults.append((step.statement, (Code.FLAG_ID, cause, f"use 0 to {EVENT_IDS - 1}")))
-    checked: set[Window] = set()
+    checked: set[tuple[Window, bool]] = set()
     for site in analysis.graph.sites:
-        for use in site.uses:
-            if use.window not in checked:
-                checked.add(use.window)
+        # A single element may lie anywhere.
+        is_whole = isinstance(site.statement.op, aicore.Instruction) or any(
+            use.window.shape != (-ONE,) for use in site.uses
+        )
+        for _, window, footprint, _ in site.uses:
+            if (window, is_whole) not in checked:
+                checked.add((window, is_whole))
+                found = _memory_faults(window, footprint, kernel)
                 faults += [
-                    (site.statement, f) for f in _memory_faults(use.window, use.footprint, kernel)
+                    (site.statement, f) for f in found if is_whole or f[0] is not Code.MISALIGNED
                 ]
     return [
         Finding(
@@ -47,6 +52,11 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
         )
         for statement, (code, cause, way_out) in faults
     ]
+
+
+def _exists(flag_id: int, kernel: Kernel) -> bool:
+    is_symbolic = kernel.usable_ids is not None and flag_id >= aicore.FIRST_BORROWED_ID
+    return flag_id in range(EVENT_IDS) or is_symbolic
 
 
 def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
@@ -95,14 +105,14 @@ def _memory_faults(window: Window, footprint: Footprint, kernel: Kernel) -> Iter
     memory, name = kernel.chip.memories.get(footprint.space), footprint.space.upper()
     if memory is None:
         return
-    address = window.address
+    address = footprint.address
     if address.divided(memory.alignment) is not None and address.offset % memory.alignment:
-        where = f"address {address.offset}" if address.constant is not None else "an address"
+        where = f"address {address.offset}" if window.address.constant is not None else "an address"
         cause = f"uses a tile at {where} of {name}, which is no multiple of {memory.alignment}"
         yield Code.MISALIGNED, cause, f"align the tile to {memory.alignment} bytes"
     tile = window._replace(offsets=tuple(ZERO for _ in window.shape), sizes=window.shape)
     for each in (footprint, footprint_of(tile, kernel.algebra)):
-        if each is not None and each.is_constant:
+        if each is not None and each.is_constant and each.buffer is None:
             low, high = each.hull()
             if low < 0 or high >= memory.size:
                 cause = f"uses a tile at bytes {low}-{high} of {name}, which has {memory.size}"

@@ -47,6 +47,8 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
         Note(f"{analysis.name_of(earlier)} {verb(first)} them here{when}", position_of(earlier.op)),
         *analysis.call_notes(earlier),
     ]
+    abouts = {about.data: None for use in (second, first) if (about := use.view.about)}
+    notes += map(Note, abouts)
     if path := path_of_race(race):
         notes.append(Note(f"it happens {path}"))
     if is_claim(race.later):

@@ -5,40 +5,52 @@ from dataclasses import dataclass, replace
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import position_of
-from ascendir.passes.analysis.module import Analysis, analyze
+from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths import too_many_paths
 from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status, status_of
-from ascendir.passes.lowering import chip_of
+from ascendir.passes.build import Build, build
+from ascendir.passes.diagnostics import (
+    Code,
+    Finding,
+    FindingsError,
+    Note,
+    Severity,
+    Status,
+    status_of,
+)
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.verify.bookkeeping import bookkeeping_faults
 from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.hardware import hardware_faults
+from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.races import race_faults
 from ascendir.passes.verify.scalar_cache import unflushed_stores
 
-_PATH_CODES = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK)
+_PATH_CODES = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE)
 
 
 @dataclass(frozen=True)
-class VerifySyncPass(KernelPass):
+class VerifySyncPass(KernelPass, BuildOptions):
     """Proves the synchronization for every trip count and branch. It changes nothing."""
 
     name = "verify-sync"
 
-    target: str | None = None
-    may_alias: tuple[str, ...] = ()
-
     def run(self, module: ModuleOp) -> list[Finding]:
-        analyses = analyze(module, chip_of(module, self.target), self.may_alias)
+        built = build(module, self)
+        try:
+            analyses = built.analyses
+        except FindingsError as error:
+            raise FindingsError(*built.findings, *error.findings) from None
         if not analyses:
             message = "there is no kernel to check: no function has a body"
             return [Finding(Code.PROVED, message, position_of(module), severity=Severity.REMARK)]
-        findings: list[Finding] = []
+        findings = list(built.findings)
         for analysis in analyses:
             found = check(analysis)
-            findings += (
-                found if status_of(found) is not Status.OK else [*found, _verdict(analysis, found)]
-            )
-        return findings
+            if status_of(found + built.findings) is Status.OK:
+                found.append(_verdict(analysis, found, built))
+            findings += found
+        return list(dict.fromkeys(findings))
 
 
 def check(analysis: Analysis) -> list[Finding]:
@@ -51,7 +63,13 @@ def check_without_races(analysis: Analysis) -> list[Finding]:
 
 
 def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
-    findings = [*hardware_faults(analysis), *flag_faults(analysis), *more]
+    findings = [
+        *hardware_faults(analysis),
+        *flag_faults(analysis),
+        *pool_faults(analysis),
+        *bookkeeping_faults(analysis),
+        *more,
+    ]
     blurred_at = analysis.graph.blurred_at
     doubtful = [finding for finding in findings if blurred_at and finding.code in _PATH_CODES]
     if blurred_at and doubtful:
@@ -62,8 +80,12 @@ def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.position or ("", 0, 0))
 
 
-def _verdict(analysis: Analysis, warnings: list[Finding]) -> Finding:
-    kernel = analysis.kernel
+def _verdict(analysis: Analysis, warnings: list[Finding], built: Build) -> Finding:
+    kernel, notes = analysis.kernel, list[Note]()
+    if share := built.shares.get(kernel.function):
+        notes.append(
+            Note(f"dependences that rest on BiSheng's auto-sync being on: {share.dependences}")
+        )
     doubts = sum(finding.code is Code.POSSIBLE_RACE for finding in warnings)
     caveat = f", but for {doubts} possible race{'s' * (doubts > 1)}" if doubts else ""
     return Finding(
@@ -72,6 +94,7 @@ def _verdict(analysis: Analysis, warnings: list[Finding]) -> Finding:
         f"core for every trip count and branch{caveat}",
         position_of(kernel.function),
         (
+            *notes,
             Note(
                 "assumed: pointer arguments do not alias unless --may-alias says so; integer "
                 "arguments in addresses are not negative; addresses do not wrap or leave their "

@@ -16,8 +16,8 @@ import numpy as np
 
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync import AutoSyncPass
-from ascendir.passes.verify import VerifySyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.verify.verify_sync import VerifySyncPass
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.text import parse_module, print_module
 
 EXAMPLE = Path(__file__).parents[2] / "examples/double_buffer.pto"

@@ -21,7 +21,7 @@ from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
 from ascendir.passes.diagnostics import Code, FindingsError
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.passes.verify import check
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program
@@ -40,7 +40,7 @@ ANSWERS = {
 
 
 def analysis_of(module):
-    (analysis,) = analyze(module, chip_of(module, None), ())
+    (analysis,) = analyze(lower(module, chip_of(module, None)))
     return analysis
 
 

@@ -6,7 +6,7 @@ import pytest
 import ascendir
 from ascendir.dialects.target import CHIPS, Space
 from ascendir.passes.diagnostics import Code, Severity
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.text import parse_module
 
 VECTOR = """

@@ -11,7 +11,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, select_program
 from ascendir.text import parse_module

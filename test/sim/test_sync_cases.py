@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync import AutoSyncPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program

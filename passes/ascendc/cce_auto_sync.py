@@ -1,0 +1,85 @@
+"""`--cce-auto-sync`: writes BiSheng's share into the kernel, and its log to a file."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.ascendc.share import Entry
+from ascendir.passes.base import KernelPass
+from ascendir.passes.build import Build, build
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.lowering import is_ascendc
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.spelling import spelling_of
+from ascendir.passes.sync.writer import surroundings_of
+
+
+@dataclass(frozen=True)
+class CceAutoSyncPass(KernelPass, BuildOptions):
+    """Inserts exactly the flags and barriers that BiSheng would."""
+
+    name = "cce-auto-sync"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        built, spelling = _build(module, self), spelling_of(module)
+        for entry in _distinct(built):
+            _, origin, source, destination, flag_id = entry
+            ops = [spelling.barrier(source)]
+            if source is not destination:
+                ops = [
+                    spelling.flag(raises, source, destination, flag_id) for raises in (True, False)
+                ]
+            for op in ops:
+                op.location = origin.op.location
+            ops = spelling.for_core(ops, Core.VECTOR, surroundings_of(origin))
+            Rewriter.insert_op(ops, InsertPoint.before(origin.op))
+        return [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
+
+
+def sync_log(module: ModuleOp, options: BuildOptions) -> str:
+    """What `--cce-auto-sync-log` writes. The vendor's header ends in two spaces."""
+    built, lines = _build(module, options), list[str]()
+    for function, share in built.shares.items():
+        kernel = built.lowered.origins[function].op
+        assert isinstance(kernel, FuncOp)
+        lines.append(f"The BiSheng Auto Sync log of {kernel.sym_name.data} :  ")
+        for _, origin, source, destination, flag_id in _without_copies(share.entries):
+            position = position_of(origin.op)
+            place = f"{Path(os.path.abspath(position.file))}:{position.line}" if position else "?"
+            calls = [f"PipeBarrier<PIPE_{source}>()"]
+            if source is not destination:
+                flag = f"Flag<HardEvent::{source}_{destination}>(EVENT_ID{flag_id})"
+                calls = [f"Set{flag}", f"Wait{flag}"]
+            lines += [f"Position: {place} : line before insert sync : {call};" for call in calls]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _build(module: ModuleOp, options: BuildOptions) -> Build:
+    if not is_ascendc(module):
+        message, way_out = (
+            "BiSheng's auto-sync is for Ascend C only",
+            Note("use --auto-sync for PTO"),
+        )
+        raise FindingsError(Finding(Code.INVALID_INPUT, message, position_of(module), (way_out,)))
+    built = build(module, replace(options, cce_auto_sync=True))
+    built.refuse_faults()
+    return built
+
+
+def _distinct(built: Build) -> list[Entry]:
+    return _without_copies([entry for share in built.shares.values() for entry in share.entries])
+
+
+def _without_copies(entries: list[Entry]) -> list[Entry]:
+    """A function that is inlined several times has one text."""
+    distinct: dict[tuple[Operation, Pipe, Pipe], Entry] = {}
+    for entry in entries:
+        distinct.setdefault((entry.origin.op, entry.source, entry.destination), entry)
+    return list(distinct.values())

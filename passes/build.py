@@ -1,0 +1,73 @@
+"""A module as it reaches the device: lowered, and with the compiler's share of the sync in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ascendir.dialects import aicore
+from ascendir.passes.analysis.module import Analysis, analyze
+from ascendir.passes.ascendc.restrictions import non_inline_functions, queueless_reliance
+from ascendir.passes.ascendc.share import Share, insert_share, plan_share
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_of
+from ascendir.passes.lowering import Lowered, chip_of, is_ascendc, lower
+from ascendir.passes.options import BuildOptions
+
+
+@dataclass
+class Build:
+    lowered: Lowered
+    options: BuildOptions
+    findings: list[Finding]
+    """Those of the source's own rules."""
+    shares: dict[Operation, Share] = field(default_factory=dict[Operation, Share])
+    """By lowered function."""
+
+    @cached_property
+    def analyses(self) -> Sequence[Analysis]:
+        return analyze(self.lowered, self.options.may_alias)
+
+    def refuse_faults(self) -> None:
+        if status_of(self.findings) is not Status.OK:
+            raise FindingsError(*self.findings)
+
+
+def build(module: ModuleOp, options: BuildOptions) -> Build:
+    findings = non_inline_functions(module) if options.cce_auto_sync and is_ascendc(module) else []
+    try:
+        lowered = lower(module, chip_of(module, options.target), options)
+        result = Build(lowered, options, [*findings, *lowered.findings])
+        pending = [op for op in lowered.module.ops if op.attributes.pop(aicore.COMPILER_SYNC, None)]
+        if pending and options.cce_auto_sync:
+            findings = result.findings
+            _add_share(result, pending)
+    except FindingsError as error:
+        raise FindingsError(*findings, *error.findings) from None
+    return result
+
+
+def _add_share(result: Build, functions: Sequence[Operation]) -> None:
+    # The compiler inlines first, so each copy of a function gets sync of its own.
+    for analysis in analyze(result.lowered, result.options.may_alias, inlines=True):
+        if analysis.kernel.function in functions:
+            share = result.shares[analysis.kernel.function] = plan_share(analysis)
+            result.findings += queueless_reliance(analysis, share)
+            insert_share(share, result.lowered.origins)
+
+
+@dataclass(frozen=True)
+class LowerPass(KernelPass, BuildOptions):
+    """Lowers to `aicore`. Ascend C comes out with BiSheng's share, unless that is off."""
+
+    name = "lower-to-aicore"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        built = build(module, self)
+        built.refuse_faults()
+        module.body.detach_block(0)
+        built.lowered.module.body.move_blocks(module.body)
+        module.attributes = built.lowered.module.attributes
+        return built.findings

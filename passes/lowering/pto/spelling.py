@@ -1,0 +1,54 @@
+"""How PTO writes flags and barriers."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Block, Operation, Region
+
+from ascendir.dialects import pto
+from ascendir.dialects.aicore import Index
+from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.pto.context import core_of
+
+
+class PTOSpelling:
+    closes = True
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._module = module
+
+    @cached_property
+    def _graph(self) -> CallGraph:
+        return CallGraph(self._module)
+
+    @cached_property
+    def _shared_kernels(self) -> list[Operation]:
+        """Those that both kinds of core may run, each skipping the other's parts."""
+        graph = self._graph
+        return [
+            kernel
+            for kernel in graph.kernels
+            if any(
+                isinstance(op, pto.SectionOp) or (core_of(op, graph) and not pto.only_core(kernel))
+                for op in graph.reachable_ops(kernel)
+            )
+        ]
+
+    def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation:
+        if isinstance(flag_id, int):
+            return (pto.SetFlagOp if raises else pto.WaitFlagOp)(source, destination, flag_id)
+        return (pto.SetFlagDynOp if raises else pto.WaitFlagDynOp)(source, destination, flag_id)
+
+    def barrier(self, pipe: Pipe) -> Operation:
+        return pto.BarrierOp(pipe)
+
+    def for_core(
+        self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]
+    ) -> list[Operation]:
+        *inner, kernel = surroundings
+        if kernel not in self._shared_kernels or any(map(pto.only_core, inner)):
+            return ops
+        section = pto.SectionCubeOp if core is Core.CUBE else pto.SectionVectorOp
+        return [section.create(regions=[Region(Block(ops))])]
