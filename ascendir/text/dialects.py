@@ -20,13 +20,31 @@ def _ascendc() -> Dialect:
     return AscendC
 
 
+def _emitasc() -> Dialect:
+    from ascendir.dialects.ascendc.emitasc import EmitAsc
+
+    return EmitAsc
+
+
+def _emitc() -> Dialect:
+    from ascendir.dialects.ascendc.emitasc import EmitC
+
+    return EmitC
+
+
 def _aicore() -> Dialect:
     from ascendir.dialects.aicore import AICore
 
     return AICore
 
 
-DIALECTS: dict[str, Callable[[], Dialect]] = {"pto": _pto, "ascendc": _ascendc, "aicore": _aicore}
+DIALECTS: dict[str, Callable[[], Dialect]] = {
+    "pto": _pto,
+    "ascendc": _ascendc,
+    "emitasc": _emitasc,
+    "emitc": _emitc,
+    "aicore": _aicore,
+}
 
 
 def new_context() -> Context:

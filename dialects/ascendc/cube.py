@@ -1,8 +1,111 @@
-"""The rows and types of the cube unit's calls and the `Matmul` object."""
+"""The rows and types of the cube: loads into L0, products, and the way out of L0C."""
+
+from enum import IntEnum
 
 from xdsl.ir import Attribute
 
+from ascendir.dialects.ascendc import matmul
 from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.structs import struct
 
-TYPES: tuple[type[Attribute], ...] = ()
-ROWS: tuple[Row, ...] = ()
+QuantMode_t = IntEnum(
+    "QuantMode_t",
+    {
+        "NoQuant": 0,
+        "F322F16": 1,
+        "VREQ8": 8,
+        "REQ8": 9,
+        "VDEQF16": 10,
+        "DEQF16": 11,
+        "F322BF16": 16,
+        "VQF322B8_PRE": 23,
+        "QF322B8_PRE": 24,
+    },
+)
+
+
+class CO2Layout(IntEnum):
+    NZ = 0
+    ROW_MAJOR = 1
+    COLUMN_MAJOR = 2
+
+
+MmadParams = struct(
+    "mmad_params",
+    "MmadParams",
+    "uint16_t m, uint16_t n, uint16_t k, uint8_t unitFlag, bool cmatrixSource, "
+    "bool cmatrixInitVal = 1, bool isBias, int32_t fmOffset, bool enSsparse, bool enWinogradA, "
+    "bool enWinogradB, bool kDirectionAlign",
+)
+MmadParams.OTHER_CONSTRUCTORS = {
+    8: ("m", "n", "k", "isBias", "fmOffset", "enSsparse", "enWinogradA", "enWinogradB")
+}
+
+TYPES: tuple[type[Attribute], ...] = (
+    struct(
+        "load_data_2d_params",
+        "LoadData2DParams",
+        "uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride, uint8_t sid, "
+        "uint16_t dstGap, bool ifTranspose, uint8_t addrMode",
+    ),
+    struct(
+        "load_data_2d_transpose_params",
+        "LoadData2dTransposeParams",
+        "uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride, uint16_t dstGap, "
+        "uint16_t dstFracGap, uint8_t addrMode",
+    ),
+    struct(
+        "load_data_3d_params_v2",
+        "LoadData3DParamsV2",
+        "uint8_t padList[0], uint8_t padList[1], uint8_t padList[2], uint8_t padList[3], "
+        "uint16_t l1H, uint16_t l1W, uint16_t channelSize, uint16_t kExtension, "
+        "uint16_t mExtension, uint16_t kStartPt, uint16_t mStartPt, uint8_t strideW = 1, "
+        "uint8_t strideH = 1, uint8_t filterW = 1, uint8_t filterH = 1, "
+        "uint8_t dilationFilterW = 1, uint8_t dilationFilterH = 1, bool enTranspose, "
+        "bool enSmallK, T padValue, bool filterSizeW, bool filterSizeH, bool fMatrixCtrl",
+    ),
+    MmadParams,
+    struct(
+        "fixpipe_params_v220",
+        "FixpipeParamsV220",
+        "uint16_t nSize, uint16_t mSize, uint16_t srcStride, uint32_t dstStride, bool reluEn, "
+        "QuantMode_t quantPre, uint64_t deqScalar, uint16_t ndNum = 1, uint16_t srcNdStride, "
+        "uint16_t dstNdStride, uint8_t unitFlag, bool isChannelSplit",
+    ),
+    struct("fixpipe_config", "FixpipeConfig", "CO2Layout format = 1, bool isToUB"),
+    struct(
+        "data_copy_co12dst_params",
+        "DataCopyCO12DstParams",
+        "uint16_t nSize, uint16_t mSize, uint32_t dstStride, uint16_t srcStride, "
+        "QuantMode_t quantPre, uint8_t reluPre, bool channelSplit, bool nz2ndEn, uint8_t sid, "
+        "uint8_t unitFlag, uint8_t clipReluPre, uint8_t eltWiseOp",
+    ),
+    *matmul.TYPES,
+)
+
+_LOCAL, _PRODUCT = "dst:local src:local", "dst:local fm:local filter:local"
+
+ROWS = (
+    Row("load_data_l0", "LoadData", f"{_LOCAL} params:load_data_2d_params"),
+    Row("load_data_g2l", "LoadData", "dst:local src:global params:load_data_2d_params"),
+    Row("load_data_3d_l0_v2", "LoadData", f"{_LOCAL} params:load_data_3d_params_v2"),
+    Row(
+        "load_data_with_transpose",
+        "LoadDataWithTranspose",
+        f"{_LOCAL} params:load_data_2d_transpose_params",
+    ),
+    Row("mmad", "Mmad", f"{_PRODUCT} params:mmad_params"),
+    Row("mmad_with_bias", "Mmad", f"{_PRODUCT} bias:local params:mmad_params"),
+    Row(
+        "fixpipe",
+        "Fixpipe",
+        "dst:tensor src:local params:fixpipe_params_v220 config:fixpipe_config?",
+        call="dst src params",
+        template="_ _ config",
+    ),
+    Row("data_copy_co12dst", "DataCopy", "dst:tensor src:local params:data_copy_co12dst_params"),
+    Row(
+        "set_fixpipe_nz2nd_flag", "SetFixpipeNz2ndFlag", "ndNum:int srcNdStride:int dstNdStride:int"
+    ),
+    *matmul.ROWS,
+)

@@ -29,6 +29,10 @@ class StructType(ParametrizedAttribute, TypeAttribute):
     CXX_NAME: ClassVar[str]
     FIELDS: ClassVar[Mapping[str, Field]]
     """In the order that the constructor takes them."""
+    OTHER_CONSTRUCTORS: ClassVar[Mapping[int, Sequence[str]]] = {}
+    """The fields that a constructor with this many parameters sets, if not the first ones."""
+    ALIASES: ClassVar[Mapping[str, str]] = {}
+    """Second names of fields."""
 
     elements: ArrayAttr[Attribute]
 

@@ -1,0 +1,172 @@
+"""The `Matmul` object: its type, its tiling and its calls."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple, Self
+
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntAttr
+from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
+from xdsl.irdl import irdl_attr_definition
+from xdsl.parser import AttrParser
+from xdsl.printer import Printer
+
+from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.enums import TPosition
+from ascendir.dialects.ascendc.structs import struct
+from ascendir.dialects.ascendc.types import parse_member
+
+
+class CubeFormat(IntEnum):
+    ND = 0
+    NZ = 1
+    ZN = 2
+    ZZ = 3
+    NN = 4
+    ND_ALIGN = 5
+    SCALAR = 6
+    VECTOR = 7
+
+
+class Matrix(NamedTuple):
+    """C++'s `MatmulType`: how one operand of the product is stored."""
+
+    position: TPosition
+    format: int
+    element: Attribute
+    may_transpose: bool = False
+    layout: int = 0
+
+
+def _parse_number(parser: AttrParser) -> int:
+    parser.parse_punctuation(",")
+    number = parser.parse_integer(allow_negative=False)
+    if parser.parse_optional_punctuation(":"):
+        parser.parse_type()
+    return number
+
+
+def _parse_matrix(parser: AttrParser, *, is_bias: bool) -> Matrix:
+    position, stored_as = parse_member(parser, TPosition), _parse_number(parser)
+    parser.parse_punctuation(",")
+    matrix = Matrix(position, stored_as, parser.parse_type())
+    if is_bias:
+        return matrix
+    parser.parse_punctuation(",")
+    matrix = matrix._replace(may_transpose=parser.parse_boolean(), layout=_parse_number(parser))
+    parser.parse_punctuation(",")
+    return matrix
+
+
+@irdl_attr_definition
+class MatmulType(ParametrizedAttribute, TypeAttribute):
+    """`<gm, 0, f16, false, 0, ...>` for A, B and C, `gm, 0, f32` for the bias, then `<config>`.
+
+    The config tunes the library's pipeline, so it is kept and not used. `ascendc.construct` makes
+    an object.
+    """
+
+    name = "ascendc.matmul"
+
+    elements: ArrayAttr[Attribute]
+    numbers: ArrayAttr[ArrayAttr[IntAttr]]
+    config: DictionaryAttr
+
+    @classmethod
+    def of(cls, *matrices: Matrix, config: dict[str, Attribute] | None = None) -> Self:
+        """From A, B, C and the bias."""
+        numbers = ArrayAttr(
+            ArrayAttr(IntAttr(int(n)) for n in (m.position, m.format, m.may_transpose, m.layout))
+            for m in matrices
+        )
+        elements = ArrayAttr(matrix.element for matrix in matrices)
+        return cls.new([elements, numbers, DictionaryAttr(config or {})])
+
+    @property
+    def matrices(self) -> list[Matrix]:
+        rows = ([number.data for number in row] for row in self.numbers)
+        return [
+            Matrix(TPosition(position), stored_as, element, bool(may_transpose), layout)
+            for element, (position, stored_as, may_transpose, layout) in zip(
+                self.elements, rows, strict=True
+            )
+        ]
+
+    @classmethod
+    def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
+        def setting() -> tuple[str, Attribute]:
+            key = parser.parse_identifier()
+            parser.parse_punctuation("=")
+            return key, parser.parse_attribute()
+
+        config: list[tuple[str, Attribute]] = []
+        with parser.in_angle_brackets():
+            matrices = [_parse_matrix(parser, is_bias=number == 3) for number in range(4)]
+            if parser.parse_optional_punctuation(","):
+                config = parser.parse_comma_separated_list(parser.Delimiter.ANGLE, setting)
+        return cls.of(*matrices, config=dict(config)).parameters
+
+    def print_parameters(self, printer: Printer) -> None:
+        words: list[str] = []
+        for matrix in self.matrices:
+            words += matrix.position.name.lower(), f"{matrix.format} : i32", str(matrix.element)
+            words += str(matrix.may_transpose).lower(), f"{matrix.layout} : i32"
+        config = ", ".join(f"{key} = {value}" for key, value in self.config.data.items())
+        printer.print_string(f"<{', '.join(words[:-2])}, <{config}>>")
+
+
+_TILING_FIELDS = """
+    usedCoreNum M N Ka Kb singleCoreM singleCoreN singleCoreK baseM baseN baseK depthA1 depthB1
+    stepM stepN isBias transLength iterateOrder shareMode shareL1Size shareL0CSize shareUbSize
+    batchM batchN singleBatchM singleBatchN stepKa stepKb depthAL1CacheUB depthBL1CacheUB
+    dbL0A dbL0B dbL0C ALayoutInfoB ALayoutInfoS ALayoutInfoN ALayoutInfoG ALayoutInfoD
+    BLayoutInfoB BLayoutInfoS BLayoutInfoN BLayoutInfoG BLayoutInfoD CLayoutInfoB CLayoutInfoS1
+    CLayoutInfoN CLayoutInfoG CLayoutInfoS2 BatchNum mxTypePara
+"""
+TCubeTiling = struct(
+    "cube_tiling", "TCubeTiling", ", ".join(f"int32_t {name}" for name in _TILING_FIELDS.split())
+)
+
+TYPES: tuple[type[Attribute], ...] = (MatmulType, TCubeTiling)
+
+_OBJECT = "matmul:matmul"
+
+
+def _set_tensor(letter: str) -> Row:
+    operands = f"{_OBJECT} tensor:tensor transpose:int?"
+    return Row(f"matmul.set_tensor_{letter}", f"SetTensor{letter.upper()}", operands)
+
+
+ROWS = (
+    Row(
+        "regist_matmul_obj",
+        "REGIST_MATMUL_OBJ",
+        f"pipe:pipe workspace:any {_OBJECT} tiling:cube_tiling?",
+    ),
+    Row("get_sys_workspace_ptr", "GetSysWorkSpacePtr", result="pointer"),
+    Row("matmul.init", "Init", f"{_OBJECT} tiling:cube_tiling pipe:pipe?"),
+    _set_tensor("a"),
+    _set_tensor("b"),
+    Row("matmul.set_bias", "SetBias", f"{_OBJECT} tensor:tensor"),
+    Row("matmul.disable_bias", "DisableBias", _OBJECT),
+    Row("matmul.clear_bias", "ClearBias", _OBJECT),
+    Row(
+        "matmul.set_tail",
+        "SetTail",
+        f"{_OBJECT} singleCoreM:int? singleCoreN:int? singleCoreK:int?",
+    ),
+    Row(
+        "matmul.set_single_shape",
+        "SetSingleShape",
+        f"{_OBJECT} singleCoreM:int singleCoreN:int singleCoreK:int",
+    ),
+    Row("matmul.set_org_shape", "SetOrgShape", f"{_OBJECT} M:int N:int Ka:int Kb:int? Kc:int?"),
+    Row(
+        "matmul.iterate_all",
+        "IterateAll",
+        f"{_OBJECT} tensor:tensor enAtomic:int? enSequentialWrite:int? waitIterateAll:int? "
+        "fakeMsg:int? sync:int",
+        call="matmul tensor enAtomic=0 enSequentialWrite=0 waitIterateAll=0 fakeMsg=0",
+        template="sync=1",
+    ),
+    Row("matmul.end", "End", _OBJECT),
+)
