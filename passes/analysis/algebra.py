@@ -116,6 +116,14 @@ class Algebra:
             return if_true if condition.constant else if_false
         if if_true == if_false:
             return if_true
+        if (test := condition.atom) and test.kind is Kind.NON_NEGATIVE:
+            # `a < b ? a : b` is how C++ spells a minimum.
+            for margin, extreme in (
+                (if_false - if_true, self.minimum),
+                (if_true - if_false, self.maximum),
+            ):
+                if test.args[0] in (margin, margin - 1) and margin.terms:
+                    return extreme(if_true, if_false)
         return self._derive(Kind.SELECT, (condition, if_true, if_false))
 
     def non_negative(self, value: Poly) -> Poly:

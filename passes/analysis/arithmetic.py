@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, Unrealize
 from xdsl.ir import Attribute, Operation
 
 from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.polynomial import ONE, ZERO, Bound, Poly, is_non_negative
+from ascendir.passes.analysis.polynomial import ONE, ZERO, Bound, Kind, Poly, is_non_negative
 
 _MAX_TERMS = 64
 _BITWISE = {"andi": int.__and__, "ori": int.__or__, "xori": int.__xor__}
@@ -81,7 +81,12 @@ class Arithmetic:
         return self._algebra.opaque(_signed(width), (value,))
 
     def _unsigned(self, value: Poly, width: int) -> Poly:
-        if is_non_negative(value):
+        """Sizes and indices are taken not to wrap below zero. Loaded data may be anything."""
+        is_size = value.terms and not any(
+            atom.kind in (Kind.UNKNOWN, Kind.OPAQUE) and atom.interval[0] < 0
+            for atom in value.closure()
+        )
+        if (is_size and width >= 32) or is_non_negative(value):
             return value
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
 

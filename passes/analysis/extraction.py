@@ -178,7 +178,7 @@ class _Extractor:
             case aicore.QueueOp():
                 return self._queue_call(op, depth)
             case aicore.RequireOp():
-                return _unmet(op, *self._all(op.operands), block)
+                return _unmet(op, self._values[op.value], self._values[op.limit], block)
             case aicore.AllocateOp():
                 self._values[op.result] = self._allocation(op, depth)
             case aicore.SealedOp():
