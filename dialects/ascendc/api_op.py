@@ -31,6 +31,7 @@ from ascendir.dialects.ascendc.structs import StructType
 
 _Enum = TypeVar("_Enum", bound=IntEnum)
 _TOKEN = re.compile(r"[$@#]\w+|[^\s]")
+_SEPARATORS = ("to", "->")
 
 KINDS: dict[str, tuple[type[Attribute], ...]] = {
     "local": (types.LocalTensorType,),
@@ -77,7 +78,7 @@ class Row:
     By default the operands, with commas between.
     """
     types: str | None = None
-    """What follows the colon: operands and `result`, between commas or `to`. By default all."""
+    """What follows the colon: operands and `result`, between commas, `to` or `->`."""
     enums: Mapping[str, type[IntEnum]] = field(default_factory=dict[str, type[IntEnum]])
     """The attributes that it must have, and their members."""
     result_type: Attribute | None = None
@@ -190,13 +191,16 @@ class ApiOp(IRDLOperation):
                 raise VerifyException(f"its attribute {name} must be one of {choices}")
 
     def _typed(self) -> list[Attribute | str]:
-        """What follows the colon, with `to` where that is the separator."""
+        """What follows the colon, with `to` or `->` where that is the separator."""
         if self.ROW.types is None:
             return [*self.operand_types, *self.result_types]
         listed: list[Attribute | str] = []
         for word in self.ROW.types.replace(",", " ").split():
-            values = self.results if word == "result" else () if word == "to" else self.all(word)
-            listed += ["to"] if word == "to" else [value.type for value in values]
+            if word in _SEPARATORS:
+                listed.append(word)
+            else:
+                values = self.results if word == "result" else self.all(word)
+                listed += [value.type for value in values]
         return listed
 
     @classmethod
@@ -212,10 +216,10 @@ class ApiOp(IRDLOperation):
         )
         result = row.result_type
         for number, expected in enumerate(op._typed()):
-            if expected == "to":
-                parser.parse_keyword("to")
+            if isinstance(expected, str):
+                parser.parse_characters(expected)
                 continue
-            if number == 0 or op._typed()[number - 1] != "to":
+            if number == 0 or op._typed()[number - 1] not in _SEPARATORS:
                 parser.parse_punctuation("," if number else ":")
             start, written = parser.pos, _parse_type(parser, row)
             if expected is unknown:
@@ -251,7 +255,7 @@ class ApiOp(IRDLOperation):
         separator = " : "
         for each in self._typed():
             if isinstance(each, str):
-                separator = " to "
+                separator = f" {each} "
                 continue
             printer.print_string(separator)
             separator = ", "
