@@ -21,21 +21,39 @@ def cost_of(instruction: Instruction, operands: Operands, costs: Costs) -> Cost:
     if not any(region.size for region in outs or read):
         return Cost(costs.issue, 0)
     match instruction.pipe:
+        case Pipe.S if instruction.operation == "matmul":
+            return _library_product(read, outs[0], costs)
         case Pipe.S:
             return Cost(costs.scalar_access * sum(each.size for each in (*read, *outs)), 0)
         case Pipe.V:
             return _vector(instruction.operation, read, outs, costs)
         case Pipe.M:
-            left, (rows, cols) = read[-2], outs[0].sizes
-            depth = costs.matmul_depth.get(left.layout.dtype.itemsize, 1)
-            steps = _blocks(rows, FRACTAL) * _blocks(cols, FRACTAL) * _blocks(left.sizes[-1], depth)
-            return Cost(steps, costs.matmul_latency)
+            return Cost(_product_steps(read[-2], outs[0], costs), costs.matmul_latency)
         case _:
             return _transfer((read or outs)[0], (outs or read)[0], costs)
 
 
 def _blocks(count: int, block: int) -> int:
     return -(-count // block)
+
+
+def _product_steps(left: Region, result: Region, costs: Costs) -> int:
+    rows, cols = result.sizes
+    depth = costs.matmul_depth.get(left.layout.dtype.itemsize, 1)
+    return _blocks(rows, FRACTAL) * _blocks(cols, FRACTAL) * _blocks(left.sizes[-1], depth)
+
+
+def _library_product(read: list[Region], result: Region, costs: Costs) -> Cost:
+    """The caller waits for the slowest of loading, multiplying and storing, and all start-ups."""
+    loaded = sum(each.size * each.layout.dtype.itemsize for each in read)
+    stored = result.size * result.layout.dtype.itemsize
+    slowest = max(
+        loaded / costs.bytes_per_cycle[Space.GM, Space.L1],
+        _product_steps(read[-2], result, costs),
+        stored / costs.bytes_per_cycle[Space.L0C, Space.GM],
+    )
+    start_up = costs.load_latency + costs.on_chip_latency + costs.matmul_latency
+    return Cost(slowest + start_up + costs.store_latency, 0, loaded + stored)
 
 
 def _vector(operation: str, read: list[Region], outs: list[Region], costs: Costs) -> Cost:

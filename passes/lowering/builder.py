@@ -62,6 +62,9 @@ class Builder:
     def __init__(self, block: Block, origin: Origin, origins: dict[Operation, Origin]) -> None:
         self.origin = origin
         self.origins = origins
+        self.entry = block
+        self.parameters: dict[Hashable, tuple[str, SSAValue]] = {}
+        """The arguments that rules have appended to the entry block, with their names."""
         self.scope = Scope(block)
         self.values: dict[SSAValue, Value] = {}
         self.constants: dict[SSAValue, int] = {}

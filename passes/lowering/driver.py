@@ -148,6 +148,8 @@ class _Function:
                 arguments.append(DictionaryAttr({aicore.ARG_NAME: part_name}))
         # A returned tile or view only names memory, and nothing runs after a kernel.
         results = [builder.values[value] for value in self._lower_block(kernel.body.block).operands]
+        for added, _ in builder.parameters.values():
+            arguments.append(DictionaryAttr({aicore.ARG_NAME: StringAttr(added)}))
         returned = builder.emit(ReturnOp(*(v for v in results if not isinstance(v, Cell))))
         function = FuncOp(
             name,

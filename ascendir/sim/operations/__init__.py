@@ -5,11 +5,20 @@ Meanings run under `np.errstate(all="ignore")`: overflow and NaN are results, no
 
 from collections.abc import Mapping
 
-from ascendir.sim.operations import conversion, elementwise, matrix, moving, reducing, sorting
+from ascendir.sim.operations import (
+    conversion,
+    elementwise,
+    matrix,
+    moving,
+    padding,
+    reducing,
+    sorting,
+)
 from ascendir.sim.operations.call import Meaning
 
 MEANINGS: Mapping[str, Meaning] = {
     **moving.ROWS,
+    **padding.ROWS,
     **elementwise.ROWS,
     **reducing.ROWS,
     **matrix.ROWS,

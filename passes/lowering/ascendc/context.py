@@ -88,6 +88,8 @@ class Context:
         self.queues: list[Cell] = []
         self.generation = 0
         """It goes up whenever local memory is handed out anew."""
+        self.unreached: set[Operation] = set()
+        """Source ops that this kind of core never gets to."""
         self._root = builder.scope
         self._states: dict[Hashable, Cell] = {}
 
@@ -143,7 +145,7 @@ class Context:
         self.builder.bind(source, Handle("pointer", (address,)))
 
     def fields(self, source: SSAValue) -> dict[str, Index]:
-        """Of a parameter struct. A field of its element type is a value of that type, or an int."""
+        """Of a parameter struct. A field of its element type is given as its bits."""
         handle = self.builder.cell(source).handle
         return dict(zip(cast(StructType, handle.kind).FIELDS, handle.parts, strict=True))
 

@@ -1,5 +1,230 @@
 """Rules for DataCopy and its kin."""
 
-from ascendir.passes.lowering.ascendc.context import RuleTable
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import IntegerAttr, i8, i64
+from xdsl.ir import SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Index
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.allocation import used_bytes
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.variants import ATOMIC, atomic_mode, choose, issue_variants
 
 RULES = RuleTable()
+
+_ROUTES = {
+    (Space.GM, Space.UB): Pipe.MTE2,
+    (Space.GM, Space.L1): Pipe.MTE2,
+    (Space.UB, Space.GM): Pipe.MTE3,
+    (Space.L1, Space.GM): Pipe.MTE3,
+    (Space.UB, Space.UB): Pipe.V,
+    (Space.L1, Space.BIAS): Pipe.MTE1,
+    (Space.L1, Space.FIXPIPE): Pipe.FIX,
+}
+_FILL_BYTES = {"init_output": 255 * BLOCK_BYTES, "init_global_memory": 255 * 256}
+"""The most UB that a fill of GM borrows."""
+
+
+class _Rows(NamedTuple):
+    """One side of a transfer."""
+
+    tensor: Tensor
+    pitch: Index
+    """From the start of one row to that of the next, in the tensor's elements."""
+
+
+def _pipe(context: Context, dst: Tensor, src: Tensor) -> Pipe:
+    pipe = _ROUTES.get((src.space, dst.space))
+    if pipe is None:
+        raise context.builder.unsupported(
+            f"this form of copy from {src.space.upper()} to {dst.space.upper()} is not modelled",
+            "go through GM, or use LoadData into L0 and Fixpipe out of it",
+        )
+    return pipe
+
+
+def _view(context: Context, side: _Rows, rows: Index, length: Index) -> SSAValue:
+    if rows == 1:
+        return context.view(side.tensor, [length])
+    return context.view(side.tensor, [rows, length], [side.pitch, 1])
+
+
+def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: Index) -> None:
+    pipe = _pipe(context, dst.tensor, src.tensor)
+    kind = aicore.VectorOp if pipe is Pipe.V else aicore.CopyOp
+    source, target = (_view(context, side, rows, length) for side in (src, dst))
+    issue_variants(
+        context,
+        [atomic_mode(context).handle.parts[0] if dst.tensor.space is Space.GM else 0],
+        lambda adds: kind.of(pipe, "copy", [source], [target], (), ATOMIC if adds else {}),
+    )
+
+
+def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
+    dst, src = context.tensor(op["dst"]), context.tensor(op["src"])
+    if dst.element_bytes != src.element_bytes and dst.space is not Space.BIAS:
+        raise context.builder.unsupported(
+            f"a copy does not convert {src.element} to {dst.element}", "use Cast or ReinterpretCast"
+        )
+    return dst, src
+
+
+def _block_bytes(context: Context, dst: Tensor) -> int:
+    """The unit of a DataCopy's length."""
+    if dst.space is Space.BIAS and context.chip.name != "a5":
+        return 64
+    return 128 if dst.space is Space.FIXPIPE else BLOCK_BYTES
+
+
+@RULES.rule("data_copy_l2")
+def lower_counted_copy(context: Context, op: ApiOp) -> None:
+    (dst, src), count = _operands(context, op), context.index(op["count"])
+    unit = _block_bytes(context, dst)
+    left_out = context.scalars.rem(count, unit // dst.element_bytes)
+    if context.reaches(dst.space) and context.reaches(src.space):
+        problem = (
+            f"leaves out its last {{value}} elements, as it moves whole blocks of {unit} bytes"
+        )
+        way_out = f"make the count a multiple of {unit // dst.element_bytes}, or use DataCopyPad"
+        context.require(left_out, 0, Code.SHORT_COPY, problem, way_out, warns=True)
+    _copy_rows(context, _Rows(dst, 0), _Rows(src, 0), 1, context.scalars.sub(count, left_out))
+
+
+@RULES.rule("data_copy_l0")
+def lower_block_copy(context: Context, op: ApiOp) -> None:
+    (dst, src), fields, scalars = (
+        _operands(context, op),
+        context.fields(op["params"]),
+        context.scalars,
+    )
+    unit = _block_bytes(context, dst) // dst.element_bytes
+    length = scalars.mul(fields["blockLen"], unit)
+    src_gap = scalars.mul(fields["srcStride"], BLOCK_BYTES // src.element_bytes)
+    target = _Rows(dst, scalars.add(length, scalars.mul(fields["dstStride"], unit)))
+    source = _Rows(src, scalars.add(length, src_gap))
+    _copy_rows(context, target, source, fields["blockCount"], length)
+
+
+@RULES.rule("data_copy_nd2nz")
+def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
+    (dst, src), fields, scalars = (
+        _operands(context, op),
+        context.fields(op["params"]),
+        context.scalars,
+    )
+    if src.space is not Space.GM or dst.space is Space.GM:
+        raise context.builder.unsupported(
+            "Nd2NzParams is modelled only from GM to local memory", "copy the matrix from GM"
+        )
+    block = BLOCK_BYTES // dst.element_bytes
+    matrices, rows, cols = fields["ndNum"], fields["nValue"], fields["dValue"]
+    source = context.view(
+        src, [matrices, rows, cols], [fields["srcNdMatrixStride"], fields["srcDValue"], 1]
+    )
+    strides = [scalars.mul(fields[name], block) for name in ("dstNzNStride", "dstNzC0Stride")]
+    target = context.view(
+        dst,
+        [matrices, rows, scalars.div(scalars.add(cols, block - 1), block), block],
+        [fields["dstNzMatrixStride"], *strides, 1],
+    )
+    context.issue(aicore.CopyOp.of(_pipe(context, dst, src), "split_rows", [source], [target]))
+
+
+def _local_pitch(context: Context, row_bytes: Index, gap_blocks: Index) -> Index:
+    scalars = context.scalars
+    return scalars.add(
+        scalars.round_up(row_bytes, BLOCK_BYTES), scalars.mul(gap_blocks, BLOCK_BYTES)
+    )
+
+
+@RULES.rule("data_copy_pad_l0", "data_copy_pad_l0_ext")
+def lower_padded_load(context: Context, op: ApiOp) -> None:
+    """It writes whole blocks. Filler that the device leaves open is a row's first value."""
+    (dst, src), scalars = _operands(context, op), context.scalars
+    fields, width = context.fields(op["params"]) | context.fields(op["pad"]), dst.element_bytes
+    rows, length, left = fields["blockCount"], fields["blockLen"], fields["leftPadding"]
+    padding = scalars.add(left, fields["rightPadding"])
+    padded = scalars.add(length, scalars.mul(padding, width))
+    source = _Rows(src._replace(element=i8), scalars.add(length, fields["srcStride"]))
+    target = _Rows(dst._replace(element=i8), _local_pitch(context, padded, fields["dstStride"]))
+    uses_value = choose(context, fields["isPad"], padding, 0)
+    settings = [scalars.value(each, i64) for each in (left, uses_value, fields["paddingValue"])]
+    context.issue(
+        aicore.CopyOp.of(
+            _pipe(context, dst, src),
+            "pad_rows",
+            [_view(context, source, rows, length), *settings],
+            [_view(context, target, rows, scalars.round_up(padded, BLOCK_BYTES))],
+            attributes={"element_bytes": IntegerAttr(width, i64)},
+        )
+    )
+
+
+@RULES.rule("data_copy_pad_l2", "data_copy_pad_l2_ext")
+def lower_exact_store(context: Context, op: ApiOp) -> None:
+    (dst, src), fields, scalars = (
+        _operands(context, op),
+        context.fields(op["params"]),
+        context.scalars,
+    )
+    length = fields["blockLen"]
+    in_bytes: Sequence[Index] = (
+        length,
+        scalars.add(length, fields["dstStride"]),
+        _local_pitch(context, length, fields["srcStride"]),
+    )
+    # Lengths count bytes. Only a sum needs the elements, which cost the checker a division.
+    is_whole = all(isinstance(n, int) and n % dst.element_bytes == 0 for n in in_bytes)
+    if not is_whole and atomic_mode(context).handle.parts[0] == 0:
+        dst, src = dst._replace(element=i8), src._replace(element=i8)
+    length, dst_pitch, src_pitch = (scalars.div(each, dst.element_bytes) for each in in_bytes)
+    _copy_rows(context, _Rows(dst, dst_pitch), _Rows(src, src_pitch), fields["blockCount"], length)
+
+
+@RULES.rule("set_atomic_add", "set_atomic_none", "disable_dma_atomic")
+def lower_atomic_mode(context: Context, op: ApiOp) -> None:
+    cell, adds = atomic_mode(context), op.ROW.mnemonic == "set_atomic_add"
+    context.builder.assign(cell, cell.handle._replace(parts=(int(adds),)))
+
+
+@RULES.rule("init_global_memory", "fill_global", "init_output")
+def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
+    """The library fills the UB that no buffer has taken yet, and stores that over and over."""
+    if not context.reaches(Space.UB):
+        return
+    scalars, dst, size = context.scalars, context.tensor(op["dst"]), context.index(op["size"])
+    (used,) = used_bytes(context, Space.UB).handle.parts
+    end = context.chip.library_scratch.start or context.chip.memories[Space.UB].size
+    free = scalars.sub(end, used)
+    problem = "needs {value} bytes of UB beyond the buffers, and there are {limit}"
+    context.require(BLOCK_BYTES, free, Code.MEMORY_OVERFLOW, problem, "call it before InitBuffer")
+    most = _FILL_BYTES.get(op.ROW.mnemonic, _FILL_BYTES["init_global_memory"])
+    count = scalars.div(scalars.min(free, most), dst.element_bytes)
+    room = scalars.mul(count, dst.element_bytes)
+    borrowed = context.view(Tensor(Space.UB, dst.element, used, room), [count], reach=room)
+    given = op.get("value")
+    value = context.builder.scalar(given) if given else scalars.value(0, i64)
+    target = context.view(dst, [size])
+    context.issue(
+        aicore.VectorOp.of(Pipe.V, "fill", [value], [borrowed]),
+        *context.handshake(Pipe.V, Pipe.MTE3),
+    )
+    issue_variants(
+        context,
+        atomic_mode(context).handle.parts,
+        lambda adds: aicore.CopyOp.of(
+            Pipe.MTE3, "repeat", [borrowed], [target], (), ATOMIC if adds else {}
+        ),
+    )
+    if op.ROW.mnemonic != "init_output":
+        context.issue(aicore.BarrierOp.of(Pipe.MTE3))
+
+
+@RULES.rule("printf", "dump_tensor")
+def lower_debug_output(context: Context, op: ApiOp) -> None:
+    """A build can leave these out, so no verdict may rest on the barriers within them."""

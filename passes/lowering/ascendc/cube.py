@@ -1,5 +1,256 @@
-"""Rules for the cube unit's calls and the `Matmul` object."""
+"""Rules for the cube: loads into L0, products, and the way out of L0C."""
 
-from ascendir.passes.lowering.ascendc.context import RuleTable
+from xdsl.dialects.builtin import UnitAttr, bf16, f16
+from xdsl.ir import Attribute, SSAValue
 
-RULES = RuleTable()
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Box, Index
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.ascendc.cube import CO2Layout, QuantMode_t
+from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target.costs import FRACTAL
+from ascendir.passes.lowering.ascendc import matmul
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.variants import (
+    ATOMIC,
+    atomic_mode,
+    choose,
+    is_zero,
+    issue_variants,
+    issue_when,
+    only_with,
+)
+
+RULES = RuleTable(matmul.RULES)
+
+_FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
+_L0 = (Space.L0A, Space.L0B)
+_RESULT_BOX = Box(FRACTAL, FRACTAL, FRACTAL, 1)
+_NARROWED: dict[Attribute, int] = {f16: QuantMode_t["F322F16"], bf16: QuantMode_t["F322BF16"]}
+
+
+def _tensor_in(context: Context, op: ApiOp, name: str, *spaces: Space) -> Tensor:
+    tensor = context.tensor(op[name])
+    if tensor.space not in spaces:
+        raise context.builder.unsupported(
+            f"the {name} of {op.ROW.cxx_name} is not modelled in {tensor.space.upper()}",
+            f"put it in {' or '.join(space.upper() for space in spaces)}",
+        )
+    return tensor
+
+
+def _block(tensor: Tensor) -> int:
+    """The elements along a fractal's short side."""
+    return BLOCK_BYTES // tensor.element_bytes
+
+
+def _boxed(
+    context: Context, tensor: Tensor, sizes: list[Index], strides: list[Index], box: Box
+) -> SSAValue:
+    scalars, last = context.scalars, 0
+    for size, stride, side, step in zip(sizes, strides, box[:2], box[2:], strict=True):
+        index = scalars.sub(size, 1)
+        within = scalars.mul(scalars.rem(index, side), step)
+        last = scalars.add(last, scalars.add(scalars.mul(scalars.div(index, side), stride), within))
+    reach = scalars.mul(scalars.add(last, 1), tensor.element_bytes)
+    return context.view(tensor, sizes, strides, box, 0 if 0 in sizes else reach)
+
+
+def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index) -> SSAValue:
+    """A matrix in L0A. Its fractals follow one another along k, but on a5 along m."""
+    scalars, block = context.scalars, _block(tensor)
+    if context.chip.name == "a5":
+        strides = [FRACTAL * block, scalars.mul(scalars.round_up(m, FRACTAL), block)]
+    else:
+        width = choose(
+            context, aligns_k, scalars.round_up(k, max(FRACTAL, block)), scalars.round_up(k, block)
+        )
+        strides = [scalars.mul(width, FRACTAL), FRACTAL * block]
+    return _boxed(context, tensor, [m, k], strides, Box(FRACTAL, block, block, 1))
+
+
+def _right(context: Context, tensor: Tensor, k: Index, n: Index) -> SSAValue:
+    """A matrix in L0B. Its fractals follow one another along n, and each is stored by columns."""
+    scalars, block = context.scalars, _block(tensor)
+    strides = [scalars.mul(scalars.round_up(n, FRACTAL), block), FRACTAL * block]
+    return _boxed(context, tensor, [k, n], strides, Box(block, FRACTAL, 1, block))
+
+
+def _result(context: Context, tensor: Tensor, m: Index, n: Index, column: Index) -> SSAValue:
+    """Fractals of 16 by 16, with `column` elements from one column of them to the next."""
+    return _boxed(context, tensor, [m, n], [FRACTAL * FRACTAL, column], _RESULT_BOX)
+
+
+def _load(context: Context, src: Tensor, source: SSAValue, target: SSAValue) -> None:
+    pipe = Pipe.MTE2 if src.space is Space.GM else Pipe.MTE1
+    context.issue(aicore.CopyOp.of(pipe, "copy", [source], [target]))
+
+
+@RULES.rule("load_data_l0", "load_data_g2l")
+def lower_fractal_load(context: Context, op: ApiOp) -> None:
+    scalars, fields = context.scalars, context.fields(op["params"])
+    src = _tensor_in(context, op, "src", Space.L1, Space.GM)
+    dst = _tensor_in(context, op, "dst", *_L0, *[Space.L1] * (src.space is Space.GM))
+    block, transposes = _block(dst), fields["ifTranspose"]
+    only_with(context, fields, addrMode=0)
+    if block != FRACTAL or src.space is Space.GM:
+        only_with(context, fields, ifTranspose=0)
+    sizes, size = [fields["repeatTimes"], FRACTAL, block], FRACTAL * block
+    source = context.view(
+        context.at(src, scalars.mul(fields["startIndex"], _FRACTAL_BYTES)),
+        sizes,
+        [
+            scalars.mul(fields["srcStride"], size),
+            choose(context, transposes, 1, block),
+            choose(context, transposes, block, 1),
+        ],
+    )
+    pitch = scalars.mul(scalars.add(fields["dstGap"], 1), size)
+    _load(context, src, source, context.view(dst, sizes, [pitch, block, 1]))
+
+
+_SQUARES = {
+    1: ([2, 16, 32], [16, 1, 32], [32, 1]),
+    2: ([1, 16, 16], [256, 1, 16], [16, 1]),
+    4: ([2, 2, 8, 8], [64, 128, 1, 8], [64, 8, 1]),
+}
+"""By the bytes of an element, how a square is transposed. It takes one fractal or two.
+
+The sizes, of which the first counts the fractals written; the strides in the source; and the
+strides within a fractal written.
+"""
+
+
+@RULES.rule("load_data_with_transpose")
+def lower_transposing_load(context: Context, op: ApiOp) -> None:
+    scalars, fields = context.scalars, context.fields(op["params"])
+    src, dst = _tensor_in(context, op, "src", Space.L1), _tensor_in(context, op, "dst", *_L0)
+    if dst.element_bytes not in _SQUARES:
+        raise context.builder.unsupported(f"the cube takes no {dst.element}", "use a narrower type")
+    only_with(context, fields, addrMode=0)
+    square, read, written = _SQUARES[dst.element_bytes]
+    size, sizes = FRACTAL * _block(dst), [fields["repeatTimes"], *square]
+    source = context.view(
+        context.at(src, scalars.mul(fields["startIndex"], square[0] * _FRACTAL_BYTES)),
+        sizes,
+        [scalars.mul(fields["srcStride"], square[0] * size), *read],
+    )
+    pitches = [scalars.mul(scalars.add(fields[gap], 1), size) for gap in ("dstGap", "dstFracGap")]
+    _load(context, src, source, context.view(dst, sizes, [*pitches, *written]))
+
+
+@RULES.rule("load_data_3d_l0_v2")
+def lower_window_load(context: Context, op: ApiOp) -> None:
+    """With a filter of 1 by 1, the image is a matrix with a row for each pixel."""
+    scalars, fields = context.scalars, context.fields(op["params"])
+    src, dst = _tensor_in(context, op, "src", Space.L1), _tensor_in(context, op, "dst", *_L0)
+    zeros = [f"padList[{side}]" for side in range(4)] + ["enSmallK", "filterSizeW", "filterSizeH"]
+    only_with(
+        context, fields, filterW=1, filterH=1, strideW=1, strideH=1, **dict.fromkeys(zeros, 0)
+    )
+    block, rows, cols = _block(src), fields["mExtension"], fields["kExtension"]
+    pixels = scalars.mul(fields["l1H"], fields["l1W"])
+    first = scalars.add(
+        scalars.mul(fields["kStartPt"], pixels), scalars.mul(fields["mStartPt"], block)
+    )
+    src = context.at(src, scalars.mul(first, src.element_bytes))
+    strides = [block, scalars.mul(pixels, block)]
+    source = _boxed(context, src, [rows, cols], strides, Box(1, block, block, 1))
+    if dst.space is Space.L0B:
+        return _load(context, src, source, _right(context, dst, rows, cols))
+    if not isinstance(transposes := fields["enTranspose"], int):
+        raise context.builder.unsupported("enTranspose must be a constant", "branch on it")
+    m, k = (cols, rows) if transposes else (rows, cols)
+    target = _left(context, dst, m, k, transposes)
+    operation = "transpose" if transposes else "copy"
+    context.issue(aicore.CopyOp.of(Pipe.MTE1, operation, [source], [target]))
+
+
+def _follow_unit_flag(context: Context, fields: dict[str, Index], first: Pipe, then: Pipe) -> None:
+    """The hardware then orders M and FIX block by block. Here it does so for the whole call."""
+    if context.runs(first, then):
+        issue_when(context, fields["unitFlag"], lambda: context.handshake(first, then))
+
+
+@RULES.rule("mmad", "mmad_with_bias")
+def lower_mmad(context: Context, op: ApiOp) -> None:
+    scalars, fields = context.scalars, context.fields(op["params"])
+    only_with(context, fields, fmOffset=0, enSsparse=0, enWinogradA=0, enWinogradB=0)
+    m, n, k = fields["m"], fields["n"], fields["k"]
+    left = _tensor_in(context, op, "fm", Space.L0A)
+    right = _right(context, _tensor_in(context, op, "filter", Space.L0B), k, n)
+    column = scalars.mul(scalars.round_up(m, FRACTAL), FRACTAL)
+    result = _result(context, _tensor_in(context, op, "dst", Space.L0C), m, n, column)
+    if op.get("bias") is None:
+        only_with(context, fields, cmatrixSource=0)
+        adds = choose(context, fields["isBias"], 1, is_zero(context, fields["cmatrixInitVal"]))
+        start = result
+    else:
+        adds, start = 1, context.view(_tensor_in(context, op, "bias", Space.BIAS), [n])
+    # A single row lies in L0A as a plain vector.
+    is_row = is_zero(context, scalars.sub(m, 1))
+    lefts = {
+        True: context.view(left, [is_row, k], [0, 1]) if is_row != 0 else None,
+        False: _left(context, left, m, k, fields["kDirectionAlign"]) if is_row != 1 else None,
+    }
+    _follow_unit_flag(context, fields, Pipe.FIX, Pipe.M)
+    issue_variants(
+        context,
+        [adds, is_row],
+        lambda adds, is_row: aicore.CubeOp.of(
+            Pipe.M, "matmul", [*[start] * adds, *filter(None, [lefts[is_row]]), right], [result]
+        ),
+    )
+
+
+def _drain(
+    context: Context, op: ApiOp, fields: dict[str, Index], by_rows: Index, relu: Index
+) -> None:
+    scalars, src = context.scalars, _tensor_in(context, op, "src", Space.L0C)
+    dst = _tensor_in(context, op, "dst", Space.GM, Space.L1)
+    mode = QuantMode_t["NoQuant"] if dst.element == src.element else _NARROWED.get(dst.element)
+    if mode is None or (mode and src.element.name != "f32"):
+        raise context.builder.unsupported(
+            f"quantizing {src.element} to {dst.element} is not modelled",
+            "keep the type, or narrow f32 to f16 or bf16",
+        )
+    only_with(context, fields, quantPre=int(mode))
+    if not isinstance(by_rows, int):
+        raise context.builder.unsupported("the layout must be a constant", "branch on it")
+    m, n = fields["mSize"], fields["nSize"]
+    source = _result(context, src, m, n, scalars.mul(fields["srcStride"], FRACTAL))
+    if by_rows:
+        target = context.view(dst, [m, n], [fields["dstStride"], 1])
+    else:
+        target = _result(context, dst, m, n, scalars.mul(fields["dstStride"], _block(dst)))
+
+    def variant(clamps: bool, adds: bool) -> aicore.Instruction:
+        attributes = {**(ATOMIC if adds else {}), **({"relu": UnitAttr()} if clamps else {})}
+        return aicore.CopyOp.of(Pipe.FIX, "copy", [source], [target], (), attributes)
+
+    _follow_unit_flag(context, fields, Pipe.M, Pipe.FIX)
+    adds = atomic_mode(context).handle.parts[0] if dst.space is Space.GM else 0
+    issue_variants(context, [relu, adds], variant)
+
+
+@RULES.rule("fixpipe")
+def lower_fixpipe(context: Context, op: ApiOp) -> None:
+    fields, config = context.fields(op["params"]), op.get("config")
+    layout = context.fields(config)["format"] if config else CO2Layout.ROW_MAJOR
+    if layout == CO2Layout.COLUMN_MAJOR:
+        raise context.builder.unsupported("COLUMN_MAJOR is not modelled", "use ROW_MAJOR or NZ")
+    only_with(context, fields, isChannelSplit=0, **({"ndNum": 1} if layout != 0 else {}))
+    _drain(context, op, fields, layout, fields["reluEn"])
+
+
+@RULES.rule("data_copy_co12dst")
+def lower_copy_of_result(context: Context, op: ApiOp) -> None:
+    fields = context.fields(op["params"])
+    only_with(context, fields, channelSplit=0, clipReluPre=0, eltWiseOp=0)
+    _drain(context, op, fields, fields["nz2ndEn"], fields["reluPre"])
+
+
+@RULES.rule("set_fixpipe_nz2nd_flag")
+def lower_matrix_count(context: Context, op: ApiOp) -> None:
+    """Its strides lie between matrices, so one matrix needs neither."""
+    only_with(context, {"ndNum": context.index(op["ndNum"])}, ndNum=1)

@@ -15,6 +15,7 @@ from ascendir.passes.lowering.ascendc import (
     allocation,
     copies,
     cube,
+    group_limits,
     groups,
     launch,
     ordering,
@@ -33,7 +34,7 @@ _FAMILIES = allocation, copies, cube, groups, launch, ordering, queues, tensors,
 RULES = RuleTable({name: rule for family in _FAMILIES for name, rule in family.RULES.items()})
 
 _KERNEL_TYPES = {"vector": [Core.VECTOR], "cube": [Core.CUBE], "mix": [Core.CUBE, Core.VECTOR]}
-_OF_MIXED_KERNELS = ("cross_core_", "cube_group", "create_cube_res_group")
+_OF_MIXED_KERNELS = ("regist_matmul_obj", "cross_core_", "cube_group", "create_cube_res_group")
 
 
 class AscendCRules:
@@ -70,6 +71,8 @@ class AscendCRules:
 
     def lower_op(self, op: Operation) -> bool:
         context = self._context
+        if op in context.unreached:
+            return True
         if isinstance(op, ApiOp) and (rule := RULES.get(op.ROW.mnemonic)):
             rule(context, op)
         elif isinstance(op, scf.IfOp) and isinstance(taken := context.builder.index(op.cond), int):
@@ -91,6 +94,7 @@ class AscendCRules:
             builder.bind(result, value.handle if isinstance(value, Cell) else value)
 
     def function_attributes(self) -> dict[str, Attribute]:
+        group_limits.check_own_flags(self._context)
         attributes: dict[str, Attribute] = {
             aicore.USABLE_IDS: IntegerAttr(ordering.AUTHORS_IDS, i64)
         }

@@ -1,20 +1,70 @@
-"""Rules for plain values: parameter structs, pointers and arrays on the stack."""
+"""Finds the rule for an op on plain values: constants, structs, pointers and arrays."""
 
-from xdsl.ir import Operation
+from xdsl.dialects import arith, emitc, memref
+from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.utils.hints import isa
 
-from ascendir.dialects.aicore import Index
-from ascendir.dialects.ascendc import ConstructOp, StructType
+from ascendir.dialects.ascendc import ConstructOp, StructType, emitasc
+from ascendir.dialects.ascendc.matmul import MatmulType
+from ascendir.passes.lowering.ascendc import fields, pointers
 from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.builder import Handle
+from ascendir.passes.lowering.ascendc.conversions import converted, from_bits
+from ascendir.passes.lowering.ascendc.matmul import new_matmul
+
+
+def _constant(context: Context, value: Attribute | None) -> SSAValue:
+    if isa(value, IntegerAttr):
+        return from_bits(context, value.value.data, value.type)
+    if isa(value, FloatAttr):
+        return context.builder.emit(arith.ConstantOp(value)).result
+    raise context.builder.unsupported(f"the constant {value} is not modelled", "write a number")
 
 
 def lower_value_op(context: Context, op: Operation) -> bool:
-    if isinstance(op, ConstructOp) and isinstance(made := op.result.type, StructType):
-        parts: list[Index] = [field.default for field in made.FIELDS.values()]
-        for number, (field, value) in enumerate(zip(made.FIELDS.values(), op.values, strict=False)):
-            parts[number] = (
-                context.builder.scalar(value) if field.type == "T" else context.index(value)
+    builder = context.builder
+    match op:
+        case ConstructOp() if isinstance(made := op.result.type, StructType):
+            fields.lower_construct(context, op, made)
+        case ConstructOp() if isinstance(made := op.result.type, MatmulType):
+            builder.bind(op.result, new_matmul(made))
+        case emitasc.MemberOp():
+            fields.lower_member(context, op)
+        case emitasc.SetMemberOp():
+            fields.lower_set_member(context, op)
+        case emitasc.DereferenceOp() if isinstance(
+            op.result.type, IntegerType | IndexType | AnyFloat
+        ):
+            pointers.load(context, op.base, (), op.result)
+        case emitasc.CopyStructOp() | emitasc.DereferenceOp():
+            fields.lower_copy_struct(context, op)
+        case emitasc.PtrOffsetOp():
+            pointers.lower_offset(context, op)
+        case emitasc.ReinterpretCastOp() | memref.CastOp():
+            pointers.lower_cast(context, op)
+        case memref.AllocaOp():
+            pointers.allocate(context, op.memref)
+        case memref.LoadOp():
+            pointers.load(context, op.memref, op.indices, op.res)
+        case memref.StoreOp():
+            pointers.store(context, op.memref, op.indices, builder.scalar(op.value))
+        case emitasc.VariableOp():
+            first = builder.scalar(op.value) if op.value else _constant(context, op.static_value)
+            pointers.allocate(context, op.result)
+            pointers.store(context, op.result, (), first)
+        case emitasc.ConstantOp():
+            builder.bind(op.result, _constant(context, op.value))
+        case emitasc.CastOp():
+            builder.bind(op.result, converted(context, builder.scalar(op.source), op.result.type))
+        case emitasc.Verbatim():
+            raise builder.unsupported(
+                f"the effects of the verbatim text {op.text} are unknown", "write it as API calls"
             )
-        context.builder.bind(op.result, Handle(made, tuple(parts)))
-        return True
-    return False
+        case emitasc.CallOpaqueOp() | emitc.EmitC_CallOpaqueOp():
+            raise builder.unsupported(
+                f"the effects of the opaque call of {op.callee} are unknown",
+                "write it as API calls, or as a function of the module",
+            )
+        case _:
+            return isinstance(op, emitasc.IncludeOp | emitasc.DeclarePyStructOp)
+    return True

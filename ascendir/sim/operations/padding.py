@@ -1,0 +1,58 @@
+"""Transfers that write more than they read."""
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.moving import padded
+
+
+def _in_blocks(source: Array, shape: tuple[int, ...]) -> Array:
+    """The last axis becomes two, and is filled up with zeros."""
+    zero = np.zeros((), source.dtype)
+    return padded(source, (*shape[:-2], prod(shape[-2:])), zero).reshape(shape)
+
+
+def _split_rows(call: Call) -> Sequence[Array]:
+    shape, dtype = call.outs[0]
+    return (_in_blocks(call.ins[0].view(dtype), shape),)
+
+
+def _spread_split_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (_in_blocks(undefined[0], call.outs[0].shape),)
+
+
+def _surrounded(call: Call, rows: Array, value: Array) -> Array:
+    """Rows of bytes after `left` elements of filler: `value` if it is used, else a row's first."""
+    _, left, uses_value, _ = call.ins
+    width, shape = int(call.options["element_bytes"]), call.outs[0].shape
+    filler = value[:width] if uses_value or rows.shape[-1] < width else rows[..., :width]
+    result = np.array(np.broadcast_to(np.tile(filler, shape[-1] // width), shape))
+    start = int(left) * width
+    result[..., start : start + rows.shape[-1]] = rows
+    return result
+
+
+def _pad_rows(call: Call) -> Sequence[Array]:
+    return (_surrounded(call, call.ins[0], call.ins[3].reshape(1).view(call.outs[0].dtype)),)
+
+
+def _spread_pad_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (_surrounded(call, undefined[0], np.zeros(call.ins[3].itemsize, np.bool_)),)
+
+
+def _repeat(call: Call) -> Sequence[Array]:
+    return (np.resize(call.ins[0], call.outs[0].shape),)
+
+
+def _spread_repeat(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (np.resize(undefined[0], call.outs[0].shape),)
+
+
+ROWS: dict[str, Meaning] = {
+    "split_rows": Meaning(_split_rows, _spread_split_rows),
+    "pad_rows": Meaning(_pad_rows, _spread_pad_rows),
+    "repeat": Meaning(_repeat, _spread_repeat),
+}
