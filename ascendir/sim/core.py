@@ -17,6 +17,7 @@ from ascendir.sim.machine import Machine
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import Source, Track
 from ascendir.sim.signals import CoreName, Exchange, Signal
+from ascendir.sim.watching import Partner, Publish, Question, Watch
 from ascendir.sim.work import Errand, Work
 
 Registers = list[Any]
@@ -158,6 +159,20 @@ class Core:
     def await_signal(self, source: Source, pipe: Pipe, counter: int | str) -> bool:
         mailbox = self._exchange.mailbox(self.name, counter)
         return self._issue(pipe, Wait(source, mailbox, is_between_cores=True))
+
+    def publish(self, source: Source, pipe: Pipe, region: Region) -> bool:
+        return self._issue(pipe, Publish(source, self._exchange.board, region))
+
+    def watch(self, source: Source, question: Question, receive: Callable[[int], None]) -> bool:
+        def answer(value: int) -> None:
+            self._cache.flush(question.region)
+            receive(value)
+
+        return self._issue(Pipe.S, Watch(source, self._exchange.board, question, answer))
+
+    def claim(self, key: int) -> Partner:
+        """The first core to claim this key."""
+        return self._exchange.board.claims.setdefault(key, self)
 
     def join(self, source: Source, kind: str) -> Iterator[None]:
         meeting = self._exchange.meeting_of_all(kind)

@@ -6,6 +6,7 @@ from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.core import Core
 from ascendir.sim.history import describe_core
 from ascendir.sim.results import Source, Track
+from ascendir.sim.watching import Watch
 
 _MAX_NOTES = 8
 
@@ -13,13 +14,17 @@ _MAX_NOTES = 8
 def hang_of(cores: Iterable[Core], unstarted_blocks: int) -> Finding:
     causes: dict[tuple[Source, str], list[Track]] = {}
     others: dict[tuple[Source, str], list[Track]] = {}
+    roots: dict[tuple[Source, str], list[Track]] = {}
     for core in cores:
         for lane in core.lanes.values():
             if lane.queue:
                 job = lane.queue[0][0]
                 awaited = job.awaited()
                 key = job.source, awaited or "a pipe that is itself held"
-                (causes if awaited else others).setdefault(key, []).append(lane.track)
+                is_root = isinstance(job, Watch) and job.cause() is not None
+                table = roots if is_root else causes if awaited else others
+                table.setdefault(key, []).append(lane.track)
+    causes = roots | causes
     first, *rest = [
         Note(_describe(*key, tracks), key[0].position) for key, tracks in (causes or others).items()
     ]

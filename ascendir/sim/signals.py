@@ -12,6 +12,7 @@ from ascendir.sim.flags import Mailbox
 from ascendir.sim.history import merged
 from ascendir.sim.lane import Lane, Token
 from ascendir.sim.results import Source
+from ascendir.sim.watching import Board
 
 CUBE, VECTORS = "cube", ("vector0", "vector1")
 _IDS, _MAX_COUNT = 16, 15
@@ -32,6 +33,7 @@ class Exchange:
     def __init__(self, blocks: int, cores: Sequence[str]) -> None:
         """`cores` are those that run in each block."""
         self._blocks, self._cores = blocks, cores
+        self.board = Board()
         self._mailboxes: dict[tuple[CoreName, Hashable], Mailbox] = {}
         self._arrivals: defaultdict[Meeting, dict[CoreName, deque[Token]]] = defaultdict(dict)
 

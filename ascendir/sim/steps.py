@@ -20,6 +20,7 @@ from ascendir.sim.machine import BUFFER_BITS, address_of_buffer
 from ascendir.sim.memory import Layout, Region
 from ascendir.sim.operations import MEANINGS
 from ascendir.sim.results import Source
+from ascendir.sim.watching import Question, describe_partner
 
 Step = Callable[[Registers], bool | None]
 """It returns True if the program has to pause."""
@@ -112,6 +113,13 @@ class Steps:
             case aicore.AwaitOp():
                 held, counter = self._pipe(op.pipe.data, source), self._registers[op.id]
                 return lambda r: Core.await_signal(r[0], source, held, r[counter])
+            case aicore.PublishOp():
+                pipe, word = self._pipe(op.pipe.data, source), self._registers[op.view]
+                return lambda r: Core.publish(r[0], source, pipe, _usable(r[word], source))
+            case aicore.WatchOp():
+                return self._watch(op, source)
+            case aicore.ClaimOp():
+                return self._claim(op, source)
             case aicore.FlushCacheOp():
                 line = self._registers[op.view] if op.view else None
                 return lambda r: Core.flush(r[0], source, None if line is None else r[line])
@@ -176,6 +184,29 @@ class Steps:
                 r[out] = np.frombuffer(value, dtype).item()
 
             return Core.load(r[0], instruction, _element(r[view], dtype, source), receive)
+
+        return step
+
+    def _watch(self, op: aicore.WatchOp, source: Source) -> Step:
+        view, value, partner, number, out = self._registers.all([*op.operands, op.result])
+        until, wording = aicore.Until(op.until.data), op.wording
+
+        def step(r: Registers) -> bool:
+            region = _usable(r[view], source)
+            question = Question(until, region, r[value], r[partner], r[number], wording)
+            return Core.watch(r[0], source, question, lambda seen: r.__setitem__(out, seen))
+
+        return step
+
+    def _claim(self, op: aicore.ClaimOp, source: Source) -> Step:
+        key, number = self._registers.all(op.operands)
+        code = Code(op.code.data) if op.code.data in list(Code) else Code.BAD_OPERAND
+
+        def step(r: Registers) -> None:
+            if (first := Core.claim(r[0], r[key])) is not r[0]:
+                problem = op.problem.data.replace("{partner}", describe_partner(first))
+                problem = problem.replace("{number}", str(r[number]))
+                raise Stop(code, source, problem, Note(op.way_out.data))
 
         return step
 

@@ -42,7 +42,9 @@ def survey(program: Program) -> Survey:
         view for op in ops if isinstance(op, aicore.Instruction) for view in (*op.outs, *op.scratch)
     ]
     written = buffers_behind([*outs, *(op.view for op in stores)])
-    scalar_read = buffers_behind(op.view for op in ops if isinstance(op, aicore.LoadOp))
+    scalar_read = buffers_behind(
+        op.view for op in ops if isinstance(op, aicore.LoadOp | aicore.WatchOp)
+    )
     steering = [value for op in ops for value in _steering_operands(op)]
     steering += [op.value for op in stores if _space(op.view) is Space.STACK]
     loaded = [

@@ -65,6 +65,7 @@ from ascendir.dialects.aicore.queue_state import (
 )
 from ascendir.dialects.aicore.sync import BarrierOp, FlagOp, SetFlagOp, WaitFlagOp
 from ascendir.dialects.aicore.view import Geometry, Index, ViewOp
+from ascendir.dialects.aicore.watching import ClaimOp, HangWording, PublishOp, Until, WatchOp
 
 AICore = Dialect(
     "aicore",
@@ -89,6 +90,9 @@ AICore = Dialect(
         QueueOp,
         AllocateOp,
         RequireOp,
+        PublishOp,
+        WatchOp,
+        ClaimOp,
     ],
     [ViewType, PipeAttr, SpaceAttr, IndicesAttr],
 )
@@ -113,17 +117,20 @@ __all__ = [
     "AwaitOp",
     "BarrierOp",
     "Box",
+    "ClaimOp",
     "CopyOp",
     "CubeOp",
     "FenceOp",
     "FlagOp",
     "FlushCacheOp",
     "Geometry",
+    "HangWording",
     "Index",
     "Instruction",
     "LaunchValue",
     "LaunchValueOp",
     "LoadOp",
+    "PublishOp",
     "QueueAction",
     "QueueFault",
     "QueueOp",
@@ -135,10 +142,12 @@ __all__ = [
     "SignalOp",
     "StoreOp",
     "SyncAllOp",
+    "Until",
     "VectorOp",
     "ViewOp",
     "ViewType",
     "WaitFlagOp",
+    "WatchOp",
     "attributes_of_argument",
     "core_of",
     "describe_flag",

@@ -91,6 +91,8 @@ class Row:
     template: str = ""
     """The C++ template parameters likewise. Those that are types are `_`."""
     dialect: str = "ascendc"
+    callbacks: tuple[str, ...] = ()
+    """The attributes that name functions which the library calls."""
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -300,5 +302,10 @@ def define(row: Row) -> type[ApiOp]:
     return type(
         row.cxx_name,
         (ApiOp,),
-        {"name": f"{row.dialect}.{row.mnemonic}", "ROW": row, "AUTHORS_NAME": row.cxx_name},
+        {
+            "name": f"{row.dialect}.{row.mnemonic}",
+            "ROW": row,
+            "AUTHORS_NAME": row.cxx_name,
+            "CALLBACKS": row.callbacks,
+        },
     )

@@ -77,6 +77,7 @@ ROWS: tuple[Row, ...] = (
         "cube_group",
         call="desc blockStart blockSize msgQueueSize tiling",
         template="_ _ _ _",
+        callbacks=("init", "call"),
     ),
     Row("cube_group.assign_queue", "AssignQueue", f"{_GROUP} queueId:int"),
     Row("cube_group.alloc_message", "AllocMessage", _GROUP, "pointer", template=_MODE),

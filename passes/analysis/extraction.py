@@ -46,7 +46,14 @@ _LAUNCH_RANGES: dict[str, tuple[int, int | None]] = {
     aicore.LaunchValue.SUBBLOCK_IDX: (0, 1),
     aicore.LaunchValue.SUBBLOCK_NUM: (1, 2),
 }
-_WITHOUT_ORDER = (aicore.AwaitOp, aicore.FenceOp, scf.YieldOp, scf.ConditionOp, ReturnOp)
+_WITHOUT_ORDER = (
+    aicore.AwaitOp,
+    aicore.ClaimOp,
+    aicore.FenceOp,
+    scf.YieldOp,
+    scf.ConditionOp,
+    ReturnOp,
+)
 _BESIDE_OTHERS = (aicore.QueueOp, aicore.RequireOp)
 """They cannot be sealed in with their source op's other steps, which use their results."""
 
@@ -173,6 +180,10 @@ class _Extractor:
                 return Barrier(op, op.pipe.data)
             case aicore.SignalOp() | aicore.SyncAllOp() | aicore.FlushCacheOp():
                 return Notice(op)
+            case aicore.PublishOp():
+                return Notice(op)
+            case aicore.WatchOp():
+                self._values[op.result] = self._unknown(op.result, depth)
             case aicore.LaunchValueOp():
                 self._values[op.result] = self._algebra.unknown(0, *_LAUNCH_RANGES[op.which.data])
             case aicore.QueueOp():

@@ -16,6 +16,7 @@ from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import Kernel, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import Lowered, Origin, chip_of
+from ascendir.passes.lowering.calls import Callback
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +74,12 @@ def _shared_calls(origins: dict[Operation, Origin]) -> SharedCall:
 
     def shared_call(op: Operation) -> Operation | None:
         calls = origins[op].calls if ways else ()
-        return next((call for call in calls if len(ways[call.callee.string_value()]) > 1), None)
+        for call in calls:
+            if isinstance(call, Callback):
+                return call.site
+            if len(ways[call.callee.string_value()]) > 1:
+                return call
+        return None
 
     return shared_call
 

@@ -10,7 +10,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.ascendc.share import Share
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
-from ascendir.passes.lowering.calls import CallGraph, nested_ops
+from ascendir.passes.lowering.calls import CallGraph
 
 ENTRY = "ascendc.global"
 NO_INLINE = "no_inline"
@@ -24,8 +24,8 @@ def non_inline_functions(module: ModuleOp) -> list[Finding]:
     unread = deque(kernels)
     while unread:
         caller = unread.popleft()
-        for call in nested_ops(caller):
-            if isinstance(call, CallOp) and graph.callees[call] not in chains:
+        for call in graph.calls_in(caller):
+            if graph.callees[call] not in chains:
                 chains[graph.callees[call]] = (*chains[caller], (caller, call))
                 unread.append(graph.callees[call])
     return [

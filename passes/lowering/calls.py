@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation
 
@@ -26,6 +26,25 @@ def nested_ops(op: Operation) -> list[Operation]:
     return found
 
 
+class Callback(CallOp):
+    """A call that a library op makes. It stands in no block, and takes its op's place."""
+
+    site: Operation
+
+    def parent_op(self) -> Operation | None:
+        return self.site.parent_op()
+
+
+def _callbacks(op: Operation) -> dict[str, CallOp]:
+    """An op's class names in `CALLBACKS` the attributes that hold such functions."""
+    calls: dict[str, CallOp] = {}
+    for key in getattr(op, "CALLBACKS", ()):
+        if isinstance(symbol := op.attributes.get(key), SymbolRefAttr):
+            call = calls[key] = Callback(symbol, [], [])
+            call.site, call.location = op, op.location
+    return calls
+
+
 def _functions(module: ModuleOp) -> Iterator[FuncOp]:
     for op in module.ops:
         if isinstance(op, ModuleOp):
@@ -45,6 +64,9 @@ class CallGraph:
         for function in self._ops:
             self._named.setdefault(function.sym_name.data, []).append(function)
         self.callees: dict[CallOp, FuncOp] = {}
+        self.callbacks = {
+            op: calls for ops in self._ops.values() for op in ops if (calls := _callbacks(op))
+        }
         self._reached: dict[FuncOp, dict[FuncOp, None]] = {}
         for function in self._ops:
             self._visit(function, ())
@@ -62,6 +84,13 @@ class CallGraph:
             scope = scope.parent_op()
         return candidates[0] if len(candidates) == 1 else None
 
+    def calls_in(self, function: FuncOp) -> Iterator[CallOp]:
+        for op in self._ops[function]:
+            if isinstance(op, CallOp):
+                yield op
+            elif op in self.callbacks:
+                yield from self.callbacks[op].values()
+
     def reachable_ops(self, function: FuncOp) -> list[Operation]:
         """The ops of a function and of all that it calls, each once."""
         return [op for reached in self._reached[function] for op in self._ops[reached]]
@@ -75,9 +104,7 @@ class CallGraph:
             )
         reached = {function: None}
         active = (*callers, function)
-        for call in self._ops[function]:
-            if not isinstance(call, CallOp):
-                continue
+        for call in self.calls_in(function):
             name = (call.callee.root_reference, *call.callee.nested_references)[-1].data
             callee = self.resolve(name, call)
             if callee is None:

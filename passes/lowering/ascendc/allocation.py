@@ -18,6 +18,7 @@ from ascendir.passes.lowering.ascendc.context import (
     RuleTable,
     Tensor,
 )
+from ascendir.passes.lowering.ascendc.group_limits import check_buffer
 from ascendir.passes.lowering.ascendc.queues import close_queue
 from ascendir.passes.lowering.ascendc.tensors import element_of, static_tensor
 from ascendir.passes.lowering.builder import Cell, Handle
@@ -51,6 +52,7 @@ def _require_fit(context: Context, space: Space, used: Index) -> None:
         problem = f"brings the buffers in {space.upper()} to {{value}} bytes, of {{limit}}"
         size = context.chip.memories[space].size
         context.require(used, size, Code.MEMORY_OVERFLOW, problem, "use fewer or shorter buffers")
+        check_buffer(context, space, used)
 
 
 def _length(context: Context, op: ApiOp, space: Space) -> Index:

@@ -17,6 +17,7 @@ from ascendir.passes.lowering.ascendc.context import (
     RuleTable,
     Tensor,
 )
+from ascendir.passes.lowering.ascendc.group_limits import check_buffer
 
 RULES = RuleTable()
 
@@ -44,6 +45,7 @@ def lower_declaration(context: Context, op: ApiOp) -> None:
 def lower_static_tensor(context: Context, op: ApiOp) -> None:
     space, address = op.member("pos", TPosition).space, context.index(op["addr"])
     tensor = static_tensor(context, op, space, address, context.index(op["count"]))
+    check_buffer(context, space, address, tensor.room)
     context.builder.bind(op.result, tensor.handle)
 
 

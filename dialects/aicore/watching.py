@@ -1,0 +1,127 @@
+"""Words of GM through which any two cores hand over to each other, one of them spinning."""
+
+from enum import StrEnum
+from typing import NamedTuple, Self
+
+from xdsl.dialects.builtin import IndexType, StringAttr, i64
+from xdsl.ir import SSAValue
+from xdsl.irdl import IRDLOperation, attr_def, irdl_op_definition, operand_def, result_def
+from xdsl.utils.exceptions import VerifyException
+
+from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
+from ascendir.dialects.target import Pipe
+
+INDEX = IndexType()
+
+
+class Until(StrEnum):
+    EQUAL = "equal"
+    NEWS = "news"
+    """Another value is published, which the watch then takes: no second watch is let by for it."""
+    TEST = "test"
+    """As `EQUAL`, for one trip of a spin that the program writes itself."""
+
+
+class HangWording(NamedTuple):
+    """What a watch that never ends waits for, and why. `{number}` stands for its operand."""
+
+    awaited: str
+    taken: str
+    """The word's value was taken, and nothing was published since."""
+    unclaimed: str
+    """No core has claimed the partner's key."""
+    abandoned: str
+    """The core that did, `{partner}`, has ended."""
+
+
+@irdl_op_definition
+class PublishOp(IRDLOperation):
+    """Once the pipe's earlier ops are complete, shows watchers what a word of GM holds."""
+
+    name = "aicore.publish"
+
+    view = operand_def(ViewType)
+    pipe = attr_def(PipeAttr)
+
+    assembly_format = "$view attr-dict `:` type($view)"
+
+    @classmethod
+    def of(cls, pipe: Pipe, view: SSAValue) -> Self:
+        return cls.create(operands=[view], attributes={"pipe": pipe_attr(pipe)})
+
+
+@irdl_op_definition
+class WatchOp(IRDLOperation):
+    """Holds issue until a word's published value is as asked, and gives that value.
+
+    What follows is ordered after the publication, and the word's line leaves the scalar cache.
+    A watched word must start as zero.
+    """
+
+    name = "aicore.watch"
+
+    view = operand_def(ViewType)
+    value = operand_def(INDEX)
+    partner = operand_def(i64)
+    """The key that is claimed by the core that should publish."""
+    number = operand_def(INDEX)
+    result = result_def(INDEX)
+    until = attr_def(StringAttr)
+    awaited = attr_def(StringAttr)
+    taken = attr_def(StringAttr)
+    unclaimed = attr_def(StringAttr)
+    abandoned = attr_def(StringAttr)
+
+    assembly_format = "$until $view `,` $value `,` $partner `,` $number attr-dict `:` type($view)"
+
+    @classmethod
+    def of(
+        cls,
+        until: Until,
+        view: SSAValue,
+        value: SSAValue,
+        partner: SSAValue,
+        number: SSAValue,
+        wording: HangWording,
+    ) -> Self:
+        texts = {"until": until.value, **wording._asdict()}
+        return cls.create(
+            operands=[view, value, partner, number],
+            result_types=[INDEX],
+            attributes={key: StringAttr(text) for key, text in texts.items()},
+        )
+
+    @property
+    def wording(self) -> HangWording:
+        return HangWording(
+            self.awaited.data, self.taken.data, self.unclaimed.data, self.abandoned.data
+        )
+
+    def verify_(self) -> None:
+        if self.until.data not in list(Until):
+            raise VerifyException(f"expected one of {', '.join(Until)}")
+
+
+@irdl_op_definition
+class ClaimOp(IRDLOperation):
+    """Makes this core the partner that a key stands for. A second core's claim is a finding.
+
+    In the problem, `{number}` stands for the operand and `{partner}` for the first core.
+    """
+
+    name = "aicore.claim"
+
+    key = operand_def(i64)
+    number = operand_def(INDEX)
+    code = attr_def(StringAttr)
+    problem = attr_def(StringAttr)
+    way_out = attr_def(StringAttr)
+
+    assembly_format = "$key `,` $number attr-dict"
+
+    @classmethod
+    def of(cls, key: SSAValue, number: SSAValue, code: str, problem: str, way_out: str) -> Self:
+        texts = {"code": code, "problem": problem, "way_out": way_out}
+        return cls.create(
+            operands=[key, number], attributes={k: StringAttr(v) for k, v in texts.items()}
+        )
