@@ -1,0 +1,1 @@
+"""From Ascend C source to the `ascendc` dialect."""

@@ -1,0 +1,85 @@
+"""Takes what is not standard C++ out of the tokens, and keeps what it said."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ascendir.frontend.tokens import Token, partners
+
+LAUNCH = "launch"
+"""The mark on the `(` that followed `<<<...>>>`."""
+
+_REMOVED_MARKS = {
+    "__global__": "global",
+    "__aicore__": "aicore",
+    "__host_aicore__": "aicore",
+    "__vector__": "vector",
+    "__cube__": "cube",
+    "__mix__": "mix",
+    "__forceinline__": "inline",
+    "__inline__": "inline",
+    "__inline": "inline",
+}
+_QUALIFIERS = """__gm__ __ubuf__ __cbuf__ __ca__ __cb__ __cc__ __fbuf__ __local_mem__ __restrict__
+    __restrict __host__ __device__ __noinline__ __simd_vf__ __simd_callee__ __simt_vf__
+    __simt_callee__ __tiling_data_ptr__ __kfc_workspace__ __BLOCK_LOCAL__ __block_local__""".split()
+_WITH_ARGUMENTS = """__attribute__ __mix__ _Pragma __launch_bounds__ __schedmode__ __inout_pipe__
+    __in_pipe__ __out_pipe__ ASCENDC_TPL_ARGS_DECL ASCENDC_TPL_SEL""".split()
+_REMOVED = frozenset((*_REMOVED_MARKS, *_QUALIFIERS, *_WITH_ARGUMENTS))
+_ALTERNATIVES = {"and": "&&", "or": "||", "not": "!"}
+
+
+@dataclass
+class Standard:
+    tokens: list[Token] = field(default_factory=list[Token])
+    selections: list[Sequence[Token]] = field(default_factory=list[Sequence[Token]])
+    """The arguments of each `ASCENDC_TPL_SEL`."""
+    selection_parameters: list[Sequence[Token]] = field(default_factory=list[Sequence[Token]])
+    """The arguments of each `ASCENDC_TPL_ARGS_DECL`."""
+
+
+def remove_extensions(tokens: Sequence[Token]) -> Standard:
+    result = Standard()
+    words = [token.text for token in tokens]
+    closing = partners(words)
+    marks: set[str] = set()
+    lead: Token | None = None
+    index = 0
+    while index < len(tokens):
+        token, word, last = tokens[index], words[index], index
+        if word in _REMOVED:
+            if word in _WITH_ARGUMENTS:
+                last = closing.get(index + 1, index)
+            if word in _REMOVED_MARKS:
+                marks.add(_REMOVED_MARKS[word])
+            elif word == "ASCENDC_TPL_SEL":
+                result.selections.append(tokens[index + 2 : last])
+            elif word == "ASCENDC_TPL_ARGS_DECL":
+                result.selection_parameters.append(tokens[index + 2 : last])
+        elif word == "[" and words[index + 1 : index + 2] == ["["] and index in closing:
+            last = closing[index]
+        elif word == "<<<":
+            last = _end_of_launch(words, index, closing)
+            marks.add(LAUNCH)
+        else:
+            if word in ("inline", "constexpr"):
+                marks.add("inline")
+            token.text, token.lead, lead = _ALTERNATIVES.get(word, word), lead, None
+            if marks and word not in ("extern", '"C"'):
+                token.marks, marks = frozenset(marks), set()
+            result.tokens.append(token)
+            index += 1
+            continue
+        if "always_inline" in words[index:last]:
+            marks.add("inline")
+        lead = lead or token
+        index = last + 1
+    return result
+
+
+def _end_of_launch(words: Sequence[str], start: int, closing: dict[int, int]) -> int:
+    index = start
+    while index < len(words) and words[index] != ";":
+        if words[index : index + 3] == [">>", ">", "("]:
+            return index + 1
+        index = closing.get(index, index) + 1
+    return start

@@ -1,0 +1,200 @@
+"""The preprocessor: pcpp, with our headers, positions and limits."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from importlib import import_module
+from typing import Any, NoReturn
+
+from ascendir.dialects.location import Position
+from ascendir.dialects.target import Chip
+from ascendir.frontend.macros import builtin_macros, command_line_macros
+from ascendir.frontend.pcpp_lexer import SPACE, Lexer, Piece, lines, pieces
+from ascendir.frontend.settings import SourceSettings
+from ascendir.frontend.tokens import Token
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.text import read_text
+
+_pcpp: Any = import_module("pcpp")  # It has no annotations.
+
+_VENDOR_HEADER = re.compile(
+    r"kernel_(operator\w*|tpipe|tensor|type|log)\.h|register/tilingdata_base\.h"
+    r"|(kernel_tiling|ascendc|basic_api|adv_api)/.*|lib/(matmul|math|activation|reduce|pad).*"
+)
+_BUILD_MACRO = re.compile(r"ORIG_DTYPE_\w+|TILING_KEY_VAR")
+_MAX_INCLUDE_DEPTH = 64
+_MAX_INCLUDES = 2000
+_MAX_MACRO_DEPTH = 100
+_MAX_EXPANDED_TOKENS = 400_000
+
+
+@dataclass
+class Preprocessed:
+    tokens: list[Token] = field(default_factory=list[Token])
+    texts: dict[str, str] = field(default_factory=dict[str, str])
+    """Each file that was read, under the name that positions give it."""
+    missing_headers: dict[str, Position] = field(default_factory=dict[str, Position])
+    unset_macros: dict[str, Position] = field(default_factory=dict[str, Position])
+    """Macros of the vendor's build that an `#if` took as 0 for want of a definition."""
+
+
+def preprocess(
+    path: str, text: str, settings: SourceSettings, chip: Chip, overrides: Mapping[str, str]
+) -> Preprocessed:
+    reader = _Reader(settings.include_dirs, overrides)
+    reader.macros.update(_builtins(chip.name))
+    if settings.tiling_key is not None:
+        reader.define(pieces(f"TILING_KEY_VAR {settings.tiling_key}UL", "<command line>"))
+    for definition in command_line_macros(settings.defines):
+        if not re.match(r"[A-Za-z_]\w*(\([\w, .]*\))? ", definition):
+            _refuse(f"-D takes NAME or NAME=VALUE, and '{definition.strip()}' has no name", None)
+        reader.define(pieces(definition, "<command line>"))
+    for header in settings.includes:
+        found = reader.find(header, ["", *settings.include_dirs, os.path.dirname(path)])
+        reader.take(found or header, reader.text_of(found or header))
+    reader.take(path, overrides.get(path, text))
+    return reader.result
+
+
+@cache
+def _builtins(chip: str) -> dict[str, object]:
+    reader = _Reader((), {})
+    for definition in builtin_macros(chip):
+        reader.define(pieces(definition, "<built-in>"))
+    return reader.macros
+
+
+def _refuse(message: str, position: Position | None) -> NoReturn:
+    raise FindingsError(Finding(Code.INVALID_INPUT, message, position))
+
+
+def _joined(words: Sequence[Piece]) -> str:
+    return "".join(word.value for word in words).strip()
+
+
+class _Reader(_pcpp.Preprocessor):
+    def __init__(self, include_dirs: Sequence[str], overrides: Mapping[str, str]) -> None:
+        self._base: Any = super()
+        self._base.__init__()
+        self.lexer = Lexer()
+        self.auto_pragma_once_enabled = self.expand_filemacro = False
+        self.result = Preprocessed()
+        self._include_dirs = include_dirs
+        self._overrides = overrides
+        self._names: dict[str, str] = {}
+        self._open: list[str] = []
+        self._directive = Position("<command line>", 1, 1)
+        self._includes = self._depth = self._expanded = 0
+        self._outermost: Sequence[Piece] = ()
+
+    def take(self, path: str, text: str) -> None:
+        self.result.tokens += [
+            Token(piece.value, piece.source, bool(piece.expanded_from))
+            for piece in self._read(path, text)
+            if piece.type != SPACE
+        ]
+
+    def find(self, name: str, folders: Sequence[str]) -> str | None:
+        for folder in folders:
+            path = os.path.normpath(os.path.join(folder, name))
+            if path in self._overrides or os.path.isfile(path):
+                return self._names.get(os.path.realpath(path), path)
+        return None
+
+    def text_of(self, path: str) -> str:
+        return self._overrides[path] if path in self._overrides else read_text(path)
+
+    def _read(self, path: str, text: str) -> Iterator[Piece]:
+        self._names[os.path.realpath(path)] = path
+        self.result.texts[path] = text
+        if os.path.realpath(path) not in self.include_once:
+            self._open.append(path)
+            yield from self.parsegen("", path, os.path.realpath(path))
+            self._open.pop()
+
+    def _locate(self, written: str) -> str | None:
+        """The file that an `#include` names. A built-in header has the empty name."""
+        name = written[1:-1]
+        beside = [os.path.dirname(self._open[-1])] if written[0] == '"' else []
+        if _VENDOR_HEADER.fullmatch(name):
+            return self.find(name, beside) or ""
+        return self.find(name, [*beside, *self._include_dirs]) or (None if beside else "")
+
+    # The rest overrides pcpp.
+
+    def group_lines(self, text: str, source: str) -> list[list[Piece]]:
+        return lines(self.result.texts[self._open[-1]], self._open[-1])
+
+    def include(self, words: list[Piece], line: list[Piece]) -> Iterator[Piece]:
+        written, position = _joined(words), line[0].source
+        if not re.fullmatch(r'"[^"]+"|<[^>]+>', written):
+            _refuse('#include takes "FILE" or <FILE>', position)
+        path = self._locate(written)
+        if path is None:
+            self.result.missing_headers.setdefault(written[1:-1], position)
+        elif path:
+            self._includes += 1
+            if len(self._open) > _MAX_INCLUDE_DEPTH or self._includes > _MAX_INCLUDES:
+                _refuse(f"{written} is included without end: give it a `#pragma once`", position)
+            yield from self._read(path, self.text_of(path))
+
+    def expand_macros(self, words: list[Piece], expanding_from: Sequence[str] = ()) -> list[Piece]:
+        if self._depth == 0:
+            self._outermost = words
+        self._depth += 1
+        self._count(words if self._depth > 1 else ())
+        expanded = self._base.expand_macros(words, list(expanding_from))
+        self._count(expanded if self._depth > 1 else ())
+        self._depth -= 1
+        return expanded
+
+    def _count(self, words: Sequence[Piece]) -> None:
+        self._expanded += len(words)
+        if self._depth > _MAX_MACRO_DEPTH or self._expanded > _MAX_EXPANDED_TOKENS:
+            # pcpp replaces the uses in place and in order, so the first one left is at work.
+            use = next(
+                (w for w in self._outermost if w.value in self.macros and not w.expanded_from),
+                self._outermost[0],
+            )
+            _refuse(
+                f"the macro '{use.value}' expands to more than {_MAX_EXPANDED_TOKENS} tokens or "
+                f"{_MAX_MACRO_DEPTH} levels: write it as a function or a loop",
+                use.source,
+            )
+
+    def evalexpr(self, words: list[Piece]) -> tuple[int, None]:
+        condition = re.sub(
+            r'__has_include\s*\(\s*("[^"]+"|<[^>]+>)\s*\)',
+            lambda match: str(int(self._locate(match[1]) is not None)),
+            _joined(words),
+        )
+        condition = re.sub(r"defined\s*\(?\s*__has_include\b\s*\)?", "1", condition)
+        return self._base.evalexpr(pieces(condition, self._directive.file))
+
+    def on_directive_handle(self, name: Piece, words: list[Piece], *_: object) -> bool:
+        self._directive = name.source
+        if name.value == "pragma" and not words:
+            raise _pcpp.OutputDirective(_pcpp.Action.IgnoreAndRemove)
+        if not words and name.value in ("if", "elif", "ifdef", "ifndef", "define", "undef"):
+            _refuse(f"#{name.value} needs something after it", name.source)
+        return True
+
+    def on_directive_unknown(self, name: Piece, words: list[Piece], *_: object) -> bool:
+        if name.value == "error":
+            _refuse(f"#error {_joined(words)}: check the -D flags and --target", name.source)
+        if name.value not in ("pragma", "warning", "line"):
+            _refuse(f"#{name.value} is not a directive of C++17", name.source)
+        return True
+
+    def on_unknown_macro_in_expr(self, name: str) -> int:
+        if _BUILD_MACRO.fullmatch(name):
+            self.result.unset_macros.setdefault(name, self._directive)
+        return int(name == "true")
+
+    def on_error(self, source: object, line: int, message: str) -> NoReturn:
+        if message.startswith("Could not evaluate"):
+            _refuse("this condition is not an integer constant expression", self._directive)
+        position = source if isinstance(source, Position) else self._directive
+        _refuse(message[0].lower() + message[1:].strip(), position)

@@ -1,0 +1,95 @@
+"""C++ tokens, and the brackets among them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from ascendir.dialects.location import Position
+
+_TOKEN = re.compile(
+    r"""(?P<space>(?:[ \t\r\f\v]|\\[ \t\r]*\n|//(?:\\\r?\n|[^\n])*|/\*.*?\*/)+)
+    |(?P<newline>\n)
+    |(?P<string>(?:u8|[uUL])?(?:R"(?P<tag>[^ ()\\\n]*)\(.*?\)(?P=tag)"|"(?:[^"\\\n]|\\\r?.)*"))
+    |(?P<character>(?:u8|[uUL])?'(?:[^'\\\n]|\\.)+')
+    |(?P<name>[^\W\d]\w*)
+    |(?P<number>\.?\d(?:[eEpP][-+]|'\w|[\w.])*)
+    |(?P<symbol><<<|<<=|>>=|\.\.\.|::|->|\+\+|--|<<|>>|&&|\|\||\#\#|[-+*/%&|^<>=!]=|.)""",
+    re.VERBOSE | re.DOTALL,
+)
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
+
+
+@dataclass(slots=True)
+class Token:
+    text: str
+    """Empty for a token that only steers the parser."""
+    position: Position
+    expanded: bool = False
+    """Whether it comes from a macro. The position is then that of the macro's name."""
+    spelling: str = ""
+    """What the parser is given, where that is not the text."""
+    marks: frozenset[str] = frozenset()
+    """What the words that were removed before it said."""
+    lead: "Token | None" = None
+    """The first of those words."""
+    opens_arguments: bool = False
+    """Whether it is the `<` of a template."""
+
+    @property
+    def is_name(self) -> bool:
+        return self.text.isidentifier()
+
+
+def scan(text: str, filename: str) -> Iterator[tuple[str, str, Position]]:
+    """The kind, text and position of each piece of a file. Comments count as space."""
+    line, line_start = 1, 0
+    for match in _TOKEN.finditer(text):
+        piece, start = match[0], match.start()
+        yield match.lastgroup or "", piece, Position(filename, line, start - line_start + 1)
+        if "\n" in piece:
+            line += piece.count("\n")
+            line_start = start + piece.rindex("\n") + 1
+
+
+def tokenize(text: str, filename: str) -> list[Token]:
+    pieces = scan(text, filename)
+    return [Token(word, at) for kind, word, at in pieces if kind not in ("space", "newline")]
+
+
+def spell(tokens: Sequence[Token]) -> str:
+    """The tokens as text, with a space after a comma and where two would otherwise run together."""
+    text, last = "", ""
+    for token in tokens:
+        word = token.text
+        if not word:
+            continue
+        first = _TOKEN.match(last + word)
+        if last == "," or (last and first and first[0] != last):
+            text += "" if last == word == ">" else " "
+        text, last = text + word, word
+    return text
+
+
+def partners(words: Sequence[str]) -> dict[int, int]:
+    """For each opening bracket that is closed, the index of its partner."""
+    found: dict[int, int] = {}
+    opened: list[int] = []
+    for index, word in enumerate(words):
+        if word in _CLOSERS:
+            opened.append(index)
+        elif opened and word == _CLOSERS[words[opened[-1]]]:
+            found[opened.pop()] = index
+    return found
+
+
+def split_arguments(tokens: Sequence[Token]) -> list[list[Token]]:
+    """Cut at the commas that are outside brackets. Empty pieces are left out."""
+    pieces: list[list[Token]] = [[]]
+    depth = 0
+    for token in tokens:
+        depth += (token.text in _CLOSERS) - (token.text in _CLOSERS.values())
+        if token.text == "," and depth == 0:
+            pieces.append([])
+        else:
+            pieces[-1].append(token)
+    return [piece for piece in pieces if piece]
