@@ -271,7 +271,7 @@ class ApiOp(IRDLOperation):
 def _parse_head(parser: Parser, row: Row) -> tuple[list[SSAValue], dict[str, Attribute]]:
     operands: list[SSAValue] = []
     attributes: dict[str, Attribute] = {}
-    if row.tokens is None and row.slots:
+    if row.tokens is None and row.slots and parser.lexer.input.at(parser.pos) != "{":
         operands = parser.parse_comma_separated_list(
             parser.Delimiter.NONE, lambda: parse_defined_value(parser)
         )

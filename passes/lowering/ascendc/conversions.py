@@ -13,15 +13,18 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.hints import isa
 
 from ascendir.dialects.aicore import Index
 from ascendir.passes.lowering.ascendc.context import Context
 
 
+def is_number(kind: Attribute) -> bool:
+    return isinstance(kind, IntegerType | IndexType | AnyFloat)
+
+
 def _is_unsigned(kind: Attribute) -> bool:
-    return kind == i1 or (
-        isinstance(kind, IntegerType) and kind.signedness.data is Signedness.UNSIGNED
-    )
+    return kind == i1 or (isa(kind, IntegerType) and kind.signedness.data is Signedness.UNSIGNED)
 
 
 def _same_bits(context: Context, value: SSAValue, to: Attribute) -> SSAValue:
@@ -35,7 +38,7 @@ def _same_bits(context: Context, value: SSAValue, to: Attribute) -> SSAValue:
 def number_of(context: Context, value: SSAValue) -> Index:
     """An integer's value, by the sign of its type."""
     kind, constant = value.type, context.builder.constants.get(value)
-    if not isinstance(kind, IntegerType) or kind.bitwidth == 64:
+    if not isa(kind, IntegerType) or kind.bitwidth == 64:
         return context.widened(value)
     if constant is not None:
         return constant % (1 << kind.bitwidth) if _is_unsigned(kind) else constant
@@ -53,14 +56,14 @@ def bits_of(context: Context, value: SSAValue) -> Index:
 def from_bits(context: Context, bits: Index, kind: Attribute) -> SSAValue:
     if isinstance(kind, IndexType):
         return context.scalars.value(bits, kind)
-    if not isinstance(kind, IntegerType | AnyFloat):
+    if not (isa(kind, IntegerType) or isinstance(kind, AnyFloat)):
         raise context.builder.unsupported(f"{kind} is no number", "use an integer or a float")
     width = kind.bitwidth
     if isinstance(bits, int):
         half = 1 << (width - 1)
         bits = (bits + half) % (2 * half) - half if width > 1 else bits % 2
     value = _same_bits(context, context.scalars.value(bits, IntegerType(width)), kind)
-    if isinstance(bits, int) and isinstance(kind, IntegerType):
+    if isinstance(bits, int) and isa(kind, IntegerType):
         context.builder.constants[value] = bits % (1 << width) if _is_unsigned(kind) else bits
     return value
 

@@ -54,15 +54,22 @@ def _view(context: Context, side: _Rows, rows: Index, length: Index) -> SSAValue
     return context.view(side.tensor, [rows, length], [side.pitch, 1])
 
 
+def _issue_transfer(
+    context: Context, pipe: Pipe, operation: str, source: SSAValue, target: SSAValue
+) -> None:
+    def variant(adds: bool) -> aicore.Instruction:
+        kind = aicore.VectorOp if pipe is Pipe.V else aicore.CopyOp
+        return kind.of(pipe, operation, [source], [target], (), ATOMIC if adds else {})
+
+    issue_variants(
+        context, atomic_mode(context).handle.parts if pipe is Pipe.MTE3 else [0], variant
+    )
+
+
 def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: Index) -> None:
     pipe = _pipe(context, dst.tensor, src.tensor)
-    kind = aicore.VectorOp if pipe is Pipe.V else aicore.CopyOp
     source, target = (_view(context, side, rows, length) for side in (src, dst))
-    issue_variants(
-        context,
-        [atomic_mode(context).handle.parts[0] if dst.tensor.space is Space.GM else 0],
-        lambda adds: kind.of(pipe, "copy", [source], [target], (), ATOMIC if adds else {}),
-    )
+    _issue_transfer(context, pipe, "copy", source, target)
 
 
 def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
@@ -214,13 +221,7 @@ def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
         aicore.VectorOp.of(Pipe.V, "fill", [value], [borrowed]),
         *context.handshake(Pipe.V, Pipe.MTE3),
     )
-    issue_variants(
-        context,
-        atomic_mode(context).handle.parts,
-        lambda adds: aicore.CopyOp.of(
-            Pipe.MTE3, "repeat", [borrowed], [target], (), ATOMIC if adds else {}
-        ),
-    )
+    _issue_transfer(context, Pipe.MTE3, "repeat", borrowed, target)
     if op.ROW.mnemonic != "init_output":
         context.issue(aicore.BarrierOp.of(Pipe.MTE3))
 

@@ -193,14 +193,13 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
         True: context.view(left, [is_row, k], [0, 1]) if is_row != 0 else None,
         False: _left(context, left, m, k, fields["kDirectionAlign"]) if is_row != 1 else None,
     }
+
+    def variant(adds: bool, is_row: bool) -> aicore.Instruction:
+        ins = (start if adds else None, lefts[is_row], right)
+        return aicore.CubeOp.of(Pipe.M, "matmul", [each for each in ins if each], [result])
+
     _follow_unit_flag(context, fields, Pipe.FIX, Pipe.M)
-    issue_variants(
-        context,
-        [adds, is_row],
-        lambda adds, is_row: aicore.CubeOp.of(
-            Pipe.M, "matmul", [*[start] * adds, *filter(None, [lefts[is_row]]), right], [result]
-        ),
-    )
+    issue_variants(context, [adds, is_row], variant)
 
 
 def _drain(

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field
 from typing import cast
 
-from xdsl.dialects.builtin import AnyFloat, IndexType, IntegerType, i1, i32
+from xdsl.dialects.builtin import AnyFloat, IndexType, i1, i32
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ConstructOp, StructType, emitasc
 from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.ascendc.conversions import bits_of, converted, from_bits
+from ascendir.passes.lowering.ascendc.conversions import bits_of, converted, from_bits, is_number
 from ascendir.passes.lowering.builder import Cell, Handle, Scope
 
 
@@ -81,7 +81,7 @@ def lower_copy_struct(context: Context, op: emitasc.CopyStructOp | emitasc.Deref
 def _parameter(context: Context, tiling: _Tiling, name: str, kind: Attribute) -> SSAValue:
     """Where the plain name is taken, that of the struct's argument goes before it."""
     builder, path = context.builder, tiling.path + name
-    if not isinstance(kind, IntegerType | IndexType | AnyFloat):
+    if not is_number(kind):
         raise builder.unsupported(f"the field '{path}' is no number", "read numbers and structs")
     key = tiling.argument, path, kind
     if key not in builder.parameters:

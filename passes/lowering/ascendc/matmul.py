@@ -163,13 +163,16 @@ def lower_iterate_all(context: Context, op: ApiOp) -> None:
     if context.core is Core.VECTOR:
         # The request reaches the cube core through MTE3, behind the stores before it.
         context.issue(*context.handshake(Pipe.MTE3, Pipe.S))
-    issue_variants(
-        context,
-        [settings["has_bias"], options["enAtomic"]],
-        lambda has_bias, adds: aicore.ScalarOp.of(
-            Pipe.S, "matmul", bias * has_bias + factors, [result], (), ATOMIC if adds else {}
-        ),
-    )
+
+    def variant(has_bias: bool, adds: bool) -> aicore.Instruction:
+        ins = bias + factors if has_bias else factors
+        return aicore.ScalarOp.of(Pipe.S, "matmul", ins, [result], (), ATOMIC if adds else {})
+
+    issue_variants(context, [settings["has_bias"], options["enAtomic"]], variant)
+    # The result is complete on return, for every pipe.
+    for pipe in (Pipe.MTE2, Pipe.MTE3, Pipe.V):
+        if pipe in context.chip.pipes[context.core]:
+            context.issue(*context.handshake(Pipe.S, pipe))
 
 
 @RULES.rule("matmul.end")

@@ -7,9 +7,6 @@ from typing import cast
 from xdsl.dialects import memref
 from xdsl.dialects.builtin import (
     DYNAMIC_INDEX,
-    AnyFloat,
-    IndexType,
-    IntegerType,
     MemRefType,
     NoneAttr,
 )
@@ -20,7 +17,7 @@ from ascendir.dialects.aicore import Index, element_bytes
 from ascendir.dialects.ascendc import emitasc
 from ascendir.dialects.target import Space
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
-from ascendir.passes.lowering.ascendc.conversions import bits_of, from_bits, number_of
+from ascendir.passes.lowering.ascendc.conversions import bits_of, from_bits, is_number, number_of
 from ascendir.passes.lowering.builder import Handle
 
 _ON_STACK = "pointer to the stack"
@@ -37,7 +34,7 @@ def _type_of(context: Context, pointer: SSAValue) -> MemRefType[Attribute]:
 def _target(context: Context, pointer: SSAValue) -> Tensor:
     """What a pointer points to."""
     handle, element = context.builder.cell(pointer).handle, _type_of(context, pointer).element_type
-    if not isinstance(element, IntegerType | IndexType | AnyFloat):
+    if not is_number(element):
         raise context.builder.unsupported(
             f"an array of {element} is not modelled", "keep only numbers in arrays"
         )

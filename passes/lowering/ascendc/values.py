@@ -1,7 +1,7 @@
 """Finds the rule for an op on plain values: constants, structs, pointers and arrays."""
 
 from xdsl.dialects import arith, emitc, memref
-from xdsl.dialects.builtin import AnyFloat, FloatAttr, IndexType, IntegerAttr, IntegerType
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 from xdsl.utils.hints import isa
 
@@ -9,7 +9,7 @@ from ascendir.dialects.ascendc import ConstructOp, StructType, emitasc
 from ascendir.dialects.ascendc.matmul import MatmulType
 from ascendir.passes.lowering.ascendc import fields, pointers
 from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.ascendc.conversions import converted, from_bits
+from ascendir.passes.lowering.ascendc.conversions import converted, from_bits, is_number
 from ascendir.passes.lowering.ascendc.matmul import new_matmul
 
 
@@ -32,9 +32,7 @@ def lower_value_op(context: Context, op: Operation) -> bool:
             fields.lower_member(context, op)
         case emitasc.SetMemberOp():
             fields.lower_set_member(context, op)
-        case emitasc.DereferenceOp() if isinstance(
-            op.result.type, IntegerType | IndexType | AnyFloat
-        ):
+        case emitasc.DereferenceOp() if is_number(op.result.type):
             pointers.load(context, op.base, (), op.result)
         case emitasc.CopyStructOp() | emitasc.DereferenceOp():
             fields.lower_copy_struct(context, op)
