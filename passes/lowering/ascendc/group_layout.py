@@ -16,6 +16,7 @@ SLOTS = 4
 
 _FOLDS: dict[Callable[[SSAValue, SSAValue], Operation], Callable[[int, int], int]] = {
     arith.DivSIOp: lambda left, right: left // right,
+    arith.RemSIOp: lambda left, right: left % right,
     arith.MaxSIOp: max,
     arith.MinSIOp: min,
     arith.ShLIOp: lambda left, right: left << min(right, 63),
@@ -80,9 +81,6 @@ class Group(NamedTuple):
         """The queues in this core's table."""
         rest = context.scalars.sub(self.queues, self.queue(context, 0))
         return apply(context, arith.MinSIOp, self.share, rest)
-
-    def next_row(self, context: Context) -> Index:
-        return context.scalars.rem(context.scalars.add(self.row, 1), SLOTS)
 
 
 def lay_out(

@@ -10,7 +10,7 @@ from ascendir.dialects.ascendc.groups import CubeMsgState, PipeMode
 from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, RuleTable, Tensor
-from ascendir.passes.lowering.ascendc.group_layout import Group, quotient
+from ascendir.passes.lowering.ascendc.group_layout import SLOTS, Group, quotient
 from ascendir.passes.lowering.ascendc.group_limits import MESSAGE_ALIGNMENT, demand
 from ascendir.passes.lowering.builder import INDEX
 
@@ -136,7 +136,8 @@ def lower_alloc_message(context: Context, op: ApiOp) -> None:
             context.issue(aicore.WaitFlagOp.of(Pipe.MTE3, Pipe.S, group.event))
         free = int(CubeMsgState.FREE)
         context.issue(watch(context, group, Until.EQUAL, message, free, group.column))
-        _update(context, op, group._replace(row=group.next_row(context)))
+        row = context.scalars.rem(context.scalars.add(group.row, 1), SLOTS)
+        _update(context, op, group._replace(row=row))
 
 
 @RULES.rule("cube_group.post_message")

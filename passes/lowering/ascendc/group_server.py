@@ -4,11 +4,11 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import MemRefType
 from xdsl.dialects.func import CallOp
 
-from ascendir.dialects.aicore import Until
+from ascendir.dialects.aicore import Index, Until
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.groups import CubeMsgState
 from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.ascendc.group_layout import Group, apply
+from ascendir.passes.lowering.ascendc.group_layout import SLOTS, Group, apply
 from ascendir.passes.lowering.ascendc.group_messages import claim_table, watch
 from ascendir.passes.lowering.ascendc.launch import core_index
 from ascendir.passes.lowering.ascendc.library_flow import call_back, repeat_while, when
@@ -60,16 +60,30 @@ class Server:
         if self._init is not None:
             call_back(context, self._init, self._calls, [*self._objects, self._tiling])
         mask = scalars.sub(apply(context, arith.ShLIOp, 1, group.columns(context)), 1)
-        handle, live = Cell(group.handle, builder.scope), Cell(Handle(0, (mask,)), builder.scope)
+        live, turn = (Cell(Handle("count", (first,)), builder.scope) for first in (mask, 0))
 
         def visit() -> None:
-            bit = apply(context, arith.ShLIOp, 1, Group.of(handle.handle).column)
-            is_live = scalars.at_least(apply(context, arith.AndIOp, live.handle.parts[0], bit), 1)
-            rest = Handle(0, (scalars.sub(live.handle.parts[0], bit),))
+            (queues,), (visits,) = live.handle.parts, turn.handle.parts
+            here = self._place(group, visits)
+            handle, bit = (
+                Cell(here.handle, builder.scope),
+                apply(context, arith.ShLIOp, 1, here.column),
+            )
+            is_live = scalars.at_least(apply(context, arith.AndIOp, queues, bit), 1)
+            rest = Handle("count", (scalars.sub(queues, bit),))
             when(context, is_live, lambda: self._receive(handle, live, rest))
-            self._advance(handle)
+            skipped = scalars.sub(Group.of(handle.handle).column, here.column)
+            builder.assign(turn, Handle("count", (scalars.add(visits, scalars.add(skipped, 1)),)))
 
         repeat_while(context, lambda: scalars.at_least(live.handle.parts[0], 1), visit)
+
+    def _place(self, group: Group, visits: Index) -> Group:
+        """From one count that only grows: the checker would follow each value of two cursors."""
+        context, scalars = self._context, self._context.scalars
+        columns = group.columns(context)
+        position = apply(context, arith.RemSIOp, visits, scalars.mul(columns, SLOTS))
+        row = apply(context, arith.DivSIOp, position, columns)
+        return group._replace(row=row, column=apply(context, arith.RemSIOp, visits, columns))
 
     def _receive(self, handle: Cell, live: Cell, without_queue: Handle) -> None:
         context, builder, group = self._context, self._context.builder, Group.of(handle.handle)
@@ -82,11 +96,3 @@ class Server:
 
         quits = context.scalars.equal(state, int(CubeMsgState.QUIT))
         when(context, quits, lambda: builder.assign(live, without_queue), call)
-
-    def _advance(self, handle: Cell) -> None:
-        context, scalars, group = self._context, self._context.scalars, Group.of(handle.handle)
-        column = scalars.add(group.column, 1)
-        wraps = scalars.at_least(scalars.sub(column, group.columns(context)), 0)
-        row = scalars.select(wraps, group.next_row(context), group.row)
-        moved = group._replace(column=scalars.select(wraps, 0, column), row=row)
-        context.builder.assign(handle, moved.handle)

@@ -35,7 +35,8 @@ def when(
     (stand_in,) = Block(arg_types=[i1]).args
     context.builder.values[stand_in] = condition
     bodies = {Block([scf.YieldOp()]): then, Block([scf.YieldOp()]): otherwise}
-    _control(context, bodies).lower_if(scf.IfOp(stand_in, [], *map(Region, bodies)))
+    taken, skipped = map(Region, bodies)
+    _control(context, bodies).lower_if(scf.IfOp(stand_in, [], taken, skipped))
 
 
 def repeat_while(context: Context, test: Callable[[], bool | SSAValue], body: Body) -> None:
