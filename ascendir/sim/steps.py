@@ -19,6 +19,7 @@ from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.machine import BUFFER_BITS, address_of_buffer
 from ascendir.sim.memory import Layout, Region
 from ascendir.sim.operations import MEANINGS
+from ascendir.sim.operations.variants import with_options
 from ascendir.sim.results import Source
 from ascendir.sim.watching import Question, describe_partner
 
@@ -151,18 +152,22 @@ class Steps:
             problem = f"has effects but no arithmetic in the simulator ({operation})"
             raise refusal(source, problem, "--no-data gives its time and races")
         pipe = self._pipe(op.pipe.data, source)
+        meaning = meaning and with_options(meaning, options)
         instruction = Instruction(source, pipe, operation, options, meaning, "atomic" in options)
         ins, outs, scratch = map(self._registers.all, (op.ins, op.outs, op.scratch))
         is_view = [isinstance(value.type, aicore.ViewType) for value in op.operands]
         views = [place for place, view in zip(ins + outs + scratch, is_view, strict=True) if view]
         scalars = [(i, dtype_of(value.type)) for i, value in enumerate(op.ins) if not is_view[i]]
         alignments = {space: memory.alignment for space, memory in self._chip.memories.items()}
+        unaligned = self._registers.all(
+            [v for v in op.operands if isinstance(v.owner, aicore.ViewOp) and v.owner.unaligned]
+        )
 
         def step(r: Registers) -> bool:
             for place in views:
                 region = _usable(r[place], source)
                 alignment = alignments.get(region.memory.space, 1)
-                if region.address % alignment and region.size:
+                if region.address % alignment and region.size and place not in unaligned:
                     problem = f"uses a tile at {region.address} of {region.memory.name}"
                     raise Stop(
                         Code.MISALIGNED, source, problem, Note(f"align it to {alignment} bytes")

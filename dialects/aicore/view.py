@@ -60,6 +60,8 @@ class ViewOp(IRDLOperation):
     """Library ops' scratch, which conflicts with tiles but not with itself."""
     handover = opt_attr_def(UnitAttr)
     """A slot that signals between cores protect. The proof for one core leaves it out."""
+    unaligned = opt_attr_def(UnitAttr)
+    """It may start at any element, as a reduction's result or a part of a masked operand may."""
     about = opt_attr_def(StringAttr)
     """A note for findings on these bytes."""
     owner = opt_attr_def(StringAttr)

@@ -35,6 +35,8 @@ class Chip:
     costs: Costs
     ordered_accumulation_fractals: int = 10
     """From this many 16x16 result blocks on, a matmul may accumulate without a barrier."""
+    compares_whole_repeats: bool = True
+    """Whether a vector comparison rounds its count down to a multiple of 256 bytes."""
 
     def relays(self, core: Core, source: Pipe, destination: Pipe) -> list[Pipe]:
         """The pipes that can pass a flag on between two that have none of their own."""
@@ -104,6 +106,7 @@ A5 = Chip(
     },
     self_ordered=frozenset({Pipe.S, Pipe.V}),
     library_scratch=range(0),
+    compares_whole_repeats=False,
     cores_share_local_memory=True,
     costs=A5_COSTS,
 )

@@ -35,12 +35,13 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
         is_whole = isinstance(site.statement.op, aicore.Instruction) or any(
             use.window.shape != (-ONE,) for use in site.uses
         )
-        for _, window, footprint, _ in site.uses:
-            if (window, is_whole) not in checked:
-                checked.add((window, is_whole))
+        for view, window, footprint, _ in site.uses:
+            aligns = is_whole and view.unaligned is None
+            if (window, aligns) not in checked:
+                checked.add((window, aligns))
                 found = _memory_faults(window, footprint, kernel)
                 faults += [
-                    (site.statement, f) for f in found if is_whole or f[0] is not Code.MISALIGNED
+                    (site.statement, f) for f in found if aligns or f[0] is not Code.MISALIGNED
                 ]
     return [
         Finding(

@@ -6,10 +6,13 @@ Meanings run under `np.errstate(all="ignore")`: overflow and NaN are results, no
 from collections.abc import Mapping
 
 from ascendir.sim.operations import (
+    choosing,
     conversion,
     elementwise,
+    formulas,
     matrix,
     moving,
+    numbered,
     padding,
     reducing,
     sorting,
@@ -20,6 +23,9 @@ MEANINGS: Mapping[str, Meaning] = {
     **moving.ROWS,
     **padding.ROWS,
     **elementwise.ROWS,
+    **formulas.ROWS,
+    **numbered.ROWS,
+    **choosing.ROWS,
     **reducing.ROWS,
     **matrix.ROWS,
     **sorting.ROWS,

@@ -98,7 +98,16 @@ def rearrangement(arrange: Callable[[Sequence[Array]], Array]) -> Meaning:
     return Meaning(compute, spread)
 
 
+def _transposed_blocks(call: Call, blocks: Sequence[Array]) -> Sequence[Array]:
+    """In each repeat the inputs are the rows of a matrix, and the outputs share its transpose."""
+    columns = np.stack(blocks, axis=2)
+    return list(columns.reshape(len(columns), len(call.outs), -1).swapaxes(0, 1))
+
+
 ROWS: dict[str, Meaning] = {
+    "transpose_blocks": Meaning(
+        lambda call: _transposed_blocks(call, call.ins), _transposed_blocks
+    ),
     "copy": Meaning(_copy, _spread_copy),
     "fill_pad": Meaning(_fill_pad, _spread_fill_pad),
     "gather": Meaning(_gather, _spread_gather),

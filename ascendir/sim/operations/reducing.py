@@ -24,6 +24,8 @@ def _pairwise(combine: np.ufunc, rows: Array) -> Array:
 def _identity(combine: np.ufunc, values: Array) -> int | float:
     if combine is np.add:
         return 0
+    if combine is np.minimum:
+        return np.inf if is_float(values.dtype) else np.iinfo(values.dtype).max
     return -np.inf if is_float(values.dtype) else np.iinfo(values.dtype).min
 
 
@@ -44,9 +46,29 @@ def reduction(combine: np.ufunc, axis: int) -> Meaning:
     return Meaning(compute, spread)
 
 
+def group_reduction(combine: np.ufunc) -> Meaning:
+    """One element for each run along the last axis."""
+
+    def compute(call: Call) -> Sequence[Array]:
+        shape, dtype = call.outs[0]
+        values = widened(call.ins[0])
+        result = combine.reduce(values, -1, initial=_identity(combine, values))
+        return (np.asarray(result, dtype).reshape(shape),)
+
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return (np.asarray(undefined[0].any(-1)).reshape(call.outs[0].shape),)
+
+    return Meaning(compute, spread)
+
+
 ROWS: dict[str, Meaning] = {
+    "group_sum": group_reduction(np.add),
+    "group_max": group_reduction(np.maximum),
+    "group_min": group_reduction(np.minimum),
     "row_sum": reduction(np.add, _ALONG_ROWS),
     "row_max": reduction(np.maximum, _ALONG_ROWS),
+    "row_min": reduction(np.minimum, _ALONG_ROWS),
+    "col_min": reduction(np.minimum, _DOWN_COLUMNS),
     "col_sum": reduction(np.add, _DOWN_COLUMNS),
     "col_max": reduction(np.maximum, _DOWN_COLUMNS),
 }

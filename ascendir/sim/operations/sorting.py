@@ -29,11 +29,11 @@ def _fitted(call: Call, rows: Array, pad: bool) -> Sequence[Array]:
     return (padded(rows, call.outs[0].shape, np.array(pad).astype(rows.dtype)),)
 
 
-def _sort32(call: Call) -> Sequence[Array]:
+def _sort_runs(call: Call, run: int) -> Sequence[Array]:
     """Of equal values, that with the lower index comes first."""
     values = call.ins[0]
     indices = np.broadcast_to(call.ins[1].astype(np.uint32), values.shape)
-    runs = np.broadcast_to(np.arange(values.shape[1], dtype=np.int64) // _RUN, values.shape)
+    runs = np.broadcast_to(np.arange(values.shape[1], dtype=np.int64) // run, values.shape)
     order = np.lexsort((indices, _descending(values), runs))
     records = np.empty((*values.shape, 2), np.uint32)
     records[..., 0] = np.take_along_axis(values, order, 1).view(f"u{values.itemsize}")
@@ -42,13 +42,30 @@ def _sort32(call: Call) -> Sequence[Array]:
     return _fitted(call, rows, pad=False)
 
 
-def _spread_sort32(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+def _spread_runs(call: Call, undefined: Sequence[Array], length: int) -> Sequence[Array]:
     """One undefined value may move every record of its run."""
     records = undefined[0] | undefined[1]
-    for start in range(0, records.shape[1], _RUN):
-        run = records[:, start : start + _RUN]
+    for start in range(0, records.shape[1], length):
+        run = records[:, start : start + length]
         run |= run.any(1, keepdims=True)
     return _fitted(call, records.repeat(_record_length(call), 1), pad=True)
+
+
+def _sort(run: Callable[[Call], int]) -> Meaning:
+    return Meaning(
+        lambda call: _sort_runs(call, run(call)),
+        lambda call, undefined: _spread_runs(call, undefined, run(call)),
+    )
+
+
+def _split_records(call: Call) -> Sequence[Array]:
+    records = np.ascontiguousarray(call.ins[0])
+    return records[:, :: _record_length(call)], records.view(call.outs[1].dtype)[:, 1::2]
+
+
+def _spread_split_records(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    length = _record_length(call)
+    return undefined[0][:, ::length], undefined[0][:, length - 1 :: length]
 
 
 def _groups_of_runs(call: Call, operands: Sequence[Array]) -> Array:
@@ -103,7 +120,9 @@ def _merge(
 
 
 ROWS: dict[str, Meaning] = {
-    "sort32": Meaning(_sort32, _spread_sort32),
+    "sort32": _sort(lambda _: _RUN),
+    "sort": _sort(lambda call: call.ins[0].shape[1]),
+    "split_records": Meaning(_split_records, _spread_split_records),
     "merge_sort": _merge(_groups_of_runs, _run_lengths),
     # With `exhausted`, the device stops when a list runs out. What it wrote until then is the same.
     "merge_lists": _merge(_group_of_lists, _list_lengths),

@@ -10,6 +10,7 @@ from xdsl.dialects.builtin import (
     MemRefType,
     Signedness,
     StringAttr,
+    UnitAttr,
     UnrankedMemRefType,
     UnrealizedConversionCastOp,
     i64,
@@ -171,6 +172,7 @@ class Context:
         strides: Sequence[Index] = (1,),
         box: aicore.Box | None = None,
         reach: Index | None = None,
+        unaligned: bool = False,
     ) -> SSAValue:
         """What an instruction touches of a tensor, from its start, with the checks that go with it.
 
@@ -195,6 +197,8 @@ class Context:
             self.require(reach or 0, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
             if isinstance(tensor.queue, int) and tensor.queue != NO_QUEUE:
                 attributes["about"] = self._use_queue_buffer(self.queues[tensor.queue], tensor.slot)
+        if unaligned:
+            attributes["unaligned"] = UnitAttr()
         geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
         view_type = ViewType.of(tensor.space, tensor.element, box)
         return self.builder.view(view_type, geometry, None, attributes)

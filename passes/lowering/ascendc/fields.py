@@ -64,7 +64,9 @@ def lower_construct(context: Context, op: ConstructOp, made: StructType) -> None
     parts: dict[str, Index] = {name: each.default for name, each in made.FIELDS.items()}
     names = made.OTHER_CONSTRUCTORS.get(len(op.values), made.FIELDS)
     for name, value in zip(names, op.values, strict=False):
-        parts[name] = _stored(context, made, name, value)
+        # The call that takes a struct of tensors finds them among this op's operands.
+        if made.FIELDS[name].type != "LocalTensor":
+            parts[name] = _stored(context, made, name, value)
     context.builder.bind(op.result, Handle(made, tuple(parts.values())))
 
 

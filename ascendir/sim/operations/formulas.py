@@ -1,0 +1,107 @@
+"""More functions of each element: logic, fused arithmetic, mathematics and activations.
+
+Each is the exact function, where a device has an approximation.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ascendir.sim.operations.call import Array, Meaning
+from ascendir.sim.operations.elementwise import elementwise
+
+_Unary = Callable[[Array], Array]
+
+
+def _of_each(function: Callable[[float], float]) -> _Unary:
+    return np.vectorize(function, otypes=[np.float64])
+
+
+def _log_gamma(value: float) -> float:
+    try:
+        return math.lgamma(value)
+    except (ValueError, OverflowError):
+        return math.inf
+
+
+def _relu(x: Array) -> Array:
+    return np.maximum(x, 0)
+
+
+def _sigmoid(x: Array) -> Array:
+    return 1 / (1 + np.exp(-x))
+
+
+def _gelu(x: Array) -> Array:
+    """The form with tanh."""
+    return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
+
+
+def _power(base: Array, exponent: Array) -> Array:
+    """A negative power of an integer is truncated."""
+    if base.dtype.kind != "i":
+        return np.power(base, exponent)
+    return np.where((exponent < 0) & (np.abs(base) != 1), 0, np.power(base, np.abs(exponent)))
+
+
+_UNARY: dict[str, _Unary] = {
+    "not": np.invert,
+    "relu": _relu,
+    "sign": np.sign,
+    "ceil": np.ceil,
+    "floor": np.floor,
+    "round": np.rint,
+    "trunc": np.trunc,
+    "frac": lambda x: x - np.trunc(x),
+    "log2": np.log2,
+    "log10": np.log10,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "asin": np.arcsin,
+    "acos": np.arccos,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "asinh": np.arcsinh,
+    "acosh": np.arccosh,
+    "atanh": np.arctanh,
+    "erf": _of_each(math.erf),
+    "erfc": _of_each(math.erfc),
+    "lgamma": _of_each(_log_gamma),
+    "sigmoid": _sigmoid,
+    "silu": lambda x: x * _sigmoid(x),
+    "gelu": _gelu,
+    "faster_gelu": lambda x: x * _sigmoid(1.702 * x),
+}
+
+_BINARY: dict[str, Callable[[Array, Array], Array]] = {
+    "min": np.minimum,
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "shift_left_scalar": np.left_shift,
+    "shift_right_scalar": np.right_shift,
+    "fmod": np.fmod,
+    "power": _power,
+    "add_relu": lambda a, b: _relu(a + b),
+    "sub_relu": lambda a, b: _relu(a - b),
+    "leaky_relu": lambda x, slope: np.where(x < 0, x * slope, x),
+    "swish": lambda x, beta: x * _sigmoid(beta * x),
+    "geglu": lambda a, gate: a * _gelu(gate),
+}
+
+_TERNARY: dict[str, Callable[[Array, Array, Array], Array]] = {
+    "mul_add": lambda a, b, before: a * b + before,
+    "scale_add": lambda a, b, before: a * before + b,
+    "scale_add_relu": lambda a, b, before: _relu(a * before + b),
+    "swiglu": lambda a, gate, beta: a * gate * _sigmoid(beta * gate),
+}
+
+ROWS: dict[str, Meaning] = {
+    name: elementwise(formula)
+    for table in (_UNARY, _BINARY, _TERNARY)
+    for name, formula in table.items()
+}

@@ -1,0 +1,61 @@
+"""The steps that vector calls are made of."""
+
+from collections.abc import Iterable, Sequence
+
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, i8, i64
+from xdsl.ir import Attribute, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Geometry, ViewType
+from ascendir.dialects.ascendc import ApiOp, Row
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.lowering.ascendc.context import Context
+
+REPEAT_BYTES = 256
+
+
+def mnemonics(rows: Iterable[Row]) -> list[str]:
+    return [row.mnemonic for row in rows]
+
+
+def vector_step(
+    operation: str,
+    ins: Sequence[SSAValue],
+    outs: Sequence[SSAValue],
+    scratch: Sequence[SSAValue] = (),
+    **options: str | int | None,
+) -> aicore.VectorOp:
+    attributes = {
+        key: StringAttr(value) if isinstance(value, str) else IntegerAttr(int(value), i64)
+        for key, value in options.items()
+        if value is not None
+    }
+    return aicore.VectorOp.of(Pipe.V, operation, ins, outs, scratch, attributes)
+
+
+def known(context: Context, op: ApiOp, name: str) -> int:
+    """An operand that decides what the call touches, and so must be a constant."""
+    value = context.index(op[name])
+    if not isinstance(value, int):
+        problem = f"{op.ROW.cxx_name} is modelled only with a constant {name}"
+        raise context.builder.unsupported(problem, "write one call for each value")
+    return value
+
+
+def temporary(context: Context, op: ApiOp) -> list[SSAValue]:
+    """All of the call's tmp. Without one, the library takes UB that no buffer has."""
+    return [] if (tmp := op.get("tmp")) is None else [all_bytes(context, tmp)]
+
+
+def all_bytes(context: Context, source: SSAValue) -> SSAValue:
+    tensor = context.tensor(source)._replace(element=i8)
+    return context.view(tensor, [tensor.size])
+
+
+def library_scratch(context: Context, element: Attribute, count: int) -> list[SSAValue]:
+    """The start of the UB that the library keeps for itself, on a chip where it does."""
+    if not (area := context.chip.library_scratch):
+        return []
+    geometry = Geometry(area.start, [count], [1], [0], [count])
+    view_type = ViewType.of(Space.UB, element)
+    return [context.builder.view(view_type, geometry, "library", {"library": UnitAttr()})]
