@@ -181,6 +181,35 @@ def test_masks_and_strides(mask, strides):
     assert_array_equal(kernel.run()["z"], expected)
 
 
+def test_masked_forms_that_give_their_strides_in_other_ways():
+    a, z, index = random(256), np.zeros(256, F32), np.arange(128, dtype=np.uint32)[::-1]
+    kernel = Kernel(numbers=z, copied=z, picked=z, a=a, offsets=4 * index)
+    kernel.call("create_vec_index_l0", "numbers", 5.0, 20, 2, 2, 16)
+    params = kernel.struct("copy_repeat_params", 2, 1, 16, 8)
+    kernel.call("copy_l1", "copied", "a", 20, 2, params, isSetMask=True)
+    got = kernel.call("gather_l0", "picked", "a", "offsets", 0, 20, 2, 16).run()
+    dense, spread = places(range(20), 2, 1, 8), places(range(20), 2, 2, 16)
+    assert_array_equal(got["numbers"][spread], np.add(dense, 5))
+    assert_array_equal(got["copied"][spread], a[dense])
+    assert_array_equal(got["picked"][places(range(20), 2, 1, 16)], a[index[dense]])
+    assert {np.count_nonzero(got[name]) for name in ("numbers", "copied", "picked")} == {40}
+
+
+def test_a_loop_carries_the_mask():
+    kernel = Kernel(z=np.zeros(64, F32))
+    params, trips = kernel.struct("unary_repeat_params", 1, 1, 8, 8), kernel.at_launch(3)
+    zero, one = kernel.value(0), kernel.value(1)
+    kernel.lines.append(f"scf.for %trip = {zero} to %{trips} step {one} : i32 {{")
+    kernel.call("adds_l0", "z", "z", 1.0, 0, 1, params).call("set_vector_mask_l0", 10, mode=0)
+    kernel.lines.append("}")
+    assert_array_equal(kernel.run()["z"], np.where(np.arange(64) < 10, 3, 1))
+
+
+def test_transpose():
+    a = random(16, 16, dtype=np.float16)
+    assert_array_equal(Kernel(z=0 * a, a=a).call("transpose", "z", "a").run()["z"], a.T)
+
+
 def test_a_cast_has_the_lanes_of_its_wider_type():
     a = random(2, 64, dtype=np.float16)
     kernel = Kernel(z=np.zeros((2, 64), F32), a=a)

@@ -31,5 +31,14 @@ class Meaning(NamedTuple):
     """From which elements of each input are undefined, to which of each output are."""
 
 
+def blind_move(move: Callable[[Call, Sequence[Array]], Sequence[Array]]) -> Meaning:
+    """It looks at no value, so undefined elements take the same way as the rest."""
+
+    def compute(call: Call) -> Sequence[Array]:
+        return move(call, call.ins)
+
+    return Meaning(compute, move)
+
+
 class OperandError(Exception):
     """The operands are outside the operation's domain, as an index past its table is."""

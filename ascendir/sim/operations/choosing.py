@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, blind_move
 from ascendir.sim.operations.numbered import lane_numbers
 from ascendir.sim.operations.precision import widened
 
@@ -101,6 +101,6 @@ ROWS: dict[str, Meaning] = {
     "select_by_bits": _choice(_bit_of_each_lane),
     "where": _choice(lambda _call, mask, _is_by_byte: mask != 0),
     "gather_bytes": Meaning(_gather_bytes, _spread_gather_bytes),
-    "every_nth": Meaning(lambda call: _every_nth(call, call.ins), _every_nth),
+    "every_nth": blind_move(_every_nth),
     "compress": Meaning(_compress, _spread_compress),
 }

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ascendir.sim.dtypes import DType, float_info, is_float
-from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, blind_move
 
 _DEFINED = np.zeros((), np.bool_)
 
@@ -105,9 +105,7 @@ def _transposed_blocks(call: Call, blocks: Sequence[Array]) -> Sequence[Array]:
 
 
 ROWS: dict[str, Meaning] = {
-    "transpose_blocks": Meaning(
-        lambda call: _transposed_blocks(call, call.ins), _transposed_blocks
-    ),
+    "transpose_blocks": blind_move(_transposed_blocks),
     "copy": Meaning(_copy, _spread_copy),
     "fill_pad": Meaning(_fill_pad, _spread_fill_pad),
     "gather": Meaning(_gather, _spread_gather),

@@ -52,10 +52,13 @@ def _spread_runs(call: Call, undefined: Sequence[Array], length: int) -> Sequenc
 
 
 def _sort(run: Callable[[Call], int]) -> Meaning:
-    return Meaning(
-        lambda call: _sort_runs(call, run(call)),
-        lambda call, undefined: _spread_runs(call, undefined, run(call)),
-    )
+    def compute(call: Call) -> Sequence[Array]:
+        return _sort_runs(call, run(call))
+
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return _spread_runs(call, undefined, run(call))
+
+    return Meaning(compute, spread)
 
 
 def _split_records(call: Call) -> Sequence[Array]:

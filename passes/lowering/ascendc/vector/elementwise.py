@@ -82,6 +82,7 @@ def lower_elementwise(context: Context, op: ApiOp) -> None:
             operation,
             ins,
             [lanes.view(dst, piece) for piece in pieces],
+            scratch=(),
             pieces=piece_count(pieces),
             carried=_carried(context, dst, [*sources, *(None for _ in scalar), *before], pieces),
             **(_conversion(context, op, dst, sources[0]) if operation == "convert" else {}),

@@ -163,10 +163,11 @@ def _gather_by_bits(context: Context, op: ApiOp, source: SSAValue, length: Index
     room = scalars.div(dst.room, dst.element_bytes)
     result = context.view(dst, [scalars.min(scalars.mul(repeats, length), room)])
     ins = [source, bits, scalars.value(pitch, INDEX), result]
+    is_counted = op.result.first_use is not None
     # The count stays in a register. The library's scratch stands in for it.
-    register = library_scratch(context, i64, 1) if op.result.uses else []
+    register = library_scratch(context, i64, 1) if is_counted else []
     steps: list[Operation] = [vector_step("compress", ins, [result, *register])]
-    if not op.result.uses or not context.runs(Pipe.V):
+    if not is_counted or not context.runs(Pipe.V):
         context.give(op, 0)
         return context.issue(*steps)
     if not register:
