@@ -6,13 +6,15 @@ from collections.abc import Mapping, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
+from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.passes.options import BuildOptions
 from ascendir.sim.driver import run_request
 from ascendir.sim.launch import MAX_TRIPS, Schedule
+from ascendir.sim.loading import run_text
 from ascendir.sim.request import Argument, Request, RequestError, one_of, whole_number
 from ascendir.sim.results import Run
-from ascendir.text import parse_module, read_text
+from ascendir.text import read_text
 
 
 def run(
@@ -28,6 +30,10 @@ def run(
     timeline: bool = False,
     max_trips: int = MAX_TRIPS,
     cce_auto_sync: bool = True,
+    defines: Sequence[str] = (),
+    include_dirs: Sequence[str | os.PathLike[str]] = (),
+    includes: Sequence[str | os.PathLike[str]] = (),
+    tiling_key: int | None = None,
 ) -> Run:
     """Simulate one launch of the kernel in a file or a module, with `args` by name or in order.
 
@@ -47,13 +53,21 @@ def run(
             timeline=timeline,
             max_trips=whole_number("max_trips", max_trips, 1),
             build=BuildOptions(cce_auto_sync=cce_auto_sync),
+            source=SourceSettings(
+                tuple(defines),
+                tuple(os.fspath(path) for path in include_dirs),
+                tuple(os.fspath(path) for path in includes),
+                tiling_key=None
+                if tiling_key is None
+                else whole_number("tiling_key", tiling_key, 0),
+            ),
         )
     except RequestError as error:
         raise FindingsError(Finding(Code.INVALID_INPUT, str(error), None)) from None
     if isinstance(kernel, ModuleOp):
         return run_request(_copy(kernel), request)
     path = os.fspath(kernel)
-    return run_request(parse_module(read_text(path), path), request)
+    return run_text(read_text(path), path, request)
 
 
 def _copy(module: ModuleOp) -> ModuleOp:

@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import click
@@ -44,15 +44,48 @@ _BUILD_OPTIONS = (
         help="Let a cube group reach the last cube core, which the published bound bars.",
     ),
 )
+_SOURCE_OPTIONS = (
+    click.option(
+        "-D", "defines", multiple=True, metavar="NAME[=VALUE]", help="Define a macro for C++."
+    ),
+    click.option(
+        "-I", "include_dirs", multiple=True, metavar="DIR", help="Look for C++ headers here."
+    ),
+    click.option(
+        "--include",
+        "includes",
+        multiple=True,
+        metavar="FILE",
+        help="Read this header first, such as the host's tiling header.",
+    ),
+    click.option(
+        "--tiling-key",
+        type=click.IntRange(min=0),
+        metavar="N",
+        help="The key for which TILING_KEY_IS holds.",
+    ),
+)
 _SPELLINGS = {"--cce-auto-sync=on": "--cce-auto-sync", "--cce-auto-sync=off": "--no-cce-auto-sync"}
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 def build_options(command: _Command) -> _Command:
-    for option in reversed(_BUILD_OPTIONS):
+    for option in reversed((*_BUILD_OPTIONS, *_SOURCE_OPTIONS)):
         command = option(command)
     return command
+
+
+def named_values(
+    ctx: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> dict[str, str]:
+    pairs: dict[str, str] = {}
+    for text in texts:
+        name, _, value = text.partition("=")
+        if not name or not value:
+            raise click.BadParameter(f"write {option.metavar}, not '{text}'")
+        pairs[name] = value
+    return pairs
 
 
 class CompilerLikeCommand(click.Command):

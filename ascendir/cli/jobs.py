@@ -5,19 +5,25 @@ import signal
 import sys
 import traceback
 from collections.abc import Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.cli.outputs import STANDARD_STREAM
+from ascendir.frontend.settings import SourceSettings, is_source
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.text import decode, parse_module, print_module, read_text
 
+if TYPE_CHECKING:
+    from ascendir.cli.source_job import SourceKernel
+
 SEPARATOR = "// -----\n"
+PATCHING_PASSES = ("auto-sync", "cce-auto-sync")
+"""Those that give C++ for C++."""
 
 _SEPARATOR_LINE = re.compile(r"^// -----[ \t\r]*$", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(r"(?:\s|//[^\n]*+)*+")
@@ -53,13 +59,16 @@ class Job:
     split: bool
     log_options: BuildOptions | None = None
     """Set if BiSheng's log is asked for."""
+    options: BuildOptions = DEFAULTS
+    settings: SourceSettings = field(default_factory=SourceSettings)
+    prints_diff: bool = False
 
     def run(self, source: Source) -> Outcome:
         try:
             text = source.text()
         except FindingsError as error:
             return Outcome(list(error.findings), [])
-        parts = _split(text) if self.split else [text]
+        parts = _split(text) if self.split and not is_source(source.name) else [text]
         outcomes = [self._run_module(part, source.name) for part in parts]
         return Outcome(
             [finding for outcome in outcomes for finding in outcome.findings],
@@ -70,19 +79,34 @@ class Job:
     def _run_module(self, text: str, name: str) -> Outcome:
         findings: list[Finding] = []
         try:
-            module = parse_module(text, name)
+            kernel = self._source_kernel(text, name) if is_source(name) else None
+            module = kernel.module if kernel else parse_module(text, name)
             logs = [_sync_log(module, self.log_options)] if self.log_options else []
             for kernel_pass in self.passes:
-                findings += kernel_pass.run(module)
+                # The variants of one source repeat each other's findings.
+                findings += (
+                    dict.fromkeys(kernel.apply(kernel_pass)) if kernel else kernel_pass.run(module)
+                )
                 if status_of(findings) is not Status.OK:
                     return Outcome(findings, [])
+            if kernel and kernel.gives_source:
+                return Outcome(
+                    findings, [kernel.diff() if self.prints_diff else kernel.text()], logs
+                )
+            module = kernel.module if kernel else module
             return Outcome(
                 findings, [print_module(module, self.generic)] if self.prints_ir else [], logs
             )
         except FindingsError as error:
-            return Outcome([*findings, *error.findings], [])
+            return Outcome([*findings, *dict.fromkeys(error.findings)], [])
         except Exception as error:
             return Outcome([*findings, internal_error(error, f"'{name}'")], [])
+
+    def _source_kernel(self, text: str, name: str) -> "SourceKernel":
+        from ascendir.cli.source_job import SourceKernel
+        from ascendir.frontend.loading import SourceFile
+
+        return SourceKernel(SourceFile(name, text, self.settings, self.options))
 
     def run_all(self, sources: Sequence[Source], processes: int) -> Generator[Outcome, None, None]:
         """The outcomes, in the order of the sources."""

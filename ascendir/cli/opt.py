@@ -1,16 +1,17 @@
 """`ascend-opt`: checks, synchronizes and lowers kernels."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
 import click
 
-from ascendir.cli.command import SETTINGS, build_options, exit_with_status_of
-from ascendir.cli.jobs import SEPARATOR, Job, Source
+from ascendir.cli.command import SETTINGS, build_options, exit_with_status_of, named_values
+from ascendir.cli.jobs import PATCHING_PASSES, SEPARATOR, Job, Source
 from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_text
 from ascendir.cli.pipeline import PipelineCommand, build_pipeline
+from ascendir.frontend.settings import SUFFIXES, SourceSettings, is_source
 from ascendir.passes.diagnostics import Status, status_of
 from ascendir.passes.options import BuildOptions
 
@@ -22,6 +23,21 @@ def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) 
     if not all(len(group) > 1 and all(group) for group in groups):
         raise click.BadParameter("name two or more arguments, as in --may-alias src,dst")
     return tuple(":".join(group) for group in groups)
+
+
+def _numbers(
+    ctx: click.Context, option: click.Parameter, texts: Sequence[str]
+) -> Mapping[str, int | float]:
+    if not texts:
+        return {}
+    from ascendir.sim.numbers import parse_number  # It imports numpy.
+
+    numbers: dict[str, int | float] = {}
+    for name, text in named_values(ctx, option, texts).items():
+        if (number := parse_number(text)) is None:
+            raise click.BadParameter(f"give {name} a number, not '{text}'")
+        numbers[name] = number
+    return numbers
 
 
 @click.command("ascend-opt", cls=PipelineCommand, context_settings=SETTINGS)
@@ -61,6 +77,21 @@ def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) 
     help="Write the log that BiSheng would.",
 )
 @build_options
+@click.option(
+    "--entry",
+    multiple=True,
+    metavar="'NAME<ARGS>'",
+    help="Take this kernel of C++, and not all that it spells out.",
+)
+@click.option(
+    "--arg",
+    "args",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_numbers,
+    help="Fix a scalar argument or a tiling field of C++. Others stay unknown.",
+)
+@click.option("--diff", is_flag=True, help="Print the sync added to C++ as a patch, with headers.")
 @click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
 @click.option(
     "--may-alias",
@@ -99,6 +130,13 @@ def main(
     is_share_off: bool,
     aiv_count: int,
     allow_last_aic: bool,
+    defines: tuple[str, ...],
+    include_dirs: tuple[str, ...],
+    includes: tuple[str, ...],
+    tiling_key: int | None,
+    entry: tuple[str, ...],
+    args: Mapping[str, int | float],
+    diff: bool,
     log: Path | None,
     explain: bool,
     may_alias: tuple[str, ...],
@@ -122,12 +160,32 @@ def main(
     options = BuildOptions(target, may_alias, not is_share_off, aiv_count, allow_last_aic, explain)
     if is_share_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
+    settings = SourceSettings(defines, include_dirs, includes, entry, tiling_key, args)
+    if settings != SourceSettings() and not any(map(is_source, files)):
+        raise click.UsageError(
+            "-D, -I, --include, --entry, --tiling-key and --arg are for C++: give a file that ends "
+            f"in {', '.join(SUFFIXES)}"
+        )
 
     def work() -> Status:
         passes = build_pipeline(ctx, options)
-        only_verifies = {kernel_pass.name for kernel_pass in passes} == {"verify-sync"}
+        names = {kernel_pass.name for kernel_pass in passes}
+        only_verifies = names == {"verify-sync"}
+        changing = names - {"verify-sync"}
+        patches = changing and changing.issubset(PATCHING_PASSES) and all(map(is_source, files))
+        if diff and not patches:
+            raise click.UsageError("--diff shows what --auto-sync or --cce-auto-sync adds to C++")
         prints_ir = not only_verifies or output is not None or output_dir is not None
-        job = Job(passes, prints_ir, print_op_generic, split_input_file, options if log else None)
+        job = Job(
+            passes,
+            prints_ir,
+            print_op_generic,
+            split_input_file,
+            options if log else None,
+            options,
+            settings,
+            diff,
+        )
         return _run_batch(job, [Source.of(file) for file in files], outputs, jobs, log)
 
     exit_with_status_of(ctx, work)

@@ -34,7 +34,7 @@ def write_text(path: Path | None, text: str) -> list[Finding]:
     """None is standard output."""
     if path is not None:
         return write_file(path, lambda file: file.write(text.encode()))
-    return _failure_of(lambda: click.echo(text, nl=False), "<stdout>")
+    return _failure_of(lambda: click.echo(text.encode(), nl=False), "<stdout>")
 
 
 def write_file(path: Path, write: Callable[[BinaryIO], object]) -> list[Finding]:

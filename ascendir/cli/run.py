@@ -1,6 +1,6 @@
 """`ascend-run`: runs a kernel on the simulator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,36 +10,32 @@ from urllib.parse import quote
 import click
 import numpy as np
 
-from ascendir.cli.command import SETTINGS, CompilerLikeCommand, build_options, exit_with_status_of
+from ascendir.cli.command import (
+    SETTINGS,
+    CompilerLikeCommand,
+    build_options,
+    exit_with_status_of,
+    named_values,
+)
 from ascendir.cli.jobs import Source
 from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
+from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
 from ascendir.passes.options import BuildOptions
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
 from ascendir.sim.arrays import portable
-from ascendir.sim.driver import run_request
 from ascendir.sim.launch import MAX_TRIPS, Schedule
 from ascendir.sim.launch_file import read_launch
+from ascendir.sim.loading import run_text
 from ascendir.sim.request import Expectation, Request
 from ascendir.sim.results import Run
-from ascendir.text import parse_module
 
 _TIMELINES = {".json": chrome_trace, ".svg": svg_timeline}
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 _Value = TypeVar("_Value")
-
-
-def _pairs(ctx: click.Context, option: click.Parameter, texts: Sequence[str]) -> dict[str, str]:
-    pairs: dict[str, str] = {}
-    for text in texts:
-        name, _, value = text.partition("=")
-        if not name or not value:
-            raise click.BadParameter(f"write {option.metavar}, not '{text}'")
-        pairs[name] = value
-    return pairs
 
 
 def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
@@ -55,7 +51,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "args",
     multiple=True,
     metavar="NAME=VALUE|FILE",
-    callback=_pairs,
+    callback=named_values,
     help="An argument, by name or position: a number, a .npy file or a raw .bin file.",
 )
 @click.option("--launch", type=_FILE, metavar="FILE.toml", help="Take the launch from this file.")
@@ -64,7 +60,8 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--entry",
     multiple=True,
     metavar="NAME",
-    help="The kernel to run. Give it twice for a cube and a vector kernel.",
+    help="The kernel to run, as in 'add<half>' for a template. Give it twice for a cube and a "
+    "vector kernel.",
 )
 @build_options
 @click.option("--cce-auto-sync", is_flag=True, expose_value=False, hidden=True)
@@ -83,7 +80,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--expect",
     multiple=True,
     metavar="NAME=FILE",
-    callback=_pairs,
+    callback=named_values,
     help="Compare a buffer with a .npy or .bin file after the run.",
 )
 @click.option("--rtol", type=float, metavar="X", help="Relative tolerance, if not the type's.")
@@ -138,7 +135,7 @@ def main(
         try:
             request = _request(**options, data=not no_data, timeline=timeline is not None)
             source = Source.of(file)
-            run = run_request(parse_module(source.text(), source.name), request)
+            run = run_text(source.text(), source.name, request)
             findings = run.findings + _write_files(run, save, timeline)
         except FindingsError as error:
             run, findings = None, list(error.findings)
@@ -160,6 +157,10 @@ def _request(
     is_share_off: bool,
     aiv_count: int,
     allow_last_aic: bool,
+    defines: tuple[str, ...],
+    include_dirs: tuple[str, ...],
+    includes: tuple[str, ...],
+    tiling_key: int | None,
     **settings: object,
 ) -> Request:
     stored = read_launch(launch) if launch else Request()
@@ -172,6 +173,12 @@ def _request(
         schedule=Schedule(schedule or stored.schedule),
         build=BuildOptions(
             cce_auto_sync=not is_share_off, aiv_count=aiv_count, allow_last_aic=allow_last_aic
+        ),
+        source=SourceSettings(
+            (*stored.source.defines, *defines),
+            (*include_dirs, *stored.source.include_dirs),
+            (*stored.source.includes, *includes),
+            tiling_key=stored.source.tiling_key if tiling_key is None else tiling_key,
         ),
         **_given(settings),
     )

@@ -58,6 +58,21 @@ def preprocess(
     return reader.result
 
 
+def integer_value(tokens: Sequence[Token]) -> int | None:
+    """The value of an expression of integer literals."""
+    if not tokens or any(token.is_name for token in tokens):
+        return None
+    try:
+        return _calculator().evalexpr(pieces(" ".join(token.text for token in tokens), ""))[0]
+    except FindingsError:
+        return None
+
+
+@cache
+def _calculator() -> "_Reader":
+    return _Reader((), {})
+
+
 @cache
 def _builtins(chip: str) -> dict[str, object]:
     reader = _Reader((), {})

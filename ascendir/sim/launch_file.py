@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import CHIPS
+from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.sim.arrays import SUFFIXES
 from ascendir.sim.launch import Schedule
@@ -23,6 +24,7 @@ from ascendir.text import read_text
 
 _VERSION = 1
 _KEYS = ("version", "target", "entry", "blocks", "schedule", "seed", "args", "expect")
+_SOURCE_KEYS = ("defines", "include_dirs", "includes", "tiling_key")
 _PLACE_IN_MESSAGE = re.compile(r" \(at line (\d+), column (\d+)\)$")
 
 
@@ -48,7 +50,7 @@ def parse_launch(table: Mapping[str, Any], path: Path) -> Request:
 def _request(table: Mapping[str, Any], folder: Path) -> Request:
     if whole_number("version", table.get("version", _VERSION), 1) != _VERSION:
         raise RequestError(f"version {table['version']} is newer than {_VERSION}: upgrade Ascendir")
-    refuse_unknown_keys(table, _KEYS)
+    refuse_unknown_keys(table, (*_KEYS, *_SOURCE_KEYS))
     return Request(
         args={
             name: folder / value if isinstance(value, str) and value.endswith(SUFFIXES) else value
@@ -59,10 +61,11 @@ def _request(table: Mapping[str, Any], folder: Path) -> Request:
             for name, value in _table(table, "expect").items()
         },
         target=one_of("target", table["target"], list(CHIPS)) if "target" in table else None,
-        entry=_entries(table.get("entry", [])),
+        entry=_texts(table, "entry", "a kernel's name or a list of names"),
         blocks=whole_number("blocks", table.get("blocks", Request.blocks), 1),
         schedule=Schedule(one_of("schedule", table.get("schedule", Request.schedule), [*Schedule])),
         seed=whole_number("seed", table.get("seed", Request.seed), 0),
+        source=_source_settings(table, folder),
     )
 
 
@@ -73,11 +76,26 @@ def _table(outer: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     return cast(Mapping[str, Any], table)
 
 
-def _entries(value: object) -> tuple[str, ...]:
-    names = cast(list[object], value) if isinstance(value, list) else [value]
-    if not all(isinstance(name, str) for name in names):
-        raise RequestError(f"entry must be a kernel's name or a list of names, not {value!r}")
-    return tuple(map(str, names))
+def _source_settings(table: Mapping[str, Any], folder: Path) -> SourceSettings:
+    include_dirs, includes = (
+        tuple(str(folder / path) for path in _texts(table, key, "a path or a list of paths"))
+        for key in ("include_dirs", "includes")
+    )
+    key = table.get("tiling_key")
+    return SourceSettings(
+        _texts(table, "defines", 'a list such as ["DTYPE_X=half"]'),
+        include_dirs,
+        includes,
+        tiling_key=None if key is None else whole_number("tiling_key", key, 0),
+    )
+
+
+def _texts(table: Mapping[str, Any], key: str, expected: str) -> tuple[str, ...]:
+    value: object = table.get(key, [])
+    texts = cast(list[object], value) if isinstance(value, list) else [value]
+    if not all(isinstance(text, str) for text in texts):
+        raise RequestError(f"{key} must be {expected}, not {value!r}")
+    return tuple(map(str, texts))
 
 
 def _expectation(name: str, value: object, folder: Path) -> Expectation:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.sim.launch import MAX_TRIPS, Schedule
 from ascendir.sim.operations.call import Array
@@ -37,6 +38,8 @@ class Request:
     timeline: bool = False
     max_trips: int = MAX_TRIPS
     build: BuildOptions = DEFAULTS
+    source: SourceSettings = field(default_factory=SourceSettings)
+    """For C++. Its entry and arguments are taken from the fields above."""
 
 
 class RequestError(Exception):

@@ -15,12 +15,11 @@ from ascendir.dialects import aicore
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.graph import FlagName
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.ordering import Race
-from ascendir.passes.analysis.tree import Access, Freedom, Loop, Statement
+from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.lowering import Origin
-from ascendir.passes.sync.cuts import ancestry
+from ascendir.passes.sync.adjacent import demands
 from ascendir.passes.sync.ids import raised_flags
-from ascendir.passes.sync.plan import Channel, Fence, Item, set_at, wait_at
+from ascendir.passes.sync.plan import Item
 from ascendir.passes.sync.pruning import Proof
 
 _WITH_SCALAR = (Pipe.V, Pipe.MTE2, Pipe.MTE3)
@@ -52,15 +51,9 @@ def plan_share(analysis: Analysis) -> Share:
     proof = Proof(analysis, only_direct=PAIRS)
     if not proof.races:
         return Share([], 0)
-    needs: dict[tuple[Access, Pipe], list[Race]] = {}
-    for race in proof.races:
-        needs.setdefault((race.later.statement, race.earlier.pipe), []).append(race)
     items: dict[tuple[Statement, Pipe, Pipe], Item] = {}
-    for (consumer, source), races in sorted(needs.items(), key=lambda n: n[0][0].before.position):
-        gap = (place := _place(consumer, races)).before
-        pair = Channel(source, consumer.pipe, gap.block, [set_at(gap)], [wait_at(gap)], races[0])
-        item = Fence(source, gap, races[0]) if source is consumer.pipe else pair
-        items.setdefault((place, source, consumer.pipe), item)
+    for demand in demands(proof.races):
+        items.setdefault(demand[:3], demand.met_at(demand.place.before))
     needed = set(Proof(analysis, list(items.values()), only_direct=PAIRS).needed())
     raised, entries = raised_flags(analysis.graph), list[Entry]()
     for place, source, destination in sorted(
@@ -77,16 +70,6 @@ def plan_share(analysis: Analysis) -> Share:
             entries.append(Entry(first, origin, source, destination, next(free, EVENT_IDS - 1)))
     unordered = {(r.earlier.statement, r.later.statement) for r in Proof(analysis).races}
     return Share(entries, sum((earlier.pipe, later.pipe) in PAIRS for earlier, later in unordered))
-
-
-def _place(consumer: Access, races: list[Race]) -> Statement:
-    around = [each for each in ancestry(consumer) if each.block.freedom is not Freedom.NOTHING]
-    loops = [
-        loop
-        for loop in around
-        if isinstance(loop, Loop) and not any(loop.encloses(r.earlier.statement) for r in races)
-    ]
-    return loops[-1] if loops else around[0]
 
 
 def _first_op_of(op: Operation, analysis: Analysis) -> Operation:

@@ -1,0 +1,83 @@
+"""From a source file and its settings to a module."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.func import FuncOp
+
+from ascendir.dialects.aicore import ARG_NAME
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import CHIPS
+from ascendir.frontend.kernel import Translation, translate
+from ascendir.frontend.settings import SourceSettings
+from ascendir.frontend.syntax import Unit, parse_unit
+from ascendir.frontend.variants import (
+    choose_variants,
+    missing_settings,
+    undefined_types,
+)
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.options import BuildOptions
+
+_UNDECLARED = re.compile(r"'([^']+)' is not declared")
+
+
+@dataclass(frozen=True)
+class SourceFile:
+    path: str
+    text: str
+    settings: SourceSettings
+    options: BuildOptions
+    overrides: Mapping[str, str] = field(default_factory=dict[str, str])
+    """Texts to read in place of these files."""
+
+
+@dataclass(frozen=True)
+class Loaded:
+    source: SourceFile
+    unit: Unit
+    translation: Translation
+
+
+def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
+    """With a kernel for every variant that the settings leave. For a run they must leave one."""
+    settings, target = source.settings, source.options.target or "a2"
+    if target not in CHIPS:
+        message = f"'{target}' is no known chip: name one of {', '.join(CHIPS)}"
+        raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
+    unit = parse_unit(source.path, source.text, settings, CHIPS[target], source.overrides)
+    variants, needs = choose_variants(unit, settings, for_run=for_run)
+    if needs:
+        raise missing_settings([*needs, *undefined_types(unit).values()])
+    try:
+        translation = translate(unit, variants, settings, source.options)
+    except FindingsError as error:
+        raise _explained(error, unit) from None
+    if not for_run:  # A run takes positions too, and checks its arguments as it binds them.
+        _refuse_unknown_args(translation.module, settings)
+    return Loaded(source, unit, translation)
+
+
+def _refuse_unknown_args(module: ModuleOp, settings: SourceSettings) -> None:
+    names = {
+        name.data: None
+        for kernel in module.ops
+        if isinstance(kernel, FuncOp)
+        for attributes in kernel.arg_attrs or ()
+        if isinstance(name := attributes.data.get(ARG_NAME), StringAttr)
+    }
+    if unknown := [f"'{name}'" for name in settings.args if name not in names]:
+        message = f"the kernel has no argument or tiling field {', '.join(unknown)}"
+        note = Note(f"it reads: {', '.join(names) or 'none'}")
+        raise FindingsError(Finding(Code.INVALID_INPUT, message, position_of(module), (note,)))
+
+
+def _explained(error: FindingsError, unit: Unit) -> FindingsError:
+    """A name that is not declared may be one that the build defines."""
+    types = undefined_types(unit)
+    for finding in error.findings:
+        if (undeclared := _UNDECLARED.search(finding.message)) and undeclared[1] in types:
+            return missing_settings(list(types.values()))
+    return error

@@ -1,0 +1,150 @@
+"""`--auto-sync` and `--cce-auto-sync` for C++: one patch that serves every variant and copy."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from xdsl.ir import Operation
+
+from ascendir.dialects.location import Position
+from ascendir.dialects.target import Core
+from ascendir.frontend.editing import Addition, with_additions
+from ascendir.frontend.loading import Loaded, load
+from ascendir.frontend.sync_points import Points, no_legal_point, statement_to_precede
+from ascendir.frontend.sync_text import SourceSync, additions_for
+from ascendir.frontend.syntax import Node
+from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.build import Build, build
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.adjacent import Demand, demands
+from ascendir.passes.sync.plan import Item
+from ascendir.passes.sync.pruning import Proof
+from ascendir.passes.sync.spelling import spelling_of
+from ascendir.passes.verify.verify_sync import check, check_without_races
+
+
+def auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+    """The source with the missing sync in its overrides, proved anew from that text."""
+    built = build(loaded.translation.module, options)
+    built.refuse_faults()
+    faults = [finding for each in built.analyses for finding in check_without_races(each)]
+    if status_of(faults) is not Status.OK:
+        raise FindingsError(*dict.fromkeys(faults))
+    plan = _Plan(loaded, built)
+    comments = {sync: plan.reason(sync) if options.explain else "" for sync in plan.needed()}
+    patched = _patched(loaded, plan.kernels, comments)
+    try:
+        built = build(patched.translation.module, options) if comments else built
+        findings = [*built.findings, *(f for each in built.analyses for f in check(each))]
+    except FindingsError as error:
+        findings = list(error.findings)
+    if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
+        if plan.doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
+            raise no_legal_point(plan.doubts[0])
+        raise _failure(loaded, wrong)
+    if status_of(findings) is not Status.OK:
+        raise FindingsError(*findings)
+    return patched, findings
+
+
+def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+    """The source with BiSheng's share written out."""
+    options = replace(options, cce_auto_sync=True)
+    built = build(loaded.translation.module, options)
+    built.refuse_faults()
+    comments = {
+        SourceSync(statement_to_precede(loaded, origin), Core.VECTOR, source, destination): ""
+        for share in built.shares.values()
+        for _, origin, source, destination, _ in share.entries
+    }
+    patched = _patched(loaded, [Points(loaded, each) for each in built.analyses], comments)
+    for share in build(patched.translation.module, options).shares.values():
+        if share.dependences:
+            raise no_legal_point(share.entries[0].origin.op)
+    return patched, [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
+
+
+class _Plan:
+    def __init__(self, loaded: Loaded, built: Build) -> None:
+        self.kernels = [Points(loaded, analysis) for analysis in built.analyses]
+        self.doubts: list[Operation] = []
+        """Consumers whose statement seems to hold one of their producers too."""
+        self._demands: dict[SourceSync, dict[Points, Demand]] = defaultdict(dict)
+        self._places: dict[tuple[SourceSync, Points], list[Statement]] = defaultdict(list)
+        for points in self.kernels:
+            for demand in demands(Proof(points.analysis).races):
+                self._add(loaded, points, demand)
+
+    def _add(self, loaded: Loaded, points: Points, demand: Demand) -> None:
+        analysis, place = points.analysis, demand.place
+        origin = analysis.origin(place.op)
+        node = statement_to_precede(loaded, origin)
+        sync = SourceSync(node, analysis.kernel.core, demand.source, demand.destination)
+        self._demands[sync].setdefault(points, demand)
+        first = points.copy_around(node, place)
+        if any(
+            first.before.position <= race.earlier.statement.before.position < place.before.position
+            or (first is not place and first.encloses(race.earlier.statement))
+            for race in demand.races
+        ):
+            # The trips of an unrolled loop look the same. Only the final proof tells them apart.
+            self.doubts.append(origin.op)
+            first = place
+        self._places[sync, points].append(first)
+
+    def needed(self) -> list[SourceSync]:
+        """All that some copy cannot do without, given that every copy gets them."""
+        items = {
+            (s, points): self._items(s, points) for s in self._demands for points in self.kernels
+        }
+        proofs = {
+            points: Proof(points.analysis, [i for s in self._demands for i in items[s, points]])
+            for points in self.kernels
+            if any(points in askers for askers in self._demands.values())
+        }
+        needed: list[SourceSync] = []
+        # Barriers are tried last, because a flag that stayed instead would stall a second pipe.
+        for sync in sorted(self._demands, key=lambda each: each.source is each.destination):
+            askers_first = sorted(proofs, key=lambda points: points not in self._demands[sync])
+            if any(proofs[points].drop(items[sync, points]) for points in askers_first):
+                needed.append(sync)
+        return needed
+
+    def _items(self, sync: SourceSync, points: Points) -> list[Item]:
+        if points.analysis.kernel.core is not sync.core:
+            return []
+        demand = next(iter(self._demands[sync].values()))
+        places = dict.fromkeys([*points.copies[sync.before], *self._places[sync, points]])
+        return [demand.met_at(place.before) for place in places]
+
+    def reason(self, sync: SourceSync) -> str:
+        points, demand = next(iter(self._demands[sync].items()))
+        race, name_of = demand.races[0], points.analysis.name_of
+        return f"{name_of(race.later.statement)} waits for {name_of(race.earlier.statement)}"
+
+
+def _patched(
+    loaded: Loaded, kernels: Sequence[Points], comments: Mapping[SourceSync, str]
+) -> Loaded:
+    if not comments:
+        return loaded
+    spelling = spelling_of(loaded.translation.module)
+    additions: defaultdict[Node, list[Addition]] = defaultdict(list)
+    for sync in sorted(comments, key=lambda each: (each.source is not each.destination, each[1:])):
+        additions[sync.before] += additions_for(sync, kernels, spelling, comments[sync])
+    changed = with_additions(loaded.unit.preprocessed.texts, additions)
+    try:
+        return load(replace(loaded.source, overrides={**loaded.source.overrides, **changed}))
+    except FindingsError as error:
+        raise _failure(loaded, error.findings) from None
+
+
+def _failure(loaded: Loaded, wrong: Sequence[Finding]) -> FindingsError:
+    message = "the sync that was planned for this source fails verification"
+    notes = (
+        Note("the lines below are those of the text with that sync"),
+        Note("this is a bug in Ascendir: please report it with the input"),
+    )
+    position = Position(loaded.source.path, 1, 1)
+    return FindingsError(Finding(Code.INTERNAL, message, position, notes), *wrong)

@@ -1,0 +1,129 @@
+"""Which kernels a source stands for, and which settings are missing to tell."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from ascendir.dialects.location import Position
+from ascendir.frontend.kernel import Entry, Variant, entries
+from ascendir.frontend.settings import SourceSettings
+from ascendir.frontend.spelled_out import Spellings
+from ascendir.frontend.syntax import Unit
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+
+_BUILD_TYPE = re.compile(r"(?:ORIG_)?(DTYPE_[A-Z0-9_]+)")
+_BEFORE_USE = frozenset(("const", "constexpr", "static", "return", "else", "case"))
+_MAX_VARIANTS = 256
+_MAX_SHOWN = 8
+
+
+class Need(NamedTuple):
+    """A setting that was not given."""
+
+    flag: str
+    reason: str
+    position: Position
+
+
+def choose_variants(
+    unit: Unit, settings: SourceSettings, *, for_run: bool
+) -> tuple[list[Variant], list[Need]]:
+    """The variants are complete only if nothing is needed."""
+    spellings, variants, needs = Spellings(unit), list[Variant](), list[Need]()
+    chosen = _chosen_entries(unit, settings.entry)
+    limit = 1 if for_run else _MAX_VARIANTS
+    if for_run and not settings.entry and len(chosen) > 1:
+        names = _listed([entry.name for entry, _ in chosen])
+        needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
+    for entry, written in chosen:
+        name, texts = _last_name(entry.name), [written]
+        spelled = [] if "<" in written else spellings.template_arguments(name)
+        if spelled or (entry.template_parameters and "<" not in written):
+            texts = [f"{written}<{each}>" for each in spelled]
+            if not 0 < len(texts) <= limit:
+                flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
+                reason = f"choose among {_listed(texts)}" if texts else "the kernel is a template"
+                needs.append(Need(f"--entry {flag}", reason, entry.position))
+        keys = [settings.tiling_key]
+        if settings.tiling_key is None and (tested := spellings.tiling_keys(name)):
+            keys = tested
+            if None in keys or len(keys) > limit:
+                reason = f"choose among the tiling keys {_listed(keys)}"
+                reason = "a tiling key is not a plain constant" if None in keys else reason
+                needs.append(Need("--tiling-key N", reason, entry.position))
+        variants += [Variant(text, key) for text in texts for key in keys]
+    return variants, [*needs, *_tiling_type(unit), *_unset_macros(unit)]
+
+
+def undefined_types(unit: Unit) -> dict[str, Need]:
+    """By name, each `DTYPE_X` that is used and never declared. It may never be reached."""
+    tokens = unit.standard.tokens
+    used: dict[str, Need] = {}
+    declared: set[str] = set()
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if match := _BUILD_TYPE.fullmatch(token.text):
+            if after.text == "=" or (before.is_name and before.text not in _BEFORE_USE):
+                declared.add(token.text)
+            used.setdefault(token.text, _type_need(match[1], token.position))
+    return {name: need for name, need in used.items() if name not in declared}
+
+
+def missing_settings(needs: Sequence[Need]) -> FindingsError:
+    distinct = {need.flag: need for need in reversed(needs)}
+    ordered = [distinct[flag] for flag in dict.fromkeys(need.flag for need in needs)]
+    message = f"settings of the kernel's build are missing: add {' '.join(n.flag for n in ordered)}"
+    notes = tuple(Note(f"{need.flag}: {need.reason}", need.position) for need in ordered)
+    return FindingsError(Finding(Code.INVALID_INPUT, message, ordered[0].position, notes))
+
+
+def _header_notes(unit: Unit) -> tuple[Note, ...]:
+    return tuple(
+        Note(f"'{name}' was not found: if the kernel needs it, add its folder with -I", position)
+        for name, position in unit.missing_headers.items()
+    )
+
+
+def _chosen_entries(unit: Unit, written: Sequence[str]) -> list[tuple[Entry, str]]:
+    known = {_last_name(entry.name): entry for entry in entries(unit)}
+    if not known:
+        message = "there is no kernel: give the file that defines a __global__ function"
+        raise FindingsError(
+            Finding(Code.INVALID_INPUT, message, Position(unit.path, 1, 1), _header_notes(unit))
+        )
+    for text in written:
+        if _last_name(text) not in known:
+            message = f"there is no kernel '{text}'"
+            note = Note(f"choose with --entry among: {', '.join(known)}")
+            position = next(iter(known.values())).position
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, position, (note,)))
+    chosen = [(known[_last_name(text)], text) for text in dict.fromkeys(written)]
+    return chosen or [(entry, entry.name) for entry in known.values()]
+
+
+def _last_name(entry: str) -> str:
+    return entry.partition("<")[0].rpartition("::")[2].strip()
+
+
+def _listed(choices: Sequence[object]) -> str:
+    rest = f" and {len(choices) - _MAX_SHOWN} more" if len(choices) > _MAX_SHOWN else ""
+    return ", ".join(map(str, choices[:_MAX_SHOWN])) + rest
+
+
+def _type_need(name: str, position: Position) -> Need:
+    return Need(f"-D{name}=TYPE", "the element type, such as half or float", position)
+
+
+def _tiling_type(unit: Unit) -> Iterator[Need]:
+    first = {token.text: token.position for token in reversed(unit.standard.tokens)}
+    if "__default_tiling" in first and not first.keys() & {"__register_tiling", "__HostTiling"}:
+        reason = "the host's header with the BEGIN_TILING_DATA_DEF that GET_TILING_DATA reads"
+        yield Need("--include TILING_HEADER", reason, first["__default_tiling"])
+
+
+def _unset_macros(unit: Unit) -> Iterator[Need]:
+    for name, position in unit.preprocessed.unset_macros.items():
+        if match := _BUILD_TYPE.fullmatch(name):
+            yield _type_need(match[1], position)
+        else:
+            yield Need("--tiling-key N", f"this condition tests {name}", position)
