@@ -44,7 +44,12 @@ def disambiguate(written: Sequence[Token], known: Vocabulary) -> list[Token]:
             dropped.add(index)
         elif word == "(" and (end := scan.closing.get(index)):
             is_call = previous.isidentifier() and previous not in _BEFORE_EXPRESSION
-            if is_call or index - 1 in closers or words[end + 1] not in _UNARY_OR_BINARY:
+            is_call |= index - 1 in closers
+            body = end + 1 + (words[end + 1] in ("const", "noexcept", "override"))
+            if is_call and previous != "decltype" and words[body : body + 3] == ["{", "}", ";"]:
+                # Else the braces of `void f() {};` would be an initializer.
+                before[body + 1].append(";")
+            if is_call or words[end + 1] not in _UNARY_OR_BINARY:
                 continue
             if _names_type(scan, index + 1, end):
                 before[index + 1].append("const")
