@@ -18,6 +18,13 @@ class Position(NamedTuple):
         return f"{self.file}:{self.line}:{self.col}"
 
 
+class Caller(NamedTuple):
+    """A call through which a front end inlined an op."""
+
+    function: str
+    position: Position
+
+
 class _ParsedLoc(BuiltinAttribute):
     """A position, beside the `loc(...)` written there. Only the written one is ever printed.
 
@@ -27,9 +34,12 @@ class _ParsedLoc(BuiltinAttribute):
     name = "parsed_loc"
     position: Position
     written: LocationAttr
+    callers: tuple[Caller, ...]
 
-    def __init__(self, position: Position, written: LocationAttr) -> None:
-        vars(self).update(position=position, written=written)
+    def __init__(
+        self, position: Position, written: LocationAttr, callers: tuple[Caller, ...]
+    ) -> None:
+        vars(self).update(position=position, written=written, callers=callers)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _ParsedLoc) and vars(self) == vars(other)
@@ -41,9 +51,9 @@ class _ParsedLoc(BuiltinAttribute):
         self.written.print_builtin(printer)
 
 
-def record_position(op: Operation, position: Position) -> None:
+def record_position(op: Operation, position: Position, callers: tuple[Caller, ...] = ()) -> None:
     """Store the position in `op.location`, so that it is copied along with it."""
-    op.location = cast(LocationAttr, _ParsedLoc(position, _written(op.location)))
+    op.location = cast(LocationAttr, _ParsedLoc(position, _written(op.location), callers))
 
 
 def position_of(op: Operation) -> Position | None:
@@ -54,6 +64,12 @@ def position_of(op: Operation) -> Position | None:
     if isinstance(location, FileLineColLoc):
         return Position(location.filename.data, location.line.data, location.column.data)
     return None
+
+
+def callers_of(op: Operation) -> tuple[Caller, ...]:
+    """Outermost first."""
+    location = cast(Attribute, op.location)
+    return location.callers if isinstance(location, _ParsedLoc) else ()
 
 
 def written_location(op: Operation) -> LocationAttr | None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
-from ascendir.dialects.location import name_of, position_of
+from ascendir.dialects.location import callers_of, name_of, position_of
 from ascendir.passes.analysis.conflicts import Conflicts
 from ascendir.passes.analysis.extraction import SharedCall, extract
 from ascendir.passes.analysis.graph import Graph
@@ -34,9 +34,11 @@ class Analysis:
         return name_of(self.origin(statement.op).op)
 
     def call_notes(self, statement: Statement) -> list[Note]:
+        calls = self.origin(statement.op).calls
+        callers = [(f"@{call.callee.string_value()}", position_of(call)) for call in calls]
         return [
-            Note(f"in the call of @{call.callee.string_value()} here", position_of(call))
-            for call in reversed(self.origin(statement.op).calls)
+            Note(f"in the call of {name} here", position)
+            for name, position in reversed([*callers, *callers_of(statement.op)])
         ]
 
 

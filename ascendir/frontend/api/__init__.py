@@ -1,0 +1,1 @@
+"""Ascend C's API as C++ sees it."""

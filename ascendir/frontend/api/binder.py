@@ -1,0 +1,270 @@
+"""Matches a C++ call against the dialect's rows, and emits the op of the one that fits."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Attribute, SSAValue
+
+from ascendir.dialects.ascendc import ConstructOp, Row, StructType
+from ascendir.dialects.ascendc.api_op import Slot as Operand
+from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
+from ascendir.dialects.ascendc.types import pointer_to
+from ascendir.frontend.api.prelude import STRUCTS
+from ascendir.frontend.ctypes import (
+    BOOL,
+    BYTE,
+    LONG,
+    UINT,
+    ApiType,
+    ArrayType,
+    ClassType,
+    CType,
+    FloatType,
+    PointerType,
+    TemplateArgument,
+    ir_element,
+    numeric,
+)
+from ascendir.frontend.emitter import TENSORS
+from ascendir.frontend.scopes import Template
+from ascendir.frontend.values import (
+    NOTHING,
+    Address,
+    Handle,
+    InitList,
+    Scalar,
+    Slot,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_STRUCT_KINDS = {each.name.removeprefix("ascendc."): each for each in STRUCTS.values()}
+_OBJECT_KINDS = {
+    "LocalTensor": ("local", "tensor"),
+    "GlobalTensor": ("global", "tensor"),
+    "TPipe": ("pipe",),
+    "TQue": ("queue",),
+    "TQueBind": ("queue",),
+    "TBuf": ("tbuf",),
+    "LocalMemAllocator": ("allocator",),
+    "Matmul": ("matmul",),
+    "KfcWorkspace": ("kfc_workspace",),
+    "CubeResGroupHandle": ("cube_group",),
+}
+_RESULT_TYPES = {
+    **dict.fromkeys(("HasIdleBuffer", "HasTensorInQue", "VacantInQue", "Wait"), BOOL),
+    **dict.fromkeys(("ASCEND_IS_AIC", "ASCEND_IS_AIV"), BOOL),
+    **dict.fromkeys(("GetLength", "GetCurAddr"), UINT),
+}
+"""Other integers are 64 bits wide."""
+
+
+class Binding(NamedTuple):
+    row: Row
+    given: dict[str, Value]
+    """By the names of the row's operands and attributes."""
+
+
+def _pairs(spelling: str, values: Sequence[object]) -> Iterator[tuple[str, object | None]]:
+    for index, word in enumerate(spelling.split()):
+        name, _, default = word.partition("=")
+        yield name, values[index] if index < len(values) else int(default) if default else None
+
+
+class Binder:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter, self._places = translator, translator.emitter, translator.places
+
+    def call(
+        self, rows: Sequence[Row], explicit: Sequence[TemplateArgument], args: Sequence[Value]
+    ) -> Value | None:
+        binding = next(filter(None, (self._bind(row, explicit, args) for row in rows)), None)
+        element = next((each for each in explicit if isinstance(each, CType)), None)
+        return self._emit(binding, element) if binding else None
+
+    def _bind(
+        self, row: Row, explicit: Sequence[TemplateArgument], args: Sequence[Value]
+    ) -> Binding | None:
+        slots = {slot.name: slot for slot in row.slots}
+        call = " ".join(slots) if row.call is None else row.call
+        unread = explicit[len(row.template.split()) :]
+        if len(args) > len(call.split()) or not all(isinstance(each, CType) for each in unread):
+            return None
+        given: dict[str, Value] = {}
+        for name, value in (*_pairs(row.template, explicit), *_pairs(call, args)):
+            slot = slots.get(name)
+            if name == "_" or (value is None and slot is not None and slot.count == "?"):
+                continue
+            value = Scalar(LONG, value) if isinstance(value, int) else value
+            if not isinstance(value, Value):
+                return None
+            if not (self._fits(slot, value) if slot else numeric(value.type)):
+                return None
+            given[name] = value
+        return Binding(row, given) if row.enums.keys() <= given.keys() else None
+
+    def _fits(self, slot: Operand, value: Value) -> bool:
+        kind = value.type
+        if slot.count == "*":
+            return isinstance(value, InitList) or isinstance(kind, ArrayType | PointerType)
+        if isinstance(value, InitList):
+            structs = (_STRUCT_KINDS[each] for each in slot.kinds if each in _STRUCT_KINDS)
+            return any(len(value.items) <= len(each.FIELDS) for each in structs)
+        if isinstance(kind, PointerType) and {"pointer", "any"} & {*slot.kinds}:
+            return True
+        kind = kind.pointee if isinstance(kind, PointerType) and not numeric(kind.pointee) else kind
+        if isinstance(kind, ClassType):
+            return any(
+                each in _STRUCT_KINDS and _STRUCT_KINDS[each].CXX_NAME == kind.name
+                for each in slot.kinds
+            )
+        if isinstance(kind, ApiType):
+            return not {*_OBJECT_KINDS.get(kind.name, ())}.isdisjoint(slot.kinds)
+        is_number = numeric(kind) is not None and not isinstance(kind, PointerType)
+        return is_number and not {"int", "scalar"}.isdisjoint(slot.kinds)
+
+    def _emit(self, binding: Binding, explicit: CType | None) -> Value:
+        row, given = binding
+        element = self._element(given)
+        operands = [
+            self._operand(slot, each, element)
+            for slot in row.slots
+            if slot.name in given
+            for each in (self._items(given[slot.name]) if slot.count == "*" else [given[slot.name]])
+        ]
+        options = {
+            name: self._constant(name, value, row)
+            for name, value in given.items()
+            if name != "result" and all(slot.name != name for slot in row.slots)
+        }
+        kind = self._result_type(row, explicit or element, element)
+        if kind is None:
+            self._emitter.call(row.mnemonic, operands, None, **options)
+            return NOTHING
+        is_pointer = isinstance(kind, PointerType)
+        made = pointer_to(ir_element(BYTE)) if is_pointer else self._emitter.type_of(kind)
+        value = self._emitter.call(row.mnemonic, operands, made, **options).results[0]
+        if is_pointer:
+            value = self._emitter.add(ReinterpretCastOp.of(value, i64)).result
+        result = self._emitter.stored(kind, value)
+        if "result" in given:
+            self._t.objects.assign(given["result"], result)
+        return result
+
+    def _result_type(self, row: Row, written: CType | None, element: CType | None) -> CType | None:
+        if not row.result:
+            return None
+        if row.result == "int":
+            return _RESULT_TYPES.get(row.cxx_name, LONG)
+        if row.result.startswith("pointer"):
+            return PointerType(element or BYTE)
+        if written is None:
+            raise self._emitter.unsupported(
+                f"{row.cxx_name} needs its element type", f"write {row.cxx_name}<T>"
+            )
+        return (
+            written
+            if row.result == "scalar"
+            else ApiType(f"{row.result.title()}Tensor", (written,))
+        )
+
+    @staticmethod
+    def _element(given: dict[str, Value]) -> CType | None:
+        """The type that the call's scalars are converted to."""
+        for name in ("src", "src0", "src1", "dst", "tensor"):
+            kind = given[name].type if name in given else None
+            if (
+                isinstance(kind, ApiType)
+                and kind.name in TENSORS
+                and isinstance(kind.args[0], CType)
+            ):
+                return kind.args[0]
+        return None
+
+    def _constant(self, name: str, value: Value, row: Row) -> int:
+        number = self._places.scalar(value).value
+        if not isinstance(number, int):
+            raise self._emitter.unsupported(
+                f"the {name} of {row.cxx_name} is not a constant",
+                "branch on it, and pass a constant on each side",
+            )
+        if name in row.enums and number not in list(row.enums[name]):
+            raise self._emitter.unsupported(
+                f"the {name} {number} of {row.cxx_name} is not modelled"
+            )
+        return number
+
+    def _items(self, value: Value) -> Sequence[Value]:
+        if isinstance(value, InitList):
+            return value.items
+        pointer = self._places.load(value)
+        if not (
+            isinstance(pointer, Address)
+            and isinstance(pointer.target.type, ArrayType)
+            and pointer.index == Scalar(LONG, 0)
+        ):
+            raise self._emitter.unsupported(
+                "the call needs a whole array here", "pass the array itself"
+            )
+        return [
+            self._places.element(pointer.target, Scalar(LONG, n))
+            for n in range(pointer.target.type.length or 0)
+        ]
+
+    def _operand(self, slot: Operand, value: Value, element: CType | None) -> SSAValue:
+        if isinstance(value.type, PointerType):
+            if {"pointer", "any"} & {*slot.kinds}:
+                return self._places.pointer(self._places.scalar(value))
+            value = self._places.pointee(value)
+        if isinstance(value.type, ApiType):
+            return self.handle(value)
+        if struct := next(
+            (_STRUCT_KINDS[each] for each in slot.kinds if each in _STRUCT_KINDS), None
+        ):
+            return self._struct(struct, value, element)
+        return self.number(value, element if "scalar" in slot.kinds and element else LONG)
+
+    def number(self, value: Value, kind: CType = LONG) -> SSAValue:
+        """Integers are widened, because the IR's have no sign to tell how."""
+        return self._emitter.operand(self._t.arithmetic.convert(self._places.scalar(value), kind))
+
+    def handle(self, value: Value) -> SSAValue:
+        loaded = self._places.load(value)
+        assert isinstance(value.type, ApiType)
+        if isinstance(loaded, Handle) and loaded.value is not None:
+            return loaded.value
+        # The call may give the tensor its memory, so the variable has to keep this value.
+        made = self._emitter.operand(None, value.type)
+        if isinstance(value, Slot):
+            self._emitter.write(value, Handle(value.type, made))
+        return made
+
+    def _struct(self, struct: type[StructType], value: Value, element: CType | None) -> SSAValue:
+        if isinstance(value, InitList):
+            kind = self._t.api.namespace.member(struct.CXX_NAME)
+            if isinstance(kind, Template):
+                kind = self._t.templates.instantiate(kind, (element,), kind.node)
+            assert isinstance(kind, ClassType)
+            value = self._t.objects.variable(kind, [value], "temporary", "")
+        assert isinstance(value.type, ClassType)
+        parts = (self._places.member(value, each) for each in self._t.layout.fields(value.type))
+        fields = (
+            each
+            for part in parts
+            for each in (self._items(part) if isinstance(part.type, ArrayType) else [part])
+        )
+        operands = [
+            self.handle(each)
+            if isinstance(each.type, ApiType)
+            else self.number(each, each.type if isinstance(each.type, FloatType) else LONG)
+            for each in fields
+        ]
+        elements: list[Attribute] = [
+            ir_element(each) for each in value.type.args if isinstance(each, CType)
+        ]
+        return self._emitter.add(ConstructOp.of(struct.of(*elements), operands)).result

@@ -1,0 +1,87 @@
+"""The constructors of Ascend C's objects."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import IntAttr
+from xdsl.ir import SSAValue
+
+from ascendir.dialects.ascendc import ConstructOp, Hardware, TPosition, types
+from ascendir.dialects.ascendc.matmul import MatmulType, Matrix
+from ascendir.frontend.ctypes import LONG, ApiType, ClassType, CType, TemplateArgument, ir_element
+from ascendir.frontend.emitter import tensor_type
+from ascendir.frontend.scopes import ApiTemplate
+from ascendir.frontend.values import Handle, Scalar, Value
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+OBJECT_TYPES: dict[str, object] = {
+    **{
+        name: ApiTemplate(name)
+        for name in ("LocalTensor", "GlobalTensor", "TQue", "TQueBind", "CubeResGroupHandle")
+    },
+    **dict.fromkeys(("Matmul", "MatmulImpl"), ApiTemplate("Matmul")),
+    **{name: ApiType(name) for name in ("TPipe", "KfcWorkspace")},
+    "TBuf": ApiTemplate("TBuf", (int(TPosition.VECCALC),)),
+    "LocalMemAllocator": ApiTemplate("LocalMemAllocator", (int(Hardware.UB),)),
+}
+
+
+def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
+    emitter, number = t.emitter, t.api.binder.number
+    match kind.name, kind.args, args:
+        case "LocalTensor" | "GlobalTensor", [_], []:
+            return Handle(kind, None)
+        case "LocalTensor", [_], [position, address, count]:
+            where = _position(t, t.places.scalar(position).value)
+            op = emitter.call(
+                "local_tensor_v2", [number(address), number(count)], tensor_type(kind), pos=where
+            )
+        case "TPipe", _, []:
+            op = emitter.call("pipe", [])
+        case "TQue", [position, int(depth), *_], []:
+            op = emitter.call("queue", [], types.QueueType.of(_position(t, position), depth=depth))
+        case "TQueBind", [source, target, int(depth), *_], []:
+            op = emitter.call(
+                "que_bind",
+                [],
+                types.QueBindType.of(_position(t, source), _position(t, target), depth=depth),
+            )
+        case "TBuf", [position], []:
+            op = emitter.call("tbuf", [], types.TBufType.of(_position(t, position)))
+        case "LocalMemAllocator", [int(hardware)], []:
+            op = emitter.call(
+                "local_mem_allocator",
+                [number(Scalar(LONG, hardware))],
+                types.AllocatorType.new([IntAttr(hardware)]),
+            )
+        case "Matmul", [a, b, c, *rest], []:
+            matrices = (_matrix(t, each) for each in (a, b, c, rest[0] if rest else c))
+            op = emitter.add(ConstructOp.of(MatmulType.of(*matrices), []))
+        case _:
+            given = ", ".join(str(each.type) for each in args)
+            raise emitter.unsupported(f"no constructor of {kind} that we model takes ({given})")
+    return Handle(kind, op.results[0])
+
+
+def _position(t: Translator, number: TemplateArgument | SSAValue) -> TPosition:
+    if not isinstance(number, int) or number not in list(TPosition):
+        raise t.emitter.unsupported(
+            "this position is not a constant that we model", "name one of TPosition's members"
+        )
+    return TPosition(number)
+
+
+def _matrix(t: Translator, kind: TemplateArgument) -> Matrix:
+    match kind.args if isinstance(kind, ClassType) else ():
+        case [position, int(stored_as), element, int(may_transpose), int(layout)] if isinstance(
+            element, CType
+        ):
+            return Matrix(
+                _position(t, position), stored_as, ir_element(element), bool(may_transpose), layout
+            )
+        case _:
+            raise t.emitter.unsupported(f"expected a MatmulType, not {kind}")

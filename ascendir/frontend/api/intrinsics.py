@@ -1,0 +1,180 @@
+"""The functions that the compiler provides, and those behind the vendor's macros."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+import ml_dtypes
+import numpy as np
+from xdsl.dialects import math as math_dialect
+
+from ascendir.dialects.ascendc import OPS, HardEvent, PipeName
+from ascendir.frontend.ctypes import (
+    BOOL,
+    FLOAT,
+    INT,
+    ClassType,
+    FloatType,
+    IntType,
+    TemplateArgument,
+)
+from ascendir.frontend.values import NOTHING, Scalar, Text, Value
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_Explicit = Sequence[TemplateArgument]
+_Args = Sequence[Value]
+_FLOAT_FORMATS = {
+    "half": np.float16,
+    "bfloat16_t": ml_dtypes.bfloat16,
+    "float": np.float32,
+    "double": np.float64,
+}
+
+
+class Intrinsics:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter = translator, translator.emitter
+        self.kernel_type: str | None = None
+        self.pipe: Value | None = None
+        """The address of the latest TPipe."""
+        self._registered: ClassType | None = None
+        self.by_name: dict[str, Callable[[_Explicit, _Args], Value | None]] = {
+            "__tiling": lambda explicit, _: self._tiling(explicit[0]),
+            "__default_tiling": lambda _, __: self._tiling(self._registered or self._only_tiling()),
+            "__register_tiling": self._register_tiling,
+            "__tiling_key_is": self._tiling_key_is,
+            "__is_aic": lambda _, __: self._row("ascend_is_aic"),
+            "__is_aiv": lambda _, __: self._row("ascend_is_aiv"),
+            "__kernel_type": self._set_kernel_type,
+            "__regist_matmul_obj": self._register_matmuls,
+            "__builtin_inff": lambda _, __: Scalar(FLOAT, math.inf),
+            "__builtin_nanf": lambda _, __: Scalar(FLOAT, math.nan),
+            "__is_integer": lambda explicit, _: Scalar(BOOL, int(isinstance(explicit[0], IntType))),
+            "__largest": lambda explicit, _: self._limit(explicit[0], "max"),
+            "__smallest": lambda explicit, _: self._limit(explicit[0], "tiny"),
+            "GetTPipePtr": self._pipe_pointer,
+            "set_flag": lambda _, args: self._flag("set_flag", args),
+            "wait_flag": lambda _, args: self._flag("wait_flag", args),
+            "pipe_barrier": lambda _, args: self._row(
+                "pipe_barrier", [self._number(each) for each in args]
+            ),
+            **dict.fromkeys(("printf", "PRINTF"), self._print),
+            **dict.fromkeys(("sqrt", "sqrtf"), self._square_root),
+        }
+
+    def _row(self, mnemonic: str, explicit: _Explicit = (), args: _Args = ()) -> Value | None:
+        return self._t.api.binder.call([OPS[mnemonic].ROW], explicit, args)
+
+    def _number(self, value: Value) -> int:
+        number = self._t.places.scalar(value).value
+        if not isinstance(number, int):
+            raise self._emitter.unsupported("a constant is needed here")
+        return number
+
+    def _tiling(self, kind: TemplateArgument) -> Value:
+        if not isinstance(kind, ClassType):
+            raise self._emitter.unsupported(f"the tiling must be a struct, not a {kind}")
+        return self._t.parameters.tiling(kind)
+
+    def _register_tiling(self, explicit: _Explicit, _: _Args) -> Value:
+        self._registered = explicit[0] if isinstance(explicit[0], ClassType) else None
+        return NOTHING
+
+    def _only_tiling(self) -> ClassType:
+        """The struct that the host defines, and that is not a part of another."""
+        t = self._t
+        hosts = [
+            each
+            for each in t.declarations.classes
+            if each.definition
+            and any(
+                "__HostTiling" in c.text
+                for c in each.definition.children
+                if c.kind == "base_class_clause"
+            )
+        ]
+        parts = [field.type for each in hosts for field in t.layout.fields(each)]
+        outermost = [each for each in hosts if each not in parts]
+        if len(outermost) != 1:
+            found = f"there are {len(outermost)}" if outermost else "none is defined"
+            raise self._emitter.unsupported(
+                f"GET_TILING_DATA needs the operator's tiling struct, and {found}",
+                "pass the header that defines it with --include",
+            )
+        return outermost[0]
+
+    def _tiling_key_is(self, _: _Explicit, args: _Args) -> Value:
+        if self._t.tiling_key is None:
+            raise self._emitter.unsupported(
+                "the kernel tests its tiling key", "give one with --tiling-key"
+            )
+        return Scalar(BOOL, int(self._t.tiling_key in map(self._number, args)))
+
+    def _set_kernel_type(self, _: _Explicit, args: _Args) -> Value:
+        name = args[0].text if isinstance(args[0], Text) else ""
+        kinds = {
+            "AIV_ONLY": "vector",
+            "MIX_AIV_1_0": "vector",
+            "AIC_ONLY": "cube",
+            "MIX_AIC_1_0": "cube",
+            "MIX_AIC_1_2": "mix",
+        }
+        if (kind := kinds.get(name.removeprefix("KERNEL_TYPE_"))) is None:
+            raise self._emitter.unsupported(
+                f"the kernel type {name} is not modelled",
+                f"use KERNEL_TYPE_ with one of {', '.join(kinds)}",
+            )
+        self.kernel_type = kind
+        return NOTHING
+
+    def _register_matmuls(self, _: _Explicit, args: _Args) -> Value | None:
+        starts = range(2, len(args), 2)
+        results = [
+            self._row("regist_matmul_obj", (), [*args[:2], *args[n : n + 2]]) for n in starts
+        ]
+        return None if None in results else NOTHING
+
+    def _limit(self, kind: TemplateArgument, which: str) -> Value | None:
+        if isinstance(kind, IntType):
+            return Scalar(kind, (1 << kind.width - kind.is_signed) - 1)
+        if isinstance(kind, FloatType):
+            return Scalar(kind, float(getattr(ml_dtypes.finfo(_FLOAT_FORMATS[kind.name]), which)))
+        return None
+
+    def _pipe_pointer(self, *_: object) -> Value:
+        if self.pipe is None:
+            raise self._emitter.unsupported(
+                "GetTPipePtr is called, and no TPipe has been made", "declare a TPipe first"
+            )
+        return self.pipe
+
+    def _flag(self, mnemonic: str, args: _Args) -> Value | None:
+        if len(args) != 3:
+            return None
+        name = "_".join(
+            PipeName(self._number(each)).name.removeprefix("PIPE_") for each in args[:2]
+        )
+        if name not in HardEvent.__members__:
+            raise self._emitter.unsupported(
+                f"there is no event {name}", "use a pair of pipes that HardEvent has"
+            )
+        return self._row(mnemonic, [int(HardEvent[name])], args[2:])
+
+    def _print(self, _: _Explicit, args: _Args) -> Value:
+        """Its arguments have been read, which is all that it does to memory."""
+        for each in args[1:]:
+            self._t.places.load(each)
+        return Scalar(INT, 0)
+
+    def _square_root(self, _: _Explicit, args: _Args) -> Value | None:
+        if len(args) != 1:
+            return None
+        kind = args[0].type if isinstance(args[0].type, FloatType) else FLOAT
+        return Scalar(
+            kind,
+            self._emitter.add(math_dialect.SqrtOp(self._t.api.binder.number(args[0], kind))).result,
+        )

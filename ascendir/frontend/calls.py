@@ -1,0 +1,269 @@
+"""Calls. Each of the author's functions is inlined, with its arguments bound."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from ascendir.dialects.location import Caller
+from ascendir.frontend.ctypes import (
+    AUTO,
+    BOOL,
+    VOID,
+    ApiType,
+    ClassType,
+    CType,
+    PointerType,
+    ReferenceType,
+)
+from ascendir.frontend.declarations import name_in
+from ascendir.frontend.emitter import FALSE
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.names import NAMES
+from ascendir.frontend.overloads import Match, is_pack
+from ascendir.frontend.scopes import ApiTemplate, Field, Function, Overloads, Scope, Template
+from ascendir.frontend.syntax import Node
+from ascendir.frontend.values import NOTHING, Choice, Closure, InitList, Place, Record, Slot, Value
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+
+
+@dataclass
+class Breakable:
+    """A loop or a switch."""
+
+    left: Slot
+    """True once a `break` or a `return` has left it."""
+    is_loop: bool
+
+
+@dataclass
+class Frame:
+    function: Function | None
+    this: Record | None
+    skipping: Slot
+    """True after a `return`, `break` or `continue`, until control arrives where it leads."""
+    returned: Slot
+    result_type: CType = VOID
+    result: Place | None = None
+    breakables: list[Breakable] = field(default_factory=list[Breakable])
+
+
+class Calls:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter = translator, translator.emitter
+        self._frames = [self._new_frame(None, None)]
+        self.not_inline: dict[Function, tuple[tuple[Function, Caller], ...]] = {}
+        """Each such function that was reached, with the calls that led to it."""
+        self._chain: tuple[tuple[Function, Caller], ...] = ()
+
+    @property
+    def frame(self) -> Frame:
+        return self._frames[-1]
+
+    def _new_frame(self, function: Function | None, this: Record | None) -> Frame:
+        slot = self._emitter.slot
+        return Frame(function, this, slot(BOOL, "skipping", FALSE), slot(BOOL, "returned", FALSE))
+
+    @contextmanager
+    def _within(self, frame: Frame) -> Generator[None]:
+        self._frames.append(frame)
+        try:
+            yield
+        finally:
+            self._frames.pop()
+
+    def as_member_of(self, record: Record):
+        return self._within(self._new_frame(None, record))
+
+    def this(self, user: Node) -> Record:
+        if self.frame.this is None:
+            raise Unsupported(
+                user.position, f"'{user.text}' needs an object, and there is none here"
+            )
+        return self.frame.this
+
+    def is_recursive(self, node: Node) -> bool:
+        return any(frame.function and frame.function.name in node.text for frame in self._frames)
+
+    def expression(self, node: Node, scope: Scope) -> Value:
+        t, callee = self._t, node["function"]
+        if callee.kind == "template_function" and callee["name"].text in _CASTS:
+            kind = t.names.type(callee["arguments"].children[0], scope)
+            return t.expressions.cast(
+                t.expressions.evaluate(node["arguments"].children[0], scope), kind
+            )
+        holder: Value | None = None
+        if callee.kind == "field_expression":
+            holder, kind = t.expressions.holder(callee, scope)
+            entity = t.names.resolve(
+                callee["field"], scope, t.names.scope_of(kind, callee["argument"])
+            )
+        elif callee.kind in NAMES:
+            entity = t.names.resolve(callee, scope)
+        else:
+            entity = t.expressions.evaluate(callee, scope)
+        args = t.expressions.arguments(node["arguments"].children, scope)
+        t.move_to(node)
+        if isinstance(entity, Field):
+            entity = t.places.member(holder or self.this(callee), entity)
+        if isinstance(entity, Overloads):
+            return self.call(entity, args, holder or self.frame.this, is_method=holder is not None)
+        if isinstance(entity, Value):
+            return self.operator("()", entity, args, scope)
+        kind = (
+            t.names.type(callee, scope)
+            if isinstance(entity, CType | Template | ApiTemplate)
+            else None
+        )
+        if kind is None:
+            raise Unsupported(node.position, f"'{callee.text}' cannot be called")
+        if len(args) == 1 and not isinstance(kind, ClassType | ApiType):
+            return t.expressions.cast(args[0], kind)
+        return t.objects.variable(kind, args, node, "")
+
+    def operator(self, symbol: str, left: Value, args: Sequence[Value], scope: Scope) -> Value:
+        name = f"operator{symbol}"
+        if isinstance(left.type, ApiType):
+            return self.call(Overloads(name), args, left, is_method=True)
+        if isinstance(closure := self._t.places.load(left), Closure):
+            return self.call(Overloads("lambda", [closure.function]), args, closure.this)
+        member = (
+            self._t.templates.members(left.type).member(name)
+            if isinstance(left.type, ClassType)
+            else None
+        )
+        if isinstance(member, Overloads):
+            return self.call(member, args, left)
+        if isinstance(free := scope.lookup(name), Overloads):
+            return self.call(free, [left, *args], None)
+        raise self._emitter.unsupported(f"a {left.type} has no {name}")
+
+    def call(
+        self,
+        overloads: Overloads,
+        args: Sequence[Value],
+        this: Value | None,
+        *,
+        is_method: bool = False,
+    ) -> Value:
+        is_api_method = is_method and this is not None and isinstance(this.type, ApiType)
+        if isinstance(this, Choice) and not (
+            is_api_method and self._t.api.only_reads(overloads.name, this.type)
+        ):
+            return self._t.places.either(
+                this, lambda each: self.call(overloads, args, each, is_method=is_method)
+            )
+        if is_api_method and this is not None:
+            return self._t.api.method(this, overloads.name, overloads.explicit, args)
+        match = self._t.overloading.best(overloads.functions, overloads.explicit, args)
+        if isinstance(match, Match) and match.function.body is not None:
+            if this is not None and not isinstance(this, Record) and match.scope.enclosing_class:
+                this = self._t.objects.converted(this, this.type)
+            return self._inline(match, args, this if isinstance(this, Record) else None)
+        if (result := self._t.api.function(overloads.name, overloads.explicit, args)) is not None:
+            return result
+        if isinstance(match, Unsupported):
+            raise match
+        if match is not None:
+            raise self._emitter.unsupported(
+                f"{overloads.name} is declared, but its body is not in this source",
+                "add the file that defines it with --include",
+            )
+        kinds = ", ".join(
+            "{...}" if isinstance(each, InitList) else str(each.type) for each in args
+        )
+        raise self._emitter.unsupported(
+            f"no form of {overloads.name} that we model takes ({kinds})",
+            "use another form of the call",
+        )
+
+    def _inline(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
+        emitter, function = self._emitter, match.function
+        position, callers, chain = emitter.position, emitter.callers, self._chain
+        # The calls of our own header are the author's statement, as those of the API are.
+        caller = Caller(function.name, position)
+        emitter.callers = (*callers, caller)
+        if not self._t.is_built_in(function.node):
+            self._chain = (*chain, (function, caller))
+            if (
+                "inline" not in function.marks
+                and function.node.kind != "lambda_expression"
+                and not self._is_trivial(function)
+            ):
+                self.not_inline.setdefault(function, self._chain)
+        try:
+            with self._t.deeper(function.node):
+                return self.run(match, args, this)
+        finally:
+            emitter.position, emitter.callers, self._chain = position, callers, chain
+
+    @staticmethod
+    def _is_trivial(function: Function) -> bool:
+        """Whether it has no code that auto-sync would need to see."""
+        return function.body is not None and not function.body.children
+
+    def run(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
+        t, function = self._t, match.function
+        if (error := function.node.first_error) is not None:
+            raise Unsupported(
+                error.position,
+                f"'{error.text[:40]}' cannot be parsed as C++",
+                "if a macro is missing, define it with -D",
+            )
+        scope, frame = Scope(match.scope), self._new_frame(function, this)
+        for index, (node, kind) in enumerate(
+            zip(function.parameters, match.parameters, strict=False)
+        ):
+            default = function.default_of(index) if index >= len(args) else None
+            value = t.expressions.evaluate(default, match.scope) if default else args[index]
+            name = name_in(node.field("declarator"))
+            scope.names[name] = t.objects.variable(kind, [value], node, name)
+        for node in filter(is_pack, function.parameters):
+            scope.names[name_in(node.field("declarator"))] = InitList(
+                tuple(args[len(match.parameters) :]), ()
+            )
+        frame.result_type = kind = match.result
+        frame.result = t.objects.blank(
+            PointerType(kind.target) if isinstance(kind, ReferenceType) else kind, "result"
+        )
+        with self._within(frame):
+            if (
+                this is not None
+                and (owner := match.scope.enclosing_class)
+                and function.name == owner.name
+            ):
+                self._initialize_members(function, this, owner, scope)
+            assert function.body is not None
+            t.statements.block(function.body, scope)
+        if isinstance(kind, ReferenceType):
+            return t.places.pointee(frame.result)
+        if isinstance(frame.result, Slot) and frame.result.value is None and kind in (VOID, AUTO):
+            return NOTHING
+        return (
+            frame.result.value
+            if isinstance(frame.result, Slot) and frame.result.value
+            else frame.result
+        )
+
+    def _initialize_members(
+        self, constructor: Function, this: Record, owner: ClassType, scope: Scope
+    ) -> None:
+        lists = (
+            each for each in constructor.node.children if each.kind == "field_initializer_list"
+        )
+        given: dict[str, list[Value]] = {}
+        for initializer in (each for listed in lists for each in listed.children):
+            name = initializer.children[0]
+            entity = self._t.names.resolve(name, scope, self._t.templates.members(owner))
+            key = entity.name if isinstance(entity, Field | ClassType) else name.text
+            given[key] = self._t.expressions.initializer(initializer.children[-1], scope) or []
+        if owner.name in given:
+            self._t.objects.construct_as(this, owner, given[owner.name])
+        else:
+            self._t.objects.initialize_members(this, owner, given)

@@ -1,0 +1,378 @@
+"""Evaluates expressions: to constants where it can, and otherwise by emitting ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from ascendir.frontend.arithmetic import common
+from ascendir.frontend.ctypes import (
+    BOOL,
+    INT,
+    LONG,
+    ULONG,
+    VOID,
+    ApiType,
+    ArrayType,
+    ClassType,
+    CType,
+    PointerType,
+    ReferenceType,
+    numeric,
+)
+from ascendir.frontend.emitter import FALSE, TRUE
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.literals import character_literal, number_literal
+from ascendir.frontend.names import NAMES
+from ascendir.frontend.scopes import Field, Function, Overloads, Scope
+from ascendir.frontend.syntax import Node
+from ascendir.frontend.values import (
+    NOTHING,
+    Address,
+    Choice,
+    Closure,
+    InitList,
+    Place,
+    Punned,
+    Scalar,
+    Stored,
+    Text,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_SPELT = {
+    "and": "&&",
+    "or": "||",
+    "not": "!",
+    "bitand": "&",
+    "bitor": "|",
+    "xor": "^",
+    "compl": "~",
+    "not_eq": "!=",
+}
+
+
+class Expressions:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter, self._places = translator, translator.emitter, translator.places
+        self._arithmetic = translator.arithmetic
+        self._by_kind: dict[str, Callable[[Node, Scope], Value]] = {
+            **dict.fromkeys(NAMES, self._name),
+            **dict.fromkeys(
+                ("string_literal", "concatenated_string"),
+                lambda node, _: Text(node.text.strip('"')),
+            ),
+            "number_literal": lambda node, _: number_literal(node),
+            "char_literal": lambda node, _: character_literal(node),
+            "true": lambda _, __: TRUE,
+            "false": lambda _, __: FALSE,
+            "null": lambda _, __: Scalar(PointerType(VOID), 0),
+            "this": lambda node, _: self._places.address_of(self._t.calls.this(node)),
+            "parenthesized_expression": lambda node, scope: self.evaluate(node.children[0], scope),
+            "comma_expression": self._comma,
+            "binary_expression": self._binary,
+            "unary_expression": self._unary,
+            "update_expression": self._update,
+            "assignment_expression": self._assignment,
+            "conditional_expression": self._conditional,
+            "pointer_expression": self._pointer,
+            "subscript_expression": self._subscript,
+            "field_expression": self._field,
+            "cast_expression": lambda node, scope: self.cast(
+                self.evaluate(node["value"], scope), self._t.names.type(node["type"], scope)
+            ),
+            "sizeof_expression": self._sizeof,
+            "initializer_list": self._initializer_list,
+            "compound_literal_expression": self._compound_literal,
+            "lambda_expression": self._lambda,
+            "call_expression": lambda node, scope: self._t.calls.expression(node, scope),
+        }
+
+    def evaluate(self, node: Node, scope: Scope) -> Value:
+        self._t.count_step(node)
+        if (evaluate := self._by_kind.get(node.kind)) is None:
+            raise Unsupported(node.position, f"this {node.kind.replace('_', ' ')} is not modelled")
+        return evaluate(node, scope)
+
+    def value(self, node: Node, scope: Scope) -> Value:
+        return self._places.load(self.evaluate(node, scope))
+
+    def truth(self, node: Node, scope: Scope) -> Scalar:
+        return self._places.scalar(self._t.objects.converted(self.evaluate(node, scope), BOOL))
+
+    def constant(self, node: Node, scope: Scope) -> int:
+        value = self.value(node, scope)
+        if not (isinstance(value, Scalar) and isinstance(value.value, int)):
+            raise Unsupported(node.position, f"'{node.text}' is not a constant")
+        return value.value
+
+    def type_of(self, node: Node, scope: Scope) -> CType:
+        with self._emitter.draft() as draft:
+            kind = self.evaluate(node, scope).type
+        self._emitter.discard(draft)
+        return kind
+
+    def arguments(self, nodes: list[Node], scope: Scope) -> list[Value]:
+        values: list[Value] = []
+        for node in nodes:
+            pack = (
+                self.evaluate(node["pattern"], scope)
+                if node.kind == "parameter_pack_expansion"
+                else None
+            )
+            values += pack.items if isinstance(pack, InitList) else [self.evaluate(node, scope)]
+        return values
+
+    def initializer(self, node: Node | None, scope: Scope) -> list[Value] | None:
+        if node is None:
+            return None
+        if node.kind == "parameter_list":
+            return self.arguments(node.as_expressions(), scope)
+        return self.arguments(node.children if node.kind == "argument_list" else [node], scope)
+
+    def _name(self, node: Node, scope: Scope) -> Value:
+        entity = self._t.names.resolve(node, scope)
+        if isinstance(entity, Field):
+            return self._places.member(self._t.calls.this(node), entity)
+        if isinstance(entity, Value):
+            return entity
+        raise Unsupported(node.position, f"'{node.text}' is not a value")
+
+    def _comma(self, node: Node, scope: Scope) -> Value:
+        self.evaluate(node["left"], scope)
+        return self.evaluate(node["right"], scope)
+
+    def choose(
+        self,
+        condition: Scalar,
+        then: Callable[[], Value],
+        otherwise: Callable[[], Value],
+        kind: CType | None = None,
+    ) -> Value:
+        if condition.is_constant:
+            value = (then if condition.value else otherwise)()
+            return value if kind is None else self._t.objects.converted(value, kind)
+        result = self._emitter.slot(kind or VOID, "choice")
+
+        def side(evaluate: Callable[[], Value]) -> None:
+            value = self._places.load(evaluate())
+            value = value if kind is None else self._t.objects.converted(value, kind)
+            if not isinstance(value, Stored):
+                raise self._emitter.unsupported(f"a {value.type} cannot be chosen by a condition")
+            self._emitter.write(result, value)
+
+        self._emitter.branch(condition, lambda: side(then), lambda: side(otherwise))
+        return result.value or NOTHING
+
+    def _conditional(self, node: Node, scope: Scope) -> Value:
+        condition = self.truth(node["condition"], scope)
+        sides = node["consequence"], node["alternative"]
+        if condition.is_constant:
+            return self._settled_conditional(
+                sides[not condition.value], sides[bool(condition.value)], scope
+            )
+        with self._emitter.draft() as draft:
+            first, second = (self.evaluate(each, scope) for each in sides)
+        is_plain = draft.block.first_op is None and not draft.after
+        self._emitter.discard(draft)
+        if (
+            is_plain
+            and isinstance(first, Place)
+            and isinstance(second, Place)
+            and first.type == second.type
+        ):
+            return Choice(condition, first, second)
+        kind = _common_type(first.type, second.type)
+        return self.choose(
+            condition,
+            lambda: self.evaluate(sides[0], scope),
+            lambda: self.evaluate(sides[1], scope),
+            kind,
+        )
+
+    def _settled_conditional(self, taken: Node, other: Node, scope: Scope) -> Value:
+        """The other side still has a say in the type, unless it is a recursion that ends here."""
+        value = self.evaluate(taken, scope)
+        if numeric(value.type) is None or self._t.calls.is_recursive(other):
+            return value
+        try:
+            kind = _common_type(value.type, self.type_of(other, scope))
+        except Unsupported:
+            return value
+        return value if kind in (None, value.type) else self._t.objects.converted(value, kind)
+
+    def _binary(self, node: Node, scope: Scope) -> Value:
+        symbol = _SPELT.get(node.operator, node.operator)
+        if symbol in ("&&", "||"):
+            left, right = self.truth(node["left"], scope), lambda: self.truth(node["right"], scope)
+            return (
+                self.choose(left, right, lambda: FALSE)
+                if symbol == "&&"
+                else self.choose(left, lambda: TRUE, right)
+            )
+        return self.operate(
+            symbol, self.value(node["left"], scope), self.value(node["right"], scope), scope
+        )
+
+    def operate(self, symbol: str, left: Value, right: Value, scope: Scope) -> Value:
+        places, pointers = (
+            self._places,
+            [isinstance(each.type, PointerType) for each in (left, right)],
+        )
+        if isinstance(left.type, ClassType) or isinstance(right.type, ClassType):
+            return self._t.calls.operator(symbol, left, [right], scope)
+        if symbol in "+-" and pointers.count(True) == 1:
+            pointer, count = (left, right) if pointers[0] else (right, left)
+            steps = self._arithmetic.convert(places.scalar(count), LONG)
+            return places.moved(pointer, steps if symbol == "+" else self._arithmetic.negate(steps))
+        if symbol in ("==", "!=") and Address in (type(left), type(right)):
+            return Scalar(BOOL, int((left == right) == (symbol == "==")))
+        result = self._arithmetic.binary(symbol, places.scalar(left), places.scalar(right))
+        if symbol == "-" and all(pointers):
+            size = Scalar(LONG, self._t.layout.size(places.pointee_type(left)))
+            return self._arithmetic.binary("/", self._arithmetic.convert(result, LONG), size)
+        return result
+
+    def _unary(self, node: Node, scope: Scope) -> Value:
+        symbol = _SPELT.get(node.operator, node.operator)
+        if symbol == "!":
+            return self._arithmetic.negation(self.truth(node["argument"], scope))
+        operand = self._places.scalar(self.evaluate(node["argument"], scope))
+        if symbol == "-":
+            return self._arithmetic.negate(operand)
+        return self._arithmetic.binary(
+            "^" if symbol == "~" else "*", operand, Scalar(INT, -1 if symbol == "~" else 1)
+        )
+
+    def _update(self, node: Node, scope: Scope) -> Value:
+        place = self.evaluate(node["argument"], scope)
+        before = self._places.load(place)
+        self._t.objects.assign(place, self.operate(node.operator[0], before, Scalar(INT, 1), scope))
+        return place if node.text.startswith(node.operator) else before
+
+    def _assignment(self, node: Node, scope: Scope) -> Value:
+        value, symbol = self.value(node["right"], scope), node.operator
+        place = self.evaluate(node["left"], scope)
+        if isinstance(place.type, ClassType) and self._t.templates.members(place.type).member(
+            f"operator{symbol}"
+        ):
+            return self._t.calls.operator(symbol, place, [value], scope)
+        if symbol != "=":
+            value = self.operate(symbol[:-1], self._places.load(place), value, scope)
+        self._t.objects.assign(place, value)
+        return place
+
+    def _pointer(self, node: Node, scope: Scope) -> Value:
+        operand = self.evaluate(node["argument"], scope)
+        return (
+            self._places.address_of(operand)
+            if node.operator == "&"
+            else self._places.pointee(operand)
+        )
+
+    def _subscript(self, node: Node, scope: Scope) -> Value:
+        holder = self.evaluate(node["argument"], scope)
+        index = self.value(node["indices"].children[0], scope)
+        if isinstance(holder.type, ClassType | ApiType):
+            return self._t.calls.operator("[]", holder, [index], scope)
+        if isinstance(holder.type, ArrayType) and isinstance(holder, Place):
+            return self._places.element(holder, self._places.scalar(index))
+        return self._places.pointee(holder, self._places.scalar(index))
+
+    def holder(self, node: Node, scope: Scope) -> tuple[Value, CType]:
+        """The object of a member access, and the class in which the member is looked up."""
+        holder = self.evaluate(node["argument"], scope)
+        if node.operator != "->":
+            return holder, holder.type
+        pointer = self._places.load(holder)
+        kind = scope.enclosing_class if node["argument"].kind == "this" else None
+        return self._places.pointee(pointer), kind or self._places.pointee_type(pointer)
+
+    def _field(self, node: Node, scope: Scope) -> Value:
+        holder, kind = self.holder(node, scope)
+        member = self._t.names.resolve(
+            node["field"], scope, self._t.names.scope_of(kind, node["argument"])
+        )
+        if isinstance(member, Field):
+            return self._places.member(holder, member)
+        if isinstance(member, Overloads) or not isinstance(member, Value):
+            raise Unsupported(node.position, f"'{node['field'].text}' is no data member of {kind}")
+        return member
+
+    def cast(self, value: Value, kind: CType) -> Value:
+        if not isinstance(kind, ReferenceType):
+            return NOTHING if kind == VOID else self._t.objects.converted(value, kind)
+        is_punned = isinstance(value, Place) and numeric(value.type) and value.type != kind.target
+        return Punned(kind.target, value) if is_punned and isinstance(value, Place) else value
+
+    def _sizeof(self, node: Node, scope: Scope) -> Value:
+        operand = node.field("type") or node["value"]
+        while operand.kind == "parenthesized_expression":
+            operand = operand.children[0]
+        if "..." in node.words:
+            pack = self._t.names.resolve(operand, scope)
+            return Scalar(ULONG, len(pack.items if isinstance(pack, InitList) else pack))  # pyright: ignore[reportArgumentType]
+        if (operand.kind in NAMES or operand.kind == "type_descriptor") and self._t.names.is_type(
+            operand, scope
+        ):
+            kind = self._t.names.type(operand, scope)
+        else:
+            kind = self.type_of(
+                operand.as_expressions()[0] if operand.kind == "type_descriptor" else operand, scope
+            )
+        return Scalar(ULONG, self._t.layout.size(kind))
+
+    def _initializer_list(self, node: Node, scope: Scope) -> Value:
+        pairs = [each.kind == "initializer_pair" for each in node.children]
+        nodes = [
+            each["value"] if is_pair else each
+            for each, is_pair in zip(node.children, pairs, strict=True)
+        ]
+        names = (
+            each["designator"].text.lstrip(". ") if is_pair else None
+            for each, is_pair in zip(node.children, pairs, strict=True)
+        )
+        values = (
+            each if isinstance(each.type, ArrayType) else self._places.load(each)
+            for each in self.arguments(nodes, scope)
+        )
+        return InitList(tuple(values), tuple(names))
+
+    def _compound_literal(self, node: Node, scope: Scope) -> Value:
+        kind = self._t.names.type(node["type"], scope)
+        return self._t.objects.variable(kind, [self.evaluate(node["value"], scope)], node, "")
+
+    def _lambda(self, node: Node, scope: Scope) -> Value:
+        """What it captures by value is copied now."""
+        captures = Scope(scope)
+        if "=" in node["captures"].text or any(
+            c.kind == "identifier" and f"&{c.text}" not in node["captures"].text.replace(" ", "")
+            for c in node["captures"].children
+        ):
+            for name in _identifiers(node["body"]):
+                if f"&{name}" not in node["captures"].text.replace(" ", "") and isinstance(
+                    value := scope.lookup(name), Place
+                ):
+                    captures.names[name] = self._t.objects.variable(
+                        value.type, [value], (node, name), name
+                    )
+        function = Function("lambda", node, node.field("declarator") or node, captures, [])
+        return Closure(function, self._t.calls.frame.this)
+
+
+def _identifiers(node: Node) -> dict[str, None]:
+    if node.kind == "identifier":
+        return {node.text: None}
+    return {name: None for child in node.children for name in _identifiers(child)}
+
+
+def _common_type(first: CType, second: CType) -> CType | None:
+    left, right = numeric(first), numeric(second)
+    if first == second or left is None or right is None:
+        return None
+    if isinstance(first, PointerType) or isinstance(second, PointerType):
+        return first if first != PointerType(VOID) and isinstance(first, PointerType) else second
+    return common(left, right)

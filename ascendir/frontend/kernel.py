@@ -1,0 +1,199 @@
+"""From a parsed source to a module with one `ascendc` kernel for each variant of an entry."""
+
+import re
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnitAttr
+from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
+from xdsl.ir import Block, Operation, Region
+
+from ascendir.dialects import ascendc
+from ascendir.dialects.location import Position, record_position
+from ascendir.frontend.ctypes import VOID
+from ascendir.frontend.declarations import name_in
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.overloads import Match
+from ascendir.frontend.scopes import Function, Scope
+from ascendir.frontend.settings import SourceSettings
+from ascendir.frontend.syntax import Node, Unit, parse_text
+from ascendir.frontend.translator import MAX_DEPTH, Translator
+from ascendir.passes.build import build
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.options import BuildOptions
+
+_FRAMES_PER_LEVEL = 60
+_CERTAIN = (Code.NON_INLINE, Code.CUBE_GROUP)
+
+
+@dataclass
+class Entry:
+    name: str
+    template_parameters: list[str]
+    position: Position
+    instantiations: list[str] = field(default_factory=list[str])
+
+
+class Variant(NamedTuple):
+    entry: str
+    """Such as `name<half, 2>`."""
+    tiling_key: int | None = None
+
+
+class Translation(NamedTuple):
+    module: ModuleOp
+    statements: dict[Operation, tuple[Node, ...]]
+    """The source statements that each op belongs to, innermost first."""
+
+
+def _entry_functions(translator: Translator) -> list[Function]:
+    return [
+        each for each in translator.declarations.functions if "global" in each.marks and each.body
+    ]
+
+
+def entries(unit: Unit) -> list[Entry]:
+    return [
+        Entry(each.name, [p.name for p in each.template if p.default is None], each.node.position)
+        for each in _entry_functions(Translator(unit, {}, None))
+    ]
+
+
+def translate(
+    unit: Unit, variants: Sequence[Variant], settings: SourceSettings, options: BuildOptions
+) -> Translation:
+    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
+    functions: dict[str, FuncOp] = {}
+    statements: dict[Operation, tuple[Node, ...]] = {}
+    for variant in variants:
+        translator = Translator(unit, settings.args, variant.tiling_key)
+        entry = _match(translator, variant)
+        name = entry.function.name if len(variants) == 1 else _name_of(variant)
+        try:
+            _run(translator, entry)
+        except FindingsError as error:
+            raise _with_certain_findings(error, translator, entry, name, options) from None
+        _finish(translator, entry, name, functions)
+        statements |= translator.emitter.statements_of
+    module = ModuleOp(list(functions.values()))
+    record_position(module, unit.root.position)
+    return Translation(module, statements)
+
+
+def _name_of(variant: Variant) -> str:
+    key = "" if variant.tiling_key is None else f"_key{variant.tiling_key}"
+    return re.sub(r"\W+", "_", variant.entry).strip("_") + key
+
+
+def _match(translator: Translator, variant: Variant) -> Match:
+    name, bracket, args = variant.entry.partition("<")
+    known = _entry_functions(translator)
+    function = next((each for each in known if each.name == name.strip().rpartition("::")[2]), None)
+    if function is None:
+        note = Note(
+            f"choose with --entry among: {', '.join(each.name for each in known) or 'none'}"
+        )
+        raise FindingsError(
+            Finding(
+                Code.INVALID_INPUT,
+                f"there is no kernel {name}",
+                translator.unit.root.position,
+                (note,),
+            )
+        )
+    translator.move_to(function.node)
+    given: tuple[object, ...] = ()
+    if bracket:
+        text = f"template <class...> struct Entry; using Chosen = Entry<{args};"
+        given = translator.names.arguments(
+            parse_text(text, "--entry").root.children[-1]["type"]["type"]["arguments"],
+            function.scope,
+        )
+    templates = translator.templates
+    scope, _ = templates.bind(
+        function.template,
+        templates.by_name(function.template, given),
+        function.scope,
+        function.node,
+    )
+    kinds = [translator.overloading.parameter_type(each, scope) for each in function.parameters]
+    return Match((), function, Scope(scope), kinds, VOID)
+
+
+def _run(translator: Translator, entry: Match) -> None:
+    names = (name_in(each.field("declarator")) for each in entry.function.parameters)
+    args = [
+        translator.parameters.make(kind, name)
+        for kind, name in zip(entry.parameters, names, strict=True)
+    ]
+    try:
+        translator.calls.run(entry, args, None)
+    except RecursionError:
+        raise Unsupported(
+            translator.emitter.position, "the code nests too deeply to follow"
+        ) from None
+
+
+def _finish(translator: Translator, entry: Match, name: str, functions: dict[str, FuncOp]) -> None:
+    emitter, position = translator.emitter, entry.function.node.position
+    for chain in translator.calls.not_inline.values():
+        block = emitter.root.block
+        for function, caller in chain:
+            block = _mark_call(function, caller.position, block, functions)
+    emitter.position, emitter.callers, emitter.statements = position, (), ()
+    emitter.add(ReturnOp())
+    attributes, block = translator.parameters.finish(), emitter.root.block
+    kernel = FuncOp(
+        name,
+        (block.arg_types, ()),
+        Region(block),
+        arg_attrs=ArrayAttr(attributes) if attributes else None,
+    )
+    kernel.attributes[ascendc.ENTRY] = UnitAttr()
+    marked = (kind for kind in ("mix", "cube", "vector") if kind in entry.function.marks)
+    if kind := translator.api.kernel_type or next(marked, None):
+        kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(kind)
+    record_position(kernel, position)
+    functions[name] = kernel
+
+
+def _mark_call(
+    function: Function, position: Position, caller: Block, functions: dict[str, FuncOp]
+) -> Block:
+    """All code is inlined, so empty functions stand for the chain to one that is not inline."""
+    name = function.name
+    while name in functions and functions[name].attributes.get("line") != (
+        line := StringAttr(str(function.node.position.line))
+    ):
+        name += "_"
+    if name not in functions:
+        functions[name] = FuncOp(name, ((), ()), Region(Block([ReturnOp()])), "private")
+        line = StringAttr(str(function.node.position.line))
+        functions[name].attributes |= {"line": line} | (
+            {} if "inline" in function.marks else {ascendc.NO_INLINE: UnitAttr()}
+        )
+        record_position(functions[name], function.node.position)
+    record_position(call := CallOp(name, [], []), position)
+    caller.insert_op_before(call, caller.first_op) if caller.first_op else caller.add_op(call)
+    return functions[name].body.block
+
+
+def _with_certain_findings(
+    error: FindingsError, translator: Translator, entry: Match, name: str, options: BuildOptions
+) -> FindingsError:
+    """What was translated before the error is a kernel's start, and its faults are the kernel's."""
+    functions: dict[str, FuncOp] = {}
+    _finish(translator, entry, name, functions)
+    try:
+        findings = build(ModuleOp(list(functions.values())), options).findings
+    except FindingsError as other:
+        findings = other.findings
+    first, *rest = error.findings
+    if missing := translator.unit.missing_headers:
+        note = Note(
+            f"if it is in a header that was not found, add its folder with -I: {', '.join(missing)}"
+        )
+        first = replace(first, notes=(*first.notes, note))
+    return FindingsError(*(each for each in findings if each.code in _CERTAIN), first, *rest)

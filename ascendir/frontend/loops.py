@@ -1,0 +1,388 @@
+"""Loops: run now if they only compute constants, else an `scf.for` if they count, else a `while`.
+
+A loop is translated on the hope that it changes no variable, and again with those that it did
+change as loop-carried values. All others stay the constants that they were.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Block, Region, SSAValue
+
+from ascendir.frontend.arithmetic import common
+from ascendir.frontend.calls import Breakable
+from ascendir.frontend.ctypes import BOOL, LONG, ArrayType, CType, IntType
+from ascendir.frontend.declarations import name_in
+from ascendir.frontend.emitter import FALSE, TRUE, Draft
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.scopes import Scope
+from ascendir.frontend.syntax import Node
+from ascendir.frontend.values import Place, Scalar, Slot, Stored
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_MAX_CONSTANT_TRIPS = 1024
+_MAX_UNROLLED_TRIPS = 64
+_SETS_UP = (
+    "ascendc.pipe.init_queue",
+    "ascendc.pipe.init_buffer",
+    "ascendc.pipe.alloc_event_id",
+    "ascendc.pipe.release_event_id",
+)
+"""A loop of these is unrolled, so that addresses and ids stay known."""
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+@dataclass
+class _Lessons:
+    """What earlier attempts showed. Without them a nest would take exponential time."""
+
+    emits: bool = False
+    counts: bool = True
+    changes: dict[Hashable, None] = field(default_factory=dict[Hashable, None])
+
+
+class _Loop(NamedTuple):
+    test: Callable[[], Scalar]
+    body: Callable[[], None]
+    update: Callable[[], object]
+    left: Slot
+    lessons: _Lessons
+
+
+class _Count(NamedTuple):
+    variable: Slot
+    start: Scalar
+    stop: Scalar
+    step: Scalar
+    is_down: bool
+    reads: set[Slot]
+
+
+class Loops:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter, self._arithmetic = (
+            translator,
+            translator.emitter,
+            translator.arithmetic,
+        )
+        self._lessons: dict[Hashable, _Lessons] = {}
+
+    def loop(self, node: Node, scope: Scope) -> None:
+        t, emitter, frame = self._t, self._emitter, self._t.calls.frame
+        if initializer := node.field("initializer"):
+            t.statements.declaration(
+                initializer, scope
+            ) if initializer.kind == "declaration" else t.expressions.evaluate(initializer, scope)
+        left = emitter.slot(BOOL, (node, "left"), FALSE)
+        frame.breakables.append(Breakable(left, is_loop=True))
+        try:
+            loop = self._parts(node, scope, left)
+            if not self._run_now(loop) and not self._counted(node, scope, loop):
+                self._general(loop)
+        finally:
+            frame.breakables.pop()
+        emitter.write(frame.skipping, frame.returned.value)
+
+    def _parts(self, node: Node, scope: Scope, left: Slot) -> _Loop:
+        t, emitter = self._t, self._emitter
+        condition, step = node.field("condition"), node.field("update")
+        trips = emitter.slot(LONG, (node, "trips"), Scalar(LONG, 0))
+        is_first = emitter.slot(
+            BOOL, (node, "first"), Scalar(BOOL, int(node.kind == "do_statement"))
+        )
+        items = (
+            t.expressions.evaluate(node["right"], scope) if node.kind == "for_range_loop" else None
+        )
+        if items is not None and not isinstance(items.type, ArrayType):
+            raise Unsupported(
+                node.position, f"a loop over a {items.type} is not modelled", "count with an index"
+            )
+
+        def written_test() -> Scalar:
+            if items is not None and isinstance(items.type, ArrayType):
+                return self._arithmetic.binary(
+                    "<", t.places.scalar(trips), Scalar(LONG, items.type.length or 0)
+                )
+            return t.statements.truth(condition, scope) if condition else TRUE
+
+        def test() -> Scalar:
+            def unless_first() -> Scalar:
+                return t.places.scalar(
+                    t.expressions.choose(t.places.scalar(is_first), lambda: TRUE, written_test)
+                )
+
+            return t.places.scalar(
+                t.expressions.choose(t.places.scalar(left), lambda: FALSE, unless_first)
+            )
+
+        def body() -> None:
+            inner = Scope(scope)
+            if isinstance(items, Place):
+                kind = t.names.declared(
+                    node["declarator"], t.names.type(node["type"], scope), scope
+                )
+                item = t.places.element(items, t.places.scalar(trips))
+                inner.names[name_in(node["declarator"])] = t.objects.variable(
+                    kind, [item], node["declarator"], ""
+                )
+                emitter.write(
+                    trips, self._arithmetic.binary("+", t.places.scalar(trips), Scalar(LONG, 1))
+                )
+            t.statements.block(node["body"], inner)
+            emitter.write(t.calls.frame.skipping, FALSE)
+            emitter.write(is_first, FALSE)
+            t.move_to(node)
+
+        def update() -> None:
+            if step is None:
+                return
+            # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
+            stepped = step.field("argument") or step.field("left")
+            is_own = stepped is not None and stepped.text in scope.names and "(" not in step.text
+            emitter.branch(
+                FALSE if is_own else t.places.scalar(left),
+                lambda: None,
+                lambda: t.expressions.evaluate(step, scope),
+            )
+
+        return _Loop(
+            test, body, update, left, self._lessons.setdefault((emitter.callers, node), _Lessons())
+        )
+
+    def _run_now(self, loop: _Loop) -> bool:
+        """Run the trips that need no loop. Returns whether those were all."""
+        for trip in range(0 if loop.lessons.emits else _MAX_CONSTANT_TRIPS):
+            is_last = False
+            with self._emitter.draft() as draft:
+                test = loop.test()
+                if test == TRUE:
+                    loop.body()
+                    loop.update()
+                    with self._emitter.draft() as ahead:
+                        is_last = loop.test() == FALSE
+                    self._emitter.discard(ahead)
+            sets_up = trip < _MAX_UNROLLED_TRIPS and any(
+                op.name in _SETS_UP for op in draft.block.walk()
+            )
+            if not test.is_constant or (
+                draft.block.first_op and not (sets_up or (is_last and trip == 0))
+            ):
+                self._emitter.discard(draft)
+                loop.lessons.emits = trip == 0
+                return False
+            self._emitter.adopt(draft)
+            if test == FALSE:
+                return True
+        return False
+
+    def _carried(
+        self, loop: _Loop, attempt: Callable[[list[Slot]], list[Draft]]
+    ) -> tuple[list[Slot], list[Draft]]:
+        carried: list[Slot] = []
+        while True:
+            drafts = attempt(carried)
+            written = {slot: None for draft in drafts for slot in draft.after}
+            changed = [
+                slot
+                for slot in written
+                if slot not in carried
+                and (
+                    slot.key in loop.lessons.changes
+                    or any(d.after.get(slot, slot.value) != slot.value for d in drafts)
+                )
+            ]
+            if not changed:
+                return carried, drafts
+            self._emitter.discard(*drafts)
+            carried = carried + changed
+            loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
+
+    def _receive(self, slots: list[Slot], values: list[SSAValue] | tuple[SSAValue, ...]) -> None:
+        for slot, value in zip(slots, values, strict=True):
+            self._emitter.write(slot, self._emitter.stored(self._type_of(slot), value, slot.value))
+
+    def _operands(self, slots: list[Slot]) -> list[SSAValue]:
+        return [self._emitter.operand(slot.value, self._type_of(slot)) for slot in slots]
+
+    @staticmethod
+    def _type_of(slot: Slot) -> CType:
+        return slot.value.type if slot.value else slot.type
+
+    def _block_for(self, slots: list[Slot], *first: object) -> Block:
+        return Block(
+            arg_types=[
+                *(i64 for _ in first),
+                *(self._emitter.type_of(self._type_of(s)) for s in slots),
+            ]
+        )
+
+    def _general(self, loop: _Loop) -> None:
+        emitter = self._emitter
+
+        def attempt(carried: list[Slot]) -> list[Draft]:
+            with emitter.draft(self._block_for(carried)) as header:
+                self._receive(carried, header.block.args)
+                emitter.add(scf.ConditionOp(emitter.operand(loop.test()), *self._operands(carried)))
+            with emitter.draft(self._block_for(carried)) as body:
+                self._receive(carried, body.block.args)
+                for flag in (loop.left, self._t.calls.frame.returned):
+                    emitter.write(flag, FALSE)
+                loop.body()
+                loop.update()
+                emitter.add(scf.YieldOp(*self._operands(carried)))
+            return [header, body]
+
+        carried, drafts = self._carried(loop, attempt)
+        regions = [Region(draft.block) for draft in drafts]
+        made = emitter.add(
+            scf.WhileOp(self._operands(carried), drafts[0].block.arg_types, *regions)
+        )
+        self._receive(carried, tuple(made.results))
+
+    def _counted(self, node: Node, scope: Scope, loop: _Loop) -> bool:
+        emitter, arithmetic = self._emitter, self._arithmetic
+        with emitter.draft() as bounds:
+            count = self._count(node, scope) if loop.lessons.counts else None
+        is_pure = not bounds.after and all(
+            op.name.startswith("arith.") or op.name.endswith(("_idx", "_num"))
+            for op in bounds.block.walk()
+        )
+        if count is None or not is_pure:
+            emitter.discard(bounds)
+            return False
+        variable, others = count.variable, list[Slot]()
+
+        def attempt(carried: list[Slot]) -> list[Draft]:
+            others[:] = [slot for slot in carried if slot is not variable]
+            with emitter.draft(self._block_for(others, variable)) as body:
+                index = Scalar(LONG, body.block.args[0])
+                current = arithmetic.convert(
+                    arithmetic.negate(index) if count.is_down else index, variable.type
+                )
+                emitter.write(variable, current)
+                self._receive(others, body.block.args[1:])
+                loop.body()
+                loop.lessons.counts &= variable.value == current and loop.left.value == FALSE
+                emitter.add(scf.YieldOp(*self._operands(others)))
+            del body.after[variable]
+            return [body] if loop.lessons.counts else []
+
+        _, drafts = self._carried(loop, attempt)
+        if not drafts or not count.reads.isdisjoint(others):
+            loop.lessons.counts = False
+            emitter.discard(bounds, *drafts)
+            return False
+        emitter.adopt(bounds)
+        limits = (emitter.operand(each) for each in (count.start, count.stop, count.step))
+        made = emitter.add(scf.ForOp(*limits, self._operands(others), drafts[0].block))
+        self._receive(others, tuple(made.results))
+        if variable not in scope.names.values():
+            emitter.write(variable, self._final_value(count))
+        return True
+
+    def _final_value(self, count: _Count) -> Stored:
+        binary, start, step = self._arithmetic.binary, count.start, count.step
+        span = binary("+", binary("-", count.stop, start), binary("-", step, Scalar(LONG, 1)))
+        end = binary("+", start, binary("*", binary("/", span, step), step))
+        last = self._t.places.scalar(
+            self._t.expressions.choose(binary("<", start, count.stop), lambda: end, lambda: start)
+        )
+        return self._arithmetic.convert(
+            self._arithmetic.negate(last) if count.is_down else last, count.variable.type
+        )
+
+    def _count(self, node: Node, scope: Scope) -> _Count | None:
+        """`i < stop; i += step` and its kin. Counting down is counting its negative up."""
+        t, arithmetic, test, update = (
+            self._t,
+            self._arithmetic,
+            node.field("condition"),
+            node.field("update"),
+        )
+        if (
+            test is None
+            or update is None
+            or test.kind != "binary_expression"
+            or test.operator not in _MIRRORED
+        ):
+            return None
+        name = update.field("argument") or update.field("left")
+        if (
+            name is None
+            or update.kind not in ("update_expression", "assignment_expression")
+            or update.operator not in ("++", "--", "+=", "-=")
+        ):
+            return None
+        sides = [test["left"].text.strip("( )"), test["right"].text.strip("( )")]
+        if sides.count(name.text) != 1 or not isinstance(variable := scope.lookup(name.text), Slot):
+            return None
+        symbol, limit = (
+            (test.operator, test["right"])
+            if sides[0] == name.text
+            else (_MIRRORED[test.operator], test["left"])
+        )
+        outer_reads, self._emitter.reads = self._emitter.reads, set[Slot]()
+        stop = t.expressions.value(limit, scope)
+        step = (
+            t.expressions.value(update["right"], scope)
+            if update.field("right")
+            else Scalar(LONG, 1)
+        )
+        reads, self._emitter.reads = self._emitter.reads, outer_reads
+        kind, is_down = variable.type, update.operator[0] == "-"
+        if (
+            not (
+                isinstance(kind, IntType) and isinstance(stop, Scalar) and isinstance(step, Scalar)
+            )
+            or variable in reads
+        ):
+            return None
+        if not (isinstance(stop.type, IntType) and isinstance(step.type, IntType)) or is_down != (
+            symbol[0] == ">"
+        ):
+            return None
+        start, compared = t.places.scalar(variable), common(kind, stop.type)
+        if not _cannot_wrap(kind, compared, start, stop, step, symbol):
+            return None
+        start, stop, step = (
+            arithmetic.convert(each, LONG)
+            for each in (start, arithmetic.convert(stop, compared), step)
+        )
+        start, stop = (arithmetic.negate(each) if is_down else each for each in (start, stop))
+        return _Count(
+            variable,
+            start,
+            arithmetic.binary("+", stop, Scalar(LONG, len(symbol) - 1)),
+            step,
+            is_down,
+            reads,
+        )
+
+
+def _cannot_wrap(
+    kind: IntType, compared: CType, start: Scalar, stop: Scalar, step: Scalar, symbol: str
+) -> bool:
+    """Rules out the counts that C++ wraps in earnest: narrow ones, and unsigned ones past zero."""
+    if isinstance(step.value, int) and step.value <= 0:
+        return False
+    is_unsigned = isinstance(compared, IntType) and not compared.is_signed
+    if (
+        symbol[0] == ">"
+        and (is_unsigned or not kind.is_signed)
+        and (symbol, step.value) != (">", 1)
+    ):
+        return False
+    if is_unsigned and isinstance(start.value, int) and start.value < 0:
+        return False
+    if kind.width >= 32:
+        return True
+    if isinstance(stop.value, int) and isinstance(step.value, int):
+        return kind.wrap(stop.value + step.value) == stop.value + step.value
+    return stop.type == kind and (symbol, step.value) == ("<", 1)

@@ -1,0 +1,211 @@
+"""Template arguments: binding and deducing them, and the classes that they make."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from ascendir.frontend.ctypes import (
+    LONG,
+    ApiType,
+    ArrayType,
+    ClassType,
+    Placeholder,
+    PointerType,
+    ReferenceType,
+    TemplateArgument,
+    numeric,
+)
+from ascendir.frontend.declarations import CLASSES, Outside
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.scopes import Function, Scope, Template, TemplateParameter
+from ascendir.frontend.syntax import Node
+from ascendir.frontend.values import Scalar
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+Deduced = dict[str, TemplateArgument]
+
+
+def unify(pattern: TemplateArgument, actual: TemplateArgument, deduced: Deduced) -> bool:
+    if isinstance(pattern, Placeholder):
+        return deduced.setdefault(pattern.name, actual) == actual
+    if isinstance(pattern, PointerType) and isinstance(actual, PointerType):
+        return unify(pattern.pointee, actual.pointee, deduced)
+    if isinstance(pattern, ReferenceType) and isinstance(actual, ReferenceType):
+        return unify(pattern.target, actual.target, deduced)
+    if isinstance(pattern, ArrayType) and isinstance(actual, ArrayType):
+        return unify(pattern.element, actual.element, deduced)
+    if isinstance(pattern, ClassType | ApiType) and isinstance(actual, ClassType | ApiType):
+        if pattern.args and pattern.name == actual.name:
+            return unify_all(pattern.args, actual.args, deduced)
+    return pattern == actual
+
+
+def unify_all(
+    patterns: Sequence[TemplateArgument], actual: Sequence[TemplateArgument], deduced: Deduced
+) -> bool:
+    return all(unify(*pair, deduced) for pair in zip(patterns, actual, strict=False))
+
+
+def open_scope(parameters: Sequence[TemplateParameter], outer: Scope) -> Scope:
+    """One in which the parameters stand for themselves."""
+    return Scope(outer, {each.name: Placeholder(each.name) for each in parameters})
+
+
+class Templates:
+    def __init__(self, translator: Translator) -> None:
+        self._t = translator
+
+    def bind(
+        self, parameters: Sequence[TemplateParameter], given: Deduced, outer: Scope, user: Node
+    ) -> tuple[Scope, list[TemplateArgument]]:
+        """The scope that has the parameters, and their arguments with the defaults filled in."""
+        scope, args = Scope(outer), list[TemplateArgument]()
+        for parameter in parameters:
+            if parameter.name in given:
+                argument = given[parameter.name]
+            elif parameter.default is not None:
+                argument = self._t.names.argument(parameter.default, scope)
+            elif parameter.is_pack:
+                argument = list[TemplateArgument]()
+            else:
+                raise Unsupported(
+                    user.position,
+                    f"the template argument {parameter.name} is not known",
+                    "write it out",
+                )
+            scope.names[parameter.name] = self._as_entity(parameter, argument, scope)
+            args += argument if isinstance(argument, list) else [argument]  # pyright: ignore[reportUnknownVariableType]
+        return scope, args
+
+    def _as_entity(
+        self, parameter: TemplateParameter, argument: TemplateArgument, scope: Scope
+    ) -> object:
+        if parameter.is_type or not isinstance(argument, int):
+            return argument
+        kind = self._t.names.type(parameter.node["type"], scope)
+        return self._t.arithmetic.convert(Scalar(LONG, argument), kind if numeric(kind) else LONG)
+
+    @staticmethod
+    def by_name(
+        parameters: Sequence[TemplateParameter], args: Sequence[TemplateArgument]
+    ) -> Deduced:
+        return {
+            each.name: list(args[index:]) if each.is_pack else args[index]
+            for index, each in enumerate(parameters[: len(args)])
+        }
+
+    def instantiate(
+        self, template: Template, given: tuple[TemplateArgument, ...], user: Node
+    ) -> object:
+        if given not in template.instances:
+            with self._t.deeper(user):
+                scope, args = self.bind(
+                    template.parameters,
+                    self.by_name(template.parameters, given),
+                    template.scope,
+                    user,
+                )
+                if tuple(args) not in template.instances:
+                    template.instances[tuple(args)] = self._instance(template, tuple(args), scope)
+            template.instances[given] = template.instances[tuple(args)]
+        return template.instances[given]
+
+    def _instance(
+        self, template: Template, args: tuple[TemplateArgument, ...], scope: Scope
+    ) -> object:
+        if template.node.kind in CLASSES:
+            return ClassType(template.name, template.node, scope, template, args)
+        if template.node.kind == "alias_declaration":
+            return self._t.names.type(template.node["type"], scope)
+        node, scope = self._specialized(template, args) or (template.node, scope)
+        declarator = node["declarator"]
+        value = declarator.field("value") or node.field("default_value")
+        return self._t.objects.global_variable(node, declarator, value, scope)
+
+    def _specialized(
+        self, template: Template, args: tuple[TemplateArgument, ...]
+    ) -> tuple[Node, Scope] | None:
+        """Of those that match, the one with the fewest parameters is taken as the most special."""
+        for parameters, pattern, node in sorted(template.specializations, key=lambda s: len(s[0])):
+            if scope := self.matched(parameters, pattern, args, template.scope):
+                return node, scope
+        return None
+
+    def matched(
+        self,
+        parameters: Sequence[TemplateParameter],
+        pattern: Node,
+        args: Sequence[TemplateArgument],
+        outer: Scope,
+    ) -> Scope | None:
+        deduced: Deduced = {}
+        unbound = open_scope(parameters, outer)
+        for index, each in enumerate(pattern.children):
+            if each.kind == "parameter_pack_expansion":
+                deduced[each["pattern"].text] = list(args[index:])
+            elif index < len(args):
+                try:
+                    unify(self._t.names.argument(each, unbound), args[index], deduced)
+                except Unsupported:
+                    # Such as `enable_if_t<...>`, which can be checked once the rest is deduced.
+                    continue
+        try:
+            scope, _ = self.bind(parameters, deduced, outer, pattern)
+            written = self._t.names.arguments(pattern, scope)
+        except Unsupported:
+            return None
+        return scope if written == tuple(args[: len(written)]) and (written or not args) else None
+
+    def members(self, kind: ClassType) -> Scope:
+        if kind.scope is not None:
+            return kind.scope
+        node, outer = (kind.template and self._specialized(kind.template, kind.args)) or (
+            kind.definition,
+            kind.outer,
+        )
+        if node is None or (body := node.field("body")) is None:
+            raise self._t.emitter.unsupported(
+                f"{kind} is not defined", "include its header, with -I or --include"
+            )
+        scope = kind.scope = Scope(outer, {kind.name: kind}, owner=kind)
+        kind.definition = node
+        with self._t.deeper(node):
+            for clause in (each for each in node.children if each.kind == "base_class_clause"):
+                for base in (each for each in clause.children if each.kind != "access_specifier"):
+                    inherited = self._t.names.type(base, outer)
+                    if not isinstance(inherited, ClassType):
+                        raise Unsupported(
+                            base.position, f"deriving from {inherited} is not modelled"
+                        )
+                    scope.bases.append(inherited)
+                    scope.also.append(self.members(inherited))
+            self._t.declarations.declare_all(body, scope)
+        for outside, home in self._t.declarations.outside.get(kind.name, ()):
+            self._adopt(outside, home, kind, scope)
+        self._t.api.add_aliases(kind, scope)
+        return scope
+
+    def _adopt(self, outside: Outside, home: Scope, kind: ClassType, scope: Scope) -> None:
+        """Its template header may call the class's parameters by other names."""
+        headers, inner = outside.headers, Scope(scope, also=home.also)
+        named = home.lookup(kind.name)
+        if isinstance(named, Template | ClassType) and named not in (kind, kind.template):
+            return
+        if outside.owner.kind == "template_type" and headers:
+            matched = self.matched(headers[0], outside.owner["arguments"], kind.args, home)
+            if matched is None:
+                return
+            headers, inner.names = headers[1:], matched.names
+        function = Function(
+            "", outside.node, outside.declarator, inner, headers[-1] if headers else []
+        )
+        self._t.declarations.add_function(function, outside.name, scope)
+
+    def derives(self, kind: ClassType, base: ClassType) -> bool:
+        return kind is base or any(self.derives(each, base) for each in self.members(kind).bases)
+
+    def all_bases(self, kind: ClassType) -> list[ClassType]:
+        return [kind, *(each for base in self.members(kind).bases for each in self.all_bases(base))]

@@ -1,0 +1,84 @@
+"""The state of one kernel's translation, and the parts that share it."""
+
+from collections.abc import Generator, Mapping
+from contextlib import contextmanager
+
+from ascendir.frontend.api.library import Library
+from ascendir.frontend.api.prelude import PRELUDE_NAME, prelude
+from ascendir.frontend.arithmetic import Arithmetic
+from ascendir.frontend.calls import Calls
+from ascendir.frontend.ctypes import BUILTIN_TYPES
+from ascendir.frontend.declarations import Declarations
+from ascendir.frontend.emitter import Emitter
+from ascendir.frontend.errors import limit_reached
+from ascendir.frontend.expressions import Expressions
+from ascendir.frontend.layout import Layout
+from ascendir.frontend.loops import Loops
+from ascendir.frontend.names import Names
+from ascendir.frontend.objects import Objects
+from ascendir.frontend.overloads import Overloading
+from ascendir.frontend.parameters import Parameters
+from ascendir.frontend.places import Places
+from ascendir.frontend.scopes import Scope
+from ascendir.frontend.statements import Statements
+from ascendir.frontend.syntax import Node, Unit
+from ascendir.frontend.templates import Templates
+
+MAX_DEPTH = 128
+"""Of calls and template instantiations within each other."""
+MAX_STEPS = 1_000_000
+"""How many expressions one kernel may take to translate."""
+
+
+class Translator:
+    def __init__(
+        self, unit: Unit, given: Mapping[str, int | float], tiling_key: int | None
+    ) -> None:
+        self.unit, self.tiling_key = unit, tiling_key
+        self.globals = Scope(names=dict(BUILTIN_TYPES))
+        self.emitter = Emitter(unit.root.position)
+        self.arithmetic = Arithmetic(self.emitter)
+        self.places = Places(self)
+        self.layout = Layout(self)
+        self.objects = Objects(self)
+        self.names = Names(self)
+        self.templates = Templates(self)
+        self.declarations = Declarations(self)
+        self.expressions = Expressions(self)
+        self.overloading = Overloading(self)
+        self.calls = Calls(self)
+        self.statements = Statements(self)
+        self.loops = Loops(self)
+        self.parameters = Parameters(self, given)
+        self.api = Library(self)
+        self._depth = self._steps = 0
+        for root in (prelude(), unit.root):
+            self.declarations.declare_all(root, self.globals)
+
+    @staticmethod
+    def is_built_in(node: Node) -> bool:
+        return node.position.file == PRELUDE_NAME
+
+    def move_to(self, node: Node) -> None:
+        """What our own header does is put down to the author's line that called it."""
+        if not self.is_built_in(node):
+            self.emitter.position = node.position
+
+    def count_step(self, node: Node) -> None:
+        self._steps += 1
+        if self._steps > MAX_STEPS:
+            raise limit_reached(
+                node.position, f"the kernel takes more than {MAX_STEPS:,} steps to inline"
+            )
+
+    @contextmanager
+    def deeper(self, node: Node) -> Generator[None]:
+        self._depth += 1
+        try:
+            if self._depth > MAX_DEPTH:
+                raise limit_reached(
+                    node.position, f"calls or templates nest more than {MAX_DEPTH} deep"
+                )
+            yield
+        finally:
+            self._depth -= 1
