@@ -18,6 +18,7 @@ from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.overloads import Match
 from ascendir.frontend.scopes import Function, Scope
 from ascendir.frontend.settings import SourceSettings
+from ascendir.frontend.splitting import split_at_set_up
 from ascendir.frontend.syntax import Node, Unit, parse_text
 from ascendir.frontend.translator import MAX_DEPTH, Translator
 from ascendir.passes.build import build
@@ -144,6 +145,7 @@ def _finish(translator: Translator, entry: Match, name: str, functions: dict[str
             block = _mark_call(function, caller.position, block, functions)
     emitter.position, emitter.callers, emitter.statements = position, (), ()
     emitter.add(ReturnOp())
+    split_at_set_up(emitter.root.block, emitter.statements_of)
     attributes, block = translator.parameters.finish(), emitter.root.block
     kernel = FuncOp(
         name,

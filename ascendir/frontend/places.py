@@ -29,7 +29,6 @@ from ascendir.frontend.values import (
     Array,
     Choice,
     Element,
-    Handle,
     InitList,
     InMemory,
     OnStack,
@@ -225,8 +224,6 @@ class Places:
     def element(self, array: Place, index: Scalar) -> Place:
         arithmetic, kind = self._arithmetic, array.type
         index = arithmetic.convert(index, LONG)
-        if isinstance(array, Slot) and isinstance(array.value, Handle):
-            return Element(self._t.api.tensors.element_type(array.value), array.value, index)
         assert isinstance(kind, ArrayType)
         if isinstance(array, Choice):
             return Choice(

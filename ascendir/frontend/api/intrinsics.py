@@ -6,11 +6,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-import ml_dtypes
-import numpy as np
 from xdsl.dialects import math as math_dialect
 
 from ascendir.dialects.ascendc import OPS, HardEvent, PipeName
+from ascendir.frontend.arithmetic import from_bits
 from ascendir.frontend.ctypes import (
     BOOL,
     FLOAT,
@@ -27,11 +26,11 @@ if TYPE_CHECKING:
 
 _Explicit = Sequence[TemplateArgument]
 _Args = Sequence[Value]
-_FLOAT_FORMATS = {
-    "half": np.float16,
-    "bfloat16_t": ml_dtypes.bfloat16,
-    "float": np.float32,
-    "double": np.float64,
+_LIMIT_BITS = {
+    "half": {"max": 0x7BFF, "tiny": 1 << 10},
+    "bfloat16_t": {"max": 0x7F7F, "tiny": 1 << 7},
+    "float": {"max": 0x7F7FFFFF, "tiny": 1 << 23},
+    "double": {"max": 0x7FEFFFFFFFFFFFFF, "tiny": 1 << 52},
 }
 
 
@@ -142,7 +141,7 @@ class Intrinsics:
         if isinstance(kind, IntType):
             return Scalar(kind, (1 << kind.width - kind.is_signed) - 1)
         if isinstance(kind, FloatType):
-            return Scalar(kind, float(getattr(ml_dtypes.finfo(_FLOAT_FORMATS[kind.name]), which)))
+            return Scalar(kind, from_bits(_LIMIT_BITS[kind.name][which], kind))
         return None
 
     def _pipe_pointer(self, *_: object) -> Value:

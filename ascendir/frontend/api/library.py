@@ -13,6 +13,7 @@ from ascendir.dialects.ascendc import OPS, Row, cube, enums, groups, matmul
 from ascendir.dialects.ascendc.vector import parameters
 from ascendir.frontend.api.binder import Binder
 from ascendir.frontend.api.construction import OBJECT_TYPES, construct
+from ascendir.frontend.api.groups import FUNCTIONS, CubeGroups
 from ascendir.frontend.api.intrinsics import Intrinsics
 from ascendir.frontend.api.prelude import STRUCTS
 from ascendir.frontend.api.tensors import Tensors
@@ -56,6 +57,7 @@ class Library:
         self.binder = Binder(translator)
         self.tensors = Tensors(translator, self.binder)
         self._intrinsics = Intrinsics(translator)
+        self.groups = CubeGroups(translator)
         self._members = Scope()
         outermost = translator.globals
         self.namespace = outermost.names["AscendC"] = Scope(outermost, dict(OBJECT_TYPES))
@@ -79,7 +81,7 @@ class Library:
         if self._members in (within, within and within.parent):
             return Overloads(name)
         if within is None or within.owner is None:
-            if name in _FUNCTIONS or name in self._intrinsics.by_name:
+            if name in _FUNCTIONS or name in FUNCTIONS or name in self._intrinsics.by_name:
                 return Overloads(name)
             # Arguments of the API's types bring its namespace in.
             if (entity := self.namespace.member(name) or self._t.globals.member(name)) is not None:
@@ -128,12 +130,13 @@ class Library:
     ) -> Value | None:
         if intrinsic := self._intrinsics.by_name.get(name):
             return intrinsic(explicit, args)
-        return self.binder.call(_FUNCTIONS.get(name, ()), explicit, args)
+        result = self.groups.function(name, explicit, args)
+        return result or self.binder.call(_FUNCTIONS.get(name, ()), explicit, args)
 
     def method(
         self, this: Value, name: str, explicit: Sequence[TemplateArgument], args: Sequence[Value]
     ) -> Value:
-        kind, result = this.type, None
+        kind, result = this.type, self.groups.method(this, name, explicit, args)
         assert isinstance(kind, ApiType)
         if kind.name in TENSORS:
             result = self.tensors.method(this, name, explicit, args)

@@ -1,4 +1,4 @@
-"""The C++ that precedes every source: our header, and the dialect's structs."""
+"""The C++ that precedes every source: our headers, and the dialect's structs."""
 
 from collections import Counter
 from functools import cache
@@ -34,6 +34,7 @@ def _definition(struct: type[StructType]) -> str:
 
 @cache
 def prelude() -> Node:
-    header = (Path(__file__).parent.parent / "prelude.h").read_text(encoding="utf-8")
+    paths = sorted(Path(__file__).parent.parent.glob("*.h"), key=lambda p: (p.stem != "prelude", p))
+    header = "".join(path.read_text(encoding="utf-8") for path in paths)
     structs = "\n".join(map(_definition, STRUCTS.values()))
     return parse_text(f"namespace AscendC {{\n{structs}\n}}\n{header}", PRELUDE_NAME).root
