@@ -9,9 +9,9 @@ from click.testing import CliRunner
 import ascendir
 from ascendir.cli.opt import main
 
-CASES = """cache_scatter_skip.cpp clamp_pingpong_static.asc cube_group_overlap.cpp no_queue_model.cpp
-    not_inline.cpp rms_scalar_read.cpp scale_residual_queues.cpp silu_early_free.cpp
-    sync_log.cpp""".split()
+CASES = """cache_scatter_skip.cpp clamp_pingpong_static.asc cube_group_overlap.cpp
+    no_queue_model.cpp not_inline.cpp rms_scalar_read.cpp scale_residual_queues.cpp
+    silu_early_free.cpp sync_log.cpp""".split()
 
 
 def opt(*args):
