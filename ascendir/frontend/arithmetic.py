@@ -4,7 +4,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType
@@ -29,7 +29,9 @@ _FORMATS = {16: "e", 32: "f", 64: "d"}
 _COMPARISONS = {"==": "eq", "!=": "ne", "<": "lt", "<=": "le", ">": "gt", ">=": "ge"}
 
 
-def _quotient(left: int, right: int) -> int:
+def _quotient(left: float, right: float) -> float:
+    if isinstance(left, float):
+        return left / right
     return abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
 
 
@@ -96,7 +98,7 @@ class Arithmetic:
         return number
 
     def _emit(self, op: type[Operation], result: Attribute, *operands: SSAValue) -> SSAValue:
-        make: Callable[..., Operation] = op
+        make = cast(Callable[..., Operation], op)
         made = (
             make(*operands) if len(operands) == 2 or op is arith.NegfOp else make(*operands, result)
         )
@@ -171,13 +173,14 @@ class Arithmetic:
         left, right = self.convert(left, kind), self.convert(right, kind)
         if symbol in _COMPARISONS:
             return self._compare(_COMPARISONS[symbol], left, right, kind)
-        fold, ops = _OPERATORS.get(symbol, (operator.add, (None, None, None)))
+        if symbol not in _OPERATORS:
+            raise self._emitter.unsupported(f"the operator {symbol} is not modelled")
+        fold, ops = _OPERATORS[symbol]
         op = ops[2] if isinstance(kind, FloatType) else ops[not kind.is_signed]
         if op is None:
             raise self._emitter.unsupported(f"the operator {symbol} does not apply to a {kind}")
         is_integer = isinstance(kind, IntType)
         if left.is_constant and right.is_constant and not (symbol in "/%" and right.value == 0):
-            fold = operator.truediv if symbol == "/" and not is_integer else fold
             return self.convert(Scalar(kind, fold(left.value, right.value)), kind)
         if is_integer and right.value == (1 if symbol in "*/" else 0) and symbol not in "%&":
             return left

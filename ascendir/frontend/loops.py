@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects import scf
@@ -146,11 +147,8 @@ class Loops:
             # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
             stepped = step.field("argument") or step.field("left")
             is_own = stepped is not None and stepped.text in scope.names and "(" not in step.text
-            emitter.branch(
-                FALSE if is_own else t.places.scalar(left),
-                lambda: None,
-                lambda: t.expressions.evaluate(step, scope),
-            )
+            evaluate = partial(t.expressions.evaluate, step, scope)
+            emitter.branch(FALSE if is_own else t.places.scalar(left), lambda: None, evaluate)
 
         return _Loop(
             test, body, update, left, self._lessons.setdefault((emitter.callers, node), _Lessons())
@@ -280,8 +278,8 @@ class Loops:
             emitter.discard(bounds, *drafts)
             return False
         emitter.adopt(bounds)
-        limits = (emitter.operand(each) for each in (count.start, count.stop, count.step))
-        made = emitter.add(scf.ForOp(*limits, self._operands(others), drafts[0].block))
+        start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
+        made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))
         if variable not in scope.names.values():
             emitter.write(variable, self._final_value(count))
