@@ -6,6 +6,9 @@ from xdsl.dialects.builtin import FileLineColLoc, LocationAttr, UnknownLoc
 from xdsl.ir import Attribute, BuiltinAttribute, Operation
 from xdsl.printer import Printer
 
+GUARD = "ascendir.guard"
+"""On an `scf.if` that holds what follows a C++ jump: its keyword, or none if there are several."""
+
 
 class Position(NamedTuple):
     """Lines and columns count from 1."""

@@ -52,6 +52,7 @@ class Frame:
     result_type: CType = VOID
     result: Place | None = None
     breakables: list[Breakable] = field(default_factory=list[Breakable])
+    jumps: list[Node] = field(default_factory=list[Node])
 
 
 class Calls:

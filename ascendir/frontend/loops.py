@@ -23,7 +23,7 @@ from ascendir.frontend.emitter import FALSE, TRUE, Draft
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Place, Scalar, Slot, Stored
+from ascendir.frontend.values import Address, Place, Scalar, Slot, Stored
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -166,8 +166,10 @@ class Loops:
                     with self._emitter.draft() as ahead:
                         is_last = loop.test() == FALSE
                     self._emitter.discard(ahead)
-            sets_up = trip < _MAX_UNROLLED_TRIPS and any(
-                op.name in _SETS_UP for op in draft.block.walk()
+            sets_up = trip < _MAX_UNROLLED_TRIPS and (
+                any(op.name in _SETS_UP for op in draft.block.walk())
+                # A pointer into an object cannot be carried round a loop.
+                or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
             )
             if not test.is_constant or (
                 draft.block.first_op and not (sets_up or (is_last and trip == 0))

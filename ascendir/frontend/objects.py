@@ -272,6 +272,8 @@ class Objects:
         if kind == VOID:
             return NOTHING
         if isinstance(value, Address) and isinstance(kind, PointerType):
+            if isinstance(value.target, Record) and numeric(kind.pointee):
+                return Address(kind, self._as_words(value.target, kind.pointee), Scalar(LONG, 0))
             return Address(kind, value.target, value.index)
         if isinstance(value, Address) and kind == BOOL:
             return TRUE
@@ -288,6 +290,16 @@ class Objects:
             return value
         raise self._emitter.unsupported(f"a {value.type} cannot be converted to a {kind}")
 
+    def _as_words(self, record: Record, word: CType) -> Array:
+        """Kernels copy their tiling through a pointer to its words."""
+        words, size = _scalars_of(record), self._t.layout.size
+        if any(size(each.type) != size(word) for each in words):
+            raise self._emitter.unsupported(
+                f"a {record.type} is read as words of {word}, which not all its fields are",
+                "copy it field by field, or use GET_TILING_DATA",
+            )
+        return Array(ArrayType(word, len(words)), words)
+
     def destroy(self, value: Value) -> None:
         if isinstance(value, Record):
             for kind in self._t.templates.all_bases(value.type):
@@ -302,3 +314,10 @@ class Objects:
                 self.destroy(each)
         elif isinstance(value, Slot) and isinstance(value.value, Handle):
             self._t.api.destroy(value.value)
+
+
+def _scalars_of(place: Place) -> list[Place]:
+    if isinstance(place, Record | Array):
+        parts = place.members.values() if isinstance(place, Record) else place.elements
+        return [each for part in parts for each in _scalars_of(part)]
+    return [place]

@@ -3,13 +3,14 @@
 Past the join their addresses would depend on the path, and then any two might overlap.
 """
 
-from xdsl.dialects import scf
+from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
 from ascendir.frontend.syntax import Node
 
 _GIVES_MEMORY = ("ascendc.pipe.init_queue", "ascendc.pipe.init_buffer")
+_WIDENINGS = (arith.ExtSIOp, arith.ExtUIOp)
 _MAX_DEPTH = 3
 """Each level may double the kernel."""
 
@@ -17,14 +18,31 @@ Statements = dict[Operation, tuple[Node, ...]]
 
 
 def split_at_set_up(block: Block, statements: Statements, depth: int = 0) -> None:
+    for choice in [op for op in block.ops if isinstance(op, arith.SelectOp)]:
+        if _counts_buffers(choice.result):
+            sides = ([scf.YieldOp(each)] for each in (choice.lhs, choice.rhs))
+            branch = scf.IfOp(choice.cond, [choice.result.type], *sides)
+            branch.location, statements[branch] = choice.location, statements[choice]
+            Rewriter.replace_op(choice, branch)
     for branch in [op for op in block.ops if isinstance(op, scf.IfOp)]:
-        is_split = depth < _MAX_DEPTH and _sets_up_for_later(branch)
+        is_split = depth < _MAX_DEPTH and (
+            _sets_up_for_later(branch) or any(map(_counts_buffers, branch.results))
+        )
         if is_split:
             branch = _absorb_rest(branch, block, statements)
         for side in (each for region in branch.regions for each in region.blocks):
             split_at_set_up(side, statements, depth + is_split)
         if is_split:
             return
+
+
+def _counts_buffers(value: SSAValue) -> bool:
+    """Whether it is the number of a queue's buffers, which has to be a constant."""
+    return any(
+        (use.operation.name == _GIVES_MEMORY[0] and use.index == 2)
+        or (isinstance(use.operation, _WIDENINGS) and _counts_buffers(use.operation.result))
+        for use in value.uses
+    )
 
 
 def _sets_up_for_later(branch: scf.IfOp) -> bool:

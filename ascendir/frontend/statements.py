@@ -5,6 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import SSAValue
+
+from ascendir.dialects.location import GUARD, record_position
 from ascendir.frontend.calls import Breakable
 from ascendir.frontend.ctypes import AUTO, BOOL, VOID, ClassType, ReferenceType
 from ascendir.frontend.declarations import core_of, has_word, name_in
@@ -27,6 +32,7 @@ _DECLARATIVE = (
     "union_specifier",
     "enum_specifier",
 )
+_JUMPS = ("return_statement", "break_statement", "continue_statement")
 _LOOPS = ("for_statement", "while_statement", "do_statement", "for_range_loop")
 
 
@@ -41,15 +47,18 @@ class Statements:
     def sequence(self, nodes: Sequence[Node], scope: Scope) -> None:
         objects: list[Value] = []
         for number, node in enumerate(nodes):
+            earlier = len(jumps := self._t.calls.frame.jumps)
             self.statement(node, scope, objects)
             if self._t.calls.frame.skipping.value != FALSE:
                 if rest := nodes[number + 1 :]:
-                    self.unless_skipping(lambda rest=rest: self.sequence(rest, scope))
+                    self._unless_skipping(
+                        lambda rest=rest: self.sequence(rest, scope), jumps[earlier:]
+                    )
                 break
         for each in reversed(objects):
             self._t.objects.destroy(each)
 
-    def unless_skipping(self, action: Callable[[], object]) -> None:
+    def _unless_skipping(self, action: Callable[[], object], jumps: list[Node]) -> None:
         frame, emitter = self._t.calls.frame, self._emitter
 
         def go_on() -> None:
@@ -59,6 +68,12 @@ class Statements:
 
         goes_on = self._t.arithmetic.negation(self.flag(frame.skipping))
         emitter.branch(goes_on, go_on, lambda: emitter.write(frame.skipping, TRUE))
+        users = goes_on.value.uses if isinstance(goes_on.value, SSAValue) and jumps else ()
+        for guard in (use.operation for use in users if isinstance(use.operation, scf.IfOp)):
+            kind = jumps[-1].kind.removesuffix("_statement")
+            guard.attributes[GUARD] = StringAttr(kind if len({*jumps}) == 1 else "")
+            if not self._t.is_built_in(jumps[-1]):
+                record_position(guard, jumps[-1].position, emitter.callers)
 
     def flag(self, slot: Slot) -> Scalar:
         return self._t.places.scalar(slot)
@@ -74,6 +89,8 @@ class Statements:
             emitter.statements = outer
 
     def _run(self, node: Node, scope: Scope, objects: list[Value]) -> None:
+        if node.kind in _JUMPS:
+            self._t.calls.frame.jumps.append(node)
         match node.kind:
             case "expression_statement":
                 for each in node.children:

@@ -190,7 +190,7 @@ class Templates:
 
     def _adopt(self, outside: Outside, home: Scope, kind: ClassType, scope: Scope) -> None:
         """Its template header may call the class's parameters by other names."""
-        headers, inner = outside.headers, Scope(scope, also=home.also)
+        headers, inner = outside.headers, Scope(scope)
         named = home.lookup(kind.name)
         if isinstance(named, Template | ClassType) and named not in (kind, kind.template):
             return

@@ -21,8 +21,11 @@ from ascendir.passes.analysis.polynomial import (
 
 _MAX_RUNS = 1 << 16
 _TRIPS_TRIED = 64
-_SAMPLES = ((1031, 97), (4999, 331), (263, 13))
-"""Unknown number i is tried as `first + i * second`. An overlap is shown if all three have it."""
+_SAMPLES = ((1031, 97), (4999, 331), (263, 13), (7919, -337))
+"""Unknown number i is tried as `first + i * second`. An overlap is shown if all of them have it.
+
+One falls, since an overlap that needs a tail longer than its tile is not shown.
+"""
 
 
 class Certainty(IntEnum):

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 
+from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Operation
 
-from ascendir.dialects.location import position_of
+from ascendir.dialects.aicore import SealedOp
+from ascendir.dialects.location import GUARD, position_of
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.graph import Edge, Node, Turn, Use
 from ascendir.passes.analysis.ordering import Race, Trail
@@ -64,7 +66,8 @@ def describe_path(edges: list[Edge], end: Statement | None, told_from: int = 0) 
     trips: dict[Statement, int] = {}
     turns: dict[Statement, str] = {}
     for number, (_, turn, statement) in enumerate(edges):
-        if statement is None:
+        # What lies within one call of the API is no turn of the author's.
+        if statement is None or _is_within_call(statement.op):
             continue
         if turn in (Turn.ENTER, Turn.REPEAT):
             trips[statement] = 1 if turn is Turn.ENTER else trips[statement] + 1
@@ -82,7 +85,15 @@ def describe_path(edges: list[Edge], end: Statement | None, told_from: int = 0) 
     return ", ".join(clauses)
 
 
+def _is_within_call(op: Operation) -> bool:
+    parent = op.parent_op()
+    return isinstance(parent, SealedOp) or (parent is not None and _is_within_call(parent))
+
+
 def _describe_turn(turn: Turn | None, statement: Statement, trips: int) -> str:
+    if isinstance(jump := statement.op.attributes.get(GUARD), StringAttr):
+        which = f"the {jump.data} at" if jump.data else "a jump at or before"
+        return f"{which} {line_of(statement.op)} is {'not ' * (turn is Turn.THEN)}taken"
     if not isinstance(statement, Loop):
         outcome = "true" if turn is Turn.THEN else "false"
         return f"the condition at {line_of(statement.op)} is {outcome}"

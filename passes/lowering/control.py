@@ -6,6 +6,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ascendir.dialects.aicore import Index, ViewType
+from ascendir.dialects.location import GUARD
 from ascendir.passes.lowering.builder import Builder, Cell, Handle, Origin, part_type
 from ascendir.passes.lowering.scalars import Scalars
 
@@ -56,6 +57,7 @@ class ControlFlow:
         builder.origin = origin
         regions = (Region(blocks[0]), Region(blocks[1]) if has_else else Region())
         lowered = self._emit(op, [builder.scalar(op.cond)], _types(then, slots), regions)
+        lowered.attributes |= {key: value for key, value in op.attributes.items() if key == GUARD}
         self._receive(op.results, then, slots, lowered.results)
 
     def lower_for(self, op: scf.ForOp) -> None:

@@ -83,12 +83,10 @@ class Intrinsics:
         self._registered = explicit[0] if isinstance(explicit[0], ClassType) else None
         return NOTHING
 
-    def _only_tiling(self) -> ClassType:
-        """The struct that the host defines, and that is not a part of another."""
-        t = self._t
-        hosts = [
+    def host_tilings(self) -> list[ClassType]:
+        return [
             each
-            for each in t.declarations.classes
+            for each in self._t.declarations.classes
             if each.definition
             and any(
                 "__HostTiling" in c.text
@@ -96,6 +94,11 @@ class Intrinsics:
                 if c.kind == "base_class_clause"
             )
         ]
+
+    def _only_tiling(self) -> ClassType:
+        """The struct that the host defines, and that is not a part of another."""
+        t = self._t
+        hosts = self.host_tilings()
         parts = [field.type for each in hosts for field in t.layout.fields(each)]
         outermost = [each for each in hosts if each not in parts]
         if len(outermost) != 1:

@@ -22,7 +22,7 @@ from ascendir.frontend.emitter import TENSORS
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Overloads, Scope
 from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Handle, Scalar, Value
+from ascendir.frontend.values import NOTHING, Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -35,6 +35,7 @@ _ENUMS: dict[str, Mapping[str, int]] = {
 }
 _ENUMS["TPosition"] = {**_ENUMS["TPosition"], "LCM": enums.TPosition.VECCALC}
 _CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize")
+_LAUNCH_VARIABLES = ("block_idx", "block_num")
 _FILLS_TENSOR = ("AllocTensor", "DeQue")
 
 
@@ -80,12 +81,21 @@ class Library:
         name = node.text.replace(" ", "")
         if self._members in (within, within and within.parent):
             return Overloads(name)
+        if within is None and name in _LAUNCH_VARIABLES:
+            getter = self._t.globals.member(f"get_{name}")
+            assert isinstance(getter, Overloads)
+            return self._t.calls.call(getter, (), None)
         if within is None or within.owner is None:
             if name in _FUNCTIONS or name in FUNCTIONS or name in self._intrinsics.by_name:
                 return Overloads(name)
             # Arguments of the API's types bring its namespace in.
             if (entity := self.namespace.member(name) or self._t.globals.member(name)) is not None:
                 return entity
+            # The build copies the host's tiling structs into the global namespace.
+            if tiling := next(
+                (each for each in self._intrinsics.host_tilings() if each.name == name), None
+            ):
+                return tiling
         position = self._emitter.position if self._t.is_built_in(node) else node.position
         if within is not None and within.owner is not None:
             raise Unsupported(position, f"{within.owner} has no member '{name}'")
@@ -142,6 +152,11 @@ class Library:
             result = self.tensors.method(this, name, explicit, args)
         elif (kind.name, name) == ("LocalMemAllocator", "Alloc"):
             result = self.tensors.allocate(this, explicit, args)
+        elif kind.name == "TBuf" and name in ("EnQue", "FreeTensor"):
+            # A TBuf has a queue's methods, and they order nothing.
+            return NOTHING
+        elif kind.name == "TBuf" and name in _FILLS_TENSOR:
+            name = "Get"
         elif name == "FetchEventID" and args:
             explicit, args = [self._t.places.scalar(args[0]).value], ()
         elif name in _FILLS_TENSOR and len(args) == 1 and isinstance(args[0].type, ApiType):
