@@ -159,6 +159,7 @@ def _finish(translator: Translator, entry: Match, name: str, functions: dict[str
         kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(kind)
     record_position(kernel, position)
     functions[name] = kernel
+    translator.api.groups.add_callbacks(kernel, functions)
 
 
 def _mark_call(

@@ -61,6 +61,10 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
         case "Matmul", [a, b, c, *rest], []:
             matrices = (_matrix(t, each) for each in (a, b, c, rest[0] if rest else c))
             op = emitter.add(ConstructOp.of(MatmulType.of(*matrices), []))
+        case "KfcWorkspace" | "CubeResGroupHandle", _, _ if made := t.api.groups.construct(
+            kind, args
+        ):
+            op = made
         case _:
             given = ", ".join(str(each.type) for each in args)
             raise emitter.unsupported(f"no constructor of {kind} that we model takes ({given})")

@@ -84,5 +84,6 @@ def lower_create(context: Context, op: ApiOp) -> None:
     group = _make(context, op, *context.builder.cell(op["desc"]).handle.parts)
     _take(context, op, group.area_bytes(context))
     context.builder.bind(op.result, group.handle)
-    if context.core is Core.CUBE:
+    # A group that has been reported as malformed has no queues to serve.
+    if context.core is Core.CUBE and group.share != 0:
         server.run_if_member(group)
