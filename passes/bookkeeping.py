@@ -2,8 +2,16 @@
 
 from typing import NamedTuple
 
-from ascendir.dialects.aicore import QueueAction, QueueFault, QueueOp, QueueState, RequireOp
+from ascendir.dialects.aicore import (
+    FIRST_POOLED_ID,
+    QueueAction,
+    QueueFault,
+    QueueOp,
+    QueueState,
+    RequireOp,
+)
 from ascendir.dialects.location import Position
+from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 
@@ -48,6 +56,11 @@ _WORDINGS = {
         "uses a tensor after FreeTensor gave it back to {queue}, whose next user may overwrite it",
         "move FreeTensor below the tensor's last use",
     ),
+    QueueFault.FREED_THEN_PUT: _Wording(
+        Code.RACE,
+        "is given a tensor after FreeTensor gave it back to {queue}",
+        "call FreeTensor only after the tensor's DeQue",
+    ),
     QueueFault.STILL_QUEUED: _Wording(
         Code.FLAG_LEAK,
         "ends {queue} with a tensor that was enqueued and never dequeued, so its flag stays up",
@@ -75,6 +88,7 @@ EVENT_IDS_OF = "the event ids of "
 
 CAUSES = {
     QueueFault.FREED: (QueueAction.FREE, "it was freed here"),
+    QueueFault.FREED_THEN_PUT: (QueueAction.FREE, "it was freed here"),
     QueueFault.NOT_HELD: (QueueAction.FREE, "it was first freed here"),
     QueueFault.ALREADY_QUEUED: (QueueAction.PUT, "it was enqueued here"),
     QueueFault.STILL_QUEUED: (QueueAction.PUT, "the last EnQue is here"),
@@ -86,6 +100,30 @@ CAUSES = {
 def stops(fault: QueueFault | None) -> bool:
     """Whether nothing can be said of the kernel after it."""
     return fault not in (None, QueueFault.FREED, QueueFault.STILL_HELD)
+
+
+def pool_of(op: QueueOp) -> tuple[Pipe, Pipe] | None:
+    """The pair of pipes, if it is their ids that the queue hands out."""
+    source, _, destination = op.queue.data.removeprefix(EVENT_IDS_OF).partition("_")
+    is_pool = op.queue.data.startswith(EVENT_IDS_OF) and {source, destination} <= set(Pipe)
+    return (Pipe(source), Pipe(destination)) if is_pool else None
+
+
+def held_ids(state: int) -> set[int]:
+    """Those that a queue of ids has handed out."""
+    held = QueueState.decode(state).held
+    return {FIRST_POOLED_ID + slot for slot in range(EVENT_IDS) if held >> slot & 1}
+
+
+def exhausted_pool_finding(
+    pair: tuple[Pipe, Pipe], name: str, position: Position | None, *notes: Note
+) -> Finding:
+    message = f"{name} needs a ninth event id for {'->'.join(pair)}: all {EVENT_IDS} are taken"
+    repair = Note(
+        "to mend it, give the queues of this position fewer buffers in all, or hold fewer ids "
+        "from AllocEventID"
+    )
+    return Finding(Code.FLAG_ID, message, position, (*notes, repair))
 
 
 def queue_finding(

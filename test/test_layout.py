@@ -1,6 +1,7 @@
 """The shape of the source tree."""
 
 import ast
+import re
 import tomllib
 from pathlib import Path
 
@@ -43,3 +44,15 @@ def test_imports_run_one_way(folder: str, allowed: tuple[str, ...]) -> None:
         if name.startswith("ascendir") and not name.startswith(allowed)
     ]
     assert upward == []
+
+
+def test_checker_and_inserter_know_no_source_dialect() -> None:
+    """Only the table of spellings, in which a plan is written back, names them."""
+    mentions = [
+        f"{path}: {name}"
+        for folder in ("analysis", "verify", "sync")
+        for path in (ROOT / "passes" / folder).rglob("*.py")
+        for name in re.findall(r"(?i)\w*ascendc\w*|\bpto\.\w+|\.pto\b", path.read_text())
+        if path != ROOT / "passes/sync/spelling.py"
+    ]
+    assert mentions == []

@@ -1,7 +1,7 @@
 """Closures for the scalar unit's bookkeeping: queues, allocations and requirements."""
 
 from ascendir.dialects.aicore import AllocateOp, QueueAction, QueueOp, RequireOp, step_queue
-from ascendir.passes.bookkeeping import queue_finding, stops, unmet_finding
+from ascendir.passes.bookkeeping import held_ids, pool_of, queue_finding, stops, unmet_finding
 from ascendir.passes.diagnostics import Finding
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.faults import Stop
@@ -33,7 +33,14 @@ def bookkeeping_step(
                     r[0], queue_finding(op, fault, state, *source), source, is_fatal=stops(fault)
                 )
 
-        return call
+        if (pair := pool_of(op)) is None:
+            return call
+
+        def call_pool(r: Registers) -> None:
+            call(r)
+            r[0].hold_ids(source, pair, held_ids(r[outs[0]]))
+
+        return call_pool
     if isinstance(op, RequireOp):
 
         def require(r: Registers) -> None:

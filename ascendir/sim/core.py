@@ -1,12 +1,14 @@
 """One core. Its scalar unit runs the program and puts each op into its pipe's queue."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from ascendir.dialects.aicore import FIRST_BORROWED_ID, describe_flag
+from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, describe_flag
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
+from ascendir.passes.bookkeeping import exhausted_pool_finding
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.cache import ScalarCache
 from ascendir.sim.faults import Stop
@@ -42,6 +44,9 @@ class Core:
         self._scalar = Lane(machine, Track(*name, Pipe.S), 1, self._notice_progress)
         self.lanes = {Pipe.S: self._scalar}
         self._flags: dict[tuple[Pipe, Pipe, int], Mailbox] = {}
+        # A pair's pool has given out the ids of its raised symbolic flags, and those on hold.
+        self._raised_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
+        self._held_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._held_by: Lane | None = None
         self._program: Iterator[None] = iter(())
 
@@ -134,17 +139,30 @@ class Core:
             self._flags[sender, receiver, flag_id] = flag
         return flag
 
+    def hold_ids(self, source: Source, pair: tuple[Pipe, Pipe], ids: set[int]) -> None:
+        self._held_ids[pair] = ids
+        self._check_pool(source, pair)
+
+    def _check_pool(self, source: Source, pair: tuple[Pipe, Pipe]) -> None:
+        if len(self._raised_ids[pair] | self._held_ids[pair]) > EVENT_IDS:
+            raise Stop.of(exhausted_pool_finding(pair, *source))
+
     def set_flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> bool:
         flag = self._flag(source, sender, receiver, flag_id)
         if flag.unmatched > 0 and flag.last_set:
             before = Note("it was set here", flag.last_set.position)
             raise Stop(Code.FLAG_REUSE, source, f"sets the flag {flag.name} while it is up", before)
         flag.unmatched, flag.last_set = flag.unmatched + 1, source
+        if flag_id >= FIRST_POOLED_ID:
+            self._raised_ids[sender, receiver].add(flag_id)
+            self._check_pool(source, (sender, receiver))
         return self._issue(sender, Set(source, flag))
 
     def wait_flag(self, source: Source, sender: Pipe, receiver: Pipe, flag_id: int) -> bool:
         flag = self._flag(source, sender, receiver, flag_id)
         flag.unmatched -= 1
+        if flag_id >= FIRST_POOLED_ID:
+            self._raised_ids[sender, receiver].discard(flag_id)
         return self._issue(receiver, Wait(source, flag))
 
     def barrier(self, source: Source, pipe: Pipe) -> bool:

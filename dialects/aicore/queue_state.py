@@ -18,10 +18,12 @@ class QueueAction(StrEnum):
     GET = "get"
     FREE = "free"
     USE = "use"
-    """The buffer must still be held."""
+    """The buffer must still be held, unless it is another queue's."""
     SETTLE = "settle"
     """Forget a buffer's free flag. The answer says whether it was up."""
     CLOSE = "close"
+    RESET = "reset"
+    """Take every buffer back."""
     COUNT = "count"
     """How many buffers are queued. The answer says whether any buffer is free."""
 
@@ -35,6 +37,7 @@ class QueueFault(StrEnum):
     NOT_HELD = "not-held"
     ALREADY_QUEUED = "already-queued"
     FREED = "freed"
+    FREED_THEN_PUT = "freed-then-put"
     STILL_QUEUED = "still-queued"
     STILL_HELD = "still-held"
 
@@ -96,6 +99,10 @@ def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> Queue
             return QueueOutcome(0, 0, 0, QueueFault.STILL_HELD if held else None)
         case QueueAction.COUNT:
             return succeed(state, len(queued), free is not None)
+        case QueueAction.RESET:
+            return succeed(QueueState(buffers), 0)
+        case QueueAction.USE if slot < 0:
+            return succeed(state, slot)
         case _ if not buffers:
             return fail(QueueFault.FREED if action is QueueAction.USE else QueueFault.NO_BUFFERS)
         case QueueAction.TAKE | QueueAction.TAKE_LOWEST | QueueAction.PEEK_LOWEST:
@@ -115,6 +122,8 @@ def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> Queue
             return succeed(state._replace(queued=queued[1:]), queued[0])
         case _ if not bit:
             return fail(QueueFault.FOREIGN)
+        case QueueAction.PUT if not held & bit:
+            return fail(QueueFault.FREED_THEN_PUT)
         case _ if not held & bit:
             return fail(QueueFault.NOT_HELD if action is QueueAction.FREE else QueueFault.FREED)
         case QueueAction.USE:

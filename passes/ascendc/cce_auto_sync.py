@@ -19,6 +19,7 @@ from ascendir.passes.lowering import is_ascendc
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.sync.writer import surroundings_of
+from ascendir.passes.verify.bookkeeping import bookkeeping_faults
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ def _build(module: ModuleOp, options: BuildOptions) -> Build:
         raise FindingsError(Finding(Code.INVALID_INPUT, message, position_of(module), (way_out,)))
     built = build(module, replace(options, cce_auto_sync=True))
     built.refuse_faults()
+    faults = [finding for analysis in built.analyses for finding in bookkeeping_faults(analysis)]
+    if without_storage := [each for each in faults if each.code is Code.PROGRAMMING_MODEL]:
+        raise FindingsError(*without_storage)
     return built
 
 

@@ -1,62 +1,105 @@
 """Flags with symbolic ids draw their real ones from their pair's pool, lowest first."""
 
-from collections import Counter
+from collections import Counter, defaultdict, deque
+from typing import NamedTuple
 
-from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID
+from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, QueueOp, step_queue
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
-from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph
+from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, Node, QueueStep
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Flag
+from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.bookkeeping import exhausted_pool_finding, held_ids, pool_of
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
-
-def _sets(graph: Graph) -> dict[tuple[Flag, FlagName, frozenset[FlagName]], None]:
-    """Each set, with the other flags of its pair that are up then."""
-    return {
-        (
-            step.statement,
-            step.name,
-            frozenset(each for each in raised if each[:2] == step.name[:2]),
-        ): None
-        for node in graph.nodes
-        for step, raised in node.walk()
-        if isinstance(step, FlagStep) and step.statement.raises
-    }
+Pair = tuple[Pipe, Pipe]
 
 
-def pool_peaks(graph: Graph) -> Counter[tuple[Pipe, Pipe]]:
-    """For each pair, how many of its lowest ids the pool can have out at once."""
-    peaks: Counter[tuple[Pipe, Pipe]] = Counter()
-    for _, name, others in _sets(graph) if graph.kernel.usable_ids is not None else ():
-        symbolic = sum(each.id >= FIRST_BORROWED_ID for each in (name, *others))
-        peaks[name[:2]] = max(peaks[name[:2]], symbolic)
+class _Draw(NamedTuple):
+    """A set of a flag, or a call on a pool, with the ids of that pair just after it."""
+
+    statement: Statement
+    pair: Pair
+    raises: int | None
+    up: frozenset[int]
+    held: frozenset[int]
+    """Those that the pool has handed out, whether or not they are up."""
+
+
+def _draws(graph: Graph) -> list[_Draw]:
+    """Paths that hold different ids can share a node, so the held ids are carried along here."""
+    if graph.kernel.usable_ids is None:
+        return []
+    following = defaultdict[Node, list[Node]](list)
+    for node in graph.nodes:
+        for edge in node.edges:
+            following[edge.source].append(node)
+    start = graph.nodes[0], frozenset[FlagName]()
+    draws, seen, unread = dict[_Draw, None](), {start}, deque([start])
+    while unread:
+        node, held = unread.popleft()
+        for step, raised in node.walk():
+            if isinstance(step, FlagStep) and step.statement.raises:
+                pair, (statement, name) = (step.name.source, step.name.destination), step
+                up = _ids(raised | {name}, pair)
+                draws[_Draw(statement, pair, name.id, up, _ids(held, pair))] = None
+            elif isinstance(step, QueueStep) and (pair := _pool_called(step)):
+                call = step.statement
+                ids = held_ids(step_queue(call.action, step.state, step.slot, call.depth).state)
+                others = frozenset(name for name in held if name[:2] != pair)
+                held = others.union(FlagName(*pair, each) for each in ids)
+                draws[_Draw(call, pair, None, _ids(raised, pair), frozenset(ids))] = None
+        unread += (new := [(each, held) for each in following[node] if (each, held) not in seen])
+        seen.update(new)
+    return list(draws)
+
+
+def _pool_called(step: QueueStep) -> Pair | None:
+    assert isinstance(step.statement.op, QueueOp)
+    return None if step.fault else pool_of(step.statement.op)
+
+
+def _ids(names: frozenset[FlagName], pair: Pair) -> frozenset[int]:
+    return frozenset(name.id for name in names if name[:2] == pair)
+
+
+def _peaks(draws: list[_Draw]) -> Counter[Pair]:
+    peaks: Counter[Pair] = Counter()
+    for draw in draws:
+        symbolic = sum(each >= FIRST_BORROWED_ID for each in draw.up | draw.held)
+        peaks[draw.pair] = max(peaks[draw.pair], symbolic)
     return peaks
 
 
+def pool_peaks(graph: Graph) -> Counter[Pair]:
+    """For each pair, how many of its lowest ids the pool can have out at once."""
+    return _peaks(_draws(graph))
+
+
 def pool_faults(analysis: Analysis) -> list[Finding]:
-    peaks, found = pool_peaks(analysis.graph), dict[Flag, Finding]()
-    for flag, name, others in _sets(analysis.graph) if any(peaks.values()) else ():
-        up, pair = (name, *others), f"{name.source}->{name.destination}"
-        pooled = [each for each in up if each.id >= FIRST_POOLED_ID]
+    draws = _draws(analysis.graph)
+    peaks, found, exhausted = _peaks(draws), dict[Statement, Finding](), set[Pair]()
+    for statement, pair, raises, up, held in draws:
+        pooled = {each for each in up if each >= FIRST_POOLED_ID}
         # Nothing tells the pool that a literal or a borrowed id is in use.
-        unknown_to_pool = [
+        unknown_to_pool = {
             each
             for each in up
-            if each.id < peaks[name[:2]]
-            or (FIRST_BORROWED_ID <= each.id < FIRST_POOLED_ID and each != name)
-        ]
-        source, position = analysis.name_of(flag), position_of(flag.op)
-        if len(pooled) > EVENT_IDS:
-            message = f"{source} needs a ninth event id for {pair}: all {EVENT_IDS} are taken"
-            repair = Note("to mend it, give the queues of this position fewer buffers in all")
-            found[flag] = Finding(
-                Code.FLAG_ID, message, position, (*analysis.call_notes(flag), repair)
+            if each < peaks[pair]
+            or (FIRST_BORROWED_ID <= each < FIRST_POOLED_ID and each != raises)
+        }
+        source, position = analysis.name_of(statement), position_of(statement.op)
+        if len(pooled | held) > EVENT_IDS:
+            if pair not in exhausted:
+                notes = analysis.call_notes(statement)
+                found[statement] = exhausted_pool_finding(pair, source, position, *notes)
+            exhausted.add(pair)
+        elif pooled and unknown_to_pool and raises in pooled | unknown_to_pool:
+            message = (
+                f"{source} may set the same real id of {'->'.join(pair)} as a flag that is still up"
             )
-        elif pooled and unknown_to_pool and (name in pooled or name in unknown_to_pool):
-            message = f"{source} may set the same real id of {pair} as a flag that is still up"
             repair = Note("where a TPipe owns the ids, take yours with AllocEventID")
             found.setdefault(
-                flag, Finding(Code.FLAG_ID, message, position, (repair,), Severity.WARNING)
+                statement, Finding(Code.FLAG_ID, message, position, (repair,), Severity.WARNING)
             )
     return list(found.values())

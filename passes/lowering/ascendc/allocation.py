@@ -5,8 +5,8 @@ from typing import cast
 from xdsl.dialects.builtin import i64
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueState
-from ascendir.dialects.ascendc import ApiOp, Hardware
+from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueAction, QueueState
+from ascendir.dialects.ascendc import ApiOp, HardEvent, Hardware
 from ascendir.dialects.ascendc.types import AllocatorType, TBufType
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code
@@ -19,6 +19,7 @@ from ascendir.passes.lowering.ascendc.context import (
     Tensor,
 )
 from ascendir.passes.lowering.ascendc.group_limits import check_buffer
+from ascendir.passes.lowering.ascendc.ordering import event_ids
 from ascendir.passes.lowering.ascendc.queues import close_queue
 from ascendir.passes.lowering.ascendc.tensors import element_of, static_tensor
 from ascendir.passes.lowering.builder import Cell, Handle
@@ -63,12 +64,16 @@ def _length(context: Context, op: ApiOp, space: Space) -> Index:
 
 def _rewind(context: Context) -> None:
     for cell in context.queues:
-        if cell.scope.is_open:
-            close_queue(context, cell)
+        close_queue(context, cell)
     context.generation += 1
     for space in _SPACES:
         cell = used_bytes(context, space)
         context.builder.assign(cell, cell.handle._replace(parts=(0,)))
+
+
+def _take_ids_back(context: Context) -> None:
+    for event in HardEvent:
+        context.call_queue(event_ids(context, event), QueueAction.RESET)
 
 
 def _destroy(context: Context, pipe: Cell) -> None:
@@ -80,6 +85,7 @@ def _destroy(context: Context, pipe: Cell) -> None:
 
 @RULES.rule("pipe")
 def lower_pipe(context: Context, op: ApiOp) -> None:
+    _take_ids_back(context)
     context.builder.bind(op.result, _OPEN)
     pipe = context.builder.cell(op.result)
     context.builder.at_exit.append(lambda: _destroy(context, pipe))
@@ -93,6 +99,7 @@ def lower_destroy(context: Context, op: ApiOp) -> None:
 @RULES.rule("pipe.reset", "pipe.init")
 def lower_reset(context: Context, op: ApiOp) -> None:
     _rewind(context)
+    _take_ids_back(context)
     context.builder.assign(context.builder.cell(op["pipe"]), _OPEN)
 
 

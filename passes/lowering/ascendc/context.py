@@ -22,7 +22,7 @@ from ascendir.dialects.aicore import Geometry, Index, QueueAction, ViewType, ele
 from ascendir.dialects.ascendc import ApiOp, StructType
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding
-from ascendir.passes.lowering.builder import INDEX, Builder, Cell, Handle
+from ascendir.passes.lowering.builder import INDEX, Builder, Cell, Handle, Origin
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.scalars import Scalars
 
@@ -53,6 +53,8 @@ class Tensor(NamedTuple):
     """In bytes, as `GetSize` sees it."""
     queue: Index = NO_QUEUE
     slot: Index = 0
+    lead: Index = 0
+    """The bytes from the start of its buffer to its address."""
 
     @property
     def handle(self) -> Handle:
@@ -93,12 +95,20 @@ class Context:
         """Source ops that this kind of core never gets to."""
         self._root = builder.scope
         self._states: dict[Hashable, Cell] = {}
+        self._declared_queues: dict[Origin, Cell] = {}
 
     def state(self, key: Hashable, *initial: Index) -> Cell:
         """A setting of the core, such as its mask. Change it with `builder.assign`."""
         if key not in self._states:
             self._states[key] = Cell(Handle(key, initial), self._root)
         return self._states[key]
+
+    def declare_queue(self, unused: Handle) -> Cell:
+        """It outlives its block, since its free flags stay up until the pipe waits for them."""
+        if self.builder.origin not in self._declared_queues:
+            self.queues.append(Cell(unused, self._root))
+            self._declared_queues[self.builder.origin] = self.queues[-1]
+        return self._declared_queues[self.builder.origin]
 
     def report(self, finding: Finding) -> None:
         self.builder.findings[finding] = None
@@ -163,7 +173,8 @@ class Context:
         if tensor.space is Space.GM:
             return tensor._replace(address=address)
         room, size = (self.scalars.sub(each, offset_bytes) for each in (tensor.room, tensor.size))
-        return tensor._replace(address=address, room=room, size=size)
+        lead = self.scalars.add(tensor.lead, offset_bytes)
+        return tensor._replace(address=address, room=room, size=size, lead=lead)
 
     def view(
         self,
@@ -195,13 +206,27 @@ class Context:
             problem = "touches {value} bytes of a tensor that has {limit}"
             way_out = "lower the count, or give the tensor a longer buffer"
             self.require(reach or 0, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
-            if isinstance(tensor.queue, int) and tensor.queue != NO_QUEUE:
+            problem, way_out = "starts {value} bytes before its tensor", "raise the index"
+            self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, way_out)
+            if not isinstance(tensor.queue, int):
+                self._use_buffer_of_any_queue(tensor)
+            elif tensor.queue != NO_QUEUE:
                 attributes["about"] = self._use_queue_buffer(self.queues[tensor.queue], tensor.slot)
         if unaligned:
             attributes["unaligned"] = UnitAttr()
         geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
         view_type = ViewType.of(tensor.space, tensor.element, box)
         return self.builder.view(view_type, geometry, None, attributes)
+
+    def slot_in(self, queue: Queue, tensor: Tensor) -> Index:
+        """Which of a queue's buffers a tensor lies in, or -1."""
+        return self.scalars.select(self.scalars.equal(tensor.queue, queue.number), tensor.slot, -1)
+
+    def _use_buffer_of_any_queue(self, tensor: Tensor) -> None:
+        for cell in self.queues:
+            queue = cast(Queue, cell.handle.kind)
+            if queue.space is tensor.space:
+                self.call_queue(cell, QueueAction.USE, self.slot_in(queue, tensor))
 
     def _use_queue_buffer(self, cell: Cell, slot: Index) -> StringAttr:
         queue = cast(Queue, cell.handle.kind)

@@ -73,8 +73,11 @@ def lower_queue(context: Context, op: ApiOp) -> None:
         source.space if destination.space is Space.GM else destination.space,
         _ready_flag(context, source, destination),
     )
-    context.builder.bind(op.result, Handle(queue, (0, 0, *[NO_STORAGE] * MAX_BUFFERS)))
-    context.queues.append(context.builder.cell(op.result))
+    unused = (0, 0, *[NO_STORAGE] * MAX_BUFFERS)
+    cell = context.builder.values[op.result] = context.declare_queue(Handle(queue, unused))
+    # In a loop, it takes the place of the last trip's queue.
+    close_queue(context, cell)
+    context.builder.assign(cell, cell.handle._replace(parts=unused))
 
 
 @RULES.rule("to_que_bind")
@@ -127,10 +130,7 @@ def _hand_out(context: Context, op: ApiOp, cell: Cell, slot: Index) -> None:
 
 
 def _own_slot(context: Context, op: ApiOp, queue: Queue) -> Index:
-    tensor = context.tensor(op["tensor"])
-    return context.scalars.select(
-        context.scalars.equal(tensor.queue, queue.number), tensor.slot, -1
-    )
+    return context.slot_in(queue, context.tensor(op["tensor"]))
 
 
 @RULES.rule("que_bind.alloc_tensor", "que_bind.alloc_tensor_in_place")
