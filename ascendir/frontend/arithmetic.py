@@ -4,6 +4,7 @@ import math
 import operator
 import struct
 from collections.abc import Callable
+from fractions import Fraction
 from typing import Any, cast
 
 from xdsl.dialects import arith
@@ -13,6 +14,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ascendir.frontend.ctypes import (
     BFLOAT,
     BOOL,
+    DOUBLE,
     FLOAT,
     INT,
     CType,
@@ -71,6 +73,14 @@ def from_bits(bits: int, kind: _Number) -> float:
     return struct.unpack(f"<{_FORMATS[kind.width]}", bits.to_bytes(kind.width // 8, "little"))[0]
 
 
+def nearest(exact: float | Fraction, kind: FloatType) -> float:
+    value = float(exact)
+    # On the way to a narrower type, an odd last bit stands for those that a double has lost.
+    if kind != DOUBLE and math.isfinite(value) and value != exact and ~to_bits(value, DOUBLE) & 1:
+        value = math.nextafter(value, math.inf if exact > value else -math.inf)
+    return from_bits(to_bits(value, kind), kind)
+
+
 def promoted(kind: _Number) -> _Number:
     return INT if isinstance(kind, IntType) and kind.width < 32 else kind
 
@@ -111,7 +121,7 @@ class Arithmetic:
         if isinstance(value, SSAValue):
             return Scalar(to, self._converted(value, source, target), scalar.root)
         if isinstance(target, FloatType):
-            return Scalar(to, from_bits(to_bits(float(value), target), target))
+            return Scalar(to, nearest(value, target))
         return Scalar(to, target.wrap(int(value) if math.isfinite(value) else 0))
 
     def _converted(self, value: SSAValue, source: _Number, target: _Number) -> SSAValue:

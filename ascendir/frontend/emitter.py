@@ -32,6 +32,15 @@ class Draft:
     after: dict[Slot, Stored | None] = field(default_factory=dict[Slot, Stored | None])
 
 
+def is_same(left: Stored | None, right: Stored | None) -> bool:
+    """Unlike `==`, it tells 0.0 from -0.0."""
+    if isinstance(left, Scalar) and isinstance(right, Scalar) and isinstance(left.value, float):
+        return (
+            left.type == right.type and right.is_constant and repr(left.value) == repr(right.value)
+        )
+    return left == right
+
+
 def tensor_type(kind: ApiType) -> Attribute:
     element = kind.args[0]
     assert isinstance(element, CType)
@@ -47,6 +56,8 @@ class Emitter:
         self.statements_of: dict[Operation, tuple[Node, ...]] = {}
         self.reads: set[Slot] | None = None
         """While it is a set, the variables that are read are noted in it."""
+        self.group_types: dict[CType, Attribute] = {}
+        """The IR's types for the cube groups' handles that have been made."""
         self._constants: dict[tuple[str, Attribute], SSAValue] = {}
 
     def unsupported(self, problem: str, *way_out: str) -> Unsupported:
@@ -83,6 +94,8 @@ class Emitter:
             return ir_type(number)
         if isinstance(kind, ApiType) and kind.name in TENSORS:
             return tensor_type(kind)
+        if kind in self.group_types:
+            return self.group_types[kind]
         raise self.unsupported(f"a {kind} cannot differ between the paths that meet here")
 
     def operand(self, value: Stored | None, kind: CType | None = None) -> SSAValue:
@@ -92,6 +105,8 @@ class Emitter:
         if isinstance(value, Scalar | Handle) and isinstance(value.value, SSAValue):
             return value.value
         made = self.type_of(kind)
+        if kind in self.group_types:
+            return self.call("cube_group.empty", [], made).results[0]
         if isinstance(kind, ApiType):
             return self.call(made.name.removeprefix("ascendc."), [], made).results[0]
         if not isinstance(value, Scalar | None):
@@ -178,7 +193,7 @@ class Emitter:
     def _without_merging(
         condition: Scalar, left: Stored | None, right: Stored | None
     ) -> Stored | None:
-        if left == right:
+        if is_same(left, right):
             return left
         if (left, right) == (TRUE, FALSE):
             return condition

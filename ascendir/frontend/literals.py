@@ -1,16 +1,28 @@
 """Numbers and characters as they are written."""
 
-import ast
+import math
 import re
+from fractions import Fraction
 
-from ascendir.frontend.arithmetic import from_bits, to_bits
-from ascendir.frontend.ctypes import DOUBLE, FLOAT, HALF, IntType
+from ascendir.frontend.arithmetic import nearest
+from ascendir.frontend.ctypes import DOUBLE, FLOAT, HALF, INT, UINT, IntType
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import Scalar
 
 _INTEGER = re.compile(r"([+-]?)\s*(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
-_FLOAT = re.compile(r"([+-]?\s*(?:0x[0-9a-f.]+p[+-]?\d+|[\d.]+(?:e[+-]?\d+)?))(f|l|h|f16|)")
+_FLOAT = re.compile(
+    r"([+-]?\s*(?:0x[0-9a-f.]+p[+-]?\d+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?))(f|l|h|f16|)"
+)
+_CHARACTER = re.compile(r"(|u8|[uUL])'(?:\\([0-7]{1,3})|\\x([0-9a-fA-F]+)|\\(.)|([ -~\t]))'")
+_ESCAPES = dict(zip("abefnrtv", "\a\b\x1b\f\n\r\t\v", strict=True))
+_CHARACTER_TYPES = {
+    "": IntType(8, True),
+    "u8": IntType(8, True),
+    "u": IntType(16, False),
+    "U": UINT,
+    "L": INT,
+}
 
 
 def number_literal(node: Node) -> Scalar:
@@ -27,18 +39,23 @@ def number_literal(node: Node) -> Scalar:
         kind = next((each for each in kinds if each.wrap(value) == value), IntType(64, False))
         return Scalar(kind, kind.wrap(-value if sign == "-" else value))
     if match := _FLOAT.fullmatch(text):
-        digits, kind = (
-            match[1].replace(" ", ""),
-            {"f": FLOAT, "": DOUBLE, "l": DOUBLE}.get(match[2], HALF),
-        )
-        return Scalar(
-            kind,
-            from_bits(
-                to_bits(float.fromhex(digits) if "x" in digits else float(digits), kind), kind
-            ),
-        )
+        digits = match[1].replace(" ", "")
+        kind = {"f": FLOAT, "": DOUBLE, "l": DOUBLE}.get(match[2], HALF)
+        value = float.fromhex(digits) if "x" in digits else float(digits)
+        is_exact = "x" in digits or value == 0 or math.isinf(value)
+        return Scalar(kind, nearest(value if is_exact else Fraction(digits), kind))
     raise Unsupported(node.position, f"the number {node.text} is not understood", "drop its suffix")
 
 
 def character_literal(node: Node) -> Scalar:
-    return Scalar(IntType(8, True), ord(ast.literal_eval(node.text)[0]))
+    if not (match := _CHARACTER.fullmatch(node.text)):
+        raise Unsupported(
+            node.position, f"the character {node.text} is not understood", "write it as a number"
+        )
+    prefix, octal, hexadecimal, escaped, plain = match.groups()
+    if octal or hexadecimal:
+        value = int(octal, 8) if octal else int(hexadecimal, 16)
+    else:
+        value = ord(plain or _ESCAPES.get(escaped, escaped))
+    kind = _CHARACTER_TYPES[prefix]
+    return Scalar(kind, kind.wrap(value))

@@ -17,9 +17,9 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ascendir.frontend.arithmetic import common
 from ascendir.frontend.calls import Breakable
-from ascendir.frontend.ctypes import BOOL, LONG, ArrayType, CType, IntType
+from ascendir.frontend.ctypes import AUTO, BOOL, LONG, ArrayType, CType, IntType
 from ascendir.frontend.declarations import name_in
-from ascendir.frontend.emitter import FALSE, TRUE, Draft
+from ascendir.frontend.emitter import FALSE, TRUE, Draft, is_same
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
@@ -76,11 +76,7 @@ class Loops:
         self._lessons: dict[Hashable, _Lessons] = {}
 
     def loop(self, node: Node, scope: Scope) -> None:
-        t, emitter, frame = self._t, self._emitter, self._t.calls.frame
-        if initializer := node.field("initializer"):
-            t.statements.declaration(
-                initializer, scope
-            ) if initializer.kind == "declaration" else t.expressions.evaluate(initializer, scope)
+        emitter, frame = self._emitter, self._t.calls.frame
         left = emitter.slot(BOOL, (node, "left"), FALSE)
         frame.breakables.append(Breakable(left, is_loop=True))
         try:
@@ -106,12 +102,15 @@ class Loops:
                 node.position, f"a loop over a {items.type} is not modelled", "count with an index"
             )
 
+        # What a condition declares belongs to the body, so the body makes that test.
+        declaring = condition if condition and _declares(condition) else None
+
         def written_test() -> Scalar:
             if items is not None and isinstance(items.type, ArrayType):
                 return self._arithmetic.binary(
                     "<", t.places.scalar(trips), Scalar(LONG, items.type.length or 0)
                 )
-            return t.statements.truth(condition, scope) if condition else TRUE
+            return t.statements.truth(condition, scope) if condition and not declaring else TRUE
 
         def test() -> Scalar:
             def unless_first() -> Scalar:
@@ -136,7 +135,11 @@ class Loops:
                 emitter.write(
                     trips, self._arithmetic.binary("+", t.places.scalar(trips), Scalar(LONG, 1))
                 )
-            t.statements.block(node["body"], inner)
+            emitter.branch(
+                t.statements.truth(declaring, inner) if declaring else TRUE,
+                lambda: t.statements.block(node["body"], inner),
+                lambda: emitter.write(left, TRUE),
+            )
             emitter.write(t.calls.frame.skipping, FALSE)
             emitter.write(is_first, FALSE)
             t.move_to(node)
@@ -146,7 +149,7 @@ class Loops:
                 return
             # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
             stepped = step.field("argument") or step.field("left")
-            is_own = stepped is not None and stepped.text in scope.names and "(" not in step.text
+            is_own = stepped is not None and stepped.text in scope.names and _is_harmless(step)
             evaluate = partial(t.expressions.evaluate, step, scope)
             emitter.branch(FALSE if is_own else t.places.scalar(left), lambda: None, evaluate)
 
@@ -195,12 +198,15 @@ class Loops:
                 if slot not in carried
                 and (
                     slot.key in loop.lessons.changes
-                    or any(d.after.get(slot, slot.value) != slot.value for d in drafts)
+                    or not all(is_same(d.after.get(slot, slot.value), slot.value) for d in drafts)
                 )
             ]
             if not changed:
                 return carried, drafts
             self._emitter.discard(*drafts)
+            for slot in (each for each in changed if each.type == AUTO):
+                # It is a function's result, whose type only its `return` tells.
+                slot.type = next((v.type for d in drafts if (v := d.after.get(slot))), AUTO)
             carried = carried + changed
             loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
 
@@ -290,9 +296,16 @@ class Loops:
     def _final_value(self, count: _Count) -> Stored:
         binary, start, step = self._arithmetic.binary, count.start, count.step
         span = binary("+", binary("-", count.stop, start), binary("-", step, Scalar(LONG, 1)))
-        end = binary("+", start, binary("*", binary("/", span, step), step))
+
+        def end() -> Scalar:
+            return binary("+", start, binary("*", binary("/", span, step), step))
+
+        # A step that is not known may be zero where there is no trip.
+        early = end() if step.is_constant else None
         last = self._t.places.scalar(
-            self._t.expressions.choose(binary("<", start, count.stop), lambda: end, lambda: start)
+            self._t.expressions.choose(
+                binary("<", start, count.stop), lambda: early or end(), lambda: start
+            )
         )
         return self._arithmetic.convert(
             self._arithmetic.negate(last) if count.is_down else last, count.variable.type
@@ -336,6 +349,8 @@ class Loops:
             else Scalar(LONG, 1)
         )
         reads, self._emitter.reads = self._emitter.reads, outer_reads
+        if outer_reads is not None:
+            outer_reads |= reads
         kind, is_down = variable.type, update.operator[0] == "-"
         if (
             not (
@@ -353,7 +368,11 @@ class Loops:
             return None
         start, stop, step = (
             arithmetic.convert(each, LONG)
-            for each in (start, arithmetic.convert(stop, compared), step)
+            for each in (
+                arithmetic.convert(start, compared),
+                arithmetic.convert(stop, compared),
+                step,
+            )
         )
         start, stop = (arithmetic.negate(each) if is_down else each for each in (start, stop))
         return _Count(
@@ -384,5 +403,24 @@ def _cannot_wrap(
     if kind.width >= 32:
         return True
     if isinstance(stop.value, int) and isinstance(step.value, int):
-        return kind.wrap(stop.value + step.value) == stop.value + step.value
-    return stop.type == kind and (symbol, step.value) == ("<", 1)
+        overshoot = step.value - (len(symbol) == 1)
+        last = stop.value + (overshoot if symbol[0] == "<" else -overshoot)
+        return kind.wrap(last) == last
+    return stop.type == kind and len(symbol) == 1 and step.value == 1
+
+
+def _declares(condition: Node) -> bool:
+    return condition.kind == "condition_clause" and condition["value"].kind == "declaration"
+
+
+def _is_harmless(step: Node) -> bool:
+    """Whether it can neither fail nor change anything but its own variable."""
+    amount = step.field("right")
+    return (
+        amount is None
+        or not any(
+            token.text in ("(", "[", "/", "%", "++", "--") or token.text.endswith("=")
+            for token in amount.tokens
+        )
+        and step.operator not in ("/=", "%=")
+    )

@@ -101,10 +101,8 @@ class Statements:
                 self.block(node, scope)
             case "attributed_statement" | "init_statement":
                 self._run(node.children[-1], scope, objects)
-            case "if_statement":
-                self._if(node, Scope(scope))
-            case "switch_statement":
-                self._switch(node, Scope(scope))
+            case kind if kind in ("if_statement", "switch_statement", *_LOOPS):
+                self._control(node, Scope(scope))
             case "return_statement":
                 self._return(node, scope)
             case "break_statement" | "continue_statement":
@@ -112,14 +110,26 @@ class Statements:
                 self._emitter.write(frame.skipping, TRUE)
                 if node.kind == "break_statement" and frame.breakables:
                     self._emitter.write(frame.breakables[-1].left, TRUE)
-            case kind if kind in _LOOPS:
-                self._t.loops.loop(node, Scope(scope))
             case kind if kind in _DECLARATIVE:
                 self._t.declarations.declare(node, scope)
             case "static_assert_declaration":
                 pass
             case kind:
                 raise Unsupported(node.position, f"this {kind.replace('_', ' ')} is not modelled")
+
+    def _control(self, node: Node, scope: Scope) -> None:
+        """What its header declares lives until the statement ends."""
+        objects: list[Value] = []
+        header = node if node.kind in _LOOPS else node["condition"]
+        if initializer := header.field("initializer"):
+            if initializer.kind in ("declaration", "init_statement"):
+                self._run(initializer, scope, objects)
+            else:
+                self._t.expressions.evaluate(initializer, scope)
+        run = {"if_statement": self._if, "switch_statement": self._switch}
+        run.get(node.kind, self._t.loops.loop)(node, scope)
+        for each in reversed(objects):
+            self._t.objects.destroy(each)
 
     def declaration(self, node: Node, scope: Scope) -> list[Value]:
         """The objects that it makes."""
@@ -148,8 +158,6 @@ class Statements:
     def condition(self, clause: Node, scope: Scope) -> Value:
         if clause.kind != "condition_clause":
             return self._t.expressions.evaluate(clause, scope)
-        if initializer := clause.field("initializer"):
-            self._run(initializer, scope, [])
         value = clause["value"]
         return (
             self.declaration(value, scope)[0]
@@ -202,9 +210,13 @@ class Statements:
                     if label
                     else TRUE
                 )
+                # C++ lets a jump pass only declarations that initialize nothing.
+                passed = [
+                    each for each in body[:start] if each.kind in ("declaration", *_DECLARATIVE)
+                ]
                 emitter.branch(
                     fits,
-                    lambda: self.sequence(body[start:], Scope(scope)),
+                    lambda: self.sequence(passed + body[start:], Scope(scope)),
                     lambda: try_from(number + 1),
                 )
 
