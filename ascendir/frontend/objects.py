@@ -278,7 +278,7 @@ class Objects:
         if isinstance(value, Address) and kind == BOOL:
             return TRUE
         if isinstance(value, Handle) and self.is_a(value.type, kind):
-            return value
+            return self._t.api.groups.copied(value)
         if isinstance(value, Scalar | Address) and numeric(value.type) and numeric(kind):
             return self._t.arithmetic.convert(self._places.scalar(value), kind)
         if (

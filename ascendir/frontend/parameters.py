@@ -60,6 +60,7 @@ class Parameters:
             return self.tiling(kind)
         if isinstance(kind, PointerType | ArrayType):
             argument = self._add(name, pointer_to(ir_element(BYTE)), is_optional=is_optional)
+            self.note_use(argument, self._t.places.pointee_type(Scalar(kind, 0)))
             with self._emitter.at_entry():
                 address = self._emitter.add(ReinterpretCastOp.of(argument, i64)).result
             pointer = Scalar(kind if isinstance(kind, PointerType) else LONG, address, argument)

@@ -20,6 +20,7 @@ from xdsl.dialects.builtin import (
     Signedness,
     UnrealizedConversionCastOp,
 )
+from xdsl.dialects.math import SqrtOp
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
@@ -289,6 +290,8 @@ def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarF
             return _float_comparison(op)
         case arith.SelectOp():
             return _select
+        case SqrtOp():
+            return np.sqrt
         case arith.NegfOp():
             return _negate
         case arith.IndexCastOp() | arith.ExtSIOp() | arith.TruncIOp():

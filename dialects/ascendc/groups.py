@@ -69,7 +69,8 @@ ROWS: tuple[Row, ...] = (
         "cube_group", "CubeResGroupHandle", f"workspace:pointer {_SHAPE} evtIDIn:int", "cube_group"
     ),
     # Its symbols `init` and `call` name the callback: init(objects..., tiling), which may be left
-    # out, and call(objects..., message, group).
+    # out, and call(objects..., init's results..., message, group), whose own results replace the
+    # last of init's.
     Row(
         "create_cube_res_group",
         "CreateCubeResGroup",

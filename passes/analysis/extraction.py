@@ -200,7 +200,9 @@ class _Extractor:
                 return self._for(op, block)
             case scf.WhileOp():
                 return self._while(op, block)
-            case _ if op.dialect_name() == "arith" or isinstance(op, UnrealizedConversionCastOp):
+            case _ if op.dialect_name() in ("arith", "math") or isinstance(
+                op, UnrealizedConversionCastOp
+            ):
                 self._scalar(op, depth)
             case _ if not isinstance(op, _WITHOUT_ORDER):
                 raise _unsupported(op, f"the effects of {op.name} are not known")
@@ -237,6 +239,8 @@ class _Extractor:
             raise _unsupported(op, f"{op.name} takes a view; choose between addresses instead")
         if len(op.results) == 1 and (width := width_of(op.results[0].type)):
             value = self._arithmetic.evaluate(op, list(self._all(op.operands)), width)
+        # It changes from trip to trip only as its operands do.
+        depth = max((each.depth for each in self._all(op.operands)), default=depth)
         for result in op.results:
             self._values[result] = value or self._unknown(result, depth)
 

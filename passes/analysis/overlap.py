@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import islice, pairwise, product
-from math import inf, prod
+from math import prod
 from typing import NamedTuple
 
 from ascendir.dialects.target import Space
@@ -19,13 +19,12 @@ from ascendir.passes.analysis.polynomial import (
     is_non_negative,
 )
 
-_MAX_RUNS = 1 << 16
+_MAX_RUNS, _MAX_SAMPLED_RUNS = 1 << 16, 1 << 10
 _TRIPS_TRIED = 64
-_SAMPLES = ((1031, 97), (4999, 331), (263, 13), (7919, -337))
-"""Unknown number i is tried as `first + i * second`. An overlap is shown if all of them have it.
-
-One falls, since an overlap that needs a tail longer than its tile is not shown.
-"""
+_SAMPLES = ((1031, 97), (4999, 331), (263, 13))
+"""Unknown number i is tried as `first + i * second`. An overlap is shown if all samples have it."""
+_LARGEST_TILE = 0xFFFE
+"""A size's bound above this one is only that of its integer type."""
 
 
 class Certainty(IntEnum):
@@ -129,14 +128,15 @@ class Overlaps:
         atoms = {a for each in (first, second) for poly in each.polys() for a in poly.closure()}
         counters = sorted(atom for atom in atoms if atom.kind is Kind.COUNTER)
         unknowns = sorted(a for a in atoms if not a.args and a.kind is not Kind.COUNTER)
-        samples = [
-            {atom: _clamp(base + step * i, atom) for i, atom in enumerate(unknowns)}
-            for base, step in (_SAMPLES if unknowns else _SAMPLES[:1])
-        ]
+        samples = _samples(unknowns)
+        # What a loop carries from trip to trip is not free to be any number.
+        if any(atom.kind is Kind.CARRIED for atom in (second.start - first.start).closure()):
+            return UNDECIDED
         ranges = [range(int(min(c.interval[1] + 1, _TRIPS_TRIED + 1))) for c in counters]
         everything = prod(map(len, ranges)) <= _TRIPS_TRIED
         few = ranges if everything else [each[:3] for each in ranges]
         candidates = self._aimed(second.start - first.start, counters, samples[0])
+        most_runs = _MAX_SAMPLED_RUNS if unknowns else _MAX_RUNS
         undecided = bool(unknowns) or not everything
         for trips in (*candidates, *islice(product(*few), _TRIPS_TRIED)):
             chosen = dict(zip(counters, map(Poly.of, trips), strict=True))
@@ -145,7 +145,9 @@ class Overlaps:
             overlap = APART
             for sample in samples:
                 values = chosen | sample
-                overlap = _compare_constants(self._at(first, values), self._at(second, values))
+                overlap = _compare_constants(
+                    self._at(first, values), self._at(second, values), most_runs
+                )
                 if overlap.certainty is not Certainty.CERTAIN:
                     break
             if overlap.certainty is Certainty.CERTAIN:
@@ -161,7 +163,8 @@ class Overlaps:
         """A size that rests on unknowns counts as its largest, as a full tile's would."""
         dimensions = tuple(
             each._replace(size=Poly.of(int(largest)))
-            if (largest := each.size.interval()[1]) < inf and _rests_on_unknowns(each.size)
+            if (largest := each.size.interval()[1]) <= _LARGEST_TILE
+            and _rests_on_unknowns(each.size)
             else each
             for each in footprint.dimensions
         )
@@ -192,6 +195,21 @@ def _are_allocated_apart(first: Footprint, second: Footprint) -> bool:
         return first.buffer.generation == second.buffer.generation
     fixed, allocated = (second, first) if first.buffer else (first, second)
     return allocated.buffer is not None and fixed.hull()[1] < allocated.buffer.interval[0]
+
+
+def _samples(unknowns: list[Atom]) -> list[dict[Atom, Poly]]:
+    """Two rise and fall steeply, so that an overlap cannot rest on how two unknowns compare."""
+    count = len(unknowns)
+    steep = [16 << 3 * min(i, 6) for i in range(count)]
+    rows = [
+        *([base + step * i for i in range(count)] for base, step in _SAMPLES),
+        steep,
+        steep[::-1],
+    ]
+    return [
+        {atom: _clamp(value, atom) for atom, value in zip(unknowns, row, strict=True)}
+        for row in (rows if unknowns else rows[:1])
+    ]
 
 
 def _clamp(value: int, atom: Atom) -> Poly:
@@ -237,7 +255,7 @@ def _are_windows_of_one_tensor(first: Footprint, second: Footprint) -> bool:
     )
 
 
-def _runs(footprint: Footprint) -> list[tuple[int, int]] | None:
+def _runs(footprint: Footprint, most: int) -> list[tuple[int, int]] | None:
     """Its contiguous pieces in order, or None if they are too many to list."""
     axes = sorted((each.stride.offset, each.size.offset) for each in footprint.dimensions)
     starts, run = [footprint.start.offset], footprint.element
@@ -246,18 +264,18 @@ def _runs(footprint: Footprint) -> list[tuple[int, int]] | None:
             return []
         if 0 <= stride <= run:
             run += stride * (size - 1)
-        elif len(starts) * size > _MAX_RUNS:
+        elif len(starts) * size > most:
             return None
         else:
             starts = [index * stride + start for index in range(size) for start in starts]
     return [(start, start + run) for start in sorted(starts)]
 
 
-def _compare_constants(first: Footprint, second: Footprint) -> Overlap:
+def _compare_constants(first: Footprint, second: Footprint, most_runs: int = _MAX_RUNS) -> Overlap:
     (first_low, first_high), (second_low, second_high) = first.hull(), second.hull()
     if first_high < second_low or second_high < first_low:
         return APART
-    left, right = _runs(first), _runs(second)
+    left, right = _runs(first, most_runs), _runs(second, most_runs)
     if left is None or right is None:
         return UNDECIDED
     common: list[tuple[int, int]] = []

@@ -29,7 +29,7 @@ from ascendir.passes.analysis.relevance import (
     exit_condition,
     step_of,
 )
-from ascendir.passes.analysis.resolution import Resolver
+from ascendir.passes.analysis.resolution import OutOfSteps, Resolver
 from ascendir.passes.analysis.sites import Aliases, Sites
 from ascendir.passes.analysis.tree import (
     Access,
@@ -52,6 +52,8 @@ EXACT_STATES = 64
 """How many states one place may have before its ranges are dropped."""
 MAX_STATES = 512
 """How many it may have at all."""
+_STEPS, _STEPS_PER_GAP = 6_000, 20
+"""How many values one exploration may work out."""
 _RUN_LENGTH = 48
 
 Raised = frozenset[FlagName]
@@ -66,17 +68,45 @@ class _Run(NamedTuple):
 
 
 def explore(kernel: Kernel, aliases: Aliases) -> Graph:
-    return _Explorer(kernel, aliases).graph()
+    """If there are too many exact paths, coarse ones stand in, which include all the real ones."""
+    exact: Graph | FindingsError | None = None
+    try:
+        exact = _Explorer(kernel, aliases, is_coarse=False).graph()
+        if exact.blurred_at is None:
+            return exact
+    except FindingsError as error:
+        exact = error
+    except OutOfSteps:
+        pass
+    try:
+        coarse = _Explorer(kernel, aliases, is_coarse=True).graph()
+    except (FindingsError, OutOfSteps):
+        if isinstance(exact, Graph):
+            return exact
+        raise exact or FindingsError(too_many_paths(kernel, kernel.body.gaps[0])) from None
+    if isinstance(exact, Graph) and coarse.blurred_at:
+        return exact
+    coarse.blurred_at = exact.blurred_at if isinstance(exact, Graph) else kernel.body.gaps[0]
+    return coarse
+
+
+def _holds_sync(branch: Branch) -> bool:
+    inner = (each for block in branch.blocks for each in block.walk())
+    return any(isinstance(each, Flag | QueueCall | Barrier) for each in inner)
 
 
 class _Explorer:
-    def __init__(self, kernel: Kernel, aliases: Aliases) -> None:
+    def __init__(self, kernel: Kernel, aliases: Aliases, *, is_coarse: bool) -> None:
         self._kernel = kernel
-        self._relevance = relevance = Relevance(kernel)
-        self._resolver = Resolver(kernel.algebra, relevance)
+        self._relevance = relevance = Relevance(kernel, is_coarse=is_coarse)
+        steps = _STEPS + _STEPS_PER_GAP * kernel.body.gaps[-1].position
+        self._resolver = Resolver(kernel.algebra, relevance, steps)
+        self._followed: set[Branch] = set()
         for statement in kernel.body.walk():
             if isinstance(statement, Branch):
-                relevance.need_condition(statement.condition, statement.before)
+                if not is_coarse or _holds_sync(statement) or not statement.condition.terms:
+                    self._followed.add(statement)
+                    relevance.need_condition(statement.condition, statement.before)
             elif isinstance(statement, Flag):
                 relevance.need_number(statement.id, statement.before)
             elif isinstance(statement, QueueCall):
@@ -165,7 +195,10 @@ class _Explorer:
             case QueueCall():
                 self._call_queue(node, statement, facts, raised)
             case Branch():
-                for holds, known in self._resolver.condition(statement.condition, facts):
+                ways = [(True, facts), (False, facts)]
+                if statement in self._followed:
+                    ways = self._resolver.condition(statement.condition, facts)
+                for holds, known in ways:
                     turn = Turn.THEN if holds else Turn.ELSE
                     block = statement.then if holds else statement.otherwise
                     self._reach(Edge(node, turn, statement), block.gaps[0], known, raised)

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from math import inf, lcm, prod
 
+from ascendir.passes.analysis.balance import is_unbalanced
 from ascendir.passes.analysis.facts import Facts, cut_of
 from ascendir.passes.analysis.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
 from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop, QueueCall
@@ -22,7 +23,9 @@ _PEELED_TRIPS = 8
 
 
 class Relevance:
-    def __init__(self, kernel: Kernel) -> None:
+    def __init__(self, kernel: Kernel, *, is_coarse: bool) -> None:
+        self.is_coarse = is_coarse
+        """Whether only choices among constants are followed."""
         self.moduli: dict[Atom, int] = {}
         self.enumerated: set[Atom] = set()
         """Counters that choose a flag, so each of their first values is a path of its own."""
@@ -56,6 +59,10 @@ class Relevance:
     def is_choice(self, atom: Atom) -> bool:
         return self._ways_of(atom) > 1
 
+    def is_closed(self, poly: Poly) -> bool:
+        """Whether resolving it gives constants, and compares nothing on the way."""
+        return all(atom.kind in (Kind.CARRIED, Kind.MOD) for atom in poly.atoms)
+
     def _ways_of(self, atom: Atom) -> int:
         if atom not in self._ways:
             for each in atom.poly.closure():
@@ -72,6 +79,8 @@ class Relevance:
                 return 2
             case Kind.MOD:
                 return atom.args[1].offset if atom.args[1].offset <= MAX_CHOICES else 1
+            case Kind.SELECT if self.is_coarse and not self._resolves_to_constants(atom):
+                return 1
             case Kind.SELECT:
                 if any(self._ways[each] == 0 for case in atom.cases for each in case.atoms):
                     return _MAX_WAYS + 1
@@ -200,6 +209,12 @@ class Relevance:
     def finish(self) -> None:
         """Relate the loops' own bounds to the conditions that were asked for."""
         entries = {loop: entry_condition(loop) for loop in self._loops if not loop.header}
+        for loop in filter(is_unbalanced, self._loops):
+            # A queue has no more buffers than this, so any later trip is a fault.
+            for trips in range(_PEELED_TRIPS + 1):
+                self._need_cut(loop.counter.poly - trips, loop.body.gaps[-1])
+                if loop in entries:
+                    self._need_cut(entries[loop] - step_of(loop) * trips, loop.body.gaps[-1])
         uses = Counter(cut_of(entry).form for entry in entries.values() if entry.terms)
         for loop in self._loops:
             trip, last = loop.counter.poly, loop.body.gaps[-1]

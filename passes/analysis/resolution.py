@@ -10,8 +10,13 @@ from ascendir.passes.analysis.relevance import MAX_CHOICES, Relevance
 Outcomes = list[tuple[Poly, Facts]]
 
 
+class OutOfSteps(Exception):
+    """Choices within choices take exponential time."""
+
+
 class Resolver:
-    def __init__(self, algebra: Algebra, relevance: Relevance) -> None:
+    def __init__(self, algebra: Algebra, relevance: Relevance, steps: int) -> None:
+        self._steps = steps
         self._algebra = algebra
         self._relevance = relevance
 
@@ -44,6 +49,9 @@ class Resolver:
         )
 
     def _atom(self, atom: Atom, facts: Facts) -> Outcomes:
+        self._steps -= 1
+        if self._steps < 0:
+            raise OutOfSteps
         match atom.kind:
             case Kind.CARRIED:
                 return [(facts.values.get(atom, atom.poly), facts)]
@@ -84,9 +92,10 @@ class Resolver:
 
     def _is_non_negative(self, poly: Poly, facts: Facts) -> list[tuple[bool, Facts]]:
         """The answer is recorded for the comparison as written, so that asking again finds it."""
+        is_split = not self._relevance.is_coarse or self._relevance.is_closed(poly)
         return [
             (holds, refined.assume(poly, holds))
-            for value, known in self.value(poly, facts)
+            for value, known in (self.value(poly, facts) if is_split else [(poly, facts)])
             for holds, refined in known.outcomes(value)
             if known.decide(poly) in (None, holds)
         ]

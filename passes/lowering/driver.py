@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from xdsl.dialects import arith, scf
+from xdsl.dialects import arith, math, scf
 from xdsl.dialects.builtin import (
     AnyFloat,
     ArrayAttr,
@@ -32,7 +32,7 @@ from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.lowering.scalars import note_constant
 from ascendir.passes.options import BuildOptions
 
-_COPIED = frozenset({*arith.Arith.operations, *aicore.AICore.operations})
+_COPIED = frozenset({*arith.Arith.operations, math.SqrtOp, *aicore.AICore.operations})
 _TERMINATORS = (ReturnOp, scf.YieldOp, scf.ConditionOp)
 
 

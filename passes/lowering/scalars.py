@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i64
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects.aicore import Index
@@ -20,6 +20,12 @@ _FOLDS: dict[type[Operation], Callable[..., int]] = {
     arith.ExtSIOp: int,
     arith.TruncIOp: int,
 }
+_LOGIC: dict[type[Operation], Callable[..., int]] = {
+    arith.AndIOp: lambda left, right: -(left & right),
+    arith.OrIOp: lambda left, right: -(left | right),
+    arith.XOrIOp: lambda left, right: -(left ^ right),
+}
+"""On `i1`, whose true is -1 as a signed number."""
 
 
 def note_constant(builder: Builder, op: Operation) -> None:
@@ -28,6 +34,11 @@ def note_constant(builder: Builder, op: Operation) -> None:
     if isinstance(op, arith.ConstantOp):
         if isinstance(value := op.value, IntegerAttr):
             constants[op.result] = value.value.data
+    elif isinstance(op, arith.ExtUIOp) and op.input in constants:
+        constants[op.result] = constants[op.input] % (1 << _width(op.input.type))
+    elif (logic := _LOGIC.get(type(op))) and op.results[0].type == i1:
+        if all(operand in constants for operand in op.operands):
+            constants[op.results[0]] = logic(*(constants[each] & 1 for each in op.operands))
     elif (fold := _FOLDS.get(type(op))) and all(operand in constants for operand in op.operands):
         number = fold(*(constants[operand] for operand in op.operands))
         if abs(number) < 1 << (_width(op.results[0].type) - 1):

@@ -106,6 +106,9 @@ class Library:
         )
 
     def scope_of(self, kind: ApiType) -> Scope:
+        if kind.name == "Matmul":
+            names = ("AType", "BType", "CType", "BiasType")
+            return Scope(self._members, dict(zip(names, kind.args, strict=False)))
         return Scope(self._members, {"PrimType": kind.args[0]} if kind.name in TENSORS else {})
 
     def add_aliases(self, kind: ClassType, scope: Scope) -> None:
@@ -157,6 +160,9 @@ class Library:
             return NOTHING
         elif kind.name == "TBuf" and name in _FILLS_TENSOR:
             name = "Get"
+        elif (kind.name, name) == ("Matmul", "SetSubBlockIdx"):
+            # It picks among the library's own buffers, which are not modelled.
+            return NOTHING
         elif name == "FetchEventID" and args:
             explicit, args = [self._t.places.scalar(args[0]).value], ()
         elif name in _FILLS_TENSOR and len(args) == 1 and isinstance(args[0].type, ApiType):
