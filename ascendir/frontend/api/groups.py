@@ -55,7 +55,9 @@ class CubeGroups:
         return kind.args[0]
 
     def type_of(self, kind: ApiType) -> CubeGroupType:
-        return CubeGroupType.of(self._t.layout.size(self._message_type(kind)))
+        made = CubeGroupType.of(self._t.layout.size(self._message_type(kind)))
+        self._emitter.group_types[kind] = made
+        return made
 
     def construct(self, kind: ApiType, args: Sequence[Value]) -> Operation | None:
         """The numbers are not narrowed to uint8_t, so that one that does not fit is reported."""
