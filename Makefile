@@ -8,7 +8,7 @@ demo: $(INSTALLED)
 	$(BIN)/ascend-opt --auto-sync --explain examples/double_buffer.pto
 
 test: lint
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist loadfile
 	$(BIN)/lit -sv test
 
 lint: $(INSTALLED)

@@ -217,6 +217,10 @@ class Calls:
                 f"'{error.text[:40]}' cannot be parsed as C++",
                 "if a macro is missing, define it with -D",
             )
+        if any(each and "virtual" in each.node.words for each in (function, function.declaration)):
+            raise self._emitter.unsupported(
+                f"the virtual function {function.name} is not modelled", "use a template instead"
+            )
         scope, frame = Scope(match.scope), self._new_frame(function, this)
         for index, (node, kind) in enumerate(
             zip(function.parameters, match.parameters, strict=False)

@@ -10,7 +10,7 @@ from xdsl.rewriter import Rewriter
 from ascendir.frontend.syntax import Node
 
 _GIVES_MEMORY = ("ascendc.pipe.init_queue", "ascendc.pipe.init_buffer")
-_WIDENINGS = (arith.ExtSIOp, arith.ExtUIOp)
+_CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)
 _MAX_DEPTH = 3
 """Each level may double the kernel."""
 
@@ -40,7 +40,7 @@ def _counts_buffers(value: SSAValue) -> bool:
     """Whether it is the number of a queue's buffers, which has to be a constant."""
     return any(
         (use.operation.name == _GIVES_MEMORY[0] and use.index == 2)
-        or (isinstance(use.operation, _WIDENINGS) and _counts_buffers(use.operation.result))
+        or (isinstance(use.operation, _CASTS) and _counts_buffers(use.operation.result))
         for use in value.uses
     )
 

@@ -88,6 +88,8 @@ class Arithmetic:
         )
         if (is_size and width >= 32) or is_non_negative(value):
             return value
+        if 1 < width < 32:
+            return self._algebra.mod(value, 1 << width)
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
 
     def _cast(self, op: Operation, value: Poly, source_width: int, width: int) -> Poly | None:

@@ -108,7 +108,9 @@ class Scalars:
     def rem(self, count: Index, divisor: int) -> Index:
         if isinstance(count, int):
             return count % divisor
-        return 0 if divisor == 1 else self._binary(arith.RemSIOp, count, divisor)
+        # For a power of two, the unsigned one tells the checker that it is never negative.
+        operation = arith.RemUIOp if divisor.bit_count() == 1 else arith.RemSIOp
+        return 0 if divisor == 1 else self._binary(operation, count, divisor)
 
     def round_up(self, count: Index, step: int) -> Index:
         return self.mul(self.div(self.add(count, step - 1), step), step)

@@ -1,7 +1,7 @@
 """Drops each planned flag or barrier that the kernel is proved without.
 
 Taking sync away never orders anything, so what is needed when its turn comes stays needed, and one
-pass leaves nothing that could be deleted.
+pass is enough.
 """
 
 from collections import Counter, defaultdict

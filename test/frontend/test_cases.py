@@ -57,7 +57,7 @@ def test_case(shared, tmp_path, name, share):
     assert (result.exit_code, codes) == ((0, set()) if verdict == "clean" else (1, {verdict}))
     if verdict != "clean" and share in verdicts(text):
         marked = {n for n, line in enumerate(text.splitlines(), 1) if line.endswith("// here")}
-        named = set(map(int, re.findall(rf"{name}:(\d+):", result.stderr)))
+        named = set(map(int, re.findall(rf"(?:{name}:|at line )(\d+)", result.stderr)))
         # One finding for each tensor without storage is enough.
         assert marked & named if verdict == "programming-model" else marked <= named
     if "after FreeTensor" in result.stderr:
