@@ -17,7 +17,6 @@ GM_BLOCKS = 64
 """Enough for any offset that `Writer.block_number` gives with counts up to `MAX_COUNT`."""
 MAX_COUNT = 5
 DATA = 16
-MAX_DEPTH = 3
 MANUAL_IDS = 4
 """Of each pair of pipes, so that the inserter always has some left."""
 SIGNATURE = (
@@ -29,6 +28,8 @@ class Kernel(NamedTuple):
     text: str
     shape: tuple[int, int]
     dtype: str
+    options: dict = {}
+    """Of every pass."""
 
     def __repr__(self):
         return self.text
@@ -57,6 +58,8 @@ class Loop(NamedTuple):
 
 
 class Writer:
+    max_depth = 3
+
     def __init__(self, draw, target):
         self.draw, self.target = draw, target
         self.header, self.lines, self.callee = {}, [], []
@@ -247,7 +250,7 @@ class Writer:
                 self.statement()
 
     def statement(self):
-        if self.depth < MAX_DEPTH and self.ops_left > 0 and self.one_in(2 + self.depth):
+        if self.depth < self.max_depth and self.ops_left > 0 and self.one_in(2 + self.depth):
             self.pick(*self.nests())()
         else:
             self.pick(*self.leaves())()

@@ -1,7 +1,8 @@
 """Random kernels hold the inserter, the checker and the simulator to each other.
 
-RANDOM_KERNELS sets their number and RANDOM_KERNELS_SEED the seed. With RANDOM_KERNELS_KEEP=DIR a
-run goes on past failures, and saves each there instead of shrinking the first. `-s` shows counts.
+RANDOM_KERNELS sets the number of PTO kernels; there are half as many with Ascend C's queues, which
+take longer. RANDOM_KERNELS_SEED sets the seed. With RANDOM_KERNELS_KEEP=DIR a run goes on past
+failures, and saves each there instead of shrinking the first. `-s` shows counts.
 """
 
 import gc
@@ -15,14 +16,15 @@ from random import Random
 import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from kernel_generator import MAX_COUNT, kernels, scalars
+from queue_generator import queue_kernels
 
-from ascendir.passes.analysis.module import analyze
 from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
+from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, FindingsError
-from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.verify import check
+from ascendir.passes.verify.verify_sync import check
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program
 from ascendir.text import parse_module, print_module
@@ -31,21 +33,25 @@ COUNT = int(os.environ.get("RANDOM_KERNELS", 50))
 SEED = int(os.environ.get("RANDOM_KERNELS_SEED", 0))
 KEEP = os.environ.get("RANDOM_KERNELS_KEEP")
 
-FLAG_FAULTS = {Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK}
-# The checker does not follow a path beyond its first fault with a flag.
+FLAG_FAULTS = {Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE}
+# The checker does not follow a path beyond its first fault with a flag or a queue.
+STOPS = {Code.DEADLOCK, Code.FLAG_REUSE, Code.QUEUE}
 ANSWERS = {
-    Code.RACE: {Code.RACE, Code.POSSIBLE_RACE, Code.DEADLOCK, Code.FLAG_REUSE},
-    **{code: {code, Code.DEADLOCK, Code.FLAG_REUSE} for code in FLAG_FAULTS},
+    Code.RACE: {Code.RACE, Code.POSSIBLE_RACE, *STOPS},
+    **{code: {code, *STOPS} for code in FLAG_FAULTS},
 }
+SYNC_OPS = ("set_flag", "wait_flag", "_flag_dyn", "barrier")
+QUEUE_CALLS = (".enque_tensor", ".free_tensor")
+"""Those without a result, which can be deleted."""
 
 
-def analysis_of(module):
-    (analysis,) = analyze(lower(module, chip_of(module, None)))
+def analysis_of(module, kernel):
+    (analysis,) = build(module, BuildOptions(**kernel.options)).analyses
     return analysis
 
 
 def simulator_of(module, kernel):
-    lowered = lower(module, chip_of(module, None))
+    lowered = build(module, BuildOptions(**kernel.options)).lowered
     program = select_program(lowered.module)
 
     def run(values, seed, schedule, with_data=True):
@@ -66,9 +72,13 @@ def deletions(analysis):
     barriers = [[each] for each in analysis.kernel.body.walk() if isinstance(each, Barrier)]
     groups = flag_groups(analysis.graph)
     singles = [[flag] for group in groups for flag in group]
-    return [
+    kinds = [
         [list(dict.fromkeys(analysis.origin(each.op).op for each in group)) for group in kind]
         for kind in (groups, barriers, singles)
+    ]
+    # The sync of a queue or of the compiler has no op of its own.
+    return [
+        [ops for ops in kind if all(op.name.endswith(SYNC_OPS) for op in ops)] for kind in kinds
     ]
 
 
@@ -86,7 +96,7 @@ def without(ops):
 def synchronize(module, kernel, random):
     """The output is clean in the checker and the simulator, and computes the in-order result."""
     # The pass gives the checker's findings on its own output.
-    assert AutoSyncPass().run(module) == []
+    assert AutoSyncPass(**kernel.options).run(module) == []
     run = simulator_of(module, kernel)
     for launch in launches(random):
         hostile, intended = run(*launch, Schedule.HOSTILE), run(*launch, Schedule.IN_ORDER)
@@ -99,7 +109,7 @@ def synchronize(module, kernel, random):
 
 def compare_verdicts(module, kernel, random, counts):
     """What the simulator finds, the checker finds."""
-    reported = {finding.code for finding in check(analysis_of(module))}
+    reported = {finding.code for finding in check(analysis_of(module, kernel))}
     counts["mutants"] += 1
     if Code.NOT_PROVED in reported:
         counts["mutants not proved"] += 1
@@ -115,7 +125,7 @@ def compare_verdicts(module, kernel, random, counts):
 
 
 def examine(kernel, counts):
-    random, module = Random(kernel.text), parse_module(kernel.text, "random.pto")
+    random, module = Random(kernel.text), parse_module(kernel.text, "random")
     try:
         synchronize(module, kernel, random)
     except FindingsError as error:
@@ -123,9 +133,13 @@ def examine(kernel, counts):
             raise
         counts["kernels not proved"] += 1
         return
-    groups, barriers, singles = deletions(analysis_of(module))
-    with without(random.choice(random.choice([groups, groups, barriers, singles]) or barriers)):
-        compare_verdicts(module, kernel, random, counts)
+    groups, barriers, singles = deletions(analysis_of(module, kernel))
+    if choices := random.choice([groups, groups, barriers, singles]) or barriers or groups:
+        with without(random.choice(choices)):
+            compare_verdicts(module, kernel, random, counts)
+    if calls := [op for op in module.walk() if op.name.endswith(QUEUE_CALLS)]:
+        with without([random.choice(calls)]):
+            compare_verdicts(module, kernel, random, counts)
     if random.random() < 0.2:
         # What is left stands for an author's partial sync.
         for op in {op for group in groups + barriers if random.random() < 0.4 for op in group}:
@@ -134,7 +148,7 @@ def examine(kernel, counts):
         counts["completed again"] += 1
         synchronize(module, kernel, random)
     once = print_module(module)
-    AutoSyncPass().run(module)
+    AutoSyncPass(**kernel.options).run(module)
     assert print_module(module) == once, "a second run changes the kernel"
 
 
@@ -148,21 +162,26 @@ def rare_collections():
 
 
 @pytest.mark.usefixtures("rare_collections")
-def test_inserter_checker_and_simulator_agree():
+@pytest.mark.parametrize(
+    ("strategy", "suffix", "count"),
+    [(kernels, ".pto", COUNT), (queue_kernels, ".mlir", (COUNT + 1) // 2)],
+    ids=["tiles", "queues"],
+)
+def test_inserter_checker_and_simulator_agree(strategy, suffix, count):
     counts, passed, is_shrinking = Counter(), set(), False
 
     # Different draws often give the same text, and only different texts count.
     @seed(SEED)
     @settings(
-        max_examples=2 * COUNT,
+        max_examples=2 * count,
         database=None,
         deadline=None,
         suppress_health_check=list(HealthCheck),
     )
-    @given(kernels())
+    @given(strategy())
     def holds(kernel):
         nonlocal is_shrinking
-        if kernel.text in passed or (len(passed) >= COUNT and not is_shrinking):
+        if kernel.text in passed or (len(passed) >= count and not is_shrinking):
             return
         counts["kernels"] += 1
         try:
@@ -174,8 +193,8 @@ def test_inserter_checker_and_simulator_agree():
             counts["failures"] += 1
             stem = Path(KEEP) / f"{SEED}-{counts['kernels']}"
             stem.parent.mkdir(parents=True, exist_ok=True)
-            stem.with_suffix(".pto").write_text(kernel.text)
-            stem.with_suffix(".txt").write_text(traceback.format_exc())
+            stem.with_suffix(suffix).write_text(kernel.text)
+            stem.with_suffix(f"{suffix}.txt").write_text(traceback.format_exc())
         passed.add(kernel.text)
         if counts["kernels"] % 250 == 0:
             print(dict(counts), flush=True)
