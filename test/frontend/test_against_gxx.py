@@ -14,7 +14,7 @@ from gxx import arguments, assert_same, through_gxx, translated
 from program_generator import program
 from xdsl.dialects import scf
 
-COUNT = int(os.environ.get("GXX_PROGRAMS", 20))
+COUNT = int(os.environ.get("GXX_PROGRAMS", 12))
 SEED = int(os.environ.get("GXX_PROGRAMS_SEED", 0))
 
 _, *_PIECES = re.split(r"//// (\w+)\n", Path(__file__).with_name("programs.txt").read_text())

@@ -42,7 +42,6 @@ def refusal(folder, declarations, expression):
         ("template <int N> using A = A<N + 1>;", "sizeof(A<0>)", DEEP),
         ("constexpr int v = v + 1;", "v", DEEP),
         ("struct S { int v; FN S() : S() {} };", "S().v", DEEP),
-        ("struct S { virtual FN int F() { return 1; } };", "S().F()", "virtual function F"),
         ("FN int F(int v) { return [w = v] { return w; }(); }", "F(n)", "this capture"),
         ("FN int F() { return 'ab'; }", "F()", "the character 'ab'"),
         (
@@ -69,3 +68,8 @@ def test_refused_at_the_declaration(tmp_path, declarations, expression, problem)
 def test_a_type_without_end_is_refused_where_it_is_used(tmp_path, declarations, expression):
     error = refusal(tmp_path, declarations, expression)
     assert error.startswith("3:") and "nests too deeply" in error
+
+
+def test_a_virtual_function_is_refused_where_it_is_called(tmp_path):
+    error = refusal(tmp_path, "struct S { virtual FN int F() { return 1; } };", "S().F()")
+    assert error.startswith("3:") and "virtual function F" in error
