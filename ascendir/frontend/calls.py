@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ascendir.dialects.location import Caller
@@ -20,7 +21,7 @@ from ascendir.frontend.ctypes import (
 )
 from ascendir.frontend.declarations import name_in
 from ascendir.frontend.emitter import FALSE
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import Unsupported, limit_reached
 from ascendir.frontend.names import NAMES
 from ascendir.frontend.overloads import Match, is_pack
 from ascendir.frontend.scopes import ApiTemplate, Field, Function, Overloads, Scope, Template
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _CASTS = ("static_cast", "reinterpret_cast", "const_cast")
+_MAX_RECURSIVE_CALLS = 4096
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Frame:
 class Calls:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter = translator, translator.emitter
+        self._recursive_calls = 0
         self._frames = [self._new_frame(None, None)]
         self.not_inline: dict[Function, tuple[tuple[Function, Caller], ...]] = {}
         """Each such function that was reached, with the calls that led to it."""
@@ -186,6 +189,11 @@ class Calls:
 
     def _inline(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
         emitter, function = self._emitter, match.function
+        is_again = any(frame.function is function for frame in self._frames)
+        self._recursive_calls = self._recursive_calls + is_again if self._frames[2:] else 0
+        if self._recursive_calls > _MAX_RECURSIVE_CALLS:
+            problem = f"{function.name} recurses more than {_MAX_RECURSIVE_CALLS:,} times"
+            raise limit_reached(function.node.position, problem)
         position, callers, chain = emitter.position, emitter.callers, self._chain
         # The calls of our own header are the author's statement, as those of the API are.
         caller = Caller(function.name, position)
@@ -262,13 +270,13 @@ class Calls:
         lists = (
             each for each in constructor.node.children if each.kind == "field_initializer_list"
         )
-        given: dict[str, list[Value]] = {}
+        given: dict[str, Callable[[], list[Value] | None]] = {}
         for initializer in (each for listed in lists for each in listed.children):
             name = initializer.children[0]
             entity = self._t.names.resolve(name, scope, self._t.templates.members(owner))
             key = entity.name if isinstance(entity, Field | ClassType) else name.text
-            given[key] = self._t.expressions.initializer(initializer.children[-1], scope) or []
+            given[key] = partial(self._t.expressions.initializer, initializer.children[-1], scope)
         if owner.name in given:
-            self._t.objects.construct_as(this, owner, given[owner.name])
+            self._t.objects.construct_as(this, owner, given[owner.name]())
         else:
             self._t.objects.initialize_members(this, owner, given)

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from ascendir.frontend.ctypes import INT, ClassType, EnumType, IntType
+from ascendir.frontend.ctypes import INT, LONG, UINT, ULONG, ClassType, EnumType, IntType
 from ascendir.frontend.scopes import (
     Field,
     Function,
@@ -213,6 +213,8 @@ class Declarations:
                     else 0
                 )
             assert isinstance(kind.entity, EnumType)
+            wide_enough = (kind.entity.underlying, UINT, LONG, ULONG)
+            kind.entity.underlying = next(t for t in wide_enough if t.wrap(number) == number)
             return Scalar(kind.entity, number)
 
         scope.names[name] = kind = Lazy(make_type)

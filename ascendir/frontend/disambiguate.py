@@ -35,6 +35,9 @@ def disambiguate(written: Sequence[Token], known: Vocabulary) -> list[Token]:
                 before[index + 1] += ["int", ","]
             if words[index - 2] in (".", "->"):
                 before[index - 1].append("template")
+        elif previous == "operator" and word + words[index + 1] in ("()", "[]"):
+            token.text += words[index + 1]
+            dropped.add(index + 1)
         elif word == "<" and previous != "operator":
             token.spelling = "<="
         elif index in joined and index not in closers:
@@ -44,7 +47,7 @@ def disambiguate(written: Sequence[Token], known: Vocabulary) -> list[Token]:
             dropped.add(index)
         elif word == "(" and (end := scan.closing.get(index)):
             is_call = previous.isidentifier() and previous not in _BEFORE_EXPRESSION
-            is_call |= index - 1 in closers
+            is_call |= index - 1 in closers or previous == "..."
             body = end + 1 + (words[end + 1] in ("const", "noexcept", "override"))
             if is_call and previous != "decltype" and words[body : body + 3] == ["{", "}", ";"]:
                 # Else the braces of `void f() {};` would be an initializer.

@@ -305,8 +305,11 @@ class Expressions:
     def cast(self, value: Value, kind: CType) -> Value:
         if not isinstance(kind, ReferenceType):
             return NOTHING if kind == VOID else self._t.objects.converted(value, kind)
-        is_punned = isinstance(value, Place) and numeric(value.type) and value.type != kind.target
-        return Punned(kind.target, value) if is_punned and isinstance(value, Place) else value
+        if not isinstance(value, Place):
+            return value
+        if numeric(value.type) and value.type != kind.target:
+            return Punned(kind.target, value)
+        return self._places.viewed_as(value, kind.target)
 
     def _sizeof(self, node: Node, scope: Scope) -> Value:
         operand = node.field("type") or node["value"]
@@ -347,18 +350,15 @@ class Expressions:
 
     def _lambda(self, node: Node, scope: Scope) -> Value:
         """What it captures by value is copied now."""
-        captures = Scope(scope)
-        if "=" in node["captures"].text or any(
-            c.kind == "identifier" and f"&{c.text}" not in node["captures"].text.replace(" ", "")
-            for c in node["captures"].children
-        ):
-            for name in _identifiers(node["body"]):
-                if f"&{name}" not in node["captures"].text.replace(" ", "") and isinstance(
-                    value := scope.lookup(name), Place
-                ):
-                    captures.names[name] = self._t.objects.variable(
-                        value.type, [value], (node, name), name
-                    )
+        captures, listed = Scope(scope), node["captures"].text[1:-1].replace(" ", "").split(",")
+        if any("=" in each[1:] or each == "*this" for each in listed):
+            raise Unsupported(node.position, "this capture is not modelled", "capture a variable")
+        for name in _identifiers(node["body"]):
+            is_copied = name in listed or ("=" in listed and f"&{name}" not in listed)
+            if is_copied and isinstance(value := scope.lookup(name), Place):
+                captures.names[name] = self._t.objects.variable(
+                    value.type, [value], (node, name), name
+                )
         function = Function("lambda", node, node.field("declarator") or node, captures, [])
         return Closure(function, self._t.calls.frame.this)
 

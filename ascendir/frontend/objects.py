@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import memref
@@ -114,7 +114,7 @@ class Objects:
     def bound(self, value: Value, kind: CType, key: Hashable) -> Value:
         """What a reference names: the place itself, or a temporary if it has to be converted."""
         if isinstance(value, Place) and (kind == AUTO or self.is_a(value.type, kind)):
-            return value
+            return self._places.viewed_as(value, kind)
         return self.variable(kind, [value], key, "")
 
     def is_a(self, actual: CType, kind: CType) -> bool:
@@ -172,6 +172,7 @@ class Objects:
         """Construct the part of an object that is of this class."""
         only = args[0] if args and len(args) == 1 else None
         if only is not None and self.is_a(only.type, kind):
+            self._refuse_copy_constructor(kind)
             return self._copy(record, only, kind, is_new=True)
         items = only.items if isinstance(only, InitList) else args
         constructors = self._t.templates.members(kind).names.get(CONSTRUCTOR)
@@ -186,25 +187,37 @@ class Objects:
         if len(items or ()) > len(fields):
             raise self._emitter.unsupported(f"{kind} has only {len(fields)} members to initialize")
         given = {
-            (names[n] if n < len(names) else None) or fields[n].name: [item]
+            (names[n] if n < len(names) else None) or fields[n].name: [item].copy
             for n, item in enumerate(items or ())
         }
         self.initialize_members(record, kind, given, zeroes=args is not None)
+
+    def _refuse_copy_constructor(self, kind: ClassType) -> None:
+        """We copy where C++ elides the copy, so we cannot tell how often it would run."""
+        constructors = self._t.templates.members(kind).names.get(CONSTRUCTOR)
+        for each in constructors.functions if isinstance(constructors, Overloads) else ():
+            if each.body and not each.template and len(each.parameters) == 1:
+                taken = self._t.overloading.parameter_type(each.parameters[0], each.scope)
+                if taken == ReferenceType(kind):
+                    raise self._emitter.unsupported(
+                        f"the copy constructor of {kind} is not modelled", "pass it by reference"
+                    )
 
     def initialize_members(
         self,
         record: Record,
         kind: ClassType,
-        given: dict[str, list[Value]],
+        given: Mapping[str, Callable[[], list[Value] | None]],
         *,
         zeroes: bool = False,
     ) -> None:
+        """Each initializer is evaluated in its turn, since it may read the members before it."""
         scope, nothing = self._t.templates.members(kind), list[Value]() if zeroes else None
         for base in scope.bases:
-            self.construct_as(record, base, given.get(base.name, nothing))
+            self.construct_as(record, base, given[base.name]() if base.name in given else nothing)
         with self._t.calls.as_member_of(record):
             for each in scope.fields:
-                args = given.get(each.name)
+                args = given[each.name]() if each.name in given else None
                 if args is None and is_union(kind) and (given or each is not scope.fields[0]):
                     continue
                 args = (

@@ -157,6 +157,10 @@ class Overloading:
 
     def _result_type(self, function: Function, scope: Scope) -> CType:
         names, written = self._t.names, function.node.field("type")
+        for each in function.declarator.children:
+            # One that names a parameter is left to the `return`.
+            if each.kind == "trailing_return_type" and "decltype" not in each.text:
+                return names.type(each.children[0], scope)
         if function.node.kind == "lambda_expression":
             return AUTO
         if written is None or function.name.startswith("~"):

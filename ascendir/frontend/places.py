@@ -188,7 +188,9 @@ class Places:
                 and numeric(pointer.type.pointee)
                 and place.type != pointer.type.pointee
             )
-            return Punned(pointer.type.pointee, place) if is_punned else place
+            if is_punned:
+                return Punned(pointer.type.pointee, place)
+            return self.viewed_as(place, pointer.type.pointee)
         if not (isinstance(pointer, Scalar) and isinstance(pointer.type, PointerType)):
             raise self._emitter.unsupported(f"a {pointer.type} cannot be dereferenced")
         if pointer.is_constant:
@@ -253,6 +255,15 @@ class Places:
         for number, each in reversed(list(enumerate(array.elements[:-1]))):
             chosen = Choice(arithmetic.binary("==", index, Scalar(LONG, number)), each, chosen)
         return chosen
+
+    def viewed_as(self, place: Place, kind: CType) -> Place:
+        """The same object, with names looked up in a base of its class, or in its class again."""
+        if place.type == kind or not isinstance(kind, ClassType):
+            return place
+        if isinstance(place, Choice):
+            sides = self.viewed_as(place.first, kind), self.viewed_as(place.second, kind)
+            return Choice(place.condition, *sides)
+        return Record(kind, place.members) if isinstance(place, Record) else place
 
     def member(self, holder: Value, member: Field) -> Place:
         if isinstance(holder, Choice):

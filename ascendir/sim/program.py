@@ -178,6 +178,9 @@ class Compiler:
         pure_body = _pure_steps(body)
 
         def trips(r: Registers) -> range:
+            if r[stride] <= 0 and r[start] >= r[stop]:
+                enter(r)
+                return range(0)
             if r[stride] <= 0:
                 raise Stop(
                     Code.BAD_OPERAND, source, f"has the step {r[stride]}, which is not positive"

@@ -71,7 +71,11 @@ def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
         *more,
     ]
     blurred_at = analysis.graph.blurred_at
-    doubtful = [finding for finding in findings if blurred_at and finding.code in _PATH_CODES]
+    doubtful = [
+        finding
+        for finding in findings
+        if blurred_at and finding.code in _PATH_CODES and finding.severity is Severity.ERROR
+    ]
     if blurred_at and doubtful:
         unproved = too_many_paths(analysis.kernel, blurred_at)
         first = Note(f"not ruled out: {doubtful[0].message}", doubtful[0].position)

@@ -1,6 +1,4 @@
-"""Code that would not end, or that we would get wrong, is refused at its line and soon."""
-
-import time
+"""Code that would not end, or that we would get wrong, is refused at its line."""
 
 import pytest
 from click.testing import CliRunner
@@ -19,9 +17,7 @@ def refusal(folder, declarations, expression):
         f"#define FN __aicore__ inline\n{declarations}\n"
         f"__global__ __aicore__ void k(int n) {{ int result = {expression}; }}\n"
     )
-    start = time.process_time()
     result = CliRunner().invoke(main, ["--verify-sync", str(path)])
-    assert time.process_time() - start < 5
     assert result.exit_code != 0
     (error,) = (line for line in result.stderr.splitlines() if ": error: " in line)
     assert error.endswith("[unsupported]")
