@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from ascendir.passes.pipelines import PASSES
 from click.testing import CliRunner, Result
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.cli.opt import main
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, Severity
+from ascendir.passes.pipelines import PASSES
 
 KERNEL = "func.func @kernel() {\n  return\n}\n"
 COMMAND = Path(sys.executable).with_name("ascend-opt")
