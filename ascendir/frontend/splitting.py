@@ -20,7 +20,7 @@ Statements = dict[Operation, tuple[Node, ...]]
 def split_at_set_up(block: Block, statements: Statements, depth: int = 0) -> None:
     for choice in [op for op in block.ops if isinstance(op, arith.SelectOp)]:
         if _counts_buffers(choice.result):
-            sides = ([scf.YieldOp(each)] for each in (choice.lhs, choice.rhs))
+            sides = [scf.YieldOp(choice.lhs)], [scf.YieldOp(choice.rhs)]
             branch = scf.IfOp(choice.cond, [choice.result.type], *sides)
             branch.location, statements[branch] = choice.location, statements[choice]
             Rewriter.replace_op(choice, branch)
@@ -74,8 +74,8 @@ def _absorb_rest(branch: scf.IfOp, block: Block, statements: Statements) -> scf.
                 if old in statements
             }
         yielded.operands = [values.get(each, each) for each in end.operands]
-    regions = [branch.detach_region(region) for region in branch.regions]
-    merged = scf.IfOp(branch.cond, end.operand_types, *regions)
+    then, otherwise = [branch.detach_region(region) for region in branch.regions]
+    merged = scf.IfOp(branch.cond, end.operand_types, then, otherwise)
     merged.attributes, merged.location = branch.attributes, branch.location
     statements[merged] = statements[branch]
     block.insert_op_before(merged, branch)

@@ -20,7 +20,7 @@ _FOLDS: dict[type[Operation], Callable[..., int]] = {
     arith.ExtSIOp: int,
     arith.TruncIOp: int,
 }
-_LOGIC: dict[type[Operation], Callable[..., int]] = {
+_LOGIC: dict[type[Operation], Callable[[int, int], int]] = {
     arith.AndIOp: lambda left, right: -(left & right),
     arith.OrIOp: lambda left, right: -(left | right),
     arith.XOrIOp: lambda left, right: -(left ^ right),
