@@ -173,6 +173,8 @@ def main(
         only_verifies = names == {"verify-sync"}
         changing = names - {"verify-sync"}
         patches = changing and changing.issubset(PATCHING_PASSES) and all(map(is_source, files))
+        if diff and len(files) > 1:
+            raise click.UsageError("--diff takes one file at a time, since two may share a header")
         if diff and not patches:
             raise click.UsageError("--diff shows what --auto-sync or --cce-auto-sync adds to C++")
         prints_ir = not only_verifies or output is not None or output_dir is not None

@@ -21,7 +21,7 @@ from ascendir.frontend.ctypes import (
 )
 from ascendir.frontend.declarations import name_in
 from ascendir.frontend.emitter import FALSE
-from ascendir.frontend.errors import Unsupported, limit_reached
+from ascendir.frontend.errors import Unsupported, limit_reached, syntax_error
 from ascendir.frontend.names import NAMES
 from ascendir.frontend.overloads import Match, is_pack
 from ascendir.frontend.scopes import ApiTemplate, Field, Function, Overloads, Scope, Template
@@ -220,11 +220,7 @@ class Calls:
     def run(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
         t, function = self._t, match.function
         if (error := function.node.first_error) is not None:
-            raise Unsupported(
-                error.position,
-                f"'{error.text[:40]}' cannot be parsed as C++",
-                "if a macro is missing, define it with -D",
-            )
+            raise syntax_error(error)
         if any(each and "virtual" in each.node.words for each in (function, function.declaration)):
             raise self._emitter.unsupported(
                 f"the virtual function {function.name} is not modelled", "use a template instead"

@@ -67,6 +67,7 @@ def with_additions(
 def unified_diff(path: str, old: str, new: str) -> str:
     """For `git apply` or `patch -p1` in the current folder."""
     name = os.path.relpath(path)
+    name += "\t" * (" " in name)  # It tells `patch` where the name ends.
     lines = difflib.unified_diff(_LINE.findall(old), _LINE.findall(new), f"a/{name}", f"b/{name}")
     unended = "\n\\ No newline at end of file\n"
     return "".join(line if line.endswith("\n") else line + unended for line in lines)

@@ -14,7 +14,7 @@ from ascendir.dialects import ascendc
 from ascendir.dialects.location import Position, record_position
 from ascendir.frontend.ctypes import VOID
 from ascendir.frontend.declarations import name_in
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import Unsupported, syntax_error
 from ascendir.frontend.overloads import Match
 from ascendir.frontend.scopes import Function, Scope
 from ascendir.frontend.settings import SourceSettings
@@ -26,6 +26,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.options import BuildOptions
 
 _FRAMES_PER_LEVEL = 60
+_DECLARATIONS = ("declaration", "template_instantiation")
 _CERTAIN = (Code.NON_INLINE, Code.CUBE_GROUP)
 
 
@@ -55,10 +56,29 @@ def _entry_functions(translator: Translator) -> list[Function]:
     ]
 
 
+def _refuse_lost_kernels(root: Node, found: list[Function]) -> None:
+    """A syntax error may hide a kernel, whereas one in host code does no harm."""
+    if root.first_error is None:
+        return
+    declarations = (each for each in root.walk() if each.kind in _DECLARATIONS)
+    intact = (*(each.node for each in found), *(d for d in declarations if not d.first_error))
+    seen = {id(token) for node in intact for token in node.tokens}
+    lost = {id(token) for token in root.tokens if "global" in token.marks} - seen
+    error = root.first_error
+    for node in root.children if lost else ():
+        error = node.first_error or error
+        if not lost.isdisjoint(map(id, node.tokens)):
+            break
+    if lost or not found:
+        raise syntax_error(error)
+
+
 def entries(unit: Unit) -> list[Entry]:
+    found = _entry_functions(Translator(unit, {}, None))
+    _refuse_lost_kernels(unit.root, found)
     return [
         Entry(each.name, [p.name for p in each.template if p.default is None], each.node.position)
-        for each in _entry_functions(Translator(unit, {}, None))
+        for each in found
     ]
 
 
@@ -71,7 +91,8 @@ def translate(
     for variant in variants:
         translator = Translator(unit, settings.args, variant.tiling_key)
         entry = _match(translator, variant)
-        name = entry.function.name if len(variants) == 1 else _name_of(variant)
+        is_all = len(variants) == 1 and variant.tiling_key == settings.tiling_key
+        name = entry.function.name if is_all else _name_of(variant)
         try:
             _run(translator, entry)
         except FindingsError as error:

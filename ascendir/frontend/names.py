@@ -105,7 +105,13 @@ class Names:
         if isinstance(base, Template):
             return self._t.templates.instantiate(base, args, node)
         if isinstance(base, ApiTemplate):
-            return ApiType(base.name, (*args, *base.defaults[len(args) :]))
+            args = (*args, *base.defaults[len(args) :])
+            wanted = [word.endswith(("T", "Type")) for word in base.parameters]
+            given = [isinstance(each, CType) for each in args]
+            if given[: len(wanted)] != wanted:
+                problem = f"expected {base.name}<{', '.join(base.parameters)}>"
+                raise Unsupported(node.position, problem, "write these template arguments")
+            return ApiType(base.name, args)
         if isinstance(base, Overloads):
             return replace(base, explicit=args)
         raise Unsupported(node.position, f"'{node['name'].text}' is not a template")

@@ -19,12 +19,14 @@ from ascendir.frontend.ctypes import (
     ArrayType,
     ClassType,
     CType,
+    IntType,
     PointerType,
     ir_element,
     ir_type,
     numeric,
 )
 from ascendir.frontend.values import InMemory, Record, Scalar, Value
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -74,6 +76,15 @@ class Parameters:
         )
         if (value := self._given.get(self._names[argument])) is None:
             return Scalar(kind, argument)
+        number = self._t.arithmetic.number(kind)
+        if isinstance(number, IntType) and not (
+            isinstance(value, int) and number.wrap(value) == value
+        ):
+            problem = f"the value {value} of {name} does not fit a {kind}"
+            note = Note("give a whole number within its range")
+            raise FindingsError(
+                Finding(Code.INVALID_INPUT, problem, self._emitter.position, (note,))
+            )
         return self._t.arithmetic.convert(
             Scalar(LONG if isinstance(value, int) else DOUBLE, value), kind
         )

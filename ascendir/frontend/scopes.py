@@ -97,6 +97,8 @@ class Template:
 
 class ApiTemplate(NamedTuple):
     name: str
+    parameters: tuple[str, ...]
+    """Those that it needs. The name of a type ends in `T` or `Type`."""
     defaults: tuple[TemplateArgument | None, ...] = ()
 
 

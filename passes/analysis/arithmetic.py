@@ -92,6 +92,13 @@ class Arithmetic:
             return self._algebra.mod(value, 1 << width)
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
 
+    def _compared(self, value: Poly, width: int) -> Poly:
+        """`i - 1 < n` wraps on the first trip, and authors rely on that."""
+        may_wrap = value.offset < 0 and all(factor > 0 for _, factor in value.terms)
+        if not may_wrap or is_non_negative(value):
+            return self._unsigned(value, width)
+        return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
+
     def _cast(self, op: Operation, value: Poly, source_width: int, width: int) -> Poly | None:
         if isinstance(op, arith.ExtUIOp):
             return self._unsigned(value, source_width)
@@ -109,7 +116,7 @@ class Arithmetic:
             equal = self._algebra.zero(left - right)
             return equal if predicate == "eq" else ONE - equal
         if predicate[0] == "u":
-            left, right = self._unsigned(left, width), self._unsigned(right, width)
+            left, right = self._compared(left, width), self._compared(right, width)
         elif width == 1:
             left, right = -left, -right
         margin = left - right if predicate[1] == "g" else right - left

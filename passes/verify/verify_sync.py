@@ -101,8 +101,8 @@ def _verdict(analysis: Analysis, warnings: list[Finding], built: Build) -> Findi
             *notes,
             Note(
                 "assumed: pointer arguments do not alias unless --may-alias says so; integer "
-                "arguments in addresses are not negative; addresses do not wrap or leave their "
-                "tensor. Not checked: the order between cores"
+                "arguments in addresses are not negative; addresses and sizes do not wrap or "
+                "leave their tensor. Not checked: the order between cores"
             ),
         ),
         Severity.REMARK,

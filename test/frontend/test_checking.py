@@ -94,3 +94,36 @@ def test_a_virtual_call_is_refused(tmp_path):
         "struct B : A { __aicore__ inline int f() override { return 2; } };",
     )
     assert "the virtual function f is not modelled" in result.stderr
+
+
+FLAG = "SetFlag<HardEvent::MTE2_V>(0); WaitFlag<HardEvent::MTE2_V>(0);"
+
+
+def test_an_unsigned_comparison_wraps_on_the_first_trip(tmp_path):
+    result = check(
+        tmp_path,
+        f"""TBuf<> b; pipe.InitBuffer(b, 1024); auto t = b.Get<float>();
+        for (uint32_t i = 0; i < n; i++) {{
+            DataCopy(t, gm, 256); if (i - 1 < n) {{ {FLAG} }} Abs(t, t, 256);
+            PipeBarrier<PIPE_ALL>();
+        }}""",
+    )
+    assert "(read after write) [race]" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("GlobalTensor<5> g;", "expected GlobalTensor<T>"),
+        ("TQue<TPosition::VECIN> q;", "expected TQue<position, depth>"),
+        ("gm.SetValue(0, 1) gm.SetValue(1, 1);", "expected ';' here"),
+        (FLAG.replace("0", "99"), "names id 99"),
+    ],
+)
+def test_a_slip_is_named(tmp_path, body, message):
+    assert message in check(tmp_path, body).stderr
+
+
+def test_a_syntax_error_cannot_hide_a_kernel(tmp_path):
+    result = check(tmp_path, "", "struct Open { void f() { g(a a; }\n__global__ void other(")
+    assert result.exit_code == 2 and "no kernel" not in result.stderr

@@ -18,15 +18,20 @@ from ascendir.frontend.values import Handle, Scalar, Value
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
+_TEMPLATES = (
+    ApiTemplate("LocalTensor", ("T",)),
+    ApiTemplate("GlobalTensor", ("T",)),
+    ApiTemplate("TQue", ("position", "depth")),
+    ApiTemplate("TQueBind", ("source", "destination", "depth")),
+    ApiTemplate("TBuf", ("position",), (int(TPosition.VECCALC),)),
+    ApiTemplate("LocalMemAllocator", ("hardware",), (int(Hardware.UB),)),
+    ApiTemplate("CubeResGroupHandle", ("MessageType",)),
+    _MATMUL := ApiTemplate("Matmul", ("AType", "BType", "CType")),
+)
 OBJECT_TYPES: dict[str, object] = {
-    **{
-        name: ApiTemplate(name)
-        for name in ("LocalTensor", "GlobalTensor", "TQue", "TQueBind", "CubeResGroupHandle")
-    },
-    **dict.fromkeys(("Matmul", "MatmulImpl"), ApiTemplate("Matmul")),
+    **{each.name: each for each in _TEMPLATES},
     **{name: ApiType(name) for name in ("TPipe", "KfcWorkspace")},
-    "TBuf": ApiTemplate("TBuf", (int(TPosition.VECCALC),)),
-    "LocalMemAllocator": ApiTemplate("LocalMemAllocator", (int(Hardware.UB),)),
+    "MatmulImpl": _MATMUL,
 }
 
 

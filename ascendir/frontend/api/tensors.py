@@ -81,7 +81,7 @@ class Tensors:
                 return self.get_value(tensor, places.scalar(index))
             case "SetValue", [index, value]:
                 self.set_value(tensor, places.scalar(index), places.scalar(value))
-            case "ReinterpretCast", [] if explicit:
+            case "ReinterpretCast", [] if explicit and isinstance(explicit[0], CType):
                 return self._reinterpreted(tensor, ApiType(kind.name, tuple(explicit[:1])))
             case "SetGlobalBuffer", [pointer, *size] if kind.name == "GlobalTensor":
                 made = emitter.operand(None, kind)
@@ -131,7 +131,12 @@ class Tensors:
         )
         position = written.pop(0) if written and isinstance(written[0], int) else default
         counts = [*args, *(Scalar(LONG, each) for each in written[1:] if isinstance(each, int))]
-        if len(counts) != 1 or not written or not isinstance(position, int):
+        if (
+            len(counts) != 1
+            or not written
+            or not isinstance(written[0], CType)
+            or not isinstance(position, int)
+        ):
             return None
         made = ApiType("LocalTensor", (written[0],))
         operands = self._binder.handle(allocator), self._binder.number(counts[0])

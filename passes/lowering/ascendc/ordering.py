@@ -1,5 +1,7 @@
 """Rules for flags, event ids, barriers, signals between cores and the scalar cache."""
 
+from xdsl.dialects import arith
+
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import MAX_BUFFERS, QueueAction, QueueState
 from ascendir.dialects.ascendc import ApiOp, CacheLine, HardEvent, PipeName
@@ -22,6 +24,14 @@ def lower_flag(context: Context, op: ApiOp) -> None:
     if source is destination:
         # Within one pipe, the library's set is a barrier and its wait is nothing.
         return context.issue(aicore.BarrierOp.of(source)) if raises else None
+    if (
+        isinstance(op["id"].owner, arith.ConstantOp)
+        and isinstance(flag_id, int)
+        and flag_id >= aicore.FIRST_BORROWED_ID
+    ):
+        # The checker would take it for one of the ids that the framework hands out.
+        problem = "names id {value}, which does not exist"
+        context.require(flag_id, EVENT_IDS - 1, Code.FLAG_ID, problem, "use 0 to 5")
     if raises and isinstance(flag_id, int) and flag_id < EVENT_IDS:
         problem = "uses id {value}, which the toolchain keeps for itself"
         context.require(flag_id, AUTHORS_IDS - 1, Code.FLAG_ID, problem, "use 0 to 5", warns=True)
