@@ -116,7 +116,7 @@ def test_an_unsigned_comparison_wraps_on_the_first_trip(tmp_path):
     [
         ("GlobalTensor<5> g;", "expected GlobalTensor<T>"),
         ("TQue<TPosition::VECIN> q;", "expected TQue<position, depth>"),
-        ("gm.SetValue(0, 1) gm.SetValue(1, 1);", "expected ';' here"),
+        ("gm.SetValue(0, 1)", "expected ';' here"),
         (FLAG.replace("0", "99"), "names id 99"),
     ],
 )
