@@ -65,7 +65,7 @@ class Facts:
 
     def _range_of(self, poly: Poly) -> Interval:
         known = poly.interval(self.range_of_atom)
-        if len(poly.terms) > 1:
+        if sum(len(monomial) for monomial, _ in poly.terms) > 1:
             form = cut_of(poly).form
             if (stored := self.ranges.get(form)) is not None:
                 scale = poly.terms[0][1] // form.terms[0][1]

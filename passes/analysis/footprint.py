@@ -11,6 +11,9 @@ from ascendir.dialects.target import Space
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.polynomial import ONE, ZERO, Atom, Interval, Kind, Poly
 
+LARGEST_TILE = 0xFFFE
+"""A size's bound above this one is only that of its integer type."""
+
 
 class Window(NamedTuple):
     """An `aicore.view` whose operands have become polynomials."""
@@ -137,7 +140,7 @@ def _largest_size(dimension: Dimension) -> Poly:
     largest = dimension.size.interval()[1]
     if (length := dimension.length.constant) is not None and length >= 0:
         largest = min(largest, length - max(0, dimension.offset.interval()[0]))
-    return dimension.size if largest == inf else Poly.of(int(largest))
+    return dimension.size if largest > LARGEST_TILE else Poly.of(int(largest))
 
 
 def _whole_boxes(

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.footprint import Footprint
+from ascendir.passes.analysis.footprint import LARGEST_TILE, Footprint
 from ascendir.passes.analysis.polynomial import (
     ONE,
     ZERO,
@@ -23,8 +23,6 @@ _MAX_RUNS, _MAX_SAMPLED_RUNS = 1 << 16, 1 << 10
 _TRIPS_TRIED = 64
 _SAMPLES = ((1031, 97), (4999, 331), (263, 13))
 """Unknown number i is tried as `first + i * second`. An overlap is shown if all samples have it."""
-_LARGEST_TILE = 0xFFFE
-"""A size's bound above this one is only that of its integer type."""
 
 
 class Certainty(IntEnum):
@@ -163,7 +161,7 @@ class Overlaps:
         """A size that rests on unknowns counts as its largest, as a full tile's would."""
         dimensions = tuple(
             each._replace(size=Poly.of(int(largest)))
-            if (largest := each.size.interval()[1]) <= _LARGEST_TILE
+            if (largest := each.size.interval()[1]) <= LARGEST_TILE
             and _rests_on_unknowns(each.size)
             else each
             for each in footprint.dimensions
