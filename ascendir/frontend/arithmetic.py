@@ -206,6 +206,9 @@ class Arithmetic:
         if isinstance(kind, FloatType):
             op = arith.CmpfOp(first, second, "une" if name == "ne" else f"o{name}")
         else:
+            if right.value == 0 and not kind.is_signed and first.owner is self._emitter.root.block:
+                # It is the same, and shows the checker that the argument is then at least 1.
+                name = {"eq": "le", "ne": "gt"}.get(name, name)
             sign = "" if name in ("eq", "ne") else "s" if kind.is_signed else "u"
             op = arith.CmpiOp(first, second, sign + name)
         return Scalar(BOOL, self._emitter.add(op).result)

@@ -127,3 +127,14 @@ def test_a_slip_is_named(tmp_path, body, message):
 def test_a_syntax_error_cannot_hide_a_kernel(tmp_path):
     result = check(tmp_path, "", "struct Open { void f() { g(a a; }\n__global__ void other(")
     assert result.exit_code == 2 and "no kernel" not in result.stderr
+
+
+def test_a_loop_runs_once_its_unsigned_bound_is_known_not_to_be_zero(tmp_path):
+    result = check(
+        tmp_path,
+        """if (tile == 0 || n == 0) return;
+        TBuf<> b; pipe.InitBuffer(b, 1024); auto t = b.Get<float>(); DataCopy(t, gm, 256);
+        for (uint32_t i = 0; i < n; i++) { PipeBarrier<PIPE_ALL>(); }
+        Abs(t, t, 256);""",
+    )
+    assert "[proved]" in result.stderr
