@@ -3,12 +3,13 @@
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnitAttr
 from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Block, Operation, Region
+from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import ascendc
 from ascendir.dialects.location import Position, record_position
@@ -22,7 +23,7 @@ from ascendir.frontend.splitting import split_at_set_up
 from ascendir.frontend.syntax import Node, Unit, parse_text
 from ascendir.frontend.translator import MAX_DEPTH, Translator
 from ascendir.passes.build import build
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.passes.options import BuildOptions
 
 _FRAMES_PER_LEVEL = 60
@@ -35,7 +36,6 @@ class Entry:
     name: str
     template_parameters: list[str]
     position: Position
-    instantiations: list[str] = field(default_factory=list[str])
 
 
 class Variant(NamedTuple):
@@ -104,27 +104,19 @@ def translate(
     return Translation(module, statements)
 
 
+def last_name(entry: str) -> str:
+    return entry.partition("<")[0].rpartition("::")[2].strip()
+
+
 def _name_of(variant: Variant) -> str:
     key = "" if variant.tiling_key is None else f"_key{variant.tiling_key}"
     return re.sub(r"\W+", "_", variant.entry).strip("_") + key
 
 
 def _match(translator: Translator, variant: Variant) -> Match:
-    name, bracket, args = variant.entry.partition("<")
-    known = _entry_functions(translator)
-    function = next((each for each in known if each.name == name.strip().rpartition("::")[2]), None)
-    if function is None:
-        note = Note(
-            f"choose with --entry among: {', '.join(each.name for each in known) or 'none'}"
-        )
-        raise FindingsError(
-            Finding(
-                Code.INVALID_INPUT,
-                f"there is no kernel {name}",
-                translator.unit.root.position,
-                (note,),
-            )
-        )
+    _, bracket, args = variant.entry.partition("<")
+    name = last_name(variant.entry)
+    function = next(each for each in _entry_functions(translator) if each.name == name)
     translator.move_to(function.node)
     given: tuple[object, ...] = ()
     if bracket:
@@ -187,20 +179,17 @@ def _mark_call(
     function: Function, position: Position, caller: Block, functions: dict[str, FuncOp]
 ) -> Block:
     """All code is inlined, so empty functions stand for the chain to one that is not inline."""
-    name = function.name
-    while name in functions and functions[name].attributes.get("line") != (
-        line := StringAttr(str(function.node.position.line))
-    ):
+    name, line = function.name, StringAttr(str(function.node.position.line))
+    while name in functions and functions[name].attributes.get("line") != line:
         name += "_"
     if name not in functions:
         functions[name] = FuncOp(name, ((), ()), Region(Block([ReturnOp()])), "private")
-        line = StringAttr(str(function.node.position.line))
         functions[name].attributes |= {"line": line} | (
             {} if "inline" in function.marks else {ascendc.NO_INLINE: UnitAttr()}
         )
         record_position(functions[name], function.node.position)
     record_position(call := CallOp(name, [], []), position)
-    caller.insert_op_before(call, caller.first_op) if caller.first_op else caller.add_op(call)
+    Rewriter.insert_op(call, InsertPoint.at_start(caller))
     return functions[name].body.block
 
 

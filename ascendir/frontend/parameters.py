@@ -40,10 +40,6 @@ class Parameters:
         self._optional: list[BlockArgument] = []
         self._tilings: dict[ClassType, Record] = {}
 
-    @staticmethod
-    def element(kind: CType) -> Attribute:
-        return ir_element(kind)
-
     def note_use(self, root: BlockArgument | None, element: CType) -> None:
         if root is not None and numeric(element) and self._elements.get(root, BYTE) == BYTE:
             self._elements[root] = element

@@ -20,6 +20,7 @@ from ascendir.frontend.ctypes import (
     ClassType,
     CType,
     PointerType,
+    ir_element,
     ir_type,
     numeric,
 )
@@ -121,11 +122,7 @@ class Places:
         """A pointer to GM as the dialect has it. Its first use tells what its buffer holds."""
         pointee = scalar.type.pointee if isinstance(scalar.type, PointerType) else BYTE
         self._t.parameters.note_use(scalar.root, pointee)
-        element = (
-            ir_type(self._arithmetic.number(pointee))
-            if is_signless
-            else self._t.parameters.element(pointee)
-        )
+        element = ir_type(self._arithmetic.number(pointee)) if is_signless else ir_element(pointee)
         return self._emitter.add(
             ReinterpretCastOp.of(self._emitter.operand(scalar), pointer_to(element))
         ).result

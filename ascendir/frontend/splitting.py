@@ -64,7 +64,8 @@ def _absorb_rest(branch: scf.IfOp, block: Block, statements: Statements) -> scf.
     if not branch.false_region.blocks:
         branch.false_region.add_block(Block([scf.YieldOp()]))
     for side in (region.block for region in branch.regions):
-        assert (yielded := side.last_op) is not None
+        yielded = side.last_op
+        assert yielded is not None
         values: dict[SSAValue, SSAValue] = dict(zip(branch.results, yielded.operands, strict=True))
         for op in rest:
             side.insert_op_before(copy := op.clone(values), yielded)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.kernel import Entry, Variant, entries
+from ascendir.frontend.kernel import Entry, Variant, entries, last_name
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.spelled_out import Spellings
 from ascendir.frontend.syntax import Unit
@@ -37,7 +37,7 @@ def choose_variants(
         names = _listed([entry.name for entry, _ in chosen])
         needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
     for entry, written in chosen:
-        name, texts = _last_name(entry.name), [written]
+        name, texts = last_name(entry.name), [written]
         spelled = [] if "<" in written else spellings.template_arguments(name)
         if spelled or (entry.template_parameters and "<" not in written):
             texts = [f"{written}<{each}>" for each in spelled]
@@ -85,24 +85,20 @@ def _header_notes(unit: Unit) -> tuple[Note, ...]:
 
 
 def _chosen_entries(unit: Unit, written: Sequence[str]) -> list[tuple[Entry, str]]:
-    known = {_last_name(entry.name): entry for entry in entries(unit)}
+    known = {last_name(entry.name): entry for entry in entries(unit)}
     if not known:
         message = "there is no kernel: give the file that defines a __global__ function"
         raise FindingsError(
             Finding(Code.INVALID_INPUT, message, Position(unit.path, 1, 1), _header_notes(unit))
         )
     for text in written:
-        if _last_name(text) not in known:
+        if last_name(text) not in known:
             message = f"there is no kernel '{text}'"
             note = Note(f"choose with --entry among: {', '.join(known)}")
             position = next(iter(known.values())).position
             raise FindingsError(Finding(Code.INVALID_INPUT, message, position, (note,)))
-    chosen = [(known[_last_name(text)], text) for text in dict.fromkeys(written)]
+    chosen = [(known[last_name(text)], text) for text in dict.fromkeys(written)]
     return chosen or [(entry, entry.name) for entry in known.values()]
-
-
-def _last_name(entry: str) -> str:
-    return entry.partition("<")[0].rpartition("::")[2].strip()
 
 
 def _listed(choices: Sequence[object]) -> str:

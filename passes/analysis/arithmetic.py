@@ -90,13 +90,16 @@ class Arithmetic:
             return value
         if 1 < width < 32:
             return self._algebra.mod(value, 1 << width)
-        return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
+        return self._wrapped_below_zero(value, width)
 
     def _compared(self, value: Poly, width: int) -> Poly:
         """`i - 1 < n` wraps on the first trip, and authors rely on that."""
         may_wrap = value.offset < 0 and all(factor > 0 for _, factor in value.terms)
         if not may_wrap or is_non_negative(value):
             return self._unsigned(value, width)
+        return self._wrapped_below_zero(value, width)
+
+    def _wrapped_below_zero(self, value: Poly, width: int) -> Poly:
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
 
     def _cast(self, op: Operation, value: Poly, source_width: int, width: int) -> Poly | None:
