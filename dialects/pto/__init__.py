@@ -98,11 +98,23 @@ from ascendir.dialects.pto.syntax import PTOOp
 from ascendir.dialects.pto.tile_form import Form, Role
 from ascendir.dialects.pto.tile_op import Row, Scratch, TileOp
 from ascendir.dialects.pto.tile_table import TILE_OPS
-from ascendir.dialects.pto.tile_type import BlockLayout, BoxLayout, Compact, Pad, Tile, TileBufType
+from ascendir.dialects.pto.tile_type import (
+    SLOT_COUNTS,
+    BlockLayout,
+    BoxLayout,
+    Compact,
+    MultiTileBufType,
+    Pad,
+    Tile,
+    TileBufType,
+)
 from ascendir.dialects.pto.tiles import (
+    AllocMultiTileOp,
+    AllocOp,
     AllocTileOp,
     DeclareTileOp,
     GetValidShapeOp,
+    MultiTileGetOp,
     ReshapeOp,
     SetValidShapeOp,
     SubviewOp,
@@ -133,6 +145,7 @@ PTO = Dialect(
         AddPtrOp,
         AicInitializePipeOp,
         AivInitializePipeOp,
+        AllocMultiTileOp,
         AllocTileOp,
         BarrierOp,
         BarrierSyncOp,
@@ -159,6 +172,7 @@ PTO = Dialect(
         LocalArrayGetOp,
         LocalArraySetOp,
         MakeTensorViewOp,
+        MultiTileGetOp,
         PartitionViewOp,
         PopFromAicOp,
         PopFromAivOp,
@@ -184,16 +198,17 @@ PTO = Dialect(
         WaitFlagDynOp,
         WaitFlagOp,
     ],
-    [*ATTRIBUTES, *TYPES, TileBufType],
+    [*ATTRIBUTES, *TYPES, MultiTileBufType, TileBufType],
 )
 
 __all__ = [
-    "only_core",
     "AccPushEpilogueAttr",
     "AddPtrOp",
     "AddressSpaceAttr",
     "AicInitializePipeOp",
     "AivInitializePipeOp",
+    "AllocMultiTileOp",
+    "AllocOp",
     "AllocTileOp",
     "AtomicTypeAttr",
     "BarrierOp",
@@ -246,6 +261,8 @@ __all__ = [
     "LocalArraySetOp",
     "LocalArrayType",
     "MakeTensorViewOp",
+    "MultiTileBufType",
+    "MultiTileGetOp",
     "NotifyOpAttr",
     "OpKindAttr",
     "PTO",
@@ -273,6 +290,7 @@ __all__ = [
     "ReshapeOp",
     "Role",
     "Row",
+    "SLOT_COUNTS",
     "Scratch",
     "SectionCubeOp",
     "SectionOp",
@@ -302,4 +320,5 @@ __all__ = [
     "WaitFlagDynOp",
     "WaitFlagOp",
     "element_bytes",
+    "only_core",
 ]

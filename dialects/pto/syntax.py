@@ -146,10 +146,14 @@ def print_result_type(printer: Printer, separator: str, op: Operation) -> None:
     printer.print_attribute(op.results[0].type)
 
 
-def constant_extent(value: SSAValue) -> int | None:
-    """The extent that an inferred type takes from this operand: None unless it is a literal."""
+def literal(value: SSAValue) -> int | None:
     owner = value.owner if isinstance(value, OpResult) else None
     if isinstance(owner, ConstantOp) and isinstance(owner.value, IntegerAttr):
-        extent = owner.value.value.data
-        return extent if extent >= 0 else None
+        return owner.value.value.data
     return None
+
+
+def constant_extent(value: SSAValue) -> int | None:
+    """The extent that an inferred type takes from this operand: None unless it is a literal."""
+    extent = literal(value)
+    return extent if extent is not None and extent >= 0 else None

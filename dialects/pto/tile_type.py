@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 from xdsl.ir import Attribute, Data, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
@@ -148,6 +149,53 @@ class TileBufType(Data[Tile], TypeAttribute):
         printer.print_string(text + ">")
 
 
+SLOT_COUNTS = range(2, 17)
+
+
+class Slots(NamedTuple):
+    tile: TileBufType
+    slot_count: int
+
+
+@irdl_attr_definition
+class MultiTileBufType(Data[Slots], TypeAttribute):
+    """Several tiles of one type, back to back. The tile may be given by its fields alone."""
+
+    name = "pto.multi_tile_buf"
+
+    @property
+    def tile(self) -> TileBufType:
+        return self.data.tile
+
+    @property
+    def count(self) -> int:
+        return self.data.slot_count
+
+    def verify(self) -> None:
+        if self.count not in SLOT_COUNTS:
+            raise VerifyException(
+                f"count={self.count} must be from {SLOT_COUNTS[0]} to {SLOT_COUNTS[-1]}"
+            )
+        if self.tile.compact is Compact.ROW_PLUS_ONE:
+            raise VerifyException("slots with compact=2 would overlap: allocate single tiles")
+
+    @classmethod
+    def parse_parameter(cls, parser: AttrParser) -> Slots:
+        with parser.in_angle_brackets():
+            start = parser.pos
+            if (tile := parser.parse_optional_type()) is None:
+                tile = TileBufType(_parse_tile_options(parser, _parse_short_tile(parser), "count"))
+                parser.parse_punctuation("=", " in a last field, as in count=2")
+            elif isinstance(tile, TileBufType):
+                _parse_key(parser, "count")
+            else:
+                parser.raise_error("a slot must be a !pto.tile_buf", start)
+            return Slots(tile, parser.parse_integer(allow_boolean=False))
+
+    def print_parameter(self, printer: Printer) -> None:
+        printer.print_string(f"<{self.tile}, count={self.count}>")
+
+
 def _parse_key(parser: AttrParser, key: str) -> AttrParser:
     parser.parse_punctuation(",")
     parser.parse_keyword(key)
@@ -184,11 +232,14 @@ def _parse_short_tile(parser: AttrParser) -> Tile:
     return Tile(space, element_type, rows, cols, (rows, cols))
 
 
-def _parse_tile_options(parser: AttrParser, tile: Tile) -> Tile:
+def _parse_tile_options(parser: AttrParser, tile: Tile, until: str | None = None) -> Tile:
+    """It stops after the key `until`, which belongs to an enclosing type."""
     seen: set[str] = set()
     while parser.parse_optional_punctuation(","):
         start = parser.pos
         key = parser.parse_identifier()
+        if key == until:
+            break
         if key in seen:
             parser.raise_error(f"'{key}' is given twice", start)
         seen.add(key)

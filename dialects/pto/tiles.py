@@ -21,34 +21,43 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
-from ascendir.dialects.pto.tile_type import TileBufType
+from ascendir.dialects.pto.tile_type import MultiTileBufType, TileBufType
 from ascendir.dialects.pto.types import Extent
 
 _ALLOC_CLAUSES = (("addr", i64), ("valid_row", INDEX), ("valid_col", INDEX))
 
 
-@irdl_op_definition
-class AllocTileOp(PTOOp):
+class AllocOp(PTOOp):
     """Names the bytes at `addr`, which other tiles may name too. It reserves nothing."""
 
-    name = "pto.alloc_tile"
     addr = opt_operand_def(i64)
     valid_row = opt_operand_def(IndexType)
     valid_col = opt_operand_def(IndexType)
-    result = result_def(TileBufType)
     irdl_options = (AttrSizedOperandSegments(),)
 
     def __init__(
         self,
-        tile: TileBufType,
+        tile: TileBufType | MultiTileBufType,
         addr: SSAValue | None = None,
         valid_row: SSAValue | None = None,
         valid_col: SSAValue | None = None,
     ) -> None:
         super().__init__(operands=[addr, valid_row, valid_col], result_types=[tile])
 
+    @property
+    def allocated(self) -> TileBufType | MultiTileBufType:
+        allocated = self.results[0].type
+        assert isinstance(allocated, TileBufType | MultiTileBufType)
+        return allocated
+
+    @property
+    def tile(self) -> TileBufType:
+        """The tile, or that of each slot."""
+        allocated = self.allocated
+        return allocated.tile if isinstance(allocated, MultiTileBufType) else allocated
+
     def verify_(self) -> None:
-        rows, cols = self.result.type.valid_shape
+        rows, cols = self.tile.valid_shape
         if (rows is None and not self.valid_row) or (cols is None and not self.valid_col):
             raise VerifyException("each `?` in the valid shape needs its valid_row or valid_col")
 
@@ -69,6 +78,44 @@ class AllocTileOp(PTOOp):
                 printer.print_ssa_value(value)
         syntax.print_other_attributes(printer, self)
         syntax.print_result_type(printer, " : ", self)
+
+
+@irdl_op_definition
+class AllocTileOp(AllocOp):
+    name = "pto.alloc_tile"
+    result = result_def(TileBufType)
+
+
+@irdl_op_definition
+class AllocMultiTileOp(AllocOp):
+    """Slot 0 lies at `addr`, and each further one at the next aligned address."""
+
+    name = "pto.alloc_multi_tile"
+    result = result_def(MultiTileBufType)
+
+
+@irdl_op_definition
+class MultiTileGetOp(PTOOp):
+    """A new handle for one slot. A computed number that is out of range picks slot 0."""
+
+    name = "pto.multi_tile_get"
+    source = operand_def(MultiTileBufType)
+    slot = operand_def(INDEX)
+    result = result_def(TileBufType)
+    assembly_format = "$source `` `[` $slot `]` attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: SSAValue, slot: SSAValue) -> None:
+        assert isinstance(source.type, MultiTileBufType)
+        super().__init__(operands=[source, slot], result_types=[source.type.tile])
+
+    def verify_(self) -> None:
+        slots = self.source.type
+        assert isinstance(slots, MultiTileBufType)
+        if self.result.type != slots.tile:
+            raise VerifyException(f"the result must have the type of a slot, {slots.tile}")
+        slot = syntax.literal(self.slot)
+        if slot is not None and slot not in range(slots.count):
+            raise VerifyException(f"there is no slot {slot}: they are 0 to {slots.count - 1}")
 
 
 @irdl_op_definition

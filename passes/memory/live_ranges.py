@@ -19,6 +19,7 @@ from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.memory.addresses import constant_of
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
+_TILES = (pto.TileBufType, pto.MultiTileBufType)
 _OVERWRITTEN = (Role.DEST, Role.TMP)
 _PARTIAL_WRITES = ("set_element", "gather_compare", "gather_mask", "merge_lists")
 _LINE_WRITES = ("iota", "row_sum", "row_max", "col_sum", "col_max")
@@ -36,7 +37,7 @@ class LiveRange:
 def live_ranges(
     kernel: FuncOp, graph: CallGraph
 ) -> tuple[dict[Operation, LiveRange], list[Operation]]:
-    """The range of each `alloc_tile` that is used, and the op at each step."""
+    """The range of each allocation that is used, and the op at each step."""
     walk = _Walk(graph, _allocations_named(graph.reachable_ops(kernel), graph))
     walk.visit(kernel.body.block)
     for allocation, loops in walk.loops_of_first_use.items():
@@ -80,11 +81,11 @@ def _allocations_named(
     followers: dict[SSAValue, list[SSAValue]] = {}
     for op in ops:
         for source, follower in _flows(op, graph):
-            if isinstance(follower.type, pto.TileBufType):
+            if isinstance(follower.type, _TILES):
                 followers.setdefault(source, []).append(follower)
     named: dict[SSAValue, set[Operation]] = {}
     for op in ops:
-        pending: list[SSAValue] = [op.result] if isinstance(op, pto.AllocTileOp) else []
+        pending: list[SSAValue] = [*op.results] if isinstance(op, pto.AllocOp) else []
         while pending:
             value = pending.pop()
             if op not in named.setdefault(value, set()):
@@ -165,7 +166,7 @@ def _only_names(op: Operation) -> bool:
     """Whether the op handles tiles without touching their memory."""
     return isinstance(
         op, scf.YieldOp | scf.ConditionOp | pto.SetValidShapeOp | pto.GetValidShapeOp
-    ) or any(isinstance(result.type, pto.TileBufType) for result in op.results)
+    ) or any(isinstance(result.type, _TILES) for result in op.results)
 
 
 def _overwrites(op: pto.TileOp, dest: SSAValue) -> bool:

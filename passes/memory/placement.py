@@ -13,14 +13,14 @@ from ascendir.dialects.target import Chip, Space
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.errors import unsupported
-from ascendir.passes.lowering.pto.layout import tile_bytes
+from ascendir.passes.lowering.pto.layout import allocated_bytes
 from ascendir.passes.memory.addresses import bounds_of
 from ascendir.passes.memory.in_place import in_place_leaders, merge_chains
 from ascendir.passes.memory.live_ranges import live_ranges
 from ascendir.passes.memory.packing import Arena, Buffer, pack, peak
 from ascendir.passes.memory.scratch import add_scratch_tiles
 
-_Allocation = pto.AllocTileOp | pto.ReserveBufferOp
+_Allocation = pto.AllocOp | pto.ReserveBufferOp
 
 
 def place_tiles(module: ModuleOp, chip: Chip) -> None:
@@ -58,18 +58,18 @@ def place_tiles(module: ModuleOp, chip: Chip) -> None:
 
 
 def _is_unplaced(op: Operation) -> bool:
-    if isinstance(op, pto.AllocTileOp):
+    if isinstance(op, pto.AllocOp):
         return op.addr is None
     return isinstance(op, pto.ReserveBufferOp) and op.base is None
 
 
 def _space(op: _Allocation) -> Space:
-    return op.result.type.space if isinstance(op, pto.AllocTileOp) else op.space.space
+    return op.tile.space if isinstance(op, pto.AllocOp) else op.space.space
 
 
 def _size(op: _Allocation, chip: Chip) -> int:
-    if isinstance(op, pto.AllocTileOp):
-        return tile_bytes(op.result.type, chip)
+    if isinstance(op, pto.AllocOp):
+        return allocated_bytes(op.allocated, chip)
     return op.size.value.data
 
 
@@ -77,7 +77,7 @@ def _bytes_of(op: _Allocation, chip: Chip, addresses: Mapping[_Allocation, int])
     """All the bytes that an allocation with an address may cover."""
     if op in addresses:
         bounds = (addresses[op], addresses[op])
-    elif isinstance(op, pto.AllocTileOp):
+    elif isinstance(op, pto.AllocOp):
         bounds = bounds_of(op.operands[0])
     else:
         bounds = (op.base.value.data, op.base.value.data) if op.base is not None else None
@@ -138,8 +138,8 @@ def _write_address(op: _Allocation, address: int) -> None:
         return
     constant = arith.ConstantOp(IntegerAttr(address, i64))
     constant.result.name_hint = f"c{address}_i64"
-    placed = pto.AllocTileOp(op.result.type, constant.result, op.valid_row, op.valid_col)
+    placed = type(op)(op.allocated, constant.result, op.valid_row, op.valid_col)
     placed.attributes = op.attributes | placed.attributes
     constant.location = placed.location = op.location
-    placed.result.name_hint = op.result.name_hint
+    placed.results[0].name_hint = op.results[0].name_hint
     Rewriter.replace_op(op, [constant, placed])

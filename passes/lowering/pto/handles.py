@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import prod
 
+from xdsl.dialects import arith
 from xdsl.dialects.builtin import StringAttr, i64
 from xdsl.ir import SSAValue
 
@@ -11,7 +12,13 @@ from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Space
 from ascendir.passes.lowering.builder import INDEX
 from ascendir.passes.lowering.pto.context import NO_ADDRESS, Context, RuleTable
-from ascendir.passes.lowering.pto.layout import flat, tile_window, view_type, with_valid_shape
+from ascendir.passes.lowering.pto.layout import (
+    flat,
+    slot_stride,
+    tile_window,
+    view_type,
+    with_valid_shape,
+)
 from ascendir.passes.lowering.windows import Indices, Window, dense_strides
 
 RULES = RuleTable()
@@ -47,9 +54,10 @@ def _indices(context: Context, sources: Sequence[SSAValue]) -> Indices:
     return tuple(map(context.builder.index, sources))
 
 
-@RULES.rule(pto.AllocTileOp)
-def lower_alloc_tile(context: Context, op: pto.AllocTileOp) -> None:
-    builder, tile, address = context.builder, op.result.type, op.addr
+@RULES.rule(pto.AllocOp)
+def lower_alloc_tile(context: Context, op: pto.AllocOp) -> None:
+    """The handle of a multi-buffer tile is that of its first slot."""
+    builder, tile, address = context.builder, op.tile, op.addr
     if address is None:
         raise builder.unsupported(
             "the tile has no address, and sync is only right for one placement",
@@ -61,7 +69,30 @@ def lower_alloc_tile(context: Context, op: pto.AllocTileOp) -> None:
     if isinstance(semantics, StringAttr) and semantics.data == "subview":
         # The type is the parent's, for its strides, but the address lies inside the parent.
         window = window._replace(shape=valid, extent=valid)
-    builder.bind(op.result, window.handle)
+    builder.bind(op.results[0], window.handle)
+
+
+def _slot_number(context: Context, source: SSAValue, count: int) -> Index:
+    """PTOAS compares the number with each slot's but the first, which is thus the default."""
+    scalars, slot = context.scalars, context.builder.index(source)
+    if isinstance(slot, int):
+        return slot if 0 <= slot < count else 0
+    if isinstance(slot.owner, arith.RemUIOp):
+        if 0 < context.builder.constants.get(slot.owner.rhs, 0) <= count:
+            return slot
+    number: Index = 0
+    for candidate in range(1, count):
+        number = scalars.select(scalars.equal(slot, candidate), candidate, number)
+    return number
+
+
+@RULES.rule(pto.MultiTileGetOp)
+def lower_multi_tile_get(context: Context, op: pto.MultiTileGetOp) -> None:
+    slots, first = op.source.type, context.window(op.source)
+    assert isinstance(slots, pto.MultiTileBufType)
+    slot = _slot_number(context, op.slot, slots.count)
+    address = context.scalars.add(first.address, context.scalars.mul(slot, slot_stride(slots.tile)))
+    context.builder.bind(op.result, first._replace(address=address).handle)
 
 
 @RULES.rule(pto.DeclareTileOp)

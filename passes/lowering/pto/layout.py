@@ -16,6 +16,7 @@ BLOCK_BYTES = 32
 BYTE = IntegerType(8, Signedness.UNSIGNED)
 
 _BOX_LINES = 16
+_MATRIX_ALIGNMENT = 512
 _MATRIX_SPACES = (Space.L0A, Space.L0B, Space.L0C)
 
 
@@ -68,6 +69,18 @@ def tile_bytes(tile: TileBufType, chip: Chip) -> int:
         assert isinstance(stride, int)
         count += (length - 1) // step * stride
     return count * window.element_bytes
+
+
+def slot_stride(tile: TileBufType) -> int:
+    """The bytes from one slot of a multi-buffer tile to the next, as PTOAS lays them out."""
+    alignment = _MATRIX_ALIGNMENT if tile.space in _MATRIX_SPACES else BLOCK_BYTES
+    return tile.size_in_bytes + -tile.size_in_bytes % alignment
+
+
+def allocated_bytes(allocated: TileBufType | pto.MultiTileBufType, chip: Chip) -> int:
+    if isinstance(allocated, TileBufType):
+        return tile_bytes(allocated, chip)
+    return (allocated.count - 1) * slot_stride(allocated.tile) + tile_bytes(allocated.tile, chip)
 
 
 def with_valid_shape(
