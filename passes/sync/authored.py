@@ -1,0 +1,154 @@
+"""The flags and barriers that an author wrote, in the groups that can only go together."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+from xdsl.utils.disjoint_set import DisjointSet
+
+from ascendir.dialects import aicore
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.graph import FlagStep
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.pairing import flag_groups
+from ascendir.passes.analysis.tree import Barrier, Statement
+from ascendir.passes.build import Build
+from ascendir.passes.diagnostics import Status, status_of
+from ascendir.passes.verify.bookkeeping import bookkeeping_faults
+from ascendir.passes.verify.flags import flag_faults
+
+TextOf = Callable[[Operation], Hashable | None]
+"""The text that a source op was made from, which goes for all of its ops or for none.
+
+None if it cannot be deleted.
+"""
+
+_SYNC_OPS = frozenset(
+    {
+        *(f"aicore.{name}" for name in ("set_flag", "wait_flag", "barrier")),
+        *(f"ascendc.{name}" for name in ("set_flag", "wait_flag", "pipe_barrier")),
+        *(f"pto.{name}_flag{suffix}" for name in ("set", "wait") for suffix in ("", "_dyn")),
+        *(f"pto.{name}" for name in ("record_event", "wait_event", "barrier", "barrier_sync")),
+    }
+)
+_WORK = (aicore.Instruction, aicore.StoreOp)
+
+
+@dataclass(eq=False)
+class SyncGroup:
+    ops: list[Operation]
+    """Of the source."""
+    statements: dict[Analysis, list[Statement]]
+    """What they became in each kernel."""
+
+
+def itself(op: Operation) -> Hashable:
+    return op
+
+
+def has_broken_flags(analysis: Analysis) -> bool:
+    """Such a fault ends its paths, so that the graph says nothing of what follows."""
+    return status_of([*flag_faults(analysis), *bookkeeping_faults(analysis)]) is not Status.OK
+
+
+def authored_ops(built: Build) -> dict[Operation, list[Operation]]:
+    """Each lowered op that is the author's to delete, with the source ops that go with it."""
+    sources: dict[Operation, list[Operation]] = {}
+    for function in built.lowered.module.ops:
+        assert isinstance(function, FuncOp)
+        for op in function.walk():
+            if isinstance(op, aicore.FlagOp | aicore.BarrierOp) and _is_authored(op, built):
+                sources[op] = _with_idle_wait(op, built.lowered.origins[op].op)
+    kept = {sources[op][0] for op in _outer_barriers(built, sources) if sources[op]}
+    return {op: ops for op, ops in sources.items() if ops and ops[0] not in kept}
+
+
+def sync_groups(built: Build, text_of: TextOf = itself) -> list[SyncGroup]:
+    """In the order of the text. Sync that no path reaches is in none."""
+    sources = authored_ops(built)
+    texts = DisjointSet[Hashable]([None])
+    members: list[tuple[Hashable, Analysis, Statement]] = []
+    known: set[Hashable] = {None}
+
+    def join(first: Hashable, others: Iterable[Hashable]) -> None:
+        for text in (first, *others):
+            if text not in known:
+                known.add(text)
+                texts.add(text)
+            texts.union(first, text)
+
+    for analysis in built.analyses:
+        if has_broken_flags(analysis):
+            ops = (op for each in analysis.kernel.body.walk() for op in sources.get(each.op, ()))
+            join(None, map(text_of, ops))
+            continue
+        for group, is_framework in _groups_in(analysis):
+            parts = [
+                text_of(op) if op else None for each in group for op in sources.get(each.op, [None])
+            ]
+            join(None if is_framework else parts[0], parts)
+            members += ((parts[0], analysis, each) for each in group)
+    groups: defaultdict[Hashable, SyncGroup] = defaultdict(lambda: SyncGroup([], {}))
+    for text, analysis, statement in sorted(members, key=lambda each: each[2].before.position):
+        if not texts.connected(text, None):
+            group = groups[texts.find(text)]
+            group.ops += sources[statement.op]
+            group.statements.setdefault(analysis, []).append(statement)
+    return [SyncGroup(list(dict.fromkeys(each.ops)), each.statements) for each in groups.values()]
+
+
+def _groups_in(analysis: Analysis) -> Iterator[tuple[list[Statement], bool]]:
+    """Each with whether it is a queue's or a library's, as its ids show even after lowering."""
+    steps = [step for node in analysis.graph.nodes for step in node.steps]
+    framework = {
+        step.statement
+        for step in steps
+        if isinstance(step, FlagStep) and step.name.id >= aicore.LIBRARY_ID
+    }
+    for flags in flag_groups(analysis.graph):
+        yield list(flags), not framework.isdisjoint(flags)
+    for barrier in dict.fromkeys(step for step in steps if isinstance(step, Barrier)):
+        yield [barrier], False
+
+
+def _is_authored(op: Operation, built: Build) -> bool:
+    source = built.lowered.origins[op].op
+    if source.name not in _SYNC_OPS or aicore.IMPLICIT in op.attributes:
+        return False
+    around = source.parent_op()
+    while around is not None and not isinstance(around, aicore.SealedOp):
+        around = around.parent_op()
+    return around is None
+
+
+def _with_idle_wait(op: Operation, source: Operation) -> list[Operation]:
+    """Ascend C's set within one pipe is a barrier, and its wait leaves no trace. Empty if lost."""
+    if not (isinstance(op, aicore.BarrierOp) and source.name == "ascendc.set_flag"):
+        return [source]
+    wait = source.next_op
+    while wait is not None and wait.properties != source.properties:
+        wait = wait.next_op
+    return [source, wait] if wait is not None and wait.name == "ascendc.wait_flag" else []
+
+
+def _outer_barriers(
+    built: Build, authored: dict[Operation, list[Operation]]
+) -> Iterator[Operation]:
+    """A barrier on all pipes before a kernel's work, or after it, is there for the caller."""
+    for function in built.lowered.module.ops:
+        ops = list(function.walk())
+        for ordered in (ops, ops[::-1]):
+            for op in ordered:
+                if isinstance(op, _WORK):
+                    break
+                is_full = isinstance(op, aicore.BarrierOp) and op.pipe.data is Pipe.ALL
+                if is_full and op in authored and not _is_in_loop(op):
+                    yield op
+                    break
+
+
+def _is_in_loop(op: Operation) -> bool:
+    parent = op.parent_op()
+    return parent is not None and (parent.name in ("scf.for", "scf.while") or _is_in_loop(parent))

@@ -1,0 +1,85 @@
+"""`--resync`: drop the flags and barriers within each core, and plan anew."""
+
+from dataclasses import dataclass, replace
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ascendir.dialects import aicore
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.build import Build, build
+from ascendir.passes.diagnostics import Finding, FindingsError, Note, Status
+from ascendir.passes.lowering import chip_of
+from ascendir.passes.memory import place_tiles
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.authored import (
+    TextOf,
+    authored_ops,
+    has_broken_flags,
+    itself,
+    sync_groups,
+)
+from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.sync.exposure import may_meet_others, polls, to_caller, to_other_cores
+from ascendir.passes.sync.outside_order import OutsideOrder
+from ascendir.passes.sync.removal import remove
+from ascendir.passes.sync.spelling import spelling_of
+from ascendir.passes.verify.verify_sync import check_without_races
+
+
+@dataclass(frozen=True)
+class ResyncPass(AutoSyncPass):
+    """Replaces the flags and barriers that order a core's own accesses by planned ones."""
+
+    name = "resync"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        strip_sync(module, self)
+        return super().run(module)
+
+
+def strip_sync(module: ModuleOp, options: BuildOptions) -> None:
+    """Drops what `auto-sync` can replace, which has to follow. Tiles are placed first."""
+    place_tiles(module, chip_of(module, options.target))
+    built = build(module, options)
+    remove(replaceable_ops(built, closes=spelling_of(module).closes))
+
+
+def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> list[Operation]:
+    """The author's sync, but for what gives an outside order that no data dependence gives.
+
+    `closes` says that the plan will end with a barrier on all pipes, which serves the caller.
+    """
+    built.refuse_faults()
+    lowered = built.lowered.module
+    is_alone = not may_meet_others(lowered)
+    every = list(dict.fromkeys(op for ops in authored_ops(built).values() for op in ops))
+    # Once lowered, a queue's flags differ from the author's only by their ids.
+    has_queues = any(op.name.startswith("aicore.") for op in every) and any(
+        isinstance(op, aicore.QueueOp) for op in lowered.walk()
+    )
+    if not every or (is_alone and closes and not has_queues):
+        return every
+    if broken := [each for each in built.analyses if has_broken_flags(each)]:
+        if not is_alone or has_queues or any(text_of(op) is None for op in every):
+            raise _unknown_intent(broken[0])
+        return every
+    is_polled = any(polls(analysis.kernel) for analysis in built.analyses)
+    orders: dict[Analysis, OutsideOrder] = {}
+    for analysis in built.analyses:
+        exposures = list(to_other_cores(analysis.kernel, is_polled=is_polled))
+        exposures += () if closes else to_caller(analysis.kernel, shares_core=False)
+        orders[analysis] = OutsideOrder(analysis.graph, exposures, replans=True)
+    ops: list[Operation] = []
+    for group in sync_groups(built, text_of):
+        if all(orders[each].allows(sync) for each, sync in group.statements.items()):
+            for analysis, statements in group.statements.items():
+                orders[analysis].drop(statements)
+            ops += group.ops
+    return ops
+
+
+def _unknown_intent(analysis: Analysis) -> FindingsError:
+    note = Note("mend this first: until then it cannot be told which of the flags have to stay")
+    faults = (each for each in check_without_races(analysis) if each.status is not Status.OK)
+    return FindingsError(*(replace(each, notes=(*each.notes, note)) for each in faults))
