@@ -233,12 +233,19 @@ class Relevance:
                 if _is_curved(loop) and cut_of(exit_condition(loop)).form in self._cuts:
                     self._need_cut(loop.condition, last)
                 step = step_of(loop)
+                if not (entry.terms or step.terms) and self._has_cursor(loop):
+                    # A short loop may end before its cursor comes round.
+                    if (last_trip := entry.offset // step.offset) < _PEELED_TRIPS:
+                        self._need_cut(trip - last_trip, last)
                 if step.terms and cut_of(step * trip).form in self._cuts:
                     # Only a positive step takes the induction variable away from its start.
                     self._need_cut(step - 1, last)
             for form, anchors in ends.items():
                 self._peel(form, anchors)
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
+
+    def _has_cursor(self, loop: Loop) -> bool:
+        return not self.is_coarse and any(each.atom in self.moduli for each in loop.carried)
 
     def _peel(self, form: Poly, anchors: list[int]) -> None:
         """Counting to a cut near either end of a loop takes every trip between the two."""

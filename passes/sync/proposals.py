@@ -32,11 +32,13 @@ class Proposer:
         self._can_rotate = can_rotate
         self._periods = dict(analysis.graph.moduli)
         self._consumers: defaultdict[tuple[Access, Pipe, Loop | None], list[Access]]
+        self._refills: defaultdict[object, list[Race]]
 
     def propose(self, races: Iterable[Race]) -> list[Item]:
         needs: defaultdict[tuple[Access, Pipe], list[Race]] = defaultdict(list)
-        self._consumers = defaultdict(list)
-        for race in races:
+        self._consumers, self._refills = defaultdict(list), defaultdict(list)
+        for race in map(_sunk, races):
+            self._refills[_refill(race)].append(race)
             needs[race.later.statement, race.earlier.pipe].append(race)
             key = race.earlier.statement, race.later.pipe, _carrier(race)
             if race.later.statement not in self._consumers[key][-1:]:
@@ -93,12 +95,21 @@ class Proposer:
     def _cutter(self, pipes: tuple[Pipe, Pipe], races: list[Race], beside: Statement) -> Cutter:
         """Besides the access itself, it serves its counterparts on the other side of branches."""
         consumer = races[0].later.statement
+        carrier = _carrier(races[0])
+
+        def is_counterpart(other: Access) -> bool:
+            return (
+                isinstance(beside, Branch) and beside.encloses(other) and _exclude(consumer, other)
+            )
+
+        alike = (each for race in races if carrier for each in self._refills[_refill(race)])
+        races = [*races, *(race for race in alike if is_counterpart(race.later.statement))]
         producers = list({race.earlier.statement: None for race in races})
         others = (
             other
             for producer in producers
-            for other in self._consumers[producer, consumer.pipe, _carrier(races[0])]
-            if isinstance(beside, Branch) and beside.encloses(other) and _exclude(consumer, other)
+            for other in self._consumers[producer, consumer.pipe, carrier]
+            if is_counterpart(other)
         )
         return Cutter(self._workload, pipes, producers, [consumer, *others])
 
@@ -192,6 +203,34 @@ def _carrier(race: Race) -> Loop | None:
     """An access before a loop is on no earlier trip of it, however often the path went round."""
     loop = race.carrier
     return loop if loop and loop.encloses(race.earlier.statement) else None
+
+
+def _sunk(race: Race) -> Race:
+    """Moves a race between two runs of an inner loop onto that loop's own back edge.
+
+    If one of the two has the same bytes on all of its trips, a flag that goes round in there orders
+    nothing that is free to overlap. Unlike one outside, it holds up no op before the consumer.
+    """
+    carrier, (first, second, _) = _carrier(race), race.clash
+    loops = [
+        each for each in race.later.statement.block.loops if each.encloses(race.earlier.statement)
+    ]
+    if carrier is None or carrier is loops[-1] or race.trips > 1 or loops[-1].header:
+        return race
+    if min(first.footprint.depth, second.footprint.depth) >= loops[-1].counter.depth:
+        return race
+    return race._replace(carrier=loops[-1])
+
+
+def _refill(race: Race) -> object:
+    """What the races have in common that concern one buffer on the sides of a branch."""
+    return (
+        race.earlier.pipe,
+        race.later.pipe,
+        _carrier(race),
+        race.trips,
+        race.clash.later.footprint,
+    )
 
 
 def _holds(block: Block, statement: Statement) -> bool:
