@@ -245,7 +245,8 @@ class Relevance:
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
 
     def _has_cursor(self, loop: Loop) -> bool:
-        return not self.is_coarse and any(each.atom in self.moduli for each in loop.carried)
+        atoms = [loop.counter, *(each.atom for each in loop.carried)]
+        return not self.is_coarse and any(atom in self.moduli for atom in atoms)
 
     def _peel(self, form: Poly, anchors: list[int]) -> None:
         """Counting to a cut near either end of a loop takes every trip between the two."""
