@@ -2,7 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint
+SHARED ?= ../shared
+
+.PHONY: demo test lint bench
 
 demo: $(INSTALLED)
 	$(BIN)/ascend-opt --auto-sync --explain examples/double_buffer.pto
@@ -10,6 +12,9 @@ demo: $(INSTALLED)
 test: lint
 	$(BIN)/pytest -q -n auto --dist loadfile
 	$(BIN)/lit -sv test
+
+bench: $(INSTALLED)
+	$(BIN)/python benchmarks/bench.py $(SHARED)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -3,6 +3,7 @@
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +47,7 @@ class Kernel:
         return Kernel(lowered, program, replace(self.launch, scalars=scalars, buffers=buffers))
 
 
+@cache
 def launches() -> dict[str, Mapping[str, Any]]:
     """By the kernel's path below the corpus's `input` folder."""
     folders = tomllib.loads(LAUNCHES.read_text())

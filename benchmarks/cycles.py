@@ -1,0 +1,131 @@
+"""Runs our sync and the vendor's through one cycle model, with the same launches."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from statistics import geometric_mean
+from typing import NamedTuple
+
+from corpus import Kernel, launches, prepare
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.passes.build import build
+from ascendir.passes.options import DEFAULTS
+from ascendir.passes.sync.authored import authored_ops
+from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.sync.redundancy import individually_redundant
+from ascendir.passes.verify.verify_sync import VerifySyncPass
+from ascendir.text import parse_module
+
+_OWN_ORDERING = re.compile(r"pto\.(comm\.|fence|barrier)")
+_TOLERANCE = 1.02
+_WORST_ALLOWED = 1.25
+_CASE_TRIPS = 16
+
+
+class Placement(NamedTuple):
+    """One way to synchronize a kernel."""
+
+    sync_ops: int
+    removable: int
+    """The ops of the barriers and flag groups that could each be deleted alone."""
+    cycles: float | None
+    bound: float | None
+
+    @property
+    def ratio(self) -> float:
+        assert self.cycles and self.bound
+        return self.cycles / self.bound
+
+
+class Row(NamedTuple):
+    name: str
+    is_plain: bool
+    ours: Placement
+    vendor: Placement | None
+    doubts: list[str]
+    """The overlaps that the checker can neither show nor rule out, where our sync costs much."""
+
+
+def _read(path: Path) -> ModuleOp:
+    return parse_module(path.read_text(), str(path))
+
+
+def _placement(module: ModuleOp, kernel: Kernel | None) -> Placement:
+    built = build(module, DEFAULTS)
+    sync_ops = {op for ops in authored_ops(built).values() for op in ops}
+    removable = sum(map(len, individually_redundant(built)))
+    timing = kernel.run(with_data=False).timing if kernel else None
+    return Placement(len(sync_ops), removable, timing and timing.cycles, timing and timing.bound)
+
+
+def measure(corpus: Path, name: str) -> Row:
+    """`name` is a path below the corpus's `input` folder."""
+    path, table = corpus / "input" / name, launches().get(name)
+    module = _read(path)
+    AutoSyncPass().run(module)
+    kernel = None if table is None else prepare(module, table, auto_sync=False)
+    ours, vendor, doubts = _placement(module, kernel), None, list[str]()
+    if (theirs := corpus / "insert-sync" / name).exists():
+        vendor = _placement(_read(theirs), kernel and kernel.variant(theirs))
+    if kernel and ours.ratio > _WORST_ALLOWED:
+        found = VerifySyncPass().run(_read(path))
+        doubts = [
+            f"line {each.position.line}: {each.message}"
+            for each in found
+            if each.position and each.code.value == "possible-race"
+        ]
+    return Row(name, not _OWN_ORDERING.search(path.read_text()), ours, vendor, doubts)
+
+
+def measure_case(path: Path) -> float:
+    """Cycles over the bound."""
+    table = {"args": {"n": _CASE_TRIPS}} if "%n:" in path.read_text() else {}
+    timing = prepare(_read(path), table).run(with_data=False).timing
+    assert timing is not None
+    return timing.cycles / timing.bound
+
+
+def timed_pairs(rows: Sequence[Row]) -> list[tuple[Row, Placement]]:
+    """The kernels that have a launch and an output of the vendor's, with that output."""
+    return [(row, row.vendor) for row in rows if row.vendor and row.vendor.cycles]
+
+
+def report(rows: Sequence[Row], cases: dict[str, float]) -> Iterator[str]:
+    both = [(row.ours, row.vendor) for row in rows if row.vendor]
+    plain = [(row.ours, vendor) for row, vendor in timed_pairs(rows) if row.is_plain]
+    ratios = [[each.ratio for each in side] for side in zip(*plain, strict=True)]
+    means = [geometric_mean(side) for side in ratios]
+    sides = list(zip(*both, strict=True))
+    table = {
+        f"cycles over the bound, geometric mean of {len(plain)} plain kernels": [
+            f"{mean:.3f}" for mean in means
+        ],
+        "the worst of them": [f"{max(side):.2f}" for side in ratios],
+        f"sync ops in {len(both)} kernels": [sum(p.sync_ops for p in side) for side in sides],
+        "removable sync ops": [sum(p.removable for p in side) for side in sides],
+    }
+    yield f"{'Sync, in modelled cycles':66}{'ours':>8}{'vendor':>8}"
+    yield from (f"  {label:64}{ours:>8}{vendor:>8}" for label, (ours, vendor) in table.items())
+    yield f"  our excess is {(means[0] - 1) / (means[1] - 1):.0%} of the vendor's"
+    yield f"  removable in all {len(rows)} of our outputs: {sum(r.ours.removable for r in rows)}"
+    worst = max(cases, key=cases.__getitem__)
+    yield f"  the worst of {len(cases)} small cases: {cases[worst]:.2f} ({worst})"
+    yield from _outliers(rows)
+
+
+def _outliers(rows: Sequence[Row]) -> Iterator[str]:
+    plain = sorted((r for r, _ in timed_pairs(rows) if r.is_plain), key=lambda r: -r.ours.ratio)
+    yield "The plain kernels furthest from their bound"
+    for row in plain[:5]:
+        yield f"  {row.ours.ratio:5.2f}  {row.name}"
+        yield from (f"         {doubt}" for doubt in row.doubts)
+    yield f"More than {_TOLERANCE - 1:.0%} slower than the vendor's"
+    for row, vendor in timed_pairs(rows):
+        ours = row.ours
+        assert ours.cycles and vendor.cycles
+        if ours.cycles > _TOLERANCE * vendor.cycles:
+            yield (
+                f"  {row.name}: {ours.cycles:.0f} cycles on a bound of {ours.bound:.0f}, "
+                f"against {vendor.cycles:.0f} on {vendor.bound:.0f}"
+            )
