@@ -33,6 +33,7 @@ class Code(StrEnum):
     FLAG_ID = "flag-id"
     FLAG_PAIR = "flag-pair"
     LIBRARY_FLAG = "library-flag"
+    REDUNDANT_SYNC = "redundant-sync"
     WRONG_CORE = "wrong-core"
     BARRIER = "barrier"
     OUT_OF_BOUNDS = "out-of-bounds"

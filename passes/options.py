@@ -14,6 +14,8 @@ class BuildOptions:
     allow_last_aic: bool = False
     """Lets a cube group end at `aiv_count`, one past the vendor's published bound."""
     explain: bool = False
+    warn_redundant: bool = False
+    """Whether `verify-sync` points at the sync that `prune-sync` would remove."""
 
 
 DEFAULTS = BuildOptions()

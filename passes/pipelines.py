@@ -11,6 +11,18 @@ def _auto_sync() -> type[KernelPass]:
     return AutoSyncPass
 
 
+def _prune_sync() -> type[KernelPass]:
+    from ascendir.passes.sync.prune_sync import PruneSyncPass
+
+    return PruneSyncPass
+
+
+def _resync() -> type[KernelPass]:
+    from ascendir.passes.sync.resync import ResyncPass
+
+    return ResyncPass
+
+
 def _cce_auto_sync() -> type[KernelPass]:
     from ascendir.passes.ascendc.cce_auto_sync import CceAutoSyncPass
 
@@ -37,6 +49,8 @@ def _lower() -> type[KernelPass]:
 
 PASSES: dict[str, Callable[[], type[KernelPass]]] = {
     "auto-sync": _auto_sync,
+    "prune-sync": _prune_sync,
+    "resync": _resync,
     "cce-auto-sync": _cce_auto_sync,
     "verify-sync": _verify_sync,
     "place-tiles": _place_tiles,

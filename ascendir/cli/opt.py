@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -54,6 +55,21 @@ def _numbers(
     expose_value=False,
     help="Report faults in the sync, and change nothing.",
 )
+@click.option(
+    "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
+)
+@click.option(
+    "--prune-sync",
+    is_flag=True,
+    expose_value=False,
+    help="Remove the flags and barriers that order nothing.",
+)
+@click.option(
+    "--resync",
+    is_flag=True,
+    expose_value=False,
+    help="Drop the flags and barriers within a core, and plan anew.",
+)
 @click.option("--lower", is_flag=True, expose_value=False, help="Lower to the aicore dialect.")
 @click.option(
     "-p",
@@ -91,7 +107,7 @@ def _numbers(
     callback=_numbers,
     help="Fix a scalar argument or a tiling field of C++. Others stay unknown.",
 )
-@click.option("--diff", is_flag=True, help="Print the sync added to C++ as a patch, with headers.")
+@click.option("--diff", is_flag=True, help="Print the changes to C++ as a patch, with headers.")
 @click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
 @click.option(
     "--may-alias",
@@ -139,6 +155,7 @@ def main(
     diff: bool,
     log: Path | None,
     explain: bool,
+    warn_redundant: bool,
     may_alias: tuple[str, ...],
     output: str | None,
     output_dir: Path | None,
@@ -158,6 +175,7 @@ def main(
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
     options = BuildOptions(target, may_alias, not is_share_off, aiv_count, allow_last_aic, explain)
+    options = replace(options, warn_redundant=warn_redundant)
     if is_share_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
     settings = SourceSettings(defines, include_dirs, includes, entry, tiling_key, args)
@@ -173,10 +191,15 @@ def main(
         only_verifies = names == {"verify-sync"}
         changing = names - {"verify-sync"}
         patches = changing and changing.issubset(PATCHING_PASSES) and all(map(is_source, files))
+        if warn_redundant and "verify-sync" not in names:
+            raise click.UsageError("--warn-redundant needs --verify-sync")
         if diff and len(files) > 1:
             raise click.UsageError("--diff takes one file at a time, since two may share a header")
         if diff and not patches:
-            raise click.UsageError("--diff shows what --auto-sync or --cce-auto-sync adds to C++")
+            raise click.UsageError(
+                "--diff shows what --auto-sync or --cce-auto-sync adds to C++, "
+                "or what --prune-sync or --resync changes in it"
+            )
         prints_ir = not only_verifies or output is not None or output_dir is not None
         job = Job(
             passes,

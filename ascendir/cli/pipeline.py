@@ -14,6 +14,8 @@ from ascendir.passes.pipelines import PASSES
 
 _FLAG_PASSES = {
     "auto_sync": "auto-sync",
+    "prune_sync": "prune-sync",
+    "resync": "resync",
     "cce_auto_sync": "cce-auto-sync",
     "verify_sync": "verify-sync",
     "lower": "lower-to-aicore",

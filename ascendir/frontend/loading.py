@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
@@ -15,6 +15,7 @@ from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.syntax import Unit, parse_unit
 from ascendir.frontend.variants import (
     choose_variants,
+    every_variant,
     missing_settings,
     undefined_types,
 )
@@ -32,6 +33,8 @@ class SourceFile:
     options: BuildOptions
     overrides: Mapping[str, str] = field(default_factory=dict[str, str])
     """Texts to read in place of these files."""
+    takes_all: bool = False
+    """Adds the variants that the settings leave out, and takes every argument as unknown."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,9 @@ def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
     variants, needs = choose_variants(unit, settings, for_run=for_run)
     if needs:
         raise missing_settings([*needs, *undefined_types(unit).values()])
+    if source.takes_all:
+        settings = replace(settings, args={})
+        variants = every_variant(unit, settings)
     try:
         translation = translate(unit, variants, settings, source.options)
     except FindingsError as error:

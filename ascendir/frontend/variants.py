@@ -3,6 +3,8 @@
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
@@ -54,6 +56,22 @@ def choose_variants(
                 needs.append(Need("--tiling-key N", reason, entry.position))
         variants += [Variant(text, key) for text in texts for key in keys]
     return variants, [*needs, *_tiling_type(unit), *_unset_macros(unit)]
+
+
+def every_variant(unit: Unit, settings: SourceSettings) -> list[Variant]:
+    """Those that the source spells out, and those of the settings for every key."""
+    variants: dict[tuple[str, int | None], Variant] = {}
+    for entry, key in product((settings.entry, ()), (settings.tiling_key, None)):
+        chosen, _ = choose_variants(
+            unit, replace(settings, entry=entry, tiling_key=key), for_run=False
+        )
+        for each in chosen:
+            # A key that is no constant can only be the one that was given.
+            each_key = settings.tiling_key if each.tiling_key is None else each.tiling_key
+            variants.setdefault(
+                (each.entry.replace(" ", ""), each_key), Variant(each.entry, each_key)
+            )
+    return list(variants.values())
 
 
 def undefined_types(unit: Unit) -> dict[str, Need]:

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 from xdsl.utils.disjoint_set import DisjointSet
 
@@ -16,6 +15,7 @@ from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier, Statement
 from ascendir.passes.build import Build
 from ascendir.passes.diagnostics import Status, status_of
+from ascendir.passes.lowering.sync_ops import is_plain_sync, ops_of_barrier
 from ascendir.passes.verify.bookkeeping import bookkeeping_faults
 from ascendir.passes.verify.flags import flag_faults
 
@@ -25,14 +25,6 @@ TextOf = Callable[[Operation], Hashable | None]
 None if it cannot be deleted.
 """
 
-_SYNC_OPS = frozenset(
-    {
-        *(f"aicore.{name}" for name in ("set_flag", "wait_flag", "barrier")),
-        *(f"ascendc.{name}" for name in ("set_flag", "wait_flag", "pipe_barrier")),
-        *(f"pto.{name}_flag{suffix}" for name in ("set", "wait") for suffix in ("", "_dyn")),
-        *(f"pto.{name}" for name in ("record_event", "wait_event", "barrier", "barrier_sync")),
-    }
-)
 _WORK = (aicore.Instruction, aicore.StoreOp)
 
 
@@ -53,21 +45,24 @@ def has_broken_flags(analysis: Analysis) -> bool:
     return status_of([*flag_faults(analysis), *bookkeeping_faults(analysis)]) is not Status.OK
 
 
-def authored_ops(built: Build) -> dict[Operation, list[Operation]]:
+def authored_ops(built: Build, text_of: TextOf = itself) -> dict[Operation, list[Operation]]:
     """Each lowered op that is the author's to delete, with the source ops that go with it."""
     sources: dict[Operation, list[Operation]] = {}
-    for function in built.lowered.module.ops:
-        assert isinstance(function, FuncOp)
-        for op in function.walk():
-            if isinstance(op, aicore.FlagOp | aicore.BarrierOp) and _is_authored(op, built):
-                sources[op] = _with_idle_wait(op, built.lowered.origins[op].op)
-    kept = {sources[op][0] for op in _outer_barriers(built, sources) if sources[op]}
-    return {op: ops for op, ops in sources.items() if ops and ops[0] not in kept}
+    kept: set[Hashable] = {None}
+    for op in built.lowered.module.walk():
+        if isinstance(op, aicore.FlagOp | aicore.BarrierOp) and _is_authored(op, built):
+            source = built.lowered.origins[op].op
+            if ops := ops_of_barrier(source) if isinstance(op, aicore.BarrierOp) else [source]:
+                sources[op] = ops
+            else:
+                kept.add(text_of(source))
+    kept.update(text_of(sources[op][0]) for op in _outer_barriers(built, sources))
+    return {op: ops for op, ops in sources.items() if kept.isdisjoint(map(text_of, ops))}
 
 
 def sync_groups(built: Build, text_of: TextOf = itself) -> list[SyncGroup]:
     """In the order of the text. Sync that no path reaches is in none."""
-    sources = authored_ops(built)
+    sources = authored_ops(built, text_of)
     texts = DisjointSet[Hashable]([None])
     members: list[tuple[Hashable, Analysis, Statement]] = []
     known: set[Hashable] = {None}
@@ -115,22 +110,12 @@ def _groups_in(analysis: Analysis) -> Iterator[tuple[list[Statement], bool]]:
 
 def _is_authored(op: Operation, built: Build) -> bool:
     source = built.lowered.origins[op].op
-    if source.name not in _SYNC_OPS or aicore.IMPLICIT in op.attributes:
+    if not is_plain_sync(source) or aicore.IMPLICIT in op.attributes:
         return False
     around = source.parent_op()
     while around is not None and not isinstance(around, aicore.SealedOp):
         around = around.parent_op()
     return around is None
-
-
-def _with_idle_wait(op: Operation, source: Operation) -> list[Operation]:
-    """Ascend C's set within one pipe is a barrier, and its wait leaves no trace. Empty if lost."""
-    if not (isinstance(op, aicore.BarrierOp) and source.name == "ascendc.set_flag"):
-        return [source]
-    wait = source.next_op
-    while wait is not None and wait.properties != source.properties:
-        wait = wait.next_op
-    return [source, wait] if wait is not None and wait.name == "ascendc.wait_flag" else []
 
 
 def _outer_barriers(

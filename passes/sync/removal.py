@@ -7,10 +7,7 @@ from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
 
-_WITHOUT_EFFECT = frozenset(
-    f"ascendc.{name}" for name in ("pipe.fetch_event_id", "ascend_is_aic", "ascend_is_aiv")
-)
-_WRAPPERS = frozenset({"scf.if", "scf.for", "pto.section.cube", "pto.section.vector"})
+from ascendir.passes.lowering.sync_ops import only_gives_values, only_runs_regions
 
 
 @contextmanager
@@ -37,7 +34,7 @@ def remove(ops: Iterable[Operation]) -> None:
         owners = [value.owner for value in op.operands if isinstance(value.owner, Operation)]
         Rewriter.erase_op(op)
         doomed |= {owner: None for owner in owners if _is_unused(owner)}
-        if parent.name in _WRAPPERS and not parent.results:
+        if only_runs_regions(parent):
             empty = [all(each.has_trait(IsTerminator) for each in r.walk()) for r in parent.regions]
             if all(empty):
                 doomed[parent] = None
@@ -46,5 +43,4 @@ def remove(ops: Iterable[Operation]) -> None:
 
 
 def _is_unused(op: Operation) -> bool:
-    is_pure = op.dialect_name() == "arith" or op.name in _WITHOUT_EFFECT
-    return is_pure and all(result.first_use is None for result in op.results)
+    return only_gives_values(op) and all(result.first_use is None for result in op.results)

@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
+from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.build import Build, build
 from ascendir.passes.diagnostics import Finding, FindingsError, Note, Status
@@ -22,6 +23,7 @@ from ascendir.passes.sync.authored import (
 from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.passes.sync.exposure import may_meet_others, polls, to_caller, to_other_cores
 from ascendir.passes.sync.outside_order import OutsideOrder
+from ascendir.passes.sync.planner import closing_barrier
 from ascendir.passes.sync.removal import remove
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.verify.verify_sync import check_without_races
@@ -53,7 +55,7 @@ def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> 
     built.refuse_faults()
     lowered = built.lowered.module
     is_alone = not may_meet_others(lowered)
-    every = list(dict.fromkeys(op for ops in authored_ops(built).values() for op in ops))
+    every = list({op: None for ops in authored_ops(built, text_of).values() for op in ops})
     # Once lowered, a queue's flags differ from the author's only by their ids.
     has_queues = any(op.name.startswith("aicore.") for op in every) and any(
         isinstance(op, aicore.QueueOp) for op in lowered.walk()
@@ -61,7 +63,10 @@ def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> 
     if not every or (is_alone and closes and not has_queues):
         return every
     if broken := [each for each in built.analyses if has_broken_flags(each)]:
-        if not is_alone or has_queues or any(text_of(op) is None for op in every):
+        is_stuck = any(text_of(op) is None for ops in authored_ops(built).values() for op in ops)
+        serves_caller = not closes and any(map(_may_await_stores, authored_ops(built, text_of)))
+        is_closed = all(closing_barrier(each.kernel) for each in built.analyses)
+        if not is_alone or has_queues or is_stuck or (serves_caller and not is_closed):
             raise _unknown_intent(broken[0])
         return every
     is_polled = any(polls(analysis.kernel) for analysis in built.analyses)
@@ -77,6 +82,13 @@ def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> 
                 orders[analysis].drop(statements)
             ops += group.ops
     return ops
+
+
+def _may_await_stores(op: Operation) -> bool:
+    stores = (Pipe.MTE3, Pipe.FIX, Pipe.ALL)
+    if isinstance(op, aicore.FlagOp):
+        return op.destination.data is Pipe.S and op.source.data in stores
+    return isinstance(op, aicore.BarrierOp) and op.pipe.data in stores
 
 
 def _unknown_intent(analysis: Analysis) -> FindingsError:

@@ -22,6 +22,7 @@ from ascendir.passes.options import BuildOptions
 from ascendir.passes.verify.bookkeeping import bookkeeping_faults
 from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.hardware import hardware_faults
+from ascendir.passes.verify.locks import lock_faults
 from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.races import race_faults
 from ascendir.passes.verify.scalar_cache import unflushed_stores
@@ -50,6 +51,11 @@ class VerifySyncPass(KernelPass, BuildOptions):
             if status_of(found + built.findings) is Status.OK:
                 found.append(_verdict(analysis, found, built))
             findings += found
+        if self.warn_redundant and status_of(findings) is Status.OK:
+            # It checks its own results with this module.
+            from ascendir.passes.sync.prune_sync import needless_sync, warnings_for
+
+            findings += warnings_for(needless_sync(module, built, findings))
         return list(dict.fromkeys(findings))
 
 
@@ -66,6 +72,7 @@ def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
     findings = [
         *hardware_faults(analysis),
         *flag_faults(analysis),
+        *lock_faults(analysis),
         *pool_faults(analysis),
         *bookkeeping_faults(analysis),
         *more,

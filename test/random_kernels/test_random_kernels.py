@@ -17,13 +17,18 @@ import pytest
 from hypothesis import HealthCheck, given, seed, settings
 from kernel_generator import MAX_COUNT, kernels, scalars
 from queue_generator import queue_kernels
+from xdsl.rewriter import InsertPoint, Rewriter
 
+from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
 from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, FindingsError
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.sync.prune_sync import PruneSyncPass
+from ascendir.passes.sync.resync import ResyncPass
+from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.verify.verify_sync import check
 from ascendir.sim.engine import simulate
 from ascendir.sim.launch import Launch, Schedule, select_program
@@ -93,10 +98,10 @@ def without(ops):
         following.parent.insert_op_before(op, following)
 
 
-def synchronize(module, kernel, random):
+def synchronize(module, kernel, random, sync_pass=AutoSyncPass):
     """The output is clean in the checker and the simulator, and computes the in-order result."""
     # The pass gives the checker's findings on its own output.
-    assert AutoSyncPass(**kernel.options).run(module) == []
+    assert sync_pass(**kernel.options).run(module) == []
     run = simulator_of(module, kernel)
     for launch in launches(random):
         hostile, intended = run(*launch, Schedule.HOSTILE), run(*launch, Schedule.IN_ORDER)
@@ -122,6 +127,32 @@ def compare_verdicts(module, kernel, random, counts):
                 is_reported = bool(reported & ANSWERS[finding.code])
                 assert is_reported, f"missed {finding}\nwith {launch} in\n{print_module(module)}"
     counts["mutants that the simulator faults"] += bool(found)
+
+
+def add_needless_sync(module, random):
+    """Barriers and adjacent flags anywhere, as a cautious author writes them."""
+    spelling = spelling_of(module)
+    places = [op for op in module.walk() if op.name.endswith(SYNC_OPS + QUEUE_CALLS)]
+    for place in random.sample(places, min(len(places), 4)):
+        source, destination = random.sample([Pipe.MTE2, Pipe.V, Pipe.MTE3], 2)
+        ops = [spelling.barrier(random.choice([source, Pipe.ALL]))]
+        if random.random() < 0.5:
+            ops = [spelling.flag(raises, source, destination, 5) for raises in (True, False)]
+        ids = [value.owner for op in ops for value in op.operands]
+        Rewriter.insert_op([*ids, *ops], InsertPoint.before(place))
+
+
+def take_sync_away(module, kernel, random, counts):
+    """Pruned and resynced kernels are as right as synchronized ones."""
+    add_needless_sync(module, random)
+    if check(analysis_of(module, kernel)):
+        # The added flag's id was in use, or its pipes are not this core's.
+        return
+    size = sum(op.name.endswith(SYNC_OPS) for op in module.walk())
+    sync_pass = random.choice([PruneSyncPass, PruneSyncPass, ResyncPass])
+    synchronize(module, kernel, random, sync_pass)
+    counts["pruned or resynced"] += 1
+    counts["with less sync"] += sum(op.name.endswith(SYNC_OPS) for op in module.walk()) < size
 
 
 def examine(kernel, counts):
@@ -150,6 +181,8 @@ def examine(kernel, counts):
     once = print_module(module)
     AutoSyncPass(**kernel.options).run(module)
     assert print_module(module) == once, "a second run changes the kernel"
+    if random.random() < 0.5:
+        take_sync_away(module, kernel, random, counts)
 
 
 @pytest.fixture
@@ -206,3 +239,4 @@ def test_inserter_checker_and_simulator_agree(strategy, suffix, count):
     assert counts["kernels not proved"] <= 0.15 * counts["kernels"]
     assert counts["mutants not proved"] <= 0.15 * counts["mutants"]
     assert counts["mutants that the simulator faults"] >= 0.4 * counts["mutants"]
+    assert counts["with less sync"] >= 0.5 * counts["pruned or resynced"] > 0
