@@ -15,6 +15,7 @@ from ascendir.sim.faults import Stop
 from ascendir.sim.flags import Barrier, Drain, Mailbox, Set, Wait
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.lane import Issue, Job, Lane
+from ascendir.sim.locks import Locks
 from ascendir.sim.machine import Machine
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import Source, Track
@@ -47,6 +48,7 @@ class Core:
         # A pair's pool has given out the ids of its raised symbolic flags, and those on hold.
         self._raised_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._held_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
+        self._locks = Locks()
         self._held_by: Lane | None = None
         self._program: Iterator[None] = iter(())
 
@@ -165,6 +167,12 @@ class Core:
             self._raised_ids[sender, receiver].discard(flag_id)
         return self._issue(receiver, Wait(source, flag))
 
+    def lock(self, source: Source, pipe: Pipe, lock_id: int, *, waits: bool) -> bool:
+        return self._issue(pipe, self._locks.acquire(source, pipe, lock_id, waits=waits))
+
+    def unlock(self, source: Source, pipe: Pipe, lock_id: int) -> bool:
+        return self._issue(pipe, self._locks.release(source, pipe, lock_id))
+
     def barrier(self, source: Source, pipe: Pipe) -> bool:
         if pipe is Pipe.ALL:
             return self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=True))
@@ -208,6 +216,8 @@ class Core:
         if self.flush(source, None):
             yield
         self.is_finished = True
+        for taker, finding in self._locks.leaks().items():
+            self.machine.log.findings.setdefault((Code.FLAG_LEAK, taker), finding)
         for flag in self._flags.values():
             if flag.unmatched > 0 and (setter := flag.last_set):
                 message = f"the flag {flag.name} that is set here is still up when the kernel ends"

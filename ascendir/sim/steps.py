@@ -104,6 +104,8 @@ class Steps:
                 act = Core.set_flag if isinstance(op, aicore.SetFlagOp) else Core.wait_flag
                 flag = self._registers[op.id]
                 return lambda r: act(r[0], source, *pipes, r[flag])
+            case aicore.LockingOp() if self._with_sync:
+                return self._lock(op, source)
             case aicore.BarrierOp() if self._with_sync:
                 pipe = Pipe.ALL if op.pipe.data is Pipe.ALL else self._pipe(op.pipe.data, source)
                 return lambda r: Core.barrier(r[0], source, pipe)
@@ -124,7 +126,7 @@ class Steps:
             case aicore.FlushCacheOp():
                 line = self._registers[op.view] if op.view else None
                 return lambda r: Core.flush(r[0], source, None if line is None else r[line])
-            case aicore.FlagOp() | aicore.BarrierOp() | aicore.FenceOp():
+            case aicore.FlagOp() | aicore.LockingOp() | aicore.BarrierOp() | aicore.FenceOp():
                 return None
             case _:
                 raise refusal(
@@ -136,6 +138,13 @@ class Steps:
             problem = f"needs the pipe {pipe}, which an {self._chip.name} {self._kind} core lacks"
             raise FindingsError(Stop(Code.WRONG_CORE, source, problem).finding)
         return pipe
+
+    def _lock(self, op: aicore.LockingOp, source: Source) -> Step:
+        pipe, lock_id = self._pipe(op.pipe.data, source), self._registers[op.id]
+        if not isinstance(op, aicore.LockOp):
+            return lambda r: Core.unlock(r[0], source, pipe, r[lock_id])
+        waits = op.no_wait is None
+        return lambda r: Core.lock(r[0], source, pipe, r[lock_id], waits=waits)
 
     def _instruction(self, op: aicore.Instruction, source: Source) -> Step | None:
         operation = op.operation.data

@@ -82,7 +82,7 @@ def _steering_operands(op: Operation) -> Iterable[SSAValue]:
         return op.lb, op.ub, op.step
     if isinstance(op, scf.IfOp | scf.ConditionOp):
         return op.operands[:1]
-    steers = aicore.ViewOp | aicore.FlagOp | aicore.SignalOp | aicore.AwaitOp
+    steers = aicore.ViewOp | aicore.FlagOp | aicore.LockingOp | aicore.SignalOp | aicore.AwaitOp
     return op.operands if isinstance(op, steers) else ()
 
 

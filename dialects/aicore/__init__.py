@@ -56,6 +56,7 @@ from ascendir.dialects.aicore.instructions import (
     StoreOp,
     VectorOp,
 )
+from ascendir.dialects.aicore.locks import LOCK_IDS, LockingOp, LockOp, UnlockOp
 from ascendir.dialects.aicore.queue_state import (
     MAX_BUFFERS,
     QueueAction,
@@ -72,10 +73,12 @@ AICore = Dialect(
     [
         ViewOp,
         CopyOp,
+        UnlockOp,
         VectorOp,
         CubeOp,
         ScalarOp,
         LoadOp,
+        LockOp,
         StoreOp,
         SealedOp,
         SetFlagOp,
@@ -109,6 +112,7 @@ __all__ = [
     "FIRST_SUBBLOCK_ONLY",
     "IMPLICIT",
     "LIBRARY_ID",
+    "LOCK_IDS",
     "MAX_BUFFERS",
     "TARGET",
     "USABLE_IDS",
@@ -130,6 +134,8 @@ __all__ = [
     "LaunchValue",
     "LaunchValueOp",
     "LoadOp",
+    "LockOp",
+    "LockingOp",
     "PublishOp",
     "QueueAction",
     "QueueFault",
@@ -143,6 +149,7 @@ __all__ = [
     "StoreOp",
     "SyncAllOp",
     "Until",
+    "UnlockOp",
     "VectorOp",
     "ViewOp",
     "ViewType",

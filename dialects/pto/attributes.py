@@ -177,6 +177,12 @@ class NotifyOpAttr(KeywordAttr, SpacedOpaqueSyntaxAttribute):
 
 
 @irdl_attr_definition
+class ReduceOpAttr(KeywordAttr, SpacedOpaqueSyntaxAttribute):
+    name = "pto.reduce_op"
+    KEYWORDS = ("sum", "max", "min")
+
+
+@irdl_attr_definition
 class WaitCmpAttr(KeywordAttr, SpacedOpaqueSyntaxAttribute):
     name = "pto.wait_cmp"
     KEYWORDS = ("eq", "ne", "gt", "ge", "lt", "le")
@@ -225,6 +231,7 @@ ATTRIBUTES: tuple[type[Attribute], ...] = (
     NotifyOpAttr,
     PipeAttr,
     PipeEventTypeAttr,
+    ReduceOpAttr,
     SyncAllModeAttr,
     SyncCoreTypeAttr,
     SyncOpTypeAttr,
@@ -241,8 +248,19 @@ ATTRIBUTES: tuple[type[Attribute], ...] = (
     _define("relu_pre_mode", "no_relu normal_relu scalar_relu vector_relu pwl", _SPACED),
     _define("round_mode", "NONE RINT ROUND FLOOR CEIL TRUNC ODD CAST_RINT", _SPACED),
     _define("saturation_mode", "ON OFF", _SPACED),
+    _define("tinsert_mode", "split2 split4"),
+    _define("coalesce", "row elem", _SPACED),
+    _define("gather_oob", "undefined clamp wrap zero", _SPACED),
+    _define("scatter_oob", "undefined skip clamp wrap", _SPACED),
+    _define("scatter_atomic_op", "none add max min", _SPACED),
+    _define("scatter_conflict", "default last", _SPACED),
+    _define("print_format", "width8_precision4 width8_precision2 width10_precision6", _SPACED),
+    _define("quant_type", "INT8_SYM INT8_ASYM MXFP8 MXFP4_E2M1", _SPACED),
+    _define("quant_scale_alg", "ocp nv", _SPACED),
+    _define("mx_group_axis", "axis0 axis1", _SPACED),
+    _define("vec_store_mode", "nd nz", _SPACED),
     *(
         _define(f"{function}_precision", "default high_precision", _SPACED)
-        for function in ("div", "exp", "log", "recip", "rsqrt", "sqrt")
+        for function in ("div", "exp", "fmod", "log", "pow", "recip", "rem", "rsqrt", "sqrt")
     ),
 )

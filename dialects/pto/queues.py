@@ -6,7 +6,7 @@ vector cores gets half of it.
 
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, i64
+from xdsl.dialects.builtin import IndexType, IntegerAttr, f32, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -26,7 +26,7 @@ from ascendir.dialects.pto.fields import FieldsOp
 from ascendir.dialects.pto.syntax import INDEX
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.pto.types import PipeType, TensorViewType
-from ascendir.dialects.target import Core
+from ascendir.dialects.target import Core, Space
 
 
 def _parse_subblock(parser: Parser) -> list[SSAValue]:
@@ -98,6 +98,15 @@ class FreeOp(QueueOp):
     pipe_handle = operand_def(PipeType)
 
 
+@irdl_op_definition
+class AllocSlotOp(QueueOp):
+    """Points a declared view at the next empty slot, for the caller to fill and push."""
+
+    name = "pto.talloc"
+    entry = operand_def(TensorViewType)
+    pipe_handle = operand_def(PipeType)
+
+
 class CoreQueueOp(QueueOp):
     """Names its queue by the `id` of an `aic_` or `aiv_initialize_pipe` in the same function."""
 
@@ -109,6 +118,32 @@ class CoreQueueOp(QueueOp):
     @property
     def queue_id(self) -> int:
         return 0 if self.id is None else self.id.value.data
+
+
+class AllocSlotToOp(CoreQueueOp):
+    result = result_def(TensorViewType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        attributes = cls.parse_fields(parser) | parser.parse_optional_attr_dict()
+        parser.parse_punctuation("->")
+        return cls.create(attributes=attributes, result_types=[parser.parse_type()])
+
+    def print(self, printer: Printer) -> None:
+        super().print(printer)
+        syntax.print_result_type(printer, " -> ", self)
+
+
+@irdl_op_definition
+class AllocSlotToAivOp(AllocSlotToOp):
+    name = "pto.talloc_to_aiv"
+    CORE: ClassVar[Core] = Core.CUBE
+
+
+@irdl_op_definition
+class AllocSlotToAicOp(AllocSlotToOp):
+    name = "pto.talloc_to_aic"
+    CORE: ClassVar[Core] = Core.VECTOR
 
 
 class PushToOp(CoreQueueOp):
@@ -185,3 +220,44 @@ class FreeFromAicOp(FreeFromOp):
 class FreeFromAivOp(FreeFromOp):
     name = "pto.tfree_from_aiv"
     CORE: ClassVar[Core] = Core.CUBE
+
+
+class SetQuantOp(FieldsOp):
+    """Gives the factors by which FIX quantizes what is pushed into the queue `id` from now on."""
+
+    FIELDS: ClassVar[tuple[str, ...]] = ("id",)
+    id = opt_attr_def(IntegerAttr)
+
+    @property
+    def queue_id(self) -> int:
+        return 0 if self.id is None else self.id.value.data
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        with parser.in_parens():
+            operands = syntax.parse_typed_values(parser)
+        attributes = cls.parse_fields(parser) | parser.parse_optional_attr_dict()
+        return cls.create(operands=operands, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        with printer.in_parens():
+            syntax.print_typed_values(printer, self.operands)
+        printer.print_string(f" {{id = {self.queue_id}}}")
+        self.print_other_attributes(printer)
+
+
+@irdl_op_definition
+class SetQuantScalarOp(SetQuantOp):
+    name = "pto.set_quant_scalar"
+    scale = operand_def(f32)
+
+
+@irdl_op_definition
+class SetQuantVectorOp(SetQuantOp):
+    name = "pto.set_quant_vector"
+    scales = operand_def(TileBufType)
+
+    def verify_(self) -> None:
+        assert isinstance(self.scales.type, TileBufType)
+        if self.scales.type.space is not Space.FIXPIPE:
+            raise VerifyException("the factors must lie in a scaling tile")

@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, StringAttr
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.irdl import attr_def, irdl_op_definition, operand_def, result_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -141,3 +141,17 @@ class LocalArraySetOp(PTOOp):
     def verify_(self) -> None:
         _verify_rank(self.array, len(self.indices))
         _verify_element(self.array, self.value)
+
+
+@irdl_op_definition
+class PrintOp(PTOOp):
+    name = "pto.print"
+    format = attr_def(StringAttr)
+    value = operand_def()
+    assembly_format = "`ins` `` `(` $format `,` $value `:` type($value) `)` attr-dict"
+
+
+@irdl_op_definition
+class TrapOp(PTOOp):
+    name = "pto.trap"
+    assembly_format = "attr-dict"

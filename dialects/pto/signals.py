@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i32
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -11,6 +11,7 @@ from xdsl.irdl import (
     operand_def,
     opt_attr_def,
     opt_operand_def,
+    result_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -19,7 +20,6 @@ from xdsl.utils.exceptions import VerifyException
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import (
     AddressSpaceAttr,
-    AtomicTypeAttr,
     FenceScopeAttr,
     NotifyOpAttr,
     PipeAttr,
@@ -28,7 +28,6 @@ from ascendir.dialects.pto.attributes import (
     WaitCmpAttr,
 )
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
-from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.pto.types import PartitionViewType, PtrType, TensorViewType
 
 
@@ -72,6 +71,51 @@ class SyncSetOp(CrossCoreFlagOp):
 @irdl_op_definition
 class SyncWaitOp(CrossCoreFlagOp):
     name = "pto.sync.wait"
+
+
+@irdl_op_definition
+class SetCrossBlockOp(CrossCoreFlagOp):
+    """Among all cores of one kind."""
+
+    name = "pto.set_cross_block"
+
+
+@irdl_op_definition
+class WaitCrossBlockOp(CrossCoreFlagOp):
+    name = "pto.wait_cross_block"
+
+
+@irdl_op_definition
+class SetIntraBlockOp(CrossCoreFlagOp):
+    """Between a cube core and its vector cores: with both at once, or on A5 with one."""
+
+    name = "pto.set_intra_block"
+
+
+@irdl_op_definition
+class WaitIntraBlockOp(CrossCoreFlagOp):
+    name = "pto.wait_intra_block"
+
+
+@irdl_op_definition
+class SetFftsOp(PTOOp):
+    """Tells the core where the runtime keeps the flags between cores."""
+
+    name = "pto.set_ffts"
+    ptr = operand_def(PtrType)
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        ptr = parser.resolve_operand(name, syntax.parse_pointer_type(parser))
+        return cls.create(operands=[ptr], attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.ptr)
+        syntax.print_other_attributes(printer, self)
+        syntax.print_types_of(printer, self.operands)
 
 
 @irdl_op_definition
@@ -181,31 +225,12 @@ class CommWaitOp(SignalOp):
 
 
 @irdl_op_definition
-class CommPutOp(PTOOp):
-    """Copies `src` to `dst` on another device, through one staging tile or two in turn."""
+class CommTestOp(PTOOp):
+    """Compares the signal once, without waiting."""
 
-    name = "pto.comm.tput"
-    dst = operand_def(TensorViewType | PartitionViewType)
-    src = operand_def(TensorViewType | PartitionViewType)
-    ping = operand_def(TileBufType)
-    pong = opt_operand_def(TileBufType)
-    atomic_type = opt_attr_def(AtomicTypeAttr, attr_name="atomicType")
-
-    @classmethod
-    def parse(cls, parser: Parser) -> Self:
-        with parser.in_parens():
-            dst = parser.parse_unresolved_operand()
-            parser.parse_punctuation(",")
-            src = parser.parse_unresolved_operand()
-            parser.parse_punctuation(",")
-            parser.parse_keyword("buf")
-            operands = syntax.parse_types_of(parser, [dst, src, *parser.parse_op_args_list()])
-        return cls.create(operands=operands, attributes=parser.parse_optional_attr_dict())
-
-    def print(self, printer: Printer) -> None:
-        with printer.in_parens():
-            syntax.print_values(printer, self.operands[:2])
-            printer.print_string(", buf")
-            printer.print_operands(self.operands[2:])
-            syntax.print_types_of(printer, self.operands)
-        syntax.print_other_attributes(printer, self)
+    name = "pto.comm.ttest"
+    signal = operand_def(TensorViewType | PartitionViewType)
+    value = operand_def(IntegerType)
+    cmp = attr_def(WaitCmpAttr)
+    result = result_def(i1)
+    assembly_format = f"{SignalOp.assembly_format} `->` type($result)"

@@ -213,6 +213,22 @@ class ReshapeOp(PTOOp):
 
 
 @irdl_op_definition
+class BitcastOp(PTOOp):
+    """The bytes of a tile under another element type, with the same valid shape."""
+
+    name = "pto.bitcast"
+    source = operand_def(TileBufType)
+    result = result_def(TileBufType)
+    assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
+
+    def verify_(self) -> None:
+        source, result = self.source.type, self.result.type
+        assert isinstance(source, TileBufType)
+        if source.space is not result.space or source.size_in_bytes < result.size_in_bytes:
+            raise VerifyException("the result must lie within the bytes of its source")
+
+
+@irdl_op_definition
 class SetValidShapeOp(PTOOp):
     """Changes the handle in place: later ops on `source` see the new valid shape."""
 

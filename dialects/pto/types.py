@@ -169,7 +169,24 @@ class PipeType(ParametrizedAttribute, TypeAttribute):
     name = "pto.pipe"
 
 
+@irdl_attr_definition
+class AsyncSessionType(ParametrizedAttribute, TypeAttribute):
+    name = "pto.async_session"
+
+
+@irdl_attr_definition
+class AsyncEventType(ParametrizedAttribute, TypeAttribute):
+    name = "pto.async_event"
+
+
+@irdl_attr_definition
+class PrefetchContextType(ParametrizedAttribute, TypeAttribute):
+    name = "pto.prefetch_async_context"
+
+
 TYPES: tuple[type[Attribute], ...] = (
+    AsyncEventType,
+    AsyncSessionType,
     F4E1M2x2Type,
     F4E2M1x2Type,
     F8E8M0Type,
@@ -177,6 +194,7 @@ TYPES: tuple[type[Attribute], ...] = (
     LocalArrayType,
     PartitionViewType,
     PipeType,
+    PrefetchContextType,
     PtrType,
     TensorViewType,
 )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType
+from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -152,3 +152,78 @@ class PartitionViewOp(PTOOp):
         syntax.print_other_attributes(printer, self)
         syntax.print_types_of(printer, [self.source])
         syntax.print_result_type(printer, " -> ", self)
+
+
+@irdl_op_definition
+class DeclareGlobalOp(PTOOp):
+    """A view without memory, until `talloc` or `tpop` points it at a slot of a queue."""
+
+    name = "pto.declare_global"
+    result = result_def(TensorViewType)
+    assembly_format = "attr-dict `->` type($result)"
+
+
+class ViewQueryOp(PTOOp):
+    view = operand_def(TensorViewType | PartitionViewType)
+    dimension = operand_def(INDEX)
+    result = result_def(INDEX)
+    assembly_format = "$view `,` $dimension `:` type($view) `->` type($result) attr-dict"
+
+    def verify_(self) -> None:
+        assert isinstance(self.view.type, TensorViewType | PartitionViewType)
+        rank, dimension = len(self.view.type.shape), syntax.literal(self.dimension)
+        if dimension is not None and dimension not in range(rank):
+            raise VerifyException(f"a view of rank {rank} has no dimension {dimension}")
+
+
+@irdl_op_definition
+class GetViewDimOp(ViewQueryOp):
+    name = "pto.get_tensor_view_dim"
+
+
+@irdl_op_definition
+class GetViewStrideOp(ViewQueryOp):
+    name = "pto.get_tensor_view_stride"
+
+
+class PointerCastOp(PTOOp):
+    """A byte address under another type."""
+
+    source = operand_def(PtrType | IntegerType)
+    result = result_def(PtrType | IntegerType)
+
+    def verify_(self) -> None:
+        sides = (self.source.type, self.result.type)
+        if len({side.space for side in sides if isinstance(side, PtrType)}) != 1:
+            raise VerifyException("it converts to or from a pointer, and within one memory")
+
+    @classmethod
+    def parse(cls, parser: Parser) -> Self:
+        name, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
+        parser.parse_punctuation(":")
+        source = parser.resolve_operand(name, syntax.parse_pointer_type(parser))
+        parser.parse_punctuation("->")
+        result_types = [syntax.parse_pointer_type(parser)]
+        return cls.create(operands=[source], result_types=result_types, attributes=attributes)
+
+    def print(self, printer: Printer) -> None:
+        printer.print_string(" ")
+        printer.print_ssa_value(self.source)
+        syntax.print_other_attributes(printer, self)
+        syntax.print_types_of(printer, self.operands)
+        syntax.print_result_type(printer, " -> ", self)
+
+
+@irdl_op_definition
+class CastPtrOp(PointerCastOp):
+    name = "pto.castptr"
+
+
+@irdl_op_definition
+class IntToPtrOp(PointerCastOp):
+    name = "pto.inttoptr"
+
+
+@irdl_op_definition
+class PtrToIntOp(PointerCastOp):
+    name = "pto.ptrtoint"

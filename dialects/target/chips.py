@@ -37,6 +37,8 @@ class Chip:
     """From this many 16x16 result blocks on, a matmul may accumulate without a barrier."""
     compares_whole_repeats: bool = True
     """Whether a vector comparison rounds its count down to a multiple of 256 bytes."""
+    has_buffer_ids: bool = False
+    """Whether pipes can be ordered by taking an id in turn, as well as by flags."""
 
     def relays(self, core: Core, source: Pipe, destination: Pipe) -> list[Pipe]:
         """The pipes that can pass a flag on between two that have none of their own."""
@@ -95,6 +97,8 @@ A5 = Chip(
         Space.L0C: Memory(Core.CUBE, 256 * KB, 64),
         Space.BIAS: Memory(Core.CUBE, 4 * KB, 64),
         Space.FIXPIPE: Memory(Core.CUBE, 4 * KB, 128),
+        Space.L0A_MX: Memory(Core.CUBE, 4 * KB, 32),
+        Space.L0B_MX: Memory(Core.CUBE, 4 * KB, 32),
     },
     pipes={
         Core.VECTOR: _VECTOR_PIPES,
@@ -107,6 +111,7 @@ A5 = Chip(
     self_ordered=frozenset({Pipe.S, Pipe.V}),
     library_scratch=range(0),
     compares_whole_repeats=False,
+    has_buffer_ids=True,
     cores_share_local_memory=True,
     costs=A5_COSTS,
 )

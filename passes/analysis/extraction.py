@@ -28,6 +28,7 @@ from ascendir.passes.analysis.tree import (
     Gap,
     Group,
     Kernel,
+    Lock,
     Loop,
     Notice,
     QueueCall,
@@ -176,6 +177,9 @@ class _Extractor:
             case aicore.FlagOp():
                 raises = isinstance(op, aicore.SetFlagOp)
                 return Flag(op, raises, op.source.data, op.destination.data, self._index(op.id))
+            case aicore.LockingOp():
+                takes, waits = isinstance(op, aicore.LockOp), "no_wait" not in op.attributes
+                return Lock(op, takes, op.pipe.data, Pipe.ALL, self._index(op.id), waits)
             case aicore.BarrierOp():
                 return Barrier(op, op.pipe.data)
             case aicore.SignalOp() | aicore.SyncAllOp() | aicore.FlushCacheOp():

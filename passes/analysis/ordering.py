@@ -31,7 +31,7 @@ from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.conflicts import Clash, Conflicts
 from ascendir.passes.analysis.graph import Edge, FlagStep, Graph, Node, Site, Step, Turn
 from ascendir.passes.analysis.overlap import Certainty
-from ascendir.passes.analysis.tree import Barrier, Gap, Loop
+from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Loop
 
 
 class Action(Enum):
@@ -237,11 +237,23 @@ class Prover:
         return sought, observers
 
 
+def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
+    """An unlock signals to each other pipe, and a lock awaits the latest signal from each."""
+    own = lock.source
+    others = [pipe for pipe in Pipe if pipe not in (own, Pipe.ALL)]
+    if not lock.raises:
+        return [Sync(Action.SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
+    awaited = others if lock.waits else []
+    return [Sync(Action.WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
+
+
 def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:
     compiled: list[Site | Sync] = []
     for step in steps:
         if isinstance(step, Gap):
             compiled += planned.get(step, ())
+        elif isinstance(step, FlagStep) and isinstance(step.statement, Lock):
+            compiled += _lock_as_flags(step.statement, step.name.id)
         elif isinstance(step, FlagStep):
             flag = step.statement
             if flag.raises:

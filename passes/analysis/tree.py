@@ -97,6 +97,13 @@ class Flag(Statement):
 
 
 @dataclass(eq=False)
+class Lock(Flag):
+    """A lock raises the flag from its pipe to ALL, and an unlock lowers it: up means held."""
+
+    waits: bool
+
+
+@dataclass(eq=False)
 class Barrier(Statement):
     pipe: Pipe
 

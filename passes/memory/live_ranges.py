@@ -15,11 +15,14 @@ from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import pto
 from ascendir.dialects.pto import Role
+from ascendir.dialects.target import Chip
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.memory.addresses import constant_of
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _TILES = (pto.TileBufType, pto.MultiTileBufType)
+_PINNING = (pto.AssignOp, pto.BuildAsyncSessionOp, pto.SetQuantVectorOp, pto.TileAddressOp)
+"""After these, a tile's bytes may be used by ops that do not name it."""
 _OVERWRITTEN = (Role.DEST, Role.TMP)
 _PARTIAL_WRITES = ("set_element", "gather_compare", "gather_mask", "merge_lists")
 _LINE_WRITES = ("iota", "row_sum", "row_max", "col_sum", "col_max")
@@ -35,15 +38,20 @@ class LiveRange:
 
 
 def live_ranges(
-    kernel: FuncOp, graph: CallGraph
+    kernel: FuncOp, graph: CallGraph, chip: Chip | None = None
 ) -> tuple[dict[Operation, LiveRange], list[Operation]]:
-    """The range of each allocation that is used, and the op at each step."""
-    walk = _Walk(graph, _allocations_named(graph.reachable_ops(kernel), graph))
+    """The range of each allocation that is used, and the op at each step.
+
+    With a chip, a tmp that it leaves alone is not used.
+    """
+    walk = _Walk(graph, _allocations_named(graph.reachable_ops(kernel), graph), chip)
     walk.visit(kernel.body.block)
     for allocation, loops in walk.loops_of_first_use.items():
         # What is read after a loop may have been written on any of its trips.
         live = walk.ranges[allocation]
         live.first = min([live.first, *(loop.first for loop in loops if live.last > loop.last)])
+    for allocation in walk.pinned:
+        walk.ranges[allocation] = LiveRange(0, len(walk.steps))
     return walk.ranges, walk.steps
 
 
@@ -65,7 +73,7 @@ def _flows(op: Operation, graph: CallGraph) -> Iterable[tuple[SSAValue, SSAValue
         test, body = op.before_region.block, op.after_region.block
         edges = [(op.operands, test.args), (passed(body), test.args)]
         edges += [(passed(test, 1), body.args), (passed(test, 1), op.results)]
-    elif isinstance(op, scf.IfOp):
+    elif isinstance(op, scf.IfOp | pto.FusionRegionOp):
         edges = [(passed(block), op.results) for region in op.regions for block in region.blocks]
     elif isinstance(op, CallOp):
         body = graph.callees[op].body.block
@@ -103,7 +111,10 @@ class _Loop:
 
 
 class _Walk:
-    def __init__(self, graph: CallGraph, named: dict[SSAValue, set[Operation]]) -> None:
+    def __init__(
+        self, graph: CallGraph, named: dict[SSAValue, set[Operation]], chip: Chip | None
+    ) -> None:
+        self._chip = chip
         self._graph = graph
         self._named = named
         self._loops: list[_Loop] = []
@@ -111,6 +122,7 @@ class _Walk:
         """On every path to here: the step of a write that left nothing of the earlier data."""
         self.ranges: dict[Operation, LiveRange] = {}
         self.loops_of_first_use: dict[Operation, tuple[_Loop, ...]] = {}
+        self.pinned: set[Operation] = set()
         self.steps: list[Operation] = []
 
     def visit(self, block: Block) -> None:
@@ -122,6 +134,8 @@ class _Walk:
                 self._visit_regions(op)
             elif isinstance(op, pto.TileOp):
                 self._visit_tile_op(op)
+            elif isinstance(op, _PINNING):
+                self.pinned |= self._named.get(op.operands[0], set())
             elif not _only_names(op):
                 for operand in op.operands:
                     self._use(operand, reads=True)
@@ -145,7 +159,8 @@ class _Walk:
     def _visit_tile_op(self, op: pto.TileOp) -> None:
         operands = list(zip(op.roles, op.operands, strict=True))
         for role, operand in operands:
-            self._use(operand, reads=role not in _OVERWRITTEN)
+            if role is not Role.TMP or self._chip is None or op.writes_tmp(self._chip):
+                self._use(operand, reads=role not in _OVERWRITTEN)
         for role, operand in operands:
             if role is Role.DEST and _overwrites(op, operand):
                 self._overwritten_at[operand.owner] = len(self.steps) - 1
@@ -165,7 +180,13 @@ class _Walk:
 def _only_names(op: Operation) -> bool:
     """Whether the op handles tiles without touching their memory."""
     return isinstance(
-        op, scf.YieldOp | scf.ConditionOp | pto.SetValidShapeOp | pto.GetValidShapeOp
+        op,
+        scf.YieldOp
+        | scf.ConditionOp
+        | pto.YieldOp
+        | pto.ValidExtentOp
+        | pto.SetValidShapeOp
+        | pto.GetValidShapeOp,
     ) or any(isinstance(result.type, _TILES) for result in op.results)
 
 

@@ -35,7 +35,7 @@ def place_tiles(module: ModuleOp, chip: Chip) -> None:
     # A function that several kernels call is placed with the first, and is fixed for the others.
     addresses: dict[_Allocation, int] = {}
     for kernel in kernels:
-        ranges, steps = live_ranges(kernel, graph)
+        ranges, steps = live_ranges(kernel, graph, chip)
         allocations = [op for op in graph.reachable_ops(kernel) if isinstance(op, _Allocation)]
         for space in chip.memories:
             here = [op for op in allocations if _space(op) is space]
@@ -52,6 +52,7 @@ def place_tiles(module: ModuleOp, chip: Chip) -> None:
                     buffers[op] = Buffer(_size(op, chip), -1 - len(buffers), -1 - len(buffers))
             if buffers:
                 taken = [_bytes_of(op, chip, addresses) for op in here if op not in buffers]
+                taken += _bytes_without_allocation(steps, space, chip)
                 addresses |= _place(buffers, taken, space, chip, steps)
     for op, address in addresses.items():
         _write_address(op, address)
@@ -81,13 +82,36 @@ def _bytes_of(op: _Allocation, chip: Chip, addresses: Mapping[_Allocation, int])
         bounds = bounds_of(op.operands[0])
     else:
         bounds = (op.base.value.data, op.base.value.data) if op.base is not None else None
+    return _covered(op, bounds, _size(op, chip))
+
+
+def _bytes_without_allocation(steps: Sequence[Operation], space: Space, chip: Chip) -> list[range]:
+    taken: list[range] = []
+    for op in steps:
+        if isinstance(op, pto.AssignOp) and op.result.type.space is space:
+            taken.append(_covered(op, bounds_of(op.addr), allocated_bytes(op.result.type, chip)))
+        elif isinstance(op, pto.MakePrefetchContextOp) and space is Space.UB:
+            taken.append(op.SCRATCH)
+    return taken
+
+
+def _covered(op: Operation, bounds: tuple[int, int] | None, size: int) -> range:
     if bounds is None:
         raise unsupported(
             op,
             "this tile's address is computed, so other tiles cannot be placed clear of it",
             "give every tile of this memory an address, or none",
         )
-    return range(bounds[0], bounds[1] + _size(op, chip))
+    return range(bounds[0], bounds[1] + size)
+
+
+def _may_use_library_scratch(op: Operation) -> bool:
+    """A row broadcast without a tmp does, and so may an extraction within UB into boxes."""
+    if not isinstance(op, pto.TileOp):
+        return False
+    if op.operation == "extract" and op.route == (Space.UB, Space.UB):
+        return op.tile_in(pto.Role.DEST).slayout is not pto.BoxLayout.NONE_BOX
+    return op.operation.startswith("row_expand_") and pto.Role.TMP not in op.roles
 
 
 def _place(
@@ -106,6 +130,9 @@ def _place(
     leaders = in_place_leaders(buffers, steps)
     chains = merge_chains(buffers, leaders)
     addresses = pack(list(chains.values()), arena)
+    if addresses is None and scratch and not any(map(_may_use_library_scratch, steps)):
+        arena = arena._replace(taken=taken)
+        addresses = pack(list(chains.values()), arena)
     if addresses is None:
         raise FindingsError(_overflow(chains, arena, space, steps))
     of_chain = dict(zip(chains, addresses, strict=True))

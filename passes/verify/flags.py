@@ -7,9 +7,10 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.graph import FlagName, FlagStep, Node, Site, Step
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.analysis.tree import Lock, Statement
 from ascendir.passes.analysis.wording import describe_path, path_to
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.verify.locks import lock_faults
 
 LIBRARY_FLAGS = (FlagName(Pipe.V, Pipe.S, 0), FlagName(Pipe.S, Pipe.V, 0))
 """What an op marked `may_use_scalar_flags` may set and await."""
@@ -23,6 +24,8 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
     found: dict[tuple[Code, Statement], Finding] = {}
 
     def report(code: Code, statement: Statement, message: str, *notes: Note) -> None:
+        if isinstance(statement, Lock):
+            return
         severity = Severity.WARNING if code is Code.LIBRARY_FLAG else Severity.ERROR
         notes = (*analysis.call_notes(statement), *notes)
         found[code, statement] = Finding(code, message, position_of(statement.op), notes, severity)
@@ -51,7 +54,7 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
                         *(_path_note(node, None) if is_on_shortest_path else ()),
                         Note(f"to mend it, wait for {name} before the kernel returns"),
                     )
-    return list(found.values())
+    return [*found.values(), *lock_faults(analysis)]
 
 
 def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[Note, ...]]:

@@ -9,7 +9,7 @@ from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
 from ascendir.passes.analysis.graph import FlagStep
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.polynomial import ONE, ZERO
-from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Statement
+from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 _Fault = tuple[Code, str, str]
@@ -26,7 +26,7 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
     ]
     for steps in {id(node.steps): node.steps for node in analysis.graph.nodes}.values():
         for step in steps:
-            if isinstance(step, FlagStep) and not _exists(step.name.id, kernel):
+            if isinstance(step, FlagStep) and not _exists(step, kernel):
                 cause = f"names id {step.name.id}, which does not exist"
                 faults.append((step.statement, (Code.FLAG_ID, cause, f"use 0 to {EVENT_IDS - 1}")))
     checked: set[tuple[Window, bool]] = set()
@@ -55,9 +55,11 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
     ]
 
 
-def _exists(flag_id: int, kernel: Kernel) -> bool:
+def _exists(step: FlagStep, kernel: Kernel) -> bool:
+    """The ids of locks are for `locks.py` to check."""
+    flag_id = step.name.id
     is_symbolic = kernel.usable_ids is not None and flag_id >= aicore.FIRST_BORROWED_ID
-    return flag_id in range(EVENT_IDS) or is_symbolic
+    return flag_id in range(EVENT_IDS) or is_symbolic or isinstance(step.statement, Lock)
 
 
 def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
@@ -67,6 +69,8 @@ def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
     match statement:
         case Access() | Barrier():
             pipes = [statement.pipe]
+        case Lock():
+            pipes = [statement.source]
         case Flag():
             pipes = [statement.source, statement.destination]
         case _:
@@ -80,6 +84,8 @@ def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
             "names the pipe S, which takes no barrier",
             "remove it: S keeps its order",
         )
+    elif isinstance(statement, Lock):
+        return
     elif isinstance(statement, Flag) and (pipes[0], pipes[1]) not in chip.flag_pairs[core]:
         relays = chip.relays(core, *pipes) if pipes[0] is not pipes[1] else []
         way_out = f"pass it on through {' or '.join(relays)}" if relays else "use a barrier"

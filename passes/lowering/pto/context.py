@@ -1,6 +1,6 @@
 """What every PTO rule works with, and the table in which rules are found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 from typing import Any, TypeVar
 
@@ -8,12 +8,13 @@ from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.dialects.func import CallOp
 from xdsl.ir import Attribute, Operation, SSAValue
 
-from ascendir.dialects import aicore, pto
+from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index, LaunchValue
-from ascendir.dialects.target import Core, Pipe
+from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering.builder import INDEX, Builder, Cell
-from ascendir.passes.lowering.calls import CallGraph, nested_ops
+from ascendir.passes.lowering.calls import nested_ops
 from ascendir.passes.lowering.driver import Program
+from ascendir.passes.lowering.pto.sections import core_of, implied_cores, ops_within
 from ascendir.passes.lowering.scalars import Scalars
 from ascendir.passes.lowering.windows import Window
 
@@ -32,11 +33,6 @@ def instruction_on(pipe: Pipe) -> type[aicore.Instruction]:
     return _INSTRUCTIONS[pipe]
 
 
-def core_of(op: Operation, graph: CallGraph) -> Core | None:
-    """The one kind of core that runs a section, or a call of a function with a kind."""
-    return pto.only_core(graph.callees[op] if isinstance(op, CallOp) else op)
-
-
 class Context:
     def __init__(self, program: Program, builder: Builder) -> None:
         self.program = program
@@ -45,7 +41,12 @@ class Context:
         self.scalars = Scalars(builder)
         self.queues: dict[int, Cell] = {}
         """The queues that ops name by their `id`."""
+        self.quantization_factors: dict[int, Cell] = {}
+        """The bytes from which FIX takes them, for each queue that is given any."""
+        self.outermost_scope = builder.scope
         self.stack_top = 0
+        implied = implied_cores(program.kernel, program.graph)
+        self.left_to_other_core = {op for op, core in implied.items() if core is not program.core}
 
     @cached_property
     def program_ops(self) -> list[Operation]:
@@ -58,18 +59,30 @@ class Context:
             for op in skipped
             for inner in nested_ops(graph.callees[op] if isinstance(op, CallOp) else op)
         }
+        foreign.update(inner for op in self.left_to_other_core for inner in ops_within(op, graph))
         return [op for op in ops if op not in foreign]
 
     def window(self, source: SSAValue) -> Window:
         return Window.of(self.builder.cell(source).handle)
 
-    def view(
-        self, window: Window, named_after: SSAValue | None = None, owner: str | None = None
-    ) -> SSAValue:
+    def placed(self, window: Window) -> Window:
         if window.address == NO_ADDRESS:
             raise self.builder.unsupported(
                 "the declared tile has no address here", "pop into it before this op"
             )
+        return window
+
+    def choose(self, position: Index, options: Sequence[Index]) -> Index:
+        """The option at a position, or the first if there is no such position."""
+        chosen = options[0]
+        for number, option in enumerate(options[1:], 1):
+            chosen = self.scalars.select(self.scalars.equal(position, number), option, chosen)
+        return chosen
+
+    def view(
+        self, window: Window, named_after: SSAValue | None = None, owner: str | None = None
+    ) -> SSAValue:
+        self.placed(window)
         attributes: dict[str, Attribute] = {}
         if window.is_handover:
             attributes["handover"] = UNIT

@@ -1,7 +1,6 @@
 """Rules for the ops that name memory, and for the scalar unit's accesses to it."""
 
 from collections.abc import Sequence
-from math import prod
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import StringAttr, i64
@@ -22,8 +21,6 @@ from ascendir.passes.lowering.pto.layout import (
 from ascendir.passes.lowering.windows import Indices, Window, dense_strides
 
 RULES = RuleTable()
-
-_STACK_ALIGNMENT = 8
 
 
 def valid_shape(
@@ -50,6 +47,22 @@ def pointee(context: Context, pointer: SSAValue) -> Window:
     return Window.whole(stored_as, context.builder.index(pointer), (-1,), (1,))
 
 
+def root_of(value: SSAValue) -> SSAValue:
+    """The pointer that a view or another pointer was made from, as far as the text says."""
+    while isinstance(
+        value.owner, pto.AddPtrOp | pto.MakeTensorViewOp | pto.PartitionViewOp | pto.PointerCastOp
+    ):
+        value = value.owner.operands[0]
+    return value
+
+
+def slot_shape(context: Context, view: pto.TensorViewType) -> Indices:
+    shape = tuple(length for length in view.shape if length is not None)
+    if len(shape) != len(view.shape):
+        raise context.builder.unsupported("the slot's shape is unknown", "write it in the type")
+    return shape
+
+
 def _indices(context: Context, sources: Sequence[SSAValue]) -> Indices:
     return tuple(map(context.builder.index, sources))
 
@@ -74,16 +87,11 @@ def lower_alloc_tile(context: Context, op: pto.AllocOp) -> None:
 
 def _slot_number(context: Context, source: SSAValue, count: int) -> Index:
     """PTOAS compares the number with each slot's but the first, which is thus the default."""
-    scalars, slot = context.scalars, context.builder.index(source)
-    if isinstance(slot, int):
-        return slot if 0 <= slot < count else 0
-    if isinstance(slot.owner, arith.RemUIOp):
+    slot = context.builder.index(source)
+    if isinstance(slot, SSAValue) and isinstance(slot.owner, arith.RemUIOp):
         if 0 < context.builder.constants.get(slot.owner.rhs, 0) <= count:
             return slot
-    number: Index = 0
-    for candidate in range(1, count):
-        number = scalars.select(scalars.equal(slot, candidate), candidate, number)
-    return number
+    return context.choose(slot, range(count))
 
 
 @RULES.rule(pto.MultiTileGetOp)
@@ -102,6 +110,14 @@ def lower_declare_tile(context: Context, op: pto.DeclareTileOp) -> None:
     context.builder.bind(op.result, window.handle)
 
 
+@RULES.rule(pto.DeclareGlobalOp)
+def lower_declare_global(context: Context, op: pto.DeclareGlobalOp) -> None:
+    shape = slot_shape(context, op.result.type)
+    stored_as = view_type(Space.GM, op.result.type.element_type)
+    window = Window.whole(stored_as, NO_ADDRESS, shape, dense_strides(context.scalars, shape))
+    context.builder.bind(op.result, window._replace(is_handover=True).handle)
+
+
 @RULES.rule(pto.SubviewOp)
 def lower_subview(context: Context, op: pto.SubviewOp) -> None:
     tile = op.result.type
@@ -116,6 +132,13 @@ def lower_reshape(context: Context, op: pto.ReshapeOp) -> None:
     tile = op.result.type
     address = context.window(op.source).start(context.scalars)
     window = tile_at(context, tile, address, valid_shape(context, tile))
+    context.builder.bind(op.result, window.handle)
+
+
+@RULES.rule(pto.BitcastOp)
+def lower_bitcast(context: Context, op: pto.BitcastOp) -> None:
+    source = context.window(op.source)
+    window = tile_at(context, op.result.type, source.start(context.scalars), source.sizes)
     context.builder.bind(op.result, window.handle)
 
 
@@ -155,18 +178,6 @@ def lower_partition_view(context: Context, op: pto.PartitionViewOp) -> None:
     context.builder.bind(op.result, part.handle)
 
 
-@RULES.rule(pto.DeclareLocalArrayOp)
-def lower_declare_local_array(context: Context, op: pto.DeclareLocalArrayOp) -> None:
-    array = op.result.type
-    shape = tuple(length or 0 for length in array.shape)
-    stored_as = view_type(Space.STACK, array.element_type)
-    strides = dense_strides(context.scalars, shape)
-    window = Window.whole(stored_as, context.stack_top, shape, strides)
-    size = prod(shape) * window.element_bytes
-    context.stack_top += size + -size % _STACK_ALIGNMENT
-    context.builder.bind(op.result, window.handle)
-
-
 def element_view(context: Context, container: SSAValue, indices: Sequence[SSAValue]) -> SSAValue:
     """One element behind a pointer, of an array, or at a flat offset into a tile."""
     if isinstance(container.type, pto.PtrType):
@@ -179,10 +190,10 @@ def element_view(context: Context, container: SSAValue, indices: Sequence[SSAVal
     return context.view(element, container)
 
 
-def _load(context: Context, result: SSAValue, view: SSAValue) -> None:
-    load = aicore.LoadOp.of(view, result.type)
-    context.builder.issue(load)
-    context.builder.bind(result, load.result)
+def load(context: Context, result: SSAValue, view: SSAValue) -> None:
+    op = aicore.LoadOp.of(view, result.type)
+    context.builder.issue(op)
+    context.builder.bind(result, op.result)
 
 
 def store(context: Context, value: SSAValue, view: SSAValue) -> None:
@@ -191,24 +202,14 @@ def store(context: Context, value: SSAValue, view: SSAValue) -> None:
 
 @RULES.rule(pto.LoadScalarOp)
 def lower_load_scalar(context: Context, op: pto.LoadScalarOp) -> None:
-    _load(context, op.result, element_view(context, op.ptr, [op.offset]))
+    load(context, op.result, element_view(context, op.ptr, [op.offset]))
 
 
 @RULES.rule(pto.GetValOp)
 def lower_get_value(context: Context, op: pto.GetValOp) -> None:
-    _load(context, op.result, element_view(context, op.source, [op.offset]))
-
-
-@RULES.rule(pto.LocalArrayGetOp)
-def lower_local_array_get(context: Context, op: pto.LocalArrayGetOp) -> None:
-    _load(context, op.result, element_view(context, op.array, op.indices))
+    load(context, op.result, element_view(context, op.source, [op.offset]))
 
 
 @RULES.rule(pto.StoreScalarOp)
 def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
     store(context, op.value, element_view(context, op.ptr, [op.offset]))
-
-
-@RULES.rule(pto.LocalArraySetOp)
-def lower_local_array_set(context: Context, op: pto.LocalArraySetOp) -> None:
-    store(context, op.value, element_view(context, op.array, op.indices))

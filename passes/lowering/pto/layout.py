@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import Attribute
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import Box, ViewType
+from ascendir.dialects.aicore import Box, Index, ViewType
 from ascendir.dialects.pto import BlockLayout, BoxLayout, Compact, TileBufType
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.lowering.scalars import Scalars
@@ -23,6 +23,10 @@ _MATRIX_SPACES = (Space.L0A, Space.L0B, Space.L0C)
 def view_type(space: Space, element: Attribute, box: Box | None = None) -> ViewType:
     """Formats that MLIR lacks are stored as bytes."""
     return ViewType.of(space, BYTE if isinstance(element, pto.ByteFloatType) else element, box)
+
+
+def raw_bytes(space: Space, address: Index, size: Index) -> Window:
+    return Window.whole(ViewType.of(space, BYTE), address, (size,), (1,))
 
 
 def _box(tile: TileBufType) -> Box | None:

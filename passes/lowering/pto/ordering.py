@@ -1,23 +1,25 @@
 """Rules for flags, barriers and fences, and for signals to other cores and devices."""
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore, pto
-from ascendir.dialects.aicore import BarrierOp, CopyOp, Index, ScalarOp, SetFlagOp, WaitFlagOp
+from ascendir.dialects.aicore import BarrierOp, Index, ScalarOp, SetFlagOp, WaitFlagOp
 from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.passes.lowering.pto.compute import variant
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
-from ascendir.passes.lowering.pto.footprints import transfer
 from ascendir.passes.lowering.pto.handles import pointee
-from ascendir.passes.lowering.windows import Window
+from ascendir.passes.lowering.pto.options import variant
+from ascendir.passes.lowering.pto.stack import receive_answer
 
 RULES = RuleTable()
 
 CUBE_AND_BOTH_VECTORS = 2
 """The usual mode of a cross-core flag."""
+PAIRWISE = 4
+"""The mode of A5's flags between a cube core and one of its vector cores."""
+_ALL_OF_A_KIND = 0
 
-_REMOTE: dict[str, Attribute] = {"remote": UNIT}
+REMOTE: dict[str, Attribute] = {"remote": UNIT}
 _JOINED_CORES = {"aiv_only": "vector", "aic_only": "cube", "mix": "all"}
 
 
@@ -65,21 +67,52 @@ def lower_tsync(context: Context, op: pto.TSyncOp) -> None:
     """`TSYNC` waits for the events among its operands, and no value of the IR is an event."""
 
 
+@RULES.rule(pto.BufferIdOp)
+def lower_buffer_id(context: Context, op: pto.BufferIdOp) -> None:
+    """A release in mode 1 fires no earlier than one in mode 0, which thus stands for it."""
+    builder, chip = context.builder, context.chip
+    if not chip.has_buffer_ids:
+        raise builder.unsupported(
+            f"{chip.name} has no buffer ids", "use flags, or choose the target a5"
+        )
+    if op.mode_number not in (0, 1):
+        raise builder.unsupported(f"mode {op.mode_number} is not modelled", "use mode 0 or 1")
+    pipe = _pipe(context, op.op_type) if isinstance(op.op_type, pto.PipeAttr) else op.op_type.pipe
+    lock_id = builder.index(op.operands[0]) if op.literal_id is None else op.literal_id
+    if isinstance(op, pto.ReleaseBufOp | pto.ReleaseBufDynOp):
+        return builder.issue(aicore.UnlockOp.of(pipe, lock_id))
+    lock = aicore.LockOp.of(pipe, lock_id)
+    lock.no_wait = UNIT if op.mode_number else None
+    builder.issue(lock)
+
+
+@RULES.rule(pto.SetFftsOp)
+def lower_set_ffts(context: Context, op: pto.SetFftsOp) -> None:
+    """Only the hardware touches the memory behind it."""
+
+
+def _mode(context: Context, op: pto.CrossCoreFlagOp) -> int:
+    if isinstance(op, pto.SetCrossBlockOp | pto.WaitCrossBlockOp):
+        return _ALL_OF_A_KIND
+    if isinstance(op, pto.SetIntraBlockOp | pto.WaitIntraBlockOp):
+        return PAIRWISE if context.chip.cores_share_local_memory else CUBE_AND_BOTH_VECTORS
+    return CUBE_AND_BOTH_VECTORS if op.ffts_mode is None else op.ffts_mode.value.data
+
+
 @RULES.rule(pto.CrossCoreFlagOp)
 def lower_cross_core_flag(context: Context, op: pto.CrossCoreFlagOp) -> None:
     flag_id: Index = (
         op.event_id.value.data if op.event_id is not None else context.builder.index(op.operands[0])
     )
-    mode = CUBE_AND_BOTH_VECTORS if op.ffts_mode is None else op.ffts_mode.value.data
-    pipe = _pipe(context, op.pipe)
-    if isinstance(op, pto.SyncSetOp):
+    mode, pipe = _mode(context, op), _pipe(context, op.pipe)
+    if isinstance(op, pto.SyncSetOp | pto.SetCrossBlockOp | pto.SetIntraBlockOp):
         context.builder.issue(aicore.SignalOp.of(pipe, flag_id, mode))
     else:
         held = pipe if context.chip.cores_share_local_memory else Pipe.S
         context.builder.issue(aicore.AwaitOp.of(held, flag_id, mode))
 
 
-def _global_view(context: Context, source: SSAValue) -> SSAValue:
+def global_view(context: Context, source: SSAValue) -> SSAValue:
     """A view, or the first element behind a pointer."""
     is_pointer = isinstance(source.type, pto.PtrType)
     window = pointee(context, source).sized(1) if is_pointer else context.window(source)
@@ -91,7 +124,7 @@ def lower_sync_all(context: Context, op: pto.SyncAllOp) -> None:
     builder = context.builder
     builder.issue(BarrierOp.of(Pipe.ALL))
     if op.gm_workspace is not None:
-        counter = _global_view(context, op.gm_workspace)
+        counter = global_view(context, op.gm_workspace)
         cores = [builder.scalar(op.used_cores)] if op.used_cores else []
         builder.issue(ScalarOp.of(Pipe.S, "count_arrival", cores, [counter]))
         builder.issue(aicore.FlushCacheOp.of(counter))
@@ -102,7 +135,7 @@ def lower_sync_all(context: Context, op: pto.SyncAllOp) -> None:
 def lower_cache_invalid(context: Context, op: pto.CacheInvalidOp) -> None:
     if op.space.space is not Space.GM:
         raise context.builder.unsupported("only global memory is cached", "name the space `gm`")
-    view = _global_view(context, op.addr) if op.addr else None
+    view = global_view(context, op.addr) if op.addr else None
     context.builder.issue(aicore.FlushCacheOp.of(view))
 
 
@@ -130,7 +163,7 @@ def _signal_word(context: Context, op: pto.SignalOp) -> SSAValue:
 def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
     """The barrier follows the store, so the signal does not wait for earlier transfers."""
     word = _signal_word(context, op)
-    attributes = _REMOTE | ({} if op.notify_op.data == "set" else variant("atomic", "add"))
+    attributes = REMOTE | ({} if op.notify_op.data == "set" else variant("atomic", "add"))
     value = context.builder.scalar(op.value)
     context.builder.issue(
         ScalarOp.of(Pipe.S, "notify", [value], [word], attributes=attributes),
@@ -143,41 +176,13 @@ def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
 @RULES.rule(pto.CommWaitOp)
 def lower_wait(context: Context, op: pto.CommWaitOp) -> None:
     """The library's barrier comes only after many failed polls, so it cannot be relied on."""
-    ins = [_global_view(context, op.signal), context.builder.scalar(op.value)]
-    attributes = _REMOTE | {"compare": StringAttr(op.cmp.data)}
+    ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
+    attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
     context.builder.issue(ScalarOp.of(Pipe.S, "wait_until", ins, [], attributes=attributes))
 
 
-def _handshake(source: Pipe, dest: Pipe, flag_id: int) -> list[Operation]:
-    return [SetFlagOp.of(source, dest, flag_id), WaitFlagOp.of(source, dest, flag_id)]
-
-
-def _fits(context: Context, tensor: Window, tile: Window) -> bool:
-    rows: Index = 1
-    for size in tensor.sizes[:-1]:
-        rows = context.scalars.mul(rows, size)
-    return all(
-        need == room or (isinstance(need, int) and isinstance(room, int) and need <= room)
-        for need, room in zip((rows, tensor.sizes[-1]), tile.sizes, strict=True)
-    )
-
-
-@RULES.rule(pto.CommPutOp)
-def lower_put(context: Context, op: pto.CommPutOp) -> None:
-    """Each staging tile has its own id. One round stands for all the chunks of a large tensor."""
-    source = context.window(op.src)
-    source_view, dest_view = context.view(source, op.src), _global_view(context, op.dst)
-    attributes = _REMOTE | (variant("atomic", op.atomic_type.data) if op.atomic_type else {})
-    for flag_id, staging in enumerate(op.operands[2:]):
-        tile = context.window(staging)
-        operation = "copy_chunks"
-        if op.pong is None and _fits(context, source, tile):
-            operation, tile = "copy", transfer(context.scalars, source, tile)[1]
-        staged = context.view(tile, staging)
-        context.builder.issue(
-            CopyOp.of(Pipe.MTE2, operation, [source_view], [staged]),
-            *_handshake(Pipe.MTE2, Pipe.MTE3, flag_id),
-            BarrierOp.of(Pipe.ALL),
-            CopyOp.of(Pipe.MTE3, operation, [staged], [dest_view], attributes=attributes),
-            *_handshake(Pipe.MTE3, Pipe.MTE2, flag_id),
-        )
+@RULES.rule(pto.CommTestOp)
+def lower_test(context: Context, op: pto.CommTestOp) -> None:
+    ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
+    attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
+    receive_answer(context, op.result, "test_signal", ins, attributes)

@@ -8,10 +8,11 @@ from xdsl.ir import Attribute, SSAValue
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import CopyOp, Index, ScalarOp, ViewType
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.lowering.pto.compute import variant
+from ascendir.passes.lowering.builder import Cell
 from ascendir.passes.lowering.pto.context import Context, RuleTable
-from ascendir.passes.lowering.pto.handles import tile_at, valid_shape
-from ascendir.passes.lowering.pto.layout import BYTE, tile_bytes, tile_window, view_type
+from ascendir.passes.lowering.pto.handles import slot_shape, tile_at, valid_shape
+from ascendir.passes.lowering.pto.layout import raw_bytes, tile_bytes, tile_window, view_type
+from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ring import Ring
 from ascendir.passes.lowering.windows import Indices, Window, dense_strides
 
@@ -113,7 +114,8 @@ def _into_vectors(
 def _push(context: Context, op: pto.QueueOp, entry: SSAValue) -> None:
     ring, builder = _ring(context, op), context.builder
     if not isinstance(entry.type, pto.TileBufType):
-        raise builder.unsupported("only a push of a tile is modelled", "push the tile itself")
+        # The caller has filled the slot that `talloc` gave it.
+        return ring.signal_ready()
     queue, tile = ring.queue, context.window(entry)
     slot = ring.take_empty_slot()
     moves: list[tuple[Window, Window, str | None]]
@@ -136,15 +138,41 @@ def _push(context: Context, op: pto.QueueOp, entry: SSAValue) -> None:
             operation = "quantize_slot"
             attributes |= {"layout": StringAttr(layout), "mode": StringAttr(quantization)}
             moves = [(part, _raw(dest, queue.slot_size), owner) for part, dest, owner in moves]
+    factors = _factors(context, op) if queue.epilogue and ring.on_cube else []
     for part, dest, owner in moves:
-        ins, outs = [context.view(part, entry)], [context.view(dest, owner=owner)]
+        ins, outs = [context.view(part, entry), *factors], [context.view(dest, owner=owner)]
         builder.issue(CopyOp.of(ring.push_pipe, operation, ins, outs, attributes=attributes))
     ring.signal_ready()
 
 
 def _raw(slot: Window, size: int) -> Window:
-    as_bytes = Window.whole(ViewType.of(slot.type.space, BYTE), slot.address, (size,), (1,))
-    return as_bytes._replace(is_handover=True)
+    return raw_bytes(slot.type.space, slot.address, size)._replace(is_handover=True)
+
+
+def _factor_cell(context: Context, queue_id: int) -> Cell:
+    nothing = Cell(raw_bytes(Space.FIXPIPE, 0, 0).handle, context.outermost_scope)
+    return context.quantization_factors.setdefault(queue_id, nothing)
+
+
+def _factors(context: Context, op: pto.QueueOp) -> list[SSAValue]:
+    """What a push reads beside its tile. A queue's handle has no id, so it may be any queue's."""
+    ids = {each.queue_id for each in context.program_ops if isinstance(each, pto.SetQuantVectorOp)}
+    if isinstance(op, pto.CoreQueueOp):
+        ids &= {op.queue_id}
+    return [context.view(Window.of(_factor_cell(context, each).handle)) for each in sorted(ids)]
+
+
+@RULES.rule(pto.SetQuantVectorOp)
+def lower_set_quant_vector(context: Context, op: pto.SetQuantVectorOp) -> None:
+    assert isinstance(op.scales.type, pto.TileBufType)
+    address = context.placed(context.window(op.scales)).start(context.scalars)
+    factors = raw_bytes(Space.FIXPIPE, address, tile_bytes(op.scales.type, context.chip))
+    context.builder.assign(_factor_cell(context, op.queue_id), factors.handle)
+
+
+@RULES.rule(pto.SetQuantScalarOp)
+def lower_set_quant_scalar(context: Context, op: pto.SetQuantScalarOp) -> None:
+    """The factor goes into a register, which each push takes with it as it is issued."""
 
 
 def _pop(context: Context, op: pto.QueueOp, entry: SSAValue, valid: Indices) -> Window:
@@ -180,11 +208,10 @@ def lower_push_to(context: Context, op: pto.PushToOp) -> None:
 
 @RULES.rule(pto.PopOp)
 def lower_pop(context: Context, op: pto.PopOp) -> None:
-    declared = context.window(op.tile)
-    if isinstance(op.tile.type, pto.TileBufType):
-        popped = _pop(context, op, op.tile, declared.sizes)
+    if isinstance(op.tile.type, pto.TensorViewType):
+        popped = _slot_view(context, op, op.tile.type, produces=False)
     else:
-        popped = _pop_view(context, op, declared.type.element, declared.sizes)
+        popped = _pop(context, op, op.tile, context.window(op.tile).sizes)
     context.builder.assign(context.builder.cell(op.tile), popped.handle)
 
 
@@ -195,20 +222,32 @@ def lower_pop_from(context: Context, op: pto.PopFromOp) -> None:
         valid = valid_shape(context, entry, (op.valid_row, op.valid_col))
         popped = _pop(context, op, op.result, valid)
     else:
-        shape = tuple(length for length in entry.shape if length is not None)
-        if len(shape) != len(entry.shape):
-            raise context.builder.unsupported("the slot's shape is unknown", "write it in the type")
-        popped = _pop_view(context, op, entry.element_type, shape)
+        popped = _slot_view(context, op, entry, produces=False)
     context.builder.bind(op.result, popped.handle)
 
 
-def _pop_view(context: Context, op: pto.QueueOp, element: Attribute, sizes: Indices) -> Window:
-    """The caller gets the slot in GM, moves the data itself and then frees it."""
+def _slot_view(
+    context: Context, op: pto.QueueOp, view: pto.TensorViewType, *, produces: bool
+) -> Window:
+    """The caller gets the slot in GM, moves the data itself and then pushes or frees it."""
     ring = _ring(context, op)
     if ring.queue.global_ring is None:
-        raise context.builder.unsupported("the queue has no slots in GM", "pop a tile")
-    address = ring.global_slot(ring.take_full_slot()[0], produces=False)
-    return _global_entry(context, op, ring, address, element, sizes)
+        raise context.builder.unsupported("the queue has no slots in GM", "push and pop tiles")
+    slot = ring.take_empty_slot() if produces else ring.take_full_slot()[0]
+    address = ring.global_slot(slot, produces=produces)
+    return _global_entry(context, op, ring, address, view.element_type, slot_shape(context, view))
+
+
+@RULES.rule(pto.AllocSlotOp)
+def lower_alloc_slot(context: Context, op: pto.AllocSlotOp) -> None:
+    assert isinstance(op.entry.type, pto.TensorViewType)
+    slot = _slot_view(context, op, op.entry.type, produces=True)
+    context.builder.assign(context.builder.cell(op.entry), slot.handle)
+
+
+@RULES.rule(pto.AllocSlotToOp)
+def lower_alloc_slot_to(context: Context, op: pto.AllocSlotToOp) -> None:
+    context.builder.bind(op.result, _slot_view(context, op, op.result.type, produces=True).handle)
 
 
 @RULES.rule(pto.FreeOp)

@@ -9,9 +9,8 @@ from ascendir.dialects.aicore import AwaitOp, Index, SignalOp
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.builder import Cell, Handle
 from ascendir.passes.lowering.pto.context import Context
-from ascendir.passes.lowering.pto.ordering import CUBE_AND_BOTH_VECTORS
+from ascendir.passes.lowering.pto.ordering import CUBE_AND_BOTH_VECTORS, PAIRWISE
 
-_PAIRWISE = 4
 _SECOND_VECTOR_CORE = 16
 
 
@@ -82,7 +81,7 @@ class Ring:
         if not self._context.chip.cores_share_local_memory:
             return [op.of(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_BOTH_VECTORS)]
         offsets = (0, _SECOND_VECTOR_CORE) if self.on_cube and queue.is_split else (0,)
-        return [op.of(pipe, flag_id + offset, _PAIRWISE) for offset in offsets]
+        return [op.of(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
 
     @property
     def push_pipe(self) -> Pipe:

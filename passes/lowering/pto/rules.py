@@ -8,16 +8,38 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import LaunchValue
-from ascendir.dialects.target import Core, Space
+from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.lowering.builder import INDEX, Builder
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.driver import Program
-from ascendir.passes.lowering.pto import compute, handles, ordering, queue_setup, queues
-from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable, core_of
+from ascendir.passes.lowering.pto import (
+    addresses,
+    comm,
+    compute,
+    handles,
+    ordering,
+    queue_setup,
+    queues,
+    sessions,
+    stack,
+)
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import view_type
+from ascendir.passes.lowering.pto.sections import core_of, declared_core, implied_cores
+from ascendir.passes.lowering.pto.unsignalled import unsignalled_exchanges
 from ascendir.passes.lowering.windows import Window, dense_strides
 
-RULES = RuleTable(compute.RULES, handles.RULES, ordering.RULES, queue_setup.RULES, queues.RULES)
+RULES = RuleTable(
+    addresses.RULES,
+    comm.RULES,
+    compute.RULES,
+    handles.RULES,
+    ordering.RULES,
+    queue_setup.RULES,
+    queues.RULES,
+    sessions.RULES,
+    stack.RULES,
+)
 
 _LAUNCH_PREFIX = "__pypto_spmd_"
 _LAUNCH_VALUES: dict[type[Operation], LaunchValue] = {
@@ -34,10 +56,30 @@ def lower_launch_value(context: Context, op: pto.LaunchValueOp) -> None:
     context.builder.bind(op.result, context.builder.emit(lowered).result)
 
 
+@RULES.rule(pto.PrintOp)
+def lower_print(context: Context, op: pto.PrintOp) -> None:
+    """It prints a register, and touches no memory of the kernel's."""
+
+
+@RULES.rule(pto.TrapOp)
+def lower_trap(context: Context, op: pto.TrapOp) -> None:
+    """The proof goes on past it, as if it might return."""
+    context.builder.issue(aicore.ScalarOp.of(Pipe.S, "trap", [], []))
+
+
+@RULES.rule(pto.YieldOp)
+def lower_yield(context: Context, op: pto.YieldOp) -> None:
+    region, values = op.parent_op(), context.builder.values
+    assert region is not None
+    for result, value in zip(region.results, op.values, strict=True):
+        values[result] = values[value]
+
+
 class PTORules:
     def __init__(self, program: Program, builder: Builder, inline: Callable[[Block], None]) -> None:
         self._context = Context(program, builder)
         self._inline = inline
+        builder.findings |= dict.fromkeys(unsignalled_exchanges(program.kernel, program.graph))
 
     @staticmethod
     def kernels(graph: CallGraph) -> Sequence[FuncOp]:
@@ -45,16 +87,15 @@ class PTORules:
 
     @staticmethod
     def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
+        if implied_cores(kernel, graph):
+            return sorted(Core)
         ops = graph.reachable_ops(kernel)
         if kinds := {core for op in ops if (core := core_of(op, graph))}:
             own = pto.only_core(kernel)
             has_sections = any(isinstance(op, pto.SectionOp) for op in ops)
             return sorted(kinds) if own is None or has_sections else [own]
-        scope: Operation | None = kernel
-        while scope is not None:
-            if core := pto.only_core(scope):
-                return [core]
-            scope = scope.parent_op()
+        if core := declared_core(kernel):
+            return [core]
         return [Core.CUBE] if any(isinstance(op, pto.AicInitializePipeOp) for op in ops) else []
 
     def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
@@ -66,6 +107,11 @@ class PTORules:
             return {aicore.ARG_BUFFER: view_type(Space.GM, source_type.element_type).element}
         if isinstance(source_type, pto.TensorViewType | pto.PartitionViewType):
             return self._lower_view_argument(argument, source_type)
+        if isinstance(source_type, pto.PtrType):
+            builder.bind(argument, self._add_argument(argument, i64))
+            return {}
+        if isinstance(source_type, pto.TileBufType):
+            return self._lower_tile_argument(argument, source_type)
         if name.startswith(_LAUNCH_PREFIX) and which in list(LaunchValue):
             builder.bind(argument, self._add_argument(argument, source_type))
             return {aicore.ARG_LAUNCH: StringAttr(which)}
@@ -76,6 +122,16 @@ class PTORules:
         argument = block.insert_arg(lowered_type, len(block.args))
         argument.name_hint = source.name_hint
         return argument
+
+    def _lower_tile_argument(
+        self, argument: BlockArgument, tile: pto.TileBufType
+    ) -> dict[str, Attribute]:
+        """It becomes its address, which may be any, and the valid extents that are left open."""
+        address = self._add_argument(argument, i64)
+        valid = (self._add_argument(argument, INDEX) if n is None else n for n in tile.valid_shape)
+        window = handles.tile_at(self._context, tile, address, tuple(valid))
+        self._context.builder.bind(argument, window.handle)
+        return {}
 
     def _lower_view_argument(
         self, argument: BlockArgument, view: pto.ShapedType
@@ -94,7 +150,9 @@ class PTORules:
 
     def lower_op(self, op: Operation) -> bool:
         program = self._context.program
-        if rule := RULES.find(type(op)):
+        if op in self._context.left_to_other_core:
+            self._skip(op)
+        elif rule := RULES.find(type(op)):
             rule(self._context, op)
         elif core_of(op, program.graph) not in (None, program.core):
             if op.results:
@@ -102,11 +160,19 @@ class PTORules:
                     f"a {program.core} core skips this call, and so has none of its results",
                     "return nothing from a function for one kind of core",
                 )
-        elif isinstance(op, pto.SectionOp):
+        elif isinstance(op, pto.SectionOp | pto.FusionRegionOp):
             self._inline(op.body.block)
         else:
             return False
         return True
+
+    def _skip(self, op: Operation) -> None:
+        users = {use.operation for result in op.results for use in result.uses}
+        if users and not users.isdisjoint(self._context.program_ops):
+            raise self._context.builder.unsupported(
+                f"a {self._context.program.core} core skips this op, but needs its result",
+                "put the op and all that depends on it into one section",
+            )
 
     def function_attributes(self) -> dict[str, Attribute]:
         """On A5, PTOAS keeps the second vector core out of a kernel with an unsplit queue."""

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, Region
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.lowering.pto.context import core_of
+from ascendir.passes.lowering.pto.sections import core_of, implied_cores
 
 
 class PTOSpelling:
@@ -30,7 +31,8 @@ class PTOSpelling:
         return [
             kernel
             for kernel in graph.kernels
-            if any(
+            if implied_cores(kernel, graph)
+            or any(
                 isinstance(op, pto.SectionOp) or (core_of(op, graph) and not pto.only_core(kernel))
                 for op in graph.reachable_ops(kernel)
             )
@@ -49,6 +51,9 @@ class PTOSpelling:
     ) -> list[Operation]:
         *inner, kernel = surroundings
         if kernel not in self._shared_kernels or any(map(pto.only_core, inner)):
+            return ops
+        assert isinstance(kernel, FuncOp)
+        if any(op in implied_cores(kernel, self._graph) for op in inner):
             return ops
         section = pto.SectionCubeOp if core is Core.CUBE else pto.SectionVectorOp
         return [section.create(regions=[Region(Block(ops))])]
