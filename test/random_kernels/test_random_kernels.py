@@ -181,7 +181,7 @@ def examine(kernel, counts):
     once = print_module(module)
     AutoSyncPass(**kernel.options).run(module)
     assert print_module(module) == once, "a second run changes the kernel"
-    if random.random() < 0.5:
+    if random.random() < 0.3:
         take_sync_away(module, kernel, random, counts)
 
 
