@@ -79,7 +79,9 @@ def _detach(op: Operation) -> InsertPoint:
 
 def _verify(module: ModuleOp, built: Build) -> list[Finding]:
     findings = [*built.findings, *(f for analysis in built.analyses for f in check(analysis))]
-    if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
+    # The lowering's doubts concern other cores and engines, which no flag orders.
+    doubts = {f for f in findings if f.code is Code.POSSIBLE_RACE}.difference(built.findings)
+    if wrong := [f for f in findings if f.status is Status.FAULT or f in doubts]:
         message = "the sync that was planned for this kernel fails verification"
         note = Note("this is a bug in Ascendir: please report it with the input")
         raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)

@@ -2,14 +2,9 @@
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType, i64
-from xdsl.ir import SSAValue
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import CopyOp
-from ascendir.dialects.pto.syntax import literal
-from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.builder import INDEX
-from ascendir.passes.lowering.pto.compute import lower_tile_op
 from ascendir.passes.lowering.pto.context import Context, RuleTable
 from ascendir.passes.lowering.pto.handles import root_of, tile_at
 
@@ -61,50 +56,3 @@ def lower_view_query(context: Context, op: pto.ViewQueryOp) -> None:
             )
     chosen = context.choose(context.builder.index(op.dimension), numbers[-len(view.shape) :])
     context.builder.bind(op.result, context.scalars.value(chosen, INDEX))
-
-
-def _scale_bindings(context: Context) -> list[tuple[SSAValue, SSAValue]]:
-    """The matrix and the scaling tile of each `tget_scale_addr`."""
-    bindings = (op for op in context.program_ops if op.name == "pto.tget_scale_addr")
-    return [(op.operands[0], op.operands[1]) for op in bindings]
-
-
-def _stays_put(tile: SSAValue) -> bool:
-    owner = tile.owner
-    return isinstance(owner, pto.AllocTileOp) and literal(owner.operands[0]) is not None
-
-
-def _claim_for_scales(context: Context, op: pto.TileOp) -> None:
-    """Bound scales lie beside their matrix, whatever address their tile was given.
-
-    Where other scales may have lain there, the op that fills these claims the matrix: all that
-    read the old scales have read that too.
-    """
-    (scales,) = op.operands_in(pto.Role.DEST)
-    if not isinstance(scales.type, pto.TileBufType) or scales.type.space is not Space.FIXPIPE:
-        return
-    if (pipe := op.pipe(context.chip)) is not Pipe.MTE1:
-        return
-    bindings = _scale_bindings(context)
-    for matrix in (matrix for matrix, bound in bindings if bound is scales):
-        sharing = {bound for other, bound in bindings if _space(other) is _space(matrix)}
-        if len(sharing) > 1 or not _stays_put(scales):
-            if matrix not in context.builder.values:
-                raise context.builder.unsupported(
-                    "these scales are bound to a matrix that does not exist yet",
-                    "allocate the matrix before this op",
-                )
-            claimed = context.view(context.window(matrix), matrix)
-            context.builder.issue(CopyOp.of(pipe, "claim", [], [claimed]))
-
-
-def _space(tile: SSAValue) -> Space:
-    assert isinstance(tile.type, pto.TileBufType)
-    return tile.type.space
-
-
-@RULES.rule(pto.TILE_OPS["tmov"])
-@RULES.rule(pto.TILE_OPS["textract"])
-def lower_move(context: Context, op: pto.TileOp) -> None:
-    _claim_for_scales(context, op)
-    lower_tile_op(context, op)

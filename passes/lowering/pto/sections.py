@@ -61,10 +61,10 @@ def _infer(kernel: FuncOp, graph: CallGraph) -> dict[Operation, Core]:
 
 def _needed_core(op: Operation) -> Core | None:
     if isinstance(op, _TILE_USERS):
-        # The first tile is where the data comes from, and that memory's core moves it.
-        tiles = (value.type for value in op.operands if isinstance(value.type, pto.TileBufType))
-        tile = next(tiles, None)
-        return tile and (Core.VECTOR if tile.space is Space.UB else Core.CUBE)
+        spaces = {v.type.space for v in op.operands if isinstance(v.type, pto.TileBufType)}
+        if Space.UB in spaces and spaces <= {Space.UB, Space.L1}:
+            return Core.VECTOR
+        return Core.CUBE if spaces else None
     if isinstance(op, pto.FlagOp):
         pipes = [op.src_pipe.pipe, op.dst_pipe.pipe]
     elif isinstance(op, pto.EventOp):
