@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
 from typing import NoReturn, TypeVar
 
@@ -26,6 +26,7 @@ _CACHED_TYPE = re.compile(r"!pto\.\w+<[^<>/]*>")
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
 _LAST_WORD = re.compile(r"[^\s}]*")
 
+_Item = TypeVar("_Item")
 _Type = TypeVar("_Type", bound=Attribute)
 
 
@@ -145,6 +146,15 @@ class KernelParser(Parser):
         assert parsed is not None
         self._types[match[0]] = parsed
         return parsed
+
+    def parse_comma_separated_list(
+        self, delimiter: Parser.Delimiter, parse: Callable[[], _Item], context_msg: str = ""
+    ) -> list[_Item]:
+        """MLIR lets `scf.if` and `scf.for` write a single result type without parentheses."""
+        if delimiter is self.Delimiter.PAREN and self._current_token.text != "(":
+            if self._text[: self.pos].rstrip().endswith("->"):
+                return [parse()]
+        return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
         literal = self._current_token.text
