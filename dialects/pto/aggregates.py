@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import DenseArrayBase, FixedBitwidthType, i64
+from xdsl.dialects.builtin import I64, DenseArrayBase, FixedBitwidthType, i64
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
 from xdsl.irdl import attr_def, irdl_attr_definition, irdl_op_definition, operand_def, result_def
 from xdsl.parser import AttrParser, Parser
@@ -50,12 +50,15 @@ class DeclareStructOp(PTOOp):
 
 
 class StructFieldOp(PTOOp):
-    struct = operand_def(StructType)
-    path = attr_def(DenseArrayBase)
+    path = attr_def(DenseArrayBase[I64])
+
+    @property
+    def struct(self) -> SSAValue:
+        return self.operands[0]
 
     @property
     def field_path(self) -> tuple[int, ...]:
-        return tuple(int(step) for step in self.path.get_values())
+        return tuple(self.path.get_values())
 
     def verify_field(self, value: SSAValue) -> None:
         assert isinstance(self.struct.type, StructType)
@@ -76,6 +79,7 @@ def _parse_path(parser: Parser) -> dict[str, Attribute]:
 @irdl_op_definition
 class StructGetOp(StructFieldOp):
     name = "pto.struct_get"
+    source = operand_def(StructType)
     result = result_def()
 
     def verify_(self) -> None:
@@ -101,6 +105,7 @@ class StructGetOp(StructFieldOp):
 @irdl_op_definition
 class StructSetOp(StructFieldOp):
     name = "pto.struct_set"
+    target = operand_def(StructType)
     value = operand_def()
 
     def verify_(self) -> None:
@@ -151,12 +156,10 @@ class DeclareEventIdArrayOp(PTOOp):
 
 
 class EventIdArrayOp(PTOOp):
-    array = operand_def(EventIdArrayType)
-    index = operand_def(INDEX)
-
     def verify_(self) -> None:
-        assert isinstance(self.array.type, EventIdArrayType)
-        length, index = self.array.type.data, syntax.literal(self.index)
+        array = self.operands[0].type
+        assert isinstance(array, EventIdArrayType)
+        length, index = array.data, syntax.literal(self.operands[1])
         if index is not None and index not in range(length):
             raise VerifyException(f"there is no element {index}: they are 0 to {length - 1}")
 
@@ -164,6 +167,8 @@ class EventIdArrayOp(PTOOp):
 @irdl_op_definition
 class EventIdArrayGetOp(EventIdArrayOp):
     name = "pto.eventid_array_get"
+    array = operand_def(EventIdArrayType)
+    index = operand_def(INDEX)
     result = result_def(INDEX)
     assembly_format = "$array `` `[` $index `]` attr-dict `:` type($array)"
 
@@ -171,5 +176,7 @@ class EventIdArrayGetOp(EventIdArrayOp):
 @irdl_op_definition
 class EventIdArraySetOp(EventIdArrayOp):
     name = "pto.eventid_array_set"
+    array = operand_def(EventIdArrayType)
+    index = operand_def(INDEX)
     value = operand_def(INDEX)
     assembly_format = "$array `` `[` $index `]` `,` $value attr-dict `:` type($array)"

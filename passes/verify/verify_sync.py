@@ -22,7 +22,6 @@ from ascendir.passes.options import BuildOptions
 from ascendir.passes.verify.bookkeeping import bookkeeping_faults
 from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.hardware import hardware_faults
-from ascendir.passes.verify.locks import lock_faults
 from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.races import race_faults
 from ascendir.passes.verify.scalar_cache import unflushed_stores
@@ -72,7 +71,6 @@ def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
     findings = [
         *hardware_faults(analysis),
         *flag_faults(analysis),
-        *lock_faults(analysis),
         *pool_faults(analysis),
         *bookkeeping_faults(analysis),
         *more,

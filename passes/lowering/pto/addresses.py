@@ -2,6 +2,7 @@
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerType, i64
+from xdsl.utils.hints import isa
 
 from ascendir.dialects import pto
 from ascendir.passes.lowering.builder import INDEX
@@ -29,9 +30,9 @@ def lower_tile_address(context: Context, op: pto.TileAddressOp) -> None:
 @RULES.rule(pto.PointerCastOp)
 def lower_pointer_cast(context: Context, op: pto.PointerCastOp) -> None:
     value, wanted = context.builder.scalar(op.source), op.result.type
-    if isinstance(value.type, IntegerType) and value.type.bitwidth < i64.bitwidth:
+    if isa(value.type, IntegerType) and value.type.bitwidth < i64.bitwidth:
         value = context.builder.emit(arith.ExtUIOp(value, i64)).result
-    as_type = wanted if isinstance(wanted, IntegerType) else i64
+    as_type = wanted if isa(wanted, IntegerType) else i64
     context.builder.bind(op.result, context.scalars.value(value, as_type))
 
 

@@ -71,4 +71,4 @@ def _needed_core(op: Operation) -> Core | None:
         pipes = [op.src_op.pipe, op.dst_op.pipe]
     else:
         pipes = [op.pipe.pipe] if isinstance(op, pto.CrossCoreFlagOp) else []
-    return next((_PIPE_OWNERS[pipe] for pipe in pipes if pipe in _PIPE_OWNERS), None)
+    return next((core for pipe, core in _PIPE_OWNERS.items() if pipe in pipes), None)
