@@ -20,6 +20,8 @@ def cost_of(instruction: Instruction, operands: Operands, costs: Costs) -> Cost:
     read, outs = operands.read, operands.outs
     if not any(region.size for region in outs or read):
         return Cost(costs.issue, 0)
+    if "sparse" in instruction.options:
+        return _table_access(instruction, read, outs[0], costs)
     match instruction.pipe:
         case Pipe.S if instruction.operation == "matmul":
             return _library_product(read, outs[0], costs)
@@ -56,6 +58,14 @@ def _library_product(read: list[Region], result: Region, costs: Costs) -> Cost:
     return Cost(slowest + start_up + costs.store_latency, 0, loaded + stored)
 
 
+def _table_access(instruction: Instruction, read: list[Region], out: Region, costs: Costs) -> Cost:
+    """A gather or a scatter names all of a table, and moves only what its tile holds."""
+    tile = read[0] if instruction.operation == "scatter_table" else out
+    if instruction.pipe is Pipe.S:
+        return Cost(costs.scalar_access * (2 * tile.size + read[1].size), 0)
+    return _transfer(read[0], out, costs, tile)
+
+
 def _vector(operation: str, read: list[Region], outs: list[Region], costs: Costs) -> Cost:
     if slow := costs.slow_vector_ops.get(operation):
         return Cost(_blocks(outs[0].size, slow.elements_per_cycle), slow.latency)
@@ -73,9 +83,9 @@ def _repeats(region: Region) -> int:
     )
 
 
-def _transfer(source: Region, dest: Region, costs: Costs) -> Cost:
+def _transfer(source: Region, dest: Region, costs: Costs, moved: Region | None = None) -> Cost:
     route = source.memory.space, dest.memory.space
-    size = dest.size * dest.layout.dtype.itemsize
+    size = (dest if moved is None else moved).size * dest.layout.dtype.itemsize
     occupancy = size / costs.bytes_per_cycle.get(route, costs.other_bytes_per_cycle)
     if Space.GM not in route:
         return Cost(occupancy, costs.on_chip_latency)

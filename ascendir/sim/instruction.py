@@ -46,7 +46,9 @@ class Results(NamedTuple):
 def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> Results | None:
     """Read the operands. `is_kept` says that memory may change before the results are written."""
     meaning, outs = instruction.meaning, operands.outs
-    if meaning is None or not outs or not outs[0].size:
+    if meaning is not None and not outs:
+        return Results([], [])
+    if meaning is None or not outs[0].size:
         return None
     ins = [each.read() if isinstance(each, Region) else each for each in operands.ins]
     call = Call(ins, [Output(each.sizes, each.layout.dtype) for each in outs], instruction.options)

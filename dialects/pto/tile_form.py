@@ -15,16 +15,30 @@ class Role(StrEnum):
     SOURCE = "tile"
     GLOBAL_SOURCE = "view"
     ACCUMULATOR = "accumulator tile"
+    BIAS = "bias tile"
+    EXPONENTS = "exponent tile"
+    """One power of two for each 32 elements along the depth of a matrix product."""
     INDICES = "index tile"
+    GLOBAL_INDICES = "index view"
+    MASK = "mask tile"
+    """One bit for each element."""
+    FACTORS = "factor tile"
+    ZERO_POINTS = "zero-point tile"
     SCALES = "scaling tile"
     """Per-channel factors that the FIX pipe reads as it quantizes."""
     TMP = "tmp tile"
+    GLOBAL_TMP = "tmp view"
     SCALAR = "scalar"
     PRE_QUANT = "quantization integer"
     ROW = "row index"
     COL = "column index"
     OFFSET = "element index"
     DEST = "destination tile"
+    PARTIAL_DEST = "partly written tile"
+    """Some of its valid shape may keep what it held."""
+    UPDATED = "updated tile"
+    """A destination that the op reads first."""
+    EXTRA_DEST = "further destination tile"
     GLOBAL_DEST = "destination view"
     COUNT_DEST = "count tile"
     """Receives the number of matches of a comparing gather."""
@@ -38,9 +52,15 @@ class Role(StrEnum):
         return isinstance(value_type, _OPERAND_TYPES.get(self, TileBufType))
 
 
+DESTS = (Role.DEST, Role.PARTIAL_DEST, Role.UPDATED, Role.GLOBAL_DEST)
+"""An op has at most one operand in these roles."""
+
+_VIEWS = (PartitionViewType, TensorViewType)
 _OPERAND_TYPES: dict[Role, type | tuple[type, ...]] = {
-    Role.GLOBAL_SOURCE: (PartitionViewType, TensorViewType),
-    Role.GLOBAL_DEST: (PartitionViewType, TensorViewType),
+    Role.GLOBAL_SOURCE: _VIEWS,
+    Role.GLOBAL_INDICES: _VIEWS,
+    Role.GLOBAL_TMP: _VIEWS,
+    Role.GLOBAL_DEST: _VIEWS,
     Role.SCALAR: (FixedBitwidthType, IndexType),
     Role.PRE_QUANT: IntegerType,
     Role.ROW: IndexType,
@@ -73,4 +93,5 @@ class Form:
         return "maskPattern" in self.inner_attributes
 
     def __str__(self) -> str:
-        return f"ins({', '.join(self.ins)}) outs({', '.join(self.outs)})"
+        ins = f"ins({', '.join(self.ins)})"
+        return f"{ins} outs({', '.join(self.outs)})" if self.outs else ins

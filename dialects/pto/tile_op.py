@@ -14,7 +14,7 @@ from xdsl.utils.exceptions import VerifyException
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.syntax import SEGMENTS, PTOOp
-from ascendir.dialects.pto.tile_form import Form, Role
+from ascendir.dialects.pto.tile_form import DESTS, Form, Role
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.target import Chip, Pipe, Space
 
@@ -44,15 +44,17 @@ class Row:
     mnemonic: str
     operation: str
     """The name of what it computes, shared with other source dialects."""
-    pipe: Pipe | Routes | Callable[["TileOp"], Routes]
+    pipe: Pipe | Routes | Callable[["TileOp", Chip], Pipe | Routes]
     forms: Sequence[Form]
     scratch: Scratch | None = None
-    order: Sequence[Role | None] = ()
-    """The operand order, if not that of the text. None is an operand of PTOAS's that we lack."""
+    order: Sequence[Role | tuple[Role, ...]] = ()
+    """The roles that each of PTOAS's operands can have, if their order is not that of the text."""
     segmented: bool = False
     """Whether `operandSegmentSizes` counts the operands of each entry of `order`."""
     spellings: Mapping[str, str] = field(default_factory=dict[str, str])
     """Attributes that go by another name in the text."""
+    is_elementwise: bool = False
+    """Whether it touches the destination's valid shape in each of its tiles."""
 
 
 @dataclass(frozen=True)
@@ -67,9 +69,11 @@ class _Layout:
     @classmethod
     def of(cls, row: Row, form: Form) -> Self:
         indices = list(range(len(form.roles)))
-        if row.order:
-            indices.sort(key=lambda index: row.order.index(form.roles[index]))
-        sizes = tuple(form.roles.count(role) for role in row.order)
+        slots = [(entry,) if isinstance(entry, Role) else entry for entry in row.order]
+        if slots:
+            places = {role: place for place, slot in enumerate(slots) for role in slot}
+            indices.sort(key=lambda index: places[form.roles[index]])
+        sizes = tuple(sum(map(form.roles.count, slot)) for slot in slots)
         segments = syntax.segment_sizes(sizes) if row.segmented else None
         return cls(form, tuple(form.roles[index] for index in indices), tuple(indices), segments)
 
@@ -86,7 +90,7 @@ class TileOp(PTOOp):
 
     @staticmethod
     def define(row: Row) -> "type[TileOp]":
-        class_name = "T" + row.mnemonic[1:].title().replace(".", "") + "Op"
+        class_name = row.mnemonic[0].upper() + row.mnemonic[1:].title().replace(".", "") + "Op"
         op = irdl_op_definition(type(class_name, (TileOp,), {"name": f"pto.{row.mnemonic}"}))
         # Set afterwards, because IRDL rejects fields that it does not know.
         op.ROW, op.LAYOUTS = row, tuple(_Layout.of(row, form) for form in row.forms)
@@ -130,9 +134,9 @@ class TileOp(PTOOp):
     def operand_in(self, *roles: Role) -> SSAValue | None:
         return next(iter(self.operands_in(*roles)), None)
 
-    def tile_in(self, role: Role) -> TileBufType:
-        """The type of the first operand in a role that the op is known to have."""
-        tile = self.operands_in(role)[0].type
+    def tile_in(self, *roles: Role) -> TileBufType:
+        """The type of the first operand in roles of which the op is known to have one."""
+        tile = self.operands_in(*roles)[0].type
         assert isinstance(tile, TileBufType)
         return tile
 
@@ -152,15 +156,15 @@ class TileOp(PTOOp):
         if scratch and scratch.pipe and self.writes_tmp(chip):
             return scratch.pipe
         rule = self.ROW.pipe
-        if isinstance(rule, Pipe):
-            return rule
-        return (rule(self) if callable(rule) else rule).get(self.route)
+        if callable(rule):
+            rule = rule(self, chip)
+        return rule if isinstance(rule, Pipe) else rule.get(self.route)
 
     @property
     def route(self) -> tuple[Space, Space]:
         """The memories of the first source and the destination, which stands in for no source."""
-        source = self.operands_in(Role.SOURCE, Role.GLOBAL_SOURCE, Role.DEST)[0].type
-        dest = self.operands_in(Role.DEST, Role.GLOBAL_DEST)[0].type
+        source = self.operands_in(Role.SOURCE, Role.GLOBAL_SOURCE, *DESTS)[0].type
+        dest = self.operands_in(*DESTS)[0].type
         return _space_of(source), _space_of(dest)
 
     def writes_tmp(self, chip: Chip) -> bool:
@@ -178,9 +182,12 @@ class TileOp(PTOOp):
 
     @property
     def _layout_with_tmp(self) -> _Layout | None:
-        form = self._layout.form
-        wanted = (*form.ins, Role.TMP, *form.outs)
-        return next((layout for layout in self.LAYOUTS if layout.form.roles == wanted), None)
+        roles = self._layout.form.roles
+        for layout in self.LAYOUTS:
+            others = tuple(role for role in layout.form.roles if role is not Role.TMP)
+            if others == roles != layout.form.roles:
+                return layout
+        return None
 
     def with_tmp(self, tmp: SSAValue) -> Self:
         """A new, detached op that has this scratch tile as well."""
@@ -188,7 +195,7 @@ class TileOp(PTOOp):
         if layout is None:
             raise ValueError(f"{self.name} takes no further tmp")
         values = self._in_text_order(self._layout)
-        values.insert(len(layout.form.ins) - 1, tmp)
+        values.insert(layout.form.roles.index(Role.TMP), tmp)
         op = self._from_text_order(layout, values, self.attributes)
         op.location = self.location
         return op
@@ -207,9 +214,11 @@ class TileOp(PTOOp):
         parser.parse_keyword("ins")
         with parser.in_parens():
             ins, attributes, no_tmp = _parse_ins(parser)
-        parser.parse_keyword("outs")
-        with parser.in_parens():
-            outs = syntax.parse_typed_values(parser)
+        outs: list[SSAValue] = []
+        if cls.ROW.forms[0].outs:
+            parser.parse_keyword("outs")
+            with parser.in_parens():
+                outs = syntax.parse_typed_values(parser)
         attributes |= parser.parse_optional_attr_dict()
         for name, spelling in cls.ROW.spellings.items():
             if spelling in attributes:
@@ -243,8 +252,9 @@ class TileOp(PTOOp):
         for opening, value in zip(form.clauses, values[len(listed) :], strict=False):
             printer.print_string(opening)
             syntax.print_typed_values(printer, (value,))
-        printer.print_string(") outs(")
-        syntax.print_typed_values(printer, values[len(form.ins) :])
+        if form.outs:
+            printer.print_string(") outs(")
+            syntax.print_typed_values(printer, values[len(form.ins) :])
         printer.print_string(")")
         printer.print_op_attributes(outer)
 
@@ -263,7 +273,9 @@ def _parse_ins(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute], bo
     no_tmp = parser.parse_optional_keyword("no_tmp") is not None
     attributes = parser.parse_optional_attr_dict()
     values = syntax.parse_types_of(parser, operands)
-    while parser.parse_optional_punctuation(",") or parser.parse_optional_keyword("fp"):
+    while parser.parse_optional_punctuation(",") or any(
+        map(parser.parse_optional_keyword, ("fp", "pre_quant"))
+    ):
         if (axis := parser.parse_optional_str_literal()) is not None:
             attributes["axis"] = StringAttr(axis)
         else:

@@ -39,7 +39,7 @@ class Costs:
             **_each("log", VectorCost(33, 32)),
             **_each("sqrt rsqrt", VectorCost(39, 32)),
             **_each("div recip div_scalar scalar_div", VectorCost(30, 16)),
-            **_each("row_expand_div col_expand_div", VectorCost(30, 16)),
+            **_each("row_expand_div col_expand_div remainder", VectorCost(30, 16)),
         }
     )
     other_bytes_per_cycle: float = 128

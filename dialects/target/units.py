@@ -29,6 +29,8 @@ class Space(StrEnum):
     L1 = "l1"
     L0A = "l0a"
     L0B = "l0b"
+    L0A_MX = "l0a_mx"
+    L0B_MX = "l0b_mx"
     L0C = "l0c"
     BIAS = "bias"
     FIXPIPE = "fixpipe"

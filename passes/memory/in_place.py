@@ -11,6 +11,7 @@ from ascendir.passes.memory.packing import Buffer
 
 _SINGLE_PASS = frozenset(
     "abs add sub mul max min add_scalar sub_scalar mul_scalar max_scalar min_scalar".split()
+    + "relu leaky_relu add_relu not and or shift_left_scalar shift_right_scalar".split()
 )
 """These read each element before they write it. Others, such as `recip`, fill the result first."""
 

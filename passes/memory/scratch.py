@@ -8,19 +8,19 @@ from xdsl.rewriter import Rewriter
 
 from ascendir.dialects import pto
 from ascendir.dialects.pto import Role
+from ascendir.dialects.pto.tile_form import DESTS
 from ascendir.dialects.target import Chip, Space
 
 _BLOCK_BYTES = 32
+_SHAPED_LIKE_RESULT = ("xor", "power", "quantize_rows")
+"""PTOAS compares the valid shape of their tmp with the other operands'."""
 
 
 def add_scratch_tiles(ops: Iterable[Operation], chip: Chip) -> bool:
     """Give each op that lacks one a tile of its own, without an address. True if any did."""
     lacking = [op for op in ops if isinstance(op, pto.TileOp) and op.lacks_tmp(chip)]
     for op in lacking:
-        rows, cols, element = _scratch_shape(op)
-        allocation = pto.AllocTileOp(
-            pto.TileBufType(pto.Tile(Space.UB, element, rows, cols, (rows, cols)))
-        )
+        allocation = pto.AllocTileOp(pto.TileBufType(_scratch_tile(op)))
         allocation.location = op.location
         allocation.result.name_hint = "tmp"
         Rewriter.replace_op(op, [allocation, op.with_tmp(allocation.result)])
@@ -31,9 +31,18 @@ def _ceil_div(count: int, step: int) -> int:
     return -(-count // step)
 
 
+def _scratch_tile(op: pto.TileOp) -> pto.Tile:
+    rows, cols, element = _scratch_shape(op)
+    valid = rows, cols
+    if op.operation in _SHAPED_LIKE_RESULT:
+        valid_rows, valid_cols = op.tile_in(*DESTS).valid_shape
+        valid = valid_rows or rows, valid_cols or cols
+    return pto.Tile(Space.UB, element, rows, cols, valid)
+
+
 def _scratch_shape(op: pto.TileOp) -> tuple[int, int, Attribute]:
     """Sized for the whole tile, so that it serves any valid shape."""
-    dest = op.tile_in(Role.DEST)
+    dest = op.tile_in(*DESTS)
     if op.operation == "iota":
         return 1, 448 if pto.element_bytes(dest.element_type) == 2 else 192, f32
     source = op.tile_in(Role.SOURCE)
@@ -52,6 +61,17 @@ def _scratch_shape(op: pto.TileOp) -> tuple[int, int, Attribute]:
             tiles = (value.type for value in op.operands_in(Role.SOURCE))
             total = sum(tile.cols for tile in tiles if isinstance(tile, pto.TileBufType))
             return 1, max(total, dest.cols), element
+        case "prelu":
+            # A bit for each element, and a row for the address of those bits.
+            return dest.rows + 1, _ceil_div(dest.cols, 8 * _BLOCK_BYTES) * _BLOCK_BYTES, i8
+        case "remainder":
+            return len(op.operands_in(Role.SOURCE)), dest.cols, element
+        case "select_rows":
+            return 1, 16, i32
+        case "select_rows_scalar":
+            return 1, source.cols, element
+        case "xor" | "power":
+            return dest.rows, dest.cols, element
         case "sort32":
             return source.rows, _ceil_div(source.cols, 32) * 32, element
         case _:

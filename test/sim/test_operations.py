@@ -80,8 +80,12 @@ def counting(rows, cols, dtype=np.int32):
 
 def test_every_tile_op_has_a_meaning_or_is_known_to_lack_one():
     emitted = {form.operation or row.operation for row in ROWS for form in row.forms}
-    lowered_to_others = {"extract", "matmul_acc", "set_element"}
-    assert emitted - set(MEANINGS) == lowered_to_others | {"gather_mask", "gather_compare"}
+    lowered_to_others = set("bind_exponents extract gemv gemv_mx insert set_element".split())
+    effects_only = set(
+        "concat_counted histogram partial_argmax partial_argmin quantize_groups "
+        "regroup_exponents".split()
+    )
+    assert emitted - set(MEANINGS) == lowered_to_others | effects_only
 
 
 UNARY = {

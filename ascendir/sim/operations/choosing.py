@@ -8,7 +8,7 @@ from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, bli
 from ascendir.sim.operations.numbered import lane_numbers
 from ascendir.sim.operations.precision import widened
 
-_RELATIONS: dict[str | int, np.ufunc] = {
+RELATIONS: dict[str | int, np.ufunc] = {
     "lt": np.less,
     "gt": np.greater,
     "eq": np.equal,
@@ -28,7 +28,7 @@ def _unpacked(data: Array) -> Array:
 
 def _compare(call: Call) -> Sequence[Array]:
     left, right = call.ins
-    relation = _RELATIONS[call.options["relation"]]
+    relation = RELATIONS[call.options["relation"]]
     return (_packed(relation(widened(left), widened(right.astype(left.dtype)))),)
 
 
@@ -37,7 +37,7 @@ def _spread_compare(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (_packed(~(undefined[0] | undefined[1])) == 0,)
 
 
-def _choice(condition: Callable[[Call, Array, bool], Array]) -> Meaning:
+def choice(condition: Callable[[Call, Array, bool], Array]) -> Meaning:
     """`condition` spreads the first input, or which of it is undefined, over the result."""
 
     def compute(call: Call) -> Sequence[Array]:
@@ -98,8 +98,8 @@ def _spread_compress(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 
 ROWS: dict[str, Meaning] = {
     "compare_to_bits": Meaning(_compare, _spread_compare),
-    "select_by_bits": _choice(_bit_of_each_lane),
-    "where": _choice(lambda _call, mask, _is_by_byte: mask != 0),
+    "select_by_bits": choice(_bit_of_each_lane),
+    "where": choice(lambda _call, mask, _is_by_byte: mask != 0),
     "gather_bytes": Meaning(_gather_bytes, _spread_gather_bytes),
     "every_nth": blind_move(_every_nth),
     "compress": Meaning(_compress, _spread_compress),

@@ -7,12 +7,13 @@ import numpy as np
 
 from ascendir.sim.dtypes import is_float
 from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.moving import padded
 from ascendir.sim.operations.precision import widened, working_type
 
 _Formula = Callable[..., Array]
 
 
-def _repeated(operand: Array, shape: tuple[int, ...]) -> Array:
+def repeated(operand: Array, shape: tuple[int, ...]) -> Array:
     """Repeats a block of columns along its row. numpy broadcasts a single one by itself."""
     if not operand.ndim or operand.shape[-1] in (1, shape[-1]):
         return operand
@@ -21,7 +22,7 @@ def _repeated(operand: Array, shape: tuple[int, ...]) -> Array:
 
 def spread_in_place(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     shape = call.outs[0].shape
-    return (reduce(np.logical_or, [_repeated(mask, shape) for mask in undefined]),)
+    return (reduce(np.logical_or, [repeated(mask, shape) for mask in undefined]),)
 
 
 def elementwise(formula: _Formula) -> Meaning:
@@ -30,12 +31,32 @@ def elementwise(formula: _Formula) -> Meaning:
     def compute(call: Call) -> Sequence[Array]:
         shape, dtype = call.outs[0]
         operands = [
-            _repeated(widened(operand if operand.ndim else operand.astype(dtype)), shape)
+            repeated(widened(operand if operand.ndim else operand.astype(dtype)), shape)
             for operand in call.ins
         ]
         return (np.asarray(formula(*operands), dtype),)
 
     return Meaning(compute, spread_in_place)
+
+
+def _partial(combine: np.ufunc) -> Meaning:
+    """An element that only one source reaches is copied, and one that none reaches is zero."""
+
+    def merged(call: Call, sources: Sequence[Array], combine: np.ufunc) -> Sequence[Array]:
+        first, second = sources
+        result = padded(first, call.outs[0].shape, np.zeros((), first.dtype))
+        result[tuple(map(slice, second.shape))] = second
+        both = tuple(map(slice, map(min, first.shape, second.shape)))
+        result[both] = combine(widened(first[both]), widened(second[both]))
+        return (result,)
+
+    def compute(call: Call) -> Sequence[Array]:
+        return merged(call, call.ins, combine)
+
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return merged(call, undefined, np.logical_or)
+
+    return Meaning(compute, spread)
 
 
 def _divide(a: Array, b: Array) -> Array:
@@ -74,18 +95,22 @@ _FORMULAS: dict[str, _Formula] = {
     "sqrt": np.sqrt,
     "recip": _reciprocal,
     "rsqrt": _reciprocal_root,
-    "add add_scalar col_expand_add": np.add,
-    "sub sub_scalar row_expand_sub": np.subtract,
+    "add add_scalar row_expand_add col_expand_add": np.add,
+    "sub sub_scalar row_expand_sub col_expand_sub": np.subtract,
     "mul mul_scalar row_expand_mul col_expand_mul": np.multiply,
-    "div div_scalar scalar_div row_expand_div": _divide,
-    "max max_scalar": np.maximum,
-    "min_scalar": np.minimum,
-    "col_expand_exp_diff": _exp_of_difference,
+    "div div_scalar scalar_div row_expand_div col_expand_div": _divide,
+    "max max_scalar row_expand_max col_expand_max": np.maximum,
+    "min_scalar row_expand_min col_expand_min": np.minimum,
+    "row_expand_exp_diff col_expand_exp_diff": _exp_of_difference,
     "fill row_expand col_expand": _unchanged,
 }
 """The operations of one row differ only in the shapes of their operands."""
 
 ROWS: dict[str, Meaning] = {
     **{name: elementwise(formula) for key, formula in _FORMULAS.items() for name in key.split()},
+    "partial_add": _partial(np.add),
+    "partial_mul": _partial(np.multiply),
+    "partial_max": _partial(np.maximum),
+    "partial_min": _partial(np.minimum),
     "iota": Meaning(_iota, spread_in_place),
 }

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ascendir.sim.dtypes import is_float
-from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
 from ascendir.sim.operations.precision import widened
+
+_GROUP = 32
+"""The elements along the depth that share an exponent."""
 
 
 def _integer_product(left: Array, right: Array) -> Array:
@@ -32,4 +35,26 @@ def _spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (reached | accumulator[0] if accumulator else reached,)
 
 
-ROWS: dict[str, Meaning] = {"matmul": Meaning(_matmul, _spread)}
+def _scaled(values: Array, exponents: Array) -> Array:
+    """Along the second axis. An exponent is biased by 127, and 255 stands for NaN."""
+    if exponents.itemsize != 1:
+        raise OperandError(f"an exponent has one byte, and these have {exponents.itemsize}")
+    codes = exponents.view(np.uint8).repeat(_GROUP, 1)[:, : values.shape[1]].astype(np.int32)
+    return np.where(codes == 255, np.nan, np.ldexp(values.astype(np.float64), codes - 127))
+
+
+def _scaled_matmul(call: Call) -> Sequence[Array]:
+    *accumulator, of_left, of_right, left, right = call.ins
+    factors = _scaled(left, of_left), _scaled(right.T, of_right.T).T
+    return _matmul(call._replace(ins=[*accumulator, *factors]))
+
+
+def _spread_scaled(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    *accumulator, of_left, of_right, left, right = undefined
+    return _spread(call, [*accumulator, np.hstack((left, of_left)), np.vstack((right, of_right))])
+
+
+ROWS: dict[str, Meaning] = {
+    "matmul": Meaning(_matmul, _spread),
+    "matmul_mx": Meaning(_scaled_matmul, _spread_scaled),
+}

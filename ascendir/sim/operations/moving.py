@@ -105,6 +105,8 @@ def _transposed_blocks(call: Call, blocks: Sequence[Array]) -> Sequence[Array]:
 
 
 ROWS: dict[str, Meaning] = {
+    "inspect": blind_move(lambda _call, _operands: ()),
+    "prefetch": blind_move(lambda _call, _operands: ()),
     "transpose_blocks": blind_move(_transposed_blocks),
     "copy": Meaning(_copy, _spread_copy),
     "fill_pad": Meaning(_fill_pad, _spread_fill_pad),

@@ -1,6 +1,6 @@
 """Operations that make one element of each row or column."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -22,8 +22,8 @@ def _pairwise(combine: np.ufunc, rows: Array) -> Array:
 
 
 def _identity(combine: np.ufunc, values: Array) -> int | float:
-    if combine is np.add:
-        return 0
+    if combine.identity is not None:
+        return combine.identity
     if combine is np.minimum:
         return np.inf if is_float(values.dtype) else np.iinfo(values.dtype).max
     return -np.inf if is_float(values.dtype) else np.iinfo(values.dtype).min
@@ -44,6 +44,17 @@ def reduction(combine: np.ufunc, axis: int) -> Meaning:
         return (np.asarray(undefined[0].any(axis, keepdims=True)),)
 
     return Meaning(compute, spread)
+
+
+def _place_of(find: Callable[..., Array], axis: int) -> Meaning:
+    """The index of the first extreme."""
+
+    def compute(call: Call) -> Sequence[Array]:
+        values = widened(call.ins[0])
+        places = find(values, axis, keepdims=True) if values.size else 0
+        return (np.asarray(places, call.outs[0].dtype),)
+
+    return Meaning(compute, reduction(np.add, axis).spread)
 
 
 def group_reduction(combine: np.ufunc) -> Meaning:
@@ -68,6 +79,12 @@ ROWS: dict[str, Meaning] = {
     "row_sum": reduction(np.add, _ALONG_ROWS),
     "row_max": reduction(np.maximum, _ALONG_ROWS),
     "row_min": reduction(np.minimum, _ALONG_ROWS),
+    "row_prod": reduction(np.multiply, _ALONG_ROWS),
+    "row_argmax": _place_of(np.argmax, _ALONG_ROWS),
+    "row_argmin": _place_of(np.argmin, _ALONG_ROWS),
+    "col_argmax": _place_of(np.argmax, _DOWN_COLUMNS),
+    "col_argmin": _place_of(np.argmin, _DOWN_COLUMNS),
+    "col_prod": reduction(np.multiply, _DOWN_COLUMNS),
     "col_min": reduction(np.minimum, _DOWN_COLUMNS),
     "col_sum": reduction(np.add, _DOWN_COLUMNS),
     "col_max": reduction(np.maximum, _DOWN_COLUMNS),

@@ -1,87 +1,39 @@
-"""The rule for `ins`/`outs` ops: each becomes one instruction."""
+"""The rule for `ins`/`outs` ops: each becomes one instruction, or the routine around one."""
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import SSAValue
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import ViewType
 from ascendir.dialects.pto import Pad, Role
+from ascendir.dialects.pto.tile_form import DESTS
 from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable, instruction_on
+from ascendir.passes.lowering.pto import exponents, routines
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
+from ascendir.passes.lowering.pto.exponents import operand_window
 from ascendir.passes.lowering.pto.footprints import broadcast_position, footprint_of, is_column
 from ascendir.passes.lowering.pto.handles import element_view, store
-from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE
+from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE, flat
+from ascendir.passes.lowering.pto.options import attributes_of
 from ascendir.passes.lowering.windows import Window
 
-RULES = RuleTable()
+RULES = RuleTable(exponents.RULES, routines.RULES)
 
-_READ = (Role.SOURCE, Role.GLOBAL_SOURCE, Role.ACCUMULATOR, Role.INDICES)
-_WRITTEN = (Role.DEST, Role.GLOBAL_DEST)
-_RENAMED = {"extract": "copy", "matmul_acc": "matmul"}
-
-_SCALAR_FLAG_USERS_A5 = frozenset("div_scalar scalar_div extract merge_sort merge_lists".split())
-_SCALAR_FLAG_USERS = _SCALAR_FLAG_USERS_A5 | frozenset(
-    "concat fill_pad gather_compare row_expand row_max row_min row_prod row_sum transpose".split()
+_READ = frozenset(
+    (Role.SOURCE, Role.GLOBAL_SOURCE, Role.INDICES, Role.GLOBAL_INDICES, Role.MASK)
+    + (Role.ACCUMULATOR, Role.BIAS, Role.EXPONENTS, Role.FACTORS, Role.ZERO_POINTS)
 )
-
-_KEYWORD_OPTIONS = {
-    "rmode": "round",
-    "sat_mode": "saturate",
-    "atomicType": "atomic",
-    "reluPreMode": "relu",
-    "precisionType": "precision",
-    "maskPattern": "pattern",
-    "axis": "axis",
-    "cmpMode": "compare",
-    "accToVecMode": "split",
-}
-_FLAG_OPTIONS = {"descending": "descending", "isBinary": "pairwise", "exhausted": "exhausted"}
-_KEYWORDS: dict[str, str | None] = {
-    "atomic_add": "add",
-    "cast_rint": "rint",
-    "high_precision": "high",
-    "normal_relu": "normal",
-    "dual_mode_split_m": "rows",
-    "dual_mode_split_n": "cols",
-    **dict.fromkeys(("atomic_none", "no_relu", "default", "single_mode_vec0", "single_mode_vec1")),
-}
-"""Our words for the vendor's. None is the plain variant, which needs no attribute."""
-
-
-def variant(name: str, keyword: str) -> dict[str, Attribute]:
-    word = _KEYWORDS.get(keyword.lower(), keyword.lower())
-    return {} if word is None else {name: StringAttr(word)}
-
-
-def _attributes(context: Context, op: pto.TileOp, pipe: Pipe) -> dict[str, Attribute]:
-    operation = op.operation
-    attributes: dict[str, Attribute] = {}
-    if operation == "convert":
-        attributes = {"round": StringAttr("rint"), "saturate": StringAttr("off")}
-    for key in op.attributes:
-        if key in _KEYWORD_OPTIONS:
-            attributes |= variant(_KEYWORD_OPTIONS[key], str(op.option(key)))
-        elif key in _FLAG_OPTIONS and op.option(key):
-            attributes[_FLAG_OPTIONS[key]] = UNIT
-        elif key == "offset" and isinstance(offset := op.option(key), int):
-            attributes[key] = IntegerAttr(offset, i64)
-    for operand in op.operands:
-        tile = operand.type
-        if isinstance(tile, pto.TileBufType) and isinstance(tile.element_type, pto.ByteFloatType):
-            attributes["encoding"] = StringAttr(tile.element_type.name.removeprefix("pto."))
-    users = _SCALAR_FLAG_USERS_A5 if context.chip.name == "a5" else _SCALAR_FLAG_USERS
-    if pipe is Pipe.V and operation in users:
-        attributes["may_use_scalar_flags"] = UNIT
-    return attributes
+_PRODUCT_ORDER = (Role.ACCUMULATOR, Role.BIAS, Role.EXPONENTS, Role.SOURCE, Role.DEST)
+_RENAMED = {"extract": "copy", "insert": "copy", "gemv": "matmul", "gemv_mx": "matmul_mx"}
 
 
 @RULES.rule(pto.TileOp)
 def lower_tile_op(context: Context, op: pto.TileOp) -> None:
     builder, scalars, operation = context.builder, context.scalars, op.operation
     operands = list(zip(op.roles, op.operands, strict=True))
-    dest_value = next(value for role, value in operands if role in _WRITTEN)
+    dest_value = next(value for role, value in operands if role in DESTS)
     if operation == "set_element":
         view = element_view(context, dest_value, op.operands_in(Role.OFFSET))
         return store(context, op.operands_in(Role.SCALAR)[0], view)
@@ -91,14 +43,21 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             "no pipe moves data from {} to {} with this op".format(*op.route),
             "move it through a memory that both can reach",
         )
-    attributes = _attributes(context, op, pipe)
+    attributes = attributes_of(op, pipe, context.chip)
+    if pipe is Pipe.M:
+        operands.sort(key=lambda operand: _PRODUCT_ORDER.index(operand[0]))
 
-    sources = [context.window(value) for role, value in operands if role in _READ]
-    dest = context.window(dest_value)
-    if operation == "extract":
+    sources = [operand_window(context, value) for role, value in operands if role in _READ]
+    dest = operand_window(context, dest_value)
+    if operation in ("extract", "insert"):
         offsets = [builder.index(value) for value in op.operands_in(Role.ROW, Role.COL)]
-        sources = [sources[0].part(scalars, offsets, dest.sizes)]
-    read, written = footprint_of(operation)(scalars, sources, dest)
+        if operation == "extract":
+            sources = [sources[0].part(scalars, offsets, dest.sizes)]
+        else:
+            dest = dest.part(scalars, offsets, sources[0].sizes)
+    elif operation == "copy" and pipe is Pipe.MTE2 and "encoding" in attributes:
+        sources = [exponents.as_stored(context, op, sources[0])]
+    read, written = footprint_of(op, operation)(scalars, sources, dest)
     if "split" in attributes:
         read, written = _split_footprint(context, op, read[0], dest)
 
@@ -111,6 +70,8 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             ins.append(context.view(next(windows), value))
         elif role is Role.SCALAR:
             ins.append(builder.scalar(value))
+        elif role is Role.UPDATED:
+            ins += outs
         elif role is Role.PRE_QUANT:
             ins.append(builder.scalar(value))
             operation = "quantize"
@@ -118,20 +79,43 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             ins.append(context.view(context.window(value).full(), value))
             operation = "quantize"
         elif role is Role.COUNT_DEST:
+            counts = flat(scalars, context.window(value)).sized(written.sizes[0])
+            outs.append(context.view(counts, value))
+        elif role is Role.EXTRA_DEST:
             outs.append(context.view(context.window(value).full(), value))
         elif role is Role.TMP and op.writes_tmp(context.chip):
             scratch.append(context.view(context.window(value).full(), value))
 
     if operation.startswith("row_expand_") and not scratch:
         scratch = _library_scratch(context, sources, dest)
+    elif operation == "prefetch":
+        # It warms the cache, and leaves nothing of use in its tile.
+        outs, scratch = scratch, outs
+    elif operation == "scatter_table" and "atomic" not in attributes:
+        ins += outs
+    elif _destroys_source(context, op, operation):
+        scratch.append(context.view(sources[0].full(), op.operands[0]))
     elif operation == "fill_pad":
         attributes["pad"] = _pad_name(op.tile_in(Role.DEST).pad or Pad.ZERO)
-    elif pipe is Pipe.MTE2 and dest.type.space is Space.UB and (pad := op.tile_in(Role.DEST).pad):
-        if (tail := _block_tail(context, written)) is not None:
+    elif operation == "copy" and pipe is Pipe.MTE2 and dest.type.space is Space.UB:
+        pad = op.tile_in(Role.DEST).pad
+        if pad and (tail := _block_tail(context, written)) is not None:
             attributes["pad"] = _pad_name(pad)
             outs.append(context.view(tail, dest_value))
-    name = _RENAMED.get(operation, operation)
-    builder.issue(instruction_on(pipe).of(pipe, name, ins, outs, scratch, attributes))
+    work = routines.Work(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
+    builder.issue(*routines.steps_of(context, op, work))
+
+
+def _destroys_source(context: Context, op: pto.TileOp, operation: str) -> bool:
+    match operation:
+        case "quantize_rows":
+            return context.chip.name != "a5"
+        case "quantize_groups":
+            # It clears the padding of 16-bit rows.
+            tile = op.tile_in(Role.SOURCE)
+            return pto.element_bytes(tile.element_type) == 2 and tile.valid_shape[1] != tile.cols
+        case _:
+            return operation == "regroup_exponents" and op.option("grpAxis") != "axis0"
 
 
 def _pad_name(pad: Pad) -> StringAttr:
@@ -140,7 +124,7 @@ def _pad_name(pad: Pad) -> StringAttr:
 
 def _owners(context: Context, op: pto.TileOp, pipe: Pipe, dest: Window) -> Sequence[str | None]:
     """The cores whose memory the op writes. None is the core that runs it."""
-    if pipe is not Pipe.FIX or not context.chip.cores_share_local_memory:
+    if pipe not in (Pipe.FIX, Pipe.MTE3) or not context.chip.cores_share_local_memory:
         return (None,)
     if dest.type.space is Space.UB:
         mode = str(op.option("accToVecMode"))

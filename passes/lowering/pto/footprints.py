@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from math import prod
 
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.pto import TileOp
 from ascendir.dialects.target import Space
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, flat
 from ascendir.passes.lowering.scalars import Scalars
@@ -15,6 +16,8 @@ from ascendir.passes.lowering.windows import Window
 Windows = Sequence[Window]
 Footprint = Callable[[Scalars, Windows, Window], tuple[Windows, Window]]
 """From the sources and the destination, to the parts of them that are touched."""
+
+_SCALED_TOGETHER = 32
 
 
 def _whole(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
@@ -97,11 +100,27 @@ def _gather(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, 
     return [flat(scalars, table), indices.sized(*dest.sizes)], dest
 
 
+def _groups(scalars: Scalars, count: Index, size: int) -> Index:
+    return scalars.div(scalars.add(count, size - 1), size)
+
+
 def _matmul(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
-    *accumulator, left, right = sources
+    """Before the factors may stand an accumulator or a bias, and then two tiles of exponents."""
+    *others, left, right = sources
     (rows, depth), cols = left.sizes, right.sizes[1]
-    read = [window.sized(rows, cols) for window in accumulator]
+    read = [
+        addend.sized(1 if addend.type.space is Space.BIAS else rows, cols)
+        for addend in others[: len(others) % 2]
+    ]
+    if len(others) > 1:
+        groups = _groups(scalars, depth, _SCALED_TOGETHER)
+        read += [others[-2].sized(rows, groups), others[-1].sized(groups, cols)]
     return [*read, left, right.sized(depth, cols)], dest.sized(rows, cols)
+
+
+def _gemv(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    *others, left, right = sources
+    return _matmul(scalars, [*others, left.sized(1, right.sizes[0]), right], dest)
 
 
 def _row_reduce(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
@@ -151,33 +170,136 @@ def _sort(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Wi
     return [values.sized(rows, cols), indices.sized(index_rows, cols)], dest
 
 
+def _partial(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    return [each.sized(*map(scalars.min, each.sizes, dest.sizes)) for each in sources], dest
+
+
+def _compare(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    """The mask is written in whole repeats, and for `ne` in whole rows."""
+    sizes = sources[0].sizes
+    return [source.sized(*sizes) for source in sources], dest.sized(sizes[0], dest.extent[1])
+
+
+def _select(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    (mask, *choices), (rows, cols) = sources, dest.sizes
+    bits = mask.sized(rows, _groups(scalars, cols, 8 * mask.element_bytes))
+    return [bits, *(choice.sized(rows, cols) for choice in choices)], dest
+
+
+def _quantize(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    values, *others = sources
+    parameters = (_row_broadcast(scalars, (values, each), values)[0][1] for each in others)
+    return [values, *parameters], dest.sized(*values.sizes)
+
+
+def _dequantize(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    codes, *parameters = sources
+    return [codes.sized(*dest.sizes), *(each.sized(dest.sizes[0], 1) for each in parameters)], dest
+
+
+def _gather_blocks(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    (table, offsets), (rows, cols) = sources, dest.sizes
+    blocks = _groups(scalars, cols, BLOCK_BYTES // dest.element_bytes)
+    return [flat(scalars, table), offsets.sized(rows, blocks)], dest
+
+
+def _gather_matches(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    return sources, dest.sized(sources[0].sizes[0], dest.extent[1])
+
+
+def _scatter(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+    """All of the destination is zeroed first."""
+    values, indices = sources
+    return [values.sized(*indices.sizes), indices], flat(scalars, dest)
+
+
+def _gather_pattern(op: TileOp) -> Footprint:
+    digits = str(op.option("maskPattern"))[1:]
+    first, step = digits[::-1].index("1"), len(digits) // digits.count("1")
+    picks_rows = op.option("axis") == "col"
+
+    def footprint(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+        rows, cols = sources[0].sizes
+        kept = scalars.div(scalars.add(rows if picks_rows else cols, step - 1 - first), step)
+        if picks_rows:
+            return sources, dest.sized(kept, cols)
+        # The elements that are kept follow each other, whatever the destination's stride.
+        return sources, flat(scalars, dest).sized(scalars.mul(rows, kept))
+
+    return footprint
+
+
+def _used_indices(scalars: Scalars, indices: Window, tile: Window, by_row: bool) -> Window:
+    rows, cols = tile.sizes
+    if indices.type.space is Space.GM:
+        start, pitch = indices.start(scalars), indices.strides[-2:][0]
+        shape, strides = ((1, rows), (rows, 1)) if by_row else ((rows, cols), (pitch, 1))
+        return Window.whole(indices.type, start, shape, strides)
+    if not by_row:
+        return indices.sized(rows, cols)
+    return indices.sized(rows, 1) if indices.sizes[1] == 1 else indices.sized(1, rows)
+
+
+def _table_access(op: TileOp) -> Footprint:
+    """The indices may name any part of the table."""
+    by_row = op.option("coalesce") != "elem"
+
+    def footprint(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
+        source, indices = sources
+        is_gather = source.type.space is Space.GM
+        used = _used_indices(scalars, indices, dest if is_gather else source, by_row)
+        clears_all = dest.type.space is Space.L1 and op.option("gatherOob") == "zero"
+        if clears_all and by_row:
+            dest = dest.full()
+        return [source, used], dest
+
+    return footprint
+
+
 def _each(operations: str, footprint: Footprint) -> dict[str, Footprint]:
     return dict.fromkeys(operations.split(), footprint)
 
 
 _FOOTPRINTS: dict[str, Footprint] = {
-    **_each("abs exp log neg recip sqrt rsqrt convert add sub mul div max min", _elementwise),
-    **_each("add_scalar sub_scalar mul_scalar max_scalar min_scalar", _elementwise),
-    **_each("div_scalar scalar_div fill extract", _elementwise),
     **_each("merge_sort merge_lists", _valid),
-    **_each("matmul matmul_acc", _matmul),
-    **_each("row_sum row_max row_min row_prod", _row_reduce),
-    **_each("col_sum col_max col_min", _col_reduce),
+    **_each("matmul matmul_mx", _matmul),
+    **_each("gemv gemv_mx", _gemv),
+    **_each("row_sum row_max row_min row_prod row_argmax row_argmin", _row_reduce),
+    **_each("col_sum col_max col_min col_prod col_argmax col_argmin", _col_reduce),
+    **_each("partial_add partial_mul partial_max partial_min", _partial),
+    **_each("select_rows select_rows_scalar", _select),
+    **_each("fill_pad scatter_mask prefetch", _fill_pad),
     "copy": _copy,
-    "fill_pad": _fill_pad,
+    "extract": _elementwise,
+    "insert": _valid,
+    "compare_rows": _compare,
     "concat": _concat,
     "transpose": _transpose,
     "gather": _gather,
+    "gather_blocks": _gather_blocks,
+    "gather_compare": _gather_matches,
+    "scatter": _scatter,
+    "quantize_rows": _quantize,
+    "dequantize_rows": _dequantize,
     "iota": lambda scalars, sources, dest: (sources, dest.sized(1, dest.sizes[1])),
     "row_expand": _row_expand,
     "sort32": _sort,
 }
+_BY_OPTIONS: dict[str, Callable[[TileOp], Footprint]] = {
+    "gather_mask": _gather_pattern,
+    "gather_table": _table_access,
+    "scatter_table": _table_access,
+}
 
 
-def footprint_of(operation: str) -> Footprint:
+def footprint_of(op: TileOp, operation: str) -> Footprint:
     """An operation without a rule of its own may touch all of its tiles."""
+    if op.ROW.is_elementwise:
+        return _elementwise
     if operation.startswith("row_expand_"):
         return _row_broadcast
     if operation.startswith("col_expand"):
         return _col_expand
+    if operation in _BY_OPTIONS:
+        return _BY_OPTIONS[operation](op)
     return _FOOTPRINTS.get(operation, _whole)

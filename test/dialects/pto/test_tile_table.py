@@ -96,3 +96,14 @@ def test_the_order_of_a_division_names_the_operation() -> None:
 )
 def test_tile_sizes(tile: str, size: int) -> None:
     assert tile_op("texp", [tile], tile).tile_in(Role.SOURCE).size_in_bytes == size
+
+
+def test_a_scatter_runs_on_the_scalar_pipe_before_a5() -> None:
+    op = tile_op("tscatter", ["vec", "vec"], "vec")
+    assert (op.pipe(A3), op.pipe(A5)) == (Pipe.S, Pipe.V)
+
+
+def test_a_power_of_floats_demands_a_tmp_on_every_chip() -> None:
+    of_floats, whole = tile_op("tpow", ["vec", "vec"], "vec"), "vec, 16x16xi32"
+    assert of_floats.lacks_tmp(A3) and of_floats.lacks_tmp(A5)
+    assert not tile_op("tpow", [whole, whole], whole).lacks_tmp(A3)
