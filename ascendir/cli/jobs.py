@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from ascendir.cli.source_job import SourceKernel
 
 SEPARATOR = "// -----\n"
-PATCHING_PASSES = ("auto-sync", "cce-auto-sync", "prune-sync", "resync")
+PATCHING_PASSES: tuple[str, ...] = ("auto-sync", "cce-auto-sync", "prune-sync", "resync")
 """Those that give C++ for C++."""
 
 _SEPARATOR_LINE = re.compile(r"^// -----[ \t\r]*$", re.MULTILINE)

@@ -11,6 +11,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Race
+from ascendir.passes.analysis.overlap import Certainty
 from ascendir.passes.analysis.tree import Access, Gap, Kernel, Loop, Notice, Statement, Touch
 
 _MEETINGS = (
@@ -56,7 +57,8 @@ def polls(kernel: Kernel) -> bool:
         for touch in statement.touches:
             if _is_global(touch) and not touch.writes:
                 depth = max(poly.depth for poly in touch.window.place)
-                if "remote" in statement.op.attributes or any(depth < each for each in spins):
+                is_wait = "remote" in statement.op.attributes and statement.pipe is Pipe.S
+                if is_wait or any(depth < each for each in spins):
                     return True
     return False
 
@@ -126,14 +128,19 @@ def to_caller(kernel: Kernel, *, shares_core: bool) -> Iterator[Exposure]:
 
 
 def behind_races(analysis: Analysis, races: Sequence[Race]) -> Iterator[Exposure]:
-    """The proof stops at a race, and so does not see what sync does for the accesses behind it."""
-    for later in dict.fromkeys(race.later for race in races):
+    """The proof stops at a race, and so does not see what sync does for the accesses behind it.
+
+    Whatever mends a sure race orders those too, but a possible one may be none and stay as it is.
+    """
+    doubts: defaultdict[Access, int] = defaultdict(int)
+    for race in races:
+        if race.clash.overlap.certainty is not Certainty.CERTAIN:
+            doubts[race.later.statement] |= race.earlier.issues & race.later.conflicts
+    for later, classes in doubts.items():
         rivals: dict[Statement, Pipe] = {
-            site.statement: site.pipe
-            for site in analysis.graph.sites
-            if site.issues & later.conflicts
+            site.statement: site.pipe for site in analysis.graph.sites if site.issues & classes
         }
-        yield Exposure([later.statement.before], later.pipe, rivals)
+        yield Exposure([later.before], later.pipe, rivals)
 
 
 def _accesses(kernel: Kernel) -> Iterator[Access]:

@@ -12,12 +12,14 @@ from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, Node, Site, Step
-from ascendir.passes.analysis.tree import Barrier, Gap, Notice, Statement
+from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Notice, Statement
 from ascendir.passes.sync.exposure import Exposure
 
 _ALL = frozenset(Pipe)
 _STATES_PER_NODE = 32
 """Past this many, a walk forgets the dependences that it met, which only keeps more sync."""
+_MAX_STATES_PER_NODE = 512
+"""Past this many it gives up, and the sync in question stays."""
 
 
 class _Order(NamedTuple):
@@ -53,14 +55,13 @@ class OutsideOrder:
             for index, step in enumerate(node.steps):
                 if isinstance(step, Gap) and step in gaps:
                     self._places[step].append((node, index))
-        for number in range(len(self._exposures)):
-            self._holds(number)
+        self._is_known = all(map(self._holds, range(len(self._exposures))))
 
     def allows(self, statements: Collection[Statement]) -> bool:
         """Whether these can go, besides those that were dropped."""
         numbers = {number for each in statements for number in self._dependants[each]}
         self._dropped.update(statements)
-        holds = all(map(self._holds, sorted(numbers)))
+        holds = self._is_known and all(map(self._holds, sorted(numbers)))
         self._dropped.difference_update(statements)
         return holds
 
@@ -100,6 +101,8 @@ class OutsideOrder:
             else:
                 sources = (edge.source for edge in node.edges)
                 for other in self._successors[node] if exposure.is_forward else sources:
+                    if len(seen[other]) > _MAX_STATES_PER_NODE:
+                        return False
                     is_crowded = len(seen[other]) >= _STATES_PER_NODE
                     following = state._replace(dependent=0) if is_crowded else state
                     if following not in seen[other]:
@@ -128,9 +131,20 @@ def _after(step: FlagStep | Barrier, order: _Order, exposure: Exposure) -> _Orde
             return _Order(_ALL, _ALL)
         counts = step.pipe in linked or exposure.trusts_barriers
         return _Order(linked, ordered | {step.pipe}) if counts else order
-    name = step.name
+    if not isinstance(lock := step.statement, Lock):
+        return _after_flag(step.name, lock.raises, order, exposure)
+    # An unlock signals to each other pipe, and a lock awaits each. Their ids are not the flags'.
+    others = _ALL - {lock.source, Pipe.ALL} if lock.waits or not lock.raises else ()
+    for other in sorted(others):
+        pipes = (other, lock.source) if lock.raises else (lock.source, other)
+        order = _after_flag(FlagName(*pipes, ~step.name.id), not lock.raises, order, exposure)
+    return order
+
+
+def _after_flag(name: FlagName, is_set: bool, order: _Order, exposure: Exposure) -> _Order:
+    linked, ordered = order
     near, far = name[:2] if exposure.is_forward else (name.destination, name.source)
-    if step.statement.raises == exposure.is_forward:
+    if is_set == exposure.is_forward:
         is_news = near in linked and not (far in linked and far in ordered)
         return _Order(linked | {name}, ordered) if is_news else order
     if name not in linked:

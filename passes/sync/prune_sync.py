@@ -1,7 +1,7 @@
 """`--prune-sync` and `--warn-redundant`: sync that orders nothing, confirmed by a new check."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -79,7 +79,13 @@ def needless_sync(
         half = len(groups) // 2
         return extended(extended(confirmed, groups[:half]), groups[half:]) if half else confirmed
 
-    return extended([], redundant_ops(built, text_of))
+    groups = redundant_ops(built, text_of)
+    if groups and any(share.entries for share in built.shares.values()):
+        # Where the compiler puts its share is only our model, so that replaces nobody's sync.
+        bare = build(module, replace(built.options, cce_auto_sync=False))
+        also = {op for group in redundant_ops(bare, text_of) for op in group}
+        groups = [group for group in groups if also.issuperset(group)]
+    return extended([], groups)
 
 
 def verified_anew(

@@ -87,11 +87,12 @@ def test_a_statement_goes_with_what_only_it_used(before, after):
     [
         "    int e = 0; SetFlag<HardEvent::V_MTE3>(e++); WaitFlag<HardEvent::V_MTE3>(0);\n",
         "    COUNTED;\n",
+        pair(0, "MTE2_V") + "Abs(t, t, 8); PipeBarrier<PIPE_V>(); t.GetValue(0); Abs(t, t, 8);\n",
         "    h<false>(t, g);\n    h<true>(t, g);\n",
         "    PipeBarrier<PIPE_ALL>();\n",
         f"{pair('EVENT_ID0', 'MTE2_MTE3')}    CrossCoreSetFlag<0, PIPE_MTE3>(1);\n",
     ],
-    ids=["side effect", "macro with more", "one instantiation", "closing", "signal"],
+    ids=["side effect", "macro with more", "share", "one instantiation", "closing", "signal"],
 )
 def test_what_stays(body):
     text = kernel(body, f"#define COUNTED n++; {BARRIER}\n{HELPER}")

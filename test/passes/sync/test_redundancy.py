@@ -54,6 +54,10 @@ def signal(pipe):
     return f"pto.sync.set <PIPE_{pipe}>, 1"
 
 
+def locked(kind):
+    return [f"pto.{verb}_buf[#pto.pipe_event_type<{kind}>, 0, 0]" for verb in ("get", "rls")]
+
+
 CLOSE = barrier("ALL")
 
 
@@ -82,6 +86,7 @@ def count_marked(module):
         ([STORE], barrier("ALL"), [STORE_B, FLUSH, CLOSE]),
         ([STORE], flag("MTE3", "S"), [barrier("MTE3"), FLUSH, CLOSE]),
         (["scf.if %c {", STORE], flag("MTE3", "S"), ["} else {", STORE_B, "}", NOTIFY, CLOSE]),
+        ([STORE], flag("MTE3", "V"), [*locked("TVEC"), *locked("TLOAD"), signal("MTE2"), CLOSE]),
         ([LOOP, NOTIFY, STORE], flag("MTE3", "S"), ["}", CLOSE]),
         ([FLUSH], flag("S", "MTE2"), [LOAD, CLOSE]),
         (["pto.sync.wait <PIPE_V>, 0"], flag("V", "MTE2"), [LOAD, CLOSE]),
@@ -99,6 +104,7 @@ def count_marked(module):
         "one of two stores before a cache op",
         "a barrier is no stand-in for a flag to S",
         "on one path only",
+        "passed on by a buffer id",
         "for the next trip",
         "load after a cache op",
         "load after a cross-core wait",
