@@ -87,17 +87,13 @@ class Race(NamedTuple):
     trips: int
 
 
-class _Chain(NamedTuple):
-    """The sync through which an observer's knowledge arrives."""
-
-    owner: Hashable
-    rest: _Chain | None
-
-
+_Chain = tuple[Hashable, "_Chain | None"]
+"""The owners of the sync through which an observer's knowledge arrives, as a linked list."""
 _Observers = dict[Hashable, _Chain | None]
 
 
-class _Walker(NamedTuple):
+@dataclass(eq=False, slots=True)
+class _Walker:
     node: Node
     step: int
     sought: int
@@ -145,6 +141,10 @@ class Prover:
                     _issue(step, unmet)
         self.obligations = [Obligation(site, each) for site, each in starts.items()]
 
+    @property
+    def steps(self) -> dict[Node, list[Site | Sync]]:
+        return {node: each.steps for node, each in self._steps.items()}
+
     def races(self, obligation: Obligation, relied_on: set[Hashable] | None = None) -> list[Race]:
         """On each path and from each pipe, the nearest access that is not ordered before it.
 
@@ -183,8 +183,8 @@ class Prover:
         if relied_on is not None:
             for chain in chains:
                 while chain:
-                    relied_on.add(chain.owner)
-                    chain = chain.rest
+                    owner, chain = chain
+                    relied_on.add(owner)
         return races
 
     def _cross(
@@ -212,7 +212,7 @@ class Prover:
                     chains.append(observers[step.pipe])
             elif step.action is Action.WAIT:
                 if step.pipe in observers:
-                    observers[step.flags[-1]] = _Chain(step.owner, observers[step.pipe])
+                    observers[step.flags[-1]] = step.owner, observers[step.pipe]
                 continue
             elif step.action is Action.SET:
                 chain = observers.pop(step.flags[0], None)
@@ -231,7 +231,7 @@ class Prover:
             ):
                 if sought & of_pipe[step.pipe]:
                     sought &= ~of_pipe[step.pipe]
-                    chains.append(_Chain(step.owner, observers.get(step.pipe)))
+                    chains.append((step.owner, observers.get(step.pipe)))
             if not sought:
                 break
         return sought, observers

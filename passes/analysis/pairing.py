@@ -1,35 +1,68 @@
 """Which sets and waits belong together."""
 
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
+from typing import TypeVar
 
-from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, Node
+from ascendir.passes.analysis.graph import FlagStep, Graph, Node, Site
+from ascendir.passes.analysis.ordering import Action, Sync
 from ascendir.passes.analysis.tree import Flag
+
+_Op = TypeVar("_Op", Flag, Sync)
+_Use = tuple[Hashable, bool, _Op]
+"""A flag, whether it is raised, and the op that does so."""
 
 
 def flag_groups(graph: Graph) -> list[list[Flag]]:
     """The smallest groups of sets and waits that can be deleted without unbalancing a flag."""
-    groups: dict[Flag, list[Flag]] = {}
-    for node in graph.nodes:
-        for index, step in enumerate(node.steps):
-            if not isinstance(step, FlagStep):
-                continue
-            group = groups.setdefault(step.statement, [step.statement])
-            for setter in () if step.statement.raises else _setters(step.name, node, index):
-                other = groups.setdefault(setter, [setter])
-                if other is not group:
-                    group += other
-                    groups.update(dict.fromkeys(other, group))
+    uses: dict[Node, list[_Use[Flag]]] = {
+        node: [(s.name, s.statement.raises, s.statement) for s in node.steps if type(s) is FlagStep]
+        for node in graph.nodes
+    }
+    return _groups(uses)
+
+
+def planned_groups(
+    steps: Mapping[Node, Iterable[Site | Sync]], owners: Collection[Hashable]
+) -> list[list[Sync]]:
+    """The same among the planned ops of these owners, each of which has one flag."""
+    uses: dict[Node, list[_Use[Sync]]] = {
+        node: [
+            (step.owner, step.action is Action.SET, step)
+            for step in run
+            if type(step) is Sync and step.owner in owners
+        ]
+        for node, run in steps.items()
+    }
+    return _groups(uses)
+
+
+def _groups(uses: Mapping[Node, list[_Use[_Op]]]) -> list[list[_Op]]:
+    latest = {node: {flag: op for flag, _, op in run} for node, run in uses.items()}
+    groups: dict[_Op, list[_Op]] = {}
+    for node, run in uses.items():
+        seen: dict[Hashable, _Op] = {}
+        for flag, raises, op in run:
+            group = groups.setdefault(op, [op])
+            if not raises:
+                for setter in [seen[flag]] if flag in seen else _setters(flag, node, latest):
+                    other = groups.setdefault(setter, [setter])
+                    if other is not group:
+                        group += other
+                        groups.update(dict.fromkeys(other, group))
+            seen[flag] = op
     return list({id(group): group for group in groups.values()}.values())
 
 
-def _setters(name: FlagName, node: Node, end: int) -> Iterator[Flag]:
-    queue, seen = deque([(node, end)]), set[Node]()
-    while queue:
-        node, end = queue.popleft()
-        uses = (s for s in reversed(node.steps[:end]) if isinstance(s, FlagStep) and s.name == name)
-        if use := next(uses, None):
-            yield use.statement
-        else:
-            queue += ((each, len(each.steps)) for each, _, _ in node.edges if each not in seen)
-            seen.update(each for each, _, _ in node.edges)
+def _setters(
+    flag: Hashable, start: Node, latest: Mapping[Node, Mapping[Hashable, _Op]]
+) -> Iterator[_Op]:
+    """On each path to the node, the last op on the flag."""
+    pending, seen = [start], set[Node]()
+    while pending:
+        for node, _, _ in pending.pop().edges:
+            if node not in seen:
+                seen.add(node)
+                if flag in latest[node]:
+                    yield latest[node][flag]
+                else:
+                    pending.append(node)

@@ -233,10 +233,11 @@ class Relevance:
                 if _is_curved(loop) and cut_of(exit_condition(loop)).form in self._cuts:
                     self._need_cut(loop.condition, last)
                 step = step_of(loop)
-                if not (entry.terms or step.terms) and self._has_cursor(loop):
-                    # A short loop may end before its cursor comes round.
-                    if (last_trip := entry.offset // step.offset) < _PEELED_TRIPS:
-                        self._need_cut(trip - last_trip, last)
+                if not (self.is_coarse or entry.terms or step.terms):
+                    # A short loop may end before its buffers come round.
+                    if 0 < (last_trip := entry.offset // step.offset) < self._period(loop):
+                        for trips in range(last_trip + 1):
+                            self._need_cut(trip - trips, last)
                 if step.terms and cut_of(step * trip).form in self._cuts:
                     # Only a positive step takes the induction variable away from its start.
                     self._need_cut(step - 1, last)
@@ -244,9 +245,13 @@ class Relevance:
                 self._peel(form, anchors)
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
 
-    def _has_cursor(self, loop: Loop) -> bool:
-        atoms = [loop.counter, *(each.atom for each in loop.carried)]
-        return not self.is_coarse and any(atom in self.moduli for atom in atoms)
+    def _period(self, loop: Loop) -> int:
+        """After how many trips the loop's cursors repeat, as far as their moduli tell."""
+        cursors = [each for each in loop.carried if self.is_needed(each.atom)]
+        wraps = (a for each in cursors for a in each.next.atoms if a.kind is Kind.MOD)
+        atoms = [loop.counter, *(each.atom for each in cursors)]
+        periods = [*(self.moduli.get(a, 1) for a in atoms), *(a.args[1].offset for a in wraps)]
+        return min(max(periods), MAX_CHOICES)
 
     def _peel(self, form: Poly, anchors: list[int]) -> None:
         """Counting to a cut near either end of a loop takes every trip between the two."""

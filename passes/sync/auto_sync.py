@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
-from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
@@ -16,7 +14,6 @@ from ascendir.passes.memory import place_tiles
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.plan import Item
 from ascendir.passes.sync.planner import closing_barrier, plan
-from ascendir.passes.sync.pruning import needless_parts
 from ascendir.passes.sync.shared import shared_items
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.sync.writer import Writer
@@ -37,28 +34,13 @@ class AutoSyncPass(KernelPass, BuildOptions):
             for analysis, items in shared:
                 Writer(analysis, spelling, explains=self.explain).write(items)
             plans = self._plans(module)
-        written: dict[Operation, Item] = {}
         for analysis, items in plans:
             writer = Writer(analysis, spelling, explains=self.explain)
             writer.write(items)
             if spelling.closes and closing_barrier(analysis.kernel) is None:
                 writer.close()
-            written |= writer.written
         del plans
-        built = build(module, self)
-        if needless := [op for each in built.analyses for op in needless_parts(each, written)]:
-            places = [(op, _detach(op)) for op in needless]
-            try:
-                findings = _verify(module, build(module, self))
-            except FindingsError:
-                # The proof may have told trips apart only for the sake of those very ops.
-                for op, place in reversed(places):
-                    Rewriter.insert_op(op, place)
-            else:
-                for op in needless:
-                    op.erase()
-                return findings
-        return _verify(module, built)
+        return _verify(module, build(module, self))
 
     def _plans(self, module: ModuleOp) -> list[tuple[Analysis, list[Item]]]:
         built = build(module, self)
@@ -68,13 +50,6 @@ class AutoSyncPass(KernelPass, BuildOptions):
         if status_of(faults) is not Status.OK:
             raise FindingsError(*faults)
         return [(analysis, plan(analysis)) for analysis in analyses]
-
-
-def _detach(op: Operation) -> InsertPoint:
-    """Returns the place that it had."""
-    place = InsertPoint.after(op)
-    op.detach()
-    return place
 
 
 def _verify(module: ModuleOp, built: Build) -> list[Finding]:

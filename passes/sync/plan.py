@@ -71,6 +71,8 @@ class Channel:
     reason: Race
     ring: Ring | None = None
     first_id: int = field(default=-1, init=False)
+    omitted: set[tuple[Point, Role]] = field(default_factory=set[tuple[Point, Role]], init=False)
+    """Ops that pair only with each other, on paths where nothing needs them."""
 
     @property
     def turns(self) -> int:
@@ -85,11 +87,11 @@ class Channel:
         return (self.ring.drain if self.ring else self.waits[-1]).order
 
     def ops(self) -> Iterator[tuple[Point, Role]]:
-        yield from ((point, Role.SET) for point in self.sets)
-        yield from ((point, Role.WAIT) for point in self.waits)
+        ops = [(point, Role.SET) for point in self.sets]
+        ops += [(point, Role.WAIT) for point in self.waits]
         if self.ring:
-            yield self.ring.prime, Role.PRIME
-            yield self.ring.drain, Role.DRAIN
+            ops += (self.ring.prime, Role.PRIME), (self.ring.drain, Role.DRAIN)
+        return (op for op in ops if op not in self.omitted) if self.omitted else iter(ops)
 
 
 @dataclass(eq=False)

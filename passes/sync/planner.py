@@ -55,12 +55,14 @@ def plan(analysis: Analysis) -> list[Item]:
         if round_number < _PRUNED_ROUNDS:
             items = proof.needed()
         items, changed = assign_ids(items, taken, shortener)
-        if not changed:
-            return items
-        # A ring that was shortened keeps its own order, but may lose one that it gave in passing.
-        proof = Proof(analysis, items)
-        if not proof.races:
-            return proof.needed()
+        if changed:
+            # A shortened ring keeps its own order, but may lose one that it gave in passing.
+            proof = Proof(analysis, items)
+            if proof.races:
+                continue
+            items = proof.needed()
+        proof.trim(items)
+        return items
     message = f"found no plan for @{kernel.function.sym_name.data} in {_MAX_ROUNDS} rounds"
     raise FindingsError(Finding(Code.INTERNAL, message, position_of(kernel.function)))
 

@@ -4,17 +4,15 @@ Taking sync away never orders anything, so what is needed when its turn comes st
 pass is enough.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Mapping, Sequence
-
-from xdsl.ir import Operation
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Action, Prover, Race, Sync
-from ascendir.passes.analysis.pairing import flag_groups
-from ascendir.passes.analysis.tree import Flag, Statement
-from ascendir.passes.sync.plan import Fence, Item, Role, by_gap
+from ascendir.passes.analysis.pairing import planned_groups
+from ascendir.passes.analysis.tree import Gap, Statement
+from ascendir.passes.sync.plan import Channel, Fence, Item, Point, Role, by_gap
 
 
 class Proof:
@@ -27,10 +25,13 @@ class Proof:
         only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
     ) -> None:
         self._items = items
-        planned = {
-            gap: [op for _, role, item in placed for op in _as_sync(item, role)]
-            for gap, placed in by_gap(items).items()
-        }
+        self._places: dict[Sync, tuple[Point, Role]] = {}
+        planned: defaultdict[Gap, list[Sync]] = defaultdict(list)
+        for gap, placed in by_gap(items).items():
+            for phase, role, item in placed:
+                for op in _as_sync(item, role):
+                    planned[gap].append(op)
+                    self._places[op] = Point(gap, phase), role
         self._prover = Prover(analysis.graph, analysis.conflicts, planned, only_direct)
         self._dependants: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
         self.races = [race for n in range(len(self._prover.obligations)) for race in self._prove(n)]
@@ -52,10 +53,30 @@ class Proof:
                 needless.add(item)
         return [item for item in self._items if item not in needless]
 
+    def trim(self, items: Sequence[Item]) -> None:
+        """Omits the ops that serve only paths on which their channel has nothing to order.
+
+        In a loop of two trips, for one, the last trip's set and the drain may serve each other.
+        """
+        divisible = {
+            item
+            for item in items
+            if isinstance(item, Channel) and item.turns == 1 and (item.ring or len(item.sets) > 1)
+        }
+        for ops in planned_groups(self._prover.steps, divisible):
+            channel = ops[0].owner
+            assert isinstance(channel, Channel)
+            is_part = len(ops) < len(self._prover.ops_of[channel])
+            if is_part and self._drop(ops, channel.reason.later.statement) is None:
+                channel.omitted.update(self._places[op] for op in ops)
+
     def drop(self, owners: Sequence[Hashable], suspect: Statement | None = None) -> Race | None:
         """Take sync away for good, unless that gives a race. The suspect is examined first."""
-        ops = [(op, op.action) for owner in owners for op in self._prover.ops_of[owner]]
-        for op, _ in ops:
+        return self._drop([op for owner in owners for op in self._prover.ops_of[owner]], suspect)
+
+    def _drop(self, dropped: Sequence[Sync], suspect: Statement | None) -> Race | None:
+        ops, owners = [(op, op.action) for op in dropped], {op.owner: None for op in dropped}
+        for op in dropped:
             op.action = Action.NOTHING
         obligations = self._prover.obligations
         numbers = {number: None for owner in owners for number in self._dependants[owner]}
@@ -65,23 +86,6 @@ class Proof:
                     op.action = action
                 return races[0]
         return None
-
-
-def needless_parts(analysis: Analysis, written: Mapping[Operation, Item]) -> list[Operation]:
-    """The written ops that serve only paths on which their channel has nothing to order.
-
-    In a loop of two trips, for one, the last trip's set and the drain may serve each other alone.
-    """
-    sizes = Counter(written.values())
-    parts: list[tuple[list[Flag], list[Operation]]] = []
-    for group in flag_groups(analysis.graph):
-        ops = [analysis.origin(flag.op).op for flag in group]
-        if ops[0] in written and len(ops) < sizes[written[ops[0]]]:
-            parts.append((group, ops))
-    if not parts:
-        return []
-    proof = Proof(analysis)
-    return [op for group, ops in parts if proof.drop(group) is None for op in ops]
 
 
 def _turn(item: Item) -> tuple[int, int]:

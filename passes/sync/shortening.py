@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import attrgetter
 from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
@@ -13,6 +14,7 @@ from ascendir.passes.sync.workload import Workload
 
 _TRIPS = 8
 """How often a loop is taken to run."""
+_POSITION = attrgetter("position")
 
 
 class Option(NamedTuple):
@@ -105,19 +107,22 @@ def _scopes(ring: Ring) -> list[tuple[Block, Point, Point]]:
 
 def _gap_index(block: Block, order: int) -> int:
     """That of the last gap of the block that starts at or before `order`, or -1."""
-    return bisect_right(block.gaps, order // PHASES, key=lambda gap: gap.position) - 1
+    return bisect_right(block.gaps, order // PHASES, key=_POSITION) - 1
 
 
 def _first_set_after(block: Block, order: int) -> Point | None:
     index = max(0, _gap_index(block, order))
-    points = (
-        Point(g, phase) for g in block.gaps[index : index + 2] for phase in range(0, LAST_PHASE, 2)
-    )
-    return next((point for point in points if point.order > order), None)
+    for gap in block.gaps[index : index + 2]:
+        for phase in range(0, LAST_PHASE, 2):
+            if gap.position * PHASES + phase > order:
+                return Point(gap, phase)
+    return None
 
 
 def _last_wait_before(block: Block, order: int) -> Point | None:
     index = _gap_index(block, order)
-    gaps = reversed(block.gaps[max(0, index - 1) : index + 1])
-    points = (Point(gap, phase) for gap in gaps for phase in (3, 1))
-    return next((point for point in points if point.order < order), None)
+    for gap in reversed(block.gaps[max(0, index - 1) : index + 1]):
+        for phase in (3, 1):
+            if gap.position * PHASES + phase < order:
+                return Point(gap, phase)
+    return None

@@ -22,7 +22,6 @@ from ascendir.passes.sync.spelling import Spelling
 class Writer:
     def __init__(self, analysis: Analysis, spelling: Spelling, *, explains: bool) -> None:
         self._analysis, self._spelling, self._explains = analysis, spelling, explains
-        self.written: dict[Operation, Item] = {}
         self._turns: dict[tuple[Loop, int], SSAValue] = {}
         self._rotating_ids: dict[Channel, SSAValue] = {}
 
@@ -81,7 +80,6 @@ class Writer:
         if self._explains:
             for op in ops:
                 op.attributes[WHY] = StringAttr(explain(item, role, self._analysis))
-        self.written |= dict.fromkeys(ops, item)
         return ops
 
     def _rotating_id(self, channel: Channel) -> SSAValue:
