@@ -1,13 +1,14 @@
 """Runs our sync and the vendor's through one cycle model, with the same launches."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
 from corpus import Kernel, launches, prepare
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 
 from ascendir.passes.build import build
 from ascendir.passes.options import DEFAULTS
@@ -29,6 +30,8 @@ class Placement(NamedTuple):
     sync_ops: int
     removable: int
     """The ops of the barriers and flag groups that could each be deleted alone."""
+    removable_own: int
+    """Those of them that are known to be the author's."""
     cycles: float | None
     bound: float | None
 
@@ -51,23 +54,26 @@ def _read(path: Path) -> ModuleOp:
     return parse_module(path.read_text(), str(path))
 
 
-def _placement(module: ModuleOp, kernel: Kernel | None) -> Placement:
+def _placement(module: ModuleOp, kernel: Kernel | None, own: Set[Operation]) -> Placement:
+    """`own` are the ops that the kernel came with."""
     built = build(module, DEFAULTS)
     sync_ops = {op for ops in authored_ops(built).values() for op in ops}
-    removable = sum(map(len, individually_redundant(built)))
+    removable = [op for group in individually_redundant(built) for op in group]
+    counts = len(sync_ops), len(removable), len(own & {*removable})
     timing = kernel.run(with_data=False).timing if kernel else None
-    return Placement(len(sync_ops), removable, timing and timing.cycles, timing and timing.bound)
+    return Placement(*counts, timing and timing.cycles, timing and timing.bound)
 
 
 def measure(corpus: Path, name: str) -> Row:
     """`name` is a path below the corpus's `input` folder."""
     path, table = corpus / "input" / name, launches().get(name)
     module = _read(path)
+    own = set(module.walk())
     AutoSyncPass().run(module)
     kernel = None if table is None else prepare(module, table, auto_sync=False)
-    ours, vendor, doubts = _placement(module, kernel), None, list[str]()
+    ours, vendor, doubts = _placement(module, kernel, own), None, list[str]()
     if (theirs := corpus / "insert-sync" / name).exists():
-        vendor = _placement(_read(theirs), kernel and kernel.variant(theirs))
+        vendor = _placement(_read(theirs), kernel and kernel.variant(theirs), set())
     if kernel and ours.ratio > _WORST_ALLOWED:
         found = VerifySyncPass().run(_read(path))
         doubts = [
@@ -108,7 +114,8 @@ def report(rows: Sequence[Row], cases: dict[str, float]) -> Iterator[str]:
     yield f"{'Sync, in modelled cycles':66}{'ours':>8}{'vendor':>8}"
     yield from (f"  {label:64}{ours:>8}{vendor:>8}" for label, (ours, vendor) in table.items())
     yield f"  our excess is {(means[0] - 1) / (means[1] - 1):.0%} of the vendor's"
-    yield f"  removable in all {len(rows)} of our outputs: {sum(r.ours.removable for r in rows)}"
+    removable, own = (sum(r.ours.removable for r in rows), sum(r.ours.removable_own for r in rows))
+    yield f"  removable in all {len(rows)} of our outputs: {removable}, of them the authors': {own}"
     worst = max(cases, key=cases.__getitem__)
     yield f"  the worst of {len(cases)} small cases: {cases[worst]:.2f} ({worst})"
     yield from _outliers(rows)
