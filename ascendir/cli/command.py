@@ -101,7 +101,7 @@ def respelt(args: list[str]) -> list[str]:
 
 def exit_with_status_of(ctx: click.Context, work: Callable[[], Status]) -> None:
     # IR is many small objects that live long, so frequent collections only cost time.
-    gc.set_threshold(100_000)
+    gc.set_threshold(100_000, 100)
     try:
         status = work()
     except click.ClickException:
@@ -115,4 +115,6 @@ def exit_with_status_of(ctx: click.Context, work: Callable[[], Status]) -> None:
     except Exception as error:
         click.echo(internal_error(error, "this call"), err=True)
         status = Status.INTERNAL
+    # Otherwise the interpreter spends seconds on collecting a large kernel as it exits.
+    gc.freeze()
     ctx.exit(int(status))

@@ -72,9 +72,13 @@ class Conflicts:
         """The classes that each pipe issues."""
         places: dict[Footprint, _Place] = {}
         members: list[tuple[Site, _Class]] = []
-        for site in graph.sites:
-            for use in site.uses:
-                footprint, manner = use.footprint, _manner(site, use, self._chip)
+        self._manners = {
+            site: [(use, manner_of(site, use, self._chip)) for use in site.uses]
+            for site in graph.sites
+        }
+        for site, uses in self._manners.items():
+            for use, manner in uses:
+                footprint = use.footprint
                 place = places.get(footprint) or places.setdefault(footprint, _Place(footprint))
                 key = manner, site if footprint.depth else None
                 if key not in place.classes:
@@ -147,11 +151,11 @@ class Conflicts:
 
     def _clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
         found, counter = None, carrier.counter if carrier else None
-        for first in earlier.uses:
-            for second in later.uses:
+        for first, one_way in self._manners[earlier]:
+            for second, other_way in self._manners[later]:
                 if first.footprint.space is not second.footprint.space:
                     continue
-                overlap = self._overlap(earlier, first, later, second, counter)
+                overlap = self._overlap(first, second, (one_way, other_way), counter)
                 if overlap.certainty is Certainty.CERTAIN:
                     return Clash(first, second, overlap)
                 if overlap.certainty and found is None:
@@ -159,10 +163,9 @@ class Conflicts:
         return found
 
     def _overlap(
-        self, earlier: Site, first: Use, later: Site, second: Use, counter: Atom | None
+        self, first: Use, second: Use, manners: tuple[Manner, Manner], counter: Atom | None
     ) -> Overlap:
         buffers = {self._memory(first.footprint)[1], self._memory(second.footprint)[1]}
-        manners = _manner(earlier, first, self._chip), _manner(later, second, self._chip)
         if len(buffers - {None}) > 1:
             return APART
         if not _needs_order(*manners, self._chip, first.footprint == second.footprint):
@@ -188,7 +191,7 @@ def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
             yield from ((other, place) for _, other in active)
 
 
-def _manner(site: Site, use: Use, chip: Chip) -> Manner:
+def manner_of(site: Site, use: Use, chip: Chip) -> Manner:
     streams = False
     if site.pipe is Pipe.M and isinstance(site.statement.op, CubeOp):
         ways = {other.writes for other in site.uses if other.footprint == use.footprint}

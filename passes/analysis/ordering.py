@@ -41,6 +41,10 @@ class Action(Enum):
     NOTHING = auto()
 
 
+# Looking up a member costs more than the rest of a step of the walk.
+_SET, _WAIT, _BARRIER = Action.SET, Action.WAIT, Action.BARRIER
+
+
 @dataclass(eq=False, slots=True)
 class Sync:
     """A sync op as the proof sees it, whether it is in the kernel or only planned."""
@@ -162,13 +166,14 @@ class Prover:
             walker = heappop(queue)[1]
             sought, observers = self._cross(walker, site, races, chains)
             for edge in walker.node.edges if sought else ():
+                if not (left := sought & self._unmet[edge.source][site.pipe]):
+                    continue
                 carrier, trips, loop = walker.carrier, walker.trips, edge.statement
-                if edge.turn is Turn.REPEAT and isinstance(loop, Loop) and loop in loops:
+                if loop in loops and edge.turn is Turn.REPEAT and isinstance(loop, Loop):
                     if loop is carrier:
                         trips += 1
                     elif carrier is None or loop.counter.depth < carrier.counter.depth:
                         carrier, trips = loop, 1
-                left = sought & self._unmet[edge.source][site.pipe]
                 visits = visited.setdefault((edge.source, carrier), [])
                 for fewer, done in visits:
                     if fewer.keys() <= observers.keys():
@@ -210,11 +215,11 @@ class Prover:
                 if step.covers & sought and step.pipe in observers:
                     sought &= ~step.covers
                     chains.append(observers[step.pipe])
-            elif step.action is Action.WAIT:
+            elif step.action is _WAIT:
                 if step.pipe in observers:
                     observers[step.flags[-1]] = step.owner, observers[step.pipe]
                 continue
-            elif step.action is Action.SET:
+            elif step.action is _SET:
                 chain = observers.pop(step.flags[0], None)
                 for turn in range(1, len(step.flags)):
                     if step.flags[turn] in observers:
@@ -226,9 +231,7 @@ class Prover:
                 if sought & of_pipe[step.pipe]:
                     sought &= ~of_pipe[step.pipe]
                     chains.append(chain)
-            elif step.action is Action.BARRIER and (
-                step.pipe in observers or step.pipe is Pipe.ALL
-            ):
+            elif step.action is _BARRIER and (step.pipe in observers or step.pipe is Pipe.ALL):
                 if sought & of_pipe[step.pipe]:
                     sought &= ~of_pipe[step.pipe]
                     chains.append((step.owner, observers.get(step.pipe)))
@@ -242,9 +245,9 @@ def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
     own = lock.source
     others = [pipe for pipe in Pipe if pipe not in (own, Pipe.ALL)]
     if not lock.raises:
-        return [Sync(Action.SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
+        return [Sync(_SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
     awaited = others if lock.waits else []
-    return [Sync(Action.WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
+    return [Sync(_WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
 
 
 def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:

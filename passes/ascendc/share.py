@@ -54,7 +54,8 @@ def plan_share(analysis: Analysis) -> Share:
     items: dict[tuple[Statement, Pipe, Pipe], Item] = {}
     for demand in demands(proof.races):
         items.setdefault(demand[:3], demand.met_at(demand.place.before))
-    needed = set(Proof(analysis, list(items.values()), only_direct=PAIRS).needed())
+    proposed = list(items.values())
+    needed = set(Proof(analysis, proposed, only_direct=PAIRS).needed(proposed))
     raised, entries = raised_flags(analysis.graph), list[Entry]()
     for place, source, destination in sorted(
         items, key=lambda k: (k[0].before.position, k[1] is not k[2], k[1])

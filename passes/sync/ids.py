@@ -143,9 +143,8 @@ class _Sweep:
             options += [(each, holder) for each in ways or shortener.simplified(holder)]
         if not options:
             raise FindingsError(no_free_id(newcomer))
-        (_, shorter), longer = min(
-            options, key=lambda o: (o[0].cost, o[0].channel.start, -o[0].channel.end)
-        )
+        option, longer = min(options, key=lambda each: each[0].rank)
+        shorter = option.of(longer)
         if longer is newcomer:
             self._enqueue(shorter)
             return

@@ -47,20 +47,23 @@ def plan(analysis: Analysis) -> list[Item]:
     end = closing.before if closing else kernel.body.gaps[-1]
     proposer = Proposer(analysis, workload, end, lambda loop: _can_rotate(loop, analysis))
     taken, shortener = taken_flags(analysis.graph), Shortener(workload)
+    fitted = 0
     for round_number in range(_MAX_ROUNDS):
         items = [*items, *proposer.propose(proof.races)]
-        proof = Proof(analysis, items)
+        proof = Proof(analysis, items, extends=proof)
         if proof.races:
             continue
         if round_number < _PRUNED_ROUNDS:
-            items = proof.needed()
+            items[fitted:] = proof.needed(items[fitted:])
         items, changed = assign_ids(items, taken, shortener)
         if changed:
             # A shortened ring keeps its own order, but may lose one that it gave in passing.
             proof = Proof(analysis, items)
             if proof.races:
+                fitted = len(items)
                 continue
-            items = proof.needed()
+        if changed or fitted or round_number >= _PRUNED_ROUNDS:
+            items = proof.needed(items)
         proof.trim(items)
         return items
     message = f"found no plan for @{kernel.function.sym_name.data} in {_MAX_ROUNDS} rounds"

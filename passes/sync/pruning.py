@@ -23,8 +23,10 @@ class Proof:
         analysis: Analysis,
         items: Sequence[Item] = (),
         only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
+        *,
+        extends: "Proof | None" = None,
     ) -> None:
-        self._items = items
+        """`extends` had some of these items, and what it proved stays proved."""
         self._places: dict[Sync, tuple[Point, Role]] = {}
         planned: defaultdict[Gap, list[Sync]] = defaultdict(list)
         for gap, placed in by_gap(items).items():
@@ -33,8 +35,14 @@ class Proof:
                     planned[gap].append(op)
                     self._places[op] = Point(gap, phase), role
         self._prover = Prover(analysis.graph, analysis.conflicts, planned, only_direct)
-        self._dependants: defaultdict[Hashable, dict[int, None]] = defaultdict(dict)
-        self.races = [race for n in range(len(self._prover.obligations)) for race in self._prove(n)]
+        self._dependants: defaultdict[Hashable, dict[int, None]] = (
+            extends._dependants if extends else defaultdict(dict)
+        )
+        numbers = extends._failed if extends else range(len(self._prover.obligations))
+        self._failed: dict[int, list[Race]] = {
+            n: races for n in numbers if (races := self._prove(n))
+        }
+        self.races = [race for races in self._failed.values() for race in races]
 
     def _prove(self, number: int) -> list[Race]:
         relied_on: set[Hashable] = set()
@@ -43,15 +51,15 @@ class Proof:
             self._dependants[owner][number] = None
         return races
 
-    def needed(self) -> list[Item]:
-        """The items that stay. Each gets as its reason a race that there would be without it."""
+    def needed(self, items: Sequence[Item]) -> list[Item]:
+        """Those that stay. Each gets as its reason a race that there would be without it."""
         needless: set[Item] = set()
-        for item in sorted(self._items, key=_turn):
+        for item in sorted(items, key=_turn):
             if race := self.drop([item], item.reason.later.statement):
                 item.reason = race
             else:
                 needless.add(item)
-        return [item for item in self._items if item not in needless]
+        return [item for item in items if item not in needless]
 
     def trim(self, items: Sequence[Item]) -> None:
         """Omits the ops that serve only paths on which their channel has nothing to order.

@@ -7,7 +7,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.tree import Block
+from ascendir.passes.analysis.tree import Block, Loop
 from ascendir.passes.sync.cuts import Cutter, ancestry, lifted
 from ascendir.passes.sync.plan import LAST_PHASE, PHASES, Channel, Point, Ring, set_at, wait_at
 from ascendir.passes.sync.workload import Workload
@@ -17,9 +17,26 @@ _TRIPS = 8
 _POSITION = attrgetter("position")
 
 
+_Scope = tuple[Block, Point, Point]
+"""A block around a loop, with the points on either side of that loop."""
+
+
 class Option(NamedTuple):
+    """A shorter form of a channel. Few are taken, so it is only built then."""
+
     cost: float
-    channel: Channel
+    sets: list[Point]
+    waits: list[Point]
+    ring: Ring | None
+
+    @property
+    def rank(self) -> tuple[float, int, int]:
+        """The cheapest first, and of those the one that gives up least."""
+        start, end = self.ring[1:3] if self.ring else (self.sets[0], self.waits[-1])
+        return self.cost, start.order, -end.order
+
+    def of(self, channel: Channel) -> Channel:
+        return replace(channel, sets=self.sets, waits=self.waits, ring=self.ring)
 
 
 class Shortener:
@@ -27,6 +44,13 @@ class Shortener:
 
     def __init__(self, workload: Workload) -> None:
         self._workload = workload
+        self._known_scopes: dict[tuple[Loop, Block], list[_Scope]] = {}
+
+    def _scopes(self, ring: Ring) -> list[_Scope]:
+        key = ring.loop, ring.prime.gap.block
+        if key not in self._known_scopes:
+            self._known_scopes[key] = _scopes(*key)
+        return self._known_scopes[key]
 
     def _cost(self, block: Block, crossed: int, set_point: Point, wait_point: Point) -> float:
         """Nothing if no op is crossed, and little while other work still lies in between."""
@@ -35,46 +59,46 @@ class Shortener:
 
     def starting_after(self, channel: Channel, order: int) -> Iterator[Option]:
         if ring := channel.ring:
-            for block, last, _ in _scopes(ring):
+            for block, last, _ in self._scopes(ring):
                 prime = _first_set_after(block, order)
                 if prime and prime.gap.position <= last.gap.position and prime.phase <= 2:
                     drain = ring.drain if block is ring.drain.gap.block else wait_at(block.gaps[-1])
                     crossed = self._workload.between(channel.source, ring.prime.gap, prime.gap)
                     crossed += block is not ring.prime.gap.block
-                    shorter = replace(channel, ring=ring._replace(prime=prime, drain=drain))
-                    yield Option(self._cost(block, crossed, prime, channel.waits[0]), shorter)
+                    cost = self._cost(block, crossed, prime, channel.waits[0])
+                    yield _with_ring(channel, cost, Ring(ring.loop, prime, drain, ring.turns))
                     return
         elif (point := _first_set_after(channel.block, order)) and point.order < channel.waits[
             0
         ].order:
             crossed = self._workload.between(channel.source, channel.sets[0].gap, point.gap)
             cost = self._cost(channel.block, crossed, point, channel.waits[0])
-            yield Option(cost, replace(channel, sets=[point]))
+            yield Option(cost, [point], channel.waits, None)
 
     def ending_before(self, channel: Channel, order: int) -> Iterator[Option]:
         if ring := channel.ring:
-            for block, _, first in _scopes(ring):
+            for block, _, first in self._scopes(ring):
                 drain = _last_wait_before(block, order)
                 if drain and drain.gap.position >= first.gap.position:
                     prime = ring.prime if block is ring.prime.gap.block else set_at(block.gaps[0])
                     crossed = self._workload.held_up(channel.destination, drain.gap, ring.drain.gap)
                     crossed += block is not ring.prime.gap.block
-                    shorter = replace(channel, ring=ring._replace(prime=prime, drain=drain))
-                    yield Option(self._cost(block, crossed, channel.sets[-1], drain), shorter)
+                    cost = self._cost(block, crossed, channel.sets[-1], drain)
+                    yield _with_ring(channel, cost, Ring(ring.loop, prime, drain, ring.turns))
                     return
         elif (point := _last_wait_before(channel.block, order)) and point.order > channel.sets[
             -1
         ].order:
             crossed = self._workload.held_up(channel.destination, point.gap, channel.waits[-1].gap)
             cost = self._cost(channel.block, crossed, channel.sets[-1], point)
-            yield Option(cost, replace(channel, waits=[point]))
+            yield Option(cost, channel.sets, [point], None)
 
     def simplified(self, channel: Channel) -> Iterator[Option]:
         """The next plainer form: fewer turns, a set at the top of the trip, a pair side by side."""
         block, ring = channel.block, channel.ring
         if ring and ring.turns > 1:
             cost = _TRIPS ** len(block.loops) / ring.turns
-            yield Option(cost, replace(channel, ring=ring._replace(turns=ring.turns // 2)))
+            yield _with_ring(channel, cost, ring._replace(turns=ring.turns // 2))
         elif ring:
             consumers = [channel.reason.later.statement]
             cutter = Cutter(self._workload, (channel.source, channel.destination), [], consumers)
@@ -85,22 +109,26 @@ class Shortener:
                 channel.source, channel.sets[0].gap, block.gaps[-1]
             )
             cost = self._cost(block, crossed, top, waits[0]) * (1 if crossed > 1 else 1 / _TRIPS)
-            yield Option(cost, replace(channel, sets=[top], waits=waits, ring=None))
+            yield Option(cost, [top], waits, None)
         elif channel.sets[0].gap is not channel.waits[-1].gap:
             wait = _last_wait_before(block, channel.waits[0].order + 1)
             assert wait is not None
             wait = wait if wait.gap is channel.waits[0].gap else wait_at(wait.gap)
-            pair = replace(channel, sets=[Point(wait.gap, wait.phase - 1)], waits=[wait])
-            if pair.start >= channel.sets[-1].order:
-                yield Option(2 * _TRIPS ** len(block.loops), pair)
+            beside = Point(wait.gap, wait.phase - 1)
+            if beside.order >= channel.sets[-1].order:
+                yield Option(2 * _TRIPS ** len(block.loops), [beside], [wait], None)
 
 
-def _scopes(ring: Ring) -> list[tuple[Block, Point, Point]]:
-    """The blocks from the ring's own inwards, with the points on either side of its loop."""
-    scopes: list[tuple[Block, Point, Point]] = []
-    for statement in ancestry(ring.loop):
+def _with_ring(channel: Channel, cost: float, ring: Ring) -> Option:
+    return Option(cost, channel.sets, channel.waits, ring)
+
+
+def _scopes(loop: Loop, outermost: Block) -> list[_Scope]:
+    """The blocks around a loop, from the outermost inwards."""
+    scopes: list[_Scope] = []
+    for statement in ancestry(loop):
         scopes.append((statement.block, set_at(statement.before), wait_at(statement.after)))
-        if statement.block is ring.prime.gap.block:
+        if statement.block is outermost:
             break
     return scopes[::-1]
 
