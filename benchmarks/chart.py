@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from cycles import Row, timed_pairs
-from matplotlib import rc_context
+from matplotlib import rcParams
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
@@ -29,5 +29,5 @@ def draw(rows: Sequence[Row], path: Path) -> None:
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(frameon=False)
     # The same figures give the same file.
-    with rc_context({"svg.hashsalt": "chart", "svg.fonttype": "none"}):
-        figure.savefig(path, metadata={"Date": None, "Creator": None})
+    rcParams["svg.hashsalt"], rcParams["svg.fonttype"] = "chart", "none"
+    figure.savefig(path, metadata={"Date": None, "Creator": None})
