@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from xdsl.dialects.builtin import IndexType, IntegerType
 from xdsl.ir import Operation, SSAValue
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
@@ -38,8 +38,11 @@ def parse_index(parser: Parser) -> Index:
 
 
 def parse_defined_value(parser: Parser) -> SSAValue:
+    return defined_value(parser, parser.parse_unresolved_operand())
+
+
+def defined_value(parser: Parser, operand: UnresolvedOperand) -> SSAValue:
     """An operand that is written without its type, and so has to be defined above."""
-    operand = parser.parse_unresolved_operand()
     values = parser.ssa_values.get(operand.operand_name, ())
     if operand.index >= len(values):
         parser.raise_error(f"%{operand.operand_name} is used before it is defined", operand.span)

@@ -171,6 +171,12 @@ class AtomicTypeAttr(KeywordAttr, SpacedOpaqueSyntaxAttribute):
 
 
 @irdl_attr_definition
+class PadModeAttr(KeywordAttr):
+    name = "pto.padmode"
+    KEYWORDS = ("PadNull", "PadFirstElem", "PadValue")
+
+
+@irdl_attr_definition
 class NotifyOpAttr(KeywordAttr, SpacedOpaqueSyntaxAttribute):
     name = "pto.notify_op"
     KEYWORDS = ("atomic_add", "set")
@@ -229,6 +235,7 @@ ATTRIBUTES: tuple[type[Attribute], ...] = (
     KernelKindAttr,
     LayoutAttr,
     NotifyOpAttr,
+    PadModeAttr,
     PipeAttr,
     PipeEventTypeAttr,
     ReduceOpAttr,

@@ -44,6 +44,11 @@ class Role(StrEnum):
     """Receives the number of matches of a comparing gather."""
     MERGED_COUNTS = "count vector"
     """Receives, in a register, how much of each list a merge has used."""
+    PAD_VALUE = "pad_value"
+    LEFT_PADDING = "left_padding_num"
+    RIGHT_PADDING = "right_padding_num"
+    INIT_CONDITION = "init_condition"
+    """These four follow a load under their names. PTOAS leaves them out of the code."""
 
     def accepts(self, value: SSAValue) -> bool:
         value_type = value.type
@@ -67,6 +72,10 @@ _OPERAND_TYPES: dict[Role, type | tuple[type, ...]] = {
     Role.COL: IndexType,
     Role.OFFSET: IndexType,
     Role.MERGED_COUNTS: VectorType,
+    Role.PAD_VALUE: (FixedBitwidthType, IndexType),
+    Role.LEFT_PADDING: IndexType,
+    Role.RIGHT_PADDING: (FixedBitwidthType, IndexType),
+    Role.INIT_CONDITION: (FixedBitwidthType, IndexType),
 }
 
 
@@ -82,10 +91,12 @@ class Form:
     """Attributes that the form needs, written within `ins(...)`."""
     all_attributes_inside: bool = False
     says_no_tmp: bool = False
+    named: tuple[Role, ...] = ()
+    """Operands that follow the op as `name = %value : type`."""
 
     @property
     def roles(self) -> tuple[Role, ...]:
-        return self.ins + self.outs
+        return self.ins + self.outs + self.named
 
     @property
     def is_masked(self) -> bool:

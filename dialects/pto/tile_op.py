@@ -7,11 +7,12 @@ from typing import ClassVar, Self
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import irdl_op_definition, var_operand_def
-from xdsl.parser import Parser
+from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascendir.dialects.pto import syntax
+from ascendir.dialects.aicore.syntax import defined_value
+from ascendir.dialects.pto import load_clauses, syntax
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.syntax import SEGMENTS, PTOOp
 from ascendir.dialects.pto.tile_form import DESTS, Form, Role
@@ -55,6 +56,9 @@ class Row:
     """Attributes that go by another name in the text."""
     is_elementwise: bool = False
     """Whether it touches the destination's valid shape in each of its tiles."""
+    has_load_clauses: bool = False
+    may_omit_types: bool = False
+    """PyPTO writes the op without the types of its operands."""
 
 
 @dataclass(frozen=True)
@@ -93,7 +97,8 @@ class TileOp(PTOOp):
         class_name = row.mnemonic[0].upper() + row.mnemonic[1:].title().replace(".", "") + "Op"
         op = irdl_op_definition(type(class_name, (TileOp,), {"name": f"pto.{row.mnemonic}"}))
         # Set afterwards, because IRDL rejects fields that it does not know.
-        op.ROW, op.LAYOUTS = row, tuple(_Layout.of(row, form) for form in row.forms)
+        forms = load_clauses.variants(*row.forms) if row.has_load_clauses else row.forms
+        op.ROW, op.LAYOUTS = row, tuple(_Layout.of(row, form) for form in forms)
         return op
 
     @classmethod
@@ -213,19 +218,22 @@ class TileOp(PTOOp):
         start = parser.pos
         parser.parse_keyword("ins")
         with parser.in_parens():
-            ins, attributes, no_tmp = _parse_ins(parser)
+            ins, attributes, no_tmp = _parse_ins(parser, cls.ROW)
         outs: list[SSAValue] = []
         if cls.ROW.forms[0].outs:
             parser.parse_keyword("outs")
             with parser.in_parens():
-                outs = syntax.parse_typed_values(parser)
+                outs = _parse_types(parser, syntax.parse_unresolved_list(parser), cls.ROW)
         attributes |= parser.parse_optional_attr_dict()
+        named = load_clauses.parse(parser, attributes) if cls.ROW.has_load_clauses else {}
+        outs += named.values()
         for name, spelling in cls.ROW.spellings.items():
             if spelling in attributes:
                 attributes[name] = attributes.pop(spelling)
         for layout in cls.LAYOUTS:
             form = layout.form
-            if form.says_no_tmp == no_tmp and _fit(form.ins, ins) and _fit(form.outs, outs):
+            is_spelled = form.says_no_tmp == no_tmp and form.named == tuple(named)
+            if is_spelled and _fit(form.ins, ins) and _fit(form.outs + form.named, outs):
                 return cls._from_text_order(layout, ins + outs, attributes)
         parser.raise_error(cls._misuse(), start)
 
@@ -254,16 +262,24 @@ class TileOp(PTOOp):
             syntax.print_typed_values(printer, (value,))
         if form.outs:
             printer.print_string(") outs(")
-            syntax.print_typed_values(printer, values[len(form.ins) :])
+            syntax.print_typed_values(printer, values[len(form.ins) :][: len(form.outs)])
         printer.print_string(")")
         printer.print_op_attributes(outer)
+        named = values[len(form.ins + form.outs) :]
+        load_clauses.print_operands(printer, dict(zip(form.named, named, strict=True)))
 
 
 def _space_of(operand_type: Attribute) -> Space:
     return operand_type.space if isinstance(operand_type, TileBufType) else Space.GM
 
 
-def _parse_ins(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute], bool]:
+def _parse_types(parser: Parser, operands: Sequence[UnresolvedOperand], row: Row) -> list[SSAValue]:
+    if row.may_omit_types and parser.lexer.input.content.startswith(")", parser.pos):
+        return [defined_value(parser, operand) for operand in operands]
+    return syntax.parse_types_of(parser, operands)
+
+
+def _parse_ins(parser: Parser, row: Row) -> tuple[list[SSAValue], dict[str, Attribute], bool]:
     """The values and attributes within `ins(...)`, and whether it says `no_tmp`."""
     operands = [parser.parse_unresolved_operand()]
     while parser.parse_optional_punctuation(","):
@@ -272,7 +288,7 @@ def _parse_ins(parser: Parser) -> tuple[list[SSAValue], dict[str, Attribute], bo
         operands.append(operand)
     no_tmp = parser.parse_optional_keyword("no_tmp") is not None
     attributes = parser.parse_optional_attr_dict()
-    values = syntax.parse_types_of(parser, operands)
+    values = _parse_types(parser, operands, row)
     while parser.parse_optional_punctuation(",") or any(
         map(parser.parse_optional_keyword, ("fp", "pre_quant"))
     ):

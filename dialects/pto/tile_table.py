@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import IntegerType, f16, f32
 
+from ascendir.dialects.pto import load_clauses
 from ascendir.dialects.pto import tile_pipes as pipes
 from ascendir.dialects.pto.tile_form import Form, Role
 from ascendir.dialects.pto.tile_op import Row, Scratch, TileOp
@@ -96,8 +97,9 @@ ROWS: tuple[Row, ...] = (
         "copy",
         pipes.LOADS,
         [Form((VIEW,))],
-        order=(VIEW, DST, (), (), (), ()),
+        order=(VIEW, DST, *load_clauses.OPERANDS),
         segmented=True,
+        has_load_clauses=True,
     ),
     Row("tprefetch", "prefetch", pipes.LOADS, [Form((VIEW,), _PARTLY)]),
     Row(
@@ -148,7 +150,7 @@ ROWS: tuple[Row, ...] = (
     ),
     Row("tfillpad", "fill_pad", pipes.FILLS, [Form((SRC,))]),
     # PyPTO's names for three of the forms above
-    Row("tstore.fp", "copy", pipes.STORES, [Form((SRC, SCALES), _TO_GM)]),
+    Row("tstore.fp", "copy", pipes.STORES, [Form((SRC, SCALES), _TO_GM)], may_omit_types=True),
     Row("tmov.fp", "copy", pipes.of_move, [Form((SRC, SCALES))]),
     Row("tfillpad_expand", "fill_pad", pipes.FILLS, [Form((SRC,))]),
     # Rearranging
