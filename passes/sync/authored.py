@@ -1,10 +1,11 @@
 """The flags and barriers that an author wrote, in the groups that can only go together."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Callable, Container, Generator, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 
-from xdsl.ir import Operation
+from xdsl.dialects import scf
+from xdsl.ir import Operation, Region
 from xdsl.utils.disjoint_set import DisjointSet
 
 from ascendir.dialects import aicore
@@ -123,17 +124,21 @@ def _outer_barriers(
 ) -> Iterator[Operation]:
     """A barrier on all pipes before a kernel's work, or after it, is there for the caller."""
     for function in built.lowered.module.ops:
-        ops = list(function.walk())
-        for ordered in (ops, ops[::-1]):
-            for op in ordered:
-                if isinstance(op, _WORK):
-                    break
-                is_full = isinstance(op, aicore.BarrierOp) and op.pipe.data is Pipe.ALL
-                if is_full and op in authored and not _is_in_loop(op):
-                    yield op
-                    break
+        for step in (1, -1):
+            yield from _until_work(function.regions[0], step, authored)
 
 
-def _is_in_loop(op: Operation) -> bool:
-    parent = op.parent_op()
-    return parent is not None and (parent.name in ("scf.for", "scf.while") or _is_in_loop(parent))
+def _until_work(
+    region: Region, step: int, authored: Container[Operation]
+) -> Generator[Operation, None, bool]:
+    """The first such barrier on each path. It returns whether the search ends in the region."""
+    for op in [op for block in region.blocks for op in block.ops][::step]:
+        if isinstance(op, aicore.BarrierOp) and op.pipe.data is Pipe.ALL and op in authored:
+            yield op
+            return True
+        ends: list[bool] = []
+        for branch in op.regions if isinstance(op, scf.IfOp) else ():
+            ends.append((yield from _until_work(branch, step, authored)))
+        if (ends and all(ends)) or any(isinstance(inner, _WORK) for inner in op.walk()):
+            return True
+    return False

@@ -210,3 +210,46 @@ def test_only_resync_takes_a_faulty_kernel():
     assert ResyncPass().run(kernel(*lines)) == []
     with pytest.raises(FindingsError, match="which of the flags have to stay"):
         ResyncPass().run(kernel(*lines, signal("V")))
+
+
+@pytest.mark.parametrize("sync_pass", [PruneSyncPass, ResyncPass])
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (["scf.if %c {", CLOSE, LOAD, "} else {"], [LOAD_B, "}", CLOSE]),
+        (["scf.if %c {", CLOSE, "}"], [LOAD, CLOSE]),
+    ],
+)
+def test_the_opening_barrier_stays_on_every_path(sync_pass, before, after):
+    module = marked(before, barrier("ALL"), after)
+    sync_pass().run(module)
+    assert count_marked(module) == 1
+
+
+def holding(pipe, op, number=0, mode=0):
+    return f'pto.get_buf "PIPE_{pipe}", {number}, {mode}\n{op}\npto.rls_buf "PIPE_{pipe}", {number}'
+
+
+@pytest.mark.parametrize("sync_pass", [PruneSyncPass, ResyncPass])
+@pytest.mark.parametrize(
+    ("second", "needs_flag"),
+    [(holding("V", EXP), False), (holding("V", EXP, 1), True), (holding("V", EXP, 0, 1), True)],
+    ids=["the same id", "another id", "a take that does not wait"],
+)
+def test_buffer_ids_stay_and_stand_in_for_a_flag_where_they_order(sync_pass, second, needs_flag):
+    idle = holding("MTE3", "", 7)
+    module = kernel(holding("MTE2", LOAD), flag("MTE2", "V"), second, idle, CLOSE)
+    sync_pass(target="a5").run(module)
+    text = print_module(module)
+    assert (text.count("get_buf"), text.count("rls_buf")) == (3, 3)
+    assert ("set_flag" in text) is needs_flag
+    assert [each.code for each in VerifySyncPass("a5").run(module)] == [Code.PROVED]
+
+
+@pytest.mark.parametrize("sync_pass", [PruneSyncPass, ResyncPass])
+@pytest.mark.parametrize(("number", "left"), [(0, 0), (1, 2)])
+def test_a_buffer_id_can_order_a_store_before_a_signal(sync_pass, number, left):
+    after = [holding("V", signal("V"), number), CLOSE]
+    module = marked([holding("MTE3", STORE)], flag("MTE3", "V"), after)
+    sync_pass(target="a5").run(module)
+    assert count_marked(module) == left
