@@ -127,11 +127,14 @@ class Builder:
         self._steps += map(self.adopt, steps)
 
     def issue_if(self, condition: bool | SSAValue, *steps: Operation) -> None:
+        self.issue(*self.only_if(condition, *steps))
+
+    def only_if(self, condition: bool | SSAValue, *steps: Operation) -> Sequence[Operation]:
+        """Steps that can be issued, and that run under a condition."""
         if isinstance(condition, SSAValue):
             body = [self.adopt(step) for step in (*steps, scf.YieldOp())]
-            self.issue(scf.IfOp(condition, [], body))
-        elif condition:
-            self.issue(*steps)
+            return [scf.IfOp(condition, [], body)]
+        return steps if condition else ()
 
     def finish_op(self) -> None:
         """Place the issued steps, sealed if the source has no point between or within them."""

@@ -174,3 +174,11 @@ def test_a_prefetch_leaves_its_tile_undefined():
 def test_padding_into_a_larger_tile():
     expected = np.pad(A, ((0, 2), (0, 8)))
     assert_array_equal(apply("a3", "tfillpad_expand", [A], expected), expected)
+
+
+@on_both
+@pytest.mark.parametrize("cols", [5, 8])
+def test_concat_may_join_within_a_block(target, cols):
+    parts = [floats(3, cols), floats(3, 6)]
+    joined = np.hstack(parts)
+    assert_array_equal(apply(target, "tconcat", parts, joined), joined)

@@ -7,10 +7,12 @@ from xdsl.dialects.builtin import IntegerType, i32
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import BarrierOp, SetFlagOp, WaitFlagOp
+from ascendir.dialects.aicore import BarrierOp
 from ascendir.dialects.pto import Role
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.lowering.pto.context import Context, RuleTable, instruction_on
+from ascendir.passes.lowering.pto.comm import handshakes
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable, instruction_on
+from ascendir.passes.lowering.pto.layout import BLOCK_BYTES
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable()
@@ -33,7 +35,7 @@ class Work(NamedTuple):
 
 
 def _handshakes(*pairs: tuple[Pipe, Pipe]) -> list[Operation]:
-    return [flag.of(*pair, 0) for pair in pairs for flag in (SetFlagOp, WaitFlagOp)]
+    return [op for pair in pairs for op in handshakes(*pair)]
 
 
 def _inspection(read: Sequence[SSAValue], written: Sequence[SSAValue] = ()) -> Operation:
@@ -65,6 +67,19 @@ def _gather_matches(context: Context, op: pto.TileOp, work: Work) -> list[Operat
     ]
 
 
+def _concat(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+    """The scalar unit copies a right part that begins within a block, and no flag follows."""
+    scalars, (dest,) = context.scalars, op.operands_in(Role.DEST)
+    left, right = map(context.window, op.operands_in(Role.SOURCE))
+    start, whole = left.sizes[1], context.window(dest)
+    is_within = scalars.at_least(scalars.rem(start, BLOCK_BYTES // left.element_bytes), 1)
+    if is_within is False:
+        return [work.build()]
+    part = context.view(whole.part(scalars, (0, start), (whole.sizes[0], right.sizes[1])), dest)
+    steps = [*_handshakes((V, S), (MTE2, S)), Work(S, "copy", work.ins[1:], [part]).build()]
+    return [work.build(), *context.builder.only_if(is_within, *steps)]
+
+
 def _concat_counted(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     return [*_handshakes((MTE2, S)), _inspection(work.ins[2:]), work.build()]
 
@@ -83,13 +98,18 @@ def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
     if work.pipe is S:
         before, after = ((V, S), (MTE3, S), (MTE2, S)), ((S, V), (S, MTE2), (S, MTE3))
         return [*_handshakes(*before), work.build(), *_handshakes(*after)]
-    lookup = [_inspection([work.ins[1]])]
+    zeroed: list[SSAValue] = []
     if op.option("gatherOob") == "zero":
-        # The scalar unit zeroes the rows that the DMA skips. The flag says that they are apart.
-        lookup = [_inspection([work.ins[1]], work.outs), *_handshakes((S, MTE2))]
+        # The scalar unit zeroes the rows that the DMA skips, so the two need no order. That also
+        # exempts them from other library ops, which the flags around this one keep apart.
+        (dest,) = op.operands_in(Role.DEST)
+        window = context.placed(context.window(dest))
+        shared = {"library": UNIT}
+        zeroed = [context.builder.view(window.type, window.geometry, dest.name_hint, shared)]
+        work = work._replace(outs=zeroed)
     return [
         *_handshakes((V, S), (MTE3, S)),
-        *lookup,
+        _inspection([work.ins[1]], zeroed),
         work.build(),
         *_handshakes((S, MTE2), (MTE2, V), (MTE2, MTE3), (S, V), (S, MTE3)),
     ]
@@ -127,6 +147,7 @@ _BEFORE_A5: dict[str, Callable[[Context, pto.TileOp, Work], list[Operation]]] = 
     "scatter_mask": _scatter,
     "select_rows_scalar": _select_scalar,
     "gather_compare": _gather_matches,
+    "concat": _concat,
     "concat_counted": _concat_counted,
     "remainder": _remainder,
     "gather_table": _gather_table,

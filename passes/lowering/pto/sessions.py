@@ -1,10 +1,11 @@
 """Rules for the DMA engine outside the cores, which a session drives through a scratch tile."""
 
 from collections.abc import Iterator
-from itertools import takewhile
 from typing import NamedTuple
 
+from xdsl.dialects import arith, scf
 from xdsl.ir import Operation, SSAValue
+from xdsl.traits import IsTerminator
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import BarrierOp, CopyOp, Index, ScalarOp
@@ -12,10 +13,10 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.lowering.builder import Handle
-from ascendir.passes.lowering.pto.comm import handshakes
+from ascendir.passes.lowering.pto.comm import handshakes, relay
 from ascendir.passes.lowering.pto.context import Context, RuleTable
-from ascendir.passes.lowering.pto.handles import root_of
-from ascendir.passes.lowering.pto.layout import raw_bytes
+from ascendir.passes.lowering.pto.inlined import Inlined, inlined_ops, written_operands
+from ascendir.passes.lowering.pto.layout import flat, raw_bytes
 from ascendir.passes.lowering.pto.ordering import REMOTE, global_view
 from ascendir.passes.lowering.pto.stack import receive_answer
 
@@ -29,6 +30,7 @@ class _Session(NamedTuple):
     scratch: Index
     workspace: Index
     flag_id: Index
+    scratch_bytes: Index
 
     @staticmethod
     def of(context: Context, source: SSAValue) -> "_Session":
@@ -62,16 +64,18 @@ def _command(context: Context, session: _Session, *started: Operation) -> None:
 
 @RULES.rule(pto.BuildAsyncSessionOp)
 def lower_build_session(context: Context, op: pto.BuildAsyncSessionOp) -> None:
-    scratch = context.window(op.scratch).start(context.scalars)
+    scratch = flat(context.scalars, context.window(op.scratch))
+    size = context.scalars.mul(scratch.sizes[0], scratch.element_bytes)
     flag_id = 0 if op.sync_id is None else op.sync_id.value.data
-    session = _Session(scratch, context.builder.index(op.workspace), flag_id)
+    workspace = context.builder.index(op.workspace)
+    session = _Session(scratch.start(context.scalars), workspace, flag_id, size)
     _command(context, session)
     context.builder.bind(op.result, session.handle)
 
 
 @RULES.rule(pto.MakePrefetchContextOp)
 def lower_prefetch_context(context: Context, op: pto.MakePrefetchContextOp) -> None:
-    session = _Session(op.SCRATCH.start, context.builder.index(op.workspace), 0)
+    session = _Session(op.SCRATCH.start, context.builder.index(op.workspace), 0, len(op.SCRATCH))
     context.builder.bind(op.result, session.handle)
 
 
@@ -90,9 +94,13 @@ def lower_prefetch(context: Context, op: pto.PrefetchAsyncOp) -> None:
 def lower_async_transfer(context: Context, op: pto.AsyncTransferOp) -> None:
     """The engine is no pipe of the core. Its copy counts as one on MTE3, until the last barrier."""
     ins, outs = [global_view(context, op.src)], [global_view(context, op.dst)]
-    copy = CopyOp.of(Pipe.MTE3, "copy", ins, outs, attributes=REMOTE)
-    _command(context, _Session.of(context, op.session), copy)
+    session = _Session.of(context, op.session)
     context.builder.bind(op.result, _EVENT)
+    if isinstance(op, pto.PutAsyncOp) and context.chip.name == "a5":
+        # There the library puts through the scratch tile, on the core's pipes and with no barrier.
+        staging = context.view(raw_bytes(Space.UB, session.scratch, session.scratch_bytes))
+        return context.builder.issue(*relay(ins, [staging], outs, [session.flag_id]))
+    _command(context, session, CopyOp.of(Pipe.MTE3, "copy", ins, outs, attributes=REMOTE))
     if rival := next(_rivals(context, op), None):
         message = f"{rival.name} uses a buffer that {op.name} may still be copying"
         notes = (
@@ -103,42 +111,45 @@ def lower_async_transfer(context: Context, op: pto.AsyncTransferOp) -> None:
         context.builder.findings[finding] = None
 
 
-def _rivals(context: Context, start: pto.AsyncTransferOp) -> Iterator[Operation]:
+def _rivals(context: Context, op: pto.AsyncTransferOp) -> Iterator[Operation]:
     """The ops that may touch the copy's buffers before it is awaited, whatever their bytes."""
-    waits = [
-        use.operation
-        for use in start.result.uses
-        if isinstance(use.operation, pto.WaitAsyncEventOp) and use.operation.parent is start.parent
-    ]
-    ops = context.program_ops
-    if waits:
-        ops = list(takewhile(lambda op: op not in waits, ops[ops.index(start) :]))
-    elif start.parent_op() is context.program.kernel:
-        ops = ops[ops.index(start) :]
-    source, dest = root_of(start.src), root_of(start.dst)
-    for op in ops:
-        if op is not start and not isinstance(op, _WITHOUT_ACCESS) and not op.regions:
-            used = {root_of(value) for value in op.operands}
-            if dest in used or source in map(root_of, _written(op)):
-                yield op
+    start = Inlined(op, context.builder.origin.calls, context.program.graph)
+    source, dest = start.roots([op.src]), start.roots([op.dst])
+    for each in _while_in_flight(context, start):
+        has_access = not isinstance(each.op, _WITHOUT_ACCESS) and not each.op.regions
+        if has_access and not each.op.has_trait(IsTerminator):
+            used, written = each.roots(each.op.operands), each.roots(written_operands(each.op))
+            if dest & used or source & written:
+                yield each.op
+
+
+def _while_in_flight(context: Context, start: Inlined) -> Iterator[Inlined]:
+    """What follows up to a wait that is sure to run, and the next trip of each loop before it."""
+    own = set(context.program_ops)
+    every = inlined_ops(context.program.kernel.body.block.ops, start.graph)
+    ops = [each for each in every if each.op in own]
+    position, around, event = ops.index(start), start.around, start.roots(start.op.results)
+    depth = 0
+    for each in ops[position + 1 :]:
+        if isinstance(each.op, pto.WaitAsyncEventOp) and each.roots(each.op.operands[:1]) == event:
+            if each.around == around[: len(each.around)]:
+                depth = len(each.around)
+                break
+        yield each
+    for body in around[depth:]:
+        if not isinstance(body[0].parent_op(), scf.IfOp):
+            yield from (each for each in ops[:position] if body in each.around)
+            return
 
 
 _WITHOUT_ACCESS = (
+    arith.SelectOp,
     pto.AddPtrOp,
     pto.MakeTensorViewOp,
     pto.PartitionViewOp,
     pto.PointerCastOp,
     pto.ViewQueryOp,
 )
-
-
-def _written(op: Operation) -> list[SSAValue]:
-    """The operands that an op may write."""
-    if isinstance(op, pto.TileOp):
-        return op.operands_in(pto.Role.GLOBAL_DEST)
-    if isinstance(op, pto.TransferOp | pto.AsyncTransferOp):
-        return [op.dst]
-    return [] if isinstance(op, pto.LoadScalarOp) else list(op.operands)
 
 
 @RULES.rule(pto.AsyncEventOp)
