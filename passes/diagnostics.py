@@ -50,6 +50,7 @@ class Code(StrEnum):
     NON_INLINE = "non-inline"
     PROGRAMMING_MODEL = "programming-model"
     CUBE_GROUP = "cube-group"
+    BUFFERING = "buffering"
     PROVED = "proved"
     NOT_PROVED = "not-proved"
     INVALID_INPUT = "invalid-input"

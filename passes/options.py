@@ -16,6 +16,8 @@ class BuildOptions:
     explain: bool = False
     warn_redundant: bool = False
     """Whether `verify-sync` points at the sync that `prune-sync` would remove."""
+    memory_limit: tuple[str, ...] = ()
+    """How far up `auto-buffer` may use a memory, each as in `vec=65536`."""
 
 
 DEFAULTS = BuildOptions()

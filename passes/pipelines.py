@@ -23,6 +23,12 @@ def _resync() -> type[KernelPass]:
     return ResyncPass
 
 
+def _auto_buffer() -> type[KernelPass]:
+    from ascendir.passes.memory.auto_buffer import AutoBufferPass
+
+    return AutoBufferPass
+
+
 def _cce_auto_sync() -> type[KernelPass]:
     from ascendir.passes.ascendc.cce_auto_sync import CceAutoSyncPass
 
@@ -48,6 +54,7 @@ def _lower() -> type[KernelPass]:
 
 
 PASSES: dict[str, Callable[[], type[KernelPass]]] = {
+    "auto-buffer": _auto_buffer,
     "auto-sync": _auto_sync,
     "prune-sync": _prune_sync,
     "resync": _resync,

@@ -44,6 +44,18 @@ def _numbers(
 @click.command("ascend-opt", cls=PipelineCommand, context_settings=SETTINGS)
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
+    "--auto-buffer",
+    is_flag=True,
+    expose_value=False,
+    help="Move tiles apart and give them slots, so that the pipes overlap.",
+)
+@click.option(
+    "--memory-limit",
+    multiple=True,
+    metavar="MEMORY=BYTES",
+    help="With --auto-buffer, use a memory only up to here, as in vec=65536.",
+)
+@click.option(
     "--auto-sync",
     is_flag=True,
     expose_value=False,
@@ -156,6 +168,7 @@ def main(
     log: Path | None,
     explain: bool,
     warn_redundant: bool,
+    memory_limit: tuple[str, ...],
     may_alias: tuple[str, ...],
     output: str | None,
     output_dir: Path | None,
@@ -175,7 +188,7 @@ def main(
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
     options = BuildOptions(target, may_alias, not is_share_off, aiv_count, allow_last_aic, explain)
-    options = replace(options, warn_redundant=warn_redundant)
+    options = replace(options, warn_redundant=warn_redundant, memory_limit=memory_limit)
     if is_share_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
     settings = SourceSettings(defines, include_dirs, includes, entry, tiling_key, args)

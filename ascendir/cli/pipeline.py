@@ -13,6 +13,7 @@ from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import PASSES
 
 _FLAG_PASSES = {
+    "auto_buffer": "auto-buffer",
     "auto_sync": "auto-sync",
     "prune_sync": "prune-sync",
     "resync": "resync",

@@ -182,6 +182,14 @@ class Region:
         if self.fault is None:
             self.bind()
 
+    @property
+    def space(self) -> Space:
+        return self.memory.space
+
+    @property
+    def element_bytes(self) -> int:
+        return self.layout.dtype.itemsize
+
     def _place(self, offsets: Sequence[int], strides: Sequence[int]) -> None:
         item, box = self.layout.dtype.itemsize, self.layout.box
         self._shape: tuple[int, ...] = self.sizes

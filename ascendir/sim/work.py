@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.timing.costs import cost_of
 from ascendir.sim.cache import warn_of_unflushed
-from ascendir.sim.cost import cost_of
 from ascendir.sim.history import Execution
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
 from ascendir.sim.lane import Lane
@@ -65,7 +65,8 @@ class Work:
 
     def _take_time(self, lane: Lane, execution: Execution, bound: float, follows: float) -> None:
         machine, start = lane.machine, lane.free
-        occupancy, latency, gm_bytes = cost_of(self.instruction, self.operands, machine.costs)
+        read, outs = self.operands.read, self.operands.outs
+        occupancy, latency, gm_bytes = cost_of(self.instruction, read, outs, machine.costs)
         lane.number += 1
         lane.free += occupancy
         if gm_bytes:

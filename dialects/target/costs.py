@@ -8,6 +8,8 @@ from ascendir.dialects.target.units import Pipe, Space
 
 REPEAT_BYTES = 256
 """What the vector unit takes in one step."""
+BANK_PERIOD = 512
+"""After how many bytes the addresses of UB come round to the same bank group."""
 FRACTAL = 16
 
 

@@ -1,7 +1,7 @@
 """Analyzes each kernel of a lowered module."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.func import CallOp, FuncOp
@@ -13,6 +13,7 @@ from ascendir.passes.analysis.extraction import SharedCall, extract
 from ascendir.passes.analysis.graph import Graph
 from ascendir.passes.analysis.paths import explore
 from ascendir.passes.analysis.polynomial import Atom
+from ascendir.passes.analysis.sites import Aliases
 from ascendir.passes.analysis.tree import Kernel, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import Lowered, Origin, chip_of
@@ -46,13 +47,22 @@ def analyze(
     lowered: Lowered, may_alias: Sequence[str] = (), *, inlines: bool = False
 ) -> list[Analysis]:
     """`inlines` says that the copies of a function need not share their sync."""
+    return [
+        Analysis(graph.kernel, graph, Conflicts(graph, aliases), lowered.origins)
+        for graph, aliases in graphs_of(lowered, may_alias, inlines=inlines)
+    ]
+
+
+def graphs_of(
+    lowered: Lowered, may_alias: Sequence[str] = (), *, inlines: bool = False
+) -> Iterator[tuple[Graph, Aliases]]:
+    """Each kernel's paths, with its pointers that may alias."""
     chip, origins = chip_of(lowered.module, None), lowered.origins
     shared_call = _shared_calls({} if inlines else origins)
     functions = [op for op in lowered.module.ops if isinstance(op, FuncOp)]
     kernels = [extract(function, chip, origins.get, shared_call) for function in functions]
     groups = [group.split(":") for group in may_alias]
     _check_names(groups, kernels)
-    analyses: list[Analysis] = []
     for kernel in kernels:
         aliases = _aliases(kernel, groups)
         try:
@@ -61,8 +71,7 @@ def analyze(
             message = f"@{kernel.function.sym_name.data} computes its conditions in too many steps"
             finding = Finding(Code.NOT_PROVED, message, position_of(kernel.function))
             raise FindingsError(finding) from None
-        analyses.append(Analysis(kernel, graph, Conflicts(graph, aliases), lowered.origins))
-    return analyses
+        yield graph, aliases
 
 
 def _shared_calls(origins: dict[Operation, Origin]) -> SharedCall:

@@ -253,7 +253,7 @@ def _are_windows_of_one_tensor(first: Footprint, second: Footprint) -> bool:
     )
 
 
-def _runs(footprint: Footprint, most: int) -> list[tuple[int, int]] | None:
+def runs_of(footprint: Footprint, most: int = _MAX_RUNS) -> list[tuple[int, int]] | None:
     """Its contiguous pieces in order, or None if they are too many to list."""
     axes = sorted((each.stride.offset, each.size.offset) for each in footprint.dimensions)
     starts, run = [footprint.start.offset], footprint.element
@@ -273,7 +273,7 @@ def _compare_constants(first: Footprint, second: Footprint, most_runs: int = _MA
     (first_low, first_high), (second_low, second_high) = first.hull(), second.hull()
     if first_high < second_low or second_high < first_low:
         return APART
-    left, right = _runs(first, most_runs), _runs(second, most_runs)
+    left, right = runs_of(first, most_runs), runs_of(second, most_runs)
     if left is None or right is None:
         return UNDECIDED
     common: list[tuple[int, int]] = []

@@ -27,29 +27,36 @@ class AutoSyncPass(KernelPass, BuildOptions):
     name = "auto-sync"
 
     def run(self, module: ModuleOp) -> list[Finding]:
-        spelling = spelling_of(module)
-        place_tiles(module, chip_of(module, self.target))
-        plans = self._plans(module)
-        while shared := shared_items(plans):
-            for analysis, items in shared:
-                Writer(analysis, spelling, explains=self.explain).write(items)
-            plans = self._plans(module)
-        for analysis, items in plans:
-            writer = Writer(analysis, spelling, explains=self.explain)
-            writer.write(items)
-            if spelling.closes and closing_barrier(analysis.kernel) is None:
-                writer.close()
-        del plans
-        return _verify(module, build(module, self))
+        return synchronize(module, self)
 
-    def _plans(self, module: ModuleOp) -> list[tuple[Analysis, list[Item]]]:
-        built = build(module, self)
-        built.refuse_faults()
-        analyses = built.analyses
-        faults = [finding for analysis in analyses for finding in check_without_races(analysis)]
-        if status_of(faults) is not Status.OK:
-            raise FindingsError(*faults)
-        return [(analysis, plan(analysis)) for analysis in analyses]
+
+def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
+    spelling = spelling_of(module)
+    place_tiles(module, chip_of(module, options.target))
+    plans = _plans(built := build(module, options))
+    while shared := shared_items(plans):
+        for analysis, items in shared:
+            Writer(analysis, spelling, explains=options.explain).write(items)
+        plans = _plans(built := build(module, options))
+    is_changed = False
+    for analysis, items in plans:
+        writer = Writer(analysis, spelling, explains=options.explain)
+        writer.write(items)
+        if is_open := spelling.closes and closing_barrier(analysis.kernel) is None:
+            writer.close()
+        is_changed |= is_open or bool(items)
+    if is_changed:
+        del plans, built
+        built = build(module, options)
+    return _verify(module, built)
+
+
+def _plans(built: Build) -> list[tuple[Analysis, list[Item]]]:
+    built.refuse_faults()
+    faults = [finding for analysis in built.analyses for finding in check_without_races(analysis)]
+    if status_of(faults) is not Status.OK:
+        raise FindingsError(*faults)
+    return [(analysis, plan(analysis)) for analysis in built.analyses]
 
 
 def _verify(module: ModuleOp, built: Build) -> list[Finding]:

@@ -1,6 +1,5 @@
 """Plans one kernel: propose, prune, and fit into the ids that there are."""
 
-from xdsl.dialects import scf
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
@@ -13,6 +12,7 @@ from ascendir.passes.sync.proposals import Proposer
 from ascendir.passes.sync.pruning import Proof
 from ascendir.passes.sync.shortening import Shortener
 from ascendir.passes.sync.workload import Workload
+from ascendir.passes.turns import counts_trips
 
 _PRUNED_ROUNDS = 6
 _MAX_ROUNDS = 24
@@ -71,13 +71,7 @@ def plan(analysis: Analysis) -> list[Item]:
 
 
 def _can_rotate(loop: Loop, analysis: Analysis) -> bool:
-    """Whether the trip's number can be computed everywhere in the loop, and checked."""
-    has_fixed_step = all(
-        len(atoms) == 1 for atoms, _ in loop.condition.terms if loop.counter in atoms
-    )
+    """Whether the trip's number is at hand everywhere in the loop."""
     calls = analysis.origin(loop.op).calls
-    return (
-        isinstance(loop.op, scf.ForOp)
-        and has_fixed_step
-        and all(analysis.origin(each.op).calls in (calls, ()) for each in loop.body.walk())
-    )
+    inner = (analysis.origin(each.op).calls for each in loop.body.walk())
+    return counts_trips(loop) and all(each in (calls, ()) for each in inner)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, StringAttr
+from xdsl.dialects.builtin import IndexType, IntegerAttr, StringAttr
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -17,6 +17,7 @@ from ascendir.passes.lowering import Origin
 from ascendir.passes.sync.explanation import CLOSING, WHY, explain
 from ascendir.passes.sync.plan import Channel, Fence, Item, Role, by_gap
 from ascendir.passes.sync.spelling import Spelling
+from ascendir.passes.turns import compute_turn
 
 
 class Writer:
@@ -88,7 +89,7 @@ class Writer:
         if key not in self._turns:
             loop = self._analysis.origin(channel.ring.loop.op).op
             assert isinstance(loop, scf.ForOp)
-            self._turns[key] = _compute_turn(loop, channel.turns)
+            self._turns[key] = compute_turn(loop, channel.turns)
         if channel.first_id and channel not in self._rotating_ids:
             turn = self._turns[key]
             assert isinstance(turn.owner, Operation)
@@ -111,28 +112,3 @@ def _around(op: Operation) -> list[Operation]:
     while not isinstance(op, FuncOp) and (parent := op.parent_op()) is not None:
         parents.append(op := parent)
     return parents
-
-
-def _compute_turn(loop: scf.ForOp, turns: int) -> SSAValue:
-    """The trip's number modulo `turns`, as an index, at the top of the loop's body."""
-    value: SSAValue = loop.body.block.args[0]
-    ops: list[Operation] = []
-    if not _is_constant(loop.lb, 0):
-        ops.append(arith.SubiOp(value, loop.lb))
-        value = ops[-1].results[0]
-    if not _is_constant(loop.step, 1):
-        ops.append(arith.DivUIOp(value, loop.step))
-        value = ops[-1].results[0]
-    if isinstance(value.type, IntegerType):
-        ops.append(arith.IndexCastOp(value, IndexType()))
-        value = ops[-1].results[0]
-    period = arith.ConstantOp(IntegerAttr(turns, IndexType()))
-    turn = arith.RemUIOp(value, period)
-    turn.result.name_hint = "turn"
-    Rewriter.insert_op([*ops, period, turn], InsertPoint.at_start(loop.body.block))
-    return turn.result
-
-
-def _is_constant(value: SSAValue, number: int) -> bool:
-    constant = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
-    return isinstance(constant, IntegerAttr) and constant.value.data == number

@@ -303,3 +303,14 @@ def footprint_of(op: TileOp, operation: str) -> Footprint:
     if operation in _BY_OPTIONS:
         return _BY_OPTIONS[operation](op)
     return _FOOTPRINTS.get(operation, _whole)
+
+
+_FILLS_ITS_VIEW = frozenset(
+    "copy extract insert matmul gemv fill_pad concat transpose gather iota set_element".split()
+)
+
+
+def fills_its_view(op: TileOp) -> bool:
+    """Whether the op is known to write every element of the part that its footprint names."""
+    is_broadcast_or_reduction = op.operation.startswith(("row_", "col_"))
+    return op.ROW.is_elementwise or is_broadcast_or_reduction or op.operation in _FILLS_ITS_VIEW

@@ -1,13 +1,36 @@
 """What an instruction costs in the cycle model."""
 
-from typing import NamedTuple
+from collections.abc import Container, Sequence
+from typing import NamedTuple, Protocol
 
 from ascendir.dialects.target import Pipe, Space
-from ascendir.dialects.target.costs import FRACTAL, REPEAT_BYTES, Costs
-from ascendir.sim.instruction import Instruction, Operands
-from ascendir.sim.memory import Region
+from ascendir.dialects.target.costs import BANK_PERIOD, FRACTAL, REPEAT_BYTES, Costs
 
-_BANK_PERIOD = 512
+
+class Operand(Protocol):
+    """A view, as far as its cost goes. `size` counts elements, and `origin` is an address."""
+
+    @property
+    def space(self) -> Space: ...
+    @property
+    def element_bytes(self) -> int: ...
+    @property
+    def sizes(self) -> Sequence[int]: ...
+    @property
+    def size(self) -> int: ...
+    @property
+    def origin(self) -> int: ...
+    @property
+    def is_dense(self) -> bool: ...
+
+
+class Task(Protocol):
+    @property
+    def pipe(self) -> Pipe: ...
+    @property
+    def operation(self) -> str: ...
+    @property
+    def options(self) -> Container[str]: ...
 
 
 class Cost(NamedTuple):
@@ -16,9 +39,10 @@ class Cost(NamedTuple):
     gm_bytes: int = 0
 
 
-def cost_of(instruction: Instruction, operands: Operands, costs: Costs) -> Cost:
-    read, outs = operands.read, operands.outs
-    if not any(region.size for region in outs or read):
+def cost_of(
+    instruction: Task, read: Sequence[Operand], outs: Sequence[Operand], costs: Costs
+) -> Cost:
+    if not any(operand.size for operand in outs or read):
         return Cost(costs.issue, 0)
     if "sparse" in instruction.options:
         return _table_access(instruction, read, outs[0], costs)
@@ -39,16 +63,16 @@ def _blocks(count: int, block: int) -> int:
     return -(-count // block)
 
 
-def _product_steps(left: Region, result: Region, costs: Costs) -> int:
+def _product_steps(left: Operand, result: Operand, costs: Costs) -> int:
     rows, cols = result.sizes
-    depth = costs.matmul_depth.get(left.layout.dtype.itemsize, 1)
+    depth = costs.matmul_depth.get(left.element_bytes, 1)
     return _blocks(rows, FRACTAL) * _blocks(cols, FRACTAL) * _blocks(left.sizes[-1], depth)
 
 
-def _library_product(read: list[Region], result: Region, costs: Costs) -> Cost:
+def _library_product(read: Sequence[Operand], result: Operand, costs: Costs) -> Cost:
     """The caller waits for the slowest of loading, multiplying and storing, and all start-ups."""
-    loaded = sum(each.size * each.layout.dtype.itemsize for each in read)
-    stored = result.size * result.layout.dtype.itemsize
+    loaded = sum(each.size * each.element_bytes for each in read)
+    stored = result.size * result.element_bytes
     slowest = max(
         loaded / costs.bytes_per_cycle[Space.GM, Space.L1],
         _product_steps(read[-2], result, costs),
@@ -58,7 +82,7 @@ def _library_product(read: list[Region], result: Region, costs: Costs) -> Cost:
     return Cost(slowest + start_up + costs.store_latency, 0, loaded + stored)
 
 
-def _table_access(instruction: Instruction, read: list[Region], out: Region, costs: Costs) -> Cost:
+def _table_access(instruction: Task, read: Sequence[Operand], out: Operand, costs: Costs) -> Cost:
     """A gather or a scatter names all of a table, and moves only what its tile holds."""
     tile = read[0] if instruction.operation == "scatter_table" else out
     if instruction.pipe is Pipe.S:
@@ -66,26 +90,24 @@ def _table_access(instruction: Instruction, read: list[Region], out: Region, cos
     return _transfer(read[0], out, costs, tile)
 
 
-def _vector(operation: str, read: list[Region], outs: list[Region], costs: Costs) -> Cost:
+def _vector(operation: str, read: Sequence[Operand], outs: Sequence[Operand], costs: Costs) -> Cost:
     if slow := costs.slow_vector_ops.get(operation):
         return Cost(_blocks(outs[0].size, slow.elements_per_cycle), slow.latency)
     repeats = max(map(_repeats, (*read, *outs)))
     # A repeat reads half of the bank groups, so two sources collide unless half a turn apart.
     is_binary = len(read) == 2 and read[0].size == read[1].size and read[0].origin != read[1].origin
-    collides = is_binary and (read[0].origin - read[1].origin) % _BANK_PERIOD != REPEAT_BYTES
+    collides = is_binary and (read[0].origin - read[1].origin) % BANK_PERIOD != REPEAT_BYTES
     return Cost(repeats * (2 if collides else 1), costs.vector_latency)
 
 
-def _repeats(region: Region) -> int:
-    row = region.size if region.is_dense else region.sizes[-1]
-    return (
-        region.size // row * _blocks(row * region.layout.dtype.itemsize, REPEAT_BYTES) if row else 0
-    )
+def _repeats(operand: Operand) -> int:
+    row = operand.size if operand.is_dense else operand.sizes[-1]
+    return operand.size // row * _blocks(row * operand.element_bytes, REPEAT_BYTES) if row else 0
 
 
-def _transfer(source: Region, dest: Region, costs: Costs, moved: Region | None = None) -> Cost:
-    route = source.memory.space, dest.memory.space
-    size = (dest if moved is None else moved).size * dest.layout.dtype.itemsize
+def _transfer(source: Operand, dest: Operand, costs: Costs, moved: Operand | None = None) -> Cost:
+    route = source.space, dest.space
+    size = (dest if moved is None else moved).size * dest.element_bytes
     occupancy = size / costs.bytes_per_cycle.get(route, costs.other_bytes_per_cycle)
     if Space.GM not in route:
         return Cost(occupancy, costs.on_chip_latency)

@@ -1,0 +1,65 @@
+"""`--auto-buffer`: moves tiles apart and gives them slots, so that the pipes overlap."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+
+from ascendir.dialects.pto.attributes import SPACES
+from ascendir.dialects.target import Chip, Space
+from ascendir.passes.analysis.module import graphs_of
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.lowering import chip_of
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.memory.movable import exposed_spaces, lower_marked, movable_tiles
+from ascendir.passes.memory.moving import move
+from ascendir.passes.memory.placement import place_tiles
+from ascendir.passes.memory.replanning import Plan, Surroundings, plan_memory, reserved_bytes
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.auto_sync import synchronize
+from ascendir.passes.sync.resync import strip_sync
+
+
+@dataclass(frozen=True)
+class AutoBufferPass(KernelPass, BuildOptions):
+    """Plans a PTO kernel's addresses for overlap, and its sync with them."""
+
+    name = "auto-buffer"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        plans = self.plans(module)
+        if places := [place for plan in plans for place in plan.places]:
+            move(places)
+            # Old sync is judged at the new addresses: an order between cores may have rested on
+            # two tiles sharing their bytes.
+            strip_sync(module, self)
+            return synchronize(module, self)
+        return []
+
+    def plans(self, module: ModuleOp) -> list[Plan]:
+        chip = chip_of(module, self.target)
+        limits = memory_limits(self.memory_limit, chip)
+        place_tiles(module, chip)
+        tiles, calls = movable_tiles(module, chip), CallGraph(module)
+        lowered = lower_marked(module, tiles, chip, self)
+        within = Surroundings(tiles, lowered.origins, exposed_spaces(lowered, chip), limits)
+        plans: list[Plan] = []
+        for graph, _ in graphs_of(lowered, self.may_alias):
+            source = lowered.origins[graph.kernel.function].op
+            assert isinstance(source, FuncOp)
+            plans.append(plan_memory(graph, [*reserved_bytes(calls.reachable_ops(source))], within))
+        return plans
+
+
+def memory_limits(texts: tuple[str, ...], chip: Chip) -> dict[Space, int]:
+    limits: dict[Space, int] = {}
+    names = [name for name, space in SPACES.items() if space in chip.memories]
+    for text in texts:
+        name, _, number = text.partition("=")
+        if name not in names or not (number.isascii() and number.isdigit()):
+            way_out = Note(f"write MEMORY=BYTES, with one of {', '.join(names)}")
+            message = f"'{text}' is no memory limit"
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, None, (way_out,)))
+        limits[SPACES[name]] = int(number)
+    return limits

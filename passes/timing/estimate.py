@@ -1,0 +1,184 @@
+"""Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from math import inf, prod
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import Instruction, element_bytes
+from ascendir.dialects.target import Chip, Pipe, Space
+from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
+from ascendir.passes.analysis.conflicts import manner_of
+from ascendir.passes.analysis.footprint import LARGEST_TILE, Window
+from ascendir.passes.analysis.graph import Graph, Site
+from ascendir.passes.timing.costs import cost_of
+from ascendir.passes.timing.trace import trace
+
+_PIPES = list(Pipe)
+_ASSUMED_LENGTH = 2048
+"""The elements of a tensor whose length the launch decides."""
+_READ, _WRITE, _APPEND = range(3)
+"""An appending write waits for readers only: it accumulates, or fills another part each trip."""
+
+
+class Location(NamedTuple):
+    """The bytes of one use, in a numbering that keeps the memories apart."""
+
+    start: int
+    stop: int
+    loop_depth: int = 0
+    """On trip i of the loop at this depth, they lie `i % slots` strides further on."""
+    slots: int = 1
+    stride: int = 0
+
+
+Locations = Mapping[Site, Sequence[Location | None]]
+"""One for each use of a site. Those that are None hold up nothing."""
+
+
+class Price(NamedTuple):
+    occupancy: float
+    latency: float
+    collision: float
+    """What it takes more if its two sources lie in the same bank groups."""
+
+
+class _Shape(NamedTuple):
+    space: Space
+    element_bytes: int
+    sizes: tuple[int, ...]
+    size: int
+    is_dense: bool
+    origin: int = 0
+
+
+class _Task(NamedTuple):
+    pipe: Pipe
+    operation: str
+    options: Mapping[str, object]
+
+
+_Reach = tuple[int, int, int, list[slice]]
+"""A use's manner, its loop's depth, its slots, and the cells of each."""
+
+
+class Estimate:
+    def __init__(self, graph: Graph) -> None:
+        self._events, chip = trace(graph), graph.kernel.chip
+        self._issue = chip.costs.issue
+        self.runs: dict[Site, float] = Counter()
+        """How often each site of the path runs."""
+        for event in self._events:
+            if isinstance(event.step, Site):
+                self.runs[event.step] += event.weight
+        self.prices = {site: _price(site, chip) for site in self.runs}
+        self._manners = {site: _manners(site, chip) for site in self.runs}
+
+    def __len__(self) -> int:
+        """The steps that one estimate takes."""
+        return len(self._events)
+
+    def cycles(self, locations: Locations) -> float:
+        cells, plans = self._plans(locations)
+        written, used, free = [0.0] * cells, [0.0] * cells, [0.0] * len(_PIPES)
+        issued = now = total = 0.0
+        scalar = _PIPES.index(Pipe.S)
+        for event in self._events:
+            if not isinstance(event.step, Site):
+                issued = now
+                continue
+            pipe, occupancy, latency, reaches = plans[event.step]
+            issued += self._issue
+            start, trips = max(issued, free[pipe]), (0, *event.trips)
+            touched = [(way, spans[trips[depth] % slots]) for way, depth, slots, spans in reaches]
+            for way, span in touched:
+                if way != _APPEND:
+                    start = max(start, *written[span])
+                if way != _READ:
+                    start = max(start, *used[span])
+            free[pipe] = start + occupancy
+            end = start + occupancy + latency
+            for way, span in touched:
+                times = used if way == _READ else written
+                times[span] = [end if end > time else time for time in times[span]]
+            if pipe == scalar:
+                issued = end
+            if end > now:
+                total, now = total + event.weight * (end - now), end
+        return total
+
+    def _plans(
+        self, locations: Locations
+    ) -> tuple[int, dict[Site, tuple[int, float, float, list[_Reach]]]]:
+        """Memory falls into cells at the ends of all locations. Returns their number too."""
+        places = {place: None for site in self.runs for place in locations[site] if place}
+        shifts = {place: [slot * place.stride for slot in range(place.slots)] for place in places}
+        ends = {end + shift for place in places for shift in shifts[place] for end in place[:2]}
+        cell = {end: number for number, end in enumerate(sorted(ends))}
+        spans = {
+            place: [slice(cell[place.start + by], cell[place.stop + by]) for by in shifts[place]]
+            for place in places
+        }
+        plans: dict[Site, tuple[int, float, float, list[_Reach]]] = {}
+        for site, (occupancy, latency, collision) in self.prices.items():
+            uses = [
+                (w, at) for w, at in zip(self._manners[site], locations[site], strict=True) if at
+            ]
+            if collision and len(uses) > 1 and collide(uses[0][1].start, uses[1][1].start):
+                occupancy += collision
+            reaches = [(w, at.loop_depth, at.slots, spans[at]) for w, at in uses if w is not None]
+            plans[site] = _PIPES.index(site.pipe), occupancy, latency, reaches
+        return len(cell), plans
+
+
+def collide(first: int, second: int) -> bool:
+    return first != second and (first - second) % BANK_PERIOD != REPEAT_BYTES
+
+
+def _manners(site: Site, chip: Chip) -> list[int | None]:
+    ways: list[int | None] = []
+    for use in site.uses:
+        manner = manner_of(site, use, chip)
+        if manner.library or (manner.streams and not use.writes):
+            ways.append(None)
+        elif not use.writes:
+            ways.append(_READ)
+        else:
+            ways.append(_APPEND if manner.streams or use.footprint.depth else _WRITE)
+    return ways
+
+
+def _price(site: Site, chip: Chip) -> Price:
+    op, touches = site.statement.op, site.statement.touches
+    if not isinstance(op, Instruction):
+        return Price(chip.costs.scalar_access, 0, 0)
+    shapes = [_shape(touch.window) for touch in touches[: len(touches) - len(op.scratch)]]
+    if site.pipe is not Pipe.S and (
+        tile := next((s for s in shapes if s.space is not Space.GM), 0)
+    ):
+        # A view of GM is often bounded by nothing but its tile.
+        shapes = [s._replace(size=tile.size) if s.space is Space.GM else s for s in shapes]
+    sources = len(shapes) - len(op.outs)
+    task = _Task(site.pipe, op.operation.data, op.attributes)
+
+    def cost(distance: int) -> tuple[float, float]:
+        read = [each._replace(origin=n * distance) for n, each in enumerate(shapes[:sources])]
+        return cost_of(task, read, shapes[sources:], chip.costs)[:2]
+
+    occupancy, latency = cost(REPEAT_BYTES)
+    return Price(occupancy, latency, cost(BANK_PERIOD)[0] - occupancy)
+
+
+def _shape(window: Window) -> _Shape:
+    """With the largest sizes that the launch may give."""
+    sizes: list[int] = []
+    for size, length in zip(window.sizes, window.shape, strict=True):
+        whole = length.interval()[1]
+        largest = min(size.interval()[1], whole if whole >= 0 else inf)
+        sizes.append(max(0, int(largest)) if largest <= LARGEST_TILE else _ASSUMED_LENGTH)
+    steps = (
+        (size - 1) * (step.constant or 0) for size, step in zip(sizes, window.strides, strict=True)
+    )
+    is_dense = sum(steps) < prod(sizes)
+    item = element_bytes(window.type.element)
+    return _Shape(window.type.space, item, tuple(sizes), prod(sizes), is_dense)

@@ -1,0 +1,107 @@
+"""One likely path through a kernel, with long loops cut short and their last trips weighted up."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.graph import Edge, Graph, Node, Site, Turn
+from ascendir.passes.analysis.tree import Access, Barrier, Block, Branch, Loop
+from ascendir.passes.turns import most_trips, trips_of
+
+ASSUMED_TRIPS = 8
+"""How often a loop is taken to run when the launch decides it."""
+_TRIPS_WALKED = (8, 4, 2, 2, 1)
+"""For a loop that holds no other, one that holds those, and so on."""
+_OVERRUN = 48
+"""A path may have to finish a period of its cursors before it can leave a loop."""
+
+
+@dataclass(eq=False, slots=True)
+class Event:
+    step: Site | Barrier
+    trips: tuple[int, ...]
+    """Of the loops around it, outermost first."""
+    weight: float = 1
+    """How many runs of the step it stands for."""
+
+
+class _Exit(NamedTuple):
+    edge: Edge
+    target: Node
+
+
+def trace(graph: Graph) -> list[Event]:
+    """Where the launch decides a branch, the path takes the side with more work."""
+    return _Walk(graph).events()
+
+
+class _Walk:
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._exits: defaultdict[Node, list[_Exit]] = defaultdict(list)
+        for node in graph.nodes:
+            for edge in node.edges:
+                self._exits[edge.source].append(_Exit(edge, node))
+        self._work: dict[Block, int] = {}
+        self._limits: dict[Loop, int] = {}
+        self._survey(graph.kernel.body)
+        self._events: list[Event] = []
+        self._starts: dict[Loop, list[int]] = {}
+        """For each loop that is running, the event with which each of its trips began."""
+
+    def _survey(self, block: Block) -> int:
+        """Returns how deep the loops within the block nest."""
+        self._work[block], height = sum(isinstance(each, Access) for each in block.statements), 0
+        for statement in block.statements:
+            inner = max(map(self._survey, statement.blocks), default=0)
+            self._work[block] += sum(self._work[each] for each in statement.blocks)
+            if isinstance(statement, Loop):
+                walked = _TRIPS_WALKED[min(inner, len(_TRIPS_WALKED) - 1)]
+                self._limits[statement] = min(walked, likely_trips(statement))
+            height = max(height, inner + isinstance(statement, Loop))
+        return height
+
+    def events(self) -> list[Event]:
+        node = self._graph.nodes[0]
+        while True:
+            trips = tuple([len(starts) - 1 for starts in self._starts.values()])
+            self._events += (
+                Event(step, trips)
+                for step in node.steps
+                if isinstance(step, Site) or (isinstance(step, Barrier) and step.pipe is Pipe.ALL)
+            )
+            if not self._exits[node]:
+                return self._events
+            (_, turn, loop), node = self._choose(self._exits[node])
+            if not isinstance(loop, Loop):
+                continue
+            if turn is Turn.LEAVE:
+                self._extrapolate(loop, self._starts.pop(loop))
+            elif turn is not Turn.SKIP:
+                self._starts.setdefault(loop, []).append(len(self._events))
+                if len(self._starts[loop]) > self._limits[loop] + _OVERRUN:
+                    return self._events
+
+    def _choose(self, exits: Sequence[_Exit]) -> _Exit:
+        def appeal(way: _Exit) -> int:
+            _, turn, statement = way.edge
+            if isinstance(statement, Branch):
+                return self._work[statement.then if turn is Turn.THEN else statement.otherwise]
+            if isinstance(statement, Loop) and turn is Turn.LEAVE:
+                return 1 if len(self._starts[statement]) >= self._limits[statement] else -1
+            return -1 if turn is Turn.SKIP else 0
+
+        return max(exits, key=appeal) if len(exits) > 1 else exits[0]
+
+    def _extrapolate(self, loop: Loop, starts: Sequence[int]) -> None:
+        """The later half of the trips stands for those that were not walked."""
+        steady = -(-len(starts) // 2)
+        if (missing := likely_trips(loop) - len(starts)) > 0:
+            for event in self._events[starts[-steady] :]:
+                event.weight *= 1 + missing / steady
+
+
+def likely_trips(loop: Loop) -> int:
+    return trips_of(loop) or int(min(most_trips(loop), ASSUMED_TRIPS))
