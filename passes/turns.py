@@ -1,8 +1,10 @@
 """Lets ids or buffers take turns from one trip of a loop to the next."""
 
+from itertools import takewhile
+
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.passes.analysis.tree import Loop
@@ -27,24 +29,33 @@ def trips_of(loop: Loop) -> int | None:
 
 def compute_turn(loop: scf.ForOp, turns: int) -> SSAValue:
     """The trip's number modulo `turns`, as an index, at the top of the loop's body."""
-    value: SSAValue = loop.body.block.args[0]
-    ops: list[Operation] = []
-    if not _is_constant(loop.lb, 0):
-        ops.append(arith.SubiOp(value, loop.lb))
-        value = ops[-1].results[0]
-    if not _is_constant(loop.step, 1):
-        ops.append(arith.DivUIOp(value, loop.step))
-        value = ops[-1].results[0]
+    body, value = loop.body.block, loop.body.block.args[0]
+    if _constant(loop.lb) != 0:
+        value = _at_top(body, arith.SubiOp(value, loop.lb))
+    if _constant(loop.step) != 1:
+        value = _at_top(body, arith.DivUIOp(value, loop.step))
     if isinstance(value.type, IntegerType):
-        ops.append(arith.IndexCastOp(value, IndexType()))
-        value = ops[-1].results[0]
-    period = arith.ConstantOp(IntegerAttr(turns, IndexType()))
-    turn = arith.RemUIOp(value, period)
-    turn.result.name_hint = "turn"
-    Rewriter.insert_op([*ops, period, turn], InsertPoint.at_start(loop.body.block))
-    return turn.result
+        value = _at_top(body, arith.IndexCastOp(value, IndexType()))
+    period = _at_top(body, arith.ConstantOp(IntegerAttr(turns, IndexType())))
+    turn = _at_top(body, arith.RemUIOp(value, period))
+    turn.name_hint = turn.name_hint or "turn"
+    return turn
 
 
-def _is_constant(value: SSAValue, number: int) -> bool:
+def _at_top(body: Block, op: Operation) -> SSAValue:
+    """The op's result, or that of its like among the arithmetic with which the body begins."""
+    point = InsertPoint.at_start(body)
+    for other in takewhile(lambda each: each.dialect_name() == "arith", body.ops):
+        parts = [(type(o), *o.operands, o.properties, o.result_types) for o in (op, other)]
+        if parts[0] == parts[1]:
+            op.erase()
+            return other.results[0]
+        if any(operand.owner is other for operand in op.operands):
+            point = InsertPoint.after(other)
+    Rewriter.insert_op(op, point)
+    return op.results[0]
+
+
+def _constant(value: SSAValue) -> int | None:
     constant = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
-    return isinstance(constant, IntegerAttr) and constant.value.data == number
+    return constant.value.data if isinstance(constant, IntegerAttr) else None

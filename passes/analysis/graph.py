@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import QueueFault, ViewOp, describe_flag
 from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.facts import Residue
 from ascendir.passes.analysis.footprint import Footprint, Window
 from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import (
@@ -97,6 +98,8 @@ class Node:
     steps: list[Step]
     raised: frozenset[FlagName]
     """The flags that are up at its start."""
+    residues: Mapping[Atom, Residue]
+    """Among them those of the counters in `Graph.moduli`, for the loops around it."""
     edges: list[Edge] = field(default_factory=list[Edge])
     """Those that lead here. The first is the last of a shortest path."""
 

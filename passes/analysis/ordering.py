@@ -31,6 +31,7 @@ from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.conflicts import Clash, Conflicts
 from ascendir.passes.analysis.graph import Edge, FlagStep, Graph, Node, Site, Step, Turn
 from ascendir.passes.analysis.overlap import Certainty
+from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Loop
 
 
@@ -56,6 +57,12 @@ class Sync:
     """One flag, or those that take turns. A wait awaits the last. A set raises the first, and the
     others move up; so with d flags, a wait pairs with the d-th set before it."""
     owner: Hashable
+    counter: Atom | None = None
+    """Given if paths know its residue. That picks the flag then, also from one run to the next."""
+
+    def flags_in(self, node: Node) -> tuple[Hashable, ...]:
+        assert self.counter is not None
+        return (self.flags[node.residues[self.counter].value % len(self.flags)],)
 
 
 class Start(NamedTuple):
@@ -217,13 +224,15 @@ class Prover:
                     chains.append(observers[step.pipe])
             elif step.action is _WAIT:
                 if step.pipe in observers:
-                    observers[step.flags[-1]] = step.owner, observers[step.pipe]
+                    flags = step.flags_in(walker.node) if step.counter else step.flags
+                    observers[flags[-1]] = step.owner, observers[step.pipe]
                 continue
             elif step.action is _SET:
-                chain = observers.pop(step.flags[0], None)
-                for turn in range(1, len(step.flags)):
-                    if step.flags[turn] in observers:
-                        observers[step.flags[turn - 1]] = observers.pop(step.flags[turn])
+                flags = step.flags_in(walker.node) if step.counter else step.flags
+                chain = observers.pop(flags[0], None)
+                for turn in range(1, len(flags)):
+                    if flags[turn] in observers:
+                        observers[flags[turn - 1]] = observers.pop(flags[turn])
                 if chain is None:
                     continue
                 if self._follows_chains:

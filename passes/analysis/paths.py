@@ -143,7 +143,8 @@ class _Explorer:
             if self._states[gap] > MAX_STATES:
                 raise FindingsError(too_many_paths(self._kernel, gap))
             run = self._run(gap)
-            node = self._nodes[gap, facts.key, raised] = Node(gap.position, run.steps, raised)
+            node = Node(gap.position, run.steps, raised, facts.residues)
+            self._nodes[gap, facts.key, raised] = node
             self._graph.nodes.append(node)
             self._unexplored.append((node, run, facts))
         if edge is not None:
@@ -218,8 +219,9 @@ class _Explorer:
                 self._reach(edge, call.after, _joined(known, Facts(values=values)), raised)
 
     def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
-        self._graph.nodes.append(Node(previous.position, [step], raised, [Edge(previous)]))
-        return self._graph.nodes[-1]
+        node = Node(previous.position, [step], raised, previous.residues, [Edge(previous)])
+        self._graph.nodes.append(node)
+        return node
 
     def _end_block(self, node: Node, block: Block, facts: Facts, raised: Raised) -> None:
         match parent := block.parent:

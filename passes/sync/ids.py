@@ -15,7 +15,7 @@ from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.graph import FlagName, Graph
 from ascendir.passes.analysis.tree import Gap
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
-from ascendir.passes.sync.plan import PHASES, Channel, Item
+from ascendir.passes.sync.plan import PHASES, Channel, Item, wait_at
 from ascendir.passes.sync.shortening import Option, Shortener
 from ascendir.passes.verify.flags import LIBRARY_FLAGS, may_use_library_flags
 from ascendir.passes.verify.pool import pool_peaks
@@ -133,18 +133,28 @@ class _Sweep:
         self.changed, now, shortener = True, newcomer.start, self._shortener
         taken = [p for i in range(EVENT_IDS) if (p := self._first_taken(i, newcomer)) is not None]
         options: list[tuple[Option, Channel]] = []
-        for order in {*taken, *(holder.end for holder in self._holders)}:
+        # A holder whose loop is over by then can be drained there, when its own turn comes.
+        ends = {end for holder in self._holders for end in (holder.end, _earliest_end(holder))}
+        for order in {*taken, *(end for end in ends if end >= now)}:
             options += [(each, newcomer) for each in shortener.starting_after(newcomer, order)]
         for order in taken:
             options += [(each, newcomer) for each in shortener.ending_before(newcomer, order)]
         options += [(each, newcomer) for each in shortener.simplified(newcomer)]
+        merges: list[tuple[Option, Channel]] = []
         for holder in self._holders:
             ways = [*shortener.ending_before(holder, now), *shortener.starting_after(holder, now)]
+            if holder.turns > 1 and newcomer.ring:
+                ways += shortener.starting_after(holder, _earliest_end(newcomer))
+                merges += [(each, holder) for each in shortener.merged(holder, newcomer)]
             options += [(each, holder) for each in ways or shortener.simplified(holder)]
         if not options:
             raise FindingsError(no_free_id(newcomer))
-        option, longer = min(options, key=lambda each: each[0].rank)
+        chosen = min([*options, *merges], key=lambda each: each[0].rank)
+        option, longer = chosen
         shorter = option.of(longer)
+        if any(chosen is each for each in merges):
+            self._holders.remove(longer)
+            return self._enqueue(shorter)
         if longer is newcomer:
             self._enqueue(shorter)
             return
@@ -163,6 +173,10 @@ class _Sweep:
 
 def _ids(channel: Channel) -> range:
     return range(channel.first_id, channel.first_id + channel.turns)
+
+
+def _earliest_end(channel: Channel) -> int:
+    return wait_at(channel.ring.loop.after).order if channel.ring else channel.end
 
 
 def _implies(inner: Channel, outer: Channel) -> bool:

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.ordering import Race
+from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import Block, Gap, Loop
 
 PHASES = 8
@@ -53,6 +54,10 @@ class Ring(NamedTuple):
     drain: Point
     turns: int
     """How many ids take turns, which is how many trips a set is ahead of its wait."""
+
+    def follows_counter(self, moduli: Mapping[Atom, int]) -> bool:
+        """Whether each path knows which id's turn it is."""
+        return self.turns > 1 and moduli.get(self.loop.counter, 1) % self.turns == 0
 
 
 @dataclass(eq=False)

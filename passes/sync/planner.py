@@ -1,6 +1,5 @@
 """Plans one kernel: propose, prune, and fit into the ids that there are."""
 
-
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis

@@ -4,7 +4,7 @@ Each proposal is made as if it were the only one. Together they are more than en
 then drops those that the others imply.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from math import lcm
 
@@ -30,6 +30,7 @@ class Proposer:
         """`end` is the last gap of the kernel that sync may go in."""
         self._analysis, self._workload, self._end = analysis, workload, end
         self._can_rotate = can_rotate
+        self._sites = Counter(site.statement for site in analysis.graph.sites)
         self._periods = dict(analysis.graph.moduli)
         self._consumers: defaultdict[tuple[Access, Pipe, Loop | None], list[Access]]
         self._refills: defaultdict[object, list[Race]]
@@ -37,7 +38,7 @@ class Proposer:
     def propose(self, races: Iterable[Race]) -> list[Item]:
         needs: defaultdict[tuple[Access, Pipe], list[Race]] = defaultdict(list)
         self._consumers, self._refills = defaultdict(list), defaultdict(list)
-        for race in map(_sunk, races):
+        for race in (r if self._sites[r.later.statement] > 1 else _sunk(r) for r in races):
             self._refills[_refill(race)].append(race)
             needs[race.later.statement, race.earlier.pipe].append(race)
             key = race.earlier.statement, race.later.pipe, _carrier(race)
@@ -182,8 +183,9 @@ class Proposer:
             producers = lifted([before_loop.earlier.statement] if before_loop else [], block)
             # A `while` that has the producer in its header cannot be primed from outside.
             follows_header = before_loop and _splits(statement, before_loop.earlier.statement)
-            # Rotating ids start over with each run of their loop.
-            if producers or follows_header or block.parent is None or turns > 1:
+            # Rotating ids start over with each run, which only a proof that knows them can follow.
+            starts_over = self._analysis.graph.moduli.get(loop.counter, 1) % turns != 0
+            if producers or follows_header or block.parent is None or starts_over:
                 prime = producers[0].after if producers else block.gaps[0]
                 drain = self._end if block.parent is None else block.gaps[-1]
                 return Ring(loop, set_at(prime), wait_at(drain), turns)

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Hashable, Sequence
 
 from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.graph import Graph
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Action, Prover, Race, Sync
 from ascendir.passes.analysis.pairing import planned_groups
@@ -31,7 +32,7 @@ class Proof:
         planned: defaultdict[Gap, list[Sync]] = defaultdict(list)
         for gap, placed in by_gap(items).items():
             for phase, role, item in placed:
-                for op in _as_sync(item, role):
+                for op in _as_sync(item, role, analysis.graph):
                     planned[gap].append(op)
                     self._places[op] = Point(gap, phase), role
         self._prover = Prover(analysis.graph, analysis.conflicts, planned, only_direct)
@@ -107,13 +108,18 @@ def _turn(item: Item) -> tuple[int, int]:
     return 0 if item.ring else 1, len(item.block.loops)
 
 
-def _as_sync(item: Item, role: Role) -> list[Sync]:
+def _as_sync(item: Item, role: Role, graph: Graph) -> list[Sync]:
     if isinstance(item, Fence):
         return [Sync(Action.BARRIER, item.pipe, (), item)]
     flags = tuple((item, turn) for turn in range(item.turns))
+    ring = item.ring
+    counter = ring.loop.counter if ring and ring.follows_counter(graph.moduli) else None
     if role is Role.PRIME:
         return [Sync(Action.SET, item.source, (flag,), item) for flag in flags]
     if role is Role.SET:
-        return [Sync(Action.SET, item.source, flags, item)]
-    # A drain awaits every flag, and the one that was set last says most.
-    return [Sync(Action.WAIT, item.destination, flags[:1] if role is Role.DRAIN else flags, item)]
+        return [Sync(Action.SET, item.source, flags, item, counter)]
+    if role is Role.WAIT:
+        return [Sync(Action.WAIT, item.destination, flags, item, counter)]
+    # A drain awaits every flag. Of those that move up, the one that was set last says most.
+    awaited = flags if counter else flags[:1]
+    return [Sync(Action.WAIT, item.destination, (flag,), item) for flag in awaited]

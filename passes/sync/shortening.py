@@ -3,6 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -14,7 +15,7 @@ from ascendir.passes.sync.workload import Workload
 
 _TRIPS = 8
 """How often a loop is taken to run."""
-_POSITION = attrgetter("position")
+_POSITION, _ORDER = attrgetter("position"), attrgetter("order")
 
 
 _Scope = tuple[Block, Point, Point]
@@ -92,6 +93,23 @@ class Shortener:
             crossed = self._workload.held_up(channel.destination, point.gap, channel.waits[-1].gap)
             cost = self._cost(channel.block, crossed, channel.sets[-1], point)
             yield Option(cost, channel.sets, [point], None)
+
+    def merged(self, channel: Channel, other: Channel) -> Iterator[Option]:
+        """One rotating ring for two. Trips stay as far apart, which fewer turns would spoil."""
+        first, second, block = channel.ring, other.ring, channel.block
+        if not (first and second and first.loop is second.loop and block is other.block):
+            return
+        turns = min(first.turns, second.turns)
+        wait = _last_wait_before(block, min(channel.waits[0].order, other.waits[0].order) + 1)
+        done = _first_set_after(block, max(channel.sets[-1].order, other.sets[-1].order) - 1)
+        if turns > 1 and wait and done and first.prime.gap.block is second.prime.gap.block:
+            prime = max(first.prime, second.prime, key=_ORDER)
+            ring = Ring(first.loop, prime, min(first.drain, second.drain, key=_ORDER), turns)
+            work = partial(self._workload.between, Pipe.ALL)
+            held = min(work(each.waits[0].gap, each.sets[-1].gap) for each in (channel, other))
+            share = (work(wait.gap, done.gap) - held) / work(block.gaps[0], block.gaps[-1])
+            cost = _TRIPS ** len(block.loops) * (share + (first.turns != second.turns)) / turns**2
+            yield Option(cost, [done], [wait], ring)
 
     def simplified(self, channel: Channel) -> Iterator[Option]:
         """The next plainer form: fewer turns, a set at the top of the trip, a pair side by side."""

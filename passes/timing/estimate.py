@@ -1,7 +1,7 @@
 """Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from math import inf, prod
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
 from ascendir.passes.analysis.conflicts import manner_of
 from ascendir.passes.analysis.footprint import LARGEST_TILE, Window
 from ascendir.passes.analysis.graph import Graph, Site
+from ascendir.passes.analysis.polynomial import Kind
 from ascendir.passes.timing.costs import cost_of
 from ascendir.passes.timing.trace import trace
 
@@ -33,7 +34,7 @@ class Location(NamedTuple):
 
 
 Locations = Mapping[Site, Sequence[Location | None]]
-"""One for each use of a site. Those that are None hold up nothing."""
+"""One for each use of a site. Those of GM are None."""
 
 
 class Price(NamedTuple):
@@ -72,6 +73,7 @@ class Estimate:
             if isinstance(event.step, Site):
                 self.runs[event.step] += event.weight
         self.prices = {site: _price(site, chip) for site in self.runs}
+        self._in_global_memory = _global_locations(self.runs)
         self._manners = {site: _manners(site, chip) for site in self.runs}
 
     def __len__(self) -> int:
@@ -111,7 +113,13 @@ class Estimate:
         self, locations: Locations
     ) -> tuple[int, dict[Site, tuple[int, float, float, list[_Reach]]]]:
         """Memory falls into cells at the ends of all locations. Returns their number too."""
-        places = {place: None for site in self.runs for place in locations[site] if place}
+        locations = {
+            site: [
+                at or self._in_global_memory.get((site, n)) for n, at in enumerate(locations[site])
+            ]
+            for site in self.runs
+        }
+        places = {place: None for each in locations.values() for place in each if place}
         shifts = {place: [slot * place.stride for slot in range(place.slots)] for place in places}
         ends = {end + shift for place in places for shift in shifts[place] for end in place[:2]}
         cell = {end: number for number, end in enumerate(sorted(ends))}
@@ -135,6 +143,23 @@ def collide(first: int, second: int) -> bool:
     return first != second and (first - second) % BANK_PERIOD != REPEAT_BYTES
 
 
+def _global_locations(sites: Iterable[Site]) -> dict[tuple[Site, int], Location]:
+    """Uses of GM hold each other up if they are alike, or if loaded data places them."""
+    numbers: dict[object, int] = {}
+    locations: dict[tuple[Site, int], Location] = {}
+    for site in sites:
+        for position, (_, _, footprint, _) in enumerate(site.uses):
+            atoms = footprint.start.closure() if footprint.space is Space.GM else None
+            if atoms is None:
+                continue
+            is_scattered = any(atom.kind is Kind.UNKNOWN and atom.depth for atom in atoms)
+            if is_scattered or not footprint.depth:
+                key = footprint.buffer if is_scattered else footprint
+                number = numbers.setdefault(key, len(numbers) + 1)
+                locations[site, position] = Location(-number, 1 - number)
+    return locations
+
+
 def _manners(site: Site, chip: Chip) -> list[int | None]:
     ways: list[int | None] = []
     for use in site.uses:
@@ -144,7 +169,8 @@ def _manners(site: Site, chip: Chip) -> list[int | None]:
         elif not use.writes:
             ways.append(_READ)
         else:
-            ways.append(_APPEND if manner.streams or use.footprint.depth else _WRITE)
+            moves_on = use.footprint.depth and use.footprint.space is not Space.GM
+            ways.append(_APPEND if manner.streams or moves_on else _WRITE)
     return ways
 
 
