@@ -12,5 +12,6 @@ config.excludes = ["build", ".venv", "Inputs"]
 config.test_source_root = str(root)
 config.test_exec_root = str(root / "build" / "lit")
 config.environment["PATH"] = sysconfig.get_path("scripts") + os.pathsep + os.environ["PATH"]
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")
 # `%exits 2 COMMAND` passes only if the command ends with that status.
 config.substitutions.append(("%exits", """sh -c '"$@"; test $? -eq "$0"'"""))
