@@ -246,8 +246,14 @@ class Relevance:
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
 
     def _period(self, loop: Loop) -> int:
-        """After how many trips the loop's cursors repeat, as far as their moduli tell."""
-        cursors = [each for each in loop.carried if self.is_needed(each.atom)]
+        """For how many trips the cursors keep paths apart in any case, as they count from 0."""
+        cursors = [
+            each
+            for each in loop.carried
+            if self.is_needed(each.atom)
+            and not each.first.terms
+            and [atom for atom in each.next.closure() if not atom.args] == [each.atom]
+        ]
         wraps = (a for each in cursors for a in each.next.atoms if a.kind is Kind.MOD)
         atoms = [loop.counter, *(each.atom for each in cursors)]
         periods = [*(self.moduli.get(a, 1) for a in atoms), *(a.args[1].offset for a in wraps)]

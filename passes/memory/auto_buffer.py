@@ -10,8 +10,9 @@ from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.module import graphs_of
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
-from ascendir.passes.lowering import chip_of
+from ascendir.passes.lowering import chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.memory.explanation import beyond_limits, explain
 from ascendir.passes.memory.movable import exposed_spaces, lower_marked, movable_tiles
 from ascendir.passes.memory.moving import move
 from ascendir.passes.memory.placement import place_tiles
@@ -23,24 +24,30 @@ from ascendir.passes.sync.resync import strip_sync
 
 @dataclass(frozen=True)
 class AutoBufferPass(KernelPass, BuildOptions):
-    """Plans a PTO kernel's addresses for overlap, and its sync with them."""
+    """Plans a PTO kernel's addresses for overlap, and its sync with them. Advises on Ascend C."""
 
     name = "auto-buffer"
 
     def run(self, module: ModuleOp) -> list[Finding]:
+        if is_ascendc(module):
+            from ascendir.passes.memory.queue_advice import advise
+
+            return advise(module, self)
         plans = self.plans(module)
+        findings = [finding for plan in plans for finding in beyond_limits(plan)]
+        findings += map(explain, plans) if self.explain else ()
         if places := [place for plan in plans for place in plan.places]:
             move(places)
             # Old sync is judged at the new addresses: an order between cores may have rested on
             # two tiles sharing their bytes.
             strip_sync(module, self)
-            return synchronize(module, self)
-        return []
+            findings += synchronize(module, self)
+        return findings
 
     def plans(self, module: ModuleOp) -> list[Plan]:
         chip = chip_of(module, self.target)
         limits = memory_limits(self.memory_limit, chip)
-        place_tiles(module, chip)
+        place_tiles(module, chip, limits)
         tiles, calls = movable_tiles(module, chip), CallGraph(module)
         lowered = lower_marked(module, tiles, chip, self)
         within = Surroundings(tiles, lowered.origins, exposed_spaces(lowered, chip), limits)

@@ -23,8 +23,11 @@ from ascendir.passes.memory.scratch import add_scratch_tiles
 _Allocation = pto.AllocOp | pto.ReserveBufferOp
 
 
-def place_tiles(module: ModuleOp, chip: Chip) -> None:
-    """Give an address to all that lacks one. A kernel that has them all stays as it is."""
+def place_tiles(module: ModuleOp, chip: Chip, limits: Mapping[Space, int] | None = None) -> None:
+    """Give an address to all that lacks one. A kernel that has them all stays as it is.
+
+    `limits` say from which address on a memory is to stay free.
+    """
     if not any(map(_is_unplaced, nested_ops(module))):
         return
     graph = CallGraph(module)
@@ -53,6 +56,8 @@ def place_tiles(module: ModuleOp, chip: Chip) -> None:
             if buffers:
                 taken = [_bytes_of(op, chip, addresses) for op in here if op not in buffers]
                 taken += _bytes_without_allocation(steps, space, chip)
+                if limits and space in limits:
+                    taken.append(range(limits[space], chip.memories[space].size))
                 addresses |= _place(buffers, taken, space, chip, steps)
     for op, address in addresses.items():
         _write_address(op, address)

@@ -11,7 +11,7 @@ from ascendir.passes.analysis.graph import Graph
 from ascendir.passes.lowering import Origin
 from ascendir.passes.memory.movable import Tile
 from ascendir.passes.memory.packing import Arena
-from ascendir.passes.memory.search import LEAST_GAIN, Choice, Search
+from ascendir.passes.memory.search import LEAST_GAIN, Choice, Layout, Search
 from ascendir.passes.memory.spreading import Place
 from ascendir.passes.memory.units import Unit
 from ascendir.passes.memory.values import Value, recover_values, touches_of
@@ -35,13 +35,26 @@ class Plan:
     units: Sequence[Unit]
     """One for each value that may move."""
     fixed: Sequence[Value]
-    arenas: Mapping[Space, Arena]
+    taken: Sequence[tuple[Space, range]]
+    """The bytes of the fixed values, and those that are reserved."""
+    limits: Mapping[Space, int]
     before: Choice
     after: Choice
 
     @property
     def places(self) -> list[tuple[Unit, Place]]:
         return [item for layout in self.after.layouts.values() for item in layout.items()]
+
+    def layout(self, space: Space, choice: Choice) -> Layout:
+        present = {unit: Place(unit.bytes.start) for unit in self.units if unit.space is space}
+        return choice.layouts.get(space, present)
+
+    def occupied(self, space: Space, choice: Choice) -> list[range]:
+        stretches = [stretch for where, stretch in self.taken if where is space]
+        for unit, (address, slots, stride) in self.layout(space, choice).items():
+            starts = (address + slot * stride for slot in range(slots))
+            stretches += (range(start, start + len(unit.bytes)) for start in starts)
+        return stretches
 
 
 def plan_memory(
@@ -57,24 +70,27 @@ def plan_memory(
             fixed.append(value)
         else:
             units.append(Unit([value], within.origins))
-    taken = [*reserved, *_fixed_bytes(fixed), (Space.UB, kernel.chip.library_scratch)]
+    taken = list(dict.fromkeys([*reserved, *_fixed_bytes(fixed)]))
+    barred = [*taken, (Space.UB, kernel.chip.library_scratch)]
     arenas = {
         space: Arena(
             min(memories[space].size, within.limits.get(space, memories[space].size)),
             memories[space].alignment,
-            list({stretch: None for where, stretch in taken if where is space}),
+            [stretch for where, stretch in barred if where is space],
         )
         for space in {unit.space: None for unit in units}
     }
     search = Search(Estimate(graph), touches)
     best = search.best({s: ([u for u in units if u.space is s], arenas[s]) for s in arenas})
     gains = search.present.cycles > best.cycles * LEAST_GAIN
-    return Plan(graph, units, fixed, arenas, search.present, best if gains else search.present)
+    after = best if gains else search.present
+    return Plan(graph, units, fixed, taken, within.limits, search.present, after)
 
 
 def _fixed_bytes(values: Sequence[Value]) -> Iterator[tuple[Space, range]]:
     for touch in (touch for value in values for touch in value.touches):
-        yield touch.space, range(touch.runs[0][0], touch.runs[-1][1])
+        if "library" not in touch.use.view.attributes:
+            yield touch.space, range(touch.runs[0][0], touch.runs[-1][1])
 
 
 def reserved_bytes(ops: Sequence[Operation]) -> Iterator[tuple[Space, range]]:

@@ -16,7 +16,7 @@ Layout = Mapping[Unit, Place]
 LEAST_GAIN = 1.02
 """The estimate leaves out sync, so a smaller gain may well be a loss."""
 _NOTICEABLE = 1.005
-_SLOTS = (1, 2, 4)
+SLOTS = (1, 2, 4)
 _STEPS = 40_000
 """How many steps of estimates a kernel may spend on dropping slots that buy nothing."""
 _MEMORY_STARTS = {space: number << 32 for number, space in enumerate(Space)}
@@ -74,11 +74,9 @@ class Search:
             join_in_place(units, lambda a, b: True),
         )
         if len(groupings[0]) == len(groupings[1]):
-            layouts = [spread(groupings[0], arena, slots, self._estimate) for slots in _SLOTS]
+            layouts = [spread(groupings[0], arena, slots, self._estimate) for slots in SLOTS]
             return [layout for layout in layouts for _ in groupings]
-        return [
-            spread(each, arena, slots, self._estimate) for slots in _SLOTS for each in groupings
-        ]
+        return [spread(each, arena, slots, self._estimate) for slots in SLOTS for each in groupings]
 
     def _with_fewer_slots(self, best: Choice) -> Choice:
         """Each slot costs memory, and an id for each flag that guards it."""

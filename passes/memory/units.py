@@ -1,7 +1,7 @@
 """Values as things to place: their bytes, their live range, and the loop that refills them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -118,11 +118,3 @@ def _joined(parts: Sequence[Unit]) -> Unit:
 
 def _overlap(first: range, second: range) -> bool:
     return first.start < second.stop and second.start < first.stop
-
-
-def bytes_in(stretches: Iterable[range]) -> int:
-    """How many bytes lie in any of them."""
-    total = end = 0
-    for stretch in sorted(stretches, key=lambda stretch: stretch.start):
-        total, end = total + max(0, stretch.stop - max(end, stretch.start)), max(end, stretch.stop)
-    return total

@@ -1,0 +1,130 @@
+"""For Ascend C: which queues would gain from another buffer, and whether those fit."""
+
+from collections.abc import Collection, Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
+from xdsl.dialects.func import FuncOp
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ascendir.dialects import aicore
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.graph import Graph, Use
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.build import build
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status
+from ascendir.passes.lowering.calls import nested_ops
+from ascendir.passes.memory.addresses import constant_of
+from ascendir.passes.memory.explanation import MODELLED
+from ascendir.passes.memory.search import LEAST_GAIN
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.timing.estimate import Estimate, Location
+from ascendir.passes.verify.verify_sync import check_without_races
+
+_SHORTAGES = (Code.MEMORY_OVERFLOW, Code.FLAG_ID)
+
+
+class _Outcome(NamedTuple):
+    """Of one kernel, with some numbers of buffers."""
+
+    function: FuncOp
+    cycles: float
+    shortage: Finding | None
+    has_unknown_sizes: bool
+
+
+def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
+    """The kernel stays as it is: its tiling, on the host, has to agree with its buffers."""
+    if not options.explain:
+        message = "--auto-buffer does not change Ascend C"
+        way_out = Note("add --explain to hear which queues would gain from another buffer")
+        return [Finding(Code.BUFFERING, message, position_of(module), (way_out,), Severity.WARNING)]
+    options = replace(options, cce_auto_sync=False)
+    calls = [
+        op
+        for op in nested_ops(module)
+        if isinstance(op, ApiOp) and op.name == "ascendc.pipe.init_queue" and constant_of(op["num"])
+    ]
+    # The variants of a C++ kernel hold copies of one call.
+    sites = list(dict.fromkeys(map(position_of, calls)))
+
+    def outcomes(grown: Collection[object]) -> list[_Outcome]:
+        with _one_more([op for op in calls if position_of(op) in grown]):
+            return list(map(_outcome, build(module, options).analyses))
+
+    findings: list[Finding] = []
+    present, most = outcomes(()), outcomes(sites)
+    all_but = {site: outcomes({*sites} - {site}) for site in sites}
+    for kernel, (now, best) in enumerate(zip(present, most, strict=True)):
+        # One queue alone seldom gains, since the others then hold the loop back.
+        needed = [s for s in sites if all_but[s][kernel].cycles > best.cycles * LEAST_GAIN]
+        advised = outcomes(needed)[kernel] if needed else now
+        findings.append(_advice(now, advised, [c for c in calls if position_of(c) in needed]))
+    return findings
+
+
+@contextmanager
+def _one_more(calls: Sequence[ApiOp]) -> Generator[None]:
+    counts = [op["num"] for op in calls]
+    larger = [arith.ConstantOp(IntegerAttr((constant_of(n) or 0) + 1, i32)) for n in counts]
+    for op, constant in zip(calls, larger, strict=True):
+        Rewriter.insert_op(constant, InsertPoint.before(op))
+        op.operands[2] = constant.result
+    try:
+        yield
+    finally:
+        for op, constant, count in zip(calls, larger, counts, strict=True):
+            op.operands[2] = count
+            Rewriter.erase_op(constant)
+
+
+def _outcome(analysis: Analysis) -> _Outcome:
+    function = analysis.kernel.function
+    faults = (f for f in check_without_races(analysis) if f.status is Status.FAULT)
+    shortage = next((each for each in faults if each.code in _SHORTAGES), None)
+    has_unknown_sizes = any(isinstance(op, aicore.AllocateOp) for op in nested_ops(function))
+    return _Outcome(function, _cycles(analysis.graph), shortage, has_unknown_sizes)
+
+
+def _cycles(graph: Graph) -> float:
+    starts: dict[object, int] = {}
+
+    def location(use: Use) -> Location | None:
+        footprint = use.footprint
+        if footprint.space not in graph.kernel.chip.memories:
+            return None
+        start = starts.setdefault((footprint.space, footprint.buffer), len(starts) << 32)
+        low, high = footprint.hull()
+        first = int(low) if low > -inf else footprint.address.offset
+        return Location(start + first, start + (int(high) if high < inf else first) + 1)
+
+    return Estimate(graph).cycles({site: [*map(location, site.uses)] for site in graph.sites})
+
+
+def _advice(now: _Outcome, advised: _Outcome, calls: Sequence[ApiOp]) -> Finding:
+    name = f"@{now.function.sym_name.data}"
+    notes = [Note(MODELLED)]
+    if now.cycles <= advised.cycles * LEAST_GAIN:
+        message = f"no queue of {name} would gain from another buffer"
+    else:
+        fit = "that fits"
+        if advised.shortage:
+            fit = f"that does not fit: {advised.shortage.message}"
+        elif advised.has_unknown_sizes:
+            fit = "whether that fits depends on sizes that the launch decides"
+        message = (
+            f"with another buffer in each of these queues, {name} would go from {now.cycles:.0f} "
+            f"to {advised.cycles:.0f} modelled cycles; {fit}"
+        )
+        notes[:0] = dict.fromkeys(map(_growth, calls))
+    return Finding(Code.BUFFERING, message, position_of(now.function), (*notes,), Severity.REMARK)
+
+
+def _growth(call: ApiOp) -> Note:
+    count, name = constant_of(call["num"]) or 0, call["queue"].name_hint or "this queue"
+    return Note(f"give {name} {count + 1} buffers, not {count}", position_of(call))
