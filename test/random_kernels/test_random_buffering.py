@@ -1,0 +1,63 @@
+"""`--auto-buffer` keeps the results of random kernels. Settings: test_random_kernels.py."""
+
+from collections import Counter
+from random import Random
+
+from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import strategies as st
+from kernel_generator import kernels
+from test_random_kernels import COUNT, SEED, launches, simulator_of
+from value_generator import value_kernels
+
+from ascendir.passes.diagnostics import Code, FindingsError
+from ascendir.passes.memory.auto_buffer import AutoBufferPass
+from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.sim.launch import Schedule
+from ascendir.text import parse_module, print_module
+
+
+def examine(kernel, counts):
+    module = parse_module(kernel.text, "random")
+    original, before = simulator_of(module, kernel), print_module(module)
+    try:
+        assert AutoBufferPass().run(module) == []
+        after = print_module(module)
+        assert AutoSyncPass().run(module) == []
+    except FindingsError as error:
+        if {finding.code for finding in error.findings} != {Code.NOT_PROVED}:
+            raise
+        counts["not proved"] += 1
+        return
+    if after == before:
+        return
+    counts["moved"] += 1
+    counts["with slots"] += "%slot_offset" in after
+    assert print_module(module) == after, "the pass left sync to be added"
+    run = simulator_of(parse_module(after, "buffered"), kernel)
+    for launch in launches(Random(kernel.text)):
+        hostile, intended = run(*launch, Schedule.HOSTILE), original(*launch, Schedule.IN_ORDER)
+        faults = [str(each) for each in hostile.findings if each.code is not Code.UNDEFINED_DATA]
+        assert not faults, f"{faults[0]}\nwith {launch} in\n{after}"
+        for name, expected in intended.buffers.items():
+            is_same = hostile.buffers[name].tobytes() == expected.tobytes()
+            assert is_same, f"%{name} differs with {launch} in\n{after}"
+
+
+def test_moved_tiles_give_the_same_bits():
+    counts, passed = Counter(), set()
+
+    @seed(SEED)
+    @settings(
+        max_examples=COUNT, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    )
+    @given(st.one_of(value_kernels(), value_kernels(), kernels()))
+    def holds(kernel):
+        if kernel.text not in passed:
+            examine(kernel, counts)
+            passed.add(kernel.text)
+
+    holds()
+    print(len(passed), "kernels", dict(counts))
+    # A pass that never moved a tile would satisfy the property too.
+    assert counts["moved"] >= 0.3 * len(passed) and counts["with slots"] >= 0.08 * len(passed)
+    assert counts["not proved"] <= 0.15 * len(passed)

@@ -1,0 +1,107 @@
+"""Kernels whose many handles alias a few addresses, as PyPTO writes them, for `--auto-buffer`."""
+
+from hypothesis import strategies as st
+from kernel_generator import CubeWriter, VectorWriter
+
+
+class Aliasing:
+    """Most handles are new, and most ops take what the op before them gave."""
+
+    def __init__(self, draw, target):
+        super().__init__(draw, target)
+        self.ops_left += 6
+        self.tile_count = self.pick(2, 3, 4)
+
+    def address(self, kind):
+        size, alignment = self.tiles[kind]
+        return self.number(0, self.tile_count - 1) * size + alignment * self.one_in(10)
+
+    def handle(self, kind, address, valid=""):
+        at = self.declare(f"%at{address}", f"arith.constant {address} : i64")
+        if not valid and self.one_in(3):
+            return self.tile_at(kind, address)
+        return self.value(f"pto.alloc_tile addr = {at} {valid} : !{kind}")
+
+    def tile(self, kind):
+        return super().tile(kind) if self.one_in(25) else self.handle(kind, self.address(kind))
+
+    def nests(self):
+        return [self.for_loop] * 6 + [self.branch] * 2 + [self.while_loop, self.primed_loop]
+
+
+class VectorValues(Aliasing, VectorWriter):
+    def types(self):
+        more = {"row": "vec, 1x64xf32", "ragged": "vec, 4x16xf32, valid=?x?"}
+        return super().types() | more
+
+    def leaves(self):
+        return [self.chain] * 8 + [self.load, self.store_tile, self.add, self.scalar_in_tile]
+
+    def chain(self):
+        """A load, a few steps in place or not, and a store."""
+        at = self.address("vec")
+        self.load(self.handle("vec", at))
+        for _ in range(self.number(0, 3)):
+            target = at if self.one_in(2) else self.address("vec")
+            steps = [self.negate, self.negate, self.accumulate, self.reinterpret, self.patch]
+            self.pick(*steps, self.ragged, self.sometimes)(at, target)
+            at = target
+        self.store("vec", self.handle("vec", at))
+
+    def negate(self, at, target, kind="vec", valid=("", "")):
+        source, result = self.handle(kind, at, valid[0]), self.handle(kind, target, valid[1])
+        self.op(f"pto.tneg ins({source} : !{kind}) outs({result} : !{kind})")
+
+    def accumulate(self, at, target):
+        left, right, result = (self.handle("vec", a) for a in (at, self.address("vec"), target))
+        self.op(f"pto.tadd ins({left}, {right} : !vec, !vec) outs({result} : !vec)")
+
+    def reinterpret(self, at, target):
+        self.negate(at, target, "row")
+
+    def patch(self, at, target):
+        def piece(address):
+            row = self.constant(0, 2)
+            if self.loops and self.one_in(2):
+                row = self.arith("remui", self.counter(), self.constant(2, 3))
+            where = f"{self.handle('vec', address)}[{row}, {self.constant(0, 8)}]"
+            return self.value(f"pto.subview {where} sizes [2, 8] : !vec -> !piece")
+
+        self.op(f"pto.tneg ins({piece(at)} : !piece) outs({piece(target)} : !piece)")
+
+    def valid_shape(self):
+        rows = self.pick("%n", "%m", *(loop.counter for loop in self.loops))
+        rows = self.arith("minsi", rows, self.constant(4))
+        return f"valid_row = {rows} valid_col = {self.constant(16)}"
+
+    def ragged(self, at, target):
+        """Some rows pass through a third place, and the same rows or others come back."""
+        first, between = self.valid_shape(), self.address("vec")
+        second = self.valid_shape() if self.one_in(3) else first
+        self.negate(at, between, "ragged", (first, first))
+        self.negate(between, target, "ragged", (second, second))
+
+    def sometimes(self, at, target):
+        with self.region(f"scf.if {self.condition()} {{"):
+            self.negate(at, target)
+
+
+class CubeValues(Aliasing, CubeWriter):
+    def leaves(self):
+        return [self.chain] * 6 + [self.load, self.move, self.multiply, self.store_result]
+
+    def chain(self):
+        operands = []
+        for kind in ("left", "right"):
+            at = self.address("mat")
+            self.load(self.handle("mat", at))
+            operands.append(self.move(self.handle("mat", at), kind))
+        acc = self.multiply(*operands, may_accumulate=self.one_in(3))
+        if not self.one_in(4):
+            self.store("acc", acc)
+
+
+@st.composite
+def value_kernels(draw):
+    writer = draw(st.sampled_from([VectorValues, VectorValues, VectorValues, CubeValues]))
+    return writer(draw, draw(st.sampled_from(["a3", "a5"]))).kernel()
