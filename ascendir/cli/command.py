@@ -99,7 +99,7 @@ def respelt(args: list[str]) -> list[str]:
     return [_SPELLINGS.get(arg, arg) for arg in args]
 
 
-def exit_with_status_of(ctx: click.Context, work: Callable[[], Status]) -> None:
+def exit_with_status_of(ctx: click.Context, work: Callable[[], int]) -> None:
     # IR is many small objects that live long, so frequent collections only cost time.
     gc.set_threshold(100_000, 100)
     try:
