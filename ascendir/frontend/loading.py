@@ -11,6 +11,7 @@ from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend.kernel import Translation, translate
+from ascendir.frontend.other_languages import explain_language
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.syntax import Unit, parse_unit
 from ascendir.frontend.variants import (
@@ -50,7 +51,17 @@ def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
     if target not in CHIPS:
         message = f"'{target}' is no known chip: name one of {', '.join(CHIPS)}"
         raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
-    unit = parse_unit(source.path, source.text, settings, CHIPS[target], source.overrides)
+    unit = None
+    try:
+        unit = parse_unit(source.path, source.text, settings, CHIPS[target], source.overrides)
+        return _translated(source, unit, for_run=for_run)
+    except FindingsError as error:
+        tokens = unit.preprocessed.tokens if unit else ()
+        raise explain_language(error, source.path, source.text, tokens) from None
+
+
+def _translated(source: SourceFile, unit: Unit, *, for_run: bool) -> Loaded:
+    settings = source.settings
     variants, needs = choose_variants(unit, settings, for_run=for_run)
     if needs:
         raise missing_settings([*needs, *undefined_types(unit).values()])
