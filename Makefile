@@ -4,7 +4,7 @@ INSTALLED := .venv/.installed
 
 SHARED ?= ../shared
 
-.PHONY: demo test lint bench
+.PHONY: demo test lint bench check-wheel docs
 
 demo: $(INSTALLED)
 	$(BIN)/ascend-opt --auto-sync --explain examples/double_buffer.pto
@@ -15,6 +15,12 @@ test: lint
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py $(SHARED)
+
+check-wheel:
+	PYTHON=$(PYTHON) .ci/check-install wheel
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/make_dialects.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
