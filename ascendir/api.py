@@ -1,24 +1,25 @@
-"""The calls that `ascendir` exports."""
+"""`ascendir.run`. It stands apart from `load`, which does without numpy."""
 
 import os
 from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import SSAValue
 
-from ascendir.frontend.settings import SourceSettings
-from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.failures import only_findings
+from ascendir.kernel import Kernel
+from ascendir.keywords import source_settings, whole_number
+from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
-from ascendir.sim.driver import run_request
+from ascendir.silencing import Silences
 from ascendir.sim.launch import MAX_TRIPS, Schedule
-from ascendir.sim.loading import run_text
-from ascendir.sim.request import Argument, Request, RequestError, one_of, whole_number
+from ascendir.sim.loading import run_module, run_text
+from ascendir.sim.request import Argument, Request, RequestError, one_of
 from ascendir.sim.results import Run
 from ascendir.text import read_text
 
 
 def run(
-    kernel: str | os.PathLike[str] | ModuleOp,
+    kernel: str | os.PathLike[str] | ModuleOp | Kernel,
     args: Mapping[str, Argument] | Sequence[Argument] = (),
     *,
     target: str | None = None,
@@ -35,9 +36,9 @@ def run(
     includes: Sequence[str | os.PathLike[str]] = (),
     tiling_key: int | None = None,
 ) -> Run:
-    """Simulate one launch of the kernel in a file or a module, with `args` by name or in order.
+    """Simulate one launch of a file, a module or a loaded kernel, with `args` by name or in order.
 
-    The module and the arrays stay as they are: the results are in `Run.buffers`, and the kernel's
+    The kernel and the arrays stay as they are: the results are in `Run.buffers`, and the kernel's
     faults in `Run.findings`. It raises `FindingsError` if the kernel cannot be run as asked.
     """
     named = args.items() if isinstance(args, Mapping) else enumerate(args)
@@ -53,27 +54,15 @@ def run(
             timeline=timeline,
             max_trips=whole_number("max_trips", max_trips, 1),
             build=BuildOptions(cce_auto_sync=cce_auto_sync),
-            source=SourceSettings(
-                tuple(defines),
-                tuple(os.fspath(path) for path in include_dirs),
-                tuple(os.fspath(path) for path in includes),
-                tiling_key=None
-                if tiling_key is None
-                else whole_number("tiling_key", tiling_key, 0),
-            ),
+            source=source_settings(defines, include_dirs, includes, (), tiling_key, {}),
         )
     except RequestError as error:
-        raise FindingsError(Finding(Code.INVALID_INPUT, str(error), None)) from None
+        raise invalid_input(str(error), None) from None
+    if isinstance(kernel, Kernel):
+        return kernel._run(request)  # pyright: ignore[reportPrivateUsage]
     if isinstance(kernel, ModuleOp):
-        return run_request(_copy(kernel), request)
+        with only_findings("<module>"):
+            return run_module(kernel, request, Silences({}))
     path = os.fspath(kernel)
-    return run_text(read_text(path), path, request)
-
-
-def _copy(module: ModuleOp) -> ModuleOp:
-    """With whole names: xdsl's clone would turn both %x_0 and %x_1 into %x."""
-    copies: dict[SSAValue, SSAValue] = {}
-    copy = module.clone(copies)
-    for value, copied in copies.items():
-        copied._name = value.name_hint  # pyright: ignore[reportPrivateUsage]
-    return copy
+    with only_findings(path):
+        return run_text(read_text(path), path, request)

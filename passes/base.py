@@ -3,6 +3,7 @@
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
@@ -15,6 +16,9 @@ from ascendir.passes.diagnostics import Finding, FindingsError, Severity, Status
 class KernelPass(ModulePass, ABC):
     """A pass whose findings are data for callers of `run`, and text under xdsl's own drivers."""
 
+    changes_ir: ClassVar[bool] = True
+    """False for a check. C++ stays C++ through it, and alone it prints no IR."""
+
     @abstractmethod
     def run(self, module: ModuleOp) -> list[Finding]:
         """Apply the pass. It raises `FindingsError` where it cannot finish."""
@@ -26,3 +30,7 @@ class KernelPass(ModulePass, ABC):
         for finding in findings:
             if finding.severity is Severity.WARNING:
                 print(finding, file=sys.stderr)
+
+
+def changes_ir(module_pass: ModulePass) -> bool:
+    return not isinstance(module_pass, KernelPass) or module_pass.changes_ir

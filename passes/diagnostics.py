@@ -51,6 +51,8 @@ class Code(StrEnum):
     PROGRAMMING_MODEL = "programming-model"
     CUBE_GROUP = "cube-group"
     BUFFERING = "buffering"
+    BAD_COMMENT = "bad-comment"
+    EXPECTATION = "expectation"
     PROVED = "proved"
     NOT_PROVED = "not-proved"
     INVALID_INPUT = "invalid-input"
@@ -58,7 +60,7 @@ class Code(StrEnum):
     INTERNAL = "internal"
 
 
-_ERROR_STATUS = {
+_ERROR_STATUS: dict[str, Status] = {
     Code.NOT_PROVED: Status.UNHANDLED,
     Code.TRIP_LIMIT: Status.UNHANDLED,
     Code.INVALID_INPUT: Status.UNHANDLED,
@@ -75,7 +77,8 @@ class Note:
 
 @dataclass(frozen=True)
 class Finding:
-    code: Code
+    code: str
+    """A `Code`, or for someone else's pass a name with a dot, such as `team.wide-barrier`."""
     message: str
     position: Position | None
     notes: tuple[Note, ...] = ()
@@ -107,3 +110,11 @@ class FindingsError(DiagnosticException):
     def __init__(self, *findings: Finding) -> None:
         super().__init__("\n".join(map(str, findings)))
         self.findings = findings
+
+    def __reduce__(self) -> tuple[object, ...]:
+        """A pool of processes would otherwise rebuild it from its message."""
+        return type(self), self.findings
+
+
+def invalid_input(message: str, position: Position | None, *notes: str) -> FindingsError:
+    return FindingsError(Finding(Code.INVALID_INPUT, message, position, tuple(map(Note, notes))))

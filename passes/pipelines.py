@@ -1,8 +1,15 @@
 """The passes by name. Each is imported only when it is asked for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, fields, replace
+
+from xdsl.passes import ModulePass
+from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
+from xdsl.utils.exceptions import ArgSpecParseError
 
 from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import invalid_input
+from ascendir.passes.options import BuildOptions
 
 
 def _auto_sync() -> type[KernelPass]:
@@ -63,3 +70,34 @@ PASSES: dict[str, Callable[[], type[KernelPass]]] = {
     "place-tiles": _place_tiles,
     "lower-to-aicore": _lower,
 }
+
+
+def is_built_in(module_pass: ModulePass) -> bool:
+    return module_pass.name in PASSES and type(module_pass) is PASSES[module_pass.name]()
+
+
+def build_pipeline(
+    text: str, options: BuildOptions, others: Iterable[type[ModulePass]] = ()
+) -> list[ModulePass]:
+    """The passes of `a,b{k=v}`. `options` fill the fields that a pass has and `{...}` leaves."""
+    by_name = {other.name: other for other in others}
+    try:
+        return [_build(spec, options, by_name) for spec in parse_pipeline(text)]
+    except ArgSpecParseError as error:
+        way_out = "write names between commas, with options as in auto-sync{target=a5 explain=true}"
+        raise invalid_input(f"'{text}' is no pipeline: {error.msg}", None, way_out) from None
+    except ValueError as error:
+        raise invalid_input(str(error), None) from None
+
+
+def _build(spec: ArgSpec, options: BuildOptions, others: dict[str, type[ModulePass]]) -> ModulePass:
+    if spec.name not in PASSES and spec.name not in others:
+        raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join([*PASSES, *others])}")
+    pass_type = others.get(spec.name) or PASSES[spec.name]()
+    own = spec.normalize_parameter_names()
+    shared = {field.name for field in fields(pass_type)} - own.parameters.keys()
+    given = {name: value for name, value in asdict(options).items() if name in shared}
+    if not issubclass(pass_type, BuildOptions):
+        # Someone else's pass keeps its own defaults where nothing was asked for.
+        given = {n: value for n, value in given.items() if value != getattr(BuildOptions, n)}
+    return replace(pass_type.from_spec(own), **given)

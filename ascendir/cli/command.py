@@ -8,8 +8,8 @@ from typing import TypeVar
 
 import click
 
-from ascendir.cli.jobs import internal_error
 from ascendir.dialects.target import CHIPS
+from ascendir.failures import internal_error
 from ascendir.passes.diagnostics import Status
 from ascendir.passes.options import DEFAULTS
 

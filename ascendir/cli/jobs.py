@@ -3,27 +3,26 @@
 import re
 import signal
 import sys
-import traceback
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
 
 from ascendir.cli.outputs import STANDARD_STREAM
+from ascendir.cli.plugins import plugin_passes
+from ascendir.cli.reporting import warnings_as_errors
+from ascendir.failures import only_findings
 from ascendir.frontend.settings import SourceSettings, is_source
-from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.passes.options import DEFAULTS, BuildOptions
-from ascendir.text import decode, parse_module, print_module, read_text
-
-if TYPE_CHECKING:
-    from ascendir.cli.source_job import SourceKernel
+from ascendir.kernel import Kernel
+from ascendir.passes.base import changes_ir
+from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_of
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.pipelines import build_pipeline
+from ascendir.text import decode, read_text
+from ascendir.text.reader import read_marked
 
 SEPARATOR = "// -----\n"
-PATCHING_PASSES: tuple[str, ...] = ("auto-sync", "cce-auto-sync", "prune-sync", "resync")
-"""Those that give C++ for C++."""
 
 _SEPARATOR_LINE = re.compile(r"^// -----[ \t\r]*$", re.MULTILINE)
 _ONLY_COMMENTS = re.compile(r"(?:\s|//[^\n]*+)*+")
@@ -43,70 +42,88 @@ class Source:
         return read_text(self.name) if self.data is None else decode(self.data, self.name)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    findings: list[Finding]
-    modules: list[str]
+    findings: list[Finding] = field(default_factory=list[Finding])
+    modules: list[str] = field(default_factory=list[str])
     """The text of each module that came through without an error."""
-    logs: Sequence[str] = ()
+    logs: list[str] = field(default_factory=list[str])
+    dumps: list[str] = field(default_factory=list[str])
+    """The IR after each pass."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
-    passes: Sequence[KernelPass]
-    prints_ir: bool
+    """It names its passes, since a worker process may have to load the plugins for itself."""
+
+    pipelines: Sequence[str]
+    plugins: Sequence[str]
+    options: BuildOptions
+    settings: SourceSettings
+    prints_result: bool = True
+    prints_diff: bool
     generic: bool
     split: bool
-    log_options: BuildOptions | None = None
-    """Set if BiSheng's log is asked for."""
-    options: BuildOptions = DEFAULTS
-    settings: SourceSettings = field(default_factory=SourceSettings)
-    prints_diff: bool = False
+    logs: bool
+    dumps: bool
+    werror: bool
+    verifies_diagnostics: bool
+
+    def passes(self) -> list[ModulePass]:
+        others = plugin_passes(self.plugins)
+        return [p for text in self.pipelines for p in build_pipeline(text, self.options, others)]
 
     def run(self, source: Source) -> Outcome:
+        name, outcome = source.name, Outcome()
         try:
-            text = source.text()
+            text = "".join(read_marked(name)) if is_source(name) else source.text()
+            passes = self.passes()
         except FindingsError as error:
-            return Outcome(list(error.findings), [])
-        parts = _split(text) if self.split and not is_source(source.name) else [text]
-        outcomes = [self._run_module(part, source.name) for part in parts]
-        return Outcome(
-            [finding for outcome in outcomes for finding in outcome.findings],
-            [module for outcome in outcomes for module in outcome.modules],
-            [log for outcome in outcomes for log in outcome.logs],
-        )
+            return Outcome(list(error.findings))
+        for part in _split(text) if self.split and not is_source(name) else [text]:
+            done = self._judged(self._run_module(part, name, passes), part, name)
+            outcome.findings += done.findings
+            outcome.dumps += done.dumps
+            if status_of(done.findings) is Status.OK:
+                outcome.modules += done.modules
+                outcome.logs += done.logs
+        return outcome
 
-    def _run_module(self, text: str, name: str) -> Outcome:
-        findings: list[Finding] = []
+    def _run_module(self, text: str, name: str, passes: Sequence[ModulePass]) -> Outcome:
+        outcome = Outcome()
         try:
-            kernel = self._source_kernel(text, name) if is_source(name) else None
-            module = kernel.module if kernel else parse_module(text, name)
-            logs = [_sync_log(module, self.log_options)] if self.log_options else []
-            for kernel_pass in self.passes:
-                # The variants of one source repeat each other's findings.
-                findings += (
-                    dict.fromkeys(kernel.apply(kernel_pass)) if kernel else kernel_pass.run(module)
-                )
-                if status_of(findings) is not Status.OK:
-                    return Outcome(findings, [])
-            if kernel and kernel.gives_source:
-                return Outcome(
-                    findings, [kernel.diff() if self.prints_diff else kernel.text()], logs
-                )
-            module = kernel.module if kernel else module
-            return Outcome(
-                findings, [print_module(module, self.generic)] if self.prints_ir else [], logs
-            )
+            with only_findings(name):
+                kernel = Kernel(name, text, self.options, self.settings)
+                outcome.findings += kernel.warnings
+                outcome.logs += [self._sync_log(kernel)] if self.logs else []
+                for each in passes:
+                    outcome.findings += kernel.apply(each)
+                    if self.dumps:
+                        heading = f"// -----// IR Dump After {each.name} ({name}) //----- //\n"
+                        outcome.dumps.append(heading + kernel.ir(generic=self.generic))
+                if kernel.is_source and any(map(changes_ir, passes)):
+                    outcome.modules.append(kernel.diff() if self.prints_diff else kernel.text())
+                elif self.prints_result:
+                    outcome.modules.append(kernel.ir(generic=self.generic))
         except FindingsError as error:
-            return Outcome([*findings, *dict.fromkeys(error.findings)], [])
-        except Exception as error:
-            return Outcome([*findings, internal_error(error, f"'{name}'")], [])
+            outcome.findings += error.findings
+        return outcome
 
-    def _source_kernel(self, text: str, name: str) -> "SourceKernel":
-        from ascendir.cli.source_job import SourceKernel
-        from ascendir.frontend.loading import SourceFile
+    def _sync_log(self, kernel: Kernel) -> str:
+        from ascendir.passes.ascendc.cce_auto_sync import sync_log
 
-        return SourceKernel(SourceFile(name, text, self.settings, self.options))
+        return sync_log(kernel.module, self.options)
+
+    def _judged(self, outcome: Outcome, text: str, name: str) -> Outcome:
+        if self.werror:
+            outcome.findings = warnings_as_errors(outcome.findings)
+        if self.verifies_diagnostics:
+            from ascendir.cli.expectations import unmet_expectations
+
+            if status_of(outcome.findings) is not Status.OK:
+                outcome.modules.clear()
+            outcome.findings = unmet_expectations(outcome.findings, name, text)
+        return outcome
 
     def run_all(self, sources: Sequence[Source], processes: int) -> Generator[Outcome, None, None]:
         """The outcomes, in the order of the sources."""
@@ -119,12 +136,6 @@ class Job:
 
         with ProcessPoolExecutor(processes, initializer=_leave_interrupts_to_parent) as pool:
             yield from pool.map(self.run, sources)
-
-
-def _sync_log(module: ModuleOp, options: BuildOptions) -> str:
-    from ascendir.passes.ascendc.cce_auto_sync import sync_log
-
-    return sync_log(module, options)
 
 
 def _leave_interrupts_to_parent() -> None:
@@ -140,14 +151,3 @@ def _split(text: str) -> Iterator[str]:
         if not _ONLY_COMMENTS.fullmatch(part):
             yield "\n" * lines_before + part
         lines_before += part.count("\n")
-
-
-def internal_error(error: Exception, subject: str) -> Finding:
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    where = f"{Path(frame.filename).name}:{frame.lineno}"
-    return Finding(
-        Code.INTERNAL,
-        f"failed on {subject} with {type(error).__name__}: {error}",
-        None,
-        (Note(f"this is a bug in Ascendir, at {where}: please report it with the input"),),
-    )

@@ -7,15 +7,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import click
+from xdsl.passes import ModulePass
 
 from ascendir.cli.command import SETTINGS, build_options, exit_with_status_of, named_values
-from ascendir.cli.jobs import PATCHING_PASSES, SEPARATOR, Job, Source
+from ascendir.cli.jobs import SEPARATOR, Job, Source
 from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_text
-from ascendir.cli.pipeline import PipelineCommand, build_pipeline
+from ascendir.cli.pipeline import PipelineCommand, pipelines_of
+from ascendir.cli.plugins import plugin_passes
+from ascendir.cli.reporting import Reporter, finding_options
 from ascendir.frontend.settings import SUFFIXES, SourceSettings, is_source
-from ascendir.passes.diagnostics import Status, status_of
+from ascendir.passes.base import changes_ir
+from ascendir.passes.diagnostics import FindingsError, Status, status_of
 from ascendir.passes.options import BuildOptions
 
+_KEEPING_SOURCE = ("auto-sync", "cce-auto-sync", "prune-sync", "resync", "auto-buffer")
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -44,18 +49,6 @@ def _numbers(
 @click.command("ascend-opt", cls=PipelineCommand, context_settings=SETTINGS)
 @click.argument("files", nargs=-1, metavar="[FILE]...")
 @click.option(
-    "--auto-buffer",
-    is_flag=True,
-    expose_value=False,
-    help="Move tiles apart and give them slots, so that the pipes overlap.",
-)
-@click.option(
-    "--memory-limit",
-    multiple=True,
-    metavar="MEMORY=BYTES",
-    help="With --auto-buffer, use a memory only up to here, as in vec=65536.",
-)
-@click.option(
     "--auto-sync",
     is_flag=True,
     expose_value=False,
@@ -66,9 +59,6 @@ def _numbers(
     is_flag=True,
     expose_value=False,
     help="Report faults in the sync, and change nothing.",
-)
-@click.option(
-    "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
 )
 @click.option(
     "--prune-sync",
@@ -82,6 +72,18 @@ def _numbers(
     expose_value=False,
     help="Drop the flags and barriers within a core, and plan anew.",
 )
+@click.option(
+    "--auto-buffer",
+    is_flag=True,
+    expose_value=False,
+    help="Move tiles apart and give them slots, so that the pipes overlap.",
+)
+@click.option(
+    "--cce-auto-sync",
+    is_flag=True,
+    expose_value=False,
+    help="Insert BiSheng's share of the sync into Ascend C.",
+)
 @click.option("--lower", is_flag=True, expose_value=False, help="Lower to the aicore dialect.")
 @click.option(
     "-p",
@@ -91,11 +93,22 @@ def _numbers(
     metavar="'A,B{K=V}'",
     help="Run passes by name.",
 )
+@click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
 @click.option(
-    "--cce-auto-sync",
-    is_flag=True,
-    expose_value=False,
-    help="Insert BiSheng's share of the sync into Ascend C.",
+    "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
+)
+@click.option(
+    "--memory-limit",
+    multiple=True,
+    metavar="MEMORY=BYTES",
+    help="With --auto-buffer, use a memory only up to here, as in vec=65536.",
+)
+@click.option(
+    "--may-alias",
+    multiple=True,
+    metavar="A,B",
+    callback=_alias_groups,
+    help="Pointer arguments that may overlap. Repeat it for each group.",
 )
 @click.option(
     "--cce-auto-sync-log",
@@ -120,14 +133,6 @@ def _numbers(
     help="Fix a scalar argument or a tiling field of C++. Others stay unknown.",
 )
 @click.option("--diff", is_flag=True, help="Print the changes to C++ as a patch, with headers.")
-@click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
-@click.option(
-    "--may-alias",
-    multiple=True,
-    metavar="A,B",
-    callback=_alias_groups,
-    help="Pointer arguments that may overlap. Repeat it for each group.",
-)
 @click.option(
     "-o", "--output", metavar="FILE", help="Write the result here, not to standard output."
 )
@@ -147,6 +152,22 @@ def _numbers(
 )
 @click.option(
     "--split-input-file", is_flag=True, help="Take each part between '// -----' lines by itself."
+)
+@finding_options
+@click.option(
+    "--verify-diagnostics",
+    is_flag=True,
+    help="Compare the findings with the input's 'expected-error {{text}}' comments.",
+)
+@click.option(
+    "--load-plugin",
+    "plugins",
+    multiple=True,
+    metavar="FILE.py",
+    help="Run this Python file, and offer its passes to -p.",
+)
+@click.option(
+    "--print-ir-after-all", is_flag=True, help="Print the IR to standard error after each pass."
 )
 @click.option("--print-op-generic", is_flag=True, help="Print ops in MLIR's generic form.")
 @click.version_option(package_name="ascendir")
@@ -174,6 +195,11 @@ def main(
     output_dir: Path | None,
     jobs: int,
     split_input_file: bool,
+    diagnostics_format: str,
+    werror: bool,
+    verify_diagnostics: bool,
+    plugins: tuple[str, ...],
+    print_ir_after_all: bool,
     print_op_generic: bool,
 ) -> None:
     """Run passes over kernels, in the order given. With - or no FILE, read standard input.
@@ -197,36 +223,56 @@ def main(
             "-D, -I, --include, --entry, --tiling-key and --arg are for C++: give a file that ends "
             f"in {', '.join(SUFFIXES)}"
         )
-
-    def work() -> Status:
-        passes = build_pipeline(ctx, options)
-        names = {kernel_pass.name for kernel_pass in passes}
-        only_verifies = names == {"verify-sync"}
-        changing = names - {"verify-sync"}
-        patches = changing and changing.issubset(PATCHING_PASSES) and all(map(is_source, files))
-        if warn_redundant and "verify-sync" not in names:
-            raise click.UsageError("--warn-redundant needs --verify-sync")
-        if diff and len(files) > 1:
-            raise click.UsageError("--diff takes one file at a time, since two may share a header")
-        if diff and not patches:
-            raise click.UsageError(
-                "--diff shows what --auto-sync or --cce-auto-sync adds to C++, "
-                "or what --prune-sync or --resync changes in it"
-            )
-        prints_ir = not only_verifies or output is not None or output_dir is not None
-        job = Job(
-            passes,
-            prints_ir,
-            print_op_generic,
-            split_input_file,
-            options if log else None,
-            options,
-            settings,
-            diff,
+    reporter = Reporter(diagnostics_format)
+    if print_ir_after_all and not reporter.is_text:
+        raise click.UsageError(
+            f"--print-ir-after-all would spoil the {diagnostics_format} on standard error: "
+            "give one or the other"
         )
-        return _run_batch(job, [Source.of(file) for file in files], outputs, jobs, log)
+    job = Job(
+        pipelines=pipelines_of(ctx),
+        plugins=plugins,
+        options=options,
+        settings=settings,
+        prints_diff=diff,
+        generic=print_op_generic,
+        split=split_input_file,
+        logs=log is not None,
+        dumps=print_ir_after_all,
+        werror=werror,
+        verifies_diagnostics=verify_diagnostics,
+    )
 
-    exit_with_status_of(ctx, work)
+    def work() -> None:
+        passes = _checked_passes(job, files)
+        only_checks = bool(passes) and not any(map(changes_ir, passes))
+        prints = not only_checks or output is not None or output_dir is not None
+        sources = [Source.of(file) for file in files]
+        _run_batch(replace(job, prints_result=prints), sources, outputs, jobs, log, reporter)
+
+    exit_with_status_of(ctx, lambda: reporter.around(work))
+
+
+def _checked_passes(job: Job, files: Sequence[str]) -> list[ModulePass]:
+    plugin_passes(job.plugins)  # What is wrong with a plugin is a finding, and not the fault of -p.
+    try:
+        passes = job.passes()
+    except FindingsError as error:
+        problem = error.findings[0]
+        message = "; ".join((problem.message, *(note.message for note in problem.notes)))
+        raise click.BadParameter(message, param_hint="-p") from None
+    changing = {each.name for each in passes if changes_ir(each)}
+    patches = changing and changing.issubset(_KEEPING_SOURCE) and all(map(is_source, files))
+    if job.options.warn_redundant and all(each.name != "verify-sync" for each in passes):
+        raise click.UsageError("--warn-redundant needs --verify-sync")
+    if job.prints_diff and len(files) > 1:
+        raise click.UsageError("--diff takes one file at a time, since two may share a header")
+    if job.prints_diff and not patches:
+        raise click.UsageError(
+            "--diff shows what --auto-sync or --cce-auto-sync adds to C++, "
+            "or what --prune-sync or --resync changes in it"
+        )
+    return passes
 
 
 def _run_batch(
@@ -235,26 +281,25 @@ def _run_batch(
     outputs: Sequence[Path | None],
     processes: int,
     log: Path | None,
-) -> Status:
-    ir_on_screen = job.prints_ir and None in outputs and sys.stdout.isatty()
-    shows_bar = len(sources) > 1 and sys.stderr.isatty() and not ir_on_screen
-    status, separator, logs = Status.OK, "", list[str]()
+    reporter: Reporter,
+) -> None:
+    ir_on_screen = job.dumps or (job.prints_result and None in outputs and sys.stdout.isatty())
+    shows_bar = len(sources) > 1 and sys.stderr.isatty() and reporter.is_text and not ir_on_screen
+    separator, logs = "", list[str]()
     with (
         closing(job.run_all(sources, processes)) as outcomes,
         click.progressbar(outputs, show_pos=True, hidden=not shows_bar, file=sys.stderr) as paths,
     ):
-        for path, outcome in zip(paths, outcomes, strict=True):
-            findings = outcome.findings
-            if path is not None and status_of(findings) is Status.OK:
-                findings = findings + write_text(path, SEPARATOR.join(outcome.modules))
+        for path, source, outcome in zip(paths, sources, outcomes, strict=True):
+            findings, text = outcome.findings, SEPARATOR.join(outcome.modules)
+            for dump in outcome.dumps:
+                click.echo(dump, err=True)
+            if path is not None and outcome.modules and status_of(findings) is Status.OK:
+                findings = findings + write_text(path, text)
             elif path is None and outcome.modules:
-                findings = findings + write_text(None, separator + SEPARATOR.join(outcome.modules))
+                findings = findings + write_text(None, separator + text)
                 separator = SEPARATOR
-            for finding in findings:
-                click.echo(f"{_CLEAR_LINE if shows_bar else ''}{finding}", err=True)
-            status = max(status, status_of(findings))
+            reporter.add(findings, source.name, _CLEAR_LINE if shows_bar else "")
             logs += outcome.logs
-    for failure in write_text(log, "".join(logs)) if log and status is Status.OK else ():
-        click.echo(failure, err=True)
-        status = failure.status
-    return status
+    if log and reporter.status is Status.OK:
+        reporter.add(write_text(log, "".join(logs)))

@@ -1,15 +1,11 @@
-"""From the pass flags of a command line to a list of passes, in the order given."""
+"""The command whose flags are passes: it keeps their order, and lists them in its help."""
 
+import inspect
 from collections.abc import Sequence
-from dataclasses import asdict, fields, replace
 
 import click
-from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
-from xdsl.utils.exceptions import ArgSpecParseError
 
 from ascendir.cli.command import CompilerLikeCommand, respelt
-from ascendir.passes.base import KernelPass
-from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import PASSES
 
 _FLAG_PASSES = {
@@ -22,6 +18,18 @@ _FLAG_PASSES = {
     "lower": "lower-to-aicore",
 }
 _SPECS = "ascendir.pass_specs"
+
+_HEADINGS = {
+    "--auto-sync": "Passes",
+    "--explain": "Options of the passes",
+    "--target": "The chip and the build",
+    "-D": "C++",
+    "-o": "Input and output",
+    "--diagnostics-format": "Findings",
+    "--load-plugin": "Writing passes",
+    "--version": "Other",
+}
+"""By the first option under each. The others follow as the command declares them."""
 
 
 class PipelineCommand(CompilerLikeCommand):
@@ -37,21 +45,22 @@ class PipelineCommand(CompilerLikeCommand):
         ]
         return super().parse_args(ctx, args)
 
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        groups: dict[str, list[tuple[str, str]]] = {}
+        heading = "Options"
+        for option in self.get_params(ctx):
+            if isinstance(option, click.Option) and (row := option.get_help_record(ctx)):
+                heading = _HEADINGS.get(option.opts[0], heading)
+                groups.setdefault(heading, []).append(row)
+        groups["Pass names, for -p"] = [
+            (name, (inspect.getdoc(load()) or "").partition("\n")[0])
+            for name, load in PASSES.items()
+        ]
+        for heading, rows in groups.items():
+            with formatter.section(heading):
+                formatter.write_dl(rows, col_max=26)
 
-def build_pipeline(ctx: click.Context, options: BuildOptions) -> list[KernelPass]:
-    """`options` fill the fields that a pass has and its own `{...}` does not set."""
-    texts: Sequence[str] = ctx.meta[_SPECS]
-    try:
-        return [_build(spec, options) for text in texts for spec in parse_pipeline(text)]
-    except (ArgSpecParseError, ValueError) as error:
-        raise click.BadParameter(str(error), param_hint="-p") from None
 
-
-def _build(spec: ArgSpec, options: BuildOptions) -> KernelPass:
-    if spec.name not in PASSES:
-        raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join(PASSES)}")
-    pass_type = PASSES[spec.name]()
-    own = spec.normalize_parameter_names()
-    shared = {field.name for field in fields(pass_type)} - own.parameters.keys()
-    given = {name: value for name, value in asdict(options).items() if name in shared}
-    return replace(pass_type.from_spec(own), **given)
+def pipelines_of(ctx: click.Context) -> Sequence[str]:
+    """One for each pass flag and each `-p`, in the order given."""
+    return ctx.meta[_SPECS]

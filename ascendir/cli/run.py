@@ -19,6 +19,7 @@ from ascendir.cli.command import (
 )
 from ascendir.cli.jobs import Source
 from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
+from ascendir.cli.reporting import Reporter, finding_options, warnings_as_errors
 from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
 from ascendir.passes.options import BuildOptions
@@ -105,6 +106,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     metavar="N",
     help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}.",
 )
+@finding_options
 @click.version_option(package_name="ascendir")
 @click.pass_context
 def main(
@@ -114,6 +116,8 @@ def main(
     timeline: Path | None,
     as_json: bool,
     no_data: bool,
+    diagnostics_format: str,
+    werror: bool,
     **options: Any,
 ) -> None:
     """Run a kernel on simulated hardware. With - or no FILE, read standard input.
@@ -131,7 +135,9 @@ def main(
     if save is not None and no_data:
         raise click.UsageError("--no-data leaves nothing to --save: give one or the other")
 
-    def work() -> Status:
+    reporter = Reporter(diagnostics_format)
+
+    def work() -> None:
         try:
             request = _request(**options, data=not no_data, timeline=timeline is not None)
             source = Source.of(file)
@@ -142,9 +148,12 @@ def main(
         except MemoryError:
             message = "the run does not fit in memory: try smaller arguments, or --no-data"
             run, findings = None, [Finding(Code.INVALID_INPUT, message, None)]
-        return _report(run, findings, as_json)
+        findings = warnings_as_errors(findings) if werror else findings
+        reporter.add(findings, None if file == STANDARD_STREAM else file)
+        summary = json_summary(run, findings) if as_json else text_summary(run) if run else ""
+        reporter.add(write_text(None, summary))
 
-    exit_with_status_of(ctx, work)
+    exit_with_status_of(ctx, lambda: reporter.around(work))
 
 
 def _request(
@@ -205,13 +214,3 @@ def _write_files(run: Run, save: Path | None, timeline: Path | None) -> list[Fin
             path = save / f"{quote(name, safe='$')}.npy"
             findings += write_file(path, partial(np.save, arr=portable(array)))
     return findings
-
-
-def _report(run: Run | None, findings: list[Finding], as_json: bool) -> Status:
-    for finding in findings:
-        click.echo(finding, err=True)
-    summary = json_summary(run, findings) if as_json else text_summary(run) if run else ""
-    failures = write_text(None, summary)
-    for failure in failures:
-        click.echo(failure, err=True)
-    return status_of(findings + failures)

@@ -3,9 +3,9 @@
 import json
 from collections.abc import Iterator, Sequence
 
-from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.diagnostics import Finding
+from ascendir.report.findings import finding_object, place_fields
 from ascendir.report.wording import MODELLED, located, pipe_order
 from ascendir.sim.results import Run, Timing
 
@@ -58,23 +58,15 @@ def json_summary(run: Run | None, findings: Sequence[Finding]) -> str:
             for core, pipe, share in (_busy_shares(timing) if timing else ())
         ],
         "waits": [
-            {"op": op.name, **_place(op.position), "what": what, "cycles": cycles, "times": times}
+            {
+                "op": op.name,
+                **place_fields(op.position),
+                "what": what,
+                "cycles": cycles,
+                "times": times,
+            }
             for op, what, cycles, times in (timing.stalls if timing else ())
         ],
-        "findings": [_finding(finding) for finding in findings],
+        "findings": [finding_object(finding) for finding in findings],
     }
     return json.dumps(summary, indent=2) + "\n"
-
-
-def _finding(finding: Finding) -> dict[str, object]:
-    return {
-        "code": finding.code,
-        "severity": finding.severity,
-        "message": finding.message,
-        **_place(finding.position),
-        "notes": [{"message": note.message, **_place(note.position)} for note in finding.notes],
-    }
-
-
-def _place(position: Position | None) -> dict[str, object]:
-    return dict(zip(("file", "line", "column"), position or (None, None, None), strict=True))

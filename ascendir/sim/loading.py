@@ -4,7 +4,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from numbers import Integral, Real
 
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import SSAValue
+
 from ascendir.frontend.settings import is_source
+from ascendir.passes.diagnostics import FindingsError
+from ascendir.silencing import Silences
 from ascendir.sim.driver import run_request
 from ascendir.sim.numbers import parse_number
 from ascendir.sim.request import Argument, Request
@@ -12,15 +17,42 @@ from ascendir.sim.results import Run
 from ascendir.text import parse_module
 
 
-def run_text(text: str, filename: str, request: Request) -> Run:
+def run_text(
+    text: str, filename: str, request: Request, patched: Mapping[str, str] | None = None
+) -> Run:
+    """`patched` holds C++ to read in place of these files."""
     if not is_source(filename):
-        return run_request(parse_module(text, filename), request)
+        return _run(parse_module(text, filename), request, Silences({filename: text}))
     from ascendir.frontend.loading import SourceFile, load
 
     settings = replace(request.source, entry=request.entry, args=numbers_among(request.args))
     options = replace(request.build, target=request.target)
-    module = load(SourceFile(filename, text, settings, options), for_run=True).translation.module
-    return run_request(module, replace(request, entry=()))
+    loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
+    silences = Silences(loaded.unit.preprocessed.texts)
+    return _run(loaded.translation.module, replace(request, entry=()), silences)
+
+
+def run_module(module: ModuleOp, request: Request, silences: Silences) -> Run:
+    """The module stays as it is."""
+    return _run(_copy(module), request, silences)
+
+
+def _run(module: ModuleOp, request: Request, silences: Silences) -> Run:
+    try:
+        run = run_request(module, request)
+    except FindingsError as error:
+        raise silences.refusal(error) from None
+    findings = [*silences.warnings, *run.findings]
+    return replace(run, findings=silences.remaining(findings, is_finished=run.finished))
+
+
+def _copy(module: ModuleOp) -> ModuleOp:
+    """With whole names: xdsl's clone would turn both %x_0 and %x_1 into %x."""
+    copies: dict[SSAValue, SSAValue] = {}
+    copy = module.clone(copies)
+    for value, copied in copies.items():
+        copied._name = value.name_hint  # pyright: ignore[reportPrivateUsage]
+    return copy
 
 
 def numbers_among(args: Mapping[str, Argument]) -> dict[str, int | float]:

@@ -9,6 +9,8 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.text.parser import KernelParser
 from ascendir.text.verify import verify_module
 
+_MARK = "\ufeff"
+
 
 def read_text(filename: str) -> str:
     try:
@@ -16,6 +18,17 @@ def read_text(filename: str) -> str:
     except OSError as error:
         message = f"cannot read '{filename}': {error.strerror}"
         raise FindingsError(Finding(Code.INVALID_INPUT, message, None)) from None
+
+
+def read_marked(filename: str) -> tuple[str, str]:
+    """The file's byte order mark or an empty string, and its text."""
+    text = read_text(filename)
+    is_marked = Path(filename).is_file() and Path(filename).read_bytes().startswith(_MARK.encode())
+    return _MARK if is_marked else "", text
+
+
+def split_mark(text: str) -> tuple[str, str]:
+    return _MARK if text.startswith(_MARK) else "", text.removeprefix(_MARK)
 
 
 def decode(data: bytes, filename: str) -> str:

@@ -14,6 +14,8 @@ __all__ = ["PlaceTilesPass", "place_tiles"]
 
 @dataclass(frozen=True)
 class PlaceTilesPass(KernelPass):
+    """Gives an address to each tile that has none."""
+
     name = "place-tiles"
 
     target: str | None = None

@@ -34,6 +34,7 @@ class VerifySyncPass(KernelPass, BuildOptions):
     """Proves the synchronization for every trip count and branch. It changes nothing."""
 
     name = "verify-sync"
+    changes_ir = False
 
     def run(self, module: ModuleOp) -> list[Finding]:
         built = build(module, self)

@@ -23,6 +23,7 @@ COMMAND = Path(sys.executable).with_name("ascend-opt")
 @dataclass(frozen=True)
 class Reporting(KernelPass):
     name = "verify-sync"
+    changes_ir = False
     target: str | None = None
     may_alias: tuple[str, ...] = ()
 

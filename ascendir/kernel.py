@@ -1,0 +1,224 @@
+"""A loaded file under passes: what `ascendir.load` returns, and what `ascend-opt` works with."""
+
+import os
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.passes import ModulePass
+
+from ascendir.failures import blaming, only_findings
+from ascendir.frontend.settings import SourceSettings, is_source
+from ascendir.keywords import Path, build_options, source_settings
+from ascendir.passes.base import KernelPass, changes_ir
+from ascendir.passes.diagnostics import (
+    Finding,
+    FindingsError,
+    Note,
+    Severity,
+    Status,
+    invalid_input,
+    status_of,
+)
+from ascendir.passes.options import DEFAULTS, BuildOptions
+from ascendir.passes.pipelines import build_pipeline, is_built_in
+from ascendir.silencing import Silences
+from ascendir.text import parse_module, print_module
+from ascendir.text.dialects import new_context
+from ascendir.text.reader import read_marked, split_mark
+from ascendir.text.verify import verify_module
+
+if TYPE_CHECKING:
+    from ascendir.sim.request import Request
+    from ascendir.sim.results import Run
+    from ascendir.source_kernel import SourceKernel
+
+
+def load(
+    path: Path,
+    *,
+    text: str | None = None,
+    target: str | None = None,
+    may_alias: Sequence[Sequence[str]] = (),
+    cce_auto_sync: bool = True,
+    aiv_count: int = DEFAULTS.aiv_count,
+    allow_last_aic: bool = False,
+    defines: Sequence[str] = (),
+    include_dirs: Sequence[Path] = (),
+    includes: Sequence[Path] = (),
+    entry: str | Sequence[str] = (),
+    tiling_key: int | None = None,
+    args: Mapping[str, int | float] | None = None,
+) -> "Kernel":
+    """Read a file, or take `text` as if it stood there. The suffix tells C++ from IR.
+
+    The keywords are the options of `ascend-opt`. It raises `FindingsError` for bad input.
+    """
+    name = os.fspath(path)
+    options = build_options(target, may_alias, cce_auto_sync, aiv_count, allow_last_aic)
+    settings = source_settings(defines, include_dirs, includes, entry, tiling_key, args or {})
+    if settings != SourceSettings() and not is_source(name):
+        keywords = "defines, include_dirs, includes, entry, tiling_key and args"
+        raise invalid_input(f"{keywords} are for C++, and '{name}' is taken as IR", None)
+    with only_findings(name):
+        return Kernel(name, "".join(read_marked(name)) if text is None else text, options, settings)
+
+
+class Kernel:
+    """The kernels of one file. Get one from `load`. Passes change it in place."""
+
+    def __init__(
+        self, name: str, text: str, options: BuildOptions, settings: SourceSettings
+    ) -> None:
+        self._name, self._options, self._settings = name, options, settings
+        self._source: SourceKernel | None = None
+        mark, text = split_mark(text)
+        if is_source(name):
+            from ascendir import source_kernel
+            from ascendir.frontend.loading import SourceFile
+
+            file = SourceFile(name, text, settings, options)
+            self._source = source_kernel.SourceKernel(file, mark)
+        self._module = self._source.module if self._source else parse_module(text, name)
+        self._silences = Silences(self._source.texts if self._source else {name: text})
+        self._warnings = self._silences.remaining(self._silences.warnings)
+
+    @property
+    def module(self) -> ModuleOp:
+        """The IR. A patch to C++ replaces it, so change it only from within a pass."""
+        return self._module
+
+    @property
+    def is_source(self) -> bool:
+        """Whether it is C++ that no pass has turned into IR."""
+        return self._source is not None
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """What loading had to say."""
+        return list(self._warnings)
+
+    def check(self) -> list[Finding]:
+        """The errors and warnings of loading and of `verify-sync`, so none if all is well.
+
+        It raises `FindingsError` only where there is no verdict.
+        """
+        try:
+            findings = self.apply("verify-sync")
+        except FindingsError as error:
+            if status_of(error.findings) > Status.FAULT:
+                raise
+            findings = error.findings
+        return [f for f in (*self._warnings, *findings) if f.severity is not Severity.REMARK]
+
+    def apply(self, *passes: str | ModulePass) -> list[Finding]:
+        """Run passes, each an object or a pipeline as for `-p`. Return their warnings and remarks.
+
+        An error raises `FindingsError` with all findings so far, and may leave the IR half changed.
+        """
+        pipeline = [step for each in passes for step in self._resolved(each)]
+        findings: list[Finding] = []
+        for step in pipeline:
+            try:
+                with only_findings(self._name):
+                    findings += self._step(step)
+            except FindingsError as error:
+                refusal = self._silences.refusal(error)
+                raise FindingsError(*findings, *refusal.findings) from error.__cause__
+            if status_of(findings) is not Status.OK:
+                raise FindingsError(*findings)
+        return findings
+
+    def text(self) -> str:
+        """C++ with its patches while `is_source` holds, and otherwise the IR."""
+        return self._source.text() if self._source else self.ir()
+
+    def ir(self, *, generic: bool = False) -> str:
+        """The module as text, in MLIR's generic form if asked."""
+        with only_findings(self._name):
+            return print_module(self._module, generic)
+
+    def diff(self) -> str:
+        """What the passes changed in C++ and its headers, as a patch."""
+        if self._source is None:
+            raise invalid_input(f"there is no patch: '{self._name}' is held as IR, not C++", None)
+        return self._source.diff()
+
+    def _resolved(self, given: object) -> list[ModulePass]:
+        if isinstance(given, str):
+            return build_pipeline(given, self._options)
+        if not isinstance(given, ModulePass):
+            raise invalid_input(f"give a pass by its name or as an instance, not {given!r}", None)
+        lacks_target = self._options.target and vars(given).get("target", "") is None
+        changes: dict[str, Any] = {"target": self._options.target}
+        return [replace(given, **changes) if lacks_target else given]
+
+    def _step(self, step: ModulePass) -> list[Finding]:
+        if not isinstance(step, KernelPass) or not is_built_in(step):
+            return self._foreign_step(step)
+        if self._source and (findings := self._source.apply(step)) is not None:
+            before, self._silences = self._silences, Silences(self._source.texts)
+            self._module = self._source.module
+            # Only this pass counts its lines in the text that it was given.
+            silences = before if step.name == "cce-auto-sync" else self._silences
+            return silences.remaining(dict.fromkeys(findings))
+        self._source = None
+        return self._remaining(step.run(self._module))
+
+    def _foreign_step(self, step: ModulePass) -> list[Finding]:
+        self._source = None if changes_ir(step) else self._source
+        file = getattr(sys.modules.get(type(step).__module__), "__file__", None)
+        subject, findings = f"the pass '{step.name}'", list[Finding]()
+        with blaming(subject, file):
+            if isinstance(step, KernelPass):
+                findings = _as_findings(step.run(self._module))
+            else:
+                step.apply(new_context(), self._module)
+        try:
+            if changes_ir(step):
+                verify_module(self._module)
+        except FindingsError as error:
+            note = Note(f"{subject} left the IR like this")
+            noted = (replace(each, notes=(*each.notes, note)) for each in error.findings)
+            raise FindingsError(*noted) from None
+        return self._remaining(findings)
+
+    def _remaining(self, findings: Iterable[Finding]) -> list[Finding]:
+        # The variants of one source repeat each other's findings.
+        return self._silences.remaining(
+            dict.fromkeys(findings) if is_source(self._name) else findings
+        )
+
+    def _run(self, request: "Request") -> "Run":
+        """The request adds to the settings of `load`, and overrides them."""
+        from ascendir.sim.loading import run_module, run_text
+
+        own, given = self._settings, request.source
+        cce_auto_sync = self._options.cce_auto_sync and request.build.cce_auto_sync
+        request = replace(
+            request,
+            args={**{k: v for k, v in own.args.items() if k not in request.args}, **request.args},
+            target=request.target or self._options.target,
+            build=replace(self._options, cce_auto_sync=cce_auto_sync),
+            source=SourceSettings(
+                (*own.defines, *given.defines),
+                (*given.include_dirs, *own.include_dirs),
+                (*own.includes, *given.includes),
+                tiling_key=own.tiling_key if given.tiling_key is None else given.tiling_key,
+            ),
+        )
+        with only_findings(self._name):
+            if self._source is None:
+                return run_module(self._module, request, self._silences)
+            file = self._source.file
+            request = replace(request, entry=request.entry or own.entry)
+            return run_text(file.text, file.path, request, file.overrides)
+
+
+def _as_findings(returned: Any) -> list[Finding]:
+    findings = None if returned is None else list(returned)
+    if findings is None or not all(isinstance(each, Finding) for each in findings):
+        raise TypeError(f"`run` must return a list of findings, not {returned!r}")
+    return [replace(f, severity=Severity(f.severity), notes=tuple(f.notes)) for f in findings]

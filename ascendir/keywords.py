@@ -1,0 +1,64 @@
+"""Checks the keywords of the library's calls, as click checks the options of the commands."""
+
+import os
+from collections.abc import Mapping, Sequence
+from numbers import Integral, Real
+
+from ascendir.dialects.target import CHIPS
+from ascendir.frontend.settings import SourceSettings
+from ascendir.passes.diagnostics import invalid_input
+from ascendir.passes.options import BuildOptions
+
+Path = str | os.PathLike[str]
+
+
+def build_options(
+    target: str | None,
+    may_alias: Sequence[Sequence[str]],
+    cce_auto_sync: bool,
+    aiv_count: int,
+    allow_last_aic: bool,
+) -> BuildOptions:
+    if target is not None and target not in CHIPS:
+        raise invalid_input(f"target must be one of {', '.join(CHIPS)}, not {target!r}", None)
+    if any(isinstance(group, str) or len(group) < 2 for group in may_alias):
+        message = f"may_alias takes groups of names, as in [('src', 'dst')], not {may_alias!r}"
+        raise invalid_input(message, None)
+    groups = tuple(":".join(name.removeprefix("%") for name in group) for group in may_alias)
+    count = whole_number("aiv_count", aiv_count, 2)
+    return BuildOptions(target, groups, cce_auto_sync, count, allow_last_aic)
+
+
+def source_settings(
+    defines: Sequence[str],
+    include_dirs: Sequence[Path],
+    includes: Sequence[Path],
+    entry: str | Sequence[str],
+    tiling_key: int | None,
+    args: Mapping[str, object],
+) -> SourceSettings:
+    return SourceSettings(
+        _texts(defines),
+        _texts(include_dirs),
+        _texts(includes),
+        _texts(entry),
+        None if tiling_key is None else whole_number("tiling_key", tiling_key, 0),
+        {name: _number(name, value) for name, value in args.items()},
+    )
+
+
+def whole_number(name: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise invalid_input(f"{name} must be a whole number from {least} up, not {value!r}", None)
+    return int(value)
+
+
+def _texts(given: Path | Sequence[Path]) -> tuple[str, ...]:
+    """One stands for a list of one, and not for its letters."""
+    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+
+
+def _number(name: str, value: object) -> int | float:
+    if not isinstance(value, Real):
+        raise invalid_input(f"give {name} a number, not {value!r}", None)
+    return int(value) if isinstance(value, Integral) else float(value)
