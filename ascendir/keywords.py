@@ -1,7 +1,7 @@
 """Checks the keywords of the library's calls, as click checks the options of the commands."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral, Real
 
 from ascendir.dialects.target import CHIPS
@@ -55,7 +55,9 @@ def whole_number(name: str, value: object, least: int) -> int:
 
 def _texts(given: Path | Sequence[Path]) -> tuple[str, ...]:
     """One stands for a list of one, and not for its letters."""
-    return tuple(map(os.fspath, [given] if isinstance(given, str | os.PathLike) else given))
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        return (os.fspath(given),)
+    return tuple(os.fspath(each) for each in given)
 
 
 def _number(name: str, value: object) -> int | float:

@@ -79,7 +79,7 @@ def measure(corpus: Path, name: str) -> Row:
         doubts = [
             f"line {each.position.line}: {each.message}"
             for each in found
-            if each.position and each.code.value == "possible-race"
+            if each.position and each.code == "possible-race"
         ]
     return Row(name, not _OWN_ORDERING.search(path.read_text()), ours, vendor, doubts)
 

@@ -77,7 +77,7 @@ def main(corpus: Path, only: str, seed: int, shows_warnings: bool) -> None:
         for line in [*problems, *(warnings if shows_warnings else ())]:
             click.echo(f"{name}: {line}")
         failed += bool(problems)
-        warned.update({each.code.value for each in warnings})
+        warned.update({each.code for each in warnings})
         ran, count = _coverage(kernel)
         whole, reached, present = whole + (ran == count), reached + ran, present + count
     click.echo(f"{len(chosen) - failed} of {len(chosen)} kernels are clean and agree bit for bit")

@@ -83,9 +83,9 @@ def build_pipeline(
     by_name = {other.name: other for other in others}
     try:
         return [_build(spec, options, by_name) for spec in parse_pipeline(text)]
-    except ArgSpecParseError as error:
+    except ArgSpecParseError:
         way_out = "write names between commas, with options as in auto-sync{target=a5 explain=true}"
-        raise invalid_input(f"'{text}' is no pipeline: {error.msg}", None, way_out) from None
+        raise invalid_input(f"'{text}' is no pipeline", None, way_out) from None
     except ValueError as error:
         raise invalid_input(str(error), None) from None
 

@@ -81,7 +81,7 @@ class Job:
         except FindingsError as error:
             return Outcome(list(error.findings))
         for part in _split(text) if self.split and not is_source(name) else [text]:
-            done = self._judged(self._run_module(part, name, passes), part, name)
+            done = self._run_module(part, name, passes)
             outcome.findings += done.findings
             outcome.dumps += done.dumps
             if status_of(done.findings) is Status.OK:
@@ -103,11 +103,13 @@ class Job:
                         outcome.dumps.append(heading + kernel.ir(generic=self.generic))
                 if kernel.is_source and any(map(changes_ir, passes)):
                     outcome.modules.append(kernel.diff() if self.prints_diff else kernel.text())
+                    # The findings count the lines of the patched text.
+                    text = text if self.prints_diff else kernel.text()
                 elif self.prints_result:
                     outcome.modules.append(kernel.ir(generic=self.generic))
         except FindingsError as error:
             outcome.findings += error.findings
-        return outcome
+        return self._judged(outcome, text, name)
 
     def _sync_log(self, kernel: Kernel) -> str:
         from ascendir.passes.ascendc.cce_auto_sync import sync_log

@@ -1,0 +1,206 @@
+"""The library, as docs/library.md describes it."""
+
+import inspect
+import pickle
+import re
+import subprocess
+import sys
+from dataclasses import dataclass, fields
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ascendir
+from ascendir import Effect, FindingsError, Pipe, Space
+from ascendir.passes.pipelines import PASSES
+from ascendir.text import parse_module, print_module
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples/double_buffer.pto"
+SOURCE = """\
+#include "kernel_operator.h"
+using namespace AscendC;
+__global__ __vector__ void k(GM_ADDR x)
+{
+    GlobalTensor<float> g;
+    g.SetGlobalBuffer((__gm__ float*)x);
+    LocalTensor<float> t(TPosition::VECCALC, 512, 64);
+    DataCopy(t, g, 64);
+    Adds(t, t, STEP, 64);
+    DataCopy(g, t, 64);
+}
+"""
+
+
+def source(text=SOURCE):
+    return ascendir.load("unsaved.cpp", text=text, defines=["STEP=2.0f"], cce_auto_sync=False)
+
+
+def spelt(function):
+    signature = inspect.signature(function)
+    bare = [each.replace(annotation=each.empty) for each in signature.parameters.values()]
+    return str(inspect.Signature(bare))
+
+
+def test_the_released_names_stay():
+    """Add to these lists, but change nothing in them."""
+    assert " ".join(ascendir.__all__) == (
+        "Code Effect Finding FindingsError Kernel KernelPass Note Pipe Position Run Severity Space "
+        "effects_of load position_of run"
+    )
+    assert all(getattr(ascendir, name).__name__ == name for name in ascendir.__all__)
+    assert {name for name in vars(ascendir.Kernel) if name[0] != "_"} == set(
+        "module is_source warnings check apply text ir diff".split()
+    )
+    assert set(PASSES) == set(
+        "auto-buffer auto-sync prune-sync resync cce-auto-sync verify-sync place-tiles "
+        "lower-to-aicore".split()
+    )
+    assert {field.name for field in fields(PASSES["auto-sync"]())} >= set(
+        "target may_alias cce_auto_sync aiv_count allow_last_aic explain warn_redundant "
+        "memory_limit".split()
+    )
+    assert set(ascendir.Code) >= set(
+        "race possible-race deadlock flag-reuse flag-leak flag-id flag-pair library-flag "
+        "redundant-sync wrong-core barrier out-of-bounds misaligned memory-overflow "
+        "unflushed-store mismatch stale-cache undefined-data bad-operand trip-limit queue "
+        "short-copy non-inline programming-model cube-group buffering bad-comment expectation "
+        "proved not-proved invalid-input unsupported internal".split()
+    )
+
+
+@pytest.mark.parametrize(
+    ("function", "signature"),
+    [
+        (
+            ascendir.load,
+            "(path, *, text=None, target=None, may_alias=(), cce_auto_sync=True, aiv_count=48, "
+            "allow_last_aic=False, defines=(), include_dirs=(), includes=(), entry=(), "
+            "tiling_key=None, args=None)",
+        ),
+        (
+            ascendir.run,
+            "(kernel, args=(), *, target=None, entry=(), blocks=1, schedule='timed', seed=0, "
+            "data=True, timeline=False, max_trips=20000000, cce_auto_sync=True, defines=(), "
+            "include_dirs=(), includes=(), tiling_key=None)",
+        ),
+        (ascendir.Kernel.apply, "(self, *passes)"),
+        (ascendir.Kernel.ir, "(self, *, generic=False)"),
+        (ascendir.KernelPass.run, "(self, module)"),
+        (ascendir.effects_of, "(module, target=None)"),
+        (ascendir.Effect, "(pipe, writes, space, argument, span)"),
+        (
+            ascendir.Finding,
+            "(code, message, position, notes=(), severity=<Severity.ERROR: 'error'>)",
+        ),
+        (ascendir.Note, "(message, position=None)"),
+        (ascendir.Position, "(file, line, col)"),
+        (ascendir.Run, "(findings, finished, buffers, timing, spans, arrows)"),
+        (parse_module, "(text, filename='<string>')"),
+        (print_module, "(module, generic=False)"),
+    ],
+)
+def test_the_released_signatures_stay(function, signature):
+    assert spelt(function) == signature
+
+
+def test_imports_are_lazy():
+    script = (
+        "import sys, ascendir; assert 'xdsl' not in sys.modules;"
+        f"ascendir.load({str(EXAMPLE)!r}).apply('auto-sync');"
+        "assert not {'numpy', 'click', 'tree_sitter'} & set(sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def test_the_manuals_examples_run(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
+    assert blocks
+    exec("".join(blocks), {"__name__": __name__})
+
+
+def test_cpp_is_patched_checked_and_run_without_a_file(capsys):
+    kernel = source("\ufeff" + SOURCE)
+    assert {f.position.line for f in kernel.check() if f.code == "race"} == {9, 10}
+    kernel.apply("auto-buffer,auto-sync")
+    added = [line for line in kernel.diff().splitlines() if line.startswith("+ ")]
+    assert len(added) == 4 and all("Flag<HardEvent::" in line for line in added)
+    kept = [line for line in kernel.text().splitlines(True) if "Flag<" not in line]
+    assert "".join(kept) == "\ufeff" + SOURCE
+    assert kernel.check() == [] and "ascendc.set_flag" in kernel.ir()
+    x = np.arange(64, dtype=np.float32)
+    for is_source in (True, False):
+        assert kernel.is_source == is_source
+        run = ascendir.run(kernel, [x], schedule="hostile")
+        assert run.findings == [] and np.array_equal(run.buffers["x"], x + 2)
+        kernel.apply("lower-to-aicore")
+    assert "aicore.set_flag" in kernel.text()
+    assert capsys.readouterr() == ("", "")
+
+
+def test_a_run_takes_the_settings_of_load():
+    assert "race" in {finding.code for finding in ascendir.run(source()).findings}
+
+
+def test_a_pass_object_gets_the_kernels_target():
+    kernel = ascendir.load(EXAMPLE, target="a5")
+    (proved,) = kernel.apply("auto-sync", PASSES["verify-sync"]()())
+    assert "on an a5" in proved.message
+
+
+@dataclass(frozen=True)
+class Crashing(ascendir.KernelPass):
+    name = "crashing"
+
+    def run(self, module):
+        raise KeyError("lost")
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ascendir.load("absent.pto"), "cannot read"),
+        (lambda: ascendir.load("k.pto", text="func.func"), "k.pto:1:"),
+        (lambda: ascendir.load(EXAMPLE, target="a4"), "a2, a3, a5"),
+        (lambda: ascendir.load(EXAMPLE, may_alias=["x", "y"]), "groups of names"),
+        (lambda: ascendir.load(EXAMPLE, defines=["A"]), "are for C++"),
+        (lambda: ascendir.load(EXAMPLE).apply("nothing"), "unknown pass"),
+        (lambda: ascendir.load(EXAMPLE).apply("auto-sync{"), "is no pipeline"),
+        (lambda: ascendir.load(EXAMPLE).apply(Crashing), "as an instance"),
+        (lambda: ascendir.load(EXAMPLE).apply(Crashing()), "KeyError"),
+        (lambda: ascendir.load(EXAMPLE).apply("place-tiles,verify-sync"), "[race]"),
+        (lambda: ascendir.load(EXAMPLE).check(), "address"),
+        (lambda: ascendir.load(EXAMPLE).diff(), "no patch"),
+        (lambda: ascendir.effects_of(ascendir.load(EXAMPLE).module), "address"),
+    ],
+)
+def test_what_goes_wrong_is_a_findings_error(call, message, capsys):
+    with pytest.raises(FindingsError, match=re.escape(message)) as caught:
+        call()
+    assert pickle.loads(pickle.dumps(caught.value)).findings == caught.value.findings
+    assert capsys.readouterr() == ("", "")
+
+
+def test_the_effects_of_cpp_calls():
+    effects = ascendir.effects_of(source().module)
+    by_line = {ascendir.position_of(op).line: set(found) for op, found in effects.items()}
+    tile, buffer = (Space.UB, None, range(512, 768)), (Space.GM, "x", range(256))
+    assert by_line == {
+        8: {Effect(Pipe.MTE2, False, *buffer), Effect(Pipe.MTE2, True, *tile)},
+        9: {Effect(Pipe.V, False, *tile), Effect(Pipe.V, True, *tile)},
+        10: {Effect(Pipe.MTE3, False, *tile), Effect(Pipe.MTE3, True, *buffer)},
+    }
+
+
+def test_an_op_on_rotating_tiles_has_an_effect_for_each():
+    kernel = ascendir.load(EXAMPLE)
+    kernel.apply("place-tiles")
+    before = kernel.text()
+    effects = {op.name: found for op, found in ascendir.effects_of(kernel.module).items()}
+    read, first, second = effects["pto.tload"]
+    assert read == Effect(Pipe.MTE2, False, Space.GM, "x", None)
+    assert len(first.span) == len(second.span) == 16 * 256 * 4 and first.span != second.span
+    assert {e.span for e in effects["pto.texp"] if not e.writes} == {first.span, second.span}
+    assert kernel.text() == before
