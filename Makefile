@@ -11,7 +11,7 @@ demo: $(INSTALLED)
 
 test: lint
 	$(BIN)/pytest -q -n auto --dist loadfile
-	$(BIN)/lit -sv test
+	$(BIN)/lit -sv test examples/plugin
 
 bench: $(INSTALLED)
 	$(BIN)/python benchmarks/bench.py $(SHARED)

@@ -204,3 +204,17 @@ def test_an_op_on_rotating_tiles_has_an_effect_for_each():
     assert len(first.span) == len(second.span) == 16 * 256 * 4 and first.span != second.span
     assert {e.span for e in effects["pto.texp"] if not e.writes} == {first.span, second.span}
     assert kernel.text() == before
+
+
+def test_each_op_has_a_public_class():
+    from ascendir.dialects import aicore, ascendc, pto
+
+    assert pto.TILE_OPS["tadd"].name == "pto.tadd"
+    assert issubclass(ascendc.OPS["set_flag"], ascendc.ApiOp)
+    for module, dialect, table in (
+        (pto, pto.PTO, pto.TILE_OPS),
+        (ascendc, ascendc.AscendC, ascendc.OPS),
+        (aicore, aicore.AICore, {}),
+    ):
+        public = [*table.values(), *(getattr(module, name) for name in module.__all__)]
+        assert [op.name for op in dialect.operations if op not in public] == []
