@@ -5,10 +5,12 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import buffering
 import chart
 import click
 import compile_time
 import cycles
+from corpus import launches
 
 _PARTS = ("cycles", "time")
 
@@ -25,8 +27,10 @@ def main(shared: Path, only: str | None, picture: Path, runs: int) -> None:
         names = [path.relative_to(inputs).as_posix() for path in sorted(inputs.rglob("*.pto"))]
         with ProcessPoolExecutor() as pool:
             rows = list(pool.map(partial(cycles.measure, shared / "corpus"), names))
+            buffered = list(pool.map(partial(buffering.measure, shared / "corpus"), launches()))
         cases = {path.stem: cycles.measure_case(path) for path in shared.glob("cases/sync/*.pto")}
         click.echo("\n".join(cycles.report(rows, cases)))
+        click.echo("\n".join(buffering.report(buffered, rows)))
         picture.parent.mkdir(parents=True, exist_ok=True)
         chart.draw(rows, picture)
         click.echo(f"The chart is in {picture}")

@@ -49,20 +49,23 @@ def report(shared: Path, folder: Path, runs: int) -> Iterator[str]:
     """`folder` takes the generated kernels and the outputs."""
     (empty := folder / "empty.mlir").write_text("builtin.module {}\n")
     plain, synced = _Timer(folder, []), _Timer(folder, ["--auto-sync"])
+    buffered = _Timer(folder, ["--auto-buffer", "--auto-sync"])
     corpus = sorted((shared / "corpus/input").rglob("*.pto"), key=lambda p: p.stat().st_size)
     yield "Compile time, in CPU seconds beyond start-up"
-    base, ours = (timer.net(corpus, runs).seconds for timer in (plain, synced))
+    base, ours, both = (timer.net(corpus, runs).seconds for timer in (plain, synced, buffered))
     yield f"  corpus: {ours:.1f} s, {ours / base:.1f} times parsing and printing ({base:.1f} s)"
+    yield f"    with --auto-buffer: {both:.1f} s, {both / ours:.1f} times as long"
     for shape in SHAPES:
         small, large = (_big_kernel(shared, folder, shape, size) for size in SIZES)
-        few, many = synced.net([small], 3 * runs), synced.net([large], runs)
         base = plain.net([large], runs).seconds
-        yield (
-            f"  {shape}: {few.seconds:.2f} s for {SIZES[0]} ops and {many.seconds:.1f} s for "
-            f"{SIZES[1]} ({many.seconds / few.seconds:.1f} times); {many.seconds / base:.1f} times "
-            f"parsing and printing; {many.mebibytes:.0f} MiB "
-            f"({many.mebibytes / few.mebibytes:.1f} times)"
-        )
+        for label, timer in ((f"  {shape}", synced), ("    with --auto-buffer", buffered)):
+            few, many = timer.net([small], 3 * runs), timer.net([large], runs)
+            yield (
+                f"{label}: {few.seconds:.2f} s for {SIZES[0]} ops and {many.seconds:.1f} s for "
+                f"{SIZES[1]} ({many.seconds / few.seconds:.1f} times); {many.seconds / base:.1f} "
+                f"times parsing and printing; {many.mebibytes:.0f} MiB "
+                f"({many.mebibytes / few.mebibytes:.1f} times)"
+            )
     median = synced.whole([corpus[len(corpus) // 2]], 9).seconds
     stock = _usage([_BIN / "xdsl-opt", empty], 9).seconds
     yield (

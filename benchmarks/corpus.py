@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import AnyFloat, ModuleOp
 
 from ascendir.passes.lowering import Lowered, chip_of, lower
 from ascendir.passes.memory import place_tiles
+from ascendir.passes.memory.auto_buffer import AutoBufferPass
 from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.sim.binding import bind
 from ascendir.sim.engine import simulate
@@ -39,7 +40,7 @@ class Kernel:
 
     def variant(self, path: Path) -> "Kernel":
         """The kernel in another file, as it stands, with these values at the same positions."""
-        lowered, program = _lower(_read(path), auto_sync=False)
+        lowered, program = _lower(read(path), auto_sync=False)
         names = dict(zip(self.program.parameters, program.parameters, strict=True))
         implicit = {n: p.launch_value for n, p in self.program.parameters.items() if p.launch_value}
         scalars = {names[n]: value for n, value in {**implicit, **self.launch.scalars}.items()}
@@ -59,7 +60,13 @@ def launches() -> dict[str, Mapping[str, Any]]:
 
 
 def load(path: Path, table: Mapping[str, Any], *, auto_sync: bool = True) -> Kernel:
-    return prepare(_read(path), table, auto_sync=auto_sync)
+    return prepare(read(path), table, auto_sync=auto_sync)
+
+
+def load_buffered(path: Path, table: Mapping[str, Any]) -> Kernel:
+    module = read(path)
+    AutoBufferPass().run(module)
+    return prepare(module, table)
 
 
 def prepare(module: ModuleOp, table: Mapping[str, Any], *, auto_sync: bool = True) -> Kernel:
@@ -75,7 +82,7 @@ def prepare(module: ModuleOp, table: Mapping[str, Any], *, auto_sync: bool = Tru
     return Kernel(lowered, program, bind(program, request))
 
 
-def _read(path: Path) -> ModuleOp:
+def read(path: Path) -> ModuleOp:
     return parse_module(path.read_text(), str(path))
 
 

@@ -6,17 +6,17 @@ from pathlib import Path
 from statistics import geometric_mean
 from typing import NamedTuple
 
-from corpus import Kernel, launches, prepare
+from corpus import Kernel, launches, prepare, read
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ascendir.passes.build import build
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.options import DEFAULTS
 from ascendir.passes.sync.authored import authored_ops
 from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.passes.sync.redundancy import individually_redundant
 from ascendir.passes.verify.verify_sync import VerifySyncPass
-from ascendir.text import parse_module
 
 _OWN_ORDERING = re.compile(r"pto\.(comm\.|fence|barrier)")
 _TOLERANCE = 1.02
@@ -43,15 +43,10 @@ class Placement(NamedTuple):
 
 class Row(NamedTuple):
     name: str
+    path: Path
     is_plain: bool
     ours: Placement
     vendor: Placement | None
-    doubts: list[str]
-    """The overlaps that the checker can neither show nor rule out, where our sync costs much."""
-
-
-def _read(path: Path) -> ModuleOp:
-    return parse_module(path.read_text(), str(path))
 
 
 def _placement(module: ModuleOp, kernel: Kernel | None, own: Set[Operation]) -> Placement:
@@ -67,27 +62,26 @@ def _placement(module: ModuleOp, kernel: Kernel | None, own: Set[Operation]) -> 
 def measure(corpus: Path, name: str) -> Row:
     """`name` is a path below the corpus's `input` folder."""
     path, table = corpus / "input" / name, launches().get(name)
-    module = _read(path)
+    module = read(path)
     own = set(module.walk())
     AutoSyncPass().run(module)
     kernel = None if table is None else prepare(module, table, auto_sync=False)
-    ours, vendor, doubts = _placement(module, kernel, own), None, list[str]()
+    ours, vendor = _placement(module, kernel, own), None
     if (theirs := corpus / "insert-sync" / name).exists():
-        vendor = _placement(_read(theirs), kernel and kernel.variant(theirs), set())
-    if kernel and ours.ratio > _WORST_ALLOWED:
-        found = VerifySyncPass().run(_read(path))
-        doubts = [
-            f"line {each.position.line}: {each.message}"
-            for each in found
-            if each.position and each.code == "possible-race"
-        ]
-    return Row(name, not _OWN_ORDERING.search(path.read_text()), ours, vendor, doubts)
+        vendor = _placement(read(theirs), kernel and kernel.variant(theirs), set())
+    return Row(name, path, not _OWN_ORDERING.search(path.read_text()), ours, vendor)
+
+
+def doubts(path: Path) -> list[str]:
+    """The overlaps that the checker can neither show nor rule out, each of which costs a wait."""
+    found = (each for each in VerifySyncPass().run(read(path)) if each.code is Code.POSSIBLE_RACE)
+    return [f"possible-race, line {f.position.line}: {f.message}" for f in found if f.position]
 
 
 def measure_case(path: Path) -> float:
     """Cycles over the bound."""
     table = {"args": {"n": _CASE_TRIPS}} if "%n:" in path.read_text() else {}
-    timing = prepare(_read(path), table).run(with_data=False).timing
+    timing = prepare(read(path), table).run(with_data=False).timing
     assert timing is not None
     return timing.cycles / timing.bound
 
@@ -126,7 +120,8 @@ def _outliers(rows: Sequence[Row]) -> Iterator[str]:
     yield "The plain kernels furthest from their bound"
     for row in plain[:5]:
         yield f"  {row.ours.ratio:5.2f}  {row.name}"
-        yield from (f"         {doubt}" for doubt in row.doubts)
+        if row.ours.ratio > _WORST_ALLOWED:
+            yield from (f"         {doubt}" for doubt in doubts(row.path))
     yield f"More than {_TOLERANCE - 1:.0%} slower than the vendor's"
     for row, vendor in timed_pairs(rows):
         ours = row.ours

@@ -1,16 +1,16 @@
-"""Runs each kernel of the corpus after `--auto-sync`, in order and under a hostile schedule.
+"""Runs each kernel of the corpus in order, and after `--auto-sync` under a hostile schedule.
 
-Neither run may draw an error, and the two must leave the same bits in every buffer.
+The same goes for `--auto-buffer`. No run may draw an error, and all must leave the same bits.
 """
 
 import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import click
 import numpy as np
-from corpus import Kernel, launches, load
+from corpus import Kernel, launches, load, load_buffered
 
 from ascendir.dialects import aicore
 from ascendir.dialects.location import Position, position_of
@@ -20,22 +20,25 @@ from ascendir.sim.operations.call import Array
 from ascendir.sim.survey import survey
 
 
-def compare(kernel: Kernel, seed: int = 0) -> tuple[list[str], list[Finding]]:
-    """What is wrong, and the warnings of the hostile run."""
+def compare(
+    kernel: Kernel, seed: int = 0, others: Sequence[Kernel] = ()
+) -> tuple[list[str], list[Finding]]:
+    """What is wrong, and the warnings of the hostile runs. `others` should compute the same."""
     intended = kernel.run(schedule=Schedule.IN_ORDER)
     written = survey(kernel.program).written
-    # Weights are large, so the second run borrows those of the first.
+    # Weights are large, so the later runs borrow those of the first.
     inputs = {name: array for name, array in intended.buffers.items() if name not in written}
     buffers = {**kernel.launch.buffers, **inputs}
-    hostile = kernel.run(schedule=Schedule.HOSTILE, seed=seed, buffers=buffers)
-    findings = intended.findings + hostile.findings
-    problems = [str(each) for each in findings if each.severity is Severity.ERROR]
-    problems += [
-        f"%{name} differs between the schedules"
+    runs = [k.run(schedule=Schedule.HOSTILE, seed=seed, buffers=buffers) for k in (kernel, *others)]
+    findings = [each for run in runs for each in run.findings]
+    errors = (each for each in intended.findings + findings if each.severity is Severity.ERROR)
+    problems = [*map(str, errors)] + [
+        f"%{name} differs in hostile run {number}"
+        for number, run in enumerate(runs, 1)
         for name in sorted(written)
-        if not np.array_equal(_bytes(intended.buffers[name]), _bytes(hostile.buffers[name]))
+        if not np.array_equal(_bytes(intended.buffers[name]), _bytes(run.buffers[name]))
     ]
-    return problems, [each for each in hostile.findings if each.severity is Severity.WARNING]
+    return problems, [each for each in findings if each.severity is Severity.WARNING]
 
 
 def _bytes(array: Array) -> Array:
@@ -69,7 +72,9 @@ def main(corpus: Path, only: str, seed: int, shows_warnings: bool) -> None:
     for name, table in chosen.items():
         try:
             kernel = load(corpus / "input" / name, table)
-            problems, warnings = compare(kernel, seed)
+            problems, warnings = compare(
+                kernel, seed, [load_buffered(corpus / "input" / name, table)]
+            )
         except FindingsError as error:
             click.echo(f"{name}: {error}")
             failed += 1

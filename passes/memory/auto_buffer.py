@@ -8,6 +8,7 @@ from xdsl.dialects.func import FuncOp
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.module import graphs_of
+from ascendir.passes.analysis.tree import Barrier, Flag
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import chip_of, is_ascendc
@@ -40,7 +41,9 @@ class AutoBufferPass(KernelPass, BuildOptions):
             move(places)
             # Old sync is judged at the new addresses: an order between cores may have rested on
             # two tiles sharing their bytes.
-            strip_sync(module, self)
+            statements = (each for plan in plans for each in plan.graph.kernel.body.walk())
+            if any(isinstance(each, Flag | Barrier) for each in statements):
+                strip_sync(module, self)
             findings += synchronize(module, self)
         return findings
 

@@ -10,8 +10,7 @@ from ascendir.passes.analysis.wording import line_of
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.memory.movable import Tile
 from ascendir.passes.memory.replanning import Plan
-from ascendir.passes.memory.search import SLOTS
-from ascendir.passes.memory.spreading import Place
+from ascendir.passes.memory.spreading import SLOTS, Place
 from ascendir.passes.memory.units import Unit
 from ascendir.passes.timing.trace import ASSUMED_TRIPS
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.graph import Site
 from ascendir.passes.memory.packing import Arena
-from ascendir.passes.memory.spreading import Place, spread
+from ascendir.passes.memory.spreading import SLOTS, Place, spread
 from ascendir.passes.memory.units import Unit, join_in_place
 from ascendir.passes.memory.values import Touch
 from ascendir.passes.timing.estimate import Estimate, Location
@@ -16,7 +16,6 @@ Layout = Mapping[Unit, Place]
 LEAST_GAIN = 1.02
 """The estimate leaves out sync, so a smaller gain may well be a loss."""
 _NOTICEABLE = 1.005
-SLOTS = (1, 2, 4)
 _STEPS = 40_000
 """How many steps of estimates a kernel may spend on dropping slots that buy nothing."""
 _MEMORY_STARTS = {space: number << 32 for number, space in enumerate(Space)}

@@ -9,11 +9,14 @@ from typing import NamedTuple
 
 from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
 from ascendir.passes.analysis.graph import Site
+from ascendir.passes.analysis.tree import Loop
 from ascendir.passes.memory.packing import Arena, Buffer, pack
 from ascendir.passes.memory.units import Unit, span_of
 from ascendir.passes.timing.estimate import Estimate
 from ascendir.passes.turns import most_trips
 
+SLOTS = (1, 2, 4)
+"""The most slots per tile that a layout may have. Each divides the next, for a short period."""
 _FILLINGS = (1, 0.9, 0.75, 0.5, 0)
 """The shares of a memory that are handed out, each tried if the one before fragments too much."""
 _LEAST_COLLISION = 4
@@ -68,17 +71,24 @@ def _wishes(
 ) -> Iterator[tuple[Unit, _Room]]:
     """In the order of what they buy. Each adds to what its unit has."""
     shared = [unit for unit in ranked if len(unit.pipes) > 1 and unit.loops]
+    useful_slots = {loop: _useful_slots(loop) for loop in {u.refilled_by for u in shared} if loop}
 
     def slots(count: int) -> Iterator[tuple[Unit, _Room]]:
         for unit in shared if count <= most_slots else ():
             if loop := unit.refilled_by:
-                yield unit, _Room(*span_of(loop), int(min(count, most_trips(loop))))
+                yield unit, _Room(*span_of(loop), min(count, useful_slots[loop]))
 
     yield from ((unit, _Room(*span_of(unit.loops[-1]))) for unit in shared)
     yield from slots(2)
     yield from ((unit, _Room(*unit.live, is_shifted=True)) for unit in ranked if unit in phases)
     yield from ((unit, _Room(*span_of(unit.loops[0]))) for unit in shared)
     yield from slots(most_slots) if most_slots > 2 else ()
+
+
+def _useful_slots(loop: Loop) -> int:
+    """A trip that holds a loop is long enough to hide a refill, and nested periods multiply."""
+    holds_loop = any(isinstance(each, Loop) for each in loop.body.walk())
+    return int(min(most_trips(loop), 2 if holds_loop else SLOTS[-1]))
 
 
 class _Ledger:

@@ -1,5 +1,6 @@
 """Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf, prod
@@ -65,7 +66,7 @@ _Reach = tuple[int, int, int, list[slice]]
 
 class Estimate:
     def __init__(self, graph: Graph) -> None:
-        self._events, chip = trace(graph), graph.kernel.chip
+        (self._events, self._shortcuts), chip = trace(graph), graph.kernel.chip
         self._issue = chip.costs.issue
         self.runs: dict[Site, float] = Counter()
         """How often each site of the path runs."""
@@ -81,13 +82,27 @@ class Estimate:
         return len(self._events)
 
     def cycles(self, locations: Locations) -> float:
+        ends = self._ends(locations)
+        stops, added = [0], [0.0]
+        for start, steady, stop, repeats in self._shortcuts:
+            # Work from before the loop may still be in flight, and must not hide its pace.
+            before = max(ends[start:steady] or ends[max(0, start - 1) : start] or [0])
+            within = added[-1] - added[bisect_right(stops, steady) - 1]
+            stops.append(stop)
+            added.append(added[-1] + repeats * (max(0, max(ends[steady:stop]) - before) + within))
+        return max(ends, default=0) + added[-1]
+
+    def _ends(self, locations: Locations) -> list[float]:
+        """When each event is complete."""
         cells, plans = self._plans(locations)
         written, used, free = [0.0] * cells, [0.0] * cells, [0.0] * len(_PIPES)
-        issued = now = total = 0.0
+        ends: list[float] = []
+        issued = now = 0.0
         scalar = _PIPES.index(Pipe.S)
         for event in self._events:
             if not isinstance(event.step, Site):
                 issued = now
+                ends.append(now)
                 continue
             pipe, occupancy, latency, reaches = plans[event.step]
             issued += self._issue
@@ -105,9 +120,9 @@ class Estimate:
                 times[span] = [end if end > time else time for time in times[span]]
             if pipe == scalar:
                 issued = end
-            if end > now:
-                total, now = total + event.weight * (end - now), end
-        return total
+            now = max(now, end)
+            ends.append(end)
+        return ends
 
     def _plans(
         self, locations: Locations

@@ -1,4 +1,4 @@
-"""One likely path through a kernel, with long loops cut short and their last trips weighted up."""
+"""One likely path through a kernel, with long loops cut short."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -27,14 +27,30 @@ class Event:
     """How many runs of the step it stands for."""
 
 
+class Shortcut(NamedTuple):
+    """A run of a loop, by its events. Those from `steady` on stand for the trips left out."""
+
+    start: int
+    steady: int
+    stop: int
+    repeats: float
+
+
+class Trace(NamedTuple):
+    events: list[Event]
+    shortcuts: list[Shortcut]
+    """Inner ones before those around them."""
+
+
 class _Exit(NamedTuple):
     edge: Edge
     target: Node
 
 
-def trace(graph: Graph) -> list[Event]:
+def trace(graph: Graph) -> Trace:
     """Where the launch decides a branch, the path takes the side with more work."""
-    return _Walk(graph).events()
+    walk = _Walk(graph)
+    return Trace(walk.events(), walk.shortcuts)
 
 
 class _Walk:
@@ -48,6 +64,7 @@ class _Walk:
         self._limits: dict[Loop, int] = {}
         self._survey(graph.kernel.body)
         self._events: list[Event] = []
+        self.shortcuts: list[Shortcut] = []
         self._starts: dict[Loop, list[int]] = {}
         """For each loop that is running, the event with which each of its trips began."""
 
@@ -96,11 +113,13 @@ class _Walk:
         return max(exits, key=appeal) if len(exits) > 1 else exits[0]
 
     def _extrapolate(self, loop: Loop, starts: Sequence[int]) -> None:
-        """The later half of the trips stands for those that were not walked."""
         steady = -(-len(starts) // 2)
-        if (missing := likely_trips(loop) - len(starts)) > 0:
-            for event in self._events[starts[-steady] :]:
-                event.weight *= 1 + missing / steady
+        missing = likely_trips(loop) - len(starts)
+        if missing > 0 and starts[-steady] < len(self._events):
+            cut = Shortcut(starts[0], starts[-steady], len(self._events), missing / steady)
+            self.shortcuts.append(cut)
+            for event in self._events[cut.steady :]:
+                event.weight *= 1 + cut.repeats
 
 
 def likely_trips(loop: Loop) -> int:
