@@ -1,7 +1,6 @@
 """Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
 
 from bisect import bisect_right
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from math import inf, prod
 from typing import NamedTuple
@@ -68,11 +67,11 @@ class Estimate:
     def __init__(self, graph: Graph) -> None:
         (self._events, self._shortcuts), chip = trace(graph), graph.kernel.chip
         self._issue = chip.costs.issue
-        self.runs: dict[Site, float] = Counter()
+        self.runs: dict[Site, float] = {}
         """How often each site of the path runs."""
         for event in self._events:
             if isinstance(event.step, Site):
-                self.runs[event.step] += event.weight
+                self.runs[event.step] = self.runs.get(event.step, 0) + event.weight
         self.prices = {site: _price(site, chip) for site in self.runs}
         self._in_global_memory = _global_locations(self.runs)
         self._manners = {site: _manners(site, chip) for site in self.runs}
@@ -194,9 +193,8 @@ def _price(site: Site, chip: Chip) -> Price:
     if not isinstance(op, Instruction):
         return Price(chip.costs.scalar_access, 0, 0)
     shapes = [_shape(touch.window) for touch in touches[: len(touches) - len(op.scratch)]]
-    if site.pipe is not Pipe.S and (
-        tile := next((s for s in shapes if s.space is not Space.GM), 0)
-    ):
+    tile = next((each for each in shapes if each.space is not Space.GM), None)
+    if tile and site.pipe is not Pipe.S:
         # A view of GM is often bounded by nothing but its tile.
         shapes = [s._replace(size=tile.size) if s.space is Space.GM else s for s in shapes]
     sources = len(shapes) - len(op.outs)

@@ -1,7 +1,7 @@
 """The corpus after `--auto-sync`, with the benchmarks' launches."""
 
 import pytest
-from corpus import launches, load
+from corpus import launches, load, load_buffered
 from equivalence import compare
 
 LAUNCHES = launches()
@@ -15,7 +15,10 @@ def test_each_kernel_on_one_device_has_a_launch(shared):
 
 @pytest.mark.parametrize("name", LAUNCHES)
 def test_hostile_result_is_the_in_order_result(shared, name):
-    problems, _ = compare(load(shared / "corpus/input" / name, LAUNCHES[name]))
+    path, table = shared / "corpus/input" / name, LAUNCHES[name]
+    # benchmarks/equivalence.py buffers them all.
+    buffered = [load_buffered(path, table)] if list(LAUNCHES).index(name) % 4 == 0 else []
+    problems, _ = compare(load(path, table), others=buffered)
     assert not problems, "\n".join(problems)
 
 
