@@ -9,16 +9,22 @@ from collections import defaultdict
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
+from corpus import launches, load_buffered, prepare
+from equivalence import compare
 
+from ascendir.cli.opt import main
+from ascendir.passes.sync.auto_sync import AutoSyncPass
 from ascendir.text import parse_module, print_module
 
 ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
 FINDING = re.compile(r"^(\S+?):(\d+):\d+: (error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
+LAUNCHES = launches()
 SYNC = re.compile(r"\s*pto\.(set_flag|wait_flag|barrier)")
 
 
-def opt(*args, seed="0"):
-    environment = os.environ | {"PYTHONHASHSEED": seed}
+def opt(*args):
+    environment = os.environ | {"PYTHONHASHSEED": "12345"}
     command = [ASCEND_OPT, "-j2", *args]
     return subprocess.run(command, capture_output=True, text=True, env=environment)
 
@@ -52,9 +58,9 @@ def synchronized(inputs, tmp_path_factory):
     return folder
 
 
-def without_sync(text):
+def without_sync(original):
     """The ops that remain once sync, and what only sync uses, is gone."""
-    module = parse_module(text, "kernel")
+    module = original.clone()
     for op in list(module.walk(reverse=True)):
         is_unused = op.dialect_name() == "arith" and not any(r.uses for r in op.results)
         if is_unused or SYNC.match(op.name):
@@ -66,19 +72,37 @@ def without_sync(text):
     return re.sub(r" else \{\s*\}", "", print_module(module))
 
 
-def test_output_differs_from_input_only_by_sync(shared, inputs, synchronized):
-    for path in inputs:
-        before, after = path.read_text(), (synchronized / path.relative_to(shared)).read_text()
-        assert without_sync(after) == without_sync(before), path
-        authors = iter(line.strip() for line in after.splitlines())
-        assert all(line.strip() in authors for line in before.splitlines() if SYNC.match(line))
-        closing = len(re.findall(r"pto.barrier <PIPE_ALL>\n\s*func.return", after))
-        assert after.count("<PIPE_ALL>") - before.count("<PIPE_ALL>") <= closing, path
+def checked_output(path, written):
+    """Synchronizes it again, in this process and so under another hash seed than `written`."""
+    before = path.read_text()
+    module = parse_module(before, str(path))
+    bare = without_sync(module)
+    AutoSyncPass().run(module)
+    after = print_module(module)
+    assert after == written.read_text()
+    assert without_sync(module) == bare
+    authors = iter(line.strip() for line in after.splitlines())
+    assert all(line.strip() in authors for line in before.splitlines() if SYNC.match(line))
+    closing = len(re.findall(r"pto.barrier <PIPE_ALL>\n\s*func.return", after))
+    assert after.count("<PIPE_ALL>") - before.count("<PIPE_ALL>") <= closing
+    return module
 
 
-def test_output_is_the_same_under_another_hash_seed(inputs, synchronized, tmp_path):
-    assert opt("--auto-sync", "--output-dir", tmp_path, *inputs, seed="12345").returncode == 0
-    assert texts(tmp_path) == texts(synchronized)
+@pytest.mark.parametrize("name", LAUNCHES)
+def test_only_sync_is_added_and_the_hostile_result_is_in_order(shared, synchronized, name):
+    path = Path("corpus/input", name)
+    module = checked_output(shared / path, synchronized / path)
+    table = LAUNCHES[name]
+    # benchmarks/equivalence.py buffers them all.
+    buffered = [load_buffered(shared / path, table)] if list(LAUNCHES).index(name) % 4 == 0 else []
+    problems, _ = compare(prepare(module, table, auto_sync=False), others=buffered)
+    assert not problems, "\n".join(problems)
+
+
+def test_only_sync_is_added_to_the_kernels_without_a_launch(shared, inputs, synchronized):
+    for path in set(inputs) - {shared / "corpus/input" / name for name in LAUNCHES}:
+        print(path)
+        checked_output(path, synchronized / path.relative_to(shared))
 
 
 def test_second_run_changes_nothing(synchronized, tmp_path):
@@ -91,9 +115,9 @@ def test_check_cases_get_their_verdicts_at_the_marked_lines(shared):
         lines = path.read_text().splitlines()
         verdict = lines[0].removeprefix("// expect: ")
         marked = {number for number, line in enumerate(lines, 1) if line.endswith("// here")}
-        result = opt("--verify-sync", path)
+        result = CliRunner().invoke(main, ["--verify-sync", str(path)])
         assert errors(result)[path] == {verdict} - {"clean"}, path
-        assert result.returncode == (verdict != "clean")
+        assert result.exit_code == (verdict != "clean")
         shown = "(?:error|note)" if verdict == "race" else "error"
         assert set(map(int, re.findall(rf":(\d+):\d+: {shown}:", result.stderr))) == marked, path
 

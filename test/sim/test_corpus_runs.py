@@ -1,8 +1,7 @@
-"""The corpus after `--auto-sync`, with the benchmarks' launches."""
+"""The benchmarks' launches fit the corpus. test_corpus.py runs them all."""
 
 import pytest
-from corpus import launches, load, load_buffered
-from equivalence import compare
+from corpus import launches, load
 
 LAUNCHES = launches()
 
@@ -11,15 +10,6 @@ def test_each_kernel_on_one_device_has_a_launch(shared):
     folder = shared / "corpus/input"
     local = [path for path in folder.rglob("*.pto") if "pto.comm." not in path.read_text()]
     assert {path.relative_to(folder).as_posix() for path in local} == set(LAUNCHES)
-
-
-@pytest.mark.parametrize("name", LAUNCHES)
-def test_hostile_result_is_the_in_order_result(shared, name):
-    path, table = shared / "corpus/input" / name, LAUNCHES[name]
-    # benchmarks/equivalence.py buffers them all.
-    buffered = [load_buffered(path, table)] if list(LAUNCHES).index(name) % 4 == 0 else []
-    problems, _ = compare(load(path, table), others=buffered)
-    assert not problems, "\n".join(problems)
 
 
 @pytest.mark.parametrize("stem", ["rmsnorm", "softmax", "out_proj_residual"])
