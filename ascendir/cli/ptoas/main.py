@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -16,10 +15,10 @@ from ascendir.cli.command import exit_with_status_of
 from ascendir.cli.outputs import write_text
 from ascendir.cli.ptoas.call import STANDARD_INPUT, Call, read_call
 from ascendir.cli.ptoas.launcher import find_real, install
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Severity, Status, status_of
-from ascendir.passes.options import BuildOptions
-from ascendir.passes.pipelines import PASSES
-from ascendir.text import decode, parse_module, print_module, read_text
+from ascendir.frontend.settings import is_source
+from ascendir.kernel import load
+from ascendir.passes.diagnostics import Finding, FindingsError, Severity, invalid_input, status_of
+from ascendir.text import decode, read_text
 
 _CALLED = "ASCEND_PTOAS_CALLED"
 """In the environment of the real `ptoas`: its path. If we see it, that program has led back."""
@@ -98,16 +97,11 @@ def _compile(real: Path, call: Call, passes: Sequence[str]) -> int:
 def _synchronized(call: Call, passes: Sequence[str]) -> str:
     name = "<stdin>" if call.input == STANDARD_INPUT else call.input
     text = read_text(name) if name == call.input else decode(sys.stdin.buffer.read(), name)
-    if text.startswith(_BYTECODE):
-        message = f"'{name}' is PTO bytecode: give the kernel as text"
-        raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
-    module, findings = parse_module(text, name), list[Finding]()
-    for each in passes:
-        findings += PASSES[each]()(**asdict(BuildOptions(call.target))).run(module)
-        if status_of(findings) is not Status.OK:
-            raise FindingsError(*findings)
-    _show(findings)
-    return print_module(module)
+    if text.startswith(_BYTECODE) or is_source(name):
+        raise invalid_input(f"'{name}' is bytecode or C++: give the kernel as PTO text", None)
+    kernel = load(name, text=text, target=call.target)
+    _show([*kernel.warnings, *kernel.apply(*passes)])
+    return kernel.text()
 
 
 def _show(findings: Sequence[Finding]) -> None:
@@ -122,6 +116,5 @@ def _run(real: Path, args: Sequence[str]) -> int:
     try:
         status = subprocess.call([real, *args], stdin=subprocess.DEVNULL, env=environment)
     except OSError as error:
-        message = f"cannot run '{real}': {error.strerror}"
-        raise FindingsError(Finding(Code.INVALID_INPUT, message, None)) from None
+        raise invalid_input(f"cannot run '{real}': {error.strerror}", None) from None
     return status if status >= 0 else 128 - status
