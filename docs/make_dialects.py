@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from inspect import cleandoc
 from pathlib import Path
 
@@ -41,9 +41,9 @@ def _pipes(row: Row) -> str:
     if isinstance(row.pipe, Pipe):
         moved = row.scratch.pipe if row.scratch else None
         return f"{row.pipe}, or {moved} if it writes a tmp" if moved else row.pipe
-    if isinstance(row.pipe, Mapping):
-        return ", ".join(f"{a.name}→{b.name} on {pipe}" for (a, b), pipe in row.pipe.items())
-    return "by operands and chip"
+    if callable(row.pipe):
+        return "by operands and chip"
+    return ", ".join(f"{a.name}→{b.name} on {pipe}" for (a, b), pipe in row.pipe.items())
 
 
 def _forms(row: Row) -> str:

@@ -114,13 +114,6 @@ def test_imports_are_lazy():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def test_the_manuals_examples_run(monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.DOTALL)
-    assert blocks
-    exec("".join(blocks), {"__name__": __name__})
-
-
 def test_cpp_is_patched_checked_and_run_without_a_file(capsys):
     kernel = source("\ufeff" + SOURCE)
     assert {f.position.line for f in kernel.check() if f.code == "race"} == {9, 10}

@@ -1,6 +1,7 @@
 """The manual's commands and Python examples run, and its links lead somewhere.
 
-A page's `sh`, `console` and `python` blocks run in order, in a folder with a copy of examples/.
+A page's `sh` and `console` blocks run in order, in a folder with a copy of examples/, and then its
+`python` blocks as one program.
 A `console` block's other lines must appear in the output of its `$` lines. Before a block,
 `<!-- file: NAME -->` saves it under that name, and `<!-- not run: REASON -->` leaves it out.
 A command that is meant to fail ends in a comment that says `exit N`.
@@ -20,7 +21,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These take minutes, and most need the vendor's kernels.
-MEASUREMENT = re.compile(r"make bench|(?:python|pytest)\b.* ((?:benchmarks|test)/[\w/]+\.py)")
+MEASUREMENT = re.compile(r"make bench|(?:python|pytest)\b.* ((?:benchmarks|test)/[\w/.]+)")
 FAILING = re.compile(r"^([^#\n]+)#.*\bexits? (?:status )?(\d).*$", re.MULTILINE)
 
 
@@ -55,6 +56,7 @@ def folder(tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_run(page, folder):
+    program = []
     for mark, language, code in BLOCK.findall(text_of(page)):
         assert language, f"this block does not name its language:\n{code}"
         if mark.startswith("file: "):
@@ -64,13 +66,15 @@ def test_the_examples_run(page, folder):
         elif mark.startswith("not run: "):
             continue
         elif language == "python":
-            output_of([sys.executable, "-c", code], folder)
+            program.append(code)
         elif language == "sh":
             shell(code, folder)
         elif language == "console":
             output = shell("\n".join(re.findall(r"^\$ (.*)", code, re.MULTILINE)), folder)
             for line in code.splitlines():
                 assert line.startswith("$ ") or line.removesuffix("...").strip() in output
+    if program:
+        output_of([sys.executable, "-c", "\n".join(program)], folder)
 
 
 def anchors(page):
