@@ -20,8 +20,8 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-# These take minutes, and most need the vendor's kernels.
-MEASUREMENT = re.compile(r"make bench|(?:python|pytest)\b.* ((?:benchmarks|test)/[\w/.]+)")
+# These take minutes, or are tests that run anyway.
+MEASUREMENT = re.compile(r"make bench|(?:python|pytest|lit)\b.* ((?:benchmarks|test)/[\w/.]+)")
 FAILING = re.compile(r"^([^#\n]+)#.*\bexits? (?:status )?(\d).*$", re.MULTILINE)
 
 
