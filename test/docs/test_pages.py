@@ -4,7 +4,7 @@ A page's `sh` and `console` blocks run in order, in a folder with a copy of exam
 `python` blocks as one program.
 A `console` block's other lines must appear in the output of its `$` lines. Before a block,
 `<!-- file: NAME -->` saves it under that name, and `<!-- not run: REASON -->` leaves it out.
-So does a mention of ../shared. A command that is meant to fail ends in a comment that says `exit N`.
+So does a mention of ../shared. A command that must fail ends in a comment that says `exit N`.
 """
 
 import os
