@@ -11,7 +11,7 @@ from ascendir.keywords import source_settings, whole_number
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.silencing import Silences
-from ascendir.sim.launch import MAX_TRIPS, Schedule
+from ascendir.sim.launch import Schedule
 from ascendir.sim.loading import run_module, run_text
 from ascendir.sim.request import Argument, Request, RequestError, one_of
 from ascendir.sim.results import Run
@@ -29,7 +29,7 @@ def run(
     seed: int = 0,
     data: bool = True,
     timeline: bool = False,
-    max_trips: int = MAX_TRIPS,
+    max_trips: int | None = None,
     cce_auto_sync: bool = True,
     defines: Sequence[str] = (),
     include_dirs: Sequence[str | os.PathLike[str]] = (),
@@ -52,7 +52,7 @@ def run(
             seed=whole_number("seed", seed, 0),
             data=data,
             timeline=timeline,
-            max_trips=whole_number("max_trips", max_trips, 1),
+            max_trips=None if max_trips is None else whole_number("max_trips", max_trips, 1),
             build=BuildOptions(cce_auto_sync=cce_auto_sync),
             source=source_settings(defines, include_dirs, includes, (), tiling_key, {}),
         )

@@ -3,6 +3,7 @@
 import re
 import signal
 import sys
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Self
@@ -20,7 +21,7 @@ from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_o
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import build_pipeline
 from ascendir.text import decode, read_text
-from ascendir.text.reader import read_marked
+from ascendir.text.reader import read_bounded, read_marked
 
 SEPARATOR = "// -----\n"
 
@@ -36,7 +37,9 @@ class Source:
 
     @classmethod
     def of(cls, file: str) -> Self:
-        return cls("<stdin>", sys.stdin.buffer.read()) if file == STANDARD_STREAM else cls(file)
+        return (
+            cls("<stdin>", read_bounded(sys.stdin.buffer)) if file == STANDARD_STREAM else cls(file)
+        )
 
     def text(self) -> str:
         return read_text(self.name) if self.data is None else decode(self.data, self.name)
@@ -135,9 +138,18 @@ class Job:
             return
         # Only batches pay for importing this.
         from concurrent.futures import ProcessPoolExecutor
+        from multiprocessing import active_children
 
         with ProcessPoolExecutor(processes, initializer=_leave_interrupts_to_parent) as pool:
-            yield from pool.map(self.run, sources)
+            try:
+                pending = deque(pool.submit(self.run, source) for source in sources)
+                while pending:
+                    yield pending.popleft().result()
+            except (KeyboardInterrupt, GeneratorExit):
+                # The pool would wait for every file. Workers write nothing, so they can just end.
+                for worker in active_children():
+                    worker.terminate()
+                raise
 
 
 def _leave_interrupts_to_parent() -> None:

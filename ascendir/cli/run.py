@@ -27,7 +27,7 @@ from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
 from ascendir.sim.arrays import portable
-from ascendir.sim.launch import MAX_TRIPS, Schedule
+from ascendir.sim.launch import MAX_TRIPS, MAX_WHILE_TRIPS, Schedule
 from ascendir.sim.launch_file import read_launch
 from ascendir.sim.loading import run_text
 from ascendir.sim.request import Expectation, Request
@@ -104,7 +104,8 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--max-trips",
     type=click.IntRange(min=1),
     metavar="N",
-    help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}.",
+    help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}. Without it, "
+    f"a while loop stops at {MAX_WHILE_TRIPS:,} trips, with those of the loops within it.",
 )
 @finding_options
 @click.version_option(package_name="ascendir")

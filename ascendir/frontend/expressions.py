@@ -275,6 +275,8 @@ class Expressions:
 
     def _subscript(self, node: Node, scope: Scope) -> Value:
         holder = self.evaluate(node["argument"], scope)
+        if len(node["indices"].children) != 1:
+            raise Unsupported(node.position, "a subscript takes one index", "write it as a[i]")
         index = self.value(node["indices"].children[0], scope)
         if isinstance(holder.type, ClassType | ApiType):
             return self._t.calls.operator("[]", holder, [index], scope)

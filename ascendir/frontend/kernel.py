@@ -1,7 +1,6 @@
 """From a parsed source to a module with one `ascendc` kernel for each variant of an entry."""
 
 import re
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -21,12 +20,11 @@ from ascendir.frontend.scopes import Function, Scope
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.splitting import split_at_set_up
 from ascendir.frontend.syntax import Node, Unit, parse_text
-from ascendir.frontend.translator import MAX_DEPTH, Translator
+from ascendir.frontend.translator import Translator
 from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.passes.options import BuildOptions
 
-_FRAMES_PER_LEVEL = 60
 _DECLARATIONS = ("declaration", "template_instantiation")
 _CERTAIN = (Code.NON_INLINE, Code.CUBE_GROUP)
 
@@ -85,7 +83,6 @@ def entries(unit: Unit) -> list[Entry]:
 def translate(
     unit: Unit, variants: Sequence[Variant], settings: SourceSettings, options: BuildOptions
 ) -> Translation:
-    sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
     functions: dict[str, FuncOp] = {}
     statements: dict[Operation, tuple[Node, ...]] = {}
     for variant in variants:

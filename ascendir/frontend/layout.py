@@ -21,6 +21,7 @@ class Layout:
 
     def fields(self, kind: ClassType) -> list[Field]:
         """Those of the bases first."""
+        self._t.count_step()
         scope = self._t.templates.members(kind)
         return [*(each for base in scope.bases for each in self.fields(base)), *scope.fields]
 

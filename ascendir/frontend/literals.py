@@ -9,6 +9,7 @@ from ascendir.frontend.ctypes import DOUBLE, FLOAT, HALF, INT, UINT, IntType
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import Scalar
+from ascendir.text.limits import MAX_NUMBER_LENGTH
 
 _INTEGER = re.compile(r"([+-]?)\s*(0x[0-9a-f]+|0b[01]+|\d+)([ul]*)")
 _FLOAT = re.compile(
@@ -28,9 +29,14 @@ _CHARACTER_TYPES = {
 def number_literal(node: Node) -> Scalar:
     """The parser may take a sign into the literal."""
     text = node.text.lower().replace("'", "")
+    if len(text) > MAX_NUMBER_LENGTH:
+        problem = f"this number has more than {MAX_NUMBER_LENGTH} digits"
+        raise Unsupported(node.position, problem, "shorten it")
     if match := _INTEGER.fullmatch(text):
         sign, digits, suffix = match.groups()
         is_octal = len(digits) > 1 and digits.isdigit() and digits[0] == "0"
+        if is_octal and not set(digits).isdisjoint("89"):
+            raise Unsupported(node.position, f"{node.text} is no octal number", "drop the first 0")
         value = int(digits, 8 if is_octal else 0)
         signs = [False] if "u" in suffix else [True] if digits[0] != "0" else [True, False]
         kinds = [

@@ -49,6 +49,9 @@ if TYPE_CHECKING:
 
 _LONGEST_IN_REGISTERS = 16
 _LONGEST_OF_OBJECTS = 4096
+_LONGEST_OF_NUMBERS = 1 << 32
+_LONGEST_FILLED = 16_384
+"""Filling or copying an array takes ops for each element."""
 
 
 class Objects:
@@ -57,6 +60,7 @@ class Objects:
 
     def blank(self, kind: CType, key: Hashable) -> Place:
         """Storage in which nothing has been constructed yet."""
+        self._t.count_step()
         if isinstance(kind, ClassType):
             return self._blank_record(kind, key)
         if isinstance(kind, ReferenceType):
@@ -66,13 +70,13 @@ class Objects:
         count, scalar = self._t.layout.scalars_in(kind), kind.element
         while isinstance(scalar, ArrayType):
             scalar = scalar.element
-        if count > _LONGEST_IN_REGISTERS and (number := numeric(scalar)):
+        if _LONGEST_IN_REGISTERS < count <= _LONGEST_OF_NUMBERS and (number := numeric(scalar)):
             with self._emitter.at_entry():
                 array = memref.AllocaOp.get(
                     ir_type(BYTE if number == BOOL else number), shape=[count]
                 )
                 return OnStack(kind, self._emitter.add(array).memref, Scalar(LONG, 0))
-        if count > _LONGEST_OF_OBJECTS:
+        if max(count, kind.length or 0) > _LONGEST_OF_OBJECTS:
             raise self._emitter.unsupported(f"a {kind} is too long to follow")
         return Array(kind, [self.blank(kind.element, (key, n)) for n in range(kind.length or 0)])
 
@@ -155,7 +159,7 @@ class Objects:
             return
         is_copy = isinstance(given, Place) and isinstance(given.type, ArrayType)
         items = list(given.items) if isinstance(given, InitList) else []
-        for number in range(kind.length or 0):
+        for number in self._indices(kind):
             index = Scalar(LONG, number)
             if is_copy and isinstance(given, Place):
                 args = [self._places.element(given, index)]
@@ -167,6 +171,12 @@ class Objects:
             else:
                 args, items = None if given is None else items[:1], items[1:]
             self.construct(self._places.element(place, index), args, f"{name}{number}")
+
+    def _indices(self, kind: ArrayType) -> range:
+        if self._t.layout.scalars_in(kind) > _LONGEST_FILLED:
+            problem = f"a {kind} has more than {_LONGEST_FILLED:,} elements to fill or copy"
+            raise self._emitter.unsupported(problem, "do it in a loop")
+        return range(kind.length or 0)
 
     def construct_as(self, record: Record, kind: ClassType, args: Sequence[Value] | None) -> None:
         """Construct the part of an object that is of this class."""
@@ -261,7 +271,7 @@ class Objects:
             )
             self._copy(place, source, kind, is_new=is_new)
         elif isinstance(kind, ArrayType) and isinstance(place, Place) and isinstance(value, Place):
-            for index in (Scalar(LONG, number) for number in range(kind.length or 0)):
+            for index in (Scalar(LONG, number) for number in self._indices(kind)):
                 self.assign(self._places.element(place, index), self._places.element(value, index))
         else:
             self._places.store(place, self.converted(value, kind))

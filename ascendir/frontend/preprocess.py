@@ -16,6 +16,7 @@ from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.tokens import Token
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.text import read_text
+from ascendir.text.reader import check_characters
 
 _pcpp: Any = import_module("pcpp")  # It has no annotations.
 
@@ -122,6 +123,7 @@ class _Reader(_pcpp.Preprocessor):
         return self._overrides[path] if path in self._overrides else read_text(path)
 
     def _read(self, path: str, text: str) -> Iterator[Piece]:
+        check_characters(text, path)
         self._names[os.path.realpath(path)] = path
         self.result.texts[path] = text
         if os.path.realpath(path) not in self.include_once:
@@ -166,7 +168,8 @@ class _Reader(_pcpp.Preprocessor):
         return expanded
 
     def _count(self, words: Sequence[Piece]) -> None:
-        self._expanded += len(words)
+        # `#` and `##` can double one token's length at each level, so long ones count as several.
+        self._expanded += sum(1 + len(word.value) // 64 for word in words)
         if self._depth > _MAX_MACRO_DEPTH or self._expanded > _MAX_EXPANDED_TOKENS:
             # pcpp replaces the uses in place and in order, so the first one left is at work.
             use = next(

@@ -20,7 +20,7 @@ from ascendir.frontend.macros import DATA_TYPES
 from ascendir.frontend.preprocess import Preprocessed, preprocess
 from ascendir.frontend.prescan import Vocabulary
 from ascendir.frontend.settings import SourceSettings
-from ascendir.frontend.tokens import Token, spell, tokenize
+from ascendir.frontend.tokens import Token, check_nesting, spell, tokenize
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 
 _LANGUAGE = tree_sitter.Language(tree_sitter_cpp.language())
@@ -205,6 +205,7 @@ def parse_text(text: str, name: str) -> Unit:
 
 
 def _parse(path: str, preprocessed: Preprocessed) -> Unit:
+    check_nesting(preprocessed.tokens)
     standard = remove_extensions(preprocessed.tokens)
     tree = _Tree(disambiguate(standard.tokens, _api_vocabulary()), Position(path, 1, 1))
     return Unit(path, tree.root, preprocessed, standard)

@@ -205,7 +205,9 @@ class Templates:
         self._t.declarations.add_function(function, outside.name, scope)
 
     def derives(self, kind: ClassType, base: ClassType) -> bool:
+        self._t.count_step()
         return kind is base or any(self.derives(each, base) for each in self.members(kind).bases)
 
     def all_bases(self, kind: ClassType) -> list[ClassType]:
+        self._t.count_step()
         return [kind, *(each for base in self.members(kind).bases for each in self.all_bases(base))]

@@ -5,10 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ascendir.dialects.location import Position
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
+
+MAX_BRACKET_DEPTH = 256
 
 _TOKEN = re.compile(
     r"""(?P<space>(?:[ \t\r\f\v]|\\[ \t\r]*\n|//(?:\\\r?\n|[^\n])*|/\*.*?\*/)+)
     |(?P<newline>\n)
+    |(?P<open_comment>/\*)
     |(?P<string>(?:u8|[uUL])?(?:R"(?P<tag>[^ ()\\\n]*)\(.*?\)(?P=tag)"|"(?:[^"\\\n]|\\\r?.)*"))
     |(?P<character>(?:u8|[uUL])?'(?:[^'\\\n]|\\.)+')
     |(?P<name>[^\W\d]\w*)
@@ -45,7 +49,11 @@ def scan(text: str, filename: str) -> Iterator[tuple[str, str, Position]]:
     line, line_start = 1, 0
     for match in _TOKEN.finditer(text):
         piece, start = match[0], match.start()
-        yield match.lastgroup or "", piece, Position(filename, line, start - line_start + 1)
+        position = Position(filename, line, start - line_start + 1)
+        if match.lastgroup == "open_comment":
+            message = "this comment is never closed: end it with */"
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, position))
+        yield match.lastgroup or "", piece, position
         if "\n" in piece:
             line += piece.count("\n")
             line_start = start + piece.rindex("\n") + 1
@@ -80,6 +88,15 @@ def partners(words: Sequence[str]) -> dict[int, int]:
         elif opened and word == _CLOSERS[words[opened[-1]]]:
             found[opened.pop()] = index
     return found
+
+
+def check_nesting(tokens: Sequence[Token]) -> None:
+    depth = 0
+    for token in tokens:
+        depth += (token.text in _CLOSERS) - (token.text in _CLOSERS.values())
+        if depth > MAX_BRACKET_DEPTH:
+            message = f"brackets are nested more than {MAX_BRACKET_DEPTH} deep: flatten them"
+            raise FindingsError(Finding(Code.UNSUPPORTED, message, token.position))
 
 
 def split_arguments(tokens: Sequence[Token]) -> list[list[Token]]:

@@ -1,5 +1,6 @@
 """The state of one kernel's translation, and the parts that share it."""
 
+import sys
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 
@@ -27,13 +28,15 @@ from ascendir.frontend.templates import Templates
 MAX_DEPTH = 128
 """Of calls and template instantiations within each other."""
 MAX_STEPS = 1_000_000
-"""How many expressions one kernel may take to translate."""
+"""How many expressions, members and bases one kernel may take to translate."""
+_FRAMES_PER_LEVEL = 60
 
 
 class Translator:
     def __init__(
         self, unit: Unit, given: Mapping[str, int | float], tiling_key: int | None
     ) -> None:
+        sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
         self.unit, self.tiling_key = unit, tiling_key
         self.globals = Scope(names=dict(BUILTIN_TYPES))
         self.emitter = Emitter(unit.root.position)
@@ -64,12 +67,12 @@ class Translator:
         if not self.is_built_in(node):
             self.emitter.position = node.position
 
-    def count_step(self, node: Node) -> None:
+    def count_step(self, node: Node | None = None) -> None:
         self._steps += 1
         if self._steps > MAX_STEPS:
-            raise limit_reached(
-                node.position, f"the kernel takes more than {MAX_STEPS:,} steps to inline"
-            )
+            position = node.position if node else self.emitter.position
+            problem = f"the kernel takes more than {MAX_STEPS:,} steps to inline"
+            raise limit_reached(position, problem)
 
     @contextmanager
     def deeper(self, node: Node) -> Generator[None]:

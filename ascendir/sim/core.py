@@ -40,6 +40,8 @@ class Core:
         """`memories` are those in reach, by their owner. None stands for this core."""
         self.machine, self.name, self.memories = machine, name, memories
         self.is_finished = False
+        self.trips = 0
+        """Of all loops so far."""
         self._exchange, costs = exchange, machine.costs
         self._cache = ScalarCache(costs, machine.dirty_lines, machine.log)
         self._scalar = Lane(machine, Track(*name, Pipe.S), 1, self._notice_progress)

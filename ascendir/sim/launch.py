@@ -17,6 +17,8 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.sim.operations.call import Array
 
 MAX_TRIPS = 20_000_000
+MAX_WHILE_TRIPS = 500_000
+"""With those of the loops within. Only a `while` can be endless, and that shows only in time."""
 
 
 class Schedule(StrEnum):
@@ -57,8 +59,8 @@ class Launch:
     seed: int = 0
     with_data: bool = True
     with_timeline: bool = False
-    max_trips: int = MAX_TRIPS
-    """How often one loop may go round in a row."""
+    max_trips: int | None = None
+    """How often one loop may go round in a row. None stands for the two defaults above."""
 
 
 def parameters_of(function: FuncOp) -> list[Parameter]:

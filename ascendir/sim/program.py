@@ -5,6 +5,7 @@ queue is full or the scalar unit has to wait.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
@@ -18,6 +19,7 @@ from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.bookkeeping import bookkeeping_step
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.faults import Stop
+from ascendir.sim.launch import MAX_TRIPS, MAX_WHILE_TRIPS
 from ascendir.sim.operations.call import OperandError
 from ascendir.sim.results import Source
 from ascendir.sim.scalars import constant_value, scalar_function
@@ -70,10 +72,11 @@ class Compiler:
         registers: RegisterFile,
         steps: Steps,
         source_of: Callable[[Operation], Source],
-        max_trips: int,
+        max_trips: int | None,
     ) -> None:
         self._registers, self._steps, self._source_of = registers, steps, source_of
-        self._max_trips = max_trips
+        self._max_trips = max_trips or MAX_TRIPS
+        self._max_nested_trips = inf if max_trips else MAX_WHILE_TRIPS
         self._launch_values: list[tuple[int, LaunchValue]] = []
 
     def function(self, function: FuncOp) -> Compiled:
@@ -188,6 +191,7 @@ class Compiler:
             if r[stop] - r[start] > self._max_trips * r[stride]:
                 raise self._too_long(source)
             enter(r)
+            r[0].trips += max(0, -((r[start] - r[stop]) // r[stride]))
             return range(r[start], r[stop], r[stride])
 
         def loop(r: Registers) -> Iterator[None]:
@@ -217,11 +221,17 @@ class Compiler:
 
         def loop(r: Registers) -> Iterator[None]:
             enter(r)
+            last = r[0].trips + self._max_nested_trips
             for _ in range(self._max_trips + 1):
                 yield from _run(header, r)
                 if not r[condition]:
                     leave(r)
                     return
+                r[0].trips += 1
+                if r[0].trips > last:
+                    problem = f"has not ended after {MAX_WHILE_TRIPS} trips, inner loops' included"
+                    way_out = Note("if that is meant, give --max-trips, which lifts this limit")
+                    raise Stop(Code.TRIP_LIMIT, source, problem, way_out)
                 yield from _run(body, r)
             raise self._too_long(source)
 

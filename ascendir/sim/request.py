@@ -10,7 +10,7 @@ import numpy as np
 
 from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.options import DEFAULTS, BuildOptions
-from ascendir.sim.launch import MAX_TRIPS, Schedule
+from ascendir.sim.launch import Schedule
 from ascendir.sim.operations.call import Array
 
 Argument = float | np.generic | str | PathLike[str] | Array | Sequence[float] | Mapping[str, Any]
@@ -36,7 +36,7 @@ class Request:
     seed: int = 0
     data: bool = True
     timeline: bool = False
-    max_trips: int = MAX_TRIPS
+    max_trips: int | None = None
     build: BuildOptions = DEFAULTS
     source: SourceSettings = field(default_factory=SourceSettings)
     """For C++. Its entry and arguments are taken from the fields above."""

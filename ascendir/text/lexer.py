@@ -2,8 +2,11 @@
 
 import re
 
+from xdsl.utils.exceptions import ParseError
 from xdsl.utils.lexer import Span, Token
 from xdsl.utils.mlir_lexer import MLIRLexer, MLIRToken, MLIRTokenKind
+
+from ascendir.text.limits import MAX_NUMBER_LENGTH
 
 _COMMON_TOKEN = re.compile(
     r"""(?:\s|//[^\n]*+)*+
@@ -26,6 +29,13 @@ class Lexer(MLIRLexer):
     def lex(self) -> MLIRToken:
         match = _COMMON_TOKEN.match(self.input.content, self.pos)
         if match is None or match.lastindex is None:
-            return super().lex()
+            return self._lex_other()
         start, self.pos = match.span(match.lastindex)
         return Token(_KINDS[match.lastindex], Span(start, self.pos, self.input))
+
+    def _lex_other(self) -> MLIRToken:
+        token = super().lex()
+        if token.kind is MLIRTokenKind.INTEGER_LIT and token.span.len > MAX_NUMBER_LENGTH:
+            message = f"this number has more than {MAX_NUMBER_LENGTH} digits: shorten it"
+            raise ParseError(token.span, message)
+        return token

@@ -4,9 +4,10 @@ import re
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
 from difflib import get_close_matches
+from math import prod
 from typing import NoReturn, TypeVar
 
-from xdsl.dialects.builtin import FloatAttr, IntegerAttr, LocationAttr, ModuleOp
+from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, LocationAttr, ModuleOp
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError, VerifyException
@@ -18,9 +19,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.text.dialects import new_context
 from ascendir.text.floats import with_nan_payload
 from ascendir.text.lexer import Lexer
-
-MAX_NESTING = 64
-"""Regions within regions. Every pass recurses over them, and real kernels stay below ten."""
+from ascendir.text.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS, Extents
 
 _CACHED_TYPE = re.compile(r"!pto\.\w+<[^<>/]*>")
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
@@ -39,6 +38,8 @@ class KernelParser(Parser):
         self._op_starts: list[int] = []
         self._alias_starts = {match[1]: match.end() for match in _LOCATION_ALIAS.finditer(text)}
         self._early_aliases: dict[str, LocationAttr] = {}
+        self._extents = Extents()
+        self._depth = 0
         super().__init__(new_context(), "", filename)
         self._parser_state.lexer = Lexer(Input(text, filename))
 
@@ -135,7 +136,7 @@ class KernelParser(Parser):
     def parse_optional_type(self) -> TypeAttribute | None:
         match = _CACHED_TYPE.match(self._text, self.pos)
         if match is None:
-            return super().parse_optional_type()
+            return self._nested(super().parse_optional_type)
         if (known := self._types.get(match[0])) is not None:
             self._resume_from(match.end())
             return known
@@ -145,6 +146,44 @@ class KernelParser(Parser):
             self.raise_error(str(error), match.start())
         assert parsed is not None
         self._types[match[0]] = parsed
+        return parsed
+
+    def parse_optional_attribute(self) -> Attribute | None:
+        return self._nested(super().parse_optional_attribute)
+
+    def _nested(self, parse: Callable[[], _Item]) -> _Item:
+        self._depth += 1
+        try:
+            self._check_depth(self._depth, self.pos)
+            return parse()
+        finally:
+            self._depth -= 1
+
+    def _check_depth(self, depth: int, offset: int) -> None:
+        if depth > MAX_NESTING:
+            message = f"types or attributes are nested too deeply, more than {MAX_NESTING} levels"
+            self._refuse(offset, f"{message}: flatten them")
+
+    def _parse_alias_def(self) -> None:
+        """Aliases of aliases grow exponentially, and nest without any bracket."""
+        name, start = self._current_token.text, self.pos
+        super()._parse_alias_def()
+        parts, depth = self._extents.of(self.attribute_aliases[name])
+        self._check_depth(depth, start)
+        if parts > MAX_PARTS:
+            self._refuse(start, f"{name} stands for more than {MAX_PARTS:,} parts: shorten it")
+
+    def _parse_dense_literal_type(self):
+        start, shaped = self.pos, super()._parse_dense_literal_type()
+        if prod(shaped.get_shape()) > MAX_PARTS:
+            message = f"this constant has more than {MAX_PARTS:,} elements: pass it in a buffer"
+            self._refuse(start, message)
+        return shaped
+
+    def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
+        start, parsed = self.pos, super()._parse_optional_integer_or_float_type()
+        if isinstance(parsed, IntegerType) and not 0 < parsed.bitwidth <= MAX_INTEGER_BITS:
+            self._refuse(start, f"an integer has 1 to {MAX_INTEGER_BITS} bits: change this type")
         return parsed
 
     def parse_comma_separated_list(
@@ -157,8 +196,10 @@ class KernelParser(Parser):
         return super().parse_comma_separated_list(delimiter, parse, context_msg)
 
     def parse_optional_builtin_int_or_float_attr(self) -> IntegerAttr | FloatAttr | None:
-        literal = self._current_token.text
+        start, literal = self.pos, self._current_token.text
         number = super().parse_optional_builtin_int_or_float_attr()
+        if isinstance(number, FloatAttr) and number.type.bitwidth > 64:
+            self._refuse(start, f"a constant cannot be of type {number.type}: use f64 or less")
         if isinstance(number, FloatAttr) and literal.startswith("0x"):
             return with_nan_payload(number, literal)
         return number

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.builtin import ModuleOp, ShapedType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator, NoTerminator
@@ -38,10 +38,27 @@ def _verify_op(op: Operation) -> None:
         terminated = block.last_op is not None and block.last_op.has_trait(IsTerminator)
         if not terminated and not op.has_trait(NoTerminator):
             raise _refusal(op, "its body must end with a terminator, such as `return`")
+    if problem := _overlooked(op):
+        raise _refusal(op, problem)
     try:
         op.verify_()
     except (DiagnosticException, ValueError) as error:
         raise _refusal(op, " ".join(str(error).split())) from None
+
+
+def _overlooked(op: Operation) -> str | None:
+    """What xdsl's verifiers let through, or crash on. By name, so that no dialect is imported."""
+    if op.name == "scf.if":
+        for region in op.regions:
+            end = region.first_block.last_op if region.first_block else None
+            if (end.operand_types if end else ()) != op.result_types:
+                return "each branch must yield one value of the right type for each result"
+    elif op.name in ("memref.load", "memref.store"):
+        memory, *indices = op.operands[op.name == "memref.store" :] or [None]
+        shaped = memory.type if memory else None
+        if isinstance(shaped, ShapedType) and shaped.get_num_dims() != len(indices):
+            return f"give one index for each dimension of {shaped}"
+    return None
 
 
 def _verify_dominance(parent: Operation, visible: set[SSAValue]) -> None:

@@ -11,6 +11,7 @@ from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.polynomial import ONE, ZERO, Bound, Kind, Poly, is_non_negative
 
 _MAX_TERMS = 64
+_MAX_DEGREE = 16
 _BITWISE = {"andi": int.__and__, "ori": int.__or__, "xori": int.__xor__}
 
 
@@ -68,6 +69,8 @@ class Arithmetic:
         name = op.name.removeprefix("arith.")
         value = self._logic(name, *args) if width == 1 else self._binary(name, *args, width=width)
         if value is None or len(value.terms) > _MAX_TERMS:
+            return None
+        if any(len(monomial) > _MAX_DEGREE for monomial, _ in value.terms):
             return None
         return self._wrapped(value, width) if width < 32 or not value.terms else value
 

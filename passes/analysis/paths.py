@@ -54,6 +54,10 @@ MAX_STATES = 512
 """How many it may have at all."""
 _STEPS, _STEPS_PER_GAP = 6_000, 20
 """How many values one exploration may work out."""
+_NODES, _NODES_PER_GAP = 4_000, 10
+"""How large its graph may get. Every later proof walks it, many times over."""
+_ROUGH_STATES, _ROUGH_ALLOWANCE = 2, 4
+"""The last attempt drops ranges almost at once, and may have this many times the nodes."""
 _RUN_LENGTH = 48
 
 Raised = frozenset[FlagName]
@@ -65,6 +69,10 @@ class _Run(NamedTuple):
     steps: list[Step]
     flags: list[FlagStep]
     end: Gap
+
+
+class _OutOfNodes(OutOfSteps):
+    """The graph has outgrown the kernel."""
 
 
 def explore(kernel: Kernel, aliases: Aliases) -> Graph:
@@ -79,7 +87,7 @@ def explore(kernel: Kernel, aliases: Aliases) -> Graph:
     except OutOfSteps:
         pass
     try:
-        coarse = _Explorer(kernel, aliases, is_coarse=True).graph()
+        coarse = _coarse_graph(kernel, aliases)
     except (FindingsError, OutOfSteps):
         if isinstance(exact, Graph):
             return exact
@@ -90,14 +98,25 @@ def explore(kernel: Kernel, aliases: Aliases) -> Graph:
     return coarse
 
 
+def _coarse_graph(kernel: Kernel, aliases: Aliases) -> Graph:
+    try:
+        return _Explorer(kernel, aliases, is_coarse=True).graph()
+    except _OutOfNodes:
+        return _Explorer(kernel, aliases, is_coarse=True, is_rough=True).graph()
+
+
 def _holds_sync(branch: Branch) -> bool:
     inner = (each for block in branch.blocks for each in block.walk())
     return any(isinstance(each, Flag | QueueCall | Barrier) for each in inner)
 
 
 class _Explorer:
-    def __init__(self, kernel: Kernel, aliases: Aliases, *, is_coarse: bool) -> None:
-        self._kernel = kernel
+    def __init__(
+        self, kernel: Kernel, aliases: Aliases, *, is_coarse: bool, is_rough: bool = False
+    ) -> None:
+        self._kernel, self._exact_states = kernel, _ROUGH_STATES if is_rough else EXACT_STATES
+        self._max_nodes = _NODES + _NODES_PER_GAP * kernel.body.gaps[-1].position
+        self._max_nodes *= _ROUGH_ALLOWANCE if is_rough else 1
         self._relevance = relevance = Relevance(kernel, is_coarse=is_coarse)
         steps = _STEPS + _STEPS_PER_GAP * kernel.body.gaps[-1].position
         self._resolver = Resolver(kernel.algebra, relevance, steps)
@@ -124,6 +143,8 @@ class _Explorer:
     def graph(self) -> Graph:
         self._reach(None, self._kernel.body.gaps[0], Facts(), frozenset())
         while self._unexplored:
+            if len(self._graph.nodes) > self._max_nodes:
+                raise _OutOfNodes
             node, run, facts = self._unexplored.popleft()
             raised = _after(node, run.flags)
             if raised is not None:
@@ -134,7 +155,7 @@ class _Explorer:
     def _reach(self, edge: Edge | None, gap: Gap, facts: Facts, raised: Raised) -> None:
         facts = self._relevance.trim(facts, gap)
         node = self._nodes.get((gap, facts.key, raised))
-        if node is None and facts.ranges and self._states[gap] >= EXACT_STATES:
+        if node is None and facts.ranges and self._states[gap] >= self._exact_states:
             self._graph.blurred_at = self._graph.blurred_at or gap
             facts = replace(facts, ranges={})
             node = self._nodes.get((gap, facts.key, raised))

@@ -6,7 +6,12 @@ from xdsl.dialects.builtin import ModuleOp, SymbolRefAttr
 from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation
 
+from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.lowering.errors import unsupported
+
+MAX_CALL_DEPTH = 128
+"""Of calls and the regions around them. Every pass recurses over these once they are inlined."""
+MAX_INLINED_OPS = 1_000_000
 
 
 def nested_ops(op: Operation) -> list[Operation]:
@@ -45,6 +50,19 @@ def _callbacks(op: Operation) -> dict[str, CallOp]:
     return calls
 
 
+def _depth_of(op: Operation | None) -> int:
+    """How many regions of its function surround it, the body included."""
+    depth = 0
+    while op is not None and not isinstance(op, FuncOp):
+        op, depth = op.parent_op(), depth + 1
+    return depth
+
+
+def _too_deep(call: CallOp) -> FindingsError:
+    problem = f"calls and the regions around them nest more than {MAX_CALL_DEPTH} deep"
+    return unsupported(call, problem, "flatten them")
+
+
 def _functions(module: ModuleOp) -> Iterator[FuncOp]:
     for op in module.ops:
         if isinstance(op, ModuleOp):
@@ -68,6 +86,8 @@ class CallGraph:
             op: calls for ops in self._ops.values() for op in ops if (calls := _callbacks(op))
         }
         self._reached: dict[FuncOp, dict[FuncOp, None]] = {}
+        self._inlined: dict[FuncOp, tuple[int, int]] = {}
+        """The ops of each function and their depth, with its calls inlined."""
         for function in self._ops:
             self._visit(function, ())
         called = set(self.callees.values())
@@ -119,7 +139,24 @@ class CallGraph:
                 raise unsupported(
                     call, f"a recursive call cannot be inlined: {path}", "write it as a loop"
                 )
+            if len(active) > MAX_CALL_DEPTH:
+                raise _too_deep(call)
             self.callees[call] = callee
             reached |= self._visit(callee, active)
         self._reached[function] = reached
+        self._measure(function)
         return reached
+
+    def _measure(self, function: FuncOp) -> None:
+        ops = self._ops[function]
+        size, depth = len(ops), max((_depth_of(op) for op in ops if op.regions), default=0)
+        for call in self.calls_in(function):
+            inner_size, inner_depth = self._inlined[self.callees[call]]
+            size += inner_size
+            depth = max(depth, at_call := _depth_of(call) + inner_depth)
+            if at_call > MAX_CALL_DEPTH:
+                raise _too_deep(call)
+            if size > MAX_INLINED_OPS:
+                problem = f"inlining this call gives more than {MAX_INLINED_OPS:,} ops"
+                raise unsupported(call, problem, "write repeated calls as a loop")
+        self._inlined[function] = size, depth

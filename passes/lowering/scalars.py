@@ -58,6 +58,9 @@ class Scalars:
     def value(self, index: Index, as_type: IntegerType | IndexType) -> SSAValue:
         builder = self._builder
         if isinstance(index, int):
+            if not -(1 << 63) <= index < 1 << 64:
+                problem = f"a size or an address here comes to {index}, which is beyond 64 bits"
+                raise builder.unsupported(problem, "check the op's shapes, counts and offsets")
             constant = builder.shared(
                 (index, as_type), lambda: arith.ConstantOp(IntegerAttr(index, as_type))
             )
