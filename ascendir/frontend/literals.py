@@ -35,8 +35,6 @@ def number_literal(node: Node) -> Scalar:
     if match := _INTEGER.fullmatch(text):
         sign, digits, suffix = match.groups()
         is_octal = len(digits) > 1 and digits.isdigit() and digits[0] == "0"
-        if is_octal and not set(digits).isdisjoint("89"):
-            raise Unsupported(node.position, f"{node.text} is no octal number", "drop the first 0")
         value = int(digits, 8 if is_octal else 0)
         signs = [False] if "u" in suffix else [True] if digits[0] != "0" else [True, False]
         kinds = [

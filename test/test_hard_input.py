@@ -1,0 +1,170 @@
+"""Input past a limit, oddly saved files, interruptions, and each crash that fuzzing has shown."""
+
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from fuzz import Fuzzer
+
+from ascendir.cli.opt import main as opt
+from ascendir.cli.run import main as run
+from ascendir.passes.analysis import paths
+
+ROOT = Path(__file__).parents[1]
+EXAMPLE = ROOT / "examples/double_buffer.pto"
+
+
+def ir(body, before=""):
+    return f"{before}\nfunc.func @k(%n: index, %b: i1) {{\n{body}\nreturn\n}}\n"
+
+
+def cpp(body, before=""):
+    return f"{before}\n__global__ __aicore__ void k(GM_ADDR y, int n) {{\n{body}\n}}\n"
+
+
+def chain(first, step, count):
+    return "\n".join([first, *(step.format(i=i, j=i + 1) for i in range(count))])
+
+
+def calls(depth, times):
+    call = "func.call @f{i}() : () -> ()\n"
+    step = "func.func private @f{j}() {{\n" + call * times + "return }}"
+    return ir(call.format(i=depth), chain("func.func private @f0() { return }", step, depth))
+
+
+def call(command, folder, data, *flags):
+    is_source = b"__global__" in data.replace(b"\0", b"")
+    path = folder / ("k.cpp" if is_source else "k.mlir")
+    path.write_bytes(data)
+    result = CliRunner().invoke(command, [*flags, str(path)])
+    return result.exit_code, result.stderr.replace(str(path), "FILE")
+
+
+STORE = "func.func @k(%y: memref<?xi32>, %v: i32) { memref.store %v, %y[] : memref<?xi32> return }"
+HUGE_COPY = """AscendC::TPipe p; AscendC::TBuf<AscendC::TPosition::VECCALC> b; p.InitBuffer(b, 64);
+AscendC::GlobalTensor<float> g; g.SetGlobalBuffer((__gm__ float *)y);
+AscendC::DataCopy(g[9223372036854775807], b.Get<float>(), 8);"""
+REFUSALS = {
+    "nested too deeply": ir("", chain("!t0 = i32", "!t{j} = tuple<!t{i}>", 99)),
+    "64 levels": ir("", "#a = " + "[" * 99 + "]" * 99),
+    "1,048,576 parts": ir("", chain("#a0 = [1]", "#a{j} = [#a{i}, #a{i}]", 40)),
+    "1,048,576 elements": ir("%d = arith.constant dense<1> : vector<99999999999xi32>"),
+    "4096 bits": ir("%d = arith.constant 1 : i99999999999"),
+    "1000 digits": ir(f"%d = arith.constant 0x{'F' * 5000} : index"),
+    "of type f80": ir("%d = arith.constant 1.0 : f80"),
+    "1,000,000 ops": calls(40, 2),
+    "128 deep": calls(130, 1),
+    "each branch must yield": ir("%r = scf.if %b -> index {} else { scf.yield %n : index }"),
+    "one index for each dimension": STORE,
+    "256 deep": cpp("", "namespace a {" * 300 + "}" * 300),
+    "'D' expands": cpp(f"int {'D(' * 40}a{')' * 40};", "#define C(a) a##a\n#define D(a) C(a)"),
+    "16,384 elements": cpp("int a[1000][1000][1000] = {};"),
+    "too long to follow": cpp("int a[1L << 40];"),
+    "takes one index": cpp("int a[2]; n = a[];"),
+    "more than 1000 digits": cpp(f"n = {'9' * 5000};"),
+    "never closed": cpp("/* " * 9),
+    "beyond 64 bits": cpp(HUGE_COPY),
+    "CR alone": cpp("").replace("\n", "\r"),
+    "end in CR": ir("// note").replace("\n", "\r"),
+}
+
+
+@pytest.mark.parametrize("problem", REFUSALS)
+def test_refused_at_a_position(tmp_path, problem):
+    status, errors = call(opt, tmp_path, REFUSALS[problem].encode(), "--auto-sync")
+    assert status == 2 and errors.startswith("FILE:") and problem in errors
+
+
+def test_the_deepest_calls_allowed_are_proved(tmp_path):
+    assert call(opt, tmp_path, calls(127, 1).encode(), "--auto-sync") == (0, "")
+
+
+def test_repeated_squaring_is_proved(tmp_path):
+    body = chain("%v0 = arith.muli %n, %n : index", "%v{j} = arith.muli %v{i}, %v{i} : index", 60)
+    assert call(opt, tmp_path, ir(body).encode(), "--auto-sync") == (0, "")
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("ascendir.text.reader.MAX_FILE_BYTES", 1 << 20)
+    status, errors = call(opt, tmp_path, b" " * (2 << 20))
+    assert status == 2 and "larger than 1 MiB" in errors
+
+
+def test_paths_past_the_budget_are_not_proved(tmp_path, monkeypatch):
+    monkeypatch.setattr(paths, "_NODES", 0)
+    monkeypatch.setattr(paths, "_NODES_PER_GAP", 0)
+    status, errors = call(opt, tmp_path, EXAMPLE.read_bytes(), "--auto-sync")
+    assert status == 2 and "[not-proved]" in errors
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("kernel", [ir, cpp])
+def test_another_encoding_is_named_as_the_cause(tmp_path, kernel, encoding):
+    status, errors = call(opt, tmp_path, kernel("// 一个").encode(encoding))
+    assert status == 2 and "not UTF-8" in errors
+
+
+def saved_on_windows(text):
+    return ("\ufeff" + text.replace("\n", " // 注释\r\n").replace("  ", "\t")).encode()
+
+
+def test_a_kernel_and_a_launch_saved_on_windows_run_alike(tmp_path):
+    launch, folder = EXAMPLE.with_suffix(".toml"), tmp_path / "my 算子"
+    folder.mkdir()
+    (folder / "a b.pto").write_bytes(saved_on_windows(EXAMPLE.read_text()))
+    (folder / "a b.toml").write_bytes(saved_on_windows(launch.read_text()).replace(b"//", b"#"))
+    outputs = []
+    for kernel, settings in ((EXAMPLE, launch), (folder / "a b.pto", folder / "a b.toml")):
+        synced = CliRunner().invoke(opt, ["--auto-sync", str(kernel)]).stdout
+        result = CliRunner().invoke(run, ["--launch", str(settings)], input=synced)
+        outputs.append((result.exit_code, synced, result.stdout))
+    assert outputs[0] == outputs[1] and outputs[0][0] == 0
+
+
+def test_a_source_and_a_header_saved_on_windows_are_read(tmp_path):
+    (tmp_path / "a b.h").write_bytes(saved_on_windows("#pragma once\n#define  N  4\n"))
+    source = saved_on_windows(cpp("  static_assert(N == 4); n = N;", '#include "a b.h"'))
+    assert call(opt, tmp_path, source, "--verify-sync")[0] == 0
+
+
+def test_an_endless_loop_is_named_and_not_the_loop_within(tmp_path):
+    source = cpp("while (n > 0) {\nfor (int i = 0; i < n; i++) {}\n}")
+    source = source.encode()
+    status, errors = call(run, tmp_path, source, "--arg=n=10000")
+    assert status == 2 and errors.startswith("FILE:3:") and "[trip-limit]" in errors
+
+
+def test_ctrl_c_during_the_imports_is_quiet(tmp_path):
+    (tmp_path / "click.py").write_text("import signal\nsignal.raise_signal(signal.SIGINT)\n")
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from ascendir.cli.start import opt; opt()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
+
+
+def test_ctrl_c_does_not_wait_for_a_batch(tmp_path):
+    for name in "abc":
+        os.mkfifo(tmp_path / name)
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "from ascendir.cli.start import opt; opt()"
+    )
+    command = [sys.executable, "-c", script, "-j2", *"abc", "--output-dir=out"]
+    process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE)
+    with open(tmp_path / "a", "w"), open(tmp_path / "b", "w"):
+        process.send_signal(signal.SIGINT)
+        _, errors = process.communicate(timeout=60)
+    assert (process.returncode, errors) == (130, b"") and not (tmp_path / "out").exists()
+
+
+def test_mutated_kernels_neither_crash_nor_hang(tmp_path):
+    outcomes = list(Fuzzer([ROOT / "examples", ROOT / "test"], tmp_path).outcomes(0, range(150)))
+    assert [each for each in outcomes if each.failure] == []
+    assert {each.language for each in outcomes} == {"pto", "ascendc", "aicore", "C++"}
+    assert any(each.status == 0 for each in outcomes)
