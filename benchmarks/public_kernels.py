@@ -91,7 +91,8 @@ def call(command: str, arguments: list[str], folder: Path, timeout: float) -> Ou
     return Outcome(done.returncode, done.stdout, time.perf_counter() - start)
 
 
-def _verdict(outcome: Outcome) -> tuple[str, str]:
+def verdict_of(outcome: Outcome) -> tuple[str, str]:
+    """One word, and the codes or the error behind it."""
     if outcome.status == 0:
         warnings = outcome.codes("warning")
         return "warning" if warnings else "clean", warnings
@@ -123,7 +124,7 @@ def main(checkouts: Path, filters: tuple[str, ...], outputs: Path | None, timeou
         kernel.unpack(checkouts)
         arguments = ["--verify-sync", kernel.path, *kernel.flags()]
         outcome = call("ascend-opt", arguments, checkouts, timeout)
-        verdict, detail = _verdict(outcome)
+        verdict, detail = verdict_of(outcome)
         verdicts[verdict] += 1
         times.append(outcome.seconds)
         click.echo(f"{name[:28]:29}{outcome.seconds:6.2f} s  {verdict:11}{detail}".rstrip())

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import click
 import numpy as np
-from public_kernels import Outcome, PublicKernel, call, public_kernels
+from public_kernels import PublicKernel, call, public_kernels, verdict_of
 from public_launches import LAUNCHES, Array, Launch
+
+_RESULTS = {"clean": "match", "warning": "match", "fault": "fault", "no verdict": "no run"}
 
 
 def _unlike(expected: Array) -> Array:
@@ -37,14 +39,6 @@ def _arguments(kernel: PublicKernel, launch: Launch, folder: Path) -> list[str]:
     for name, array in launch.expect.items():
         arguments.append(f"--expect={name}={saved(f'{name}_expected', array)}")
     return arguments
-
-
-def _result(outcome: Outcome) -> tuple[str, str]:
-    if outcome.status == 0:
-        return "match", outcome.codes("warning")
-    if outcome.status == 1 and (faults := outcome.codes("error")):
-        return "fault", faults
-    return "no run", outcome.first_error()
 
 
 @click.command()
@@ -91,7 +85,8 @@ def main(
             outcome = call("ascend-run", arguments, checkouts, timeout)
             log = f"$ ascend-run {shlex.join(arguments)}\n{outcome.output}"
             (folder / "output.txt").write_text(log, "utf-8")
-        result, detail = _result(outcome)
+        verdict, detail = verdict_of(outcome)
+        result = _RESULTS[verdict]
         results[result] += 1
         click.echo(f"{name:29}{outcome.seconds:6.2f} s  {result:8}{detail}".rstrip())
     if not results:

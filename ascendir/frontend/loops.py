@@ -15,15 +15,15 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Region, SSAValue
 
-from ascendir.frontend.arithmetic import common
 from ascendir.frontend.calls import Breakable
-from ascendir.frontend.ctypes import AUTO, BOOL, LONG, ArrayType, CType, IntType
+from ascendir.frontend.counting import count_of, final_value
+from ascendir.frontend.ctypes import AUTO, BOOL, LONG, ArrayType, CType
 from ascendir.frontend.declarations import name_in
 from ascendir.frontend.emitter import FALSE, TRUE, Draft, is_same
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Address, Place, Scalar, Slot, Stored
+from ascendir.frontend.values import Address, Place, Scalar, Slot
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -37,7 +37,6 @@ _SETS_UP = (
     "ascendc.pipe.release_event_id",
 )
 """A loop of these is unrolled, so that addresses and ids stay known."""
-_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 
 
 @dataclass
@@ -55,15 +54,6 @@ class _Loop(NamedTuple):
     update: Callable[[], object]
     left: Slot
     lessons: _Lessons
-
-
-class _Count(NamedTuple):
-    variable: Slot
-    start: Scalar
-    stop: Scalar
-    step: Scalar
-    is_down: bool
-    reads: set[Slot]
 
 
 class Loops:
@@ -255,7 +245,7 @@ class Loops:
     def _counted(self, node: Node, scope: Scope, loop: _Loop) -> bool:
         emitter, arithmetic = self._emitter, self._arithmetic
         with emitter.draft() as bounds:
-            count = self._count(node, scope) if loop.lessons.counts else None
+            count = count_of(self._t, node, scope) if loop.lessons.counts else None
         is_pure = not bounds.after and all(
             op.name.startswith("arith.") or op.name.endswith(("_idx", "_num"))
             for op in bounds.block.walk()
@@ -290,123 +280,8 @@ class Loops:
         made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))
         if variable not in scope.names.values():
-            emitter.write(variable, self._final_value(count))
+            emitter.write(variable, final_value(self._t, count))
         return True
-
-    def _final_value(self, count: _Count) -> Stored:
-        binary, start, step = self._arithmetic.binary, count.start, count.step
-        span = binary("+", binary("-", count.stop, start), binary("-", step, Scalar(LONG, 1)))
-
-        def end() -> Scalar:
-            return binary("+", start, binary("*", binary("/", span, step), step))
-
-        # A step that is not known may be zero where there is no trip.
-        early = end() if step.is_constant else None
-        last = self._t.places.scalar(
-            self._t.expressions.choose(
-                binary("<", start, count.stop), lambda: early or end(), lambda: start
-            )
-        )
-        return self._arithmetic.convert(
-            self._arithmetic.negate(last) if count.is_down else last, count.variable.type
-        )
-
-    def _count(self, node: Node, scope: Scope) -> _Count | None:
-        """`i < stop; i += step` and its kin. Counting down is counting its negative up."""
-        t, arithmetic, test, update = (
-            self._t,
-            self._arithmetic,
-            node.field("condition"),
-            node.field("update"),
-        )
-        if (
-            test is None
-            or update is None
-            or test.kind != "binary_expression"
-            or test.operator not in _MIRRORED
-        ):
-            return None
-        name = update.field("argument") or update.field("left")
-        if (
-            name is None
-            or update.kind not in ("update_expression", "assignment_expression")
-            or update.operator not in ("++", "--", "+=", "-=")
-        ):
-            return None
-        sides = [test["left"].text.strip("( )"), test["right"].text.strip("( )")]
-        if sides.count(name.text) != 1 or not isinstance(variable := scope.lookup(name.text), Slot):
-            return None
-        symbol, limit = (
-            (test.operator, test["right"])
-            if sides[0] == name.text
-            else (_MIRRORED[test.operator], test["left"])
-        )
-        outer_reads, self._emitter.reads = self._emitter.reads, set[Slot]()
-        stop = t.expressions.value(limit, scope)
-        step = (
-            t.expressions.value(update["right"], scope)
-            if update.field("right")
-            else Scalar(LONG, 1)
-        )
-        reads, self._emitter.reads = self._emitter.reads, outer_reads
-        if outer_reads is not None:
-            outer_reads |= reads
-        kind, is_down = variable.type, update.operator[0] == "-"
-        if (
-            not (
-                isinstance(kind, IntType) and isinstance(stop, Scalar) and isinstance(step, Scalar)
-            )
-            or variable in reads
-        ):
-            return None
-        if not (isinstance(stop.type, IntType) and isinstance(step.type, IntType)) or is_down != (
-            symbol[0] == ">"
-        ):
-            return None
-        start, compared = t.places.scalar(variable), common(kind, stop.type)
-        if not _cannot_wrap(kind, compared, start, stop, step, symbol):
-            return None
-        start, stop, step = (
-            arithmetic.convert(each, LONG)
-            for each in (
-                arithmetic.convert(start, compared),
-                arithmetic.convert(stop, compared),
-                step,
-            )
-        )
-        start, stop = (arithmetic.negate(each) if is_down else each for each in (start, stop))
-        return _Count(
-            variable,
-            start,
-            arithmetic.binary("+", stop, Scalar(LONG, len(symbol) - 1)),
-            step,
-            is_down,
-            reads,
-        )
-
-
-def _cannot_wrap(
-    kind: IntType, compared: CType, start: Scalar, stop: Scalar, step: Scalar, symbol: str
-) -> bool:
-    """Rules out the counts that C++ wraps in earnest: narrow ones, and unsigned ones past zero."""
-    if isinstance(step.value, int) and step.value <= 0:
-        return False
-    is_unsigned = isinstance(compared, IntType) and not compared.is_signed
-    if (
-        symbol[0] == ">"
-        and (is_unsigned or not kind.is_signed)
-        and (symbol, step.value) != (">", 1)
-    ):
-        return False
-    if is_unsigned and isinstance(start.value, int) and start.value < 0:
-        return False
-    if kind.width >= 32:
-        return True
-    if isinstance(stop.value, int) and isinstance(step.value, int):
-        overshoot = step.value - (len(symbol) == 1)
-        last = stop.value + (overshoot if symbol[0] == "<" else -overshoot)
-        return kind.wrap(last) == last
-    return stop.type == kind and len(symbol) == 1 and step.value == 1
 
 
 def _declares(condition: Node) -> bool:

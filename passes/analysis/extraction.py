@@ -17,6 +17,7 @@ from ascendir.passes.analysis.arithmetic import Arithmetic, width_of
 from ascendir.passes.analysis.footprint import Window
 from ascendir.passes.analysis.induction import increments
 from ascendir.passes.analysis.polynomial import ZERO, Atom, Bound, Kind, Poly, is_non_negative
+from ascendir.passes.analysis.requirements import unmet
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,
@@ -34,7 +35,6 @@ from ascendir.passes.analysis.tree import (
     QueueCall,
     Statement,
     Touch,
-    Unmet,
 )
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 
@@ -193,7 +193,7 @@ class _Extractor:
             case aicore.QueueOp():
                 return self._queue_call(op, depth)
             case aicore.RequireOp():
-                return _unmet(op, self._values[op.value], self._values[op.limit], block)
+                return unmet(op, self._values[op.value], self._values[op.limit], block)
             case aicore.AllocateOp():
                 self._values[op.result] = self._allocation(op, depth)
             case aicore.SealedOp():
@@ -372,31 +372,6 @@ class _Extractor:
         self._values[result] = atom.poly
         self._sources[atom] = [last, without_trips]
         loop.results.append(Carried(atom, without_trips, last))
-
-
-def _unmet(op: Operation, value: Poly, limit: Poly, block: Block) -> Unmet | None:
-    excess = value - limit
-    if is_non_negative(excess - 1):
-        numbers = (
-            each.constant if each.constant is not None else "some" for each in (value, limit)
-        )
-        return Unmet(op, *numbers)
-    # Loops with constant bounds and no branch in between reach the extremes of their counters.
-    reached: set[Atom] = set()
-    while block.parent and not isinstance(block.parent, Branch):
-        if isinstance(block.parent, Loop) and [
-            b for b, _ in block.parent.counter.upper if not b.terms
-        ]:
-            reached.add(block.parent.counter)
-        block = block.parent.block
-    is_linear = all(len(atoms) == 1 and atoms[0] in reached for atoms, _ in excess.terms)
-    if not (is_linear and excess.terms and excess.interval()[1] > 0):
-        return None
-    worst = {
-        atoms[0]: Poly.of(int(atoms[0].interval[factor > 0])) for atoms, factor in excess.terms
-    }
-    value, limit = (each.substitute(lambda atom: worst.get(atom, ZERO)) for each in (value, limit))
-    return Unmet(op, value.offset, limit.offset)
 
 
 def _append(block: Block, statement: Statement | None) -> None:
