@@ -68,8 +68,9 @@ def count_of(t: Translator, node: Node, scope: Scope) -> Count | None:
     kind, is_down = variable.type, update.operator[0] == "-"
     if not (isinstance(kind, IntType) and isinstance(stop, Scalar) and isinstance(step, Scalar)):
         return None
-    are_integers = isinstance(stop.type, IntType) and isinstance(step.type, IntType)
-    if not are_integers or is_down != (symbol[0] == ">"):
+    if not (isinstance(stop.type, IntType) and isinstance(step.type, IntType)):
+        return None
+    if is_down != (symbol[0] == ">"):
         return None
     start, compared = t.places.scalar(variable), common(kind, stop.type)
     if not _cannot_wrap(kind, compared, start, stop, step, symbol):

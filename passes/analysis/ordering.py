@@ -20,7 +20,7 @@ taking one flag away means repeating only the few walks that used it.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -79,7 +79,7 @@ class Obligation(NamedTuple):
 
 
 class Trail(NamedTuple):
-    """The edges from a node onwards."""
+    """The edges from a node onwards, as far as they are choices."""
 
     edge: Edge
     rest: Trail | None
@@ -142,6 +142,7 @@ class Prover:
             if isinstance(op, Sync):
                 self.ops_of[op.owner].append(op)
         self._unmet = _unmet_after(graph, self._steps)
+        self._only_sources = _only_sources(graph)
         starts: defaultdict[Site, list[Start]] = defaultdict(list)
         for node in graph.nodes:
             unmet = _union([self._unmet[edge.source] for edge in node.edges])
@@ -172,6 +173,10 @@ class Prover:
         while queue:
             walker = heappop(queue)[1]
             sought, observers = self._cross(walker, site, races, chains)
+            while sought and (source := self._only_sources.get(walker.node)):
+                walker.node, walker.step = source, len(self._steps[source].steps)
+                walker.sought, walker.observers = sought & self._unmet[source][site.pipe], observers
+                sought, observers = self._cross(walker, site, races, chains)
             for edge in walker.node.edges if sought else ():
                 if not (left := sought & self._unmet[edge.source][site.pipe]):
                     continue
@@ -257,6 +262,13 @@ def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
         return [Sync(_SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
     awaited = others if lock.waits else []
     return [Sync(_WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
+
+
+def _only_sources(graph: Graph) -> dict[Node, Node]:
+    """The links at which paths neither part nor meet, so that a walk need not keep track."""
+    ways_on = Counter(edge.source for node in graph.nodes for edge in node.edges)
+    links = ((node, node.edges[0]) for node in graph.nodes if len(node.edges) == 1)
+    return {node: e.source for node, e in links if e.turn is None and ways_on[e.source] == 1}
 
 
 def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:
