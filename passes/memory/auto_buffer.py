@@ -1,24 +1,28 @@
 """`--auto-buffer`: moves tiles apart and gives them slots, so that the pipes overlap."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.module import graphs_of
 from ascendir.passes.analysis.tree import Barrier, Flag
 from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.build import build
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.lowering import chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.memory.explanation import beyond_limits, explain
 from ascendir.passes.memory.movable import exposed_spaces, lower_marked, movable_tiles
 from ascendir.passes.memory.moving import move
 from ascendir.passes.memory.placement import place_tiles
-from ascendir.passes.memory.replanning import Plan, Surroundings, plan_memory, reserved_bytes
+from ascendir.passes.memory.replanning import Plan, Surroundings, plan_memory
 from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.authored import has_broken_flags
 from ascendir.passes.sync.auto_sync import synchronize
 from ascendir.passes.sync.resync import strip_sync
 
@@ -34,23 +38,45 @@ class AutoBufferPass(KernelPass, BuildOptions):
             from ascendir.passes.memory.queue_advice import advise
 
             return advise(module, self)
+        self._place(module)
+        original = module.clone()
+        try:
+            findings, has_moved = self._replan(module)
+        except FindingsError as error:
+            if any(finding.code is Code.INTERNAL for finding in error.findings):
+                raise
+            # A fault of the kernel's own is reported from here, at the author's addresses.
+            synchronize(original.clone(), self)
+            findings, has_moved = [_given_up(module, error)], False
+        if not has_moved and not module.is_structurally_equivalent(original):
+            _restore(module, original)
+        return findings
+
+    def _replan(self, module: ModuleOp) -> tuple[list[Finding], bool]:
         plans = self.plans(module)
+        if _has_sync(plans) and any(map(has_broken_flags, build(module, self).analyses)):
+            # The paths end at such a fault, and so hide the readers behind it.
+            strip_sync(module, self)
+            plans = self.plans(module)
         findings = [finding for plan in plans for finding in beyond_limits(plan)]
         findings += map(explain, plans) if self.explain else ()
         if places := [place for plan in plans for place in plan.places]:
             move(places)
             # Old sync is judged at the new addresses: an order between cores may have rested on
             # two tiles sharing their bytes.
-            statements = (each for plan in plans for each in plan.graph.kernel.body.walk())
-            if any(isinstance(each, Flag | Barrier) for each in statements):
+            if _has_sync(plans):
                 strip_sync(module, self)
             findings += synchronize(module, self)
-        return findings
+        return findings, bool(places)
 
-    def plans(self, module: ModuleOp) -> list[Plan]:
+    def _place(self, module: ModuleOp) -> tuple[Chip, dict[Space, int]]:
         chip = chip_of(module, self.target)
         limits = memory_limits(self.memory_limit, chip)
         place_tiles(module, chip, limits)
+        return chip, limits
+
+    def plans(self, module: ModuleOp) -> list[Plan]:
+        chip, limits = self._place(module)
         tiles, calls = movable_tiles(module, chip), CallGraph(module)
         lowered = lower_marked(module, tiles, chip, self)
         within = Surroundings(tiles, lowered.origins, exposed_spaces(lowered, chip), limits)
@@ -58,8 +84,28 @@ class AutoBufferPass(KernelPass, BuildOptions):
         for graph, _ in graphs_of(lowered, self.may_alias):
             source = lowered.origins[graph.kernel.function].op
             assert isinstance(source, FuncOp)
-            plans.append(plan_memory(graph, [*reserved_bytes(calls.reachable_ops(source))], within))
+            plans.append(plan_memory(graph, calls.reachable_ops(source), within))
         return plans
+
+
+def _has_sync(plans: Sequence[Plan]) -> bool:
+    statements = (each for plan in plans for each in plan.graph.kernel.body.walk())
+    return any(isinstance(each, Flag | Barrier) for each in statements)
+
+
+def _restore(module: ModuleOp, original: ModuleOp) -> None:
+    module.body.detach_block(0)
+    original.body.move_blocks(module.body)
+
+
+def _given_up(module: ModuleOp, error: FindingsError) -> Finding:
+    cause = max(error.findings, key=lambda finding: finding.status)
+    message = "the tiles stay where they are, since no sync was found for a faster layout"
+    notes = (
+        Note(f"with that layout: {cause.message}", cause.position),
+        Note("--auto-sync handles the kernel as it is; a --memory-limit gives fewer slots"),
+    )
+    return Finding(Code.BUFFERING, message, position_of(module), notes, Severity.WARNING)
 
 
 def memory_limits(texts: tuple[str, ...], chip: Chip) -> dict[Space, int]:

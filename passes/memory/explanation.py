@@ -5,7 +5,6 @@ from enum import StrEnum
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACE_NAMES
-from ascendir.dialects.target import Space
 from ascendir.passes.analysis.wording import line_of
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.memory.movable import Tile
@@ -24,6 +23,8 @@ class Obstacle(StrEnum):
     """Why a tile that passes between pipes has no further slot."""
 
     FIXED = "may hold data from before the kernel, or shares data with a tile that cannot move"
+    EXPOSED = "lies in a memory into which another core may write at addresses that it expects"
+    LOCKED = "is in a kernel that orders its pipes by buffer ids, which are not planned anew"
     CARRIED = "carries data from trip to trip, or its loop has no trip number"
     NO_ROOM = "has no room for another slot"
     MOST_SLOTS = f"has {SLOTS[-1]} slots, the most that are given"
@@ -89,13 +90,11 @@ def _move(unit: Unit, place: Place) -> Iterator[Note]:
 
 def obstacles(plan: Plan) -> Iterator[tuple[Tile, Obstacle]]:
     for value in plan.fixed:
-        tile = next((touch.tile for touch in value.touches if touch.tile), None)
-        yield from [(tile, Obstacle.FIXED)] if tile else []
-    chip = plan.graph.kernel.chip
-    for space, memory in chip.memories.items():
-        scratch = len(chip.library_scratch) if space is Space.UB else 0
-        size = min(memory.size - scratch, plan.limits.get(space, memory.size))
-        free = size - _bytes_in(plan.occupied(space, plan.after))
+        why = Obstacle.EXPOSED if value.touches[0].space in plan.exposed else Obstacle.FIXED
+        if tile := next((touch.tile for touch in value.touches if touch.tile), None):
+            yield tile, Obstacle.LOCKED if plan.has_locks else why
+    for space, arena in plan.arenas.items():
+        free = sum(map(len, arena.gaps(plan.occupied(space, plan.after))))
         for unit, place in plan.layout(space, plan.after).items():
             if len(unit.pipes) == 1 or not unit.loops:
                 continue

@@ -17,12 +17,13 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.graph import Graph, Use
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.build import build
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
 from ascendir.passes.lowering.calls import nested_ops
 from ascendir.passes.memory.addresses import constant_of
 from ascendir.passes.memory.explanation import MODELLED
 from ascendir.passes.memory.search import LEAST_GAIN
 from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.authored import has_broken_flags
 from ascendir.passes.timing.estimate import Estimate, Location
 from ascendir.passes.verify.verify_sync import check_without_races
 
@@ -36,6 +37,8 @@ class _Outcome(NamedTuple):
     cycles: float
     shortage: Finding | None
     has_unknown_sizes: bool
+    is_cut_short: bool
+    """A fault with a flag or a queue ends its paths, so that its cycles mean nothing."""
 
 
 def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
@@ -57,14 +60,31 @@ def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
         with _one_more([op for op in calls if position_of(op) in grown]):
             return list(map(_outcome, build(module, options).analyses))
 
+    def trial(grown: Collection[object]) -> list[_Outcome] | None:
+        """None if the queues' periods multiply to more paths than can be followed."""
+        try:
+            return outcomes(grown)
+        except FindingsError as error:
+            if any(finding.code is not Code.NOT_PROVED for finding in error.findings):
+                raise
+            return None
+
+    present = outcomes(())
+    if (most := trial(sites)) is None:
+        return [_no_advice(now, "with more buffers it has too many paths") for now in present]
     findings: list[Finding] = []
-    present, most = outcomes(()), outcomes(sites)
-    all_but = {site: outcomes({*sites} - {site}) for site in sites}
+    all_but = {site: trial({*sites} - {site}) for site in sites}
     for kernel, (now, best) in enumerate(zip(present, most, strict=True)):
         # One queue alone seldom gains, since the others then hold the loop back.
-        needed = [s for s in sites if all_but[s][kernel].cycles > best.cycles * LEAST_GAIN]
-        advised = outcomes(needed)[kernel] if needed else now
-        findings.append(_advice(now, advised, [c for c in calls if position_of(c) in needed]))
+        needed = [
+            site
+            for site, without in all_but.items()
+            if without is None or without[kernel].cycles > best.cycles * LEAST_GAIN
+        ]
+        if (advised := trial(needed) if needed else present) is None:
+            needed, advised = sites, most
+        grown = [call for call in calls if position_of(call) in needed]
+        findings.append(_advice(now, advised[kernel], grown))
     return findings
 
 
@@ -88,7 +108,8 @@ def _outcome(analysis: Analysis) -> _Outcome:
     faults = (f for f in check_without_races(analysis) if f.status is Status.FAULT)
     shortage = next((each for each in faults if each.code in _SHORTAGES), None)
     has_unknown_sizes = any(isinstance(op, aicore.AllocateOp) for op in nested_ops(function))
-    return _Outcome(function, _cycles(analysis.graph), shortage, has_unknown_sizes)
+    is_cut_short = shortage is None and has_broken_flags(analysis)
+    return _Outcome(function, _cycles(analysis.graph), shortage, has_unknown_sizes, is_cut_short)
 
 
 def _cycles(graph: Graph) -> float:
@@ -106,7 +127,14 @@ def _cycles(graph: Graph) -> float:
     return Estimate(graph).cycles({site: [*map(location, site.uses)] for site in graph.sites})
 
 
+def _no_advice(now: _Outcome, reason: str) -> Finding:
+    message = f"what @{now.function.sym_name.data} would gain cannot be estimated: {reason}"
+    return Finding(Code.BUFFERING, message, position_of(now.function), (), Severity.REMARK)
+
+
 def _advice(now: _Outcome, advised: _Outcome, calls: Sequence[ApiOp]) -> Finding:
+    if now.is_cut_short:
+        return _no_advice(now, "it misuses a flag or a queue, which --verify-sync shows")
     name = f"@{now.function.sym_name.data}"
     notes = [Note(MODELLED)]
     if now.cycles <= advised.cycles * LEAST_GAIN:

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from xdsl.ir import Operation
 
-from ascendir.dialects import pto
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.graph import Graph
+from ascendir.passes.analysis.tree import Lock
 from ascendir.passes.lowering import Origin
+from ascendir.passes.memory.arenas import Stretch, arena_of, reserved_bytes
 from ascendir.passes.memory.movable import Tile
 from ascendir.passes.memory.packing import Arena
 from ascendir.passes.memory.search import LEAST_GAIN, Choice, Layout, Search
@@ -25,7 +26,7 @@ class Surroundings:
     tiles: Sequence[Tile]
     origins: Mapping[Operation, Origin]
     exposed: Set[Space]
-    """The memories that stay as they are."""
+    """The memories into which another core may write."""
     limits: Mapping[Space, int]
 
 
@@ -35,8 +36,12 @@ class Plan:
     units: Sequence[Unit]
     """One for each value that may move."""
     fixed: Sequence[Value]
-    taken: Sequence[tuple[Space, range]]
+    exposed: Set[Space]
+    has_locks: bool
+    """Buffer ids stay, and would keep the pipes waiting wherever the tiles lie."""
+    taken: Sequence[Stretch]
     """The bytes of the fixed values, and those that are reserved."""
+    arenas: Mapping[Space, Arena]
     limits: Mapping[Space, int]
     before: Choice
     after: Choice
@@ -57,46 +62,39 @@ class Plan:
         return stretches
 
 
-def plan_memory(
-    graph: Graph, reserved: Sequence[tuple[Space, range]], within: Surroundings
-) -> Plan:
+def plan_memory(graph: Graph, ops: Sequence[Operation], within: Surroundings) -> Plan:
+    """`ops` are the author's, in the kernel and in all that it calls."""
     kernel, touches = graph.kernel, touches_of(graph, within.tiles, within.origins)
-    memories = kernel.chip.memories
-    own = {space for space, memory in memories.items() if memory.core is kernel.core}
+    has_locks = any(isinstance(each, Lock) for each in kernel.body.walk())
+    own = {space for space, memory in kernel.chip.memories.items() if memory.core is kernel.core}
     units: list[Unit] = []
     fixed: list[Value] = []
     for value in recover_values(graph, touches):
-        if value.is_fixed or value.touches[0].space not in own - within.exposed:
+        if value.is_fixed or has_locks or value.touches[0].space not in own - within.exposed:
             fixed.append(value)
         else:
             units.append(Unit([value], within.origins))
-    taken = list(dict.fromkeys([*reserved, *_fixed_bytes(fixed)]))
-    barred = [*taken, (Space.UB, kernel.chip.library_scratch)]
-    arenas = {
-        space: Arena(
-            min(memories[space].size, within.limits.get(space, memories[space].size)),
-            memories[space].alignment,
-            [stretch for where, stretch in barred if where is space],
-        )
-        for space in {unit.space: None for unit in units}
-    }
+    taken = list(dict.fromkeys([*reserved_bytes(ops), *_fixed_bytes(fixed)]))
+    members = {space: [u for u in units if u.space is space] for space in _spaces_of(units)}
+    arenas: dict[Space, Arena] = {}
+    for space, here in members.items():
+        arena = arena_of(space, kernel.chip, ops, taken, max(unit.bytes.stop for unit in here))
+        limit = within.limits.get(space, arena.capacity)
+        arenas[space] = arena._replace(capacity=min(arena.capacity, limit))
     search = Search(Estimate(graph), touches)
-    best = search.best({s: ([u for u in units if u.space is s], arenas[s]) for s in arenas})
-    gains = search.present.cycles > best.cycles * LEAST_GAIN
-    after = best if gains else search.present
-    return Plan(graph, units, fixed, taken, within.limits, search.present, after)
+    best = search.best({space: (members[space], arenas[space]) for space in arenas})
+    before = search.present
+    after = best if before.cycles > best.cycles * LEAST_GAIN else before
+    return Plan(
+        graph, units, fixed, within.exposed, has_locks, taken, arenas, within.limits, before, after
+    )
 
 
-def _fixed_bytes(values: Sequence[Value]) -> Iterator[tuple[Space, range]]:
+def _spaces_of(units: Sequence[Unit]) -> list[Space]:
+    return list(dict.fromkeys(unit.space for unit in units))
+
+
+def _fixed_bytes(values: Sequence[Value]) -> Iterator[Stretch]:
     for touch in (touch for value in values for touch in value.touches):
         if "library" not in touch.use.view.attributes:
             yield touch.space, range(touch.runs[0][0], touch.runs[-1][1])
-
-
-def reserved_bytes(ops: Sequence[Operation]) -> Iterator[tuple[Space, range]]:
-    """What a kernel sets aside, whether or not one of its own ops touches it."""
-    for op in ops:
-        if isinstance(op, pto.ReserveBufferOp) and op.base is not None:
-            yield op.space.space, range(op.base.value.data, op.base.value.data + op.size.value.data)
-        elif isinstance(op, pto.MakePrefetchContextOp):
-            yield Space.UB, op.SCRATCH

@@ -40,8 +40,9 @@ class Unit:
 
     @cached_property
     def bytes(self) -> range:
-        """Where it lies now."""
+        """Where it lies now. An op sized by another operand may run past the end of its tile."""
         ends = [(tile.address, tile.address + tile.size) for tile in self.tiles]
+        ends += [(touch.runs[0][0], touch.runs[-1][1]) for touch in self.touches]
         return range(min(start for start, _ in ends), max(stop for _, stop in ends))
 
     @cached_property

@@ -78,7 +78,7 @@ def touches_of(
 ) -> dict[Site, list[Touch | None]]:
     """One for each use of a site, or None for GM. `graph` is of a marked lowering."""
     memories = graph.kernel.chip.memories
-    return {
+    touches = {
         site: [
             _touch(site, use, tiles, origins[site.statement.op].op, memories[space].size)
             if (space := use.footprint.space) in memories
@@ -87,6 +87,19 @@ def touches_of(
         ]
         for site in graph.sites
     }
+    for each in touches.values():
+        places = {touch.window.place for touch in each if touch and _pads_l1(touch)}
+        for touch in each if len(places) > 1 else ():
+            # No data comes from a source elsewhere, so the result keeps what it held.
+            if touch:
+                touch.fills = False
+    return touches
+
+
+def _pads_l1(touch: Touch) -> bool:
+    """There the library writes only the padding, and copies nothing from its source."""
+    is_padding = isinstance(touch.op, pto.TileOp) and touch.op.operation == "fill_pad"
+    return is_padding and touch.space is Space.L1
 
 
 def _touch(site: Site, use: Use, tiles: Sequence[Tile], op: Operation, capacity: int) -> Touch:
@@ -147,11 +160,11 @@ class _Flow:
                 if not touch.use.writes:
                     self._follow(touch, node, index)
         for each in touches.values():
-            self._tie_accumulators([touch for touch in each if touch])
+            self._tie_in_place([touch for touch in each if touch])
 
-    def _tie_accumulators(self, touches: Sequence[Touch]) -> None:
-        """The matrix unit adds to the very bytes that it writes."""
-        in_place = [touch.handle for touch in touches if touch.space is Space.L0C]
+    def _tie_in_place(self, touches: Sequence[Touch]) -> None:
+        """The matrix unit adds to the very bytes that it writes, and padding completes them."""
+        in_place = [each.handle for each in touches if each.space is Space.L0C or _pads_l1(each)]
         for handle in in_place[1:]:
             self.sets.union(in_place[0], handle)
 

@@ -72,14 +72,14 @@ def kernel(addresses, body, before="", after="", head="", target="a3"):
     return parse_module("\n".join(lines), "k.pto")
 
 
-def buffer(module, **options):
+def buffer(module, intended=None, **options):
     """The notes of the explanation, after checking that the results stay the same."""
-    intended = ascendir.run(module, {"x": X, "y": 0}, schedule="in-order").buffers["y"]
+    expected = ascendir.run(intended or module, {"x": X, "y": 0}, schedule="in-order").buffers["y"]
     findings = AutoBufferPass(explain=True, **options).run(module)
     AutoSyncPass().run(module)
     run = ascendir.run(module, {"x": X, "y": 0}, schedule="hostile")
     assert not [each for each in run.findings if each.severity is Severity.ERROR]
-    assert run.buffers["y"].tobytes() == intended.tobytes()
+    assert run.buffers["y"].tobytes() == expected.tobytes()
     return "\n".join(map(str, findings))
 
 
@@ -135,11 +135,7 @@ def test_a_half_overlap_keeps_its_distance():
 
 def test_reserved_bytes_and_library_scratch_stay_free():
     size = 184 * 1024 - 3 * TILE
-    reserved = (
-        f'%r = pto.reserve_buffer {{name = "r", size = {size}, location = #pto.address_space<vec>, '
-        "auto = false, base = 0} -> i32"
-    )
-    placed = slots(buffer(kernel({"a": size, "b": size}, STREAM, head=reserved)))
+    placed = slots(buffer(kernel({"a": size, "b": size}, STREAM, head=reserving(size))))
     assert placed
     assert all(size <= s.start and s.stop <= 184 * 1024 for each in placed.values() for s in each)
 
@@ -180,8 +176,8 @@ def test_a_core_that_shares_its_memory_and_meets_another_keeps_its_tiles():
     for target, is_kept in (("a5", True), ("a3", False)):
         module = kernel({"a": 0, "b": 0}, STREAM, meets, target=target)
         before = print_module(module)
-        AutoBufferPass().run(module)
-        assert (print_module(module) == before) == is_kept
+        (remark,) = AutoBufferPass(explain=True).run(module)
+        assert (print_module(module) == before) == is_kept == ("another core" in str(remark))
 
 
 @pytest.mark.parametrize(
@@ -206,3 +202,139 @@ def test_ascend_c_gets_advice_and_stays_as_it_is(old, new, advice):
     assert re.search(advice, remark.message) and print_module(module) == before
     if not old:
         assert sum("_queue 2 buffers, not 1" in note.message for note in remark.notes) == 3
+
+
+def addresses_in(module, **options):
+    """By tile, the start of each of its slots, for kernels that the simulator does not judge."""
+    notes = "\n".join(map(str, AutoBufferPass(explain=True, **options).run(module)))
+    return {name: [each.start for each in found] for name, found in slots(notes).items()}, notes
+
+
+def test_what_follows_a_wait_that_hangs_keeps_its_data():
+    hangs = "pto.wait_flag[<PIPE_MTE2>, <PIPE_V>, <EVENT_ID0>]"
+    module = kernel({"a": 0, "b": 0}, STREAM, after=f"{hangs}; neg b b; store b")
+    buffer(module, intended=kernel({"a": 0, "b": 0}, STREAM, after="neg b b; store b"))
+
+
+def test_a_kernel_that_is_only_proved_as_it_was_stays(monkeypatch):
+    module = kernel({"a": 0, "b": 0}, STREAM)
+    before = print_module(module)
+    # Enough for the loop as it is, and too few for slots that take turns.
+    monkeypatch.setattr("ascendir.passes.analysis.paths.MAX_STATES", 3)
+    (warning,) = AutoBufferPass(explain=True).run(module)
+    assert warning.severity is Severity.WARNING and "not proved" in str(warning)
+    assert print_module(module) == before
+    assert AutoSyncPass().run(module) == []
+
+
+def test_a_fault_is_reported_at_the_authors_addresses():
+    module = kernel({"a": 0, "b": 0, "old": 192 * 1024}, "load a; add a old b; store b")
+    with pytest.raises(FindingsError, match="bytes 196608-200703 .*out-of-bounds"):
+        AutoBufferPass().run(module)
+
+
+def test_buffer_ids_keep_their_tiles():
+    body = "; ".join(
+        f'pto.get_buf "PIPE_{pipe}", 0, 0; {op}; pto.rls_buf "PIPE_{pipe}", 0'
+        for pipe, op in zip(("MTE2", "V", "MTE3"), STREAM.split(";"), strict=True)
+    )
+    placed, notes = addresses_in(kernel({"a": 0, "b": 0}, body, target="a5"))
+    assert not placed and "buffer ids" in notes
+
+
+def reserving(size, space="vec"):
+    return (
+        f'%r = pto.reserve_buffer {{name = "r", size = {size}, '
+        f"location = #pto.address_space<{space}>, auto = false, base = 0}} -> i32"
+    )
+
+
+def test_the_last_8_kb_of_a5_stay_free():
+    size = 248 * 1024 - 3 * TILE
+    placed, _ = addresses_in(
+        kernel({"a": size, "b": size}, STREAM, head=reserving(size), target="a5")
+    )
+    assert placed and max(map(max, placed.values())) + TILE <= 248 * 1024
+
+
+def test_a_gather_on_a5_leaves_room_for_the_data_cache():
+    size, indices = 128 * 1024 - 3 * TILE, "!pto.tile_buf<vec, 1x16xi32>"
+    head = (
+        f"{reserving(size)}\n%nil = arith.constant 0 : i64\n"
+        f"%ids = pto.alloc_tile addr = %nil : {indices}"
+    )
+    gather = (
+        f"pto.mgather ins(%x_rows, %ids : !rows, {indices}) outs(%a : !tile) "
+        "{coalesce = #pto<coalesce row>}"
+    )
+    body = f"{gather}; store a; {STREAM}"
+    placed, _ = addresses_in(kernel({"a": size, "b": size}, body, head=head, target="a5"))
+    assert placed and max(map(max, placed.values())) + TILE <= 128 * 1024
+
+
+def test_the_slots_of_a_queue_at_a_plain_address_stay_free():
+    queue = (
+        "%ring = arith.constant 0 : i32\n"
+        f"%q = pto.initialize_l2l_pipe {{dir_mask = 1, slot_size = {TILE}, slot_num = 4}}"
+        "(%ring : i32) -> !pto.pipe"
+    )
+    at = 4 * TILE
+    placed, _ = addresses_in(kernel({"a": at, "b": at}, STREAM, head=queue, target="a5"))
+    assert placed and min(map(min, placed.values())) >= at
+
+
+def boxed(space, shape, blayout="col_major", slayout="row_major", more=""):
+    return f"!pto.tile_buf<{space}, {shape}, blayout={blayout}, slayout={slayout}{more}>"
+
+
+MAT = boxed("mat", "16x64xf32", more=", pad=1")
+LEFT = boxed("left", "16x64xf32", "row_major")
+RIGHT = boxed("right", "64x64xf32", "row_major", "col_major")
+ACC = boxed("acc", "16x64xf32", more=", fractal=1024")
+
+
+def product(steps="", source="loaded", head=""):
+    """A loop of products with a right factor from before the kernel. All tiles lie at 4096."""
+    types = {"loaded": MAT, "padded": MAT, "left": LEFT, "right": RIGHT, "acc": ACC}
+    tiles = (f"%{name} = pto.alloc_tile addr = %at : {type}" for name, type in types.items())
+    body = (
+        f"pto.tload ins(%x_rows : !rows) outs(%loaded : {MAT}); {steps};"
+        f"pto.tmov ins(%{source} : {MAT}) outs(%left : {LEFT});"
+        f"pto.tmatmul ins(%left, %right : {LEFT}, {RIGHT}) outs(%acc : {ACC});"
+        f"pto.tstore ins(%acc : {ACC}) outs(%y_rows : !rows)"
+    )
+    return kernel({}, body, head="\n".join([head, "%at = arith.constant 4096 : i64", *tiles]))
+
+
+def test_padding_in_l1_copies_nothing_and_so_stays_in_place():
+    pad = f"pto.tfillpad ins(%loaded : {MAT}) outs(%padded : {MAT})"
+    (plan,) = AutoBufferPass().plans(product(pad, "padded"))
+    values = [{tile.op.result.name_hint for tile in unit.tiles} for unit in plan.units]
+    assert {"loaded", "padded"} in values
+
+
+def test_an_op_that_runs_past_its_tile_takes_those_bytes_along():
+    half = "!pto.tile_buf<vec, 8x64xf32>"
+    head = f"%nil = arith.constant 0 : i64\n%half = pto.alloc_tile addr = %nil : {half}"
+    body = f"load a; pto.tconcat ins(%a, %a : !tile, !tile) outs(%half : {half}); store a"
+    (plan,) = AutoBufferPass().plans(kernel({"a": 2 * TILE}, body, head=head))
+    for unit in plan.units:
+        assert all(stop <= unit.bytes.stop for each in unit.touches for _, stop in each.runs)
+
+
+def test_accumulators_start_on_the_512_bytes_that_ptoas_demands():
+    placed, _ = addresses_in(product(head=reserving(64, "acc")))
+    assert all(start % 512 == 0 for start in placed["acc"])
+
+
+def test_advice_survives_a_trial_that_has_too_many_paths():
+    module = parse_module((EXAMPLES / "tiled_matmul.mlir").read_text(), "k.mlir")
+    (remark,) = AutoBufferPass(explain=True).run(module)
+    assert remark.severity is Severity.REMARK
+
+
+def test_a_kernel_with_a_queue_fault_gets_no_figures():
+    lines = (EXAMPLES / "queued_add.mlir").read_text().splitlines()
+    module = parse_module("\n".join(x for x in lines if "free_tensor" not in x), "k.mlir")
+    (remark,) = AutoBufferPass(explain=True).run(module)
+    assert "--verify-sync" in str(remark) and "modelled" not in remark.message
