@@ -16,11 +16,13 @@ from ascendir.sim.launch import Schedule
 from ascendir.text import parse_module, print_module
 
 
-def examine(kernel, counts):
+def examine(kernel, counts, limits=()):
     module = parse_module(kernel.text, "random")
     original, before = simulator_of(module, kernel), print_module(module)
     try:
-        assert AutoBufferPass().run(module) == []
+        warnings = AutoBufferPass(memory_limit=limits).run(module)
+        assert all(finding.code is Code.BUFFERING for finding in warnings)
+        counts["given up"] += any("no sync was found" in each.message for each in warnings)
         after = print_module(module)
         assert AutoSyncPass().run(module) == []
     except FindingsError as error:
@@ -41,6 +43,10 @@ def examine(kernel, counts):
         for name, expected in intended.buffers.items():
             is_same = hostile.buffers[name].tobytes() == expected.tobytes()
             assert is_same, f"%{name} differs with {launch} in\n{after}"
+    if not limits:
+        # With room to spare every value gets bytes of its own, and wrong live ranges do no harm.
+        size = Random(kernel.text).choice([512, 768, 768, 1024])
+        examine(kernel, Counter(), (f"vec={size}", f"mat={2 * size}"))
 
 
 def test_moved_tiles_give_the_same_bits():
@@ -61,3 +67,4 @@ def test_moved_tiles_give_the_same_bits():
     # A pass that never moved a tile would satisfy the property too.
     assert counts["moved"] >= 0.3 * len(passed) and counts["with slots"] >= 0.08 * len(passed)
     assert counts["not proved"] <= 0.15 * len(passed)
+    assert counts["given up"] <= 0.05 * len(passed)

@@ -35,7 +35,8 @@ class VectorValues(Aliasing, VectorWriter):
         return super().types() | more
 
     def leaves(self):
-        return [self.chain] * 8 + [self.load, self.store_tile, self.add, self.scalar_in_tile]
+        plain = [self.load, self.store_tile, self.add, self.scalar_in_tile]
+        return [self.hand_on] * 3 + [self.chain] * 8 + plain
 
     def chain(self):
         """A load, a few steps in place or not, and a store."""
@@ -47,6 +48,28 @@ class VectorValues(Aliasing, VectorWriter):
             self.pick(*steps, self.ragged, self.sometimes)(at, target)
             at = target
         self.store("vec", self.handle("vec", at))
+
+    def hand_on(self):
+        """Each trip leaves a tile to the next, wholly or under rows that grow with the counter."""
+        size = self.tiles["vec"][0]
+        state, seen, other = ((self.tile_count + number) * size for number in range(3))
+        if is_primed := self.one_in(2):
+            self.load(self.handle("vec", state))
+        with self.loop() as loop:
+            rows = self.arith("minsi", loop.counter, self.constant(4))
+            valid = f"valid_row = {rows} valid_col = {self.constant(16)}"
+            grows = self.one_in(2)
+            self.load(self.handle("vec", seen))
+            has_state = self.compare("sge" if is_primed else "sgt", loop.counter, loop.lower)
+            with self.region(f"scf.if {has_state} {{"):
+                self.negate(state, seen, *(("ragged", (valid, valid)) if grows else ()))
+            self.store("vec", self.handle("vec", seen))
+            self.load(self.handle("vec", state))
+            if grows:
+                self.negate(seen, state, "ragged", (valid, valid))
+            for _ in range(self.number(1, 3)):
+                self.load(self.handle("vec", other))
+                self.store("vec", self.handle("vec", other))
 
     def negate(self, at, target, kind="vec", valid=("", "")):
         source, result = self.handle(kind, at, valid[0]), self.handle(kind, target, valid[1])

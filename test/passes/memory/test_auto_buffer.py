@@ -308,9 +308,7 @@ def product(steps="", source="loaded", head=""):
 
 def test_padding_in_l1_copies_nothing_and_so_stays_in_place():
     pad = f"pto.tfillpad ins(%loaded : {MAT}) outs(%padded : {MAT})"
-    (plan,) = AutoBufferPass().plans(product(pad, "padded"))
-    values = [{tile.op.result.name_hint for tile in unit.tiles} for unit in plan.units]
-    assert {"loaded", "padded"} in values
+    assert {"loaded", "padded"} in values_of(product(pad, "padded"))
 
 
 def test_an_op_that_runs_past_its_tile_takes_those_bytes_along():
@@ -327,10 +325,35 @@ def test_accumulators_start_on_the_512_bytes_that_ptoas_demands():
     assert all(start % 512 == 0 for start in placed["acc"])
 
 
-def test_advice_survives_a_trial_that_has_too_many_paths():
-    module = parse_module((EXAMPLES / "tiled_matmul.mlir").read_text(), "k.mlir")
+def values_of(module):
+    """The names of the tiles that move together, and of those that stay together."""
+    (plan,) = AutoBufferPass().plans(module)
+    groups = (each.touches for each in (*plan.units, *plan.fixed))
+    return [{touch.tile.op.result.name_hint for touch in each if touch.tile} for each in groups]
+
+
+def test_an_op_that_may_leave_bytes_unwritten_passes_the_old_ones_on():
+    body = "load a; load b; {} b b alias; store alias"
+    for op, passes_on in (("add", False), ("cmp", True)):
+        module = kernel({"a": 0, "alias": 0, "b": TILE}, body.format(op))
+        assert ({"a", "alias"} in values_of(module)) == passes_on
+
+
+def test_a_tile_that_is_left_to_the_next_trip_keeps_its_bytes_when_memory_is_short():
+    body = "neg state b; store b; load state; load b; neg b c; store c"
+    module = kernel({"state": 0, "b": TILE, "c": 2 * TILE}, body, "load state")
+    (plan,) = AutoBufferPass().plans(module)
+    (state,) = (unit for unit in plan.units if unit.tiles[0].address == 0)
+    assert state.refilled_by is None
+    assert state.live[1] >= max(unit.live[1] for unit in plan.units)
+
+
+def test_advice_survives_a_trial_that_has_too_many_paths(monkeypatch):
+    # Enough for queues of one period, and too few for those of two and three buffers together.
+    monkeypatch.setattr("ascendir.passes.analysis.paths.MAX_STATES", 6)
+    module = parse_module((EXAMPLES / "queued_add.mlir").read_text(), "k.mlir")
     (remark,) = AutoBufferPass(explain=True).run(module)
-    assert remark.severity is Severity.REMARK
+    assert "with another buffer" in remark.message
 
 
 def test_a_kernel_with_a_queue_fault_gets_no_figures():
