@@ -66,6 +66,8 @@ REFUSALS = {
     "too long to follow": cpp("int a[1L << 40];"),
     "takes one index": cpp("int a[2]; n = a[];"),
     "more than 1000 digits": cpp(f"n = {'9' * 5000};"),
+    "one type and one value": cpp("n = static_cast<>(n);"),
+    "a cast takes": cpp("n = static_cast<int>();"),
     "never closed": cpp("/* " * 9),
     "beyond 64 bits": cpp(HUGE_COPY),
     "CR alone": cpp("").replace("\n", "\r"),

@@ -98,6 +98,10 @@ class Calls:
     def expression(self, node: Node, scope: Scope) -> Value:
         t, callee = self._t, node["function"]
         if callee.kind == "template_function" and callee["name"].text in _CASTS:
+            if len(callee["arguments"].children) != 1 or not node["arguments"].children:
+                raise self._emitter.unsupported(
+                    "a cast takes one type and one value", "write it as static_cast<T>(value)"
+                )
             kind = t.names.type(callee["arguments"].children[0], scope)
             return t.expressions.cast(
                 t.expressions.evaluate(node["arguments"].children[0], scope), kind

@@ -11,6 +11,7 @@ from xdsl.dialects.builtin import FloatAttr, IntegerAttr, IntegerType, LocationA
 from xdsl.ir import Attribute, Operation, SSAValue, TypeAttribute
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.utils.exceptions import ParseError, VerifyException
+from xdsl.utils.hints import isa
 from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
@@ -182,7 +183,7 @@ class KernelParser(Parser):
 
     def _parse_optional_integer_or_float_type(self) -> TypeAttribute | None:
         start, parsed = self.pos, super()._parse_optional_integer_or_float_type()
-        if isinstance(parsed, IntegerType) and not 0 < parsed.bitwidth <= MAX_INTEGER_BITS:
+        if isa(parsed, IntegerType) and not 0 < parsed.bitwidth <= MAX_INTEGER_BITS:
             self._refuse(start, f"an integer has 1 to {MAX_INTEGER_BITS} bits: change this type")
         return parsed
 
