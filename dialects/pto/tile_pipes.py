@@ -35,7 +35,7 @@ def of_move(op: TileOp, chip: Chip) -> Routes:
 def of_insert(op: TileOp, chip: Chip) -> Routes:
     return {
         (Space.UB, Space.UB): Pipe.V,
-        (Space.UB, Space.L1): Pipe.MTE3 if chip.name == "a5" else Pipe.FIX,
+        (Space.UB, Space.L1): Pipe.MTE3 if chip.is_like_a5 else Pipe.FIX,
         (Space.L0C, Space.L1): Pipe.FIX,
         (Space.L0C, Space.UB): Pipe.FIX,
     }
@@ -44,13 +44,13 @@ def of_insert(op: TileOp, chip: Chip) -> Routes:
 def of_scatter(op: TileOp, chip: Chip) -> Pipe:
     """Before A5, only whole rows are moved by the vector unit."""
     moves_rows = op.option("axis") == "col" or op.option("maskPattern") == "P1111"
-    return Pipe.V if chip.name == "a5" or moves_rows else Pipe.S
+    return Pipe.V if chip.is_like_a5 or moves_rows else Pipe.S
 
 
 def of_table_access(op: TileOp, chip: Chip) -> Routes:
     """A5's vector unit reaches GM itself. Elsewhere rows go by DMA, and elements through S."""
     load, store = Pipe.MTE2, Pipe.MTE3
-    if chip.name == "a5":
+    if chip.is_like_a5:
         load = store = Pipe.V
     elif op.option("coalesce") == "elem":
         load = store = Pipe.S

@@ -16,7 +16,7 @@ SRC, DST, TMP, SCALAR = Role.SOURCE, Role.DEST, Role.TMP, Role.SCALAR
 INDICES, SCALES, PRE_QUANT = Role.INDICES, Role.SCALES, Role.PRE_QUANT
 VIEW, MASK, PART = Role.GLOBAL_SOURCE, Role.MASK, Role.PARTIAL_DEST
 
-BEFORE_A5 = ("a2", "a3")
+BEFORE_A5 = tuple(name for name, chip in CHIPS.items() if not chip.is_like_a5)
 ALL_CHIPS = tuple(CHIPS)
 
 

@@ -39,6 +39,9 @@ class Chip:
     """Whether a vector comparison rounds its count down to a multiple of 256 bytes."""
     has_buffer_ids: bool = False
     """Whether pipes can be ordered by taking an id in turn, as well as by flags."""
+    has_cube_groups: bool = False
+    is_like_a5: bool = False
+    """Whether it has A5's instructions, and so A5's version of each library, or else A2's."""
 
     def relays(self, core: Core, source: Pipe, destination: Pipe) -> list[Pipe]:
         """The pipes that can pass a flag on between two that have none of their own."""
@@ -85,9 +88,10 @@ A2 = Chip(
     library_scratch=range(184 * KB, 192 * KB),
     cores_share_local_memory=False,
     costs=A2_COSTS,
+    has_cube_groups=True,
 )
 
-A3 = replace(A2, name="a3")
+A3 = replace(A2, name="a3", has_cube_groups=False)
 
 A5 = Chip(
     name="a5",
@@ -112,6 +116,7 @@ A5 = Chip(
     library_scratch=range(0),
     compares_whole_repeats=False,
     has_buffer_ids=True,
+    is_like_a5=True,
     cores_share_local_memory=True,
     costs=A5_COSTS,
 )

@@ -26,7 +26,7 @@ def arena_of(
     """For a kernel with these ops. Its author has vouched for the bytes below `in_use`."""
     memory = chip.memories[space]
     size = memory.size
-    if space is Space.UB and chip.name == "a5":
+    if space is Space.UB and chip.is_like_a5:
         ceiling = _A5_UB_WITH_THREADS if any(map(_accesses_table, ops)) else _A5_UB
         size = min(size, max(ceiling, in_use))
     alignment = _L0_ALIGNMENT if space is Space.L0C else memory.alignment

@@ -37,6 +37,16 @@ _ENUMS["TPosition"] = {**_ENUMS["TPosition"], "LCM": enums.TPosition.VECCALC}
 _CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize")
 _LAUNCH_VARIABLES = ("block_idx", "block_num")
 _FILLS_TENSOR = ("AllocTensor", "DeQue")
+_SAME_AS: dict[tuple[str, str], str | None] = {
+    # A TBuf has a queue's methods, and they order nothing.
+    ("TBuf", "AllocTensor"): "Get",
+    ("TBuf", "DeQue"): "Get",
+    ("TBuf", "EnQue"): None,
+    ("TBuf", "FreeTensor"): None,
+    # It picks among the library's own buffers, which are not modelled.
+    ("Matmul", "SetSubBlockIdx"): None,
+}
+"""Methods without a row of their own: the method that each stands for, or None for no effect."""
 
 
 def _rows(*, are_methods: bool) -> dict[str, list[Row]]:
@@ -155,14 +165,9 @@ class Library:
             result = self.tensors.method(this, name, explicit, args)
         elif (kind.name, name) == ("LocalMemAllocator", "Alloc"):
             result = self.tensors.allocate(this, explicit, args)
-        elif kind.name == "TBuf" and name in ("EnQue", "FreeTensor"):
-            # A TBuf has a queue's methods, and they order nothing.
-            return NOTHING
-        elif kind.name == "TBuf" and name in _FILLS_TENSOR:
-            name = "Get"
-        elif (kind.name, name) == ("Matmul", "SetSubBlockIdx"):
-            # It picks among the library's own buffers, which are not modelled.
-            return NOTHING
+        elif (kind.name, name) in _SAME_AS:
+            other = _SAME_AS[kind.name, name]
+            return self.method(this, other, explicit, args) if other else NOTHING
         elif name == "FetchEventID" and args:
             explicit, args = [self._t.places.scalar(args[0]).value], ()
         elif name in _FILLS_TENSOR and len(args) == 1 and isinstance(args[0].type, ApiType):

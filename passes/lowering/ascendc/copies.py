@@ -83,7 +83,7 @@ def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
 
 def _block_bytes(context: Context, dst: Tensor) -> int:
     """The unit of a DataCopy's length."""
-    if dst.space is Space.BIAS and context.chip.name != "a5":
+    if dst.space is Space.BIAS and not context.chip.is_like_a5:
         return 64
     return 128 if dst.space is Space.FIXPIPE else BLOCK_BYTES
 

@@ -59,7 +59,7 @@ def _boxed(
 def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index) -> SSAValue:
     """A matrix in L0A. Its fractals follow one another along k, but on a5 along m."""
     scalars, block = context.scalars, _block(tensor)
-    if context.chip.name == "a5":
+    if context.chip.is_like_a5:
         strides = [FRACTAL * block, scalars.mul(scalars.round_up(m, FRACTAL), block)]
     else:
         width = choose(

@@ -97,7 +97,7 @@ def check_arguments(context: Context, start: Index, size: Index, queues: Index) 
 
 def check_kernel(context: Context, op: ApiOp) -> None:
     """The rules that do not depend on a group's arguments."""
-    if context.chip.name != "a2":
+    if not context.chip.has_cube_groups:
         problem = f"is for a2 only, and the target is {context.chip.name}"
         _report(context, problem, "build for a2, or hand over with cross-core flags")
     if (length := message_bytes(op)) % MESSAGE_ALIGNMENT or not length:

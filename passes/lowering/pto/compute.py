@@ -109,7 +109,7 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
 def _destroys_source(context: Context, op: pto.TileOp, operation: str) -> bool:
     match operation:
         case "quantize_rows":
-            return context.chip.name != "a5"
+            return not context.chip.is_like_a5
         case "quantize_groups":
             # It clears the padding of 16-bit rows.
             tile = op.tile_in(Role.SOURCE)

@@ -44,7 +44,7 @@ def _box(tile: TileBufType) -> Box | None:
 def is_row_major(tile: TileBufType, chip: Chip) -> bool:
     if tile.space is Space.L0A:
         # PTOAS ignores what is written here, and takes the order of the chip's matrix unit.
-        return chip.name != "a5"
+        return not chip.is_like_a5
     return tile.blayout is BlockLayout.ROW_MAJOR
 
 

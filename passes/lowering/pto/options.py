@@ -78,7 +78,7 @@ def attributes_of(op: pto.TileOp, pipe: Pipe, chip: Chip) -> dict[str, Attribute
         if isinstance(tile, pto.TileBufType) and isinstance(tile.element_type, pto.ByteFloatType):
             if operand not in op.operands_in(Role.EXPONENTS):
                 attributes["encoding"] = StringAttr(tile.element_type.name.removeprefix("pto."))
-    users = _SCALAR_FLAG_USERS_A5 if chip.name == "a5" else _SCALAR_FLAG_USERS
+    users = _SCALAR_FLAG_USERS_A5 if chip.is_like_a5 else _SCALAR_FLAG_USERS
     if pipe is Pipe.V and operation in users:
         attributes["may_use_scalar_flags"] = UNIT
     return attributes
@@ -92,6 +92,6 @@ def _table_attributes(op: pto.TileOp, chip: Chip) -> dict[str, Attribute]:
     elif combination in ("max", "min"):
         attributes["combine"] = StringAttr(str(combination))
     is_single = op.tile_in(Role.SOURCE, Role.DEST).valid_shape == (1, 1)
-    if chip.name == "a5" and is_single and Role.INDICES in op.roles:
+    if chip.is_like_a5 and is_single and Role.INDICES in op.roles:
         attributes["may_use_scalar_flags"] = UNIT
     return attributes

@@ -159,7 +159,7 @@ def steps_of(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     operation = op.operation
     if operation == "gather_table" and op.route[1] is Space.L1:
         return _gather_to_l1(context, op, work)
-    routine = _BEFORE_A5.get(operation) if context.chip.name != "a5" else None
+    routine = None if context.chip.is_like_a5 else _BEFORE_A5.get(operation)
     return routine(context, op, work) if routine else [work.build()]
 
 

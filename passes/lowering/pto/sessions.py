@@ -96,7 +96,7 @@ def lower_async_transfer(context: Context, op: pto.AsyncTransferOp) -> None:
     ins, outs = [global_view(context, op.src)], [global_view(context, op.dst)]
     session = _Session.of(context, op.session)
     context.builder.bind(op.result, _EVENT)
-    if isinstance(op, pto.PutAsyncOp) and context.chip.name == "a5":
+    if isinstance(op, pto.PutAsyncOp) and context.chip.is_like_a5:
         # There the library puts through the scratch tile, on the core's pipes and with no barrier.
         staging = context.view(raw_bytes(Space.UB, session.scratch, session.scratch_bytes))
         return context.builder.issue(*relay(ins, [staging], outs, [session.flag_id]))
