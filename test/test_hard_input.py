@@ -48,6 +48,10 @@ STORE = "func.func @k(%y: memref<?xi32>, %v: i32) { memref.store %v, %y[] : memr
 HUGE_COPY = """AscendC::TPipe p; AscendC::TBuf<AscendC::TPosition::VECCALC> b; p.InitBuffer(b, 64);
 AscendC::GlobalTensor<float> g; g.SetGlobalBuffer((__gm__ float *)y);
 AscendC::DataCopy(g[9223372036854775807], b.Get<float>(), 8);"""
+CUT_SHORT = """AscendC::TPipe p; AscendC::TQue<AscendC::TPosition::VECIN, 1> q;
+p.InitBuffer(q, n > 4 ? 2 : 1, 64);
+for (int i = 0; i < n; i++) { AscendC::Duplicate(q.AllocTensor<float>(), 1.0f, 8);
+Undeclared(); }"""
 REFUSALS = {
     "nested too deeply": ir("", chain("!t0 = i32", "!t{j} = tuple<!t{i}>", 99)),
     "64 levels": ir("", "#a = " + "[" * 99 + "]" * 99),
@@ -68,6 +72,10 @@ REFUSALS = {
     "more than 1000 digits": cpp(f"n = {'9' * 5000};"),
     "one type and one value": cpp("n = static_cast<>(n);"),
     "a cast takes": cpp("n = static_cast<int>();"),
+    "one type is needed": cpp("REGISTER_TILING_DEFAULT();"),
+    "no event 99_V": cpp("set_flag((pipe_t)99, PIPE_V, EVENT_ID0);"),
+    "'Undeclared' is not declared": cpp(CUT_SHORT),
+    "no constructor of": cpp("AscendC::LocalMemAllocator<(AscendC::Hardware)77> a;"),
     "never closed": cpp("/* " * 9),
     "beyond 64 bits": cpp(HUGE_COPY),
     "CR alone": cpp("").replace("\n", "\r"),
@@ -79,6 +87,33 @@ REFUSALS = {
 def test_refused_at_a_position(tmp_path, problem):
     status, errors = call(opt, tmp_path, REFUSALS[problem].encode(), "--auto-sync")
     assert status == 2 and errors.startswith("FILE:") and problem in errors
+
+
+def lowered(instruction, shape="2, 8"):
+    views = (
+        f"%{name} = aicore.view {1024 * at} shape [{shape}] strides [8, 1] : !aicore.view<ub, f32>"
+        for at, name in enumerate("abc")
+    )
+    body = "\n".join([*views, instruction])
+    return f'func.func @k() attributes {{aicore.core = "vector"}} {{\n{body}\nreturn\n}}'.encode()
+
+
+@pytest.mark.parametrize(
+    ("instruction", "problem"),
+    [
+        ("copy ins() outs(%a)", "not those of 'copy'"),
+        ("concat ins(%a, %b) outs(%c)", "2x16 elements for an output of 2x8"),
+        ("add ins(%a, %a) outs(%b, %c)", "1 results for 2 outputs"),
+    ],
+)
+def test_operands_that_do_not_fit_their_operation_stop_a_run(tmp_path, instruction, problem):
+    status, errors = call(run, tmp_path, lowered(f"aicore.vector V {instruction}"))
+    assert status == 1 and errors.startswith("FILE:5:") and problem in errors
+
+
+def test_an_empty_view_may_be_of_any_length(tmp_path):
+    kernel = lowered("aicore.vector V neg ins(%a) outs(%b)", f"{2**63 - 1}, 0")
+    assert call(run, tmp_path, kernel) == (0, "")
 
 
 def test_the_deepest_calls_allowed_are_proved(tmp_path):

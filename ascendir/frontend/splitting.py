@@ -82,5 +82,6 @@ def _absorb_rest(branch: scf.IfOp, block: Block, statements: Statements) -> scf.
     block.insert_op_before(merged, branch)
     end.operands = merged.results
     for op in reversed([branch, *rest]):
-        Rewriter.erase_op(op)
+        # Blocks that were given up half way, as at an error, still use its values.
+        Rewriter.erase_op(op, safe_erase=False)
     return merged

@@ -1,6 +1,8 @@
 """An instruction as the simulator prepares it, and what it does to memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -50,21 +52,47 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
         return Results([], [])
     if meaning is None or not outs[0].size:
         return None
+    # `aicore` that was written by hand may give an operation any operands.
+    try:
+        values, garbage = _apply(meaning, instruction, operands)
+    except (OperandError, ValueError, TypeError) as error:
+        problem = str(error)
+    except LookupError:
+        problem = f"its operands or attributes are not those of '{instruction.operation}'"
+    else:
+        return Results([np.array(value) for value in values] if is_kept else values, garbage)
+    raise Stop(Code.BAD_OPERAND, instruction.source, f"cannot run: {problem}")
+
+
+def _apply(meaning: Meaning, instruction: Instruction, operands: Operands) -> Results:
+    outs = operands.outs
     ins = [each.read() if isinstance(each, Region) else each for each in operands.ins]
     call = Call(ins, [Output(each.sizes, each.layout.dtype) for each in outs], instruction.options)
-    try:
-        values = meaning.compute(call)
-    except (OperandError, ValueError) as error:
-        raise Stop(Code.BAD_OPERAND, instruction.source, f"cannot run: {error}") from None
+    values = _fitted(meaning.compute(call), outs)
     masks = [each.garbage() if isinstance(each, Region) else None for each in operands.ins]
-    garbage: list[Array | None] = [None] * len(outs)
-    if any(mask is not None for mask in masks):
-        known = [
-            np.broadcast_to(_DEFINED, value.shape) if mask is None else mask
-            for mask, value in zip(masks, ins, strict=True)
-        ]
-        garbage = [mask if mask.any() else None for mask in meaning.spread(call, known)]
-    return Results([np.array(value) for value in values] if is_kept else list(values), garbage)
+    if all(mask is None for mask in masks):
+        return Results(values, [None] * len(outs))
+    known = [
+        np.broadcast_to(_DEFINED, value.shape) if mask is None else mask
+        for mask, value in zip(masks, ins, strict=True)
+    ]
+    spread = _fitted(meaning.spread(call, known), outs)
+    return Results(values, [mask if mask.any() else None for mask in spread])
+
+
+def _fitted(results: Sequence[Array], outs: Sequence[Region]) -> list[Array]:
+    if len(results) != len(outs):
+        raise OperandError(f"it gives {len(results)} results for {len(outs)} outputs")
+    for result, out in zip(results, outs, strict=True):
+        if result.shape != out.sizes and out.size and not _broadcasts(result.shape, out.sizes):
+            sides = ("x".join(map(str, side)) for side in (result.shape, out.sizes))
+            raise OperandError("it gives {} elements for an output of {}".format(*sides))
+    return list(results)
+
+
+def _broadcasts(shape: Sequence[int], target: Sequence[int]) -> bool:
+    pairs = zip_longest(reversed(shape), reversed(target), fillvalue=1)
+    return all(length in (1, wanted) for length, wanted in pairs)
 
 
 def commit(instruction: Instruction, operands: Operands, results: Results | None, log: Log) -> None:

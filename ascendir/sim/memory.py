@@ -165,6 +165,8 @@ class Region:
         self._crop: tuple[slice, slice] | None = None
         if not self.size:
             self.sizes = tuple(max(0, size) for size in sizes)
+            if prod(filter(None, self.sizes)) > MAX_GROWN_BYTES:
+                self.sizes = (0,) * rank  # numpy refuses a vast shape, even of an empty array.
             self.array: Array = np.empty(self.sizes, layout.dtype)
             self.low = self.high = self.origin = 0
             self.is_dense = self.is_defined = True

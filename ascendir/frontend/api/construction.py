@@ -57,7 +57,7 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
             )
         case "TBuf", [position], []:
             op = emitter.call("tbuf", [], types.TBufType.of(_position(t, position)))
-        case "LocalMemAllocator", [int(hardware)], []:
+        case "LocalMemAllocator", [int(hardware)], [] if hardware in list(Hardware):
             op = emitter.call(
                 "local_mem_allocator",
                 [number(Scalar(LONG, hardware))],

@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _Explicit = Sequence[TemplateArgument]
 _Args = Sequence[Value]
+_Intrinsic = Callable[[_Explicit, _Args], Value | None]
+_PIPES = {int(pipe): pipe.name.removeprefix("PIPE_") for pipe in PipeName}
 _LIMIT_BITS = {
     "half": {"max": 0x7BFF, "tiny": 1 << 10},
     "bfloat16_t": {"max": 0x7F7F, "tiny": 1 << 7},
@@ -41,10 +43,10 @@ class Intrinsics:
         self.pipe: Value | None = None
         """The address of the latest TPipe."""
         self._registered: ClassType | None = None
-        self.by_name: dict[str, Callable[[_Explicit, _Args], Value | None]] = {
-            "__tiling": lambda explicit, _: self._tiling(explicit[0]),
+        self.by_name: dict[str, _Intrinsic] = {
+            "__tiling": self._of_type(self._tiling),
             "__default_tiling": lambda _, __: self._tiling(self._registered or self._only_tiling()),
-            "__register_tiling": self._register_tiling,
+            "__register_tiling": self._of_type(self._register_tiling),
             "__tiling_key_is": self._tiling_key_is,
             "__is_aic": lambda _, __: self._row("ascend_is_aic"),
             "__is_aiv": lambda _, __: self._row("ascend_is_aiv"),
@@ -52,9 +54,9 @@ class Intrinsics:
             "__regist_matmul_obj": self._register_matmuls,
             "__builtin_inff": lambda _, __: Scalar(FLOAT, math.inf),
             "__builtin_nanf": lambda _, __: Scalar(FLOAT, math.nan),
-            "__is_integer": lambda explicit, _: Scalar(BOOL, int(isinstance(explicit[0], IntType))),
-            "__largest": lambda explicit, _: self._limit(explicit[0], "max"),
-            "__smallest": lambda explicit, _: self._limit(explicit[0], "tiny"),
+            "__is_integer": self._of_type(lambda of: Scalar(BOOL, int(isinstance(of, IntType)))),
+            "__largest": self._of_type(lambda kind: self._limit(kind, "max")),
+            "__smallest": self._of_type(lambda kind: self._limit(kind, "tiny")),
             "GetTPipePtr": self._pipe_pointer,
             "set_flag": lambda _, args: self._flag("set_flag", args),
             "wait_flag": lambda _, args: self._flag("wait_flag", args),
@@ -64,6 +66,14 @@ class Intrinsics:
             **dict.fromkeys(("printf", "PRINTF"), self._print),
             **dict.fromkeys(("sqrt", "sqrtf"), self._square_root),
         }
+
+    def _of_type(self, action: Callable[[TemplateArgument], Value | None]) -> _Intrinsic:
+        def intrinsic(explicit: _Explicit, _: _Args) -> Value | None:
+            if len(explicit) != 1:
+                raise self._emitter.unsupported("one type is needed here", "name the type")
+            return action(explicit[0])
+
+        return intrinsic
 
     def _row(self, mnemonic: str, explicit: _Explicit = (), args: _Args = ()) -> Value | None:
         return self._t.api.binder.call([OPS[mnemonic].ROW], explicit, args)
@@ -79,8 +89,8 @@ class Intrinsics:
             raise self._emitter.unsupported(f"the tiling must be a struct, not a {kind}")
         return self._t.parameters.tiling(kind)
 
-    def _register_tiling(self, explicit: _Explicit, _: _Args) -> Value:
-        self._registered = explicit[0] if isinstance(explicit[0], ClassType) else None
+    def _register_tiling(self, kind: TemplateArgument) -> Value:
+        self._registered = kind if isinstance(kind, ClassType) else None
         return NOTHING
 
     def host_tilings(self) -> list[ClassType]:
@@ -117,7 +127,7 @@ class Intrinsics:
         return Scalar(BOOL, int(self._t.tiling_key in map(self._number, args)))
 
     def _set_kernel_type(self, _: _Explicit, args: _Args) -> Value:
-        name = args[0].text if isinstance(args[0], Text) else ""
+        name = args[0].text if args and isinstance(args[0], Text) else ""
         kinds = {
             "AIV_ONLY": "vector",
             "MIX_AIV_1_0": "vector",
@@ -157,9 +167,7 @@ class Intrinsics:
     def _flag(self, mnemonic: str, args: _Args) -> Value | None:
         if len(args) != 3:
             return None
-        name = "_".join(
-            PipeName(self._number(each)).name.removeprefix("PIPE_") for each in args[:2]
-        )
+        name = "_".join(_PIPES.get(number, str(number)) for number in map(self._number, args[:2]))
         if name not in HardEvent.__members__:
             raise self._emitter.unsupported(
                 f"there is no event {name}", "use a pair of pipes that HardEvent has"
