@@ -225,6 +225,11 @@ def _rounded(function: _FloatOp, float_type: Attribute) -> _FloatOp:
     return lambda a, b: nearest(function(a, b))
 
 
+def _square_root(float_type: Attribute) -> Callable[[float], float]:
+    nearest = _rounding(float_type)
+    return lambda value: math.nan if value < 0 else nearest(math.sqrt(value))
+
+
 def _float_comparison(op: arith.CmpfOp) -> _FloatOp:
     predicate = arith.CMPF_COMPARISON_OPERATIONS[op.predicate.value.data]
     if_unordered = int(predicate == "true" or predicate.startswith("u"))
@@ -291,7 +296,7 @@ def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarF
         case arith.SelectOp():
             return _select
         case SqrtOp():
-            return np.sqrt
+            return _square_root(result)
         case arith.NegfOp():
             return _negate
         case arith.IndexCastOp() | arith.ExtSIOp() | arith.TruncIOp():

@@ -25,6 +25,7 @@ from xdsl.dialects.builtin import (
     i32,
     i64,
 )
+from xdsl.dialects.math import SqrtOp
 from xdsl.ir import Block
 
 from ascendir.sim.dtypes import dtype_of
@@ -149,6 +150,15 @@ def test_float_comparisons(predicate, verdicts):
 )
 def test_float_arithmetic_rounds_to_its_type(kind, value_type, a, b, expected):
     assert repr(binary(kind, value_type)(a, b)) == repr(expected)
+
+
+@pytest.mark.parametrize(("value_type", "digits"), [(bf16, 8), (f16, 11), (f32, 24), (f64, 53)])
+def test_a_square_root_rounds_to_its_type(value_type, digits):
+    root = cast(SqrtOp, value_type, value_type)
+    # The root of 2 with one digit too many, which then decides the rounding.
+    nearest = (math.isqrt(2 * 4**digits) + 1) // 2
+    assert root(2.0) == nearest / 2 ** (digits - 1)
+    assert [repr(root(each)) for each in (-0.0, -1.0, INF, NAN)] == ["-0.0", "nan", "inf", "nan"]
 
 
 @pytest.mark.parametrize(
