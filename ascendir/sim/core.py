@@ -18,8 +18,8 @@ from ascendir.sim.lane import Issue, Job, Lane
 from ascendir.sim.locks import Locks
 from ascendir.sim.machine import Machine
 from ascendir.sim.memory import Memory, Region
-from ascendir.sim.results import Source, Track
-from ascendir.sim.signals import CoreName, Exchange, Signal
+from ascendir.sim.results import CoreName, Source, Track
+from ascendir.sim.signals import Exchange, Signal
 from ascendir.sim.watching import Partner, Publish, Question, Watch
 from ascendir.sim.work import Errand, Work
 

@@ -25,7 +25,7 @@ from ascendir.sim.machine import Machine, address_of_buffer
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.operations.call import Array
 from ascendir.sim.program import Compiled, Compiler
-from ascendir.sim.results import Run, Source, Stall, Timing
+from ascendir.sim.results import CoreName, Run, Source, Stall, Timing
 from ascendir.sim.signals import CUBE, VECTORS, Exchange
 from ascendir.sim.steps import RegisterFile, Steps
 from ascendir.sim.survey import Survey, survey
@@ -126,7 +126,7 @@ class _Grid:
     def _start_block(self, time: float, bound: float) -> None:
         block, memories = self.waiting.popleft(), LocalMemories(self._machine)
         cores = [
-            Core(self._machine, self._exchange, (block, name), memories.in_reach(name))
+            Core(self._machine, self._exchange, CoreName(block, name), memories.in_reach(name))
             for name in self._kinds
         ]
         for core in cores:
@@ -134,7 +134,7 @@ class _Grid:
             core.start(self._run_core(core, cores), time, bound)
 
     def _run_core(self, core: Core, block: list[Core]) -> Iterator[None]:
-        kind = self._kinds[core.name[1]]
+        kind = self._kinds[core.name.core]
         yield from self._compiled[kind].run(self._registers(core, kind))
         del self.running[core]
         for pipe, lane in core.lanes.items():
@@ -169,7 +169,7 @@ class _Grid:
             pipe in core.lanes and core.lanes[pipe].is_past(access.execution)
             for core in self.running
             for kind, pipe in users
-            if kind is self._kinds[core.name[1]]
+            if kind is self._kinds[core.name.core]
             for access in region.accesses.values()
         )
 

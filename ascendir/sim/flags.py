@@ -32,9 +32,6 @@ class Set:
     source: Source
     flag: Mailbox
 
-    def awaited(self) -> None:
-        return None
-
     def run(self, lane: Lane) -> bool:
         self.flag.deliver(lane.send())
         return True
@@ -47,6 +44,7 @@ class Wait:
     is_between_cores: bool = False
 
     def awaited(self) -> str | None:
+        """None if it is stuck only through another job of its core."""
         if self.is_between_cores:
             return self.flag.name
         return f"the flag {self.flag.name}, which is not set" if self.flag.unmatched < 0 else None
@@ -67,9 +65,6 @@ class Wait:
 class Barrier:
     source: Source
 
-    def awaited(self) -> None:
-        return None
-
     def run(self, lane: Lane) -> bool:
         lane.hold(lane.done, self.source, f"barrier {lane.track.pipe}")
         lane.clock = lane.token().clock
@@ -85,9 +80,6 @@ class Drain:
     is_barrier: bool
     """Otherwise it is the end of the kernel."""
     is_blocked: bool = False
-
-    def awaited(self) -> None:
-        return None
 
     def run(self, lane: Lane) -> bool:
         self.is_blocked = any(other.queue for other in self.lanes if other is not lane)

@@ -4,35 +4,34 @@ from collections.abc import Iterable
 
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.core import Core
-from ascendir.sim.history import describe_core
+from ascendir.sim.flags import Wait
 from ascendir.sim.results import Source, Track
 from ascendir.sim.watching import Watch
 
 _MAX_NOTES = 8
 
 
+_Stuck = dict[tuple[Source, str], list[Track]]
+"""The pipes that wait in each op for each thing."""
+
+
 def hang_of(cores: Iterable[Core], unstarted_blocks: int) -> Finding:
-    causes: dict[tuple[Source, str], list[Track]] = {}
-    others: dict[tuple[Source, str], list[Track]] = {}
-    roots: dict[tuple[Source, str], list[Track]] = {}
+    """A watch that knows why it is stuck comes first, and a pipe that only follows another last."""
+    roots: _Stuck = {}
+    causes: _Stuck = {}
+    others: _Stuck = {}
     for core in cores:
         for lane in core.lanes.values():
             if lane.queue:
                 job = lane.queue[0][0]
-                awaited = job.awaited()
+                awaited = job.awaited() if isinstance(job, Wait | Watch) else None
                 key = job.source, awaited or "a pipe that is itself held"
                 is_root = isinstance(job, Watch) and job.cause() is not None
                 table = roots if is_root else causes if awaited else others
                 table.setdefault(key, []).append(lane.track)
     causes = roots | causes
-    first, *rest = [
-        Note(_describe(*key, tracks), key[0].position) for key, tracks in (causes or others).items()
-    ]
-    notes = rest[:_MAX_NOTES]
-    if causes:
-        notes += [Note(_describe(*key, tracks), key[0].position) for key, tracks in others.items()][
-            :_MAX_NOTES
-        ]
+    first, *rest = _notes(causes or others)
+    notes = rest[:_MAX_NOTES] + (_notes(others)[:_MAX_NOTES] if causes else [])
     if unstarted_blocks:
         notes.append(Note(f"{unstarted_blocks} more blocks wait for a core: launch fewer"))
     return Finding(
@@ -40,8 +39,9 @@ def hang_of(cores: Iterable[Core], unstarted_blocks: int) -> Finding:
     )
 
 
-def _describe(source: Source, awaited: str, tracks: list[Track]) -> str:
-    more = f" and {len(tracks) - 1} more" if len(tracks) > 1 else ""
-    return (
-        f"{tracks[0].pipe} of {describe_core(tracks[0])}{more} waits in {source.name} for {awaited}"
-    )
+def _notes(stuck: _Stuck) -> list[Note]:
+    notes: list[Note] = []
+    for (source, awaited), (track, *more) in stuck.items():
+        who = f"{track.pipe} of {track.owner}" + (f" and {len(more)} more" if more else "")
+        notes.append(Note(f"{who} waits in {source.name} for {awaited}", source.position))
+    return notes

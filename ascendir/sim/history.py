@@ -27,10 +27,6 @@ def merged(clock: Clock, other: Clock) -> Clock:
     return {**clock, **news} if news else clock
 
 
-def describe_core(track: Track) -> str:
-    return f"{track.core} of block {track.block}"
-
-
 @dataclass(eq=False, slots=True)
 class Execution:
     """One run of an instruction."""
@@ -105,7 +101,7 @@ class History:
                 region.accesses[execution.track, writes] = Access(execution, writes)
 
     def _report(self, first: Access, there: Region, second: Access, here: Region) -> None:
-        is_local = first.execution.track[:2] == second.execution.track[:2]
+        is_local = first.execution.track.owner == second.execution.track.owner
         if is_local and first.execution.issued > second.execution.issued:
             first, second = second, first
         earlier, later = first.execution, second.execution
@@ -114,7 +110,7 @@ class History:
         if key in self._log.findings:
             return
         where = [
-            each.track.pipe if is_local else f"{each.track.pipe} of {describe_core(each.track)}"
+            each.track.pipe if is_local else f"{each.track.pipe} of {each.track.owner}"
             for each in (earlier, later)
         ]
         common = f"bytes {max(here.low, there.low)}-{min(here.high, there.high) - 1}"
@@ -144,4 +140,4 @@ def _same_bytes(first: Region, second: Region) -> bool:
 def _commute(first: Execution, second: Execution) -> bool:
     """Atomic adds of different cores may come in any order."""
     are_atomic = first.instruction.is_atomic and second.instruction.is_atomic
-    return are_atomic and first.track[:2] != second.track[:2]
+    return are_atomic and first.track.owner != second.track.owner

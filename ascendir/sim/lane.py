@@ -19,10 +19,6 @@ class Job(Protocol):
         """False if it cannot yet. It has then arranged for the lane to be woken."""
         ...
 
-    def awaited(self) -> str | None:
-        """What it waits for, if it is stuck through no other job of its core."""
-        ...
-
 
 class Token(NamedTuple):
     """What a set or a signal tells its wait."""

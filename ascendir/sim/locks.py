@@ -16,9 +16,6 @@ class Release:
     token: Token | None = None
     waiting: list[Lane] = field(default_factory=list[Lane])
 
-    def awaited(self) -> None:
-        return None
-
     def run(self, lane: Lane) -> bool:
         self.token = lane.send()
         while self.waiting:
@@ -32,9 +29,6 @@ class Acquire:
     source: Source
     name: str
     releases: list[Release]
-
-    def awaited(self) -> None:
-        return None
 
     def run(self, lane: Lane) -> bool:
         while self.releases:

@@ -17,13 +17,25 @@ class Source(NamedTuple):
     position: Position | None
 
 
+class CoreName(NamedTuple):
+    block: int
+    core: str
+    """`cube`, `vector0` or `vector1`."""
+
+    def __str__(self) -> str:
+        return f"{self.core} of block {self.block}"
+
+
 class Track(NamedTuple):
     """One pipe of one core of one block."""
 
     block: int
     core: str
-    """`cube`, `vector0` or `vector1`."""
     pipe: Pipe
+
+    @property
+    def owner(self) -> CoreName:
+        return CoreName(self.block, self.core)
 
 
 class Span(NamedTuple):

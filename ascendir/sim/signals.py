@@ -11,14 +11,11 @@ from ascendir.sim.faults import Stop
 from ascendir.sim.flags import Mailbox
 from ascendir.sim.history import merged
 from ascendir.sim.lane import Lane, Token
-from ascendir.sim.results import Source
+from ascendir.sim.results import CoreName, Source
 from ascendir.sim.watching import Board
 
 CUBE, VECTORS = "cube", ("vector0", "vector1")
 _IDS, _MAX_COUNT = 16, 15
-
-CoreName = tuple[int, str]
-"""A block, and a core of it."""
 
 
 class Meeting(NamedTuple):
@@ -45,7 +42,7 @@ class Exchange:
 
     def _of_kind(self, kind: str) -> tuple[CoreName, ...]:
         names = [name for name in self._cores if kind == "all" or name.startswith(kind)]
-        return tuple((block, name) for block in range(self._blocks) for name in names)
+        return tuple(CoreName(block, name) for block in range(self._blocks) for name in names)
 
     def meeting_of_all(self, kind: str) -> Meeting:
         cores = self._of_kind(kind)
@@ -53,7 +50,7 @@ class Exchange:
 
     def meeting(self, sender: CoreName, signal: int, mode: int, source: Source) -> Meeting:
         block, name = sender
-        vectors = tuple((block, each) for each in VECTORS if each in self._cores)
+        vectors = tuple(CoreName(block, each) for each in VECTORS if each in self._cores)
         limit = 2 * _IDS if mode == 4 and name == CUBE else _IDS
         if not 0 <= signal < limit:
             raise Stop(Code.FLAG_ID, source, f"names id {signal}", Note(f"use 0 to {limit - 1}"))
@@ -63,15 +60,15 @@ class Exchange:
         if mode == 1:
             return Meeting(vectors, vectors, signal)
         if mode == 4 and name == CUBE:
-            return Meeting((sender,), ((block, VECTORS[signal // _IDS]),), signal % _IDS)
+            return Meeting((sender,), (CoreName(block, VECTORS[signal // _IDS]),), signal % _IDS)
         if mode == 4:
-            return Meeting((sender,), ((block, CUBE),), signal + _IDS * VECTORS.index(name))
+            return Meeting((sender,), (CoreName(block, CUBE),), signal + _IDS * VECTORS.index(name))
         if name == CUBE:
             return Meeting((sender,), vectors, signal)
-        return Meeting(vectors, ((block, CUBE),), signal)
+        return Meeting(vectors, (CoreName(block, CUBE),), signal)
 
     def arrive(self, meeting: Meeting, token: Token, source: Source) -> None:
-        arrivals, sender = self._arrivals[meeting], (token.sender.block, token.sender.core)
+        arrivals, sender = self._arrivals[meeting], token.sender.owner
         arrivals.setdefault(sender, deque()).append(token)
         if not all(arrivals.get(each) for each in meeting.senders) or sender not in meeting.senders:
             return
@@ -94,9 +91,6 @@ class Signal:
     source: Source
     exchange: Exchange
     meeting: Meeting
-
-    def awaited(self) -> None:
-        return None
 
     def run(self, lane: Lane) -> bool:
         if not lane.may_act():

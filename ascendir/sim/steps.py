@@ -21,7 +21,7 @@ from ascendir.sim.memory import Layout, Region
 from ascendir.sim.operations import MEANINGS
 from ascendir.sim.operations.variants import with_options
 from ascendir.sim.results import Source
-from ascendir.sim.watching import Question, describe_partner
+from ascendir.sim.watching import Question
 
 Step = Callable[[Registers], bool | None]
 """It returns True if the program has to pause."""
@@ -218,7 +218,7 @@ class Steps:
 
         def step(r: Registers) -> None:
             if (first := Core.claim(r[0], r[key])) is not r[0]:
-                problem = op.problem.data.replace("{partner}", describe_partner(first))
+                problem = op.problem.data.replace("{partner}", str(first.name))
                 problem = problem.replace("{number}", str(r[number]))
                 raise Stop(code, source, problem, Note(op.way_out.data))
 

@@ -11,20 +11,15 @@ from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
 from ascendir.sim.lane import Lane, Token
 from ascendir.sim.memory import Memory, Region
-from ascendir.sim.results import Source
+from ascendir.sim.results import CoreName, Source
 
 MAX_VAIN_TESTS = 1000
 """A core that has tested an unchanged word this often is taken to spin on it."""
 
 
 class Partner(Protocol):
-    name: tuple[int, str]
+    name: CoreName
     is_finished: bool
-
-
-def describe_partner(partner: Partner) -> str:
-    block, core = partner.name
-    return f"{core} of block {block}"
 
 
 @dataclass(eq=False)
@@ -71,9 +66,6 @@ class Publish:
     board: Board
     region: Region
 
-    def awaited(self) -> None:
-        return None
-
     def run(self, lane: Lane) -> bool:
         if not lane.may_act():
             return False
@@ -110,7 +102,7 @@ class Watch:
             return wording.taken
         if partner is None:
             return wording.unclaimed
-        reason = wording.abandoned.replace("{partner}", describe_partner(partner))
+        reason = wording.abandoned.replace("{partner}", str(partner.name))
         return reason if partner.is_finished else None
 
     def awaited(self) -> str:

@@ -28,9 +28,6 @@ class Work:
     def source(self) -> Source:
         return self.instruction.source
 
-    def awaited(self) -> None:
-        return None
-
     def run(self, lane: Lane) -> bool:
         machine = lane.machine
         if machine.is_in_order:
@@ -116,9 +113,6 @@ class Errand:
     source: Source
     action: Callable[[], None]
     _is_paced: bool = False
-
-    def awaited(self) -> None:
-        return None
 
     def run(self, lane: Lane) -> bool:
         if lane.machine.adversary and not self._is_paced:
