@@ -1,0 +1,122 @@
+"""Deals the blocks of a launch out to cores, and starts each core's program."""
+
+from collections import Counter, defaultdict, deque
+from collections.abc import Iterator
+
+from xdsl.ir import Operation
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.location import name_of, position_of
+from ascendir.dialects.target import Core as Kind
+from ascendir.dialects.target import Pipe
+from ascendir.passes.lowering import Lowered
+from ascendir.sim.core import Core, Registers
+from ascendir.sim.launch import Program, parameters_of
+from ascendir.sim.local_memories import LocalMemories
+from ascendir.sim.machine import Machine
+from ascendir.sim.memory import Region
+from ascendir.sim.program import Compiled, Compiler
+from ascendir.sim.results import CoreName, Source, Stall, Timing
+from ascendir.sim.signals import CUBE, VECTORS, Exchange
+from ascendir.sim.steps import RegisterFile, Steps
+
+
+class Grid:
+    """The blocks of a launch. Those for which the chip has no cores wait until others finish."""
+
+    def __init__(
+        self, machine: Machine, lowered: Lowered, program: Program, pointers: dict[str, int]
+    ) -> None:
+        self._machine, self._lowered = machine, lowered
+        self._program, self._pointers = program, pointers
+        self._compiled = {kind: self._compile(kind) for kind in program.functions}
+        self._kinds = {CUBE: Kind.CUBE} if Kind.CUBE in program.functions else {}
+        if vector := program.functions.get(Kind.VECTOR):
+            is_pair = bool(self._kinds) and aicore.FIRST_SUBBLOCK_ONLY not in vector.attributes
+            self._kinds |= dict.fromkeys(VECTORS[: 1 + is_pair], Kind.VECTOR)
+        self._exchange = Exchange(machine.launch.blocks, list(self._kinds))
+        self.waiting = deque(range(machine.launch.blocks))
+        self.running: dict[Core, None] = {}
+        self._busy: defaultdict[tuple[Kind, Pipe], float] = defaultdict(float)
+        self._slots = 0
+
+    def _source_of(self, op: Operation) -> Source:
+        return Source(name_of(self._lowered.origins[op].op), position_of(op))
+
+    def _compile(self, kind: Kind) -> Compiled:
+        machine, registers = self._machine, RegisterFile()
+        with_data, with_sync = machine.launch.with_data, not machine.is_in_order
+        steps = Steps(registers, machine.chip, kind, with_data=with_data, with_sync=with_sync)
+        compiler = Compiler(registers, steps, self._source_of, machine.launch.max_trips)
+        return compiler.function(self._program.functions[kind])
+
+    def start(self) -> None:
+        capacity = self._machine.costs.cube_cores * (1 if CUBE in self._kinds else 2)
+        self._slots = min(capacity, len(self.waiting))
+        for _ in range(self._slots):
+            self._start_block(0, 0)
+
+    def _start_block(self, time: float, bound: float) -> None:
+        block, memories = self.waiting.popleft(), LocalMemories(self._machine)
+        cores = [
+            Core(self._machine, self._exchange, CoreName(block, name), memories.in_reach(name))
+            for name in self._kinds
+        ]
+        for core in cores:
+            self.running[core] = None
+            core.start(self._run_core(core, cores), time, bound)
+
+    def _run_core(self, core: Core, block: list[Core]) -> Iterator[None]:
+        kind = self._kinds[core.name.core]
+        yield from self._compiled[kind].run(self._registers(core, kind))
+        del self.running[core]
+        for pipe, lane in core.lanes.items():
+            self._busy[kind, pipe] += lane.busy
+        if self.waiting and all(each.is_finished for each in block):
+            tokens = [lane.token() for each in block for lane in each.lanes.values()]
+            self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens))
+
+    def _registers(self, core: Core, kind: Kind) -> Registers:
+        compiled, launch, (block, name) = self._compiled[kind], self._machine.launch, core.name
+        place = {
+            LaunchValue.BLOCK_IDX: block,
+            LaunchValue.BLOCK_NUM: launch.blocks,
+            LaunchValue.SUBBLOCK_IDX: int(name == VECTORS[1]),
+            LaunchValue.SUBBLOCK_NUM: 2 if kind is Kind.VECTOR and CUBE in self._kinds else 1,
+        }
+        registers = [core, *compiled.registers[1:]]
+        parameters = parameters_of(self._program.functions[kind])
+        for register, parameter in zip(compiled.arguments, parameters, strict=True):
+            given = self._pointers if parameter.is_buffer else launch.scalars
+            value = given.get(parameter.name, parameter.launch_value)
+            registers[register] = place[value] if isinstance(value, LaunchValue) else value
+        for register, which in compiled.launch_values:
+            registers[register] = place[which]
+        return registers
+
+    def is_settled(self, users: set[tuple[Kind, Pipe]], region: Region) -> bool:
+        """Whether every pipe that may still touch the region is past all its accesses."""
+        if not region.accesses:
+            return True
+        return not self.waiting and all(
+            pipe in core.lanes and core.lanes[pipe].is_past(access.execution)
+            for core in self.running
+            for kind, pipe in users
+            if kind is self._kinds[core.name.core]
+            for access in region.accesses.values()
+        )
+
+    def timing(self) -> Timing:
+        machine, cores = self._machine, Counter(self._kinds.values())
+        busy = {
+            (kind, pipe): self._busy[kind, pipe] / (cores[kind] * self._slots)
+            for kind in cores
+            for pipe in machine.chip.pipes[kind]
+            if self._busy.get((kind, pipe))
+        }
+        stalls = [
+            Stall(*key, cycles, int(times)) for key, (cycles, times) in machine.stalls.items()
+        ]
+        bound = max(machine.bound, machine.gm_bytes / machine.costs.gm_bytes_per_cycle)
+        return Timing(machine.cycles, bound, busy, sorted(stalls, key=lambda each: -each.cycles))
