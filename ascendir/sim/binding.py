@@ -10,7 +10,7 @@ from xdsl.dialects.builtin import AnyFloat
 
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.location import Position, position_of
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
 from ascendir.sim.arrays import SUFFIXES, as_elements, load_array
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.fills import default_fill, list_fill, table_fill
@@ -47,13 +47,10 @@ def by_name(program: Program, values: Mapping[str, _Given]) -> dict[str, _Given]
     names |= {name: name for name in program.parameters}
     if unknown := [f"'{key}'" for key in values if key.removeprefix("%") not in names]:
         listed = ", ".join(map(_describe, program.parameters.values())) or "none"
-        raise FindingsError(
-            Finding(
-                Code.INVALID_INPUT,
-                f"the kernel has no parameter {', '.join(unknown)}",
-                kernel_position(program),
-                (Note(f"its parameters, from position 0: {listed}"),),
-            )
+        raise invalid_input(
+            f"the kernel has no parameter {', '.join(unknown)}",
+            kernel_position(program),
+            f"its parameters, from position 0: {listed}",
         )
     return {names[key.removeprefix("%")]: value for key, value in values.items()}
 
@@ -104,13 +101,10 @@ def _require_scalars(program: Program, given: Mapping[str, Argument]) -> None:
     ]
     if missing:
         flags = " ".join(f"--arg {shlex.quote(f'{p.name}=VALUE')}" for p in missing)
-        raise FindingsError(
-            Finding(
-                Code.INVALID_INPUT,
-                f"no value is given for {', '.join(map(_describe, missing))}",
-                kernel_position(program),
-                (Note(f"add {flags}"),),
-            )
+        raise invalid_input(
+            f"no value is given for {', '.join(map(_describe, missing))}",
+            kernel_position(program),
+            f"add {flags}",
         )
 
 

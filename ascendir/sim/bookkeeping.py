@@ -12,7 +12,7 @@ from ascendir.sim.steps import RegisterFile, Step
 def _report(core: Core, finding: Finding, source: Source, *, is_fatal: bool) -> None:
     if is_fatal:
         raise Stop.of(finding)
-    core.machine.log.findings.setdefault((finding.code, source), finding)
+    core.machine.log.add(source, finding)
 
 
 def bookkeeping_step(

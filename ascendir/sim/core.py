@@ -219,9 +219,9 @@ class Core:
             yield
         self.is_finished = True
         for taker, finding in self._locks.leaks().items():
-            self.machine.log.findings.setdefault((Code.FLAG_LEAK, taker), finding)
+            self.machine.log.add(taker, finding)
         for flag in self._flags.values():
             if flag.unmatched > 0 and (setter := flag.last_set):
                 message = f"the flag {flag.name} that is set here is still up when the kernel ends"
                 finding = Finding(Code.FLAG_LEAK, message, setter.position, (Note("wait for it"),))
-                self.machine.log.findings.setdefault((Code.FLAG_LEAK, setter), finding)
+                self.machine.log.add(setter, finding)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.passes.build import build
-from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.lowering import chip_of
 from ascendir.passes.memory import place_tiles
 from ascendir.sim.binding import bind, by_name, convert_each, kernel_position
@@ -41,8 +41,7 @@ def run_request(module: ModuleOp, request: Request) -> Run:
 def _refuse_contradictions(request: Request) -> None:
     if request.timeline and request.schedule is not Schedule.TIMED:
         message = f"the {request.schedule} schedule has no time: use the timed one for a timeline"
-    elif request.expect and not request.data:
+        raise invalid_input(message, None)
+    if request.expect and not request.data:
         message = "a run without data has no results to compare: run with data, or expect nothing"
-    else:
-        return
-    raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
+        raise invalid_input(message, None)

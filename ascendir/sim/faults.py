@@ -1,16 +1,21 @@
 """What a run has to report."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.sim.results import Source
+
+
+def finding_at(code: Code, source: Source, problem: str, *notes: Note) -> Finding:
+    return Finding(code, f"{source.name} {problem}", source.position, notes)
 
 
 class Stop(Exception):
     """A fault after which the kernel's behaviour is not defined."""
 
     def __init__(self, code: Code, source: Source, problem: str, *notes: Note) -> None:
-        self.finding = Finding(code, f"{source.name} {problem}", source.position, notes)
+        self.finding = finding_at(code, source, problem, *notes)
 
     @classmethod
     def of(cls, finding: Finding) -> "Stop":
@@ -25,8 +30,10 @@ class Log:
     def __init__(self) -> None:
         self.findings: dict[Hashable, Finding] = {}
 
+    def add(self, source: Source, finding: Finding) -> None:
+        self.findings.setdefault((finding.code, source), finding)
+
     def warn(self, code: Code, source: Source, problem: str, *notes: Note) -> None:
-        finding = Finding(
-            code, f"{source.name} {problem}", source.position, notes, Severity.WARNING
-        )
-        self.findings.setdefault((code, source), finding)
+        if (code, source) not in self.findings:
+            finding = finding_at(code, source, problem, *notes)
+            self.add(source, replace(finding, severity=Severity.WARNING))

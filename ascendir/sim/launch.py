@@ -13,7 +13,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Core
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import invalid_input
 from ascendir.sim.operations.call import Array
 
 MAX_TRIPS = 20_000_000
@@ -91,21 +91,15 @@ def select_program(module: ModuleOp, entries: tuple[str, ...] = ()) -> Program:
     unknown = [entry for entry, names in named.items() if not names]
     if unknown or not chosen or len(functions) != len(chosen):
         problem = "a launch runs one cube kernel, one vector kernel, or one of each"
-        raise FindingsError(
-            Finding(
-                Code.INVALID_INPUT,
-                f"there is no kernel @{unknown[0]}" if unknown else problem,
-                position_of(module),
-                (Note(f"choose with --entry among: {', '.join(kernels) or 'none'}"),),
-            )
+        raise invalid_input(
+            f"there is no kernel @{unknown[0]}" if unknown else problem,
+            position_of(module),
+            f"choose with --entry among: {', '.join(kernels) or 'none'}",
         )
     parameters: dict[str, Parameter] = {}
     for function in chosen:
         for parameter in parameters_of(function):
             if parameters.setdefault(parameter.name, parameter).is_buffer != parameter.is_buffer:
                 message = f"%{parameter.name} is a buffer in one kernel and a scalar in the other"
-                repair = Note("give the two different names")
-                raise FindingsError(
-                    Finding(Code.INVALID_INPUT, message, position_of(function), (repair,))
-                )
+                raise invalid_input(message, position_of(function), "give the two different names")
     return Program(functions, parameters)

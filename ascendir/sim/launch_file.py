@@ -9,7 +9,7 @@ from typing import Any, cast
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend.settings import SourceSettings
-from ascendir.passes.diagnostics import Code, Finding, FindingsError
+from ascendir.passes.diagnostics import invalid_input
 from ascendir.sim.arrays import SUFFIXES
 from ascendir.sim.launch import Schedule
 from ascendir.sim.request import (
@@ -35,7 +35,7 @@ def read_launch(path: Path) -> Request:
         place = _PLACE_IN_MESSAGE.search(str(error))
         position = Position(str(path), int(place[1]), int(place[2])) if place else None
         message = f"'{path}' is not valid TOML: {_PLACE_IN_MESSAGE.sub('', str(error))}"
-        raise FindingsError(Finding(Code.INVALID_INPUT, message, position)) from None
+        raise invalid_input(message, position) from None
     return parse_launch(table, path)
 
 
@@ -44,7 +44,7 @@ def parse_launch(table: Mapping[str, Any], path: Path) -> Request:
     try:
         return _request(table, path.parent)
     except RequestError as error:
-        raise FindingsError(Finding(Code.INVALID_INPUT, f"in '{path}', {error}", None)) from None
+        raise invalid_input(f"in '{path}', {error}", None) from None
 
 
 def _request(table: Mapping[str, Any], folder: Path) -> Request:

@@ -25,7 +25,7 @@ def run_text(
         return _run(parse_module(text, filename), request, Silences({filename: text}))
     from ascendir.frontend.loading import SourceFile, load
 
-    settings = replace(request.source, entry=request.entry, args=numbers_among(request.args))
+    settings = replace(request.source, entry=request.entry, args=_numbers_among(request.args))
     options = replace(request.build, target=request.target)
     loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
     silences = Silences(loaded.unit.preprocessed.texts)
@@ -55,7 +55,7 @@ def _copy(module: ModuleOp) -> ModuleOp:
     return copy
 
 
-def numbers_among(args: Mapping[str, Argument]) -> dict[str, int | float]:
+def _numbers_among(args: Mapping[str, Argument]) -> dict[str, int | float]:
     numbers: dict[str, int | float] = {}
     for name, given in args.items():
         value: object = parse_number(given) if isinstance(given, str) else given

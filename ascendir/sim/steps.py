@@ -11,10 +11,10 @@ from xdsl.ir import Operation, SSAValue
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target import Core as CoreKind
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.faults import Stop
+from ascendir.sim.faults import Stop, finding_at
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.machine import BUFFER_BITS, address_of_buffer
 from ascendir.sim.memory import Layout, Region
@@ -129,14 +129,14 @@ class Steps:
             case aicore.FlagOp() | aicore.LockingOp() | aicore.BarrierOp() | aicore.FenceOp():
                 return None
             case _:
-                raise refusal(
+                raise _refusal(
                     source, "is not modelled in the simulator", "remove it to run the rest"
                 )
 
     def _pipe(self, pipe: Pipe, source: Source) -> Pipe:
         if pipe not in self._chip.pipes[self._kind]:
             problem = f"needs the pipe {pipe}, which an {self._chip.name} {self._kind} core lacks"
-            raise FindingsError(Stop(Code.WRONG_CORE, source, problem).finding)
+            raise FindingsError(finding_at(Code.WRONG_CORE, source, problem))
         return pipe
 
     def _lock(self, op: aicore.LockingOp, source: Source) -> Step:
@@ -149,7 +149,7 @@ class Steps:
     def _instruction(self, op: aicore.Instruction, source: Source) -> Step | None:
         operation = op.operation.data
         if "remote" in op.attributes:
-            raise refusal(source, "talks to another device", "only one device is simulated")
+            raise _refusal(source, "talks to another device", "only one device is simulated")
         if operation in _WITHOUT_EFFECT:
             return None
         options = {
@@ -159,7 +159,7 @@ class Steps:
         meaning = MEANINGS.get(operation) if self._with_data else None
         if self._with_data and (meaning is None or ("encoding" in options and operation != "copy")):
             problem = f"has effects but no arithmetic in the simulator ({operation})"
-            raise refusal(source, problem, "--no-data gives its time and races")
+            raise _refusal(source, problem, "--no-data gives its time and races")
         pipe = self._pipe(op.pipe.data, source)
         meaning = meaning and with_options(meaning, options)
         instruction = Instruction(source, pipe, operation, options, meaning, "atomic" in options)
@@ -252,6 +252,5 @@ def _element(region: Region, dtype: np.dtype[Any], source: Source) -> Region:
     return region
 
 
-def refusal(source: Source, problem: str, way_out: str) -> FindingsError:
-    message = f"{source.name} {problem}"
-    return FindingsError(Finding(Code.UNSUPPORTED, message, source.position, (Note(way_out),)))
+def _refusal(source: Source, problem: str, way_out: str) -> FindingsError:
+    return FindingsError(finding_at(Code.UNSUPPORTED, source, problem, Note(way_out)))

@@ -14,7 +14,7 @@ from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.ascendc.share import Entry
 from ascendir.passes.base import KernelPass
 from ascendir.passes.build import Build, build
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_input
 from ascendir.passes.lowering import is_ascendc
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.spelling import spelling_of
@@ -64,11 +64,8 @@ def sync_log(module: ModuleOp, options: BuildOptions) -> str:
 
 def _build(module: ModuleOp, options: BuildOptions) -> Build:
     if not is_ascendc(module):
-        message, way_out = (
-            "BiSheng's auto-sync is for Ascend C only",
-            Note("use --auto-sync for PTO"),
-        )
-        raise FindingsError(Finding(Code.INVALID_INPUT, message, position_of(module), (way_out,)))
+        message = "BiSheng's auto-sync is for Ascend C only"
+        raise invalid_input(message, position_of(module), "use --auto-sync for PTO")
     built = build(module, replace(options, cce_auto_sync=True))
     built.refuse_faults()
     faults = [finding for analysis in built.analyses for finding in bookkeeping_faults(analysis)]
