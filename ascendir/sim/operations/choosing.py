@@ -8,7 +8,7 @@ from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, bli
 from ascendir.sim.operations.numbered import lane_numbers
 from ascendir.sim.operations.precision import widened
 
-RELATIONS: dict[str | int, np.ufunc] = {
+_RELATIONS: dict[str | int, np.ufunc] = {
     "lt": np.less,
     "gt": np.greater,
     "eq": np.equal,
@@ -26,10 +26,13 @@ def _unpacked(data: Array) -> Array:
     return np.unpackbits(data, bitorder="little").view(np.bool_)
 
 
-def _compare(call: Call) -> Sequence[Array]:
+def holds(relation: str | int, call: Call) -> Array:
     left, right = call.ins
-    relation = RELATIONS[call.options["relation"]]
-    return (_packed(relation(widened(left), widened(right.astype(left.dtype)))),)
+    return _RELATIONS[relation](widened(left), widened(right.astype(left.dtype)))
+
+
+def _compare(call: Call) -> Sequence[Array]:
+    return (_packed(holds(call.options["relation"], call)),)
 
 
 def _spread_compare(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:

@@ -5,12 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from ascendir.sim.dtypes import is_float
 from ascendir.sim.operations.call import Array, Call, Meaning
 from ascendir.sim.operations.moving import padded
 from ascendir.sim.operations.precision import widened, working_type
-
-_Formula = Callable[..., Array]
 
 
 def repeated(operand: Array, shape: tuple[int, ...]) -> Array:
@@ -25,7 +22,7 @@ def spread_in_place(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (reduce(np.logical_or, [repeated(mask, shape) for mask in undefined]),)
 
 
-def elementwise(formula: _Formula) -> Meaning:
+def elementwise(formula: Callable[..., Array]) -> Meaning:
     """A scalar operand takes the result's type first, as the library's parameter does."""
 
     def compute(call: Call) -> Sequence[Array]:
@@ -59,27 +56,6 @@ def _partial(combine: np.ufunc) -> Meaning:
     return Meaning(compute, spread)
 
 
-def _divide(a: Array, b: Array) -> Array:
-    """Integer division truncates, and gives 0 for a divisor of 0."""
-    return a / b if is_float(a.dtype) else (a - np.fmod(a, b)) // b
-
-
-def _reciprocal(values: Array) -> Array:
-    return _divide(np.ones((), values.dtype), values)
-
-
-def _reciprocal_root(values: Array) -> Array:
-    return _reciprocal(np.sqrt(values))
-
-
-def _exp_of_difference(a: Array, b: Array) -> Array:
-    return np.exp(a - b)
-
-
-def _unchanged(values: Array) -> Array:
-    return values
-
-
 def _iota(call: Call) -> Sequence[Array]:
     shape, dtype = call.outs[0]
     start = widened(call.ins[0].astype(dtype))
@@ -87,27 +63,7 @@ def _iota(call: Call) -> Sequence[Array]:
     return (np.asarray(start - steps if call.options.get("descending") else start + steps, dtype),)
 
 
-_FORMULAS: dict[str, _Formula] = {
-    "abs": np.abs,
-    "exp": np.exp,
-    "log": np.log,
-    "neg": np.negative,
-    "sqrt": np.sqrt,
-    "recip": _reciprocal,
-    "rsqrt": _reciprocal_root,
-    "add add_scalar row_expand_add col_expand_add": np.add,
-    "sub sub_scalar row_expand_sub col_expand_sub": np.subtract,
-    "mul mul_scalar row_expand_mul col_expand_mul": np.multiply,
-    "div div_scalar scalar_div row_expand_div col_expand_div": _divide,
-    "max max_scalar row_expand_max col_expand_max": np.maximum,
-    "min_scalar row_expand_min col_expand_min": np.minimum,
-    "row_expand_exp_diff col_expand_exp_diff": _exp_of_difference,
-    "fill row_expand col_expand": _unchanged,
-}
-"""The operations of one row differ only in the shapes of their operands."""
-
 ROWS: dict[str, Meaning] = {
-    **{name: elementwise(formula) for key, formula in _FORMULAS.items() for name in key.split()},
     "partial_add": _partial(np.add),
     "partial_mul": _partial(np.multiply),
     "partial_max": _partial(np.maximum),

@@ -1,6 +1,7 @@
-"""More functions of each element: logic, fused arithmetic, mathematics and activations.
+"""The functions of each element: arithmetic, logic, mathematics and activations.
 
-Each is the exact function, where a device has an approximation.
+Each is the exact function, where a device has an approximation. Operations that share a row differ
+only in the shapes of their operands.
 """
 
 import math
@@ -8,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ascendir.sim.dtypes import is_float
 from ascendir.sim.operations.call import Array, Meaning
 from ascendir.sim.operations.elementwise import elementwise
 
@@ -23,6 +25,15 @@ def _log_gamma(value: float) -> float:
         return math.lgamma(value)
     except (ValueError, OverflowError):
         return math.inf
+
+
+def _divide(a: Array, b: Array) -> Array:
+    """Integer division truncates, and gives 0 for a divisor of 0."""
+    return a / b if is_float(a.dtype) else (a - np.fmod(a, b)) // b
+
+
+def _reciprocal(x: Array) -> Array:
+    return _divide(np.ones((), x.dtype), x)
 
 
 def _relu(x: Array) -> Array:
@@ -46,6 +57,12 @@ def _power(base: Array, exponent: Array) -> Array:
 
 
 _UNARY: dict[str, _Unary] = {
+    "fill row_expand col_expand": lambda x: x,
+    "abs": np.abs,
+    "neg": np.negative,
+    "recip": _reciprocal,
+    "sqrt": np.sqrt,
+    "rsqrt": lambda x: _reciprocal(np.sqrt(x)),
     "not": np.invert,
     "relu": _relu,
     "sign": np.sign,
@@ -54,6 +71,8 @@ _UNARY: dict[str, _Unary] = {
     "round": np.rint,
     "trunc": np.trunc,
     "frac": lambda x: x - np.trunc(x),
+    "exp": np.exp,
+    "log": np.log,
     "log2": np.log2,
     "log10": np.log10,
     "sin": np.sin,
@@ -78,16 +97,18 @@ _UNARY: dict[str, _Unary] = {
 }
 
 _BINARY: dict[str, Callable[[Array, Array], Array]] = {
-    "min": np.minimum,
-    "and": np.bitwise_and,
-    "or": np.bitwise_or,
-    "and_scalar": np.bitwise_and,
-    "or_scalar": np.bitwise_or,
+    "add add_scalar row_expand_add col_expand_add": np.add,
+    "sub sub_scalar row_expand_sub col_expand_sub": np.subtract,
+    "mul mul_scalar row_expand_mul col_expand_mul": np.multiply,
+    "div div_scalar scalar_div row_expand_div col_expand_div": _divide,
+    "max max_scalar row_expand_max col_expand_max": np.maximum,
+    "min min_scalar row_expand_min col_expand_min": np.minimum,
+    "row_expand_exp_diff col_expand_exp_diff": lambda a, b: np.exp(a - b),
+    "and and_scalar": np.bitwise_and,
+    "or or_scalar": np.bitwise_or,
     "xor": np.bitwise_xor,
-    "shift_left": np.left_shift,
-    "shift_right": np.right_shift,
-    "shift_left_scalar": np.left_shift,
-    "shift_right_scalar": np.right_shift,
+    "shift_left shift_left_scalar": np.left_shift,
+    "shift_right shift_right_scalar": np.right_shift,
     "fmod": np.fmod,
     "remainder": np.remainder,
     "power": _power,
@@ -111,5 +132,6 @@ _TERNARY: dict[str, Callable[[Array, Array, Array], Array]] = {
 ROWS: dict[str, Meaning] = {
     name: elementwise(formula)
     for table in (_UNARY, _BINARY, _TERNARY)
-    for name, formula in table.items()
+    for names, formula in table.items()
+    for name in names.split()
 }

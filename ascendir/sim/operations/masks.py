@@ -5,22 +5,19 @@ from collections.abc import Sequence
 import numpy as np
 
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
-from ascendir.sim.operations.choosing import RELATIONS, choice
+from ascendir.sim.operations.choosing import choice, holds
 from ascendir.sim.operations.moving import padded
-from ascendir.sim.operations.precision import widened
 
 _DEFINED = np.array(False)
 
 
-def _holds(call: Call) -> Array:
-    left, right = call.ins
-    relation = RELATIONS[call.options.get("compare", "eq")]
-    return relation(widened(left), widened(right.astype(left.dtype)))
+def _matches(call: Call) -> Array:
+    return holds(call.options.get("compare", "eq"), call)
 
 
 def _compare(call: Call) -> Sequence[Array]:
     (rows, cols), dtype = call.outs[0]
-    packed, room = np.packbits(_holds(call), axis=1, bitorder="little"), cols * dtype.itemsize
+    packed, room = np.packbits(_matches(call), axis=1, bitorder="little"), cols * dtype.itemsize
     if packed.shape[1] > room:
         raise OperandError(f"a row of the mask takes {packed.shape[1]} bytes, and has {room}")
     return (padded(packed, (rows, room), np.zeros((), np.uint8)).view(dtype),)
@@ -43,7 +40,7 @@ def _bits_of_rows(call: Call, mask: Array, is_by_element: bool) -> Array:
 
 
 def _count_matches(call: Call) -> Sequence[Array]:
-    return (np.asarray(_holds(call).sum(1), call.outs[0].dtype),)
+    return (np.asarray(_matches(call).sum(1), call.outs[0].dtype),)
 
 
 def _spread_counts(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
@@ -53,12 +50,12 @@ def _spread_counts(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 def _gather_matches(call: Call) -> Sequence[Array]:
     """Each row of the result begins with the numbers of the elements that match."""
     shape, dtype = call.outs[0]
-    holds, result = _holds(call), np.zeros(shape, dtype)
-    if (most := holds.sum(1).max()) > shape[1]:
+    matches, result = _matches(call), np.zeros(shape, dtype)
+    if (most := matches.sum(1).max()) > shape[1]:
         raise OperandError(f"a row has {most} matches, and the result has room for {shape[1]}")
-    rows, cols = np.nonzero(holds)
+    rows, cols = np.nonzero(matches)
     first, pitch = int(call.options.get("offset", 0)), int(call.options["pitch"])
-    result[rows, holds.cumsum(1)[rows, cols] - 1] = first + rows * pitch + cols
+    result[rows, matches.cumsum(1)[rows, cols] - 1] = first + rows * pitch + cols
     return (result, *_count_matches(call._replace(outs=call.outs[-1:])))[: len(call.outs)]
 
 

@@ -86,8 +86,8 @@ def _spread_gather(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (table.take(call.ins[1], mode="clip") | indices,)
 
 
-def rearrangement(arrange: Callable[[Sequence[Array]], Array]) -> Meaning:
-    """A move that looks at no value, so that undefined elements take the same way."""
+def _rearrangement(arrange: Callable[[Sequence[Array]], Array]) -> Meaning:
+    """A blind move whose result keeps its bits, whatever the output's type."""
 
     def compute(call: Call) -> Sequence[Array]:
         return (arrange(call.ins).view(call.outs[0].dtype),)
@@ -111,6 +111,6 @@ ROWS: dict[str, Meaning] = {
     "copy": Meaning(_copy, _spread_copy),
     "fill_pad": Meaning(_fill_pad, _spread_fill_pad),
     "gather": Meaning(_gather, _spread_gather),
-    "concat": rearrangement(lambda ins: np.concatenate(ins, axis=1)),
-    "transpose": rearrangement(lambda ins: ins[0].T),
+    "concat": _rearrangement(lambda ins: np.concatenate(ins, axis=1)),
+    "transpose": _rearrangement(lambda ins: ins[0].T),
 }

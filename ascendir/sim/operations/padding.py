@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.call import Array, Call, Meaning, blind_move
 from ascendir.sim.operations.moving import padded
 
 
@@ -43,16 +43,12 @@ def _spread_pad_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (_surrounded(call, undefined[0], np.zeros(call.ins[3].itemsize, np.bool_)),)
 
 
-def _repeat(call: Call) -> Sequence[Array]:
-    return (np.resize(call.ins[0], call.outs[0].shape),)
-
-
-def _spread_repeat(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
-    return (np.resize(undefined[0], call.outs[0].shape),)
+def _repeated(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
+    return (np.resize(operands[0], call.outs[0].shape),)
 
 
 ROWS: dict[str, Meaning] = {
     "split_rows": Meaning(_split_rows, _spread_split_rows),
     "pad_rows": Meaning(_pad_rows, _spread_pad_rows),
-    "repeat": Meaning(_repeat, _spread_repeat),
+    "repeat": blind_move(_repeated),
 }

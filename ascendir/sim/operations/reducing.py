@@ -29,7 +29,7 @@ def _identity(combine: np.ufunc, values: Array) -> int | float:
     return -np.inf if is_float(values.dtype) else np.iinfo(values.dtype).min
 
 
-def reduction(combine: np.ufunc, axis: int) -> Meaning:
+def _reduction(combine: np.ufunc, axis: int) -> Meaning:
     def compute(call: Call) -> Sequence[Array]:
         values = widened(call.ins[0])
         if not values.size:
@@ -54,10 +54,10 @@ def _place_of(find: Callable[..., Array], axis: int) -> Meaning:
         places = find(values, axis, keepdims=True) if values.size else 0
         return (np.asarray(places, call.outs[0].dtype),)
 
-    return Meaning(compute, reduction(np.add, axis).spread)
+    return Meaning(compute, _reduction(np.add, axis).spread)
 
 
-def group_reduction(combine: np.ufunc) -> Meaning:
+def _group_reduction(combine: np.ufunc) -> Meaning:
     """One element for each run along the last axis."""
 
     def compute(call: Call) -> Sequence[Array]:
@@ -73,19 +73,19 @@ def group_reduction(combine: np.ufunc) -> Meaning:
 
 
 ROWS: dict[str, Meaning] = {
-    "group_sum": group_reduction(np.add),
-    "group_max": group_reduction(np.maximum),
-    "group_min": group_reduction(np.minimum),
-    "row_sum": reduction(np.add, _ALONG_ROWS),
-    "row_max": reduction(np.maximum, _ALONG_ROWS),
-    "row_min": reduction(np.minimum, _ALONG_ROWS),
-    "row_prod": reduction(np.multiply, _ALONG_ROWS),
+    "group_sum": _group_reduction(np.add),
+    "group_max": _group_reduction(np.maximum),
+    "group_min": _group_reduction(np.minimum),
+    "row_sum": _reduction(np.add, _ALONG_ROWS),
+    "row_max": _reduction(np.maximum, _ALONG_ROWS),
+    "row_min": _reduction(np.minimum, _ALONG_ROWS),
+    "row_prod": _reduction(np.multiply, _ALONG_ROWS),
     "row_argmax": _place_of(np.argmax, _ALONG_ROWS),
     "row_argmin": _place_of(np.argmin, _ALONG_ROWS),
     "col_argmax": _place_of(np.argmax, _DOWN_COLUMNS),
     "col_argmin": _place_of(np.argmin, _DOWN_COLUMNS),
-    "col_prod": reduction(np.multiply, _DOWN_COLUMNS),
-    "col_min": reduction(np.minimum, _DOWN_COLUMNS),
-    "col_sum": reduction(np.add, _DOWN_COLUMNS),
-    "col_max": reduction(np.maximum, _DOWN_COLUMNS),
+    "col_prod": _reduction(np.multiply, _DOWN_COLUMNS),
+    "col_min": _reduction(np.minimum, _DOWN_COLUMNS),
+    "col_sum": _reduction(np.add, _DOWN_COLUMNS),
+    "col_max": _reduction(np.maximum, _DOWN_COLUMNS),
 }
