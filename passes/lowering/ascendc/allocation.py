@@ -39,9 +39,7 @@ def _take(context: Context, space: Space, length: Index) -> Index:
     """The address of the next `length` bytes of a memory."""
     cell = used_bytes(context, space)
     (address,) = cell.handle.parts
-    context.builder.assign(
-        cell, cell.handle._replace(parts=(context.scalars.add(address, length),))
-    )
+    context.update(cell, context.scalars.add(address, length))
     if isinstance(address, int) and isinstance(length, int):
         return address
     operand = context.scalars.value(address, i64)
@@ -67,8 +65,7 @@ def _rewind(context: Context) -> None:
         close_queue(context, cell)
     context.generation += 1
     for space in _SPACES:
-        cell = used_bytes(context, space)
-        context.builder.assign(cell, cell.handle._replace(parts=(0,)))
+        context.update(used_bytes(context, space), 0)
 
 
 def _take_ids_back(context: Context) -> None:
@@ -116,9 +113,7 @@ def lower_init_queue(context: Context, op: ApiOp) -> None:
     addresses = [_take(context, queue.space, length) for _ in range(count)]
     _require_fit(context, queue.space, used_bytes(context, queue.space).handle.parts[0])
     unused = [NO_STORAGE] * (MAX_BUFFERS - count)
-    context.builder.assign(
-        cell, Handle(queue, (QueueState(count).encode(), length, *addresses, *unused))
-    )
+    context.update(cell, QueueState(count).encode(), length, *addresses, *unused)
 
 
 @RULES.rule("tbuf")
@@ -132,7 +127,7 @@ def lower_init_buffer(context: Context, op: ApiOp) -> None:
     cell = context.builder.cell(op["buffer"])
     space = cast(Space, cell.handle.kind)
     length = _length(context, op, space)
-    context.builder.assign(cell, Handle(space, (_take(context, space, length), length)))
+    context.update(cell, _take(context, space, length), length)
     _require_fit(context, space, used_bytes(context, space).handle.parts[0])
 
 
@@ -170,5 +165,5 @@ def lower_alloc(context: Context, op: ApiOp) -> None:
     tensor = static_tensor(context, op, space, address, context.index(op["count"]))
     end = context.scalars.add(address, tensor.room)
     _require_fit(context, space, end)
-    context.builder.assign(cell, Handle(space, (end,)))
+    context.update(cell, end)
     context.builder.bind(op.result, tensor.handle)

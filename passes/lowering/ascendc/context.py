@@ -98,10 +98,13 @@ class Context:
         self._declared_queues: dict[Origin, Cell] = {}
 
     def state(self, key: Hashable, *initial: Index) -> Cell:
-        """A setting of the core, such as its mask. Change it with `builder.assign`."""
+        """A setting of the core, such as its mask. Change it with `update`."""
         if key not in self._states:
             self._states[key] = Cell(Handle(key, initial), self._root)
         return self._states[key]
+
+    def update(self, cell: Cell, *parts: Index) -> None:
+        self.builder.assign(cell, cell.handle._replace(parts=parts))
 
     def declare_queue(self, unused: Handle) -> Cell:
         """It outlives its block, since its free flags stay up until the pipe waits for them."""
@@ -256,9 +259,7 @@ class Context:
             self.builder.shared((action, queue.number, *operands), make)
             return slot, False
         op = self.builder.emit(make())
-        self.builder.assign(
-            cell, Handle(queue, (outcome.state if outcome else op.next_state, *rest))
-        )
+        self.update(cell, outcome.state if outcome else op.next_state, *rest)
         return (outcome.slot, bool(outcome.answer)) if outcome else (op.chosen, op.answer)
 
     def require(

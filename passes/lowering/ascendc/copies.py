@@ -195,8 +195,7 @@ def lower_exact_store(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("set_atomic_add", "set_atomic_none", "disable_dma_atomic")
 def lower_atomic_mode(context: Context, op: ApiOp) -> None:
-    cell, adds = atomic_mode(context), op.ROW.mnemonic == "set_atomic_add"
-    context.builder.assign(cell, cell.handle._replace(parts=(int(adds),)))
+    context.update(atomic_mode(context), int(op.ROW.mnemonic == "set_atomic_add"))
 
 
 @RULES.rule("init_global_memory", "fill_global", "init_output")

@@ -136,9 +136,7 @@ def lower_set_member(context: Context, op: emitasc.SetMemberOp) -> None:
     name = _field_name(context, kind, op.field.data)
     if isinstance(kind, _Tiling):
         value = converted(context, builder.scalar(op.value), _types_of_fields(kind.type)[name])
-        builder.assign(kind.change(name), Handle(name, (1, bits_of(context, value))))
+        context.update(kind.change(name), 1, bits_of(context, value))
     else:
         stored = _stored(context, cast(StructType, kind), name, op.value)
-        builder.assign(
-            cell, Handle(kind, tuple((context.fields(op.base) | {name: stored}).values()))
-        )
+        context.update(cell, *(context.fields(op.base) | {name: stored}).values())

@@ -162,7 +162,7 @@ def check_against_others(context: Context, group: Group, own_event: Index | None
             _refuse_event(context, own_event, taken.event, f"{there} uses", note)
     cell = made[origin] = context.state(("group", origin), *_Taken())
     taken = _Taken(group.first_aic, end, -1 if own_event is None else own_event)
-    context.builder.assign(cell, cell.handle._replace(parts=taken))
+    context.update(cell, *taken)
 
 
 def _real_id(context: Context, event: Index) -> Index:

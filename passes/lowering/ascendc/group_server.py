@@ -60,11 +60,8 @@ class Server:
         """What each call of the callback hands on to the next."""
 
     def run_if_member(self, group: Group) -> None:
-        context, scalars, origin = (
-            self._context,
-            self._context.scalars,
-            self._context.builder.origin,
-        )
+        context = self._context
+        scalars, origin = context.scalars, context.builder.origin
         table = scalars.sub(core_index(context), group.first_aic)
         above = scalars.sub(scalars.sub(group.aics, table), 1)
         is_member = scalars.at_least(apply(context, arith.MinSIOp, table, above), 0)
@@ -86,15 +83,13 @@ class Server:
         def visit() -> None:
             (queues,), (visits,) = live.handle.parts, turn.handle.parts
             here = self._place(group, visits)
-            handle, bit = (
-                Cell(here.handle, builder.scope),
-                apply(context, arith.ShLIOp, 1, here.column),
-            )
+            handle = Cell(here.handle, builder.scope)
+            bit = apply(context, arith.ShLIOp, 1, here.column)
             is_live = scalars.at_least(apply(context, arith.AndIOp, queues, bit), 1)
-            rest = Handle("count", (scalars.sub(queues, bit),))
+            rest = scalars.sub(queues, bit)
             when(context, is_live, lambda: self._receive(handle, live, rest))
             skipped = scalars.sub(Group.of(handle.handle).column, here.column)
-            builder.assign(turn, Handle("count", (scalars.add(visits, scalars.add(skipped, 1)),)))
+            context.update(turn, scalars.add(visits, scalars.add(skipped, 1)))
 
         repeat_while(context, lambda: scalars.at_least(live.handle.parts[0], 1), visit)
 
@@ -130,7 +125,7 @@ class Server:
         row = apply(context, arith.DivSIOp, position, columns)
         return group._replace(row=row, column=apply(context, arith.RemSIOp, visits, columns))
 
-    def _receive(self, handle: Cell, live: Cell, without_queue: Handle) -> None:
+    def _receive(self, handle: Cell, live: Cell, without_queue: Index) -> None:
         context, builder, group = self._context, self._context.builder, Group.of(handle.handle)
         message, free = group.address(context, group.row, group.column), int(CubeMsgState.FREE)
         state = builder.emit(watch(context, group, Until.NEWS, message, free, group.column)).result
@@ -139,4 +134,4 @@ class Server:
             self._call_back(Cell(Handle("pointer", (message,)), builder.scope), handle)
 
         quits = context.scalars.equal(state, int(CubeMsgState.QUIT))
-        when(context, quits, lambda: builder.assign(live, without_queue), call)
+        when(context, quits, lambda: context.update(live, without_queue), call)

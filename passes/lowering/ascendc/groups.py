@@ -45,8 +45,7 @@ def lower_update_workspace(context: Context, op: ApiOp) -> None:
 def _take(context: Context, op: ApiOp, length: Index) -> None:
     cell = context.builder.cell(op["desc"])
     address, event = cell.handle.parts
-    moved = cell.handle._replace(parts=(context.scalars.add(address, length), event))
-    context.builder.assign(cell, moved)
+    context.update(cell, context.scalars.add(address, length), event)
 
 
 @RULES.rule("cube_group.empty")

@@ -42,8 +42,8 @@ def _settings(context: Context, op: ApiOp) -> dict[str, Index]:
 
 
 def _update(context: Context, op: ApiOp, changes: dict[str, Index]) -> None:
-    cell, settings = context.builder.cell(op["matmul"]), _settings(context, op) | changes
-    context.builder.assign(cell, cell.handle._replace(parts=tuple(settings.values())))
+    settings = _settings(context, op) | changes
+    context.update(context.builder.cell(op["matmul"]), *settings.values())
 
 
 def _matrix(op: ApiOp, operand: str) -> Matrix:

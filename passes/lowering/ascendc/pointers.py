@@ -83,11 +83,10 @@ def allocate(context: Context, array: SSAValue) -> None:
         raise builder.unsupported("an array's length must be a constant", "give it the largest")
     size = prod(kind.get_shape()) * element_bytes(kind.element_type)
     top = context.state(("used", Space.STACK), 0)
-    before = top.handle
-    end = context.scalars.add(before.parts[0], size + -size % _STACK_ALIGNMENT)
-    builder.assign(top, before._replace(parts=(end,)))
-    builder.at_exit.append(lambda: builder.assign(top, before))
-    builder.bind(array, Handle(_ON_STACK, (before.parts[0], size)))
+    (start,) = top.handle.parts
+    context.update(top, context.scalars.add(start, size + -size % _STACK_ALIGNMENT))
+    builder.at_exit.append(lambda: context.update(top, start))
+    builder.bind(array, Handle(_ON_STACK, (start, size)))
 
 
 def lower_offset(context: Context, op: emitasc.PtrOffsetOp) -> None:

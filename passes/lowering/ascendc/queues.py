@@ -77,7 +77,7 @@ def lower_queue(context: Context, op: ApiOp) -> None:
     cell = context.builder.values[op.result] = context.declare_queue(Handle(queue, unused))
     # In a loop, it takes the place of the last trip's queue.
     close_queue(context, cell)
-    context.builder.assign(cell, cell.handle._replace(parts=unused))
+    context.update(cell, *unused)
 
 
 @RULES.rule("to_que_bind")

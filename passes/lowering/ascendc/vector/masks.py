@@ -39,7 +39,7 @@ def _mode(context: Context) -> Cell:
 
 def _change(context: Context, cell: Cell, parts: tuple[Index, ...]) -> None:
     if cell.handle.parts != parts:
-        context.builder.assign(cell, cell.handle._replace(parts=parts))
+        context.update(cell, *parts)
 
 
 def _of_words(low: Index, high: Index) -> Mask:
