@@ -64,6 +64,11 @@ class Tensor(NamedTuple):
     def element_bytes(self) -> int:
         return element_bytes(self.element)
 
+    @property
+    def per_block(self) -> int:
+        """The elements in one block, and so along a fractal's short side."""
+        return BLOCK_BYTES // self.element_bytes
+
 
 class Queue(NamedTuple):
     """What is fixed about a queue. Its cell holds its state, its buffers' length and addresses."""
@@ -128,13 +133,14 @@ class Context:
             raise self.builder.unsupported(f"expected an integer, not {kind}", "convert it first")
         if constant is not None:
             return constant % (1 << kind.bitwidth) if kind.bitwidth < 32 else constant
-        signless = IntegerType(kind.bitwidth)
-        plain = value if kind == signless else self._cast(value, signless)
+        plain = self.same_bits(value, IntegerType(kind.bitwidth))
         if kind.bitwidth < 32:
             return self.builder.shared(("unsigned", plain), lambda: arith.ExtUIOp(plain, i64))
         return self.scalars.value(plain, INDEX)
 
-    def _cast(self, value: SSAValue, to: Attribute) -> SSAValue:
+    def same_bits(self, value: SSAValue, to: Attribute) -> SSAValue:
+        if value.type == to:
+            return value
         return self.builder.shared(
             (value, to), lambda: UnrealizedConversionCastOp.get([value], [to])
         )
@@ -143,7 +149,7 @@ class Context:
         """Bind an op's integer result, whatever type it is written with."""
         kind = cast(IntegerType | IndexType, op.result.type)
         if isinstance(kind, IntegerType) and kind.signedness.data is not Signedness.SIGNLESS:
-            result = self._cast(self.scalars.value(value, IntegerType(kind.bitwidth)), kind)
+            result = self.same_bits(self.scalars.value(value, IntegerType(kind.bitwidth)), kind)
             if isinstance(value, int):
                 self.builder.constants[result] = value
         else:
@@ -286,14 +292,14 @@ class Context:
     def runs(self, *pipes: Pipe) -> bool:
         return not self.is_mixed or all(p in (*self.chip.pipes[self.core], Pipe.ALL) for p in pipes)
 
-    def issue(self, *steps: Operation) -> None:
+    def issue(self, *steps: Operation, when: bool | SSAValue = True) -> None:
         """The steps of one call. In a mixed kernel, a core skips a call that it cannot run."""
         pipes = [
             a.data for s in steps for a in s.properties.values() if isinstance(a, aicore.PipeAttr)
         ]
         views = [v.type for step in steps for v in step.operands if isinstance(v.type, ViewType)]
         if self.runs(*pipes) and all(self.reaches(view.space) for view in views):
-            self.builder.issue(*steps)
+            self.builder.issue_if(when, *steps)
         else:
             for step in steps:
                 step.drop_all_references()

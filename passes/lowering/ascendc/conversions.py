@@ -7,7 +7,6 @@ from xdsl.dialects.builtin import (
     IndexType,
     IntegerType,
     Signedness,
-    UnrealizedConversionCastOp,
     f64,
     i1,
     i64,
@@ -27,14 +26,6 @@ def _is_unsigned(kind: Attribute) -> bool:
     return kind == i1 or (isa(kind, IntegerType) and kind.signedness.data is Signedness.UNSIGNED)
 
 
-def _same_bits(context: Context, value: SSAValue, to: Attribute) -> SSAValue:
-    if value.type == to:
-        return value
-    return context.builder.shared(
-        (value, to), lambda: UnrealizedConversionCastOp.get([value], [to])
-    )
-
-
 def number_of(context: Context, value: SSAValue) -> Index:
     """An integer's value, by the sign of its type."""
     kind, constant = value.type, context.builder.constants.get(value)
@@ -42,14 +33,14 @@ def number_of(context: Context, value: SSAValue) -> Index:
         return context.widened(value)
     if constant is not None:
         return constant % (1 << kind.bitwidth) if _is_unsigned(kind) else constant
-    plain = _same_bits(context, value, IntegerType(kind.bitwidth))
+    plain = context.same_bits(value, IntegerType(kind.bitwidth))
     extend = arith.ExtUIOp if _is_unsigned(kind) else arith.ExtSIOp
     return context.builder.shared((extend, plain), lambda: extend(plain, i64))
 
 
 def bits_of(context: Context, value: SSAValue) -> Index:
     if isinstance(value.type, AnyFloat):
-        value = _same_bits(context, value, IntegerType(value.type.bitwidth))
+        value = context.same_bits(value, IntegerType(value.type.bitwidth))
     return context.widened(value)
 
 
@@ -62,7 +53,7 @@ def from_bits(context: Context, bits: Index, kind: Attribute) -> SSAValue:
     if isinstance(bits, int):
         half = 1 << (width - 1)
         bits = (bits + half) % (2 * half) - half if width > 1 else bits % 2
-    value = _same_bits(context, context.scalars.value(bits, IntegerType(width)), kind)
+    value = context.same_bits(context.scalars.value(bits, IntegerType(width)), kind)
     if isinstance(bits, int) and isa(kind, IntegerType):
         context.builder.constants[value] = bits % (1 << width) if _is_unsigned(kind) else bits
     return value

@@ -104,14 +104,11 @@ def lower_counted_copy(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("data_copy_l0")
 def lower_block_copy(context: Context, op: ApiOp) -> None:
-    (dst, src), fields, scalars = (
-        _operands(context, op),
-        context.fields(op["params"]),
-        context.scalars,
-    )
+    dst, src = _operands(context, op)
+    fields, scalars = context.fields(op["params"]), context.scalars
     unit = _block_bytes(context, dst) // dst.element_bytes
     length = scalars.mul(fields["blockLen"], unit)
-    src_gap = scalars.mul(fields["srcStride"], BLOCK_BYTES // src.element_bytes)
+    src_gap = scalars.mul(fields["srcStride"], src.per_block)
     target = _Rows(dst, scalars.add(length, scalars.mul(fields["dstStride"], unit)))
     source = _Rows(src, scalars.add(length, src_gap))
     _copy_rows(context, target, source, fields["blockCount"], length)
@@ -119,16 +116,13 @@ def lower_block_copy(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("data_copy_nd2nz")
 def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
-    (dst, src), fields, scalars = (
-        _operands(context, op),
-        context.fields(op["params"]),
-        context.scalars,
-    )
+    dst, src = _operands(context, op)
+    fields, scalars = context.fields(op["params"]), context.scalars
     if src.space is not Space.GM or dst.space is Space.GM:
         raise context.builder.unsupported(
             "Nd2NzParams is modelled only from GM to local memory", "copy the matrix from GM"
         )
-    block = BLOCK_BYTES // dst.element_bytes
+    block = dst.per_block
     matrices, rows, cols = fields["ndNum"], fields["nValue"], fields["dValue"]
     source = context.view(
         src, [matrices, rows, cols], [fields["srcNdMatrixStride"], fields["srcDValue"], 1]
@@ -174,11 +168,8 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("data_copy_pad_l2", "data_copy_pad_l2_ext")
 def lower_exact_store(context: Context, op: ApiOp) -> None:
-    (dst, src), fields, scalars = (
-        _operands(context, op),
-        context.fields(op["params"]),
-        context.scalars,
-    )
+    dst, src = _operands(context, op)
+    fields, scalars = context.fields(op["params"]), context.scalars
     length = fields["blockLen"]
     in_bytes: Sequence[Index] = (
         length,

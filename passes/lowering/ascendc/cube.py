@@ -17,7 +17,6 @@ from ascendir.passes.lowering.ascendc.variants import (
     choose,
     is_zero,
     issue_variants,
-    issue_when,
     only_with,
 )
 
@@ -39,11 +38,6 @@ def _tensor_in(context: Context, op: ApiOp, name: str, *spaces: Space) -> Tensor
     return tensor
 
 
-def _block(tensor: Tensor) -> int:
-    """The elements along a fractal's short side."""
-    return BLOCK_BYTES // tensor.element_bytes
-
-
 def _boxed(
     context: Context, tensor: Tensor, sizes: list[Index], strides: list[Index], box: Box
 ) -> SSAValue:
@@ -58,7 +52,7 @@ def _boxed(
 
 def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index) -> SSAValue:
     """A matrix in L0A. Its fractals follow one another along k, but on a5 along m."""
-    scalars, block = context.scalars, _block(tensor)
+    scalars, block = context.scalars, tensor.per_block
     if context.chip.is_like_a5:
         strides = [FRACTAL * block, scalars.mul(scalars.round_up(m, FRACTAL), block)]
     else:
@@ -71,7 +65,7 @@ def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index)
 
 def _right(context: Context, tensor: Tensor, k: Index, n: Index) -> SSAValue:
     """A matrix in L0B. Its fractals follow one another along n, and each is stored by columns."""
-    scalars, block = context.scalars, _block(tensor)
+    scalars, block = context.scalars, tensor.per_block
     strides = [scalars.mul(scalars.round_up(n, FRACTAL), block), FRACTAL * block]
     return _boxed(context, tensor, [k, n], strides, Box(block, FRACTAL, 1, block))
 
@@ -91,7 +85,7 @@ def lower_fractal_load(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
     src = _tensor_in(context, op, "src", Space.L1, Space.GM)
     dst = _tensor_in(context, op, "dst", *_L0, *[Space.L1] * (src.space is Space.GM))
-    block, transposes = _block(dst), fields["ifTranspose"]
+    block, transposes = dst.per_block, fields["ifTranspose"]
     only_with(context, fields, addrMode=0)
     if block != FRACTAL or src.space is Space.GM:
         only_with(context, fields, ifTranspose=0)
@@ -129,7 +123,7 @@ def lower_transposing_load(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported(f"the cube takes no {dst.element}", "use a narrower type")
     only_with(context, fields, addrMode=0)
     square, read, written = _SQUARES[dst.element_bytes]
-    size, sizes = FRACTAL * _block(dst), [fields["repeatTimes"], *square]
+    size, sizes = FRACTAL * dst.per_block, [fields["repeatTimes"], *square]
     source = context.view(
         context.at(src, scalars.mul(fields["startIndex"], square[0] * _FRACTAL_BYTES)),
         sizes,
@@ -148,7 +142,7 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
     only_with(
         context, fields, filterW=1, filterH=1, strideW=1, strideH=1, **dict.fromkeys(zeros, 0)
     )
-    block, rows, cols = _block(src), fields["mExtension"], fields["kExtension"]
+    block, rows, cols = src.per_block, fields["mExtension"], fields["kExtension"]
     pixels = scalars.mul(fields["l1H"], fields["l1W"])
     first = scalars.add(
         scalars.mul(fields["kStartPt"], pixels), scalars.mul(fields["mStartPt"], block)
@@ -168,8 +162,9 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
 
 def _follow_unit_flag(context: Context, fields: dict[str, Index], first: Pipe, then: Pipe) -> None:
     """The hardware then orders M and FIX block by block. Here it does so for the whole call."""
-    if context.runs(first, then):
-        issue_when(context, fields["unitFlag"], lambda: context.handshake(first, then))
+    if context.runs(first, then) and fields["unitFlag"] != 0:
+        is_on = context.scalars.at_least(fields["unitFlag"], 1)
+        context.issue(*context.handshake(first, then), when=is_on)
 
 
 @RULES.rule("mmad", "mmad_with_bias")
@@ -221,7 +216,7 @@ def _drain(
     if by_rows:
         target = context.view(dst, [m, n], [fields["dstStride"], 1])
     else:
-        target = _result(context, dst, m, n, scalars.mul(fields["dstStride"], _block(dst)))
+        target = _result(context, dst, m, n, scalars.mul(fields["dstStride"], dst.per_block))
 
     def variant(clamps: bool, adds: bool) -> aicore.Instruction:
         attributes = {**(ATOMIC if adds else {}), **({"relu": UnitAttr()} if clamps else {})}

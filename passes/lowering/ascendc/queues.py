@@ -29,6 +29,7 @@ _ROUTES: dict[TPosition, tuple[TPosition, TPosition]] = {
         p: (TPosition.A1, p)
         for p in (TPosition.A2, TPosition.B2, TPosition.C2, TPosition.C2PIPE2GM)
     },
+    TPosition.VECCALC: (TPosition.GM, TPosition.VECCALC),
     TPosition.VECOUT: (TPosition.VECOUT, TPosition.GM),
     TPosition.CO1: (TPosition.CO1, TPosition.GM),
 }
@@ -63,8 +64,6 @@ def lower_queue(context: Context, op: ApiOp) -> None:
     source, destination = (
         (first, last) if len(declared.positions) == 2 else _ROUTES.get(first, (first, first))
     )
-    if len(declared.positions) == 1 and first is TPosition.VECCALC:
-        source = TPosition.GM
     queue = Queue(
         len(context.queues),
         f"the queue {op.result.name_hint}" if op.result.name_hint else f"a {first.name} queue",

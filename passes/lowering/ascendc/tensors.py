@@ -105,25 +105,17 @@ def lower_get_address(context: Context, op: ApiOp) -> None:
         )
 
 
-def load(context: Context, tensor: Tensor, result: SSAValue) -> None:
-    if not context.reaches(tensor.space):
-        problem = f"a {context.core} core cannot read {tensor.space.upper()}"
-        raise context.builder.unsupported(
-            problem, "put the read under `if ASCEND_IS_AIV` or `_AIC`"
-        )
-    op = context.builder.emit(aicore.LoadOp.of(context.view(tensor, [1]), result.type))
-    context.builder.bind(result, op.result)
-
-
-def store(context: Context, tensor: Tensor, value: SSAValue) -> None:
-    context.issue(aicore.StoreOp.of(context.builder.scalar(value), context.view(tensor, [1])))
-
-
 @RULES.rule("local_tensor.get_value", "global_tensor.get_value")
 def lower_get_value(context: Context, op: ApiOp) -> None:
-    load(context, _indexed(context, op), op.result)
+    builder, tensor = context.builder, _indexed(context, op)
+    if not context.reaches(tensor.space):
+        problem = f"a {context.core} core cannot read {tensor.space.upper()}"
+        raise builder.unsupported(problem, "put the read under `if ASCEND_IS_AIV` or `_AIC`")
+    load = builder.emit(aicore.LoadOp.of(context.view(tensor, [1]), op.result.type))
+    builder.bind(op.result, load.result)
 
 
 @RULES.rule("local_tensor.set_value", "global_tensor.set_value")
 def lower_set_value(context: Context, op: ApiOp) -> None:
-    store(context, _indexed(context, op), op["value"])
+    tensor, value = _indexed(context, op), context.builder.scalar(op["value"])
+    context.issue(aicore.StoreOp.of(value, context.view(tensor, [1])))

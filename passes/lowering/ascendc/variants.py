@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Attribute
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import Index, ViewType
+from ascendir.dialects.aicore import Index
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context
 from ascendir.passes.lowering.builder import Cell
@@ -20,10 +20,10 @@ def atomic_mode(context: Context) -> Cell:
 
 
 def is_zero(context: Context, setting: Index) -> Index:
-    return context.scalars.select(context.scalars.equal(setting, 0), 1, 0)
+    return choose(context, setting, 0, 1)
 
 
-def is_set(context: Context, setting: Index) -> Index:
+def _is_set(context: Context, setting: Index) -> Index:
     return choose(context, setting, 1, 0)
 
 
@@ -41,34 +41,22 @@ def issue_variants(
         if isinstance(setting, int):
             cases = [(missed, [*flags, setting != 0]) for missed, flags in cases]
             continue
-        misses = {False: is_set(context, setting), True: is_zero(context, setting)}
+        misses = {False: _is_set(context, setting), True: is_zero(context, setting)}
         cases = [
             (scalars.add(missed, miss), [*flags, flag])
             for missed, flags in cases
             for flag, miss in misses.items()
         ]
     for missed, flags in cases:
-        _issue_if(context, scalars.equal(missed, 0), make(*flags))
-
-
-def _issue_if(context: Context, condition: bool | SSAValue, step: aicore.Instruction) -> None:
-    spaces = [each.space for each in step.operand_types if isinstance(each, ViewType)]
-    if context.runs(step.pipe.data) and all(map(context.reaches, spaces)):
-        context.builder.issue_if(condition, step)
-    else:
-        step.drop_all_references()
-
-
-def issue_when(context: Context, setting: Index, steps: Callable[[], Sequence[Operation]]) -> None:
-    if setting != 0:
-        context.builder.issue_if(context.scalars.at_least(setting, 1), *steps())
+        taken = scalars.equal(missed, 0)
+        context.issue(make(*flags), when=taken)
 
 
 def only_with(context: Context, fields: Mapping[str, Index], **modelled: int) -> None:
     """Refuse other values of these fields: now if they are known, and else when they are."""
     for name, usual in modelled.items():
         problem, way_out = f"only {name} = {usual} is modelled", f"set {name} to {usual}"
-        differs = is_set(context, context.scalars.sub(fields[name], usual))
+        differs = _is_set(context, context.scalars.sub(fields[name], usual))
         if differs == 1:
             raise context.builder.unsupported(problem, way_out)
         context.require(differs, 0, Code.UNSUPPORTED, f"cannot be followed: {problem}", way_out)

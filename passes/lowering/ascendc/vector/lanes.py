@@ -13,7 +13,7 @@ from xdsl.ir import SSAValue
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, Tensor
+from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.steps import REPEAT_BYTES
 from ascendir.passes.lowering.builder import INDEX
@@ -29,7 +29,7 @@ class Operand(NamedTuple):
 
     @property
     def per_block(self) -> int:
-        return BLOCK_BYTES // self.tensor.element_bytes
+        return self.tensor.per_block
 
 
 class Run(NamedTuple):

@@ -16,6 +16,7 @@ from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, operand_of, piece_count
 from ascendir.passes.lowering.ascendc.vector.selection import bit_view
 from ascendir.passes.lowering.ascendc.vector.steps import (
+    BLOCKS_PER_REPEAT,
     REPEAT_BYTES,
     known,
     library_scratch,
@@ -72,12 +73,11 @@ def lower_progression(context: Context, op: ApiOp) -> None:
 def lower_block_broadcast(context: Context, op: ApiOp) -> None:
     """Each repeat fills eight blocks from eight elements."""
     scalars, dst = context.scalars, operand_of(context, op, "dst")
-    blocks = REPEAT_BYTES // BLOCK_BYTES
-    sizes = [context.index(op["repeatTimes"]), blocks, dst.per_block]
+    sizes = [context.index(op["repeatTimes"]), BLOCKS_PER_REPEAT, dst.per_block]
     strides = [
         scalars.mul(each or 0, dst.per_block) for each in (dst.repeat_stride, dst.block_stride)
     ]
-    source = context.view(context.tensor(op["src"]), sizes, [blocks, 1, 0])
+    source = context.view(context.tensor(op["src"]), sizes, [BLOCKS_PER_REPEAT, 1, 0])
     masks.lower_reset_mask(context, op)
     context.issue(vector_step("copy", [source], [context.view(dst.tensor, sizes, [*strides, 1])]))
 
@@ -117,7 +117,7 @@ def lower_block_transpose(context: Context, op: ApiOp) -> None:
     if len(tensors) != 2 * _SIDE or tensors[0].element_bytes not in (2, 4):
         problem = f"TransDataTo5HD is modelled for two lists of {_SIDE} tensors of 16 or 32 bits"
         raise context.builder.unsupported(problem, "cast the elements first")
-    repeats, per_block = params["repeatTimes"], BLOCK_BYTES // tensors[0].element_bytes
+    repeats, per_block = params["repeatTimes"], tensors[0].per_block
 
     def blocks(side: Sequence[Tensor], stride: Index) -> list[SSAValue]:
         start = scalars.select(scalars.equal(repeats, 1), scalars.mul(stride, BLOCK_BYTES), 0)
@@ -133,7 +133,7 @@ def lower_block_transpose(context: Context, op: ApiOp) -> None:
 def lower_gather_mask(context: Context, op: ApiOp) -> None:
     """In its counter mode, each repeat takes `mask` elements instead of 256 bytes."""
     scalars, params, src = context.scalars, context.fields(op["params"]), context.tensor(op["src"])
-    per_block, repeats = BLOCK_BYTES // src.element_bytes, params["repeatTimes"]
+    per_block, repeats = src.per_block, params["repeatTimes"]
     length: Index = REPEAT_BYTES // src.element_bytes
     if known(context, op, "reduceMode"):
         length = context.index(op["mask"])

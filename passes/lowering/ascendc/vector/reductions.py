@@ -11,14 +11,18 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic, library
 from ascendir.dialects.ascendc.vector.parameters import Reduce, ReduceOrder
 from ascendir.dialects.target import Pipe
-from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, operand_of, piece_count
-from ascendir.passes.lowering.ascendc.vector.steps import known, mnemonics, temporary, vector_step
+from ascendir.passes.lowering.ascendc.vector.steps import (
+    BLOCKS_PER_REPEAT,
+    known,
+    mnemonics,
+    temporary,
+    vector_step,
+)
 
 RULES = RuleTable()
-
-_BLOCKS_PER_REPEAT = 8
 
 
 def _kind(op: ApiOp) -> str:
@@ -105,7 +109,7 @@ def lower_block_reduction(context: Context, op: ApiOp) -> None:
     if len(set(places)) < len(places) or any(each.run.step > src.per_block for each in pieces):
         problem = "a block reduction is not modelled under a mask with such gaps"
         raise context.builder.unsupported(problem, "fill the gaps with a neutral value")
-    pitch = scalars.mul(context.index(op["dstRepStride"]), _BLOCKS_PER_REPEAT)
+    pitch = scalars.mul(context.index(op["dstRepStride"]), BLOCKS_PER_REPEAT)
     outs = [
         _results(
             context,
@@ -127,7 +131,7 @@ def lower_axis_reduction(context: Context, op: ApiOp) -> None:
         problem = f"a reduction along an axis takes a matrix, not {len(shape)} axes"
         raise context.builder.unsupported(problem, "merge neighbouring axes")
     rows, cols = shape
-    padded = context.scalars.round_up(cols, BLOCK_BYTES // src.element_bytes)
+    padded = context.scalars.round_up(cols, src.per_block)
     matrix = context.view(src, shape, [padded if known(context, op, "srcInnerPad") else cols, 1])
     along_rows = op.member("pattern", Reduce) is Reduce.AR
     sizes, pitch = ([rows, 1], 1) if along_rows else ([1, cols], cols)

@@ -9,9 +9,10 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Geometry, ViewType
 from ascendir.dialects.ascendc import ApiOp, Row
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.lowering.ascendc.context import Context
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context
 
 REPEAT_BYTES = 256
+BLOCKS_PER_REPEAT = REPEAT_BYTES // BLOCK_BYTES
 
 
 def mnemonics(rows: Iterable[Row]) -> list[str]:
