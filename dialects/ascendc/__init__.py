@@ -2,7 +2,7 @@
 
 from xdsl.ir import Dialect
 
-from ascendir.dialects.ascendc import copies, cube, framework, groups, types, vector
+from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, types, vector
 from ascendir.dialects.ascendc.api_op import ApiOp, Row, define
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
 from ascendir.dialects.ascendc.structs import ConstructOp, StructType
@@ -14,7 +14,7 @@ KERNEL_TYPE = "ascendc.kernel_type"
 NO_INLINE = "no_inline"
 """On a function: it lacks the keyword `inline`."""
 
-_FAMILIES = (copies, vector, cube, groups)
+_FAMILIES = (copies, vector, cube, matmul, groups)
 
 OPS: dict[str, type[ApiOp]] = {
     row.mnemonic: define(row) for family in (framework, *_FAMILIES) for row in family.ROWS

@@ -4,7 +4,6 @@ from enum import IntEnum
 
 from xdsl.ir import Attribute
 
-from ascendir.dialects.ascendc import matmul
 from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.structs import struct
 
@@ -80,7 +79,6 @@ TYPES: tuple[type[Attribute], ...] = (
         "QuantMode_t quantPre, uint8_t reluPre, bool channelSplit, bool nz2ndEn, uint8_t sid, "
         "uint8_t unitFlag, uint8_t clipReluPre, uint8_t eltWiseOp",
     ),
-    *matmul.TYPES,
 )
 
 _LOCAL, _PRODUCT = "dst:local src:local", "dst:local fm:local filter:local"
@@ -107,5 +105,4 @@ ROWS = (
     Row(
         "set_fixpipe_nz2nd_flag", "SetFixpipeNz2ndFlag", "ndNum:int srcNdStride:int dstNdStride:int"
     ),
-    *matmul.ROWS,
 )

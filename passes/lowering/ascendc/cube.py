@@ -9,7 +9,6 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.cube import CO2Layout, QuantMode_t
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
-from ascendir.passes.lowering.ascendc import matmul
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.variants import (
     ATOMIC,
@@ -20,7 +19,7 @@ from ascendir.passes.lowering.ascendc.variants import (
     only_with,
 )
 
-RULES = RuleTable(matmul.RULES)
+RULES = RuleTable()
 
 _FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
 _L0 = (Space.L0A, Space.L0B)

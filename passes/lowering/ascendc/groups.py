@@ -4,14 +4,14 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index, QueueAction
 from ascendir.dialects.ascendc import ApiOp, HardEvent
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.lowering.ascendc import group_limits, group_messages
+from ascendir.passes.lowering.ascendc import group_limits
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.group_layout import Group, lay_out
 from ascendir.passes.lowering.ascendc.group_server import Server
 from ascendir.passes.lowering.ascendc.ordering import event_ids
 from ascendir.passes.lowering.builder import Handle
 
-RULES = RuleTable(group_messages.RULES)
+RULES = RuleTable()
 
 
 @RULES.rule("kfc_workspace")

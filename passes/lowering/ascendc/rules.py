@@ -16,8 +16,10 @@ from ascendir.passes.lowering.ascendc import (
     copies,
     cube,
     group_limits,
+    group_messages,
     groups,
     launch,
+    matmul,
     ordering,
     queues,
     tensors,
@@ -30,7 +32,19 @@ from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.errors import unsupported
 
-_FAMILIES = allocation, copies, cube, groups, launch, ordering, queues, tensors, vector
+_FAMILIES = (
+    allocation,
+    copies,
+    cube,
+    group_messages,
+    groups,
+    launch,
+    matmul,
+    ordering,
+    queues,
+    tensors,
+    vector,
+)
 RULES = RuleTable({name: rule for family in _FAMILIES for name, rule in family.RULES.items()})
 
 _KERNEL_TYPES = {"vector": [Core.VECTOR], "cube": [Core.CUBE], "mix": [Core.CUBE, Core.VECTOR]}
@@ -67,7 +81,7 @@ class AscendCRules:
         pointer.name_hint = argument.name_hint
         self._context.bind_pointer(argument, pointer)
         element = cast(MemRefType[Attribute], argument.type).element_type
-        return {aicore.ARG_BUFFER: element if element.name.count(".") == 0 else i8}
+        return {aicore.ARG_BUFFER: element if "." not in element.name else i8}
 
     def lower_op(self, op: Operation) -> bool:
         context = self._context
