@@ -65,7 +65,8 @@ from ascendir.dialects.aicore.queue_state import (
     step_queue,
 )
 from ascendir.dialects.aicore.sync import BarrierOp, FlagOp, SetFlagOp, WaitFlagOp
-from ascendir.dialects.aicore.view import Geometry, Index, ViewOp
+from ascendir.dialects.aicore.syntax import Index
+from ascendir.dialects.aicore.view import Geometry, ViewOp
 from ascendir.dialects.aicore.watching import ClaimOp, HangWording, PublishOp, Until, WatchOp
 
 AICore = Dialect(
@@ -73,17 +74,17 @@ AICore = Dialect(
     [
         ViewOp,
         CopyOp,
-        UnlockOp,
         VectorOp,
         CubeOp,
         ScalarOp,
         LoadOp,
-        LockOp,
         StoreOp,
         SealedOp,
         SetFlagOp,
         WaitFlagOp,
         BarrierOp,
+        LockOp,
+        UnlockOp,
         SignalOp,
         AwaitOp,
         SyncAllOp,

@@ -27,7 +27,6 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
 from ascendir.dialects.ascendc import types
-from ascendir.dialects.ascendc.structs import StructType
 
 _Enum = TypeVar("_Enum", bound=IntEnum)
 _TOKEN = re.compile(r"[$@#]\w+|[^\s]")
@@ -40,7 +39,6 @@ KINDS: dict[str, tuple[type[Attribute], ...]] = {
     "int": (IntegerType, IndexType),
     "scalar": (IntegerType, IndexType, *AnyFloat.__args__),
     "pointer": (MemRefType, UnrankedMemRefType),
-    "struct": (StructType,),
     "pipe": (types.PipeType,),
     "queue": (types.QueueType, types.QueBindType),
     "tbuf": (types.TBufType,),
@@ -78,7 +76,7 @@ class Row:
     By default the operands, with commas between.
     """
     types: str | None = None
-    """What follows the colon: operands and `result`, between commas, `to` or `->`."""
+    """What follows the colon: operands and `result`. Commas part them, unless `to` or `->` does."""
     enums: Mapping[str, type[IntEnum]] = field(default_factory=dict[str, type[IntEnum]])
     """The attributes that it must have, and their members."""
     result_type: Attribute | None = None
@@ -90,7 +88,6 @@ class Row:
     """
     template: str = ""
     """The C++ template parameters likewise. Those that are types are `_`."""
-    dialect: str = "ascendc"
     callbacks: tuple[str, ...] = ()
     """The attributes that name functions which the library calls."""
 
@@ -197,7 +194,7 @@ class ApiOp(IRDLOperation):
         if self.ROW.types is None:
             return [*self.operand_types, *self.result_types]
         listed: list[Attribute | str] = []
-        for word in self.ROW.types.replace(",", " ").split():
+        for word in self.ROW.types.split():
             if word in _SEPARATORS:
                 listed.append(word)
             else:
@@ -303,7 +300,7 @@ def define(row: Row) -> type[ApiOp]:
         row.cxx_name,
         (ApiOp,),
         {
-            "name": f"{row.dialect}.{row.mnemonic}",
+            "name": f"ascendc.{row.mnemonic}",
             "ROW": row,
             "AUTHORS_NAME": row.cxx_name,
             "CALLBACKS": row.callbacks,

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import ClassVar, Self, TypeVar
 
-from xdsl.dialects.builtin import DYNAMIC_INDEX, IntAttr, MemRefType, StringAttr, i64
-from xdsl.dialects.builtin import IntegerAttr as Integer
+from xdsl.dialects.builtin import DYNAMIC_INDEX, IntAttr, IntegerAttr, MemRefType, StringAttr, i64
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -20,7 +19,7 @@ _Enum = TypeVar("_Enum", bound=IntEnum)
 
 def pointer_to(element: Attribute) -> MemRefType[Attribute]:
     """A pointer to GM."""
-    return MemRefType(element, [DYNAMIC_INDEX], memory_space=Integer(GM_ADDRESS_SPACE, i64))
+    return MemRefType(element, [DYNAMIC_INDEX], memory_space=IntegerAttr(GM_ADDRESS_SPACE, i64))
 
 
 def parse_member(parser: AttrParser, members: type[_Enum]) -> _Enum:
