@@ -30,8 +30,8 @@ class CceAutoSyncPass(KernelPass, BuildOptions):
 
     def run(self, module: ModuleOp) -> list[Finding]:
         built, spelling = _build(module, self), spelling_of(module)
-        for entry in _distinct(built):
-            _, origin, source, destination, flag_id = entry
+        entries = [entry for share in built.shares.values() for entry in share.entries]
+        for _, origin, source, destination, flag_id in _without_copies(entries):
             ops = [spelling.barrier(source)]
             if source is not destination:
                 ops = [
@@ -72,10 +72,6 @@ def _build(module: ModuleOp, options: BuildOptions) -> Build:
     if without_storage := [each for each in faults if each.code is Code.PROGRAMMING_MODEL]:
         raise FindingsError(*without_storage)
     return built
-
-
-def _distinct(built: Build) -> list[Entry]:
-    return _without_copies([entry for share in built.shares.values() for entry in share.entries])
 
 
 def _without_copies(entries: list[Entry]) -> list[Entry]:

@@ -12,14 +12,15 @@ from ascendir.passes.ascendc.share import Share
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.lowering.calls import CallGraph
 
-ENTRY = "ascendc.global"
-NO_INLINE = "no_inline"
-
 
 def non_inline_functions(module: ModuleOp) -> list[Finding]:
     """Each that a kernel reaches, with a shortest chain of calls to it."""
+    # Every build imports this module, and one of PTO should not pay for Ascend C's rows.
+    from ascendir.dialects.ascendc import NO_INLINE
+    from ascendir.passes.lowering.ascendc import AscendCRules
+
     graph = CallGraph(module)
-    kernels = [each for each in graph.kernels if ENTRY in each.attributes] or graph.kernels
+    kernels = AscendCRules.kernels(graph)
     chains: dict[FuncOp, tuple[tuple[FuncOp, CallOp], ...]] = dict.fromkeys(kernels, ())
     unread = deque(kernels)
     while unread:

@@ -89,9 +89,6 @@ def insert_share(share: Share, origins: dict[Operation, Origin]) -> None:
                 for flag in (aicore.SetFlagOp, aicore.WaitFlagOp)
             ]
         for op in ops:
-            op.attributes[aicore.IMPLICIT], op.location, origins[op] = (
-                UnitAttr(),
-                before.location,
-                origin,
-            )
+            op.attributes[aicore.IMPLICIT] = UnitAttr()
+            op.location, origins[op] = before.location, origin
         Rewriter.insert_op(ops, InsertPoint.before(before))
