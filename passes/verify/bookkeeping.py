@@ -7,9 +7,9 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.graph import Node, QueueStep
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Statement, Unmet
-from ascendir.passes.analysis.wording import describe_path, path_to
 from ascendir.passes.bookkeeping import CAUSES, queue_finding, unmet_finding
 from ascendir.passes.diagnostics import Finding, Note
+from ascendir.passes.verify.reporting import path_notes
 
 
 def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
@@ -33,8 +33,7 @@ def _queue_fault(step: QueueStep, node: Node, index: int, analysis: Analysis) ->
         action, text = CAUSES[step.fault]
         if cause := _latest(action, step, node, index):
             notes.append(Note(text, position_of(cause.op)))
-    if path := describe_path(path_to(node), call):
-        notes.append(Note(f"it happens {path}"))
+    notes += path_notes(node, call)
     return queue_finding(
         call.op, step.fault, step.state, analysis.name_of(call), position_of(call.op), *notes
     )

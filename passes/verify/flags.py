@@ -8,9 +8,9 @@ from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.graph import FlagName, FlagStep, Node, Site, Step
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Lock, Statement
-from ascendir.passes.analysis.wording import describe_path, path_to
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.locks import lock_faults
+from ascendir.passes.verify.reporting import finding_at, path_notes
 
 LIBRARY_FLAGS = (FlagName(Pipe.V, Pipe.S, 0), FlagName(Pipe.S, Pipe.V, 0))
 """What an op marked `may_use_scalar_flags` may set and await."""
@@ -24,11 +24,8 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
     found: dict[tuple[Code, Statement], Finding] = {}
 
     def report(code: Code, statement: Statement, message: str, *notes: Note) -> None:
-        if isinstance(statement, Lock):
-            return
-        severity = Severity.WARNING if code is Code.LIBRARY_FLAG else Severity.ERROR
-        notes = (*analysis.call_notes(statement), *notes)
-        found[code, statement] = Finding(code, message, position_of(statement.op), notes, severity)
+        if not isinstance(statement, Lock):
+            found[code, statement] = finding_at(analysis, statement, code, message, *notes)
 
     for node in analysis.graph.nodes:
         for index, (step, raised) in enumerate(node.walk()):
@@ -51,7 +48,7 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
                         setter.statement,
                         f"the flag {name} that is set here can still be up when the kernel ends, "
                         "and would release a wait of the next kernel early",
-                        *(_path_note(node, None) if is_on_shortest_path else ()),
+                        *(path_notes(node, None) if is_on_shortest_path else ()),
                         Note(f"to mend it, wait for {name} before the kernel returns"),
                     )
     return [*found.values(), *lock_faults(analysis)]
@@ -60,7 +57,7 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
 def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[Note, ...]]:
     flag, name = step
     previous = next((use for use, direct in _latest_uses(name, node, index) if direct), None)
-    notes = _path_note(node, flag)
+    notes = path_notes(node, flag)
     if previous:
         what = "was set" if previous.statement.raises else "was last awaited, which lowered it,"
         notes.insert(0, Note(f"it {what} here", position_of(previous.statement.op)))
@@ -71,11 +68,6 @@ def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[No
         f"to mend it, set {name} before this wait on that path too, or skip the wait there"
     )
     return f"this wait for {name} never ends: the flag is not set", *notes, repair
-
-
-def _path_note(node: Node, end: Statement | None) -> list[Note]:
-    path = describe_path(path_to(node), end)
-    return [Note(f"it happens {path}")] if path else []
 
 
 def _latest_uses(name: FlagName, node: Node, end: int) -> Iterator[tuple[FlagStep, bool]]:

@@ -3,17 +3,14 @@
 from collections.abc import Iterator
 
 from ascendir.dialects import aicore
-from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
 from ascendir.passes.analysis.graph import FlagStep
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.polynomial import ONE, ZERO
 from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Lock, Statement
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity
-
-_Fault = tuple[Code, str, str]
-"""A code, the cause and the way out."""
+from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.passes.verify.reporting import Fault, finding_at
 
 
 def hardware_faults(analysis: Analysis) -> list[Finding]:
@@ -44,12 +41,8 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
                     (site.statement, f) for f in found if aligns or f[0] is not Code.MISALIGNED
                 ]
     return [
-        Finding(
-            code,
-            f"{analysis.name_of(statement)} {cause}",
-            position_of(statement.op),
-            (*analysis.call_notes(statement), Note(way_out)),
-            Severity.WARNING if code is Code.FLAG_PAIR else Severity.ERROR,
+        finding_at(
+            analysis, statement, code, f"{analysis.name_of(statement)} {cause}", Note(way_out)
         )
         for statement, (code, cause, way_out) in faults
     ]
@@ -62,7 +55,7 @@ def _exists(step: FlagStep, kernel: Kernel) -> bool:
     return flag_id in range(EVENT_IDS) or is_symbolic or isinstance(step.statement, Lock)
 
 
-def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
+def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[Fault]:
     chip, core = kernel.chip, kernel.core
     this_core = f"an {chip.name} {core} core"
     move = "move it to a kernel or section of the other kind"
@@ -108,7 +101,7 @@ def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[_Fault]:
                 return
 
 
-def _memory_faults(window: Window, footprint: Footprint, kernel: Kernel) -> Iterator[_Fault]:
+def _memory_faults(window: Window, footprint: Footprint, kernel: Kernel) -> Iterator[Fault]:
     memory, name = kernel.chip.memories.get(footprint.space), footprint.space.upper()
     if memory is None:
         return

@@ -1,27 +1,21 @@
 """On every path, the locks and unlocks of an id alternate, and each pair names one pipe."""
 
 from ascendir.dialects.aicore import LOCK_IDS
-from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.graph import FlagName, FlagStep
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Lock
-from ascendir.passes.analysis.wording import describe_path, path_to
 from ascendir.passes.diagnostics import Code, Finding, Note
-
-_Fault = tuple[Code, str, str]
-"""A code, the cause and the way out."""
+from ascendir.passes.verify.reporting import Fault, finding_at, path_notes
 
 
 def lock_faults(analysis: Analysis) -> list[Finding]:
     found: dict[tuple[Code, Lock], Finding] = {}
     takers: dict[FlagName, Lock] = {}
 
-    def report(lock: Lock, fault: _Fault, path: str = "") -> None:
+    def report(lock: Lock, fault: Fault, path: list[Note]) -> None:
         code, cause, way_out = fault
-        notes = [*analysis.call_notes(lock), *([Note(f"it happens {path}")] if path else [])]
-        notes.append(Note(f"to mend it, {way_out}"))
-        message = f"{analysis.name_of(lock)} {cause}"
-        found.setdefault((code, lock), Finding(code, message, position_of(lock.op), tuple(notes)))
+        message, repair = f"{analysis.name_of(lock)} {cause}", Note(f"to mend it, {way_out}")
+        found.setdefault((code, lock), finding_at(analysis, lock, code, message, *path, repair))
 
     if not any(isinstance(statement, Lock) for statement in analysis.kernel.body.walk()):
         return []
@@ -31,16 +25,16 @@ def lock_faults(analysis: Analysis) -> list[Finding]:
                 if lock.raises:
                     takers.setdefault(step.name, lock)
                 if fault := _fault(lock, step.name, raised):
-                    report(lock, fault, describe_path(path_to(node), lock))
+                    report(lock, fault, path_notes(node, lock))
     for node, raised in analysis.graph.exits:
         for name in sorted(raised & takers.keys()):
             cause = f"takes buffer id {name.id}, which can still be held when the kernel ends"
             fault = Code.FLAG_LEAK, cause, f"release it on {name.source} before the kernel returns"
-            report(takers[name], fault, describe_path(path_to(node), None))
+            report(takers[name], fault, path_notes(node, None))
     return list(found.values())
 
 
-def _fault(lock: Lock, name: FlagName, raised: frozenset[FlagName]) -> _Fault | None:
+def _fault(lock: Lock, name: FlagName, raised: frozenset[FlagName]) -> Fault | None:
     if name.id not in range(LOCK_IDS):
         cause = f"names buffer id {name.id}, which does not exist"
         return Code.FLAG_ID, cause, f"use 0 to {LOCK_IDS - 1}"

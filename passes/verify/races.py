@@ -7,7 +7,8 @@ from ascendir.passes.analysis.ordering import Prover, Race
 from ascendir.passes.analysis.overlap import Certainty
 from ascendir.passes.analysis.tree import Access
 from ascendir.passes.analysis.wording import common_bytes, hazard, line_of, path_of_race, verb
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.passes.verify.reporting import finding_at
 
 
 def race_faults(analysis: Analysis) -> list[Finding]:
@@ -43,7 +44,6 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
     if race.carrier and race.carrier.encloses(earlier):
         when = " on the trip before" if race.trips == 1 else f" {race.trips} trips before"
     notes = [
-        *analysis.call_notes(later),
         Note(f"{analysis.name_of(earlier)} {verb(first)} them here{when}", position_of(earlier.op)),
         *analysis.call_notes(earlier),
     ]
@@ -56,10 +56,8 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
     elif not _is_sure(race):
         notes.append(Note("whether the two overlap rests on values known only at run time"))
     notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
-    code, severity = (
-        (Code.RACE, Severity.ERROR) if _is_sure(race) else (Code.POSSIBLE_RACE, Severity.WARNING)
-    )
-    return Finding(code, message, position_of(later.op), tuple(notes), severity)
+    code = Code.RACE if _is_sure(race) else Code.POSSIBLE_RACE
+    return finding_at(analysis, later, code, message, *notes)
 
 
 def _repair(race: Race, analysis: Analysis) -> str:

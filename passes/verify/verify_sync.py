@@ -52,7 +52,7 @@ class VerifySyncPass(KernelPass, BuildOptions):
                 found.append(_verdict(analysis, found, built))
             findings += found
         if self.warn_redundant and status_of(findings) is Status.OK:
-            # It checks its own results with this module.
+            # Not at the top: pruning imports this module to check its results.
             from ascendir.passes.sync.prune_sync import needless_sync, warnings_for
 
             findings += warnings_for(needless_sync(module, built, findings))
@@ -60,15 +60,16 @@ class VerifySyncPass(KernelPass, BuildOptions):
 
 
 def check(analysis: Analysis) -> list[Finding]:
-    return _settled(analysis, [*race_faults(analysis), *unflushed_stores(analysis)])
+    return _all_faults(analysis, [*race_faults(analysis), *unflushed_stores(analysis)])
 
 
 def check_without_races(analysis: Analysis) -> list[Finding]:
     """The faults that no added sync can mend."""
-    return _settled(analysis, [])
+    return _all_faults(analysis, [])
 
 
-def _settled(analysis: Analysis, more: list[Finding]) -> list[Finding]:
+def _all_faults(analysis: Analysis, more: list[Finding]) -> list[Finding]:
+    """In source order. Errors that may lie on an impossible path give way to one `not-proved`."""
     findings = [
         *hardware_faults(analysis),
         *flag_faults(analysis),
