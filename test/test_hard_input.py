@@ -4,15 +4,19 @@ import os
 import signal
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
+from random import Random
 
 import pytest
 from click.testing import CliRunner
 from fuzz import Fuzzer
 
+import ascendir
 from ascendir.cli.opt import main as opt
 from ascendir.cli.run import main as run
 from ascendir.passes.analysis import paths
+from ascendir.sim.operations import MEANINGS
 
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples/double_buffer.pto"
@@ -109,6 +113,20 @@ def lowered(instruction, shape="2, 8"):
 def test_operands_that_do_not_fit_their_operation_stop_a_run(tmp_path, instruction, problem):
     status, errors = call(run, tmp_path, lowered(f"aicore.vector V {instruction}"))
     assert status == 1 and errors.startswith("FILE:5:") and problem in errors
+
+
+@pytest.mark.parametrize("start", ["vector V", "copy MTE2", "cube M", "scalar S"])
+def test_no_operation_crashes_on_too_few_or_too_many_operands(start):
+    kernel = lowered(f"aicore.{start} OPERATION").decode().replace('aicore.core = "vector"', "")
+    for name, ins, outs in product(MEANINGS, range(4), range(3)):
+        if Random(f"{start}{name}{ins}{outs}").random() < 0.1:
+            operands = f"ins({', '.join(['%a'] * ins)}) outs({', '.join(['%b'] * outs)})"
+            try:
+                text = kernel.replace("OPERATION", f"{name} {operands}")
+                findings = ascendir.run(ascendir.load("k.mlir", text=text)).findings
+            except ascendir.FindingsError as error:
+                findings = error.findings
+            assert all(each.code != "internal" for each in findings), text
 
 
 def test_an_empty_view_may_be_of_any_length(tmp_path):

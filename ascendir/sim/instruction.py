@@ -52,12 +52,14 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
         return Results([], [])
     if meaning is None or not outs[0].size:
         return None
-    # `aicore` that was written by hand may give an operation any operands.
     try:
         values, garbage = _apply(meaning, instruction, operands)
-    except (OperandError, ValueError, TypeError) as error:
+    except (OperandError, ValueError) as error:
         problem = str(error)
-    except LookupError:
+    except (LookupError, TypeError):
+        # An author of `aicore` may give an operation any operands. From a lowering, it is our bug.
+        if not instruction.source.name.startswith("aicore."):
+            raise
         problem = f"its operands or attributes are not those of '{instruction.operation}'"
     else:
         return Results([np.array(value) for value in values] if is_kept else values, garbage)

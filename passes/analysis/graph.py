@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import QueueFault, ViewOp, describe_flag
@@ -123,3 +124,11 @@ class Graph:
     """The periods by which paths are kept apart."""
     blurred_at: Gap | None
     """Where too many paths met and facts were dropped. Paths after it may be impossible."""
+
+    @cached_property
+    def successors(self) -> Mapping[Node, list[Node]]:
+        following: dict[Node, list[Node]] = {node: [] for node in self.nodes}
+        for node in self.nodes:
+            for edge in node.edges:
+                following[edge.source].append(node)
+        return following

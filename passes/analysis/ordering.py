@@ -316,10 +316,6 @@ def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unme
     """What a walk can still hope to meet behind each node. It lets most walks never start."""
     nodes = sorted(graph.nodes, key=lambda node: node.position)
     order = {node: number for number, node in enumerate(nodes)}
-    successors: dict[Node, list[Node]] = {node: [] for node in graph.nodes}
-    for node in graph.nodes:
-        for edge in node.edges:
-            successors[edge.source].append(node)
     after = {node: _union([]) for node in graph.nodes}
     stale, waiting = list(range(len(graph.nodes))), set(graph.nodes)
     while stale:
@@ -331,7 +327,7 @@ def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unme
                 _issue(step, unmet)
         if unmet != after[node]:
             after[node] = unmet
-            for successor in successors[node]:
+            for successor in graph.successors[node]:
                 if successor not in waiting:
                     waiting.add(successor)
                     heappush(stale, order[successor])

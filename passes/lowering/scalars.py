@@ -115,8 +115,11 @@ class Scalars:
         operation = arith.RemUIOp if divisor.bit_count() == 1 else arith.RemSIOp
         return 0 if divisor == 1 else self._binary(operation, count, divisor)
 
+    def ceil_div(self, count: Index, divisor: int) -> Index:
+        return self.div(self.add(count, divisor - 1), divisor)
+
     def round_up(self, count: Index, step: int) -> Index:
-        return self.mul(self.div(self.add(count, step - 1), step), step)
+        return self.mul(self.ceil_div(count, step), step)
 
     def min(self, left: Index, right: Index) -> Index:
         if isinstance(left, int) and isinstance(right, int):

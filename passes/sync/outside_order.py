@@ -46,12 +46,10 @@ class OutsideOrder:
         self._dropped: set[Statement] = set()
         self._exposures = list(exposures)
         self._dependants: defaultdict[Statement, set[int]] = defaultdict(set)
-        self._successors: defaultdict[Node, list[Node]] = defaultdict(list)
+        self._successors = graph.successors
         self._places: defaultdict[Gap, list[tuple[Node, int]]] = defaultdict(list)
         gaps = {gap for exposure in self._exposures for gap in exposure.places}
         for node in graph.nodes if gaps else ():
-            for edge in node.edges:
-                self._successors[edge.source].append(node)
             for index, step in enumerate(node.steps):
                 if isinstance(step, Gap) and step in gaps:
                     self._places[step].append((node, index))

@@ -44,27 +44,29 @@ def cost_of(
 ) -> Cost:
     if not any(operand.size for operand in outs or read):
         return Cost(costs.issue, 0)
+    # Any operands have a cost, since `aicore` that was written by hand may lack some.
+    source, out = (read or outs)[0], (outs or read)[0]
     if "sparse" in instruction.options:
-        return _table_access(instruction, read, outs[0], costs)
+        return _table_access(instruction, read or outs, out, costs)
     match instruction.pipe:
         case Pipe.S if instruction.operation == "matmul":
-            return _library_product(read, outs[0], costs)
+            return _library_product(read or outs, out, costs)
         case Pipe.S:
             return Cost(costs.scalar_access * sum(each.size for each in (*read, *outs)), 0)
         case Pipe.V:
-            return _vector(instruction.operation, read, outs, costs)
+            return _vector(instruction.operation, read, outs or read, costs)
         case Pipe.M:
-            return Cost(_product_steps(read[-2], outs[0], costs), costs.matmul_latency)
+            return Cost(_product_steps(read or outs, out, costs), costs.matmul_latency)
         case _:
-            return _transfer((read or outs)[0], (outs or read)[0], costs)
+            return _transfer(source, out, costs)
 
 
 def _blocks(count: int, block: int) -> int:
     return -(-count // block)
 
 
-def _product_steps(left: Operand, result: Operand, costs: Costs) -> int:
-    rows, cols = result.sizes
+def _product_steps(read: Sequence[Operand], result: Operand, costs: Costs) -> int:
+    left, (*_, rows, cols) = read[-2:][0], (1, *result.sizes)
     depth = costs.matmul_depth.get(left.element_bytes, 1)
     return _blocks(rows, FRACTAL) * _blocks(cols, FRACTAL) * _blocks(left.sizes[-1], depth)
 
@@ -75,7 +77,7 @@ def _library_product(read: Sequence[Operand], result: Operand, costs: Costs) -> 
     stored = result.size * result.element_bytes
     slowest = max(
         loaded / costs.bytes_per_cycle[Space.GM, Space.L1],
-        _product_steps(read[-2], result, costs),
+        _product_steps(read, result, costs),
         stored / costs.bytes_per_cycle[Space.L0C, Space.GM],
     )
     start_up = costs.load_latency + costs.on_chip_latency + costs.matmul_latency
@@ -86,7 +88,8 @@ def _table_access(instruction: Task, read: Sequence[Operand], out: Operand, cost
     """A gather or a scatter names all of a table, and moves only what its tile holds."""
     tile = read[0] if instruction.operation == "scatter_table" else out
     if instruction.pipe is Pipe.S:
-        return Cost(costs.scalar_access * (2 * tile.size + read[1].size), 0)
+        indices = sum(each.size for each in read[1:2])
+        return Cost(costs.scalar_access * (2 * tile.size + indices), 0)
     return _transfer(read[0], out, costs, tile)
 
 

@@ -1,12 +1,12 @@
 """Flags with symbolic ids draw their real ones from their pair's pool, lowest first."""
 
-from collections import Counter, defaultdict, deque
+from collections import Counter, deque
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, QueueOp, step_queue
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
-from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, Node, QueueStep
+from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, QueueStep
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.bookkeeping import exhausted_pool_finding, held_ids, pool_of
@@ -30,10 +30,7 @@ def _draws(graph: Graph) -> list[_Draw]:
     """Paths that hold different ids can share a node, so the held ids are carried along here."""
     if graph.kernel.usable_ids is None:
         return []
-    following = defaultdict[Node, list[Node]](list)
-    for node in graph.nodes:
-        for edge in node.edges:
-            following[edge.source].append(node)
+    following = graph.successors
     start = graph.nodes[0], frozenset[FlagName]()
     draws, seen, unread = dict[_Draw, None](), {start}, deque([start])
     while unread:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ascendir.dialects import aicore
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.analysis.graph import Node, Site, Step
+from ascendir.passes.analysis.graph import Site, Step
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Notice, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
@@ -66,11 +66,7 @@ def _dirty_before_each_step(
     analysis: Analysis, bits: dict[Site, int]
 ) -> Iterator[tuple[Step, int]]:
     """Any flush counts for all stores: lines are not tracked, so the warning errs on silence."""
-    nodes = analysis.graph.nodes
-    successors: dict[Node, list[Node]] = {node: [] for node in nodes}
-    for node in nodes:
-        for edge in node.edges:
-            successors[edge.source].append(node)
+    nodes, successors = analysis.graph.nodes, analysis.graph.successors
 
     def after(step: Step, dirty: int) -> int:
         if isinstance(step, Site):

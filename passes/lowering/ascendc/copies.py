@@ -130,7 +130,7 @@ def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
     strides = [scalars.mul(fields[name], block) for name in ("dstNzNStride", "dstNzC0Stride")]
     target = context.view(
         dst,
-        [matrices, rows, scalars.div(scalars.add(cols, block - 1), block), block],
+        [matrices, rows, scalars.ceil_div(cols, block), block],
         [fields["dstNzMatrixStride"], *strides, 1],
     )
     context.issue(aicore.CopyOp.of(_pipe(context, dst, src), "split_rows", [source], [target]))

@@ -100,10 +100,6 @@ def _gather(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, 
     return [flat(scalars, table), indices.sized(*dest.sizes)], dest
 
 
-def _groups(scalars: Scalars, count: Index, size: int) -> Index:
-    return scalars.div(scalars.add(count, size - 1), size)
-
-
 def _matmul(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
     """Before the factors may stand an accumulator or a bias, and then two tiles of exponents."""
     *others, left, right = sources
@@ -113,7 +109,7 @@ def _matmul(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, 
         for addend in others[: len(others) % 2]
     ]
     if len(others) > 1:
-        groups = _groups(scalars, depth, _SCALED_TOGETHER)
+        groups = scalars.ceil_div(depth, _SCALED_TOGETHER)
         read += [others[-2].sized(rows, groups), others[-1].sized(groups, cols)]
     return [*read, left, right.sized(depth, cols)], dest.sized(rows, cols)
 
@@ -182,7 +178,7 @@ def _compare(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows,
 
 def _select(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
     (mask, *choices), (rows, cols) = sources, dest.sizes
-    bits = mask.sized(rows, _groups(scalars, cols, 8 * mask.element_bytes))
+    bits = mask.sized(rows, scalars.ceil_div(cols, 8 * mask.element_bytes))
     return [bits, *(choice.sized(rows, cols) for choice in choices)], dest
 
 
@@ -199,7 +195,7 @@ def _dequantize(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windo
 
 def _gather_blocks(scalars: Scalars, sources: Windows, dest: Window) -> tuple[Windows, Window]:
     (table, offsets), (rows, cols) = sources, dest.sizes
-    blocks = _groups(scalars, cols, BLOCK_BYTES // dest.element_bytes)
+    blocks = scalars.ceil_div(cols, BLOCK_BYTES // dest.element_bytes)
     return [flat(scalars, table), offsets.sized(rows, blocks)], dest
 
 

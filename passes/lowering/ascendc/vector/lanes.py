@@ -12,10 +12,10 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
-from ascendir.passes.lowering.ascendc.vector.steps import REPEAT_BYTES
 from ascendir.passes.lowering.builder import INDEX
 
 MAX_REPEATS = 255

@@ -50,7 +50,7 @@ def lower_total(context: Context, op: ApiOp) -> None:
     repeats, scratch = pieces[0].repeats, list[SSAValue]()
     if kind != "sum" or repeats is not None:
         if repeats is None:
-            repeats = scalars.div(scalars.add(pieces[0].run.length, lanes.count - 1), lanes.count)
+            repeats = scalars.ceil_div(pieces[0].run.length, lanes.count)
         partial_results = scalars.mul(repeats, 1 if kind == "sum" else 2)
         scratch.append(context.view(context.tensor(op["work"]), [partial_results]))
     order = "value_index" if has_index else None

@@ -33,7 +33,7 @@ _BYTE = IntegerType(8, Signedness.UNSIGNED)
 
 
 def bit_view(context: Context, tensor: Tensor, bits: Index) -> SSAValue:
-    count = context.scalars.div(context.scalars.add(bits, 7), 8)
+    count = context.scalars.ceil_div(bits, 8)
     return context.view(tensor._replace(element=_BYTE), [count])
 
 

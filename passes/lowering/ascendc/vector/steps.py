@@ -9,9 +9,9 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Geometry, ViewType
 from ascendir.dialects.ascendc import ApiOp, Row
 from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context
 
-REPEAT_BYTES = 256
 BLOCKS_PER_REPEAT = REPEAT_BYTES // BLOCK_BYTES
 
 
