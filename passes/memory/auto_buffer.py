@@ -1,21 +1,21 @@
 """`--auto-buffer`: moves tiles apart and gives them slots, so that the pipes overlap."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.module import graphs_of
-from ascendir.passes.analysis.tree import Barrier, Flag
 from ascendir.passes.base import KernelPass
 from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.lowering import chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.sync_ops import is_plain_sync
 from ascendir.passes.memory.explanation import beyond_limits, explain
 from ascendir.passes.memory.movable import exposed_spaces, lower_marked, movable_tiles
 from ascendir.passes.memory.moving import move
@@ -24,7 +24,7 @@ from ascendir.passes.memory.replanning import Plan, Surroundings, plan_memory
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.authored import has_broken_flags
 from ascendir.passes.sync.auto_sync import synchronize
-from ascendir.passes.sync.resync import strip_sync
+from ascendir.passes.sync.resync import replaceable_ops, strip_sync
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,13 @@ class AutoBufferPass(KernelPass, BuildOptions):
 
     def _replan(self, module: ModuleOp) -> tuple[list[Finding], bool]:
         plans = self.plans(module)
-        if _has_sync(plans) and any(map(has_broken_flags, build(module, self).analyses)):
-            # The paths end at such a fault, and so hide the readers behind it.
-            strip_sync(module, self)
-            plans = self.plans(module)
         findings = [finding for plan in plans for finding in beyond_limits(plan)]
         findings += map(explain, plans) if self.explain else ()
         if places := [place for plan in plans for place in plan.places]:
             move(places)
             # Old sync is judged at the new addresses: an order between cores may have rested on
             # two tiles sharing their bytes.
-            if _has_sync(plans):
+            if _has_sync(module):
                 strip_sync(module, self)
             findings += synchronize(module, self)
         return findings, bool(places)
@@ -77,9 +73,12 @@ class AutoBufferPass(KernelPass, BuildOptions):
 
     def plans(self, module: ModuleOp) -> list[Plan]:
         chip, limits = self._place(module)
+        replaceable = self._replaceable_sync(module)
         tiles, calls = movable_tiles(module, chip), CallGraph(module)
         lowered = lower_marked(module, tiles, chip, self)
-        within = Surroundings(tiles, lowered.origins, exposed_spaces(lowered, chip), limits)
+        dropped = {op for op, origin in lowered.origins.items() if origin.op in replaceable}
+        exposed = exposed_spaces(lowered, chip)
+        within = Surroundings(tiles, lowered.origins, exposed, limits, dropped)
         plans: list[Plan] = []
         for graph, _ in graphs_of(lowered, self.may_alias):
             source = lowered.origins[graph.kernel.function].op
@@ -87,10 +86,19 @@ class AutoBufferPass(KernelPass, BuildOptions):
             plans.append(plan_memory(graph, calls.reachable_ops(source), within))
         return plans
 
+    def _replaceable_sync(self, module: ModuleOp) -> set[Operation]:
+        if not _has_sync(module):
+            return set()
+        built = build(module, self)
+        if any(map(has_broken_flags, built.analyses)):
+            # The paths end at such a fault, and so hide the readers behind it.
+            strip_sync(module, self)
+            return set()
+        return set(replaceable_ops(built, closes=True))
 
-def _has_sync(plans: Sequence[Plan]) -> bool:
-    statements = (each for plan in plans for each in plan.graph.kernel.body.walk())
-    return any(isinstance(each, Flag | Barrier) for each in statements)
+
+def _has_sync(module: ModuleOp) -> bool:
+    return any(map(is_plain_sync, module.walk()))
 
 
 def _restore(module: ModuleOp, original: ModuleOp) -> None:

@@ -28,6 +28,8 @@ class Surroundings:
     exposed: Set[Space]
     """The memories into which another core may write."""
     limits: Mapping[Space, int]
+    dropped: Set[Operation]
+    """The lowered sync that goes once tiles move."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +83,7 @@ def plan_memory(graph: Graph, ops: Sequence[Operation], within: Surroundings) ->
         arena = arena_of(space, kernel.chip, ops, taken, max(unit.bytes.stop for unit in here))
         limit = within.limits.get(space, arena.capacity)
         arenas[space] = arena._replace(capacity=min(arena.capacity, limit))
-    search = Search(Estimate(graph), touches)
+    search = Search(Estimate(graph, within.dropped), touches)
     best = search.best({space: (members[space], arenas[space]) for space in arenas})
     before = search.present
     after = best if before.cycles > best.cycles * LEAST_GAIN else before

@@ -1,9 +1,11 @@
 """Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from math import inf, prod
 from typing import NamedTuple
+
+from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import Instruction, element_bytes
 from ascendir.dialects.target import Chip, Pipe, Space
@@ -64,8 +66,9 @@ _Reach = tuple[int, int, int, list[slice]]
 
 
 class Estimate:
-    def __init__(self, graph: Graph) -> None:
-        (self._events, self._shortcuts), chip = trace(graph), graph.kernel.chip
+    def __init__(self, graph: Graph, dropped: Container[Operation] = ()) -> None:
+        """`dropped` holds the barriers that will be gone."""
+        (self._events, self._shortcuts), chip = trace(graph, dropped), graph.kernel.chip
         self._issue = chip.costs.issue
         self.runs: dict[Site, float] = {}
         """How often each site of the path runs."""

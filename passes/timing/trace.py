@@ -1,9 +1,11 @@
 """One likely path through a kernel, with long loops cut short."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
+
+from xdsl.ir import Operation
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.graph import Edge, Graph, Node, Site, Turn
@@ -47,15 +49,15 @@ class _Exit(NamedTuple):
     target: Node
 
 
-def trace(graph: Graph) -> Trace:
+def trace(graph: Graph, dropped: Container[Operation]) -> Trace:
     """Where the launch decides a branch, the path takes the side with more work."""
-    walk = _Walk(graph)
+    walk = _Walk(graph, dropped)
     return Trace(walk.events(), walk.shortcuts)
 
 
 class _Walk:
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, graph: Graph, dropped: Container[Operation]) -> None:
+        self._graph, self._dropped = graph, dropped
         self._exits: defaultdict[Node, list[_Exit]] = defaultdict(list)
         for node in graph.nodes:
             for edge in node.edges:
@@ -87,7 +89,7 @@ class _Walk:
             self._events += (
                 Event(step, trips)
                 for step in node.steps
-                if isinstance(step, Site) or (isinstance(step, Barrier) and step.pipe is Pipe.ALL)
+                if isinstance(step, Site) or (isinstance(step, Barrier) and self._stops_all(step))
             )
             if not self._exits[node]:
                 return self._events
@@ -100,6 +102,9 @@ class _Walk:
                 self._starts.setdefault(loop, []).append(len(self._events))
                 if len(self._starts[loop]) > self._limits[loop] + _OVERRUN:
                     return self._events
+
+    def _stops_all(self, barrier: Barrier) -> bool:
+        return barrier.pipe is Pipe.ALL and barrier.op not in self._dropped
 
     def _choose(self, exits: Sequence[_Exit]) -> _Exit:
         def appeal(way: _Exit) -> int:

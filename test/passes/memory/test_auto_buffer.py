@@ -233,6 +233,12 @@ def test_a_fault_is_reported_at_the_authors_addresses():
         AutoBufferPass().run(module)
 
 
+def test_barriers_that_will_be_dropped_do_not_hide_the_gain():
+    fenced = STREAM.replace(";", "; pto.barrier <PIPE_ALL>;") + "; pto.barrier <PIPE_ALL>"
+    plain, with_barriers = (kernel({"a": 0, "b": 0}, body) for body in (STREAM, fenced))
+    assert slots(buffer(with_barriers)) == slots(buffer(plain)) != {}
+
+
 def test_buffer_ids_keep_their_tiles():
     body = "; ".join(
         f'pto.get_buf "PIPE_{pipe}", 0, 0; {op}; pto.rls_buf "PIPE_{pipe}", 0'
