@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from math import prod
 from typing import NamedTuple
 
 from ascendir.dialects.target import Chip, Pipe
@@ -87,8 +88,8 @@ class History:
         if execution.track.pipe is not Pipe.M or not operands.outs:
             return None
         tile = operands.outs[0]
-        rows, cols = (-(-size // FRACTAL) for size in tile.sizes)
-        is_large = rows * cols >= self._chip.ordered_accumulation_fractals
+        fractals = prod(-(-size // FRACTAL) for size in tile.sizes)
+        is_large = fractals >= self._chip.ordered_accumulation_fractals
         return tile if is_large and any(_same_bytes(tile, each) for each in operands.read) else None
 
     @staticmethod

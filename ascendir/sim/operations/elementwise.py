@@ -5,7 +5,7 @@ from functools import reduce
 
 import numpy as np
 
-from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
 from ascendir.sim.operations.moving import padded
 from ascendir.sim.operations.precision import widened, working_type
 
@@ -27,6 +27,9 @@ def elementwise(formula: Callable[..., Array]) -> Meaning:
 
     def compute(call: Call) -> Sequence[Array]:
         shape, dtype = call.outs[0]
+        if isinstance(formula, np.ufunc) and len(call.ins) != formula.nin:
+            # numpy would take a further operand for the place of its result.
+            raise OperandError(f"it takes {formula.nin} operands, not {len(call.ins)}")
         operands = [
             repeated(widened(operand if operand.ndim else operand.astype(dtype)), shape)
             for operand in call.ins
