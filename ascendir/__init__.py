@@ -11,9 +11,12 @@ if TYPE_CHECKING:
     from ascendir.passes.base import KernelPass
     from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
     from ascendir.passes.effects import Effect, effects_of
-    from ascendir.sim.results import Run
+    from ascendir.sim.results import Arrow, Run, Span, Stall, Timing
+
+    __version__: str
 
 __all__ = [
+    "Arrow",
     "Code",
     "Effect",
     "Finding",
@@ -26,6 +29,9 @@ __all__ = [
     "Run",
     "Severity",
     "Space",
+    "Span",
+    "Stall",
+    "Timing",
     "effects_of",
     "load",
     "position_of",
@@ -40,7 +46,7 @@ _NAMES_BY_MODULE = {
     "passes.base": ("KernelPass",),
     "passes.diagnostics": ("Code", "Finding", "FindingsError", "Note", "Severity"),
     "passes.effects": ("Effect", "effects_of"),
-    "sim.results": ("Run",),
+    "sim.results": ("Arrow", "Run", "Span", "Stall", "Timing"),
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
@@ -48,6 +54,8 @@ if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> object:
         """Imports on first use, so that `ascend-opt` does not pay for numpy."""
+        if name == "__version__":
+            return import_module("importlib.metadata").version("ascendir")
         for module, names in _NAMES_BY_MODULE.items():
             if name in names:
                 return getattr(import_module(f"ascendir.{module}"), name)

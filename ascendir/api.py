@@ -7,7 +7,7 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.failures import only_findings
 from ascendir.kernel import Kernel
-from ascendir.keywords import source_settings, whole_number
+from ascendir.keywords import Defines, checking_types, source_settings, whole_number
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.silencing import Silences
@@ -31,7 +31,7 @@ def run(
     timeline: bool = False,
     max_trips: int | None = None,
     cce_auto_sync: bool = True,
-    defines: Sequence[str] = (),
+    defines: Defines = (),
     include_dirs: Sequence[str | os.PathLike[str]] = (),
     includes: Sequence[str | os.PathLike[str]] = (),
     tiling_key: int | None = None,
@@ -41,21 +41,22 @@ def run(
     The kernel and the arrays stay as they are: the results are in `Run.buffers`, and the kernel's
     faults in `Run.findings`. It raises `FindingsError` if the kernel cannot be run as asked.
     """
-    named = args.items() if isinstance(args, Mapping) else enumerate(args)
     try:
-        request = Request(
-            args={str(key): value for key, value in named},
-            target=target,
-            entry=(entry,) if isinstance(entry, str) else tuple(entry),
-            blocks=whole_number("blocks", blocks, 1),
-            schedule=Schedule(one_of("schedule", schedule, list(Schedule))),
-            seed=whole_number("seed", seed, 0),
-            data=data,
-            timeline=timeline,
-            max_trips=None if max_trips is None else whole_number("max_trips", max_trips, 1),
-            build=BuildOptions(cce_auto_sync=cce_auto_sync),
-            source=source_settings(defines, include_dirs, includes, (), tiling_key, {}),
-        )
+        with checking_types():
+            named = args.items() if isinstance(args, Mapping) else enumerate(args)
+            request = Request(
+                args={str(key): value for key, value in named},
+                target=target,
+                entry=(entry,) if isinstance(entry, str) else tuple(entry),
+                blocks=whole_number("blocks", blocks, 1),
+                schedule=Schedule(one_of("schedule", schedule, list(Schedule))),
+                seed=whole_number("seed", seed, 0),
+                data=data,
+                timeline=timeline,
+                max_trips=None if max_trips is None else whole_number("max_trips", max_trips, 1),
+                build=BuildOptions(cce_auto_sync=cce_auto_sync),
+                source=source_settings(defines, include_dirs, includes, (), tiling_key, {}),
+            )
     except RequestError as error:
         raise invalid_input(str(error), None) from None
     if isinstance(kernel, Kernel):
@@ -63,6 +64,7 @@ def run(
     if isinstance(kernel, ModuleOp):
         with only_findings("<module>"):
             return run_module(kernel, request, Silences({}))
-    path = os.fspath(kernel)
+    with checking_types():
+        path = os.fspath(kernel)
     with only_findings(path):
         return run_text(read_text(path), path, request)

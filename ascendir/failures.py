@@ -6,7 +6,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ascendir.dialects.location import Position
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
+from ascendir.passes.diagnostics import (
+    Code,
+    Finding,
+    FindingsError,
+    Note,
+    Status,
+    invalid_input,
+    status_of,
+)
 
 
 def internal_error(error: Exception, subject: str) -> Finding:
@@ -38,8 +46,12 @@ def blaming(subject: str, file: str | None) -> Generator[None, None, None]:
     """For someone else's Python code. The finding points at the last line that ran in `file`."""
     try:
         yield
-    except FindingsError:
-        raise
+    except FindingsError as error:
+        if status_of(error.findings) is not Status.OK:
+            raise
+        way_out = "return warnings and remarks, and raise only with an error"
+        stop = invalid_input(f"{subject} raised FindingsError without an error", None, way_out)
+        raise FindingsError(*error.findings, *stop.findings) from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         places = [(frame.filename, frame.lineno) for frame in frames]

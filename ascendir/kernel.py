@@ -4,14 +4,15 @@ import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
+from ascendir.dialects.location import Position
 from ascendir.failures import blaming, only_findings
 from ascendir.frontend.settings import SourceSettings, is_source
-from ascendir.keywords import Path, build_options, source_settings
+from ascendir.keywords import Defines, Path, build_options, checking_types, source_settings
 from ascendir.passes.base import KernelPass, changes_ir
 from ascendir.passes.diagnostics import (
     Finding,
@@ -45,7 +46,7 @@ def load(
     cce_auto_sync: bool = True,
     aiv_count: int = DEFAULTS.aiv_count,
     allow_last_aic: bool = False,
-    defines: Sequence[str] = (),
+    defines: Defines = (),
     include_dirs: Sequence[Path] = (),
     includes: Sequence[Path] = (),
     entry: str | Sequence[str] = (),
@@ -56,9 +57,12 @@ def load(
 
     The keywords are the options of `ascend-opt`. It raises `FindingsError` for bad input.
     """
-    name = os.fspath(path)
-    options = build_options(target, may_alias, cce_auto_sync, aiv_count, allow_last_aic)
-    settings = source_settings(defines, include_dirs, includes, entry, tiling_key, args or {})
+    with checking_types():
+        name = os.fspath(path)
+        options = build_options(target, may_alias, cce_auto_sync, aiv_count, allow_last_aic)
+        settings = source_settings(defines, include_dirs, includes, entry, tiling_key, args or {})
+    if isinstance(text, bytes):
+        raise invalid_input("text must be a str: decode it first", None)
     if settings != SourceSettings() and not is_source(name):
         keywords = "defines, include_dirs, includes, entry, tiling_key and args"
         raise invalid_input(f"{keywords} are for C++, and '{name}' is taken as IR", None)
@@ -82,7 +86,9 @@ class Kernel:
             file = SourceFile(name, text, settings, options)
             self._source = source_kernel.SourceKernel(file, mark)
         self._module = self._source.module if self._source else parse_module(text, name)
-        self._silences = Silences(self._source.texts if self._source else {name: text})
+        self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
+        """The file and its headers as they were read. It is not part of the public interface."""
+        self._silences = Silences(self.texts)
         self._warnings = self._silences.remaining(self._silences.warnings)
 
     @property
@@ -151,9 +157,14 @@ class Kernel:
             return build_pipeline(given, self._options)
         if not isinstance(given, ModulePass):
             raise invalid_input(f"give a pass by its name or as an instance, not {given!r}", None)
-        lacks_target = self._options.target and vars(given).get("target", "") is None
-        changes: dict[str, Any] = {"target": self._options.target}
-        return [replace(given, **changes) if lacks_target else given]
+        inherited: dict[str, Any] = {
+            name: value
+            for name, value in vars(self._options).items()
+            if value != (default := getattr(DEFAULTS, name))
+            and name in vars(given)
+            and getattr(given, name) == default
+        }
+        return [replace(given, **inherited) if inherited else given]
 
     def _step(self, step: ModulePass) -> list[Finding]:
         if not isinstance(step, KernelPass) or not is_built_in(step):
@@ -172,10 +183,13 @@ class Kernel:
         file = getattr(sys.modules.get(type(step).__module__), "__file__", None)
         subject, findings = f"the pass '{step.name}'", list[Finding]()
         with blaming(subject, file):
-            if isinstance(step, KernelPass):
-                findings = _as_findings(step.run(self._module))
-            else:
-                step.apply(new_context(), self._module)
+            try:
+                if isinstance(step, KernelPass):
+                    findings = _as_findings(step.run(self._module))
+                else:
+                    step.apply(new_context(), self._module)
+            except FindingsError as error:
+                raise FindingsError(*_as_findings(error.findings)) from error.__cause__
         try:
             if changes_ir(step):
                 verify_module(self._module)
@@ -221,4 +235,7 @@ def _as_findings(returned: Any) -> list[Finding]:
     findings = None if returned is None else list(returned)
     if findings is None or not all(isinstance(each, Finding) for each in findings):
         raise TypeError(f"`run` must return a list of findings, not {returned!r}")
+    for each in (*findings, *(note for finding in findings for note in finding.notes)):
+        if not isinstance(cast(object, each.position), Position | None):
+            raise TypeError("a position must be None or a Position, as `position_of(op)` gives")
     return [replace(f, severity=Severity(f.severity), notes=tuple(f.notes)) for f in findings]

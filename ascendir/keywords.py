@@ -1,7 +1,8 @@
 """Checks the keywords of the library's calls, as click checks the options of the commands."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from contextlib import contextmanager
 from numbers import Integral, Real
 
 from ascendir.dialects.target import CHIPS
@@ -10,6 +11,15 @@ from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
 
 Path = str | os.PathLike[str]
+Defines = Sequence[str] | Mapping[str, str | int | float]
+
+
+@contextmanager
+def checking_types() -> Generator[None, None, None]:
+    try:
+        yield
+    except (TypeError, AttributeError) as error:
+        raise invalid_input(f"an argument is of the wrong type: {error}", None) from error
 
 
 def build_options(
@@ -30,13 +40,15 @@ def build_options(
 
 
 def source_settings(
-    defines: Sequence[str],
+    defines: Defines,
     include_dirs: Sequence[Path],
     includes: Sequence[Path],
     entry: str | Sequence[str],
     tiling_key: int | None,
     args: Mapping[str, object],
 ) -> SourceSettings:
+    if isinstance(defines, Mapping):
+        defines = [f"{n}={int(v) if isinstance(v, bool) else v}" for n, v in defines.items()]
     return SourceSettings(
         _texts(defines),
         _texts(include_dirs),

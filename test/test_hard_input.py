@@ -118,6 +118,8 @@ def test_operands_that_do_not_fit_their_operation_stop_a_run(tmp_path, instructi
 @pytest.mark.parametrize("start", ["vector V", "copy MTE2", "cube M", "scalar S"])
 def test_no_operation_crashes_on_too_few_or_too_many_operands(start):
     kernel = lowered(f"aicore.{start} OPERATION").decode().replace('aicore.core = "vector"', "")
+    if start == "cube M":
+        kernel = kernel.replace("[2, 8] strides [8, 1]", "[8] strides [1]").replace("ub,", "l0c,")
     for name, ins, outs in product(MEANINGS, range(4), range(3)):
         if Random(f"{start}{name}{ins}{outs}").random() < 0.1:
             operands = f"ins({', '.join(['%a'] * ins)}) outs({', '.join(['%b'] * outs)})"
@@ -203,7 +205,8 @@ def test_ctrl_c_during_the_imports_is_quiet(tmp_path):
     assert (done.returncode, done.stderr) == (-signal.SIGINT, b"")
 
 
-def test_ctrl_c_does_not_wait_for_a_batch(tmp_path):
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, -15)])
+def test_a_signal_ends_a_batch_and_its_workers(tmp_path, number, status):
     for name in "abc":
         os.mkfifo(tmp_path / name)
     script = (
@@ -213,9 +216,42 @@ def test_ctrl_c_does_not_wait_for_a_batch(tmp_path):
     command = [sys.executable, "-c", script, "-j2", *"abc", "--output-dir=out"]
     process = subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE)
     with open(tmp_path / "a", "w"), open(tmp_path / "b", "w"):
-        process.send_signal(signal.SIGINT)
+        process.send_signal(number)
         _, errors = process.communicate(timeout=60)
-    assert (process.returncode, errors) == (130, b"") and not (tmp_path / "out").exists()
+    assert (process.returncode, errors) == (status, b"") and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "line", ["--help >/dev/full", "$K >&-", "<&-", "--verify-sync $K 2>/dev/full", "$K -o new/"]
+)
+def test_a_stream_that_fails_is_no_fault_of_the_kernel(tmp_path, line):
+    (tmp_path / "k.mlir").write_text(ir(""))
+    command = f"K=k.mlir; '{Path(sys.executable).with_name('ascend-opt')}' {line}"
+    done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 2 and "Traceback" not in done.stderr and "bug" not in done.stderr
+
+
+def test_ir_does_not_replace_its_source(tmp_path):
+    source = cpp("").encode()
+    status, errors = call(opt, tmp_path, source, "--verify-sync", f"--output-dir={tmp_path}")
+    assert status == 2 and "would replace" in errors
+    assert (tmp_path / "k.cpp").read_bytes() == source
+    assert call(opt, tmp_path, source, "--auto-sync", f"--output-dir={tmp_path}") == (0, "")
+
+
+def test_cpp_under_another_name_is_recognized():
+    result = CliRunner().invoke(opt, input=cpp("", '#include "kernel_operator.h"'))
+    assert result.exit_code == 2 and "looks like C++" in result.stderr
+
+
+def test_an_expectation_counts_in_a_header_and_in_a_part_of_comments(tmp_path):
+    comment = "// expected-error {{never}}\n"
+    (tmp_path / "a.h").write_text(comment)
+    split = ir("") + "// -----\n" + comment
+    for text in (cpp("", '#include "a.h"'), split):
+        flags = "--verify-sync", "--verify-diagnostics", "--split-input-file"
+        status, errors = call(opt, tmp_path, text.encode(), *flags)
+        assert status == 1 and "was not produced" in errors
 
 
 def test_mutated_kernels_neither_crash_nor_hang(tmp_path):

@@ -46,8 +46,8 @@ def spelt(function):
 def test_the_released_names_stay():
     """Add to these lists, but change nothing in them."""
     assert " ".join(ascendir.__all__) == (
-        "Code Effect Finding FindingsError Kernel KernelPass Note Pipe Position Run Severity Space "
-        "effects_of load position_of run"
+        "Arrow Code Effect Finding FindingsError Kernel KernelPass Note Pipe Position Run Severity "
+        "Space Span Stall Timing effects_of load position_of run"
     )
     assert all(getattr(ascendir, name).__name__ == name for name in ascendir.__all__)
     assert {name for name in vars(ascendir.Kernel) if name[0] != "_"} == set(
@@ -159,6 +159,9 @@ class Crashing(ascendir.KernelPass):
         (lambda: ascendir.load(EXAMPLE, target="a4"), "a2, a3, a5"),
         (lambda: ascendir.load(EXAMPLE, may_alias=["x", "y"]), "groups of names"),
         (lambda: ascendir.load(EXAMPLE, defines=["A"]), "are for C++"),
+        (lambda: ascendir.load(EXAMPLE, may_alias=None), "wrong type"),
+        (lambda: ascendir.run(EXAMPLE, None), "wrong type"),
+        (lambda: ascendir.load("k.pto", text=b"module {}"), "must be a str"),
         (lambda: ascendir.load(EXAMPLE).apply("nothing"), "unknown pass"),
         (lambda: ascendir.load(EXAMPLE).apply("auto-sync{"), "is no pipeline"),
         (lambda: ascendir.load(EXAMPLE).apply(Crashing), "as an instance"),
@@ -174,6 +177,29 @@ def test_what_goes_wrong_is_a_findings_error(call, message, capsys):
         call()
     assert pickle.loads(pickle.dumps(caught.value)).findings == caught.value.findings
     assert capsys.readouterr() == ("", "")
+
+
+def test_defines_may_be_a_mapping():
+    text = "static_assert(N == 4 && ON);\n__global__ __vector__ void k() {}"
+    assert ascendir.load("k.cpp", text=text, defines={"N": 4, "ON": True}).check() == []
+
+
+def test_an_instance_inherits_the_options_that_it_leaves_alone():
+    named, given = (ascendir.load(EXAMPLE, may_alias=[("x", "y")]) for _ in range(2))
+    named.apply("auto-sync")
+    given.apply(PASSES["auto-sync"]()())
+    plain = ascendir.load(EXAMPLE)
+    plain.apply("auto-sync")
+    assert given.text() == named.text() != plain.text()
+
+
+@pytest.mark.parametrize("named", ['attributes {pto.target_arch = "a2a3"}', ""])
+def test_sync_for_another_chip_names_that_chip(named):
+    text = re.sub(r"attributes {pto.target_arch[^}]*}", named, EXAMPLE.read_text())
+    kernel = ascendir.load("k.pto", text=text, target="a5")
+    kernel.apply("auto-sync")
+    assert 'pto.target_arch = "a5"' in kernel.text()
+    assert ascendir.load("k.pto", text=kernel.text()).check() == []
 
 
 def test_the_effects_of_cpp_calls():

@@ -1,13 +1,12 @@
 """What the commands share: options, exit statuses, and ending without a traceback."""
 
 import gc
-import os
-import sys
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 import click
 
+from ascendir.cli.outputs import give_up_standard_output
 from ascendir.dialects.target import CHIPS
 from ascendir.failures import internal_error
 from ascendir.passes.diagnostics import Status
@@ -88,6 +87,13 @@ def named_values(
     return pairs
 
 
+def alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
+    groups = [[name.strip().removeprefix("%") for name in text.split(",")] for text in texts]
+    if not all(len(group) > 1 and all(group) for group in groups):
+        raise click.BadParameter("name two or more arguments, as in --may-alias src,dst")
+    return tuple(":".join(group) for group in groups)
+
+
 class CompilerLikeCommand(click.Command):
     """Takes BiSheng's `=on` and `=off`, which click has no form for on a flag."""
 
@@ -109,8 +115,7 @@ def exit_with_status_of(ctx: click.Context, work: Callable[[], int]) -> None:
     except KeyboardInterrupt:
         status = _INTERRUPTED
     except BrokenPipeError:
-        # The reader has left. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        give_up_standard_output()
         status = Status.UNHANDLED
     except Exception as error:
         click.echo(internal_error(error, "this call"), err=True)

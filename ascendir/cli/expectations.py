@@ -1,7 +1,7 @@
 """`--verify-diagnostics`: compares findings with MLIR's `expected-error` comments and their kin."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -44,15 +44,18 @@ class _Said(NamedTuple):
     position: Position | None
 
 
-def unmet_expectations(findings: Sequence[Finding], name: str, text: str) -> list[Finding]:
-    """An error for each finding that no comment expects, and for each comment that is not met."""
+def unmet_expectations(findings: Sequence[Finding], known: Mapping[str, str]) -> list[Finding]:
+    """An error for each finding that no comment expects, and for each comment that is not met.
+
+    `known` holds the texts of the input and, if it could be loaded, of its headers.
+    """
     if bugs := [each for each in findings if each.status is Status.INTERNAL]:
         return bugs
     said = [each for finding in findings for each in _parts(finding)]
-    texts = {name: text}
+    texts = dict(known)
     for header in dict.fromkeys(each.position.file for each in said if each.position):
         with suppress(FindingsError):  # Such as the place of a built-in macro.
-            texts[header] = text if header == name else read_text(header)
+            texts[header] = known[header] if header in known else read_text(header)
     try:
         expected = [each for file in texts for each in _expected_in(file, texts[file])]
     except FindingsError as error:

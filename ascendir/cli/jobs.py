@@ -1,10 +1,9 @@
 """Runs a pipeline over input files, in this process or in several."""
 
 import re
-import signal
 import sys
-from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,11 +12,20 @@ from xdsl.passes import ModulePass
 from ascendir.cli.outputs import STANDARD_STREAM
 from ascendir.cli.plugins import plugin_passes
 from ascendir.cli.reporting import warnings_as_errors
+from ascendir.dialects.location import Position
 from ascendir.failures import only_findings
 from ascendir.frontend.settings import SourceSettings, is_source
 from ascendir.kernel import Kernel
 from ascendir.passes.base import changes_ir
-from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_of
+from ascendir.passes.diagnostics import (
+    Code,
+    Finding,
+    FindingsError,
+    Note,
+    Status,
+    invalid_input,
+    status_of,
+)
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import build_pipeline
 from ascendir.text import decode, read_text
@@ -37,9 +45,12 @@ class Source:
 
     @classmethod
     def of(cls, file: str) -> Self:
-        return (
-            cls("<stdin>", read_bounded(sys.stdin.buffer)) if file == STANDARD_STREAM else cls(file)
-        )
+        if file != STANDARD_STREAM:
+            return cls(file)
+        try:
+            return cls("<stdin>", read_bounded(sys.stdin.buffer))
+        except OSError as error:
+            raise invalid_input(f"cannot read standard input: {error.strerror}", None) from None
 
     def text(self) -> str:
         return read_text(self.name) if self.data is None else decode(self.data, self.name)
@@ -53,6 +64,8 @@ class Outcome:
     logs: list[str] = field(default_factory=list[str])
     dumps: list[str] = field(default_factory=list[str])
     """The IR after each pass."""
+    is_source: bool = False
+    """Whether the text is C++, and not IR or a patch."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,20 +96,23 @@ class Job:
             passes = self.passes()
         except FindingsError as error:
             return Outcome(list(error.findings))
-        for part in _split(text) if self.split and not is_source(name) else [text]:
+        splits = self.split and not is_source(name)
+        for part in _split(text, self.verifies_diagnostics) if splits else [text]:
             done = self._run_module(part, name, passes)
             outcome.findings += done.findings
             outcome.dumps += done.dumps
+            outcome.is_source = done.is_source
             if status_of(done.findings) is Status.OK:
                 outcome.modules += done.modules
                 outcome.logs += done.logs
         return outcome
 
     def _run_module(self, text: str, name: str, passes: Sequence[ModulePass]) -> Outcome:
-        outcome = Outcome()
+        outcome, headers = Outcome(), dict[str, str]()
         try:
             with only_findings(name):
                 kernel = Kernel(name, text, self.options, self.settings)
+                headers = dict(kernel.texts)
                 outcome.findings += kernel.warnings
                 outcome.logs += [self._sync_log(kernel)] if self.logs else []
                 for each in passes:
@@ -106,20 +122,21 @@ class Job:
                         outcome.dumps.append(heading + kernel.ir(generic=self.generic))
                 if kernel.is_source and any(map(changes_ir, passes)):
                     outcome.modules.append(kernel.diff() if self.prints_diff else kernel.text())
+                    outcome.is_source = not self.prints_diff
                     # The findings count the lines of the patched text.
                     text = text if self.prints_diff else kernel.text()
                 elif self.prints_result:
                     outcome.modules.append(kernel.ir(generic=self.generic))
         except FindingsError as error:
             outcome.findings += error.findings
-        return self._judged(outcome, text, name)
+        return self._judged(outcome, headers | {name: text})
 
     def _sync_log(self, kernel: Kernel) -> str:
         from ascendir.passes.ascendc.cce_auto_sync import sync_log
 
         return sync_log(kernel.module, self.options)
 
-    def _judged(self, outcome: Outcome, text: str, name: str) -> Outcome:
+    def _judged(self, outcome: Outcome, texts: Mapping[str, str]) -> Outcome:
         if self.werror:
             outcome.findings = warnings_as_errors(outcome.findings)
         if self.verifies_diagnostics:
@@ -127,7 +144,7 @@ class Job:
 
             if status_of(outcome.findings) is not Status.OK:
                 outcome.modules.clear()
-            outcome.findings = unmet_expectations(outcome.findings, name, text)
+            outcome.findings = unmet_expectations(outcome.findings, texts)
         return outcome
 
     def run_all(self, sources: Sequence[Source], processes: int) -> Generator[Outcome, None, None]:
@@ -137,31 +154,26 @@ class Job:
             yield from map(self.run, sources)
             return
         # Only batches pay for importing this.
-        from concurrent.futures import ProcessPoolExecutor
-        from multiprocessing import active_children
+        from ascendir.cli.workers import in_workers
 
-        with ProcessPoolExecutor(processes, initializer=_leave_interrupts_to_parent) as pool:
-            try:
-                pending = deque(pool.submit(self.run, source) for source in sources)
-                while pending:
-                    yield pending.popleft().result()
-            except (KeyboardInterrupt, GeneratorExit):
-                # The pool would wait for every file. Workers write nothing, so they can just end.
-                for worker in active_children():
-                    worker.terminate()
-                raise
+        with closing(in_workers(self.run, sources, processes)) as outcomes:
+            for source, outcome in zip(sources, outcomes, strict=True):
+                yield outcome or Outcome([_death_at(source)])
 
 
-def _leave_interrupts_to_parent() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _death_at(source: Source) -> Finding:
+    way_out = Note("it may have run out of memory, or a plugin may have ended it")
+    message = "the process that worked on this file died"
+    return Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (way_out,))
 
 
-def _split(text: str) -> Iterator[str]:
+def _split(text: str, keeps_expectations: bool) -> Iterator[str]:
     """The parts between `// -----` lines, each after blank lines that keep its line numbers."""
     if _ONLY_COMMENTS.fullmatch(text):
         yield text
+        return
     lines_before = 0
     for part in _SEPARATOR_LINE.split(text):
-        if not _ONLY_COMMENTS.fullmatch(part):
+        if (keeps_expectations and "expected-" in part) or not _ONLY_COMMENTS.fullmatch(part):
             yield "\n" * lines_before + part
         lines_before += part.count("\n")

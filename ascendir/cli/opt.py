@@ -1,5 +1,6 @@
 """`ascend-opt`: checks, synchronizes and lowers kernels."""
 
+import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -9,26 +10,26 @@ from pathlib import Path
 import click
 from xdsl.passes import ModulePass
 
-from ascendir.cli.command import SETTINGS, build_options, exit_with_status_of, named_values
-from ascendir.cli.jobs import SEPARATOR, Job, Source
+from ascendir.cli.command import (
+    SETTINGS,
+    alias_groups,
+    build_options,
+    exit_with_status_of,
+    named_values,
+)
+from ascendir.cli.jobs import SEPARATOR, Job, Outcome, Source
 from ascendir.cli.outputs import STANDARD_STREAM, plan_outputs, write_text
 from ascendir.cli.pipeline import PipelineCommand, pipelines_of
 from ascendir.cli.plugins import plugin_passes
 from ascendir.cli.reporting import Reporter, finding_options
+from ascendir.dialects.location import Position
 from ascendir.frontend.settings import SUFFIXES, SourceSettings, is_source
 from ascendir.passes.base import changes_ir
-from ascendir.passes.diagnostics import FindingsError, Status, status_of
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
 from ascendir.passes.options import BuildOptions
 
 _KEEPING_SOURCE = ("auto-sync", "cce-auto-sync", "prune-sync", "resync", "auto-buffer")
 _CLEAR_LINE = "\r\x1b[K"
-
-
-def _alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
-    groups = [[name.strip().removeprefix("%") for name in text.split(",")] for text in texts]
-    if not all(len(group) > 1 and all(group) for group in groups):
-        raise click.BadParameter("name two or more arguments, as in --may-alias src,dst")
-    return tuple(":".join(group) for group in groups)
 
 
 def _numbers(
@@ -107,7 +108,7 @@ def _numbers(
     "--may-alias",
     multiple=True,
     metavar="A,B",
-    callback=_alias_groups,
+    callback=alias_groups,
     help="Pointer arguments that may overlap. Repeat it for each group.",
 )
 @click.option(
@@ -265,6 +266,8 @@ def _checked_passes(job: Job, files: Sequence[str]) -> list[ModulePass]:
     patches = changing and changing.issubset(_KEEPING_SOURCE) and all(map(is_source, files))
     if job.options.warn_redundant and all(each.name != "verify-sync" for each in passes):
         raise click.UsageError("--warn-redundant needs --verify-sync")
+    if job.options.memory_limit and all(each.name != "auto-buffer" for each in passes):
+        raise click.UsageError("--memory-limit needs --auto-buffer")
     if job.prints_diff and len(files) > 1:
         raise click.UsageError("--diff takes one file at a time, since two may share a header")
     if job.prints_diff and not patches:
@@ -295,7 +298,7 @@ def _run_batch(
             for dump in outcome.dumps:
                 click.echo(dump, err=True)
             if path is not None and outcome.modules and status_of(findings) is Status.OK:
-                findings = findings + write_text(path, text)
+                findings = findings + (_loss_of(source, path, outcome) or write_text(path, text))
             elif path is None and outcome.modules:
                 findings = findings + write_text(None, separator + text)
                 separator = SEPARATOR
@@ -303,3 +306,13 @@ def _run_batch(
             logs += outcome.logs
     if log and reporter.status is Status.OK:
         reporter.add(write_text(log, "".join(logs)))
+
+
+def _loss_of(source: Source, output: Path, outcome: Outcome) -> list[Finding]:
+    """IR or a patch must not take the place of the C++ that it was made from."""
+    is_other_form = is_source(source.name) and not outcome.is_source
+    if not (is_other_form and os.path.exists(output) and os.path.samefile(output, source.name)):
+        return []
+    message = "the result is not C++, and would replace this source file"
+    way_out = Note("name another place for it")
+    return [Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (way_out,))]

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +12,8 @@ import click
 from ascendir.passes.diagnostics import Code, Finding
 
 STANDARD_STREAM = "-"
+_STDOUT = "/dev/stdout"
+"""It may lead to a log that is being appended to, which must not be replaced."""
 
 
 def plan_outputs(
@@ -21,8 +24,10 @@ def plan_outputs(
         raise click.UsageError("give either -o or --output-dir")
     if output is not None and len(files) > 1:
         raise click.UsageError("-o takes the result of one file: use --output-dir for several")
+    if output is not None and output.endswith(os.sep):
+        raise click.UsageError(f"'{output}' names a folder: use --output-dir")
     if folder is None:
-        return [None if output in (None, STANDARD_STREAM) else Path(output)] * len(files)
+        return [None if output in (None, STANDARD_STREAM, _STDOUT) else Path(output)] * len(files)
     if STANDARD_STREAM in files:
         raise click.UsageError("standard input has no name to keep in --output-dir: use -o")
     paths = [Path(os.path.abspath(file)) for file in files]
@@ -34,7 +39,14 @@ def write_text(path: Path | None, text: str) -> list[Finding]:
     """None is standard output."""
     if path is not None:
         return write_file(path, lambda file: file.write(text.encode()))
-    return _failure_of(lambda: click.echo(text.encode(), nl=False), "<stdout>")
+    if failure := _failure_of(lambda: click.echo(text.encode(), nl=False), "<stdout>"):
+        give_up_standard_output()
+    return failure
+
+
+def give_up_standard_output() -> None:
+    """Python would otherwise flush it at exit, and complain again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def write_file(path: Path, write: Callable[[BinaryIO], object]) -> list[Finding]:

@@ -1,6 +1,9 @@
 """The commands' entry points. They import late, so that Ctrl-C is quiet from the first moment."""
 
+import os
 import signal
+import sys
+from contextlib import suppress
 from importlib import import_module
 
 
@@ -24,4 +27,12 @@ def _start(module: str) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)
     command = import_module(f"ascendir.cli.{module}").main
     signal.signal(signal.SIGINT, handler)
-    command()
+    # Python makes a closed stream None. One that fails on use is reported like any other.
+    sys.stdin = sys.stdin or open(os.open(os.devnull, os.O_WRONLY))
+    sys.stdout = sys.stdout or open(os.open(os.devnull, os.O_RDONLY), "w")
+    try:
+        command()
+    except OSError as error:
+        with suppress(OSError):
+            print(f"error: cannot use a standard stream: {error.strerror}", file=sys.stderr)
+        os._exit(2)  # At a usual exit Python would flush the stream, and fail again.

@@ -23,7 +23,10 @@ Reported = Sequence[tuple[Finding, str | None]]
 
 
 def json_report(reported: Reported) -> str:
-    findings = [finding_object(finding) for finding, _ in reported]
+    findings = [
+        finding_object(finding) | ({} if finding.position else {"file": file})
+        for finding, file in reported
+    ]
     return json.dumps({"version": _JSON_VERSION, "findings": findings}, indent=2) + "\n"
 
 

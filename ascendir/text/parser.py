@@ -16,6 +16,7 @@ from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ascendir.dialects.location import Position, position_of, record_position
+from ascendir.frontend.settings import SUFFIXES
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.text.dialects import new_context
 from ascendir.text.floats import with_nan_payload
@@ -24,6 +25,7 @@ from ascendir.text.limits import MAX_INTEGER_BITS, MAX_NESTING, MAX_PARTS, Exten
 
 _CACHED_TYPE = re.compile(r"!pto\.\w+<[^<>/]*>")
 _LOCATION_ALIAS = re.compile(r"^[ \t]*(#[\w$.-]+)\s*=\s*(?=loc\b)", re.MULTILINE)
+_MARK_OF_CPP = re.compile(r'^(?:#include\b|(?:extern "C" )?__global__\b)', re.MULTILINE)
 _LAST_WORD = re.compile(r"[^\s}]*")
 
 _Item = TypeVar("_Item")
@@ -74,6 +76,9 @@ class KernelParser(Parser):
     def _refuse_syntax(self, offset: int, message: str) -> NoReturn:
         message = message[:1].lower() + message[1:]
         end = len(self._text.rstrip())
+        if _MARK_OF_CPP.search(self._text):
+            way_out = Note(f"C++ is read only from a file that ends in {', '.join(SUFFIXES)}")
+            self._refuse(min(offset, end), f"this looks like C++, not IR: {message}", way_out)
         # A cut can leave half a token, so the error need not be at the very end.
         if self._op_starts and _LAST_WORD.fullmatch(self._text, min(offset, end), end):
             self._refuse_truncated(end)

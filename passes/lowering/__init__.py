@@ -14,7 +14,7 @@ from ascendir.passes.lowering.driver import Lowered, lower_with
 from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.options import DEFAULTS, BuildOptions
 
-__all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "lower"]
+__all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "lower", "record_target"]
 
 _TARGET_ATTRIBUTES = ("pto.target_arch", aicore.TARGET)
 
@@ -26,6 +26,18 @@ def chip_of(module: ModuleOp, target: str | None) -> Chip:
     if chip is None:
         raise unsupported(module, f"'{name}' is no known chip", f"name one of {', '.join(CHIPS)}")
     return chip
+
+
+def record_target(module: ModuleOp, target: str | None) -> None:
+    """Sync holds for one kind of chip, so PTO must not go on naming, or implying, the other."""
+    key, chip = _TARGET_ATTRIBUTES[0], chip_of(module, target)
+    named = _named_target(module)
+    if (named is not None and named in CHIPS and CHIPS[named].is_like_a5) == chip.is_like_a5:
+        return
+    if any(op.dialect_name() == "pto" for op in module.walk()):
+        modules = [op for op in module.walk() if isinstance(op, ModuleOp) and key in op.attributes]
+        for each in modules or [module]:
+            each.attributes[key] = StringAttr(chip.name)
 
 
 def _named_target(module: ModuleOp) -> str | None:

@@ -9,7 +9,7 @@ from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.base import KernelPass
 from ascendir.passes.build import Build, build
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.passes.lowering import chip_of
+from ascendir.passes.lowering import chip_of, record_target
 from ascendir.passes.memory import place_tiles
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.plan import Item
@@ -48,6 +48,7 @@ def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
     if is_changed:
         del plans, built
         built = build(module, options)
+    record_target(module, options.target)
     return _verify(module, built)
 
 

@@ -18,6 +18,7 @@ from ascendir.passes.diagnostics import (
     Status,
     status_of,
 )
+from ascendir.passes.lowering import record_target
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.authored import TextOf, itself
 from ascendir.passes.sync.redundancy import redundant_ops
@@ -39,6 +40,7 @@ class PruneSyncPass(KernelPass, BuildOptions):
         if not (groups := needless_sync(module, built, before)):
             return before
         remove(op for group in groups for op in group)
+        record_target(module, self.target)
         return verified_anew(module, self, before)
 
 

@@ -65,7 +65,7 @@ def test_a_batch_gives_one_json_document(jobs):
     assert list(race) == ["code", "severity", "message", "file", "line", "column", "notes"]
     assert (race["file"], race["line"], race["column"]) == ("k.pto", FIRST_LINE + 1, 1)
     assert race["notes"][0]["line"] == FIRST_LINE
-    assert (bad["file"], absent["file"], absent["code"]) == ("bad.pto", None, "invalid-input")
+    assert (bad["file"], absent["file"], absent["line"]) == ("bad.pto", "absent.pto", None)
 
 
 def test_no_findings_are_a_document_too_and_the_ir_stays_apart():

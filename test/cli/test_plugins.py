@@ -61,6 +61,8 @@ def test_a_plugin_can_offer_xdsls_passes():
         ("", "defines no pass"),
         (PLUGIN.replace('"mine"', '"resync"'), "a pass called 'resync' already"),
         (PLUGIN.replace("BODY", "1 / 0"), "p.py:11:1: error: the pass 'mine' failed with Zero"),
+        (PLUGIN.replace("BODY", "raise FindingsError()"), "without an error"),
+        (PLUGIN.replace("BODY", "return [Finding('my.x', 'm', module)]"), "a position must be"),
         (PLUGIN.replace("BODY", "pass"), "must return a list of findings"),
         (
             PLUGIN.replace("BODY", "list(module.walk())[-1].detach(); return []"),
@@ -83,6 +85,18 @@ def test_workers_that_start_afresh_load_the_plugin():
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stdout) == (0, "")
     assert result.stderr.count("[example.wide-barrier]") == 2
+
+
+def test_a_worker_that_dies_costs_only_its_own_file():
+    body = "return ['fatal' in str(module) and __import__('os')._exit(9)][:0]"
+    Path("p.py").write_text(PLUGIN.replace("BODY", body))
+    for name in ("a", "fatal", "z"):
+        Path(f"{name}.pto").write_text(f"func.func @{name}() {{ return }}")
+    line = "--load-plugin p.py -p mine -j2 a.pto fatal.pto k.pto z.pto --output-dir out"
+    command = [Path(sys.executable).with_name("ascend-opt"), *line.split()]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert result.returncode == 2 and result.stderr.startswith("fatal.pto:1:1: error")
+    assert {path.stem for path in Path("out").iterdir()} == {"a", "k", "z"}
 
 
 def test_the_ir_after_each_pass():

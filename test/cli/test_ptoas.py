@@ -172,10 +172,18 @@ def test_pto_dsl_finds_it_on_the_path_and_gets_its_options():
     assert recorded()[1] == optimized("--auto-buffer", "--auto-sync") != optimized("--auto-sync")
 
 
+def test_aliases_and_limits_are_ours():
+    options = "--auto-buffer --memory-limit vec=65536 --may-alias x,y"
+    assert installed("ptoas k.pto", options).returncode == 0
+    (_, *passed), kernel = recorded()
+    assert passed == [LEVEL] and kernel == optimized(*options.split(), "--auto-sync")
+    assert kernel != optimized("--auto-buffer", "--memory-limit=vec=65536", "--auto-sync")
+
+
 def test_the_search_passes_over_our_launcher(vendor, monkeypatch):
     assert wrapper("--install ours").exit_code == 0
     monkeypatch.setenv("PTOAS_ROOT", "ours")
-    assert wrapper("--version").exit_code == 2
+    assert wrapper("--version").exit_code == 0 and recorded()[0] == ["--version"]
     monkeypatch.delenv("PTOAS_ROOT")
     monkeypatch.setenv("PATH", f"ours{os.pathsep}{vendor.parent}")
     assert wrapper("--install ours").exit_code == 0

@@ -20,8 +20,11 @@ def find_real(given: Path | None) -> Path:
     else:
         candidates = [Path(folder, "ptoas") for folder in os.get_exec_path()]
     for path in candidates:
-        if path.is_file() and os.access(path, os.X_OK) and not _is_ours(path):
-            return path.absolute()
+        if path.is_file() and os.access(path, os.X_OK):
+            if not _is_ours(path):
+                return path.absolute()
+            if root and (real := _remembered_by(path)):
+                return real
     place = f"at '{root}'" if root else "on the PATH"
     raise click.UsageError(
         f"the vendor's ptoas is not {place}: name it, or its folder, with --real-ptoas"
@@ -42,6 +45,11 @@ def install(folder: Path, options: Sequence[str]) -> Path:
     except OSError as error:
         raise click.UsageError(f"cannot write '{path}': {error.strerror}") from None
     return path
+
+
+def _remembered_by(launcher: Path) -> Path | None:
+    words = shlex.split(os.fsdecode(launcher.read_bytes()))
+    return next((Path(w.partition("=")[2]) for w in words if w.startswith("--real-ptoas=")), None)
 
 
 def _is_ours(path: Path) -> bool:

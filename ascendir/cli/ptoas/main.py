@@ -10,14 +10,17 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import click
+from xdsl.passes import ModulePass
 
-from ascendir.cli.command import exit_with_status_of
+from ascendir.cli.command import alias_groups, exit_with_status_of
 from ascendir.cli.outputs import write_text
 from ascendir.cli.ptoas.call import STANDARD_INPUT, Call, read_call
 from ascendir.cli.ptoas.launcher import find_real, install
 from ascendir.frontend.settings import is_source
 from ascendir.kernel import load
 from ascendir.passes.diagnostics import Finding, FindingsError, Severity, invalid_input, status_of
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.pipelines import build_pipeline
 from ascendir.text import decode, read_text
 
 _CALLED = "ASCEND_PTOAS_CALLED"
@@ -41,6 +44,10 @@ _BYTECODE = "PTOBC\0"
     help="The vendor's ptoas, or its folder. By default from $PTOAS_ROOT, or else from the PATH.",
 )
 @click.option("--auto-buffer", is_flag=True, help="Plan the addresses for overlap first.")
+@click.option("--memory-limit", multiple=True, metavar="MEMORY=BYTES", help="As for ascend-opt.")
+@click.option(
+    "--may-alias", multiple=True, metavar="A,B", callback=alias_groups, help="As for ascend-opt."
+)
 @click.pass_context
 def main(
     ctx: click.Context,
@@ -48,6 +55,8 @@ def main(
     folder: Path | None,
     real_ptoas: Path | None,
     auto_buffer: bool,
+    memory_limit: tuple[str, ...],
+    may_alias: tuple[str, ...],
 ) -> None:
     """Take a call of ptoas, synchronize its input, and pass the result to the vendor's ptoas
     at level 3, with its own insertion off. A kernel with an error is not passed on."""
@@ -55,16 +64,21 @@ def main(
         raise click.UsageError(
             f"'{called}' leads back to ascend-ptoas: name the vendor's program with --real-ptoas"
         )
+    if memory_limit and not auto_buffer:
+        raise click.UsageError("--memory-limit needs --auto-buffer")
     real = find_real(real_ptoas)
     if folder is not None:
         if args:
             raise click.UsageError(f"--install takes no arguments of ptoas, such as '{args[0]}'")
         options = [f"--real-ptoas={real}", *(["--auto-buffer"] if auto_buffer else [])]
+        options += (f"--memory-limit={each}" for each in memory_limit)
+        options += (f"--may-alias={group.replace(':', ',')}" for group in may_alias)
         root = shlex.quote(str(install(folder, options).parent))
         click.echo(f'export PTOAS_ROOT={root} PATH={root}:"$PATH"')
         return
     call = read_call(args)
-    passes = ("auto-buffer", "auto-sync") if auto_buffer else ("auto-sync",)
+    shared = BuildOptions(may_alias=may_alias, memory_limit=memory_limit)
+    passes = build_pipeline("auto-buffer,auto-sync" if auto_buffer else "auto-sync", shared)
 
     def work() -> int:
         try:
@@ -76,7 +90,7 @@ def main(
     exit_with_status_of(ctx, work)
 
 
-def _compile(real: Path, call: Call, passes: Sequence[str]) -> int:
+def _compile(real: Path, call: Call, passes: Sequence[ModulePass]) -> int:
     text = _synchronized(call, passes)
     folder = Path(tempfile.mkdtemp(prefix="ascend-ptoas-"))
     kernel = folder / ("stdin.pto" if call.input == STANDARD_INPUT else Path(call.input).name)
@@ -94,7 +108,7 @@ def _compile(real: Path, call: Call, passes: Sequence[str]) -> int:
     return status
 
 
-def _synchronized(call: Call, passes: Sequence[str]) -> str:
+def _synchronized(call: Call, passes: Sequence[ModulePass]) -> str:
     name = "<stdin>" if call.input == STANDARD_INPUT else call.input
     text = read_text(name) if name == call.input else decode(sys.stdin.buffer.read(), name)
     if text.startswith(_BYTECODE) or is_source(name):

@@ -1,0 +1,75 @@
+"""Works on files in several processes, none of which outlives the command."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import closing, contextmanager
+from multiprocessing import active_children, parent_process
+from threading import Thread
+from typing import TypeVar
+
+_Input = TypeVar("_Input")
+_Result = TypeVar("_Result")
+
+
+def in_workers(
+    work: Callable[[_Input], _Result], inputs: Sequence[_Input], processes: int
+) -> Generator[_Result | None, None, None]:
+    """The results in order. None stands for an input on which a process dies, even when alone."""
+    remaining, is_suspect = deque(inputs), False
+    while remaining:
+        batch = [remaining[0]] if is_suspect else list(remaining)
+        try:
+            with closing(_in_pool(work, batch, min(processes, len(batch)))) as results:
+                for result in results:
+                    remaining.popleft()
+                    yield result
+            is_suspect = False
+        except BrokenProcessPool:
+            if is_suspect:
+                remaining.popleft()
+                yield None
+            is_suspect = not is_suspect
+
+
+def _in_pool(
+    work: Callable[[_Input], _Result], inputs: Sequence[_Input], processes: int
+) -> Generator[_Result, None, None]:
+    with ProcessPoolExecutor(processes, initializer=_follow_parent) as pool:
+        try:
+            with _interrupts_held():
+                pending = deque(pool.submit(work, each) for each in inputs)
+            while pending:
+                yield pending.popleft().result()
+        except (KeyboardInterrupt, GeneratorExit):
+            # The pool would wait for every file. Workers write nothing, so they can just end.
+            for worker in active_children():
+                worker.terminate()
+            raise
+
+
+@contextmanager
+def _interrupts_held() -> Generator[None, None, None]:
+    """An exception in the midst of a fork is lost, or leaves a worker behind."""
+    held: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if held:
+        signal.raise_signal(signal.SIGINT)
+
+
+def _follow_parent() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
