@@ -131,6 +131,16 @@ def test_no_operation_crashes_on_too_few_or_too_many_operands(start):
             assert all(each.code != "internal" for each in findings), text
 
 
+def test_a_buffer_whose_views_have_no_shape_comes_back_flat():
+    text = """func.func @k(%y: i64 {aicore.name = "y", aicore.buffer = f32}) {
+      %all = aicore.view %y shape [-1, -1] strides [1, 1] sizes [1, 1] : !aicore.view<gm, f32>
+      %one = aicore.view 0 shape [1, 1] strides [1, 1] : !aicore.view<ub, f32>
+      aicore.copy MTE2 copy ins(%all) outs(%one)
+      return
+    }"""
+    assert ascendir.run(ascendir.load("k.mlir", text=text), {"y": 3}).buffers["y"].tolist() == [3]
+
+
 def test_an_empty_view_may_be_of_any_length(tmp_path):
     kernel = lowered("aicore.vector V neg ins(%a) outs(%b)", f"{2**63 - 1}, 0")
     assert call(run, tmp_path, kernel) == (0, "")

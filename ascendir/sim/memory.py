@@ -176,10 +176,11 @@ class Region:
         self.low = self.origin + sum(span for span in spans if span < 0)
         self.high = self.origin + sum(span for span in spans if span > 0) + item
         self.is_dense = self.high - self.low == prod(self._shape) * item and 0 not in self._strides
-        if memory.fill is not None:
-            is_known = min(shape) > 0
+        if memory.fill is not None and min(shape) > 0:
             whole = sum((n - 1) * step for n, step in zip(shape, strides, strict=True)) + 1
-            memory.reach(self.address + whole * item if is_known else self.high, shape, item)
+            memory.reach(self.address + whole * item, shape, item)
+        elif memory.fill is not None:
+            memory.reach(self.high, (), item)
         self.fault = self._find_fault(shape, offsets)
         if self.fault is None:
             self.bind()
