@@ -64,6 +64,8 @@ REFUSALS = {
     "4096 bits": ir("%d = arith.constant 1 : i99999999999"),
     "1000 digits": ir(f"%d = arith.constant 0x{'F' * 5000} : index"),
     "of type f80": ir("%d = arith.constant 1.0 : f80"),
+    "does not fit 64 bits": ir(f"%q = ascendc.queue : <vecin, {10**30}>"),
+    "from 0 to 9": ir('%d = "arith.cmpi"(%n, %n) <{predicate = 10 : i64}> : (index, index) -> i1'),
     "1,000,000 ops": calls(40, 2),
     "128 deep": calls(130, 1),
     "each branch must yield": ir("%r = scf.if %b -> index {} else { scf.yield %n : index }"),

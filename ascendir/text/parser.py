@@ -192,6 +192,15 @@ class KernelParser(Parser):
             self._refuse(start, f"an integer has 1 to {MAX_INTEGER_BITS} bits: change this type")
         return parsed
 
+    def parse_integer(
+        self, allow_boolean: bool = True, allow_negative: bool = True, context_msg: str = ""
+    ) -> int:
+        """The numbers within types and ops. Constants and attributes do not come this way."""
+        start, number = self.pos, super().parse_integer(allow_boolean, allow_negative, context_msg)
+        if number.bit_length() > 63:
+            self._refuse(start, "this number does not fit 64 bits: write a smaller one")
+        return number
+
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], _Item], context_msg: str = ""
     ) -> list[_Item]:

@@ -2,14 +2,17 @@
 
 from collections import deque
 
-from xdsl.dialects.builtin import ModuleOp, ShapedType
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, ShapedType
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator, NoTerminator
 from xdsl.utils.exceptions import DiagnosticException
+from xdsl.utils.hints import isa
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
+
+_PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 
 
 def verify_module(module: ModuleOp) -> None:
@@ -58,6 +61,10 @@ def _overlooked(op: Operation) -> str | None:
         shaped = memory.type if memory else None
         if isinstance(shaped, ShapedType) and shaped.get_num_dims() != len(indices):
             return f"give one index for each dimension of {shaped}"
+    elif op.name in _PREDICATES:
+        predicate, count = op.properties.get("predicate"), _PREDICATES[op.name]
+        if not isa(predicate, IntegerAttr) or predicate.value.data not in range(count):
+            return f"its predicate must be a number from 0 to {count - 1}"
     return None
 
 
