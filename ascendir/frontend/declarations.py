@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.ctypes import INT, LONG, UINT, ULONG, ClassType, EnumType, IntType
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.layout import said_of_type
 from ascendir.frontend.scopes import (
     Field,
     Function,
@@ -98,6 +100,7 @@ class Declarations:
         self.classes: list[ClassType] = []
         self.outside: defaultdict[str, list[tuple[Outside, Scope]]] = defaultdict(list)
         """By the name of the class."""
+        self.aligned_aliases: set[str] = set()
 
     def declare_all(self, node: Node, scope: Scope) -> None:
         for child in node.children:
@@ -124,6 +127,7 @@ class Declarations:
                     node["name"].text, headers[-1], node, scope
                 )
             case "alias_declaration":
+                self._note_alignment(node, node["name"].text)
                 scope.names[node["name"].text] = Lazy(
                     lambda: self._t.names.type(node["type"], scope)
                 )
@@ -165,10 +169,18 @@ class Declarations:
 
     def _typedef(self, node: Node, declarator: Node, scope: Scope) -> None:
         names = self._t.names
+        self._note_alignment(node, name_in(declarator))
         if name_in(declarator) not in scope.names:
             scope.names[name_in(declarator)] = Lazy(
                 lambda: names.declared(declarator, names.type(node["type"], scope), scope)
             )
+
+    def _note_alignment(self, alias: Node, name: str) -> None:
+        """Attributes that belong to a class which the alias defines are that class's."""
+        defines = alias["type"].field("body") is not None
+        tokens = alias.tokens[-1:] if defines else alias.tokens
+        if any(token.layout or token.text in self.aligned_aliases for token in tokens):
+            self.aligned_aliases.add(name)
 
     def declare_type(self, node: Node, scope: Scope, headers: Headers = ()) -> None:
         """If the node defines a class or an enumeration. One without a name goes by its place."""
@@ -199,6 +211,9 @@ class Declarations:
         members = Scope(scope)
 
         def make_type() -> EnumType:
+            if said_of_type(node) and not node.field("base"):
+                problem = "a packed or aligned enumeration is not modelled"
+                raise Unsupported(node.position, problem, "give it a type, as in `: uint8_t`")
             underlying = self._t.names.type(base, scope) if (base := node.field("base")) else INT
             return EnumType(name, underlying if isinstance(underlying, IntType) else INT, members)
 
@@ -270,6 +285,7 @@ class Declarations:
         member = Field(
             name_in(declarator),
             node,
+            declarator,
             lambda: names.declared(declarator, names.type(node["type"], scope), scope),
             default,
             scope,

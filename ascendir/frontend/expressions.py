@@ -85,6 +85,9 @@ class Expressions:
                 self.evaluate(node["value"], scope), self._t.names.type(node["type"], scope)
             ),
             "sizeof_expression": self._sizeof,
+            "alignof_expression": lambda node, scope: Scalar(
+                ULONG, self._t.layout.alignment(self._t.names.type(node["type"], scope))
+            ),
             "initializer_list": self._initializer_list,
             "compound_literal_expression": self._compound_literal,
             "lambda_expression": self._lambda,

@@ -19,7 +19,7 @@ from ascendir.frontend.overloads import Match
 from ascendir.frontend.scopes import Function, Scope
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.splitting import split_at_set_up
-from ascendir.frontend.syntax import Node, Unit, parse_text
+from ascendir.frontend.syntax import Node, Unit, parse_arguments
 from ascendir.frontend.translator import Translator
 from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, FindingsError, Note
@@ -117,11 +117,7 @@ def _match(translator: Translator, variant: Variant) -> Match:
     translator.move_to(function.node)
     given: tuple[object, ...] = ()
     if bracket:
-        text = f"template <class...> struct Entry; using Chosen = Entry<{args};"
-        given = translator.names.arguments(
-            parse_text(text, "--entry").root.children[-1]["type"]["type"]["arguments"],
-            function.scope,
-        )
+        given = translator.names.arguments(parse_arguments(f"<{args}", "--entry"), function.scope)
     templates = translator.templates
     scope, _ = templates.bind(
         function.template,

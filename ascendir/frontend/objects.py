@@ -315,13 +315,31 @@ class Objects:
 
     def _as_words(self, record: Record, word: CType) -> Array:
         """Kernels copy their tiling through a pointer to its words."""
-        words, size = _scalars_of(record), self._t.layout.size
+        words, size = self._padded(record, word), self._t.layout.size
         if any(size(each.type) != size(word) for each in words):
             raise self._emitter.unsupported(
                 f"a {record.type} is read as words of {word}, which not all its fields are",
                 "copy it field by field, or use GET_TILING_DATA",
             )
         return Array(ArrayType(word, len(words)), words)
+
+    def _padded(self, place: Place, word: CType) -> list[Place]:
+        """Its scalars, with spare words for the padding."""
+        if isinstance(place, Array):
+            return [each for part in place.elements for each in self._padded(part, word)]
+        if not isinstance(place, Record):
+            return [place]
+        layout, words = self._t.layout, list[Place]()
+
+        def fill(end: int) -> None:
+            spare = range(len(words), end // layout.size(word))
+            words.extend(self._emitter.slot(word, ("padding", each)) for each in spare)
+
+        for member in layout.fields(place.type)[: 1 if is_union(place.type) else None]:
+            fill(layout.offsets(place.type)[member])
+            words += self._padded(place.members[member], word)
+        fill(layout.size(place.type))
+        return words
 
     def destroy(self, value: Value) -> None:
         if isinstance(value, Record):
@@ -337,10 +355,3 @@ class Objects:
                 self.destroy(each)
         elif isinstance(value, Slot) and isinstance(value.value, Handle):
             self._t.api.destroy(value.value)
-
-
-def _scalars_of(place: Place) -> list[Place]:
-    if isinstance(place, Record | Array):
-        parts = place.members.values() if isinstance(place, Record) else place.elements
-        return [each for part in parts for each in _scalars_of(part)]
-    return [place]

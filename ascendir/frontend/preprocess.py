@@ -199,7 +199,9 @@ class _Reader(_pcpp.Preprocessor):
             _refuse(f"#{name.value} needs something after it", name.source)
         return True
 
-    def on_directive_unknown(self, name: Piece, words: list[Piece], *_: object) -> bool:
+    def on_directive_unknown(self, name: Piece, words: list[Piece], *_: object) -> bool | None:
+        if name.value == "pragma" and words[0].value == "pack":
+            return None  # It stays among the tokens, since its place matters.
         if name.value == "error":
             _refuse(f"#error {_joined(words)}: check the -D flags and --target", name.source)
         if name.value not in ("pragma", "warning", "line"):

@@ -143,6 +143,7 @@ class Overloads:
 class Field:
     name: str
     node: Node
+    declarator: Node | None
     make_type: Callable[[], CType]
     default: Node | None
     scope: Scope

@@ -204,6 +204,12 @@ def parse_text(text: str, name: str) -> Unit:
     return _parse(name, Preprocessed(tokenize(text, name), {name: text}))
 
 
+def parse_arguments(text: str, name: str) -> Node:
+    """As a template's arguments, `<...>`, which may be types or values."""
+    root = parse_text(f"template <class...> struct Entry; using Chosen = Entry{text};", name).root
+    return root.children[-1]["type"]["type"]["arguments"]
+
+
 def _parse(path: str, preprocessed: Preprocessed) -> Unit:
     check_nesting(preprocessed.tokens)
     standard = remove_extensions(preprocessed.tokens)

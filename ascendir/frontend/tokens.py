@@ -36,6 +36,10 @@ class Token:
     """What the words that were removed before it said."""
     lead: "Token | None" = None
     """The first of those words."""
+    layout: tuple[str, ...] = ()
+    """What they said of layout: `packed`, or the argument of an `alignas` or an `aligned`."""
+    pack: int | None = 0
+    """The `#pragma pack` in force: 0 for none, and None for one that is not understood."""
     opens_arguments: bool = False
     """Whether it is the `<` of a template."""
 
