@@ -50,6 +50,7 @@ class Code(StrEnum):
     NON_INLINE = "non-inline"
     PROGRAMMING_MODEL = "programming-model"
     CUBE_GROUP = "cube-group"
+    MISSING_HEADER = "missing-header"
     BUFFERING = "buffering"
     BAD_COMMENT = "bad-comment"
     EXPECTATION = "expectation"

@@ -20,7 +20,7 @@ from ascendir.frontend.variants import (
     missing_settings,
     undefined_types,
 )
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.options import BuildOptions
 
 _UNDECLARED = re.compile(r"'([^']+)' is not declared")
@@ -43,6 +43,24 @@ class Loaded:
     source: SourceFile
     unit: Unit
     translation: Translation
+
+    @property
+    def warnings(self) -> list[Finding]:
+        """Of conditions whose outcome a header that was not found may change."""
+        findings: list[Finding] = []
+        for macro, (position, headers) in self.unit.preprocessed.doubts.items():
+            names = " or ".join(f"'{each}'" for each in headers)
+            message = (
+                f"{macro} is taken as undefined, but {names}, which was not found, may define it"
+            )
+            notes = (
+                *(Note(f"'{h}' is included here", self.unit.missing_headers[h]) for h in headers),
+                Note(f"add the header's folder with -I, or give -D{macro}=VALUE"),
+            )
+            findings.append(
+                Finding(Code.MISSING_HEADER, message, position, notes, Severity.WARNING)
+            )
+        return findings
 
 
 def load(source: SourceFile, *, for_run: bool = False) -> Loaded:

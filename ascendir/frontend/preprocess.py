@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Chip
@@ -24,11 +24,24 @@ _VENDOR_HEADER = re.compile(
     r"kernel_(operator\w*|tpipe|tensor|type|log)\.h|register/tilingdata_base\.h"
     r"|(kernel_tiling|ascendc|basic_api|adv_api)/.*|lib/(matmul|math|activation|reduce|pad).*"
 )
+_TOOLKIT_HEADER = re.compile(
+    r"(acl|aclnn|graph|register|tiling|platform|exe_graph|op_common|lib|torch\w*|pybind11)/.*"
+    r"|aclrtlaunch_.*|tikicpulib\.h"
+)
+"""Those of CANN and of host frameworks. They do not hold a project's settings."""
+_TOOLKIT_MACRO = re.compile(r"_[_A-Z]\w*|ASCENDC_\w+|NDEBUG|true|false")
 _BUILD_MACRO = re.compile(r"ORIG_DTYPE_\w+|TILING_KEY_VAR")
 _MAX_INCLUDE_DEPTH = 64
 _MAX_INCLUDES = 2000
 _MAX_MACRO_DEPTH = 100
 _MAX_EXPANDED_TOKENS = 400_000
+
+
+class Doubt(NamedTuple):
+    """A condition that read an undefined macro after headers that were not found."""
+
+    position: Position
+    headers: tuple[str, ...]
 
 
 @dataclass
@@ -39,6 +52,8 @@ class Preprocessed:
     missing_headers: dict[str, Position] = field(default_factory=dict[str, Position])
     unset_macros: dict[str, Position] = field(default_factory=dict[str, Position])
     """Macros of the vendor's build that an `#if` took as 0 for want of a definition."""
+    doubts: dict[str, Doubt] = field(default_factory=dict[str, Doubt])
+    """By the macro."""
 
 
 def preprocess(
@@ -104,6 +119,7 @@ class _Reader(_pcpp.Preprocessor):
         self._directive = Position("<command line>", 1, 1)
         self._includes = self._depth = self._expanded = 0
         self._outermost: Sequence[Piece] = ()
+        self._previous = self._directive
 
     def take(self, path: str, text: str) -> None:
         self.result.tokens += [
@@ -138,6 +154,11 @@ class _Reader(_pcpp.Preprocessor):
         if _VENDOR_HEADER.fullmatch(name):
             return self.find(name, beside) or ""
         return self.find(name, [*beside, *self._include_dirs]) or (None if beside else "")
+
+    def _note_undefined(self, name: str) -> None:
+        headers = [h for h in self.result.missing_headers if not _TOOLKIT_HEADER.fullmatch(h)]
+        if headers and not _TOOLKIT_MACRO.fullmatch(name):
+            self.result.doubts.setdefault(name, Doubt(self._directive, tuple(headers)))
 
     # The rest overrides pcpp.
 
@@ -192,7 +213,12 @@ class _Reader(_pcpp.Preprocessor):
         return self._base.evalexpr(pieces(condition, self._directive.file))
 
     def on_directive_handle(self, name: Piece, words: list[Piece], *_: object) -> bool:
-        self._directive = name.source
+        self._previous, self._directive = self._directive, name.source
+        if name.value == "define" and len(words) == 1:
+            # A macro that is defined as nothing right after its test is an include guard.
+            doubt = self.result.doubts.get(words[0].value)
+            if doubt and doubt.position == self._previous:
+                del self.result.doubts[words[0].value]
         if name.value == "pragma" and not words:
             raise _pcpp.OutputDirective(_pcpp.Action.IgnoreAndRemove)
         if not words and name.value in ("if", "elif", "ifdef", "ifndef", "define", "undef"):
@@ -211,7 +237,12 @@ class _Reader(_pcpp.Preprocessor):
     def on_unknown_macro_in_expr(self, name: str) -> int:
         if _BUILD_MACRO.fullmatch(name):
             self.result.unset_macros.setdefault(name, self._directive)
+        self._note_undefined(name)
         return int(name == "true")
+
+    def on_unknown_macro_in_defined_expr(self, name: Piece) -> bool:
+        self._note_undefined(name.value)
+        return False
 
     def on_error(self, source: object, line: int, message: str) -> NoReturn:
         if message.startswith("Could not evaluate"):
