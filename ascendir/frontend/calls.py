@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ascendir.dialects.location import Caller
+from ascendir.frontend.constness import PLAIN, UNKNOWN, Arguments, Qualities, qualities_of
 from ascendir.frontend.ctypes import (
     AUTO,
     BOOL,
@@ -16,6 +17,7 @@ from ascendir.frontend.ctypes import (
     ApiType,
     ClassType,
     CType,
+    EnumType,
     PointerType,
     ReferenceType,
 )
@@ -26,7 +28,17 @@ from ascendir.frontend.names import NAMES
 from ascendir.frontend.overloads import Match, is_pack
 from ascendir.frontend.scopes import ApiTemplate, Field, Function, Overloads, Scope, Template
 from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import NOTHING, Choice, Closure, InitList, Place, Record, Slot, Value
+from ascendir.frontend.values import (
+    NOTHING,
+    Choice,
+    Closure,
+    InitList,
+    Place,
+    Record,
+    Scalar,
+    Slot,
+    Value,
+)
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -53,6 +65,8 @@ class Frame:
     returned: Slot
     result_type: CType = VOID
     result: Place | None = None
+    result_qualities: Qualities | None = None
+    """Of the expressions that it returns."""
     breakables: list[Breakable] = field(default_factory=list[Breakable])
     jumps: list[Node] = field(default_factory=list[Node])
 
@@ -64,6 +78,8 @@ class Calls:
         self._frames = [self._new_frame(None, None)]
         self.not_inline: dict[Function, tuple[tuple[Function, Caller], ...]] = {}
         """Each such function that was reached, with the calls that led to it."""
+        self.calling: set[Node] = set()
+        """The statements that run code of the author's, which their syntax need not show."""
         self._chain: tuple[tuple[Function, Caller], ...] = ()
 
     @property
@@ -102,10 +118,8 @@ class Calls:
                 raise self._emitter.unsupported(
                     "a cast takes one type and one value", "write it as static_cast<T>(value)"
                 )
-            kind = t.names.type(callee["arguments"].children[0], scope)
-            return t.expressions.cast(
-                t.expressions.evaluate(node["arguments"].children[0], scope), kind
-            )
+            written, operand = callee["arguments"].children[0], node["arguments"].children[0]
+            return t.expressions.written_cast(node, written, operand, scope)
         holder: Value | None = None
         if callee.kind == "field_expression":
             holder, kind = t.expressions.holder(callee, scope)
@@ -116,11 +130,24 @@ class Calls:
             entity = t.names.resolve(callee, scope)
         else:
             entity = t.expressions.evaluate(callee, scope)
+        receiver = t.constness.of_holder(callee) if holder else t.constness.of_this(scope)
         args = t.expressions.arguments(node["arguments"].children, scope)
+        args.receiver, args.call = receiver, node
         t.move_to(node)
+        if isinstance(entity, Value):
+            is_name = callee.kind in NAMES or holder
+            args.receiver = (
+                t.constness.of_name(callee.text, entity, scope)
+                if is_name
+                else t.constness.of(callee)
+            )
         if isinstance(entity, Field):
+            args.receiver = t.constness.of_member(entity, receiver)
             entity = t.places.member(holder or self.this(callee), entity)
         if isinstance(entity, Overloads):
+            is_member = any(each.scope.enclosing_class for each in entity.functions)
+            if callee.kind in ("identifier", "template_function") and not is_member:
+                entity = self.free_functions(entity.name, entity, args)
             return self.call(entity, args, holder or self.frame.this, is_method=holder is not None)
         if isinstance(entity, Value):
             return self.operator("()", entity, args, scope)
@@ -133,9 +160,25 @@ class Calls:
             raise Unsupported(node.position, f"'{callee.text}' cannot be called")
         if len(args) == 1 and not isinstance(kind, ClassType | ApiType):
             return t.expressions.cast(args[0], kind)
-        return t.objects.variable(kind, args, node, "")
+        t.constness.noted[node] = PLAIN._replace(is_temporary=True)
+        return t.objects.temporary(kind, args, node)
 
-    def operator(self, symbol: str, left: Value, args: Sequence[Value], scope: Scope) -> Value:
+    def free_functions(self, name: str, found: object, args: Sequence[Value]) -> Overloads:
+        """What lookup `found`, and the functions of the namespaces of the arguments' types."""
+        homes: list[Scope | None] = []
+        for kind in (
+            self._t.places.pointee_type(a) if isinstance(a.type, PointerType) else a.type
+            for a in args
+        ):
+            if isinstance(kind, ClassType):
+                bases = self._t.templates.all_bases(kind) if kind.scope else [kind]
+                homes += (each.template.scope if each.template else each.outer for each in bases)
+            elif isinstance(kind, EnumType):
+                homes.append(kind.scope.parent)
+        visible = found if isinstance(found, Overloads) else Overloads(name)
+        return visible.joined(each.names.get(name) for each in homes if each and not each.owner)
+
+    def operator(self, symbol: str, left: Value, args: Arguments, scope: Scope) -> Value:
         name = f"operator{symbol}"
         if isinstance(left.type, ApiType):
             return self.call(Overloads(name), args, left, is_method=True)
@@ -148,8 +191,10 @@ class Calls:
         )
         if isinstance(member, Overloads):
             return self.call(member, args, left)
-        if isinstance(free := scope.lookup(name), Overloads):
-            return self.call(free, [left, *args], None)
+        if (free := self.free_functions(name, scope.lookup(name), [left, *args])).functions:
+            operands = Arguments([left, *args], [args.receiver, *args.qualities])
+            operands.call = args.call
+            return self.call(free, operands, None)
         raise self._emitter.unsupported(f"a {left.type} has no {name}")
 
     def call(
@@ -169,7 +214,9 @@ class Calls:
             )
         if is_api_method and this is not None:
             return self._t.api.method(this, overloads.name, overloads.explicit, args)
-        match = self._t.overloading.best(overloads.functions, overloads.explicit, args)
+        # A trailing return type may name the object's members.
+        with self.as_member_of(this) if isinstance(this, Record) else nullcontext():
+            match = self._t.overloading.best(overloads.functions, overloads.explicit, args)
         if isinstance(match, Match) and match.function.body is not None:
             if this is not None and not isinstance(this, Record) and match.scope.enclosing_class:
                 this = self._t.objects.converted(this, this.type)
@@ -204,6 +251,7 @@ class Calls:
         emitter.callers = (*callers, caller)
         if not self._t.is_built_in(function.node):
             self._chain = (*chain, (function, caller))
+            self.note_effect()
             if (
                 "inline" not in function.marks
                 and function.node.kind != "lambda_expression"
@@ -215,6 +263,9 @@ class Calls:
                 return self.run(match, args, this)
         finally:
             emitter.position, emitter.callers, self._chain = position, callers, chain
+
+    def note_effect(self) -> None:
+        self.calling.update(self._emitter.statements[:1])
 
     @staticmethod
     def _is_trivial(function: Function) -> bool:
@@ -230,22 +281,12 @@ class Calls:
                 f"the virtual function {function.name} is not modelled", "use a template instead"
             )
         scope, frame = Scope(match.scope), self._new_frame(function, this)
-        for index, (node, kind) in enumerate(
-            zip(function.parameters, match.parameters, strict=False)
-        ):
-            default = function.default_of(index) if index >= len(args) else None
-            value = t.expressions.evaluate(default, match.scope) if default else args[index]
-            name = name_in(node.field("declarator"))
-            scope.names[name] = t.objects.variable(kind, [value], node, name)
-        for node in filter(is_pack, function.parameters):
-            scope.names[name_in(node.field("declarator"))] = InitList(
-                tuple(args[len(match.parameters) :]), ()
-            )
+        self.bind_parameters(match, args, scope)
         frame.result_type = kind = match.result
         frame.result = t.objects.blank(
             PointerType(kind.target) if isinstance(kind, ReferenceType) else kind, "result"
         )
-        with self._within(frame):
+        with self._within(frame), t.lifetimes.full_expression(ends_here=False):
             if (
                 this is not None
                 and (owner := match.scope.enclosing_class)
@@ -254,15 +295,60 @@ class Calls:
                 self._initialize_members(function, this, owner, scope)
             assert function.body is not None
             t.statements.block(function.body, scope)
+        if isinstance(args, Arguments) and args.call:
+            t.constness.noted[args.call] = self._result_qualities(match, frame)
         if isinstance(kind, ReferenceType):
-            return t.places.pointee(frame.result)
+            t.lifetimes.refer_to(place := t.places.pointee(frame.result))
+            return place
         if isinstance(frame.result, Slot) and frame.result.value is None and kind in (VOID, AUTO):
             return NOTHING
-        return (
-            frame.result.value
-            if isinstance(frame.result, Slot) and frame.result.value
-            else frame.result
-        )
+        result = (isinstance(frame.result, Slot) and frame.result.value) or frame.result
+        t.lifetimes.add_temporary(result)
+        return result
+
+    def bind_parameters(self, match: Match, args: Sequence[Value], scope: Scope) -> None:
+        t, function = self._t, match.function
+        copies = (isinstance(args, Arguments) and args.copies) or args
+        for index, (node, kind) in enumerate(
+            zip(function.parameters, match.parameters, strict=False)
+        ):
+            default = function.default_of(index) if index >= len(args) else None
+            given = args if isinstance(kind, ReferenceType) else copies
+            value = t.expressions.evaluate(default, match.scope) if default else given[index]
+            name = name_in(declarator := node.field("declarator"))
+            # As with g++ and clang, a parameter ends with the caller's full expression.
+            scope.names[name] = t.objects.temporary(kind, [value], node, name)
+            known = t.constness.declared(node, declarator, qualities_of(args, index), function)
+            t.objects.refuse_lost_reference(known, value)
+            scope.qualities[name] = known if match.is_certain else _without_const(known)
+        for node in filter(is_pack, function.parameters):
+            scope.names[name_in(node.field("declarator"))] = self._pack(node, args, match)
+        if function.node.kind != "lambda_expression":
+            is_const = function.is_const if match.is_certain else None
+            scope.qualities["this"] = Qualities((is_const,), is_temporary=False)
+
+    def _pack(self, node: Node, args: Sequence[Value], match: Match) -> InitList:
+        rest = args[len(match.parameters) :]
+        if not any(token.text in ("&", "&&") for token in node.tokens):
+            rest = [
+                self._t.objects.temporary(AUTO, [each], (node, n))
+                if isinstance(each, Place | Scalar)
+                else each
+                for n, each in enumerate(rest)
+            ]
+        return InitList(tuple(rest), ())
+
+    def _result_qualities(self, match: Match, frame: Frame) -> Qualities:
+        function, node = match.function, match.function.node
+        for each in function.declarator.children:
+            node = each.children[0] if each.kind == "trailing_return_type" else node
+        given = frame.result_qualities or UNKNOWN
+        if node.field("type") is None:
+            return Qualities((False, *given.consts[1:]), is_temporary=True)
+        known = self._t.constness.made(node, node.field("declarator"), given, function)
+        if isinstance(match.result, ReferenceType) and not known.reference:
+            known = known._replace(is_temporary=None)
+        return known if match.is_certain else UNKNOWN
 
     def _initialize_members(
         self, constructor: Function, this: Record, owner: ClassType, scope: Scope
@@ -280,3 +366,7 @@ class Calls:
             self._t.objects.construct_as(this, owner, given[owner.name]())
         else:
             self._t.objects.initialize_members(this, owner, given)
+
+
+def _without_const(qualities: Qualities) -> Qualities:
+    return qualities._replace(consts=())

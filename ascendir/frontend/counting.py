@@ -65,6 +65,8 @@ def count_of(t: Translator, node: Node, scope: Scope) -> Count | None:
     reads, emitter.reads = emitter.reads, outer_reads
     if outer_reads is not None:
         outer_reads |= reads
+    if variable in reads:
+        return None
     kind, is_down = variable.type, update.operator[0] == "-"
     if not (isinstance(kind, IntType) and isinstance(stop, Scalar) and isinstance(step, Scalar)):
         return None

@@ -1,4 +1,4 @@
-"""C++ types. `const` is left out: a kernel that compiles has already obeyed it."""
+"""C++ types. `const` is left out: it only chooses among overloads, which `constness.py` serves."""
 
 from __future__ import annotations
 

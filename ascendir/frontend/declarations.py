@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.ctypes import INT, LONG, UINT, ULONG, ClassType, EnumType, IntType
@@ -18,8 +19,8 @@ from ascendir.frontend.scopes import (
     Template,
     TemplateParameter,
 )
-from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Scalar
+from ascendir.frontend.syntax import Node, has_word, inner_declarator
+from ascendir.frontend.values import Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -46,12 +47,6 @@ class Outside(NamedTuple):
     name: Node
     owner: Node
     headers: Headers
-
-
-def inner_declarator(node: Node) -> Node | None:
-    return node.field("declarator") or next(
-        (c for c in node.children if "declarator" in c.kind or "identifier" in c.kind), None
-    )
 
 
 def core_of(declarator: Node | None) -> Node | None:
@@ -85,14 +80,6 @@ def template_parameters(node: Node) -> list[TemplateParameter]:
     return parameters
 
 
-def has_word(node: Node, *words: str) -> bool:
-    return any(
-        each.text in words
-        for each in node.children
-        if each.kind in ("storage_class_specifier", "type_qualifier")
-    )
-
-
 class Declarations:
     def __init__(self, translator: Translator) -> None:
         self._t = translator
@@ -100,6 +87,8 @@ class Declarations:
         self.classes: list[ClassType] = []
         self.outside: defaultdict[str, list[tuple[Outside, Scope]]] = defaultdict(list)
         """By the name of the class."""
+        self._statics: dict[tuple[str, str], list[Node]] = {}
+        """The declarators of members that are defined outside, by their class and their name."""
         self.aligned_aliases: set[str] = set()
 
     def declare_all(self, node: Node, scope: Scope) -> None:
@@ -115,6 +104,8 @@ class Declarations:
             case "declaration_list" | "ERROR":
                 self.declare_all(node, scope)
             case "template_declaration":
+                for each in template_parameters(node):
+                    self._t.constness.add_alias(each.name, each.default)
                 self.declare(node.children[-1], scope, (*headers, template_parameters(node)))
             case "using_declaration":
                 self._using(node, scope)
@@ -123,11 +114,12 @@ class Declarations:
                     lambda: self._t.names.resolve(node.children[-1], scope)
                 )
             case "alias_declaration" if headers:
+                self._note_alias(node, node["name"].text)
                 scope.names[node["name"].text] = Template(
                     node["name"].text, headers[-1], node, scope
                 )
             case "alias_declaration":
-                self._note_alignment(node, node["name"].text)
+                self._note_alias(node, node["name"].text)
                 scope.names[node["name"].text] = Lazy(
                     lambda: self._t.names.type(node["type"], scope)
                 )
@@ -158,7 +150,9 @@ class Declarations:
         target = node.children[-1]
         if "namespace" not in node.words:
             name = target.text.rpartition("::")[2].strip()
-            scope.names.setdefault(name, Lazy(lambda: self._t.names.resolve(target, scope)))
+            imported = Lazy(lambda: self._t.names.resolve(target, scope))
+            scope.names.setdefault(name, imported)
+            scope.imported.setdefault(name, []).append(imported)
             return
         first, *rest = (part.strip() for part in target.text.removeprefix("::").split("::"))
         found = scope.lookup(first)
@@ -169,18 +163,19 @@ class Declarations:
 
     def _typedef(self, node: Node, declarator: Node, scope: Scope) -> None:
         names = self._t.names
-        self._note_alignment(node, name_in(declarator))
+        self._note_alias(node, name_in(declarator))
         if name_in(declarator) not in scope.names:
             scope.names[name_in(declarator)] = Lazy(
                 lambda: names.declared(declarator, names.type(node["type"], scope), scope)
             )
 
-    def _note_alignment(self, alias: Node, name: str) -> None:
+    def _note_alias(self, alias: Node, name: str) -> None:
         """Attributes that belong to a class which the alias defines are that class's."""
         defines = alias["type"].field("body") is not None
         tokens = alias.tokens[-1:] if defines else alias.tokens
         if any(token.layout or token.text in self.aligned_aliases for token in tokens):
             self.aligned_aliases.add(name)
+        self._t.constness.add_alias(name, alias)
 
     def declare_type(self, node: Node, scope: Scope, headers: Headers = ()) -> None:
         """If the node defines a class or an enumeration. One without a name goes by its place."""
@@ -261,13 +256,23 @@ class Declarations:
                 self._variable_template(node, core, scope, headers[-1])
             elif scope.owner and not has_word(node, "static"):
                 self._field(node, declarator, default, scope)
+            elif core is not None and core.kind == "qualified_identifier":
+                *_, owner, name = core.text.split("::")
+                self._statics.setdefault((owner, name), []).append(declarator)
             elif default or name_in(declarator) not in scope.names or not has_word(node, "extern"):
-                variable = Lazy(
-                    lambda d=declarator, v=default: self._t.objects.global_variable(
-                        node, d, v, scope
-                    )
-                )
+                variable = Lazy(partial(self._variable, node, declarator, default, scope))
                 scope.names[name_in(declarator)] = variable
+
+    def _variable(self, node: Node, declarator: Node, default: Node | None, scope: Scope) -> Value:
+        is_elsewhere = scope.owner or has_word(node, "extern")
+        if default is None and is_elsewhere and not has_word(node, "inline", "constexpr"):
+            name = name_in(declarator)
+            found = self._statics.get((scope.owner.name if scope.owner else "", name), [])
+            if len(found) != 1:
+                problem = f"the definition of '{name}' is not found"
+                raise Unsupported(declarator.position, problem, "give it its value here")
+            declarator, default = found[0], found[0].field("value")
+        return self._t.objects.global_variable(node, declarator, default, scope)
 
     def _variable_template(
         self, node: Node, name: Node, scope: Scope, parameters: list[TemplateParameter]
@@ -312,13 +317,14 @@ class Declarations:
             return
         home = scope.lookup(owner_name) if owner else scope
         assert isinstance(home, Scope)
-        self.add_function(
-            Function("", node, core, home, headers[-1] if headers else []), name, home
-        )
+        function = Function("", node, core, home, headers[-1] if headers else [])
+        function.is_specialization = headers[-1:] == ([],)
+        self.add_function(function, name, home)
 
     def add_function(self, function: Function, name: Node, home: Scope) -> None:
         if name.kind in ("template_function", "template_method"):
             function.specialized_for, name = name["arguments"], name["name"]
+            function.is_specialization = True
         function.name = name.text.replace(" ", "")
         # A constructor must not hide its class.
         key = CONSTRUCTOR if home.owner and function.name == home.owner.name else function.name
@@ -328,7 +334,9 @@ class Declarations:
         declared = [
             f
             for f in overloads.functions
-            if f.body is None and len(f.parameters) == len(function.parameters)
+            if f.body is None
+            and f.is_specialization == function.is_specialization
+            and (len(f.parameters), f.is_const) == (len(function.parameters), function.is_const)
         ]
         if function.body and declared:
             alike = (f for f in declared if _signature(f) == _signature(function))
@@ -344,10 +352,16 @@ class Declarations:
 
 
 CONSTRUCTOR = "#constructor"
+_MODIFIERS = ("const", "*", "&", "&&")
 
 
 def _signature(function: Function) -> list[str]:
-    return [each["type"].text for each in function.parameters if each.field("type")]
+    return [
+        word
+        for each in function.parameters
+        if each.field("type")
+        for word in (each["type"].text, *(t.text for t in each.tokens if t.text in _MODIFIERS))
+    ]
 
 
 def _with_defaults(node: Node) -> Iterator[tuple[Node, Node | None]]:

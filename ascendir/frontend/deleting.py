@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
@@ -31,8 +31,9 @@ class Span(NamedTuple):
 
 
 class Deleter:
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self._texts = texts
+    def __init__(self, texts: Mapping[str, str], calling: Set[Node]) -> None:
+        """`calling` has the statements that do more than their syntax shows. They stay."""
+        self._texts, self._calling = texts, calling
         self._starts: dict[str, list[int]] = {}
         self._spans: dict[Node, Span | None] = {}
         self._statements: defaultdict[Span, list[Node]] = defaultdict(list)
@@ -41,7 +42,7 @@ class Deleter:
         """The text to delete for a statement, if that does nothing else: it, or its macro's use."""
         if statement not in self._spans:
             whole = _whole_macro(statement)
-            span = self._span(whole[0], whole[-1]) if all(map(is_only_sync, whole)) else None
+            span = self._span(*whole) if all(map(is_only_sync, whole)) else None
             self._spans[statement] = span
             if span:
                 self._statements[span] += whole
@@ -63,7 +64,7 @@ class Deleter:
         for outer in {outer: None for node in gone for outer in _ancestors(node)}:
             if outer in gone:
                 continue
-            if _is_emptied(outer, gone) and (span := self._span(outer, outer)):
+            if _is_emptied(outer, gone) and (span := self._span(outer)):
                 yield outer, span
             for child in outer.children if outer.kind == "compound_statement" else ():
                 if child not in gone and (name := declared_scalar(child)) and name in names:
@@ -76,7 +77,7 @@ class Deleter:
         later = block.children[block.children.index(declaration) + 1 :]
         inner = [node for each in later for node in each.walk()]
         own = [declaration, *(node for node in inner if assigned_name(node) == name)]
-        spans = {node: span for node in own if (span := self._span(node, node))}
+        spans = {node: span for node in own if (span := self._span(node))}
         end = block.tokens[-1]
         if len(spans) < len(own) or end.expanded or end.position.file != spans[declaration].file:
             return
@@ -94,8 +95,11 @@ class Deleter:
         if was_read and not is_read and not is_named:
             yield from spans.items()
 
-    def _span(self, first: Node, last: Node) -> Span | None:
+    def _span(self, *statements: Node) -> Span | None:
         """None unless the statements are exactly a piece of one file, with no directive in it."""
+        if any(node in self._calling for each in statements for node in each.walk()):
+            return None
+        first, last = statements[0], statements[-1]
         opening, closing = first.tokens[0], last.tokens[-1]
         position = (opening.lead or opening).position
         before, after = first.neighbours[0], last.neighbours[1]

@@ -60,6 +60,11 @@ class Emitter:
         """The IR's types for the cube groups' handles that have been made."""
         self._constants: dict[tuple[str, Attribute], SSAValue] = {}
 
+    @property
+    def region(self) -> object:
+        """Stands for the block in the making."""
+        return self._draft
+
     def unsupported(self, problem: str, *way_out: str) -> Unsupported:
         return Unsupported(self.position, problem, *way_out)
 

@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr
+from xdsl.ir import Operation
+
 from ascendir.frontend.arithmetic import common
+from ascendir.frontend.constness import UNKNOWN, Arguments, Qualities, frozen
 from ascendir.frontend.ctypes import (
     BOOL,
     INT,
@@ -16,16 +21,19 @@ from ascendir.frontend.ctypes import (
     ArrayType,
     ClassType,
     CType,
+    EnumType,
     PointerType,
     ReferenceType,
     numeric,
+    referent,
 )
 from ascendir.frontend.emitter import FALSE, TRUE
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.literals import character_literal, number_literal
 from ascendir.frontend.names import NAMES
+from ascendir.frontend.overloads import Match
 from ascendir.frontend.scopes import Field, Function, Overloads, Scope
-from ascendir.frontend.syntax import Node
+from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.values import (
     NOTHING,
     Address,
@@ -58,7 +66,7 @@ _SPELT = {
 class Expressions:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter, self._places = translator, translator.emitter, translator.places
-        self._arithmetic = translator.arithmetic
+        self._arithmetic, self._constness = translator.arithmetic, translator.constness
         self._by_kind: dict[str, Callable[[Node, Scope], Value]] = {
             **dict.fromkeys(NAMES, self._name),
             **dict.fromkeys(
@@ -70,7 +78,7 @@ class Expressions:
             "true": lambda _, __: TRUE,
             "false": lambda _, __: FALSE,
             "null": lambda _, __: Scalar(PointerType(VOID), 0),
-            "this": lambda node, _: self._places.address_of(self._t.calls.this(node)),
+            "this": self._this,
             "parenthesized_expression": lambda node, scope: self.evaluate(node.children[0], scope),
             "comma_expression": self._comma,
             "binary_expression": self._binary,
@@ -81,8 +89,8 @@ class Expressions:
             "pointer_expression": self._pointer,
             "subscript_expression": self._subscript,
             "field_expression": self._field,
-            "cast_expression": lambda node, scope: self.cast(
-                self.evaluate(node["value"], scope), self._t.names.type(node["type"], scope)
+            "cast_expression": lambda node, scope: self.written_cast(
+                node, node["type"], node["value"], scope
             ),
             "sizeof_expression": self._sizeof,
             "alignof_expression": lambda node, scope: Scalar(
@@ -98,6 +106,7 @@ class Expressions:
         self._t.count_step(node)
         if (evaluate := self._by_kind.get(node.kind)) is None:
             raise Unsupported(node.position, f"this {node.kind.replace('_', ' ')} is not modelled")
+        self._constness.noted.pop(node, None)
         return evaluate(node, scope)
 
     def value(self, node: Node, scope: Scope) -> Value:
@@ -112,14 +121,18 @@ class Expressions:
             raise Unsupported(node.position, f"'{node.text}' is not a constant")
         return value.value
 
-    def type_of(self, node: Node, scope: Scope) -> CType:
-        with self._emitter.draft() as draft:
-            kind = self.evaluate(node, scope).type
+    def unevaluated(self, node: Node, scope: Scope) -> Value:
+        """Only its type can be relied on."""
+        with self._emitter.draft() as draft, self._t.lifetimes.full_expression():
+            value = self.evaluate(node, scope)
         self._emitter.discard(draft)
-        return kind
+        return value
 
-    def arguments(self, nodes: list[Node], scope: Scope) -> list[Value]:
-        values: list[Value] = []
+    def type_of(self, node: Node, scope: Scope) -> CType:
+        return self.unevaluated(node, scope).type
+
+    def arguments(self, nodes: list[Node], scope: Scope) -> Arguments:
+        values = Arguments()
         for node in nodes:
             pack = (
                 self.evaluate(node["pattern"], scope)
@@ -127,6 +140,7 @@ class Expressions:
                 else None
             )
             values += pack.items if isinstance(pack, InitList) else [self.evaluate(node, scope)]
+            values.qualities += [self._constness.of(node)] * (len(values) - len(values.qualities))
         return values
 
     def initializer(self, node: Node | None, scope: Scope) -> list[Value] | None:
@@ -138,15 +152,54 @@ class Expressions:
 
     def _name(self, node: Node, scope: Scope) -> Value:
         entity = self._t.names.resolve(node, scope)
+        constness = self._constness
         if isinstance(entity, Field):
+            constness.noted[node] = constness.of_member(entity, constness.of_this(scope))
             return self._places.member(self._t.calls.this(node), entity)
         if isinstance(entity, Value):
+            constness.noted[node] = constness.of_name(node.text, entity, scope)
             return entity
         raise Unsupported(node.position, f"'{node.text}' is not a value")
 
+    def _this(self, node: Node, scope: Scope) -> Value:
+        consts = self._constness.of_this(scope).consts
+        self._constness.noted[node] = Qualities((False, *consts), is_temporary=True)
+        return self._places.address_of(self._t.calls.this(node))
+
+    def _overloaded(
+        self, node: Node, symbol: str, scope: Scope, *operands: tuple[Node | None, Value]
+    ) -> Value:
+        """A call of an operator. The operands have not been read, since it may take references."""
+        values = [value for _, value in operands]
+        known = [self._constness.of(each) if each else UNKNOWN for each, _ in operands]
+        args = Arguments(values[1:], known[1:])
+        args.receiver, args.call = known[0], node
+        self._constness.noted[node] = UNKNOWN
+        return self._t.calls.operator(symbol, values[0], args, scope)
+
     def _comma(self, node: Node, scope: Scope) -> Value:
-        self.evaluate(node["left"], scope)
-        return self.evaluate(node["right"], scope)
+        operands = [(node[side], self.evaluate(node[side], scope)) for side in ("left", "right")]
+        if self._is_declared(",", scope, *(value for _, value in operands)):
+            return self._overloaded(node, ",", scope, *operands)
+        return operands[1][1]
+
+    def _is_overloaded(self, symbol: str, scope: Scope, *operands: Value) -> bool:
+        has_object = any(isinstance(each.type, ClassType) for each in operands)
+        return has_object or self._is_declared(symbol, scope, *operands)
+
+    def _is_declared(self, symbol: str, scope: Scope, *operands: Value) -> bool:
+        """Whether a function replaces an operator that would also work without one."""
+        own = [each.type for each in operands if isinstance(each.type, ClassType | EnumType)]
+        if not own:
+            return False
+        name, first = f"operator{symbol}", operands[0].type
+        if isinstance(first, ClassType) and isinstance(
+            member := self._t.templates.members(first).member(name), Overloads
+        ):
+            return any(len(each.parameters) == len(operands) - 1 for each in member.functions)
+        free = self._t.calls.free_functions(name, scope.lookup(name), operands)
+        match = self._t.overloading.best(free.functions, (), operands)
+        return isinstance(match, Match) and any(referent(each) in own for each in match.parameters)
 
     def choose(
         self,
@@ -179,15 +232,16 @@ class Expressions:
             )
         with self._emitter.draft() as draft:
             first, second = (self.evaluate(each, scope) for each in sides)
-        is_plain = draft.block.first_op is None and not draft.after
-        self._emitter.discard(draft)
+        is_plain = not draft.after and all(map(_cannot_fail, draft.block.ops))
         if (
             is_plain
             and isinstance(first, Place)
             and isinstance(second, Place)
             and first.type == second.type
         ):
+            self._emitter.adopt(draft)
             return Choice(condition, first, second)
+        self._emitter.discard(draft)
         kind = _common_type(first.type, second.type)
         return self.choose(
             condition,
@@ -216,23 +270,26 @@ class Expressions:
                 if symbol == "&&"
                 else self.choose(left, lambda: TRUE, right)
             )
-        return self.operate(
-            symbol, self.value(node["left"], scope), self.value(node["right"], scope), scope
-        )
+        first = self._places.load(source := self.evaluate(node["left"], scope))
+        second = self.evaluate(node["right"], scope)
+        if self._is_overloaded(symbol, scope, source, second):
+            return self._overloaded(
+                node, symbol, scope, (node["left"], source), (node["right"], second)
+            )
+        return self._operate(symbol, first, self._places.load(second))
 
-    def operate(self, symbol: str, left: Value, right: Value, scope: Scope) -> Value:
+    def _operate(self, symbol: str, left: Value, right: Value) -> Value:
         places, pointers = (
             self._places,
             [isinstance(each.type, PointerType) for each in (left, right)],
         )
-        if isinstance(left.type, ClassType) or isinstance(right.type, ClassType):
-            return self._t.calls.operator(symbol, left, [right], scope)
         if symbol in "+-" and pointers.count(True) == 1:
             pointer, count = (left, right) if pointers[0] else (right, left)
             steps = self._arithmetic.convert(places.scalar(count), LONG)
             return places.moved(pointer, steps if symbol == "+" else self._arithmetic.negate(steps))
         if symbol in ("==", "!=") and Address in (type(left), type(right)):
-            return Scalar(BOOL, int((left == right) == (symbol == "==")))
+            same = places.are_same(left, right)
+            return same if symbol == "==" else self._arithmetic.negation(same)
         result = self._arithmetic.binary(symbol, places.scalar(left), places.scalar(right))
         if symbol == "-" and all(pointers):
             size = Scalar(LONG, self._t.layout.size(places.pointee_type(left)))
@@ -241,9 +298,13 @@ class Expressions:
 
     def _unary(self, node: Node, scope: Scope) -> Value:
         symbol = _SPELT.get(node.operator, node.operator)
+        value = self.evaluate(node["argument"], scope)
+        if self._is_overloaded(symbol, scope, value):
+            return self._overloaded(node, symbol, scope, (node["argument"], value))
         if symbol == "!":
-            return self._arithmetic.negation(self.truth(node["argument"], scope))
-        operand = self._places.scalar(self.evaluate(node["argument"], scope))
+            truth = self._places.scalar(self._t.objects.converted(value, BOOL))
+            return self._arithmetic.negation(truth)
+        operand = self._places.scalar(value)
         if symbol == "-":
             return self._arithmetic.negate(operand)
         return self._arithmetic.binary(
@@ -252,24 +313,43 @@ class Expressions:
 
     def _update(self, node: Node, scope: Scope) -> Value:
         place = self.evaluate(node["argument"], scope)
+        is_prefix = node["operator"].tokens[0] is node.tokens[0]
+        if isinstance(place.type, ClassType | EnumType):
+            marker = [] if is_prefix else [(None, Scalar(INT, 0))]
+            return self._overloaded(node, node.operator, scope, (node["argument"], place), *marker)
         before = self._places.load(place)
-        self._t.objects.assign(place, self.operate(node.operator[0], before, Scalar(INT, 1), scope))
-        return place if node.text.startswith(node.operator) else before
+        self._t.objects.assign(place, self._operate(node.operator[0], before, Scalar(INT, 1)))
+        return place if is_prefix else before
 
-    def _assignment(self, node: Node, scope: Scope) -> Value:
-        value, symbol = self.value(node["right"], scope), node.operator
-        place = self.evaluate(node["left"], scope)
-        if isinstance(place.type, ClassType) and self._t.templates.members(place.type).member(
-            f"operator{symbol}"
-        ):
-            return self._t.calls.operator(symbol, place, [value], scope)
+    def _assignment(self, node: Node, scope: Scope, cast: CType | None = None) -> Value:
+        value = self._places.load(source := self.evaluate(node["right"], scope))
+        place, symbol = self.evaluate(node["left"], scope), node.operator
+        place = self.cast(place, cast) if cast else place
+        if self._calls_operator(symbol, scope, place, source):
+            return self._overloaded(
+                node, symbol, scope, (node["left"], place), (node["right"], source)
+            )
         if symbol != "=":
-            value = self.operate(symbol[:-1], self._places.load(place), value, scope)
+            value = self._operate(symbol[:-1], self._places.load(place), value)
+        self._t.objects.refuse_inner_assignment(place.type)
         self._t.objects.assign(place, value)
         return place
 
+    def _calls_operator(self, symbol: str, scope: Scope, left: Value, right: Value) -> bool:
+        if symbol != "=":
+            return self._is_overloaded(symbol, scope, left, right)
+        if not isinstance(kind := left.type, ClassType):
+            return False
+        # Each class has one of its own, written or not, which hides those of its bases.
+        own = self._t.templates.members(kind).names.get("operator=")
+        functions = own.functions if isinstance(own, Overloads) else []
+        match = self._t.overloading.best([f for f in functions if not f.is_defaulted], (), [right])
+        return match is not None
+
     def _pointer(self, node: Node, scope: Scope) -> Value:
         operand = self.evaluate(node["argument"], scope)
+        if self._is_declared(node.operator, scope, operand):
+            return self._overloaded(node, node.operator, scope, (node["argument"], operand))
         return (
             self._places.address_of(operand)
             if node.operator == "&"
@@ -280,9 +360,11 @@ class Expressions:
         holder = self.evaluate(node["argument"], scope)
         if len(node["indices"].children) != 1:
             raise Unsupported(node.position, "a subscript takes one index", "write it as a[i]")
-        index = self.value(node["indices"].children[0], scope)
+        index = self.evaluate(written := node["indices"].children[0], scope)
+        if not isinstance(holder.type, ClassType):
+            index = self._places.load(index)
         if isinstance(holder.type, ClassType | ApiType):
-            return self._t.calls.operator("[]", holder, [index], scope)
+            return self._overloaded(node, "[]", scope, (node["argument"], holder), (written, index))
         if isinstance(holder.type, ArrayType) and isinstance(holder, Place):
             return self._places.element(holder, self._places.scalar(index))
         return self._places.pointee(holder, self._places.scalar(index))
@@ -302,10 +384,26 @@ class Expressions:
             node["field"], scope, self._t.names.scope_of(kind, node["argument"])
         )
         if isinstance(member, Field):
+            known = self._constness.of_member(member, self._constness.of_holder(node))
+            self._constness.noted[node] = known
             return self._places.member(holder, member)
         if isinstance(member, Overloads) or not isinstance(member, Value):
             raise Unsupported(node.position, f"'{node['field'].text}' is no data member of {kind}")
         return member
+
+    def written_cast(self, node: Node, written: Node, operand: Node, scope: Scope) -> Value:
+        kind = self._t.names.type(written, scope)
+        if node.kind == "cast_expression" and operand.kind == "assignment_expression":
+            # The parser takes `(T &)a = b` for a cast of the whole assignment.
+            return self._assignment(operand, scope, kind)
+        value = self.evaluate(operand, scope)
+        is_converted = has_word(written, "const") and not node.text.startswith("reinterpret_cast")
+        if is_converted and numeric(target := referent(kind)) and target != value.type:
+            kind = kind if isinstance(target, PointerType) else target
+        value = self.cast(value, kind)
+        if written.kind == "type_descriptor":
+            self._constness.noted[node] = self._constness.made(written, written.field("declarator"))
+        return value
 
     def cast(self, value: Value, kind: CType) -> Value:
         if not isinstance(kind, ReferenceType):
@@ -334,38 +432,52 @@ class Expressions:
         return Scalar(ULONG, self._t.layout.size(kind))
 
     def _initializer_list(self, node: Node, scope: Scope) -> Value:
-        pairs = [each.kind == "initializer_pair" for each in node.children]
-        nodes = [
-            each["value"] if is_pair else each
-            for each, is_pair in zip(node.children, pairs, strict=True)
-        ]
-        names = (
-            each["designator"].text.lstrip(". ") if is_pair else None
-            for each, is_pair in zip(node.children, pairs, strict=True)
-        )
-        values = (
-            each if isinstance(each.type, ArrayType) else self._places.load(each)
-            for each in self.arguments(nodes, scope)
-        )
-        return InitList(tuple(values), tuple(names))
+        sources, items, names = Arguments(), list[Value](), list[str | None]()
+        for each in node.children:
+            is_pair = each.kind == "initializer_pair"
+            args = self.arguments([each["value"] if is_pair else each], scope)
+            sources += args
+            sources.qualities += args.qualities
+            items += (v if isinstance(v.type, ArrayType) else self._places.load(v) for v in args)
+            names += [each["designator"].text.lstrip(". ") if is_pair else None] * len(args)
+        sources.copies = items
+        return InitList(tuple(items), tuple(names), sources)
 
     def _compound_literal(self, node: Node, scope: Scope) -> Value:
         kind = self._t.names.type(node["type"], scope)
-        return self._t.objects.variable(kind, [self.evaluate(node["value"], scope)], node, "")
+        made = self._t.objects.temporary(kind, [self.evaluate(node["value"], scope)], node)
+        self._constness.noted[node] = Qualities((False,), is_temporary=True)
+        return made
 
     def _lambda(self, node: Node, scope: Scope) -> Value:
         """What it captures by value is copied now."""
         captures, listed = Scope(scope), node["captures"].text[1:-1].replace(" ", "").split(",")
         if any("=" in each[1:] or each == "*this" for each in listed):
             raise Unsupported(node.position, "this capture is not modelled", "capture a variable")
-        for name in _identifiers(node["body"]):
-            is_copied = name in listed or ("=" in listed and f"&{name}" not in listed)
-            if is_copied and isinstance(value := scope.lookup(name), Place):
-                captures.names[name] = self._t.objects.variable(
-                    value.type, [value], (node, name), name
-                )
         function = Function("lambda", node, node.field("declarator") or node, captures, [])
-        return Closure(function, self._t.calls.frame.this)
+        copied: set[str] = set()
+        for name in _identifiers(node["body"]):
+            if (home := scope.local_home(name)) is None:
+                continue
+            # It is entered even by reference, or a later variable of that name could hide it.
+            value, known = home.names[name], home.qualities[name]
+            is_copied = name in listed or ("=" in listed and f"&{name}" not in listed)
+            if is_copied and isinstance(value, Place):
+                copied.add(name)
+                self._t.lifetimes.refuse_destructor(value.type, "a capture", "capture it with &")
+                value = self._t.objects.variable(value.type, [value], (node, name), name)
+                known = known if function.is_mutable else frozen(known, value.type, True)
+            captures.names[name], captures.qualities[name] = value, known
+        return Closure(function, self._t.calls.frame.this, frozenset(copied))
+
+
+def _cannot_fail(op: Operation) -> bool:
+    """Whether it is arithmetic that may as well run on the path that does not need it."""
+    if op.name.startswith(("arith.div", "arith.rem", "arith.sh")):
+        right = op.operands[1].owner
+        value = right.value if isinstance(right, arith.ConstantOp) else None
+        return isinstance(value, IntegerAttr) and value.value.data > 0
+    return op.name.startswith("arith.") and not op.name.startswith("arith.fpto")
 
 
 def _identifiers(node: Node) -> dict[str, None]:

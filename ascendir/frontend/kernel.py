@@ -46,6 +46,8 @@ class Translation(NamedTuple):
     module: ModuleOp
     statements: dict[Operation, tuple[Node, ...]]
     """The source statements that each op belongs to, innermost first."""
+    calling: set[Node]
+    """The statements that run code of the author's, if only through an operator."""
 
 
 def _entry_functions(translator: Translator) -> list[Function]:
@@ -85,6 +87,7 @@ def translate(
 ) -> Translation:
     functions: dict[str, FuncOp] = {}
     statements: dict[Operation, tuple[Node, ...]] = {}
+    calling: set[Node] = set()
     for variant in variants:
         translator = Translator(unit, settings.args, variant.tiling_key)
         entry = _match(translator, variant)
@@ -96,9 +99,10 @@ def translate(
             raise _with_certain_findings(error, translator, entry, name, options) from None
         _finish(translator, entry, name, functions)
         statements |= translator.emitter.statements_of
+        calling |= translator.calls.calling
     module = ModuleOp(list(functions.values()))
     record_position(module, unit.root.position)
-    return Translation(module, statements)
+    return Translation(module, statements, calling)
 
 
 def last_name(entry: str) -> str:
@@ -126,7 +130,7 @@ def _match(translator: Translator, variant: Variant) -> Match:
         function.node,
     )
     kinds = [translator.overloading.parameter_type(each, scope) for each in function.parameters]
-    return Match((), function, Scope(scope), kinds, VOID)
+    return Match(0, function, Scope(scope), kinds, VOID)
 
 
 def _run(translator: Translator, entry: Match) -> None:

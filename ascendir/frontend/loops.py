@@ -16,14 +16,15 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Block, Region, SSAValue
 
 from ascendir.frontend.calls import Breakable
+from ascendir.frontend.constness import UNKNOWN, Arguments
 from ascendir.frontend.counting import count_of, final_value
 from ascendir.frontend.ctypes import AUTO, BOOL, LONG, ArrayType, CType
-from ascendir.frontend.declarations import name_in
+from ascendir.frontend.declarations import core_of
 from ascendir.frontend.emitter import FALSE, TRUE, Draft, is_same
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Address, Place, Scalar, Slot
+from ascendir.frontend.values import Address, Place, Scalar, Slot, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -87,9 +88,12 @@ class Loops:
         items = (
             t.expressions.evaluate(node["right"], scope) if node.kind == "for_range_loop" else None
         )
+        known = t.constness.pointee(node["right"]) if items else UNKNOWN
         if items is not None and not isinstance(items.type, ArrayType):
             raise Unsupported(
-                node.position, f"a loop over a {items.type} is not modelled", "count with an index"
+                node.position,
+                "a loop over anything but an array is not modelled",
+                "count with an index",
             )
 
         # What a condition declares belongs to the body, so the body makes that test.
@@ -113,14 +117,15 @@ class Loops:
             )
 
         def body() -> None:
-            inner = Scope(scope)
+            inner, objects = Scope(scope), list[Value]()
             if isinstance(items, Place):
                 kind = t.names.declared(
                     node["declarator"], t.names.type(node["type"], scope), scope
                 )
                 item = t.places.element(items, t.places.scalar(trips))
-                inner.names[name_in(node["declarator"])] = t.objects.variable(
-                    kind, [item], node["declarator"], ""
+                args, declarator = Arguments([item], [known]), node["declarator"]
+                objects = t.statements.define(
+                    node, declarator, core_of(declarator), kind, args, inner
                 )
                 emitter.write(
                     trips, self._arithmetic.binary("+", t.places.scalar(trips), Scalar(LONG, 1))
@@ -130,6 +135,7 @@ class Loops:
                 lambda: t.statements.block(node["body"], inner),
                 lambda: emitter.write(left, TRUE),
             )
+            t.lifetimes.destroy(objects)
             emitter.write(t.calls.frame.skipping, FALSE)
             emitter.write(is_first, FALSE)
             t.move_to(node)
@@ -139,8 +145,8 @@ class Loops:
                 return
             # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
             stepped = step.field("argument") or step.field("left")
-            is_own = stepped is not None and stepped.text in scope.names and _is_harmless(step)
-            evaluate = partial(t.expressions.evaluate, step, scope)
+            is_own = stepped is not None and _is_own(stepped.text, scope) and _is_harmless(step)
+            evaluate = partial(t.statements.discarded, step, scope)
             emitter.branch(FALSE if is_own else t.places.scalar(left), lambda: None, evaluate)
 
         return _Loop(
@@ -279,9 +285,14 @@ class Loops:
         start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
         made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))
-        if variable not in scope.names.values():
+        if not any(_is_own(name, scope) for name, each in scope.names.items() if each is variable):
             emitter.write(variable, final_value(self._t, count))
         return True
+
+
+def _is_own(name: str, scope: Scope) -> bool:
+    """Whether the loop's header declares it as a scalar, and not as a reference to another."""
+    return isinstance(scope.names.get(name), Slot) and not scope.qualities[name].reference
 
 
 def _declares(condition: Node) -> bool:

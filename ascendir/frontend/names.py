@@ -18,11 +18,11 @@ from ascendir.frontend.ctypes import (
     referent,
     sized_type,
 )
-from ascendir.frontend.declarations import CLASSES, inner_declarator
+from ascendir.frontend.declarations import CLASSES
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import ApiTemplate, Overloads, Scope, Template
-from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Record, Scalar
+from ascendir.frontend.syntax import Node, inner_declarator
+from ascendir.frontend.values import Place, Record, Scalar
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -69,7 +69,11 @@ class Names:
             return self.resolve(node["name"], scope, home)
         if kind in _TEMPLATE_IDS:
             base = self.resolve(node["name"], scope, within)
-            return self._applied(base, self.arguments(node["arguments"], scope), node)
+            args = self.arguments(node["arguments"], scope)
+            if self._t.constness.note_arguments(node["arguments"]) and _compares_same(base, args):
+                problem = "comparing types that may differ only in const is not modelled"
+                raise Unsupported(node.position, problem, "leave the const out")
+            return self._applied(base, args, node)
         if kind in ("dependent_type", "dependent_name"):
             return self.resolve(node.children[-1], scope, within)
         if kind == "nested_namespace_specifier":
@@ -84,10 +88,12 @@ class Names:
     def _specified(self, node: Node, scope: Scope) -> CType:
         if node.kind == "sized_type_specifier":
             return sized_type(node.text.split())
+        if node.text == "decltype(auto)":
+            raise Unsupported(node.position, "decltype(auto) is not modelled", "write the type")
         if node.kind in ("placeholder_type_specifier", "auto"):
             return AUTO
         if node.kind == "decltype":
-            return self._t.expressions.type_of(node.children[0], scope)
+            return self._decltype(node.children[0], scope)
         if node.kind == "type_descriptor":
             return self.declared(node.field("declarator"), self.type(node["type"], scope), scope)
         if node.kind in (*CLASSES, "enum_specifier"):
@@ -98,6 +104,17 @@ class Names:
         raise Unsupported(
             node.position, f"'{node.text[:60]}' is not understood as a name or a type"
         )
+
+    def _decltype(self, operand: Node, scope: Scope) -> CType:
+        """A name gives the type that it is declared with, and any other lvalue a reference."""
+        value, known = (
+            self._t.expressions.unevaluated(operand, scope),
+            self._t.constness.of(operand),
+        )
+        is_name = operand.kind in (*NAMES, "field_expression")
+        is_lvalue = isinstance(value, Place) and known.is_temporary is False
+        is_reference = known.reference or (is_lvalue and not is_name)
+        return ReferenceType(value.type) if is_reference else value.type
 
     def _applied(self, base: object, args: tuple[TemplateArgument, ...], node: Node) -> object:
         if isinstance(base, ClassType) and base.template:
@@ -186,3 +203,12 @@ class Names:
         if isinstance(value, Scalar) and isinstance(value.value, int):
             return value.value
         raise Unsupported(node.position, f"the template argument '{node.text}' is not a constant")
+
+
+def _compares_same(template: object, args: tuple[TemplateArgument, ...]) -> bool:
+    is_test = isinstance(template, Template) and template.name in (
+        "is_same",
+        "is_same_v",
+        "IsSameType",
+    )
+    return is_test and args[:1] == args[1:]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import memref
 
+from ascendir.frontend.constness import Qualities, qualities_of
 from ascendir.frontend.ctypes import (
     AUTO,
     BOOL,
@@ -21,16 +23,19 @@ from ascendir.frontend.ctypes import (
     ReferenceType,
     ir_type,
     numeric,
+    referent,
 )
 from ascendir.frontend.declarations import CONSTRUCTOR, name_in
 from ascendir.frontend.emitter import TRUE
 from ascendir.frontend.layout import is_union
-from ascendir.frontend.scopes import Field, Overloads, Scope
+from ascendir.frontend.overloads import is_pack
+from ascendir.frontend.scopes import Field, Function, Overloads, Scope
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import (
     NOTHING,
     Address,
     Array,
+    Closure,
     Handle,
     InitList,
     InMemory,
@@ -85,6 +90,10 @@ class Objects:
         for each in self._t.layout.fields(kind):
             if any(child.kind == "bitfield_clause" for child in each.node.children):
                 raise self._emitter.unsupported(f"the bit-field {each.name} is not modelled")
+            if each in members:
+                raise self._emitter.unsupported(
+                    f"{kind} inherits {each.name} twice, which is not modelled", "inherit it once"
+                )
             if is_union(kind) and members:
                 members[each] = Punned(each.type, next(iter(members.values())))
             else:
@@ -101,13 +110,28 @@ class Objects:
             return self.bound(only, kind.target, key)
         if only is not None:
             kind = self._completed(kind, only)
+            if only.type == kind and (claimed := self._t.lifetimes.claim(only)):
+                return claimed
         place = self.blank(kind, key)
         self.construct(place, args, name)
         return place
 
+    def temporary(
+        self, kind: CType, args: Sequence[Value] | None, key: Hashable, name: str = ""
+    ) -> Value:
+        made = self.variable(kind, args, key, name)
+        if not isinstance(kind, ReferenceType):
+            self._t.lifetimes.add_temporary(made)
+        return made
+
     def _completed(self, kind: CType, value: Value) -> CType:
         if isinstance(kind, ArrayType) and kind.length is None and isinstance(value, InitList):
-            return ArrayType(kind.element, len(value.items))
+            items, length = list(value.items), 0
+            while items:
+                count, length = len(items), length + 1
+                self._next(kind.element, items)
+                del items[: len(items) == count]
+            return ArrayType(kind.element, length)
         if kind in (AUTO, PointerType(AUTO)):
             value = value.items[0] if isinstance(value, InitList) and value.items else value
             return (
@@ -117,9 +141,19 @@ class Objects:
 
     def bound(self, value: Value, kind: CType, key: Hashable) -> Value:
         """What a reference names: the place itself, or a temporary if it has to be converted."""
-        if isinstance(value, Place) and (kind == AUTO or self.is_a(value.type, kind)):
-            return self._places.viewed_as(value, kind)
-        return self.variable(kind, [value], key, "")
+        is_braced = isinstance(value, InitList) and len(value.items) == 1
+        source = _sources(value)[0] if isinstance(value, InitList) and is_braced else value
+        if isinstance(source, Place) and (kind == AUTO or self.is_a(source.type, kind)):
+            return self._places.viewed_as(source, kind)
+        return self.temporary(kind, [value], key)
+
+    def refuse_lost_reference(self, declared: Qualities, value: Value) -> None:
+        """Only an lvalue binds to `T&`, so a mere value is one whose place we did not keep."""
+        if declared.reference == "&" and declared.is_const() is False and isinstance(value, Scalar):
+            raise self._emitter.unsupported(
+                "what this reference binds to is not followed",
+                "choose it with an `if`, not with `?:`",
+            )
 
     def is_a(self, actual: CType, kind: CType) -> bool:
         if isinstance(actual, ClassType) and isinstance(kind, ClassType):
@@ -135,9 +169,10 @@ class Objects:
         with self._emitter.at_entry(), self._t.deeper(node):
             kind = names.declared(declarator, names.type(node["type"], scope), scope)
             args = self._t.expressions.initializer(initializer, scope)
-            return self.variable(
-                kind, [] if args is None else args, declarator, name_in(declarator)
-            )
+            made = self.variable(kind, args or [], declarator, name_in(declarator))
+        known = self._t.constness.declared(node, declarator, qualities_of(args, 0))
+        self._t.constness.globals.setdefault(id(made), known)
+        return made
 
     def construct(self, place: Place, args: Sequence[Value] | None, name: str) -> None:
         kind, only = place.type, args[0] if args and len(args) == 1 else None
@@ -158,18 +193,17 @@ class Objects:
         if given is None and isinstance(place, OnStack):
             return
         is_copy = isinstance(given, Place) and isinstance(given.type, ArrayType)
+        if given and not (is_copy or isinstance(given, InitList)):
+            raise self._emitter.unsupported(
+                f"this way to initialize a {kind} is not modelled", "list its elements in braces"
+            )
         items = list(given.items) if isinstance(given, InitList) else []
         for number in self._indices(kind):
             index = Scalar(LONG, number)
             if is_copy and isinstance(given, Place):
                 args = [self._places.element(given, index)]
-            elif (
-                items and isinstance(kind.element, ArrayType) and not isinstance(items[0], InitList)
-            ):
-                count = self._t.layout.scalars_in(kind.element)
-                args, items = [InitList(tuple(items[:count]), ())], items[count:]
             else:
-                args, items = None if given is None else items[:1], items[1:]
+                args = None if given is None else self._next(kind.element, items)
             self.construct(self._places.element(place, index), args, f"{name}{number}")
 
     def _indices(self, kind: ArrayType) -> range:
@@ -182,36 +216,91 @@ class Objects:
         """Construct the part of an object that is of this class."""
         only = args[0] if args and len(args) == 1 else None
         if only is not None and self.is_a(only.type, kind):
-            self._refuse_copy_constructor(kind)
+            if not (only.type == kind and self._t.lifetimes.claim(only)):
+                self.refuse_copy_constructor(kind)
             return self._copy(record, only, kind, is_new=True)
-        items = only.items if isinstance(only, InitList) else args
+        items = _sources(only) if isinstance(only, InitList) else args
+        if isinstance(only, InitList) and len(only.items) == 1 and not any(only.names):
+            if self.is_a(only.items[0].type, kind):
+                return self.construct_as(record, kind, only.items)
         constructors = self._t.templates.members(kind).names.get(CONSTRUCTOR)
         if isinstance(constructors, Overloads) and (
-            items
-            or any(f.body for f in constructors.functions if not f.parameters or f.default_of(0))
+            items or any(f.body for f in constructors.functions if _needs_no_argument(f))
         ):
             self._t.calls.call(constructors, items or (), record)
             return
-        names = only.names if isinstance(only, InitList) else ()
-        fields = self._t.templates.members(kind).fields
-        if len(items or ()) > len(fields):
-            raise self._emitter.unsupported(f"{kind} has only {len(fields)} members to initialize")
-        given = {
-            (names[n] if n < len(names) else None) or fields[n].name: [item].copy
-            for n, item in enumerate(items or ())
-        }
+        scope = self._t.templates.members(kind)
+        names = list(only.names if isinstance(only, InitList) else ())
+        sources = list(items or ())
+        left = list(only.items if isinstance(only, InitList) else sources)
+        given: dict[str, Callable[[], list[Value] | None]] = {}
+        for part in self._parts(kind):
+            index = len(sources) - len(left)
+            name = names[index] if index < len(names) else None
+            if left and (name in (None, part.name) or is_union(kind)):
+                part = next((each for each in scope.fields if each.name == name), part)
+                wanted = part.type if isinstance(part, Field) else part
+                taken = self._next(wanted, left)
+                is_bound = isinstance(wanted, ReferenceType)
+                given[part.name] = ([sources[index]] if is_bound else taken).copy
+        if left:
+            raise self._emitter.unsupported(
+                f"{kind} has no member for one of these initializers", "list them in their order"
+            )
         self.initialize_members(record, kind, given, zeroes=args is not None)
 
-    def _refuse_copy_constructor(self, kind: ClassType) -> None:
-        """We copy where C++ elides the copy, so we cannot tell how often it would run."""
-        constructors = self._t.templates.members(kind).names.get(CONSTRUCTOR)
-        for each in constructors.functions if isinstance(constructors, Overloads) else ():
+    def _parts(self, kind: ClassType) -> list[ClassType | Field]:
+        """What an aggregate's initializers are for, in their order."""
+        scope = self._t.templates.members(kind)
+        return [*scope.bases, *scope.fields[: 1 if is_union(kind) else None]]
+
+    def _next(self, kind: CType, items: list[Value]) -> list[Value]:
+        """Takes the initializer of one member off the list. An aggregate may omit its braces."""
+        if not items:
+            return []
+        inner: list[CType] = []
+        if isinstance(kind, ArrayType):
+            inner = [kind.element] * min(kind.length or 0, len(items))
+        elif isinstance(kind, ClassType) and not self._has_constructor(kind):
+            inner = [each.type if isinstance(each, Field) else each for each in self._parts(kind)]
+        if not inner or isinstance(items[0], InitList) or self.is_a(items[0].type, kind):
+            return [items.pop(0)]
+        if any(isinstance(each, ReferenceType) for each in inner):
+            raise self._emitter.unsupported(
+                f"a {kind} holds a reference, and has no braces of its own", "add them"
+            )
+        return [InitList(tuple(item for each in inner for item in self._next(each, items)), ())]
+
+    def _has_constructor(self, kind: ClassType) -> bool:
+        return CONSTRUCTOR in self._t.templates.members(kind).names
+
+    def refuse_copy_constructor(self, kind: CType) -> None:
+        """We copy where C++ may elide the copy, so we cannot tell how often it would run."""
+        if owner := self._with_own(kind, CONSTRUCTOR):
+            raise self._emitter.unsupported(
+                f"the copy constructor of {owner} is not modelled", "pass it by reference"
+            )
+
+    def _with_own(self, kind: CType, name: str) -> ClassType | None:
+        """The class, or a part of it, that has a function of this name to copy or move itself."""
+        if not isinstance(kind, ClassType):
+            return self._with_own(kind.element, name) if isinstance(kind, ArrayType) else None
+        scope = self._t.templates.members(kind)
+        found = scope.names.get(name)
+        for each in found.functions if isinstance(found, Overloads) else ():
             if each.body and not each.template and len(each.parameters) == 1:
                 taken = self._t.overloading.parameter_type(each.parameters[0], each.scope)
-                if taken == ReferenceType(kind):
-                    raise self._emitter.unsupported(
-                        f"the copy constructor of {kind} is not modelled", "pass it by reference"
-                    )
+                if referent(taken) == kind:
+                    return kind
+        parts = (*scope.bases, *(each.type for each in scope.fields))
+        return next(filter(None, (self._with_own(each, name) for each in parts)), None)
+
+    def refuse_inner_assignment(self, kind: CType) -> None:
+        if owner := self._with_own(kind, "operator="):
+            raise self._emitter.unsupported(
+                f"assigning a {kind} calls operator= of {owner}, which is not modelled there",
+                "assign its parts one by one",
+            )
 
     def initialize_members(
         self,
@@ -247,7 +336,7 @@ class Objects:
                 and isinstance(source, Record)
                 and isinstance(target, Record)
             ):
-                target.members[each] = source.members[each]
+                self.assign(target.members[each], source.members[each])
                 continue
             part = self._places.member(source, each)
             if (
@@ -265,9 +354,7 @@ class Objects:
         kind = place.type
         if isinstance(kind, ClassType):
             source = (
-                value
-                if self.is_a(value.type, kind)
-                else self.variable(kind, [value], "temporary", "")
+                value if self.is_a(value.type, kind) else self.temporary(kind, [value], "temporary")
             )
             self._copy(place, source, kind, is_new=is_new)
         elif isinstance(kind, ArrayType) and isinstance(place, Place) and isinstance(value, Place):
@@ -280,12 +367,14 @@ class Objects:
         if isinstance(kind, ClassType) or (
             isinstance(value, InitList) and isinstance(kind, ApiType)
         ):
-            made = self._places.load(self.variable(kind, [value], "temporary", ""))
+            made = self._places.load(self.temporary(kind, [value], "temporary"))
             assert isinstance(made, Record | Handle)
             return made
         if isinstance(value, InitList):
             return self.converted(value.items[0] if value.items else Scalar(LONG, 0), kind)
         value = self._places.load(value)
+        if kind == VOID and isinstance(value, Closure):
+            return self._copy_of(value)
         if (
             kind == VOID
             and isinstance(value, Stored)
@@ -312,6 +401,19 @@ class Objects:
         ):
             return value
         raise self._emitter.unsupported(f"a {value.type} cannot be converted to a {kind}")
+
+    def _copy_of(self, closure: Closure) -> Closure:
+        """A mutable lambda's copy has captures of its own. No other can tell the difference."""
+        function, old = closure.function, closure.function.scope
+        if not function.is_mutable:
+            return closure
+        captures = replace(old, names=dict(old.names))
+        for name, value in old.names.items():
+            if isinstance(value, Place) and name in closure.copied:
+                captures.names[name] = self.variable(
+                    value.type, [value], (function.node, name), name
+                )
+        return replace(closure, function=replace(function, scope=captures))
 
     def _as_words(self, record: Record, word: CType) -> Array:
         """Kernels copy their tiling through a pointer to its words."""
@@ -341,17 +443,12 @@ class Objects:
         fill(layout.size(place.type))
         return words
 
-    def destroy(self, value: Value) -> None:
-        if isinstance(value, Record):
-            for kind in self._t.templates.all_bases(value.type):
-                destructor = self._t.templates.members(kind).names.get(f"~{kind.name}")
-                if isinstance(destructor, Overloads) and destructor.functions[0].body:
-                    self._t.calls.call(destructor, (), value)
-            for member, place in reversed(value.members.items()):
-                if not isinstance(member.type, ReferenceType):
-                    self.destroy(place)
-        elif isinstance(value, Array):
-            for each in reversed(value.elements):
-                self.destroy(each)
-        elif isinstance(value, Slot) and isinstance(value.value, Handle):
-            self._t.api.destroy(value.value)
+
+def _needs_no_argument(function: Function) -> bool:
+    return (
+        not function.parameters or bool(function.default_of(0)) or is_pack(function.parameters[0])
+    )
+
+
+def _sources(braced: InitList) -> Sequence[Value]:
+    return braced.sources or braced.items

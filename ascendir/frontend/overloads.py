@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.arithmetic import promoted
+from ascendir.frontend.constness import qualities_of
 from ascendir.frontend.ctypes import (
     AUTO,
     BOOL,
@@ -26,6 +27,7 @@ from ascendir.frontend.ctypes import (
 )
 from ascendir.frontend.declarations import CONSTRUCTOR
 from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.ranking import Ranking
 from ascendir.frontend.scopes import Function, Scope
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.templates import open_scope, unify
@@ -36,16 +38,24 @@ if TYPE_CHECKING:
 
 
 class Match(NamedTuple):
-    rank: tuple[int, ...]
-    """The lower the better."""
+    cost: int
+    """Of converting the arguments."""
     function: Function
     scope: Scope
     parameters: list[CType]
     result: CType
+    is_certain: bool = True
+    """False if C++ may take another function with the same body."""
 
 
 def is_pack(parameter: Node) -> bool:
     return parameter.kind.startswith("variadic")
+
+
+def _forwards(parameter: Node, function: Function) -> bool:
+    """Whether it is `T&&`, whose `T` an lvalue makes a reference."""
+    words = [token.text for token in parameter.tokens]
+    return words[1:2] == ["&&"] and any(each.name == words[0] for each in function.template)
 
 
 class Overloading:
@@ -63,7 +73,7 @@ class Overloading:
         failure = None
         for function in functions:
             try:
-                if function.specialized_for is None and (
+                if not function.is_specialization and (
                     match := self._match(function, explicit, args)
                 ):
                     matches.append(match)
@@ -71,17 +81,27 @@ class Overloading:
                 failure = error
         if not matches:
             return failure
-        return self._specialization(min(matches, key=lambda match: match.rank), functions)
+        return self._specialization(Ranking(self._t, args).best(matches), functions)
 
     def _specialization(self, match: Match, functions: Sequence[Function]) -> Match:
         bound = [match.scope.names[each.name] for each in match.function.template]
         args = tuple(each.value if isinstance(each, Scalar) else each for each in bound)
-        for other in functions:
+        for other in (each for each in functions if each.is_specialization and each.body):
+            written, scope = other.specialized_for, Scope(other.scope)
+            given = self._t.names.arguments(written, scope) if written else ()
             if (
-                other.specialized_for
-                and self._t.names.arguments(other.specialized_for, other.scope) == args
+                args
+                and given == args[: len(given)]
+                and other.is_const == match.function.is_const
+                and [self.parameter_type(each, scope) for each in other.parameters]
+                == match.parameters
             ):
-                return match._replace(function=other, scope=Scope(other.scope))
+                # The parameters' types settle the arguments that it leaves out, if they name them.
+                named = {token.text for each in match.function.parameters for token in each.tokens}
+                if any(each.name not in named for each in match.function.template[len(given) :]):
+                    problem = f"this specialization of {other.name} leaves out template arguments"
+                    raise Unsupported(other.node.position, problem, "write them all")
+                return match._replace(function=other, scope=scope)
         return match
 
     def parameter_type(self, parameter: Node, scope: Scope) -> CType:
@@ -113,13 +133,9 @@ class Overloading:
         costs = [self.cost(arg, kind) for arg, kind in zip(args, kinds, strict=False)]
         if None in costs:
             return None
-        rank = (
-            sum(cost or 0 for cost in costs),
-            function.body is None,
-            len(function.template),
-            is_open,
-        )
-        return Match(rank, function, scope, kinds, self._result_type(function, scope))
+        cost = sum(each or 0 for each in costs)
+        match = Match(cost, function, scope, kinds, AUTO)
+        return match._replace(result=self._result_type(match, args))
 
     def _deduce(
         self,
@@ -133,7 +149,7 @@ class Overloading:
             open_scope(function.template, function.scope),
             dict[str, TemplateArgument](),
         )
-        for node, arg in zip(nodes, args, strict=False):
+        for index, (node, arg) in enumerate(zip(nodes, args, strict=False)):
             # A type such as `typename T::Item` deduces nothing.
             with suppress(Unsupported):
                 pattern, actual = self.parameter_type(node, unbound), arg.type
@@ -144,8 +160,13 @@ class Overloading:
                     if isinstance(actual, ClassType)
                     else [actual]
                 )
-                if not isinstance(arg, InitList):
+                if _forwards(node, function) and not qualities_of(args, index).is_temporary:
+                    deduced.setdefault(node["type"].text, ReferenceType(actual))
+                elif not isinstance(arg, InitList):
                     any(unify(referent(pattern), each, deduced) for each in options)
+        for node in filter(is_pack, function.parameters):
+            if (written := node.field("type")) and written.text in unbound.names:
+                deduced[written.text] = [each.type for each in args[len(nodes) :]]
         if not all(
             p.name in given or p.name in deduced or p.default or p.is_pack
             for p in function.template
@@ -155,12 +176,20 @@ class Overloading:
             function.template, deduced | given, function.scope, function.node
         )[0]
 
-    def _result_type(self, function: Function, scope: Scope) -> CType:
+    def _result_type(self, match: Match, args: Sequence[Value]) -> CType:
+        function, scope = match.function, match.scope
         names, written = self._t.names, function.node.field("type")
         for each in function.declarator.children:
-            # One that names a parameter is left to the `return`.
-            if each.kind == "trailing_return_type" and "decltype" not in each.text:
+            if each.kind != "trailing_return_type":
+                continue
+            if "decltype" not in each.text:
                 return names.type(each.children[0], scope)
+            # It may name the parameters.
+            with self._t.emitter.draft() as draft, self._t.lifetimes.full_expression():
+                self._t.calls.bind_parameters(match, args, scope := Scope(scope))
+                kind = names.type(each.children[0], scope)
+            self._t.emitter.discard(draft)
+            return kind
         if function.node.kind == "lambda_expression":
             return AUTO
         if written is None or function.name.startswith("~"):
@@ -197,4 +226,4 @@ class Overloading:
             return None
         if isinstance(actual, PointerType):
             return 4 if kind == BOOL else None
-        return 1 if promoted(number) == kind or (actual, kind) == (FLOAT, DOUBLE) else 2
+        return 1 if kind in (number, promoted(number)) or (actual, kind) == (FLOAT, DOUBLE) else 2

@@ -216,6 +216,31 @@ class Places:
         )
         return Scalar(pointer.type, moved.value, moved.root)
 
+    def are_same(self, left: Value, right: Value) -> Scalar:
+        """Of two pointers, at least one of which points to an object."""
+        if not (isinstance(left, Address) and isinstance(right, Address)):
+            return Scalar(BOOL, 0)
+        if left.index and right.index and left.target == right.target:
+            return self._arithmetic.binary("==", left.index, right.index)
+        return self._is_same_place(self.pointee(left), self.pointee(right))
+
+    def _is_same_place(self, left: Place, right: Place) -> Scalar:
+        if isinstance(left, Choice):
+            return self.scalar(self.either(left, lambda each: self._is_same_place(each, right)))
+        if isinstance(right, Choice):
+            return self._is_same_place(right, left)
+        if isinstance(left, Record) and isinstance(right, Record):
+            return Scalar(BOOL, int(left.members is right.members))
+        if isinstance(left, OnStack) and isinstance(right, OnStack) and left.array is right.array:
+            return self._arithmetic.binary("==", left.index, right.index)
+        if left.type != right.type or not all(
+            isinstance(p, Slot | Array | OnStack) for p in (left, right)
+        ):
+            raise self._emitter.unsupported(
+                "comparing these pointers is not modelled", "compare indices"
+            )
+        return Scalar(BOOL, int(left is right))
+
     @staticmethod
     def pointee_type(pointer: Value) -> CType:
         return pointer.type.pointee if isinstance(pointer.type, PointerType) else BYTE
@@ -241,7 +266,11 @@ class Places:
                 "*", index, Scalar(LONG, self._t.layout.scalars_in(kind.element))
             )
             return OnStack(kind.element, array.array, arithmetic.binary("+", array.index, step))
-        assert isinstance(array, Array)
+        if not isinstance(array, Array):
+            raise self._emitter.unsupported(
+                f"a {kind} that shares its bytes with another type is not modelled",
+                "use shifts and masks",
+            )
         if isinstance(index.value, int) and 0 <= index.value < len(array.elements):
             return array.elements[index.value]
         if index.is_constant or not array.elements:

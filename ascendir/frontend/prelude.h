@@ -43,7 +43,8 @@ template <typename T> constexpr bool is_signed_v = T(-1) < T(0);
 template <typename T> struct is_signed : bool_constant<is_signed_v<T>> {};
 template <typename T> constexpr bool is_unsigned_v = !is_signed_v<T>;
 template <typename T> struct is_unsigned : bool_constant<is_unsigned_v<T>> {};
-template <typename T> inline T& move(T& a) { return a; }
+template <typename T> inline remove_reference_t<T>&& move(T&& a) { return a; }
+template <typename T> inline T&& forward(remove_reference_t<T>& a) { return a; }
 template <typename T> inline void swap(T& a, T& b) { T kept = a; a = b; b = kept; }
 
 template <typename T> struct numeric_limits {

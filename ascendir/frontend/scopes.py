@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.ctypes import ClassType, CType, TemplateArgument
-from ascendir.frontend.syntax import Node
+from ascendir.frontend.syntax import Node, has_word
+
+if TYPE_CHECKING:
+    from ascendir.frontend.constness import Qualities
 
 
 class Lazy:
@@ -22,6 +25,10 @@ class Lazy:
         return self._make()
 
 
+def _forced(entity: object) -> object:
+    return entity.entity if isinstance(entity, Lazy) else entity
+
+
 @dataclass(eq=False)
 class Scope:
     parent: Scope | None = None
@@ -31,6 +38,12 @@ class Scope:
     owner: ClassType | None = None
     fields: list[Field] = field(default_factory=list["Field"])
     bases: list[ClassType] = field(default_factory=list[ClassType])
+    dependent: list[Scope] = field(default_factory=list["Scope"])
+    """The bases that depend on a template's parameter, where C++ looks for no plain name."""
+    imported: dict[str, list[Lazy]] = field(default_factory=dict[str, list[Lazy]])
+    """By using-declarations. Functions among them overload those of its own."""
+    qualities: dict[str, Qualities] = field(default_factory=dict[str, "Qualities"])
+    """Of its local variables, and of `*this`."""
 
     def _reach(self, seen: set[int]) -> Iterator[Scope]:
         if id(self) not in seen:
@@ -41,20 +54,36 @@ class Scope:
 
     def member(self, name: str) -> object | None:
         """Functions of one name in several namespaces overload each other."""
-        found = [s.names[name] for s in self._reach(set()) if name in s.names] if self.also else ()
-        entity = found[0] if found else self.names.get(name)
-        if isinstance(entity, Overloads) and self.owner is None and len(found) > 1:
-            functions = (f for each in found if isinstance(each, Overloads) for f in each.functions)
-            return Overloads(name, list(dict.fromkeys(functions)))
-        return entity.entity if isinstance(entity, Lazy) else entity
+        homes = [s for s in (self._reach(set()) if self.also else (self,)) if name in s.names]
+        if not homes:
+            return None
+        entity = _forced(homes[0].names[name])
+        if not isinstance(entity, Overloads):
+            return entity
+        homes = homes[:1] if self.owner else homes
+        found = (each for s in homes for each in (s.names[name], *s.imported.get(name, ())))
+        return entity.joined(map(_forced, found))
 
     def lookup(self, name: str) -> object | None:
         scope: Scope | None = self
         while scope is not None:
             if (entity := scope.member(name)) is not None:
-                return entity
+                outer = scope.parent.lookup(name) if scope.parent and scope._is_late(name) else None
+                return entity if outer is None else outer
             scope = scope.parent
         return None
+
+    def _is_late(self, name: str) -> bool:
+        """Whether only a dependent base has this member."""
+        others = self._reach({*map(id, self.dependent)})
+        return bool(self.dependent) and not any(name in each.names for each in others)
+
+    def local_home(self, name: str) -> Scope | None:
+        """The scope that declares the name, if it is a local variable or a parameter."""
+        scope = self
+        while name not in scope.names and scope.parent and scope.owner is None:
+            scope = scope.parent
+        return scope if name in scope.qualities else None
 
     @property
     def enclosing_class(self) -> ClassType | None:
@@ -111,7 +140,9 @@ class Function:
     template: list[TemplateParameter]
     declaration: Function | None = None
     """An earlier one without the body, which may hold the defaults and the keywords."""
+    is_specialization: bool = False
     specialized_for: Node | None = None
+    """Those of its template's arguments that a specialization spells out."""
 
     @cached_property
     def parameters(self) -> list[Node]:
@@ -127,6 +158,24 @@ class Function:
     def marks(self) -> frozenset[str]:
         return self.node.marks | (self.declaration.marks if self.declaration else frozenset[str]())
 
+    @cached_property
+    def is_const(self) -> bool:
+        return has_word(self.declarator, "const")
+
+    @property
+    def is_defaulted(self) -> bool:
+        return self.node.text.endswith(("=default;", "=delete;"))
+
+    @cached_property
+    def is_mutable(self) -> bool:
+        """Of a lambda."""
+        return any(each.text == "mutable" for each in self.declarator.children)
+
+    @cached_property
+    def takes_this(self) -> bool:
+        owner, nodes = self.scope.enclosing_class, (self.declaration or self).node
+        return owner is not None and owner.name != self.name and not has_word(nodes, "static")
+
     def default_of(self, index: int) -> Node | None:
         own = self.parameters[index].field("default_value")
         return own or (self.declaration.default_of(index) if self.declaration else None)
@@ -137,6 +186,11 @@ class Overloads:
     name: str
     functions: list[Function] = field(default_factory=list[Function])
     explicit: tuple[TemplateArgument, ...] = ()
+
+    def joined(self, others: Iterable[object]) -> Overloads:
+        sets = (each for each in (self, *others) if isinstance(each, Overloads))
+        functions = dict.fromkeys(function for each in sets for function in each.functions)
+        return Overloads(self.name, list(functions), self.explicit)
 
 
 @dataclass(eq=False)

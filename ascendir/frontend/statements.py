@@ -11,13 +11,23 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.location import GUARD, record_position
 from ascendir.frontend.calls import Breakable
-from ascendir.frontend.ctypes import AUTO, BOOL, VOID, ClassType, ReferenceType
-from ascendir.frontend.declarations import core_of, has_word, name_in
+from ascendir.frontend.constness import Qualities, qualities_of
+from ascendir.frontend.ctypes import (
+    AUTO,
+    BOOL,
+    LONG,
+    VOID,
+    ArrayType,
+    ClassType,
+    CType,
+    ReferenceType,
+)
+from ascendir.frontend.declarations import core_of, name_in
 from ascendir.frontend.emitter import FALSE, TRUE
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
-from ascendir.frontend.syntax import Node
-from ascendir.frontend.values import Scalar, Slot, Stored, Value
+from ascendir.frontend.syntax import Node, has_word
+from ascendir.frontend.values import Closure, InitList, Place, Scalar, Slot, Stored, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -55,8 +65,7 @@ class Statements:
                         lambda rest=rest: self.sequence(rest, scope), jumps[earlier:]
                     )
                 break
-        for each in reversed(objects):
-            self._t.objects.destroy(each)
+        self._t.lifetimes.destroy(objects)
 
     def _unless_skipping(self, action: Callable[[], object], jumps: list[Node]) -> None:
         frame, emitter = self._t.calls.frame, self._emitter
@@ -94,7 +103,7 @@ class Statements:
         match node.kind:
             case "expression_statement":
                 for each in node.children:
-                    self._t.expressions.evaluate(each, scope)
+                    self.discarded(each, scope)
             case "declaration":
                 objects += self.declaration(node, scope)
             case "compound_statement":
@@ -125,16 +134,19 @@ class Statements:
             if initializer.kind in ("declaration", "init_statement"):
                 self._run(initializer, scope, objects)
             else:
-                self._t.expressions.evaluate(initializer, scope)
+                self.discarded(initializer, scope)
         run = {"if_statement": self._if, "switch_statement": self._switch}
         run.get(node.kind, self._t.loops.loop)(node, scope)
-        for each in reversed(objects):
-            self._t.objects.destroy(each)
+        self._t.lifetimes.destroy(objects)
+
+    def discarded(self, expression: Node, scope: Scope) -> None:
+        with self._t.lifetimes.full_expression():
+            self._t.expressions.evaluate(expression, scope)
 
     def declaration(self, node: Node, scope: Scope) -> list[Value]:
         """The objects that it makes."""
         t, made = self._t, list[Value]()
-        if has_word(node, "static") and not has_word(node, "const", "constexpr"):
+        if has_word(node, "static") and not _is_same_each_time(node, scope):
             raise Unsupported(
                 node.position, "a static variable in a function is not modelled", "make it a member"
             )
@@ -148,25 +160,73 @@ class Statements:
             # In a block, what looks like a function's declaration is a construction.
             if core is not None and core.kind == "function_declarator":
                 initializer, core = core["parameters"], core["declarator"]
-            kind, name = t.names.declared(declarator, base, scope), name_in(core)
-            args = t.expressions.initializer(initializer, scope)
-            t.move_to(node)
-            scope.names[name] = variable = t.objects.variable(kind, args, declarator, name)
-            made += [] if isinstance(kind, ReferenceType) else [variable]
+            kind = t.names.declared(declarator, base, scope)
+            with t.lifetimes.full_expression():
+                args = t.expressions.initializer(initializer, scope)
+                t.move_to(node)
+                made += self.define(node, declarator, core, kind, args, scope)
         return made
+
+    def define(
+        self,
+        node: Node,
+        declarator: Node,
+        core: Node | None,
+        kind: CType,
+        args: Sequence[Value] | None,
+        scope: Scope,
+    ) -> list[Value]:
+        """Enters one variable. Returns the object that ends with it, if there is one."""
+        t, name = self._t, name_in(core)
+        is_binding = core is not None and core.kind == "structured_binding_declarator"
+        if is_binding and args and kind == AUTO and isinstance(args[0].type, ArrayType):
+            kind = args[0].type
+        variable = t.objects.variable(kind, args, declarator, "" if is_binding else name)
+        given = args[0].sources if args and isinstance(args[0], InitList) else args
+        known = t.constness.declared(
+            node, declarator, qualities_of(given, 0), t.calls.frame.function
+        )
+        if isinstance(kind, ReferenceType):
+            known = known._replace(reference=known.reference or "&")
+        for each in given[:1] if given else ():
+            t.objects.refuse_lost_reference(known, each)
+        scope.names[name], scope.qualities[name] = variable, known
+        if core is not None and is_binding:
+            self._bind_parts(core, variable, known, scope)
+        if t.lifetimes.has_destructor(variable.type):
+            t.calls.note_effect()
+        return t.lifetimes.extend(variable) if isinstance(kind, ReferenceType) else [variable]
+
+    def _bind_parts(self, names: Node, whole: Value, known: Qualities, scope: Scope) -> None:
+        """A structured binding."""
+        t, kind, parts = self._t, whole.type, list[tuple[Value, Qualities]]()
+        if isinstance(kind, ClassType):
+            fields = t.layout.fields(kind)
+            parts += ((t.places.member(whole, f), t.constness.of_member(f, known)) for f in fields)
+        elif isinstance(kind, ArrayType) and isinstance(whole, Place):
+            elements = (t.places.element(whole, Scalar(LONG, n)) for n in range(kind.length or 0))
+            parts += ((each, Qualities(known.consts[1:], False)) for each in elements)
+        if len(parts) != len(names.children):
+            problem = f"this structured binding of a {kind} is not modelled"
+            raise Unsupported(names.position, problem, "declare a variable for each part")
+        for name, (part, qualities) in zip(names.children, parts, strict=True):
+            scope.names[name.text], scope.qualities[name.text] = part, qualities
 
     def condition(self, clause: Node, scope: Scope) -> Value:
         if clause.kind != "condition_clause":
             return self._t.expressions.evaluate(clause, scope)
         value = clause["value"]
-        return (
-            self.declaration(value, scope)[0]
-            if value.kind == "declaration"
-            else self._t.expressions.evaluate(value, scope)
-        )
+        if value.kind != "declaration":
+            return self._t.expressions.evaluate(value, scope)
+        self.declaration(value, scope)
+        declared = scope.names[name_in(value["declarator"])]
+        assert isinstance(declared, Value)
+        return declared
 
     def truth(self, clause: Node, scope: Scope) -> Scalar:
-        return self._t.places.scalar(self._t.objects.converted(self.condition(clause, scope), BOOL))
+        t = self._t
+        with t.lifetimes.full_expression():
+            return t.places.scalar(t.objects.converted(self.condition(clause, scope), BOOL))
 
     def _if(self, node: Node, scope: Scope) -> None:
         condition, alternative = self.truth(node["condition"], scope), node.field("alternative")
@@ -234,19 +294,43 @@ class Statements:
 
     def _return(self, node: Node, scope: Scope) -> None:
         t, frame = self._t, self._t.calls.frame
-        kind, result = frame.result_type, frame.result
-        for value in t.expressions.arguments(node.children, scope):
-            assert result is not None
-            if isinstance(kind, ReferenceType):
-                t.objects.assign(result, t.places.address_of(value))
-            elif kind == AUTO and isinstance(result, Slot):
-                loaded = (
-                    t.objects.converted(value, value.type)
-                    if isinstance(value.type, ClassType)
-                    else t.places.load(value)
-                )
-                self._emitter.write(result, loaded if isinstance(loaded, Stored) else None)
-            elif kind != VOID:
-                t.objects.assign(result, value)
+        with t.lifetimes.full_expression():
+            if args := t.expressions.arguments(node.children, scope):
+                known = qualities_of(args, 0)
+                frame.result_qualities = known.either(frame.result_qualities or known)
+                self._set_result(args[0], node)
         for flag in (frame.skipping, frame.returned, *(each.left for each in frame.breakables)):
             self._emitter.write(flag, TRUE)
+
+    def _set_result(self, value: Value, node: Node) -> None:
+        t, frame = self._t, self._t.calls.frame
+        kind, result = frame.result_type, frame.result
+        assert result is not None
+        if isinstance(kind, ReferenceType):
+            value = (
+                t.objects.bound(value, kind.target, node) if isinstance(value, InitList) else value
+            )
+            return t.objects.assign(result, t.places.address_of(value))
+        made = value.type if kind == AUTO else kind
+        if isinstance(made, ClassType):
+            if not t.objects.is_a(value.type, made):
+                value = t.objects.variable(made, [value], node, "")
+            elif value.type != made or not t.lifetimes.claim(value):
+                # A compiler may or may not build a local variable in the result's place.
+                t.lifetimes.refuse_destructor(made, "returning a variable", f"return {made}(...)")
+                t.objects.refuse_copy_constructor(made)
+                value = t.objects.variable(made, [value], node, "") if kind == AUTO else value
+        if kind == AUTO and isinstance(result, Slot):
+            loaded = t.places.load(value)
+            loaded = t.objects.converted(loaded, VOID) if isinstance(loaded, Closure) else loaded
+            self._emitter.write(result, loaded if isinstance(loaded, Stored) else None)
+        elif kind != VOID:
+            t.objects.assign(result, value)
+
+
+def _is_same_each_time(declaration: Node, scope: Scope) -> bool:
+    homes = {token.text: scope.local_home(token.text) for token in declaration.tokens}
+    return has_word(declaration, "constexpr") or (
+        has_word(declaration, "const")
+        and all(home.qualities[name].is_const() for name, home in homes.items() if home)
+    )

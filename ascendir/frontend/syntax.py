@@ -176,6 +176,20 @@ class Node:
         return root.children[0]["body"].children[0].children[0]["arguments"].children
 
 
+def inner_declarator(node: Node) -> Node | None:
+    return node.field("declarator") or next(
+        (c for c in node.children if "declarator" in c.kind or "identifier" in c.kind), None
+    )
+
+
+def has_word(node: Node, *words: str) -> bool:
+    return any(
+        each.text in words
+        for each in node.children
+        if each.kind in ("storage_class_specifier", "type_qualifier")
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class Unit:
     path: str

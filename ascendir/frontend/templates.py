@@ -54,6 +54,11 @@ def open_scope(parameters: Sequence[TemplateParameter], outer: Scope) -> Scope:
     return Scope(outer, {each.name: Placeholder(each.name) for each in parameters})
 
 
+def _asks_for_const(pattern: Node) -> bool:
+    """Types leave `const` out, so we can tell only that it fits none where no argument has one."""
+    return any(token.text == "const" for token in pattern.tokens)
+
+
 class Templates:
     def __init__(self, translator: Translator) -> None:
         self._t = translator
@@ -100,6 +105,10 @@ class Templates:
     def instantiate(
         self, template: Template, given: tuple[TemplateArgument, ...], user: Node
     ) -> object:
+        patterns = (pattern for _, pattern, _ in template.specializations)
+        if self._t.constness.has_const_argument and any(map(_asks_for_const, patterns)):
+            problem = f"a specialization of {template} for const types is not modelled"
+            raise Unsupported(user.position, problem, "leave const out of template arguments")
         if given not in template.instances:
             with self._t.deeper(user):
                 scope, args = self.bind(
@@ -128,11 +137,25 @@ class Templates:
     def _specialized(
         self, template: Template, args: tuple[TemplateArgument, ...]
     ) -> tuple[Node, Scope] | None:
-        """Of those that match, the one with the fewest parameters is taken as the most special."""
-        for parameters, pattern, node in sorted(template.specializations, key=lambda s: len(s[0])):
-            if scope := self.matched(parameters, pattern, args, template.scope):
-                return node, scope
-        return None
+        """The most special of those that match, or else that with the fewest parameters."""
+        found = [
+            (parameters, pattern, node, scope)
+            for parameters, pattern, node in template.specializations
+            if (scope := self.matched(parameters, pattern, args, template.scope))
+            and not _asks_for_const(pattern)
+        ]
+
+        def order(parameters: list[TemplateParameter], pattern: Node) -> tuple[int, int]:
+            try:
+                own = self._t.names.arguments(pattern, open_scope(parameters, template.scope))
+            except Unsupported:
+                return -len(found), len(parameters)
+            wider = sum(bool(self.matched(p, other, own, template.scope)) for p, other, *_ in found)
+            return -wider, len(parameters)
+
+        if found[1:]:
+            found = sorted(found, key=lambda each: order(*each[:2]))
+        return found[0][2:] if found else None
 
     def matched(
         self,
@@ -182,6 +205,8 @@ class Templates:
                         )
                     scope.bases.append(inherited)
                     scope.also.append(self.members(inherited))
+                    if kind.template and any(each.text in outer.names for each in base.tokens):
+                        scope.dependent.append(scope.also[-1])
             self._t.declarations.declare_all(body, scope)
         for outside, home in self._t.declarations.outside.get(kind.name, ()):
             self._adopt(outside, home, kind, scope)
@@ -202,6 +227,7 @@ class Templates:
         function = Function(
             "", outside.node, outside.declarator, inner, headers[-1] if headers else []
         )
+        function.is_specialization = headers[-1:] == ([],)
         self._t.declarations.add_function(function, outside.name, scope)
 
     def derives(self, kind: ClassType, base: ClassType) -> bool:

@@ -8,12 +8,14 @@ from ascendir.frontend.api.library import Library
 from ascendir.frontend.api.prelude import PRELUDE_NAME, prelude
 from ascendir.frontend.arithmetic import Arithmetic
 from ascendir.frontend.calls import Calls
+from ascendir.frontend.constness import Constness
 from ascendir.frontend.ctypes import BUILTIN_TYPES
 from ascendir.frontend.declarations import Declarations
 from ascendir.frontend.emitter import Emitter
 from ascendir.frontend.errors import limit_reached
 from ascendir.frontend.expressions import Expressions
 from ascendir.frontend.layout import Layout
+from ascendir.frontend.lifetimes import Lifetimes
 from ascendir.frontend.loops import Loops
 from ascendir.frontend.names import Names
 from ascendir.frontend.objects import Objects
@@ -44,6 +46,8 @@ class Translator:
         self.places = Places(self)
         self.layout = Layout(self)
         self.objects = Objects(self)
+        self.lifetimes = Lifetimes(self)
+        self.constness = Constness()
         self.names = Names(self)
         self.templates = Templates(self)
         self.declarations = Declarations(self)

@@ -64,7 +64,7 @@ class _Source:
     def __init__(self, loaded: Loaded) -> None:
         self.loaded = loaded
         self.findings: list[Finding] = []
-        self._deleter = Deleter(loaded.unit.preprocessed.texts)
+        self._deleter = Deleter(loaded.unit.preprocessed.texts, loaded.translation.calling)
 
     def span_of(self, op: Operation) -> Span | None:
         statements = self.loaded.translation.statements.get(op)

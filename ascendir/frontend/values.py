@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -49,6 +49,8 @@ class Address:
 class InitList:
     items: tuple[Value, ...]
     names: tuple[str | None, ...]
+    sources: Sequence[Value] = field(default=(), compare=False)
+    """The items before they were read, for references to bind to."""
     type: CType = VOID
 
 
@@ -62,6 +64,8 @@ class Text:
 class Closure:
     function: Function
     this: Record | None
+    copied: frozenset[str]
+    """The names that it captures by value."""
     type: CType = VOID
 
 

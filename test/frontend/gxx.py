@@ -48,6 +48,7 @@ __global__ __aicore__ void Kernel(GM_ADDR integers, GM_ADDR floats, PARAMETERS) 
 _SHIM = f"""#include <stdint.h>
 #include <stdio.h>
 #include <type_traits>
+#include <utility>
 #define __aicore__
 #define __global__
 #define __gm__

@@ -100,6 +100,35 @@ def test_what_stays(body):
     assert "redundant-sync" not in opt(text, "--verify-sync", "--warn-redundant").stderr
 
 
+COUNTER = """struct C {
+    int v;
+    __aicore__ inline bool operator==(int) { return ++v; }
+    __aicore__ inline int operator[](int) { ++v; return 0; }
+    __aicore__ inline int operator-() { return ++v; }
+};
+struct G { int *p, id; __aicore__ inline ~G() { ++*p; } };
+enum class E { A };
+__aicore__ inline bool operator<(E, int &n) { return ++n; }"""
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (f"if (c == 1) {BARRIER}", "if (c == 1) {}"),
+        (f"if (E::A < n) {BARRIER}", "if (E::A < n) {}"),
+        (f"if (G{{&n, 1}}.id) {BARRIER}", "if (G{&n, 1}.id) {}"),
+        (f"for (int i = 9; i < -c; i++) {BARRIER}", "for (int i = 9; i < -c; i++) {}"),
+        (f"int e = c[0];\n{pair('e')}", "int e = c[0];\n"),
+        (f"int e = 0; e = c[0];\n{pair('e')}", "int e = 0; e = c[0];\n"),
+        (f"auto e = G{{&n, 0}};\n{pair('e.id')}", "auto e = G{&n, 0};\n"),
+        (pair("c[0]"), pair("c[0]")),
+    ],
+)
+def test_what_runs_the_authors_code_unseen_stays(before, after):
+    before, after = (kernel(f"C c{{n}};\n{each}\n", COUNTER) for each in (before, after))
+    assert pruned(before) == after
+
+
 @pytest.mark.parametrize(
     ("condition", "narrowing"),
     [

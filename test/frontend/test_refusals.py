@@ -7,6 +7,8 @@ from ascendir.cli.opt import main
 
 FIBONACCI = "FN int F(int v) { return v < 2 ? v : F(v - 1) + F(v - 2); }"
 MUTUAL = "FN int G(int); FN int F(int v) { return G(v); } FN int G(int v) { return F(v); }"
+GUARD = "struct G { int *p; FN ~G() { ++*p; } };"
+PAIR = "struct S { FN int Get() { return 1; } FN int Get() const { return 2; } };"
 DEEP = "nest more than 128 deep"
 
 
@@ -45,6 +47,31 @@ def refusal(folder, declarations, expression):
             "F()",
             "copy constructor of S",
         ),
+        (
+            "struct S { FN S() {} FN S(const S &) {} }; struct T { S s; };"
+            " FN int F() { T a; T b = a; return 0; }",
+            "F()",
+            "copy constructor of S",
+        ),
+        (
+            "struct S { FN void operator=(const S &) {} }; struct T { S s; };"
+            " FN int F() { T a, b; a = b; return 0; }",
+            "F()",
+            "calls operator= of S",
+        ),
+        (f"{PAIR} using C = const S; FN int F() {{ C s; return s.Get(); }}", "F()", "which Get"),
+        (f"{GUARD} FN int F(int v) {{ return v && G{{&v}}.p; }}", "F(n)", "has a destructor"),
+        (f"{GUARD} FN G F(int *p) {{ G g{{p}}; return g; }}", "*F(&n).p", "returning a variable"),
+        ("FN int F(int a) { int &r = a ? ++a : a; return r; }", "F(n)", "this reference binds"),
+        ("FN int F(int a) { static const int v = a; return v; }", "F(n)", "a static variable"),
+        ("FN int F(int a) { auto [p, q] = a; return p; }", "F(n)", "structured binding"),
+        ("extern int v;", "v", "the definition of 'v'"),
+        ("constexpr bool v = std::is_same_v<const int, int>;", "v", "only in const"),
+        ('_Pragma("pack(push, name, 1)") struct S { int v; };', "sizeof(S)", "#pragma pack"),
+        ("struct alignas(Unknown) S { int v; };", "sizeof(S)", "the alignment '(Unknown)'"),
+        ("typedef int W __attribute__((aligned(8))); struct S { W v; };", "sizeof(S)", "alias W"),
+        ("enum __attribute__((packed)) E { A };", "sizeof(E)", "packed or aligned enumeration"),
+        ("struct B { long a; char b; }; struct S : B { char c; };", "sizeof(S)", "the padding"),
     ],
 )
 def test_refused_at_the_declaration(tmp_path, declarations, expression, problem):

@@ -122,8 +122,7 @@ class CallbackClass:
 
     def _refuse_destructors(self, *objects: Value) -> None:
         with self._emitter.draft() as end:
-            for each in objects:
-                self._t.objects.destroy(each)
+            self._t.lifetimes.destroy(objects[::-1])
         if end.block.first_op is not None:
             raise self._emitter.unsupported(
                 f"what is done when {self._kind.name} is destroyed is not modelled",
