@@ -31,7 +31,6 @@ from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import (
     NOTHING,
     Choice,
-    Closure,
     InitList,
     Place,
     Record,
@@ -150,7 +149,7 @@ class Calls:
                 entity = self.free_functions(entity.name, entity, args)
             return self.call(entity, args, holder or self.frame.this, is_method=holder is not None)
         if isinstance(entity, Value):
-            return self.operator("()", entity, args, scope)
+            return t.operators.apply("()", entity, args, scope)
         kind = (
             t.names.type(callee, scope)
             if isinstance(entity, CType | Template | ApiTemplate)
@@ -177,25 +176,6 @@ class Calls:
                 homes.append(kind.scope.parent)
         visible = found if isinstance(found, Overloads) else Overloads(name)
         return visible.joined(each.names.get(name) for each in homes if each and not each.owner)
-
-    def operator(self, symbol: str, left: Value, args: Arguments, scope: Scope) -> Value:
-        name = f"operator{symbol}"
-        if isinstance(left.type, ApiType):
-            return self.call(Overloads(name), args, left, is_method=True)
-        if isinstance(closure := self._t.places.load(left), Closure):
-            return self.call(Overloads("lambda", [closure.function]), args, closure.this)
-        member = (
-            self._t.templates.members(left.type).member(name)
-            if isinstance(left.type, ClassType)
-            else None
-        )
-        if isinstance(member, Overloads):
-            return self.call(member, args, left)
-        if (free := self.free_functions(name, scope.lookup(name), [left, *args])).functions:
-            operands = Arguments([left, *args], [args.receiver, *args.qualities])
-            operands.call = args.call
-            return self.call(free, operands, None)
-        raise self._emitter.unsupported(f"a {left.type} has no {name}")
 
     def call(
         self,

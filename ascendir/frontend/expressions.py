@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import arith
@@ -10,7 +11,8 @@ from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
 from ascendir.frontend.arithmetic import common
-from ascendir.frontend.constness import UNKNOWN, Arguments, Qualities, frozen
+from ascendir.frontend.closures import make_closure
+from ascendir.frontend.constness import Arguments, Qualities
 from ascendir.frontend.ctypes import (
     BOOL,
     INT,
@@ -31,14 +33,13 @@ from ascendir.frontend.emitter import FALSE, TRUE
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.literals import character_literal, number_literal
 from ascendir.frontend.names import NAMES
-from ascendir.frontend.overloads import Match
-from ascendir.frontend.scopes import Field, Function, Overloads, Scope
+from ascendir.frontend.own_copies import refuse_inner_assignment
+from ascendir.frontend.scopes import Field, Overloads, Scope
 from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.values import (
     NOTHING,
     Address,
     Choice,
-    Closure,
     InitList,
     Place,
     Punned,
@@ -67,6 +68,7 @@ class Expressions:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter, self._places = translator, translator.emitter, translator.places
         self._arithmetic, self._constness = translator.arithmetic, translator.constness
+        self._operators = translator.operators
         self._by_kind: dict[str, Callable[[Node, Scope], Value]] = {
             **dict.fromkeys(NAMES, self._name),
             **dict.fromkeys(
@@ -98,7 +100,7 @@ class Expressions:
             ),
             "initializer_list": self._initializer_list,
             "compound_literal_expression": self._compound_literal,
-            "lambda_expression": self._lambda,
+            "lambda_expression": partial(make_closure, translator),
             "call_expression": lambda node, scope: self._t.calls.expression(node, scope),
         }
 
@@ -166,40 +168,11 @@ class Expressions:
         self._constness.noted[node] = Qualities((False, *consts), is_temporary=True)
         return self._places.address_of(self._t.calls.this(node))
 
-    def _overloaded(
-        self, node: Node, symbol: str, scope: Scope, *operands: tuple[Node | None, Value]
-    ) -> Value:
-        """A call of an operator. The operands have not been read, since it may take references."""
-        values = [value for _, value in operands]
-        known = [self._constness.of(each) if each else UNKNOWN for each, _ in operands]
-        args = Arguments(values[1:], known[1:])
-        args.receiver, args.call = known[0], node
-        self._constness.noted[node] = UNKNOWN
-        return self._t.calls.operator(symbol, values[0], args, scope)
-
     def _comma(self, node: Node, scope: Scope) -> Value:
         operands = [(node[side], self.evaluate(node[side], scope)) for side in ("left", "right")]
-        if self._is_declared(",", scope, *(value for _, value in operands)):
-            return self._overloaded(node, ",", scope, *operands)
+        if self._operators.is_declared(",", scope, *(value for _, value in operands)):
+            return self._operators.call(node, ",", scope, *operands)
         return operands[1][1]
-
-    def _is_overloaded(self, symbol: str, scope: Scope, *operands: Value) -> bool:
-        has_object = any(isinstance(each.type, ClassType) for each in operands)
-        return has_object or self._is_declared(symbol, scope, *operands)
-
-    def _is_declared(self, symbol: str, scope: Scope, *operands: Value) -> bool:
-        """Whether a function replaces an operator that would also work without one."""
-        own = [each.type for each in operands if isinstance(each.type, ClassType | EnumType)]
-        if not own:
-            return False
-        name, first = f"operator{symbol}", operands[0].type
-        if isinstance(first, ClassType) and isinstance(
-            member := self._t.templates.members(first).member(name), Overloads
-        ):
-            return any(len(each.parameters) == len(operands) - 1 for each in member.functions)
-        free = self._t.calls.free_functions(name, scope.lookup(name), operands)
-        match = self._t.overloading.best(free.functions, (), operands)
-        return isinstance(match, Match) and any(referent(each) in own for each in match.parameters)
 
     def choose(
         self,
@@ -272,8 +245,8 @@ class Expressions:
             )
         first = self._places.load(source := self.evaluate(node["left"], scope))
         second = self.evaluate(node["right"], scope)
-        if self._is_overloaded(symbol, scope, source, second):
-            return self._overloaded(
+        if self._operators.is_overloaded(symbol, scope, source, second):
+            return self._operators.call(
                 node, symbol, scope, (node["left"], source), (node["right"], second)
             )
         return self._operate(symbol, first, self._places.load(second))
@@ -299,8 +272,8 @@ class Expressions:
     def _unary(self, node: Node, scope: Scope) -> Value:
         symbol = _SPELT.get(node.operator, node.operator)
         value = self.evaluate(node["argument"], scope)
-        if self._is_overloaded(symbol, scope, value):
-            return self._overloaded(node, symbol, scope, (node["argument"], value))
+        if self._operators.is_overloaded(symbol, scope, value):
+            return self._operators.call(node, symbol, scope, (node["argument"], value))
         if symbol == "!":
             truth = self._places.scalar(self._t.objects.converted(value, BOOL))
             return self._arithmetic.negation(truth)
@@ -316,7 +289,9 @@ class Expressions:
         is_prefix = node["operator"].tokens[0] is node.tokens[0]
         if isinstance(place.type, ClassType | EnumType):
             marker = [] if is_prefix else [(None, Scalar(INT, 0))]
-            return self._overloaded(node, node.operator, scope, (node["argument"], place), *marker)
+            return self._operators.call(
+                node, node.operator, scope, (node["argument"], place), *marker
+            )
         before = self._places.load(place)
         self._t.objects.assign(place, self._operate(node.operator[0], before, Scalar(INT, 1)))
         return place if is_prefix else before
@@ -325,31 +300,20 @@ class Expressions:
         value = self._places.load(source := self.evaluate(node["right"], scope))
         place, symbol = self.evaluate(node["left"], scope), node.operator
         place = self.cast(place, cast) if cast else place
-        if self._calls_operator(symbol, scope, place, source):
-            return self._overloaded(
+        if self._operators.assigns(symbol, scope, place, source):
+            return self._operators.call(
                 node, symbol, scope, (node["left"], place), (node["right"], source)
             )
         if symbol != "=":
             value = self._operate(symbol[:-1], self._places.load(place), value)
-        self._t.objects.refuse_inner_assignment(place.type)
+        refuse_inner_assignment(self._t, place.type)
         self._t.objects.assign(place, value)
         return place
 
-    def _calls_operator(self, symbol: str, scope: Scope, left: Value, right: Value) -> bool:
-        if symbol != "=":
-            return self._is_overloaded(symbol, scope, left, right)
-        if not isinstance(kind := left.type, ClassType):
-            return False
-        # Each class has one of its own, written or not, which hides those of its bases.
-        own = self._t.templates.members(kind).names.get("operator=")
-        functions = own.functions if isinstance(own, Overloads) else []
-        match = self._t.overloading.best([f for f in functions if not f.is_defaulted], (), [right])
-        return match is not None
-
     def _pointer(self, node: Node, scope: Scope) -> Value:
         operand = self.evaluate(node["argument"], scope)
-        if self._is_declared(node.operator, scope, operand):
-            return self._overloaded(node, node.operator, scope, (node["argument"], operand))
+        if self._operators.is_declared(node.operator, scope, operand):
+            return self._operators.call(node, node.operator, scope, (node["argument"], operand))
         return (
             self._places.address_of(operand)
             if node.operator == "&"
@@ -364,7 +328,9 @@ class Expressions:
         if not isinstance(holder.type, ClassType):
             index = self._places.load(index)
         if isinstance(holder.type, ClassType | ApiType):
-            return self._overloaded(node, "[]", scope, (node["argument"], holder), (written, index))
+            return self._operators.call(
+                node, "[]", scope, (node["argument"], holder), (written, index)
+            )
         if isinstance(holder.type, ArrayType) and isinstance(holder, Place):
             return self._places.element(holder, self._places.scalar(index))
         return self._places.pointee(holder, self._places.scalar(index))
@@ -449,27 +415,6 @@ class Expressions:
         self._constness.noted[node] = Qualities((False,), is_temporary=True)
         return made
 
-    def _lambda(self, node: Node, scope: Scope) -> Value:
-        """What it captures by value is copied now."""
-        captures, listed = Scope(scope), node["captures"].text[1:-1].replace(" ", "").split(",")
-        if any("=" in each[1:] or each == "*this" for each in listed):
-            raise Unsupported(node.position, "this capture is not modelled", "capture a variable")
-        function = Function("lambda", node, node.field("declarator") or node, captures, [])
-        copied: set[str] = set()
-        for name in _identifiers(node["body"]):
-            if (home := scope.local_home(name)) is None:
-                continue
-            # It is entered even by reference, or a later variable of that name could hide it.
-            value, known = home.names[name], home.qualities[name]
-            is_copied = name in listed or ("=" in listed and f"&{name}" not in listed)
-            if is_copied and isinstance(value, Place):
-                copied.add(name)
-                self._t.lifetimes.refuse_destructor(value.type, "a capture", "capture it with &")
-                value = self._t.objects.variable(value.type, [value], (node, name), name)
-                known = known if function.is_mutable else frozen(known, value.type, True)
-            captures.names[name], captures.qualities[name] = value, known
-        return Closure(function, self._t.calls.frame.this, frozenset(copied))
-
 
 def _cannot_fail(op: Operation) -> bool:
     """Whether it is arithmetic that may as well run on the path that does not need it."""
@@ -478,12 +423,6 @@ def _cannot_fail(op: Operation) -> bool:
         value = right.value if isinstance(right, arith.ConstantOp) else None
         return isinstance(value, IntegerAttr) and value.value.data > 0
     return op.name.startswith("arith.") and not op.name.startswith("arith.fpto")
-
-
-def _identifiers(node: Node) -> dict[str, None]:
-    if node.kind == "identifier":
-        return {node.text: None}
-    return {name: None for child in node.children for name in _identifiers(child)}
 
 
 def _common_type(first: CType, second: CType) -> CType | None:

@@ -1,13 +1,14 @@
-"""Makes, copies and destroys objects, and converts values to the types that they are wanted in."""
+"""Makes and copies objects, and converts values to the types that they are wanted in."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import memref
 
+from ascendir.frontend.aggregates import by_member, length_of, take
+from ascendir.frontend.closures import copy_of
 from ascendir.frontend.constness import Qualities, qualities_of
 from ascendir.frontend.ctypes import (
     AUTO,
@@ -23,12 +24,12 @@ from ascendir.frontend.ctypes import (
     ReferenceType,
     ir_type,
     numeric,
-    referent,
 )
 from ascendir.frontend.declarations import CONSTRUCTOR, name_in
 from ascendir.frontend.emitter import TRUE
 from ascendir.frontend.layout import is_union
 from ascendir.frontend.overloads import is_pack
+from ascendir.frontend.own_copies import refuse_copy_constructor
 from ascendir.frontend.scopes import Field, Function, Overloads, Scope
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import (
@@ -48,6 +49,7 @@ from ascendir.frontend.values import (
     Stored,
     Value,
 )
+from ascendir.frontend.words import as_words
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -126,12 +128,7 @@ class Objects:
 
     def _completed(self, kind: CType, value: Value) -> CType:
         if isinstance(kind, ArrayType) and kind.length is None and isinstance(value, InitList):
-            items, length = list(value.items), 0
-            while items:
-                count, length = len(items), length + 1
-                self._next(kind.element, items)
-                del items[: len(items) == count]
-            return ArrayType(kind.element, length)
+            return ArrayType(kind.element, length_of(self._t, kind.element, value))
         if kind in (AUTO, PointerType(AUTO)):
             value = value.items[0] if isinstance(value, InitList) and value.items else value
             return (
@@ -142,7 +139,7 @@ class Objects:
     def bound(self, value: Value, kind: CType, key: Hashable) -> Value:
         """What a reference names: the place itself, or a temporary if it has to be converted."""
         is_braced = isinstance(value, InitList) and len(value.items) == 1
-        source = _sources(value)[0] if isinstance(value, InitList) and is_braced else value
+        source = value.unread[0] if isinstance(value, InitList) and is_braced else value
         if isinstance(source, Place) and (kind == AUTO or self.is_a(source.type, kind)):
             return self._places.viewed_as(source, kind)
         return self.temporary(kind, [value], key)
@@ -203,7 +200,7 @@ class Objects:
             if is_copy and isinstance(given, Place):
                 args = [self._places.element(given, index)]
             else:
-                args = None if given is None else self._next(kind.element, items)
+                args = None if given is None else take(self._t, kind.element, items)
             self.construct(self._places.element(place, index), args, f"{name}{number}")
 
     def _indices(self, kind: ArrayType) -> range:
@@ -217,9 +214,9 @@ class Objects:
         only = args[0] if args and len(args) == 1 else None
         if only is not None and self.is_a(only.type, kind):
             if not (only.type == kind and self._t.lifetimes.claim(only)):
-                self.refuse_copy_constructor(kind)
+                refuse_copy_constructor(self._t, kind)
             return self._copy(record, only, kind, is_new=True)
-        items = _sources(only) if isinstance(only, InitList) else args
+        items = only.unread if isinstance(only, InitList) else args
         if isinstance(only, InitList) and len(only.items) == 1 and not any(only.names):
             if self.is_a(only.items[0].type, kind):
                 return self.construct_as(record, kind, only.items)
@@ -229,78 +226,9 @@ class Objects:
         ):
             self._t.calls.call(constructors, items or (), record)
             return
-        scope = self._t.templates.members(kind)
-        names = list(only.names if isinstance(only, InitList) else ())
-        sources = list(items or ())
-        left = list(only.items if isinstance(only, InitList) else sources)
-        given: dict[str, Callable[[], list[Value] | None]] = {}
-        for part in self._parts(kind):
-            index = len(sources) - len(left)
-            name = names[index] if index < len(names) else None
-            if left and (name in (None, part.name) or is_union(kind)):
-                part = next((each for each in scope.fields if each.name == name), part)
-                wanted = part.type if isinstance(part, Field) else part
-                taken = self._next(wanted, left)
-                is_bound = isinstance(wanted, ReferenceType)
-                given[part.name] = ([sources[index]] if is_bound else taken).copy
-        if left:
-            raise self._emitter.unsupported(
-                f"{kind} has no member for one of these initializers", "list them in their order"
-            )
+        braced = only if isinstance(only, InitList) else InitList(tuple(args or ()), ())
+        given = {name: each.copy for name, each in by_member(self._t, kind, braced).items()}
         self.initialize_members(record, kind, given, zeroes=args is not None)
-
-    def _parts(self, kind: ClassType) -> list[ClassType | Field]:
-        """What an aggregate's initializers are for, in their order."""
-        scope = self._t.templates.members(kind)
-        return [*scope.bases, *scope.fields[: 1 if is_union(kind) else None]]
-
-    def _next(self, kind: CType, items: list[Value]) -> list[Value]:
-        """Takes the initializer of one member off the list. An aggregate may omit its braces."""
-        if not items:
-            return []
-        inner: list[CType] = []
-        if isinstance(kind, ArrayType):
-            inner = [kind.element] * min(kind.length or 0, len(items))
-        elif isinstance(kind, ClassType) and not self._has_constructor(kind):
-            inner = [each.type if isinstance(each, Field) else each for each in self._parts(kind)]
-        if not inner or isinstance(items[0], InitList) or self.is_a(items[0].type, kind):
-            return [items.pop(0)]
-        if any(isinstance(each, ReferenceType) for each in inner):
-            raise self._emitter.unsupported(
-                f"a {kind} holds a reference, and has no braces of its own", "add them"
-            )
-        return [InitList(tuple(item for each in inner for item in self._next(each, items)), ())]
-
-    def _has_constructor(self, kind: ClassType) -> bool:
-        return CONSTRUCTOR in self._t.templates.members(kind).names
-
-    def refuse_copy_constructor(self, kind: CType) -> None:
-        """We copy where C++ may elide the copy, so we cannot tell how often it would run."""
-        if owner := self._with_own(kind, CONSTRUCTOR):
-            raise self._emitter.unsupported(
-                f"the copy constructor of {owner} is not modelled", "pass it by reference"
-            )
-
-    def _with_own(self, kind: CType, name: str) -> ClassType | None:
-        """The class, or a part of it, that has a function of this name to copy or move itself."""
-        if not isinstance(kind, ClassType):
-            return self._with_own(kind.element, name) if isinstance(kind, ArrayType) else None
-        scope = self._t.templates.members(kind)
-        found = scope.names.get(name)
-        for each in found.functions if isinstance(found, Overloads) else ():
-            if each.body and not each.template and len(each.parameters) == 1:
-                taken = self._t.overloading.parameter_type(each.parameters[0], each.scope)
-                if referent(taken) == kind:
-                    return kind
-        parts = (*scope.bases, *(each.type for each in scope.fields))
-        return next(filter(None, (self._with_own(each, name) for each in parts)), None)
-
-    def refuse_inner_assignment(self, kind: CType) -> None:
-        if owner := self._with_own(kind, "operator="):
-            raise self._emitter.unsupported(
-                f"assigning a {kind} calls operator= of {owner}, which is not modelled there",
-                "assign its parts one by one",
-            )
 
     def initialize_members(
         self,
@@ -374,7 +302,7 @@ class Objects:
             return self.converted(value.items[0] if value.items else Scalar(LONG, 0), kind)
         value = self._places.load(value)
         if kind == VOID and isinstance(value, Closure):
-            return self._copy_of(value)
+            return copy_of(self._t, value)
         if (
             kind == VOID
             and isinstance(value, Stored)
@@ -385,7 +313,7 @@ class Objects:
             return NOTHING
         if isinstance(value, Address) and isinstance(kind, PointerType):
             if isinstance(value.target, Record) and numeric(kind.pointee):
-                return Address(kind, self._as_words(value.target, kind.pointee), Scalar(LONG, 0))
+                return Address(kind, as_words(self._t, value.target, kind.pointee), Scalar(LONG, 0))
             return Address(kind, value.target, value.index)
         if isinstance(value, Address) and kind == BOOL:
             return TRUE
@@ -402,53 +330,8 @@ class Objects:
             return value
         raise self._emitter.unsupported(f"a {value.type} cannot be converted to a {kind}")
 
-    def _copy_of(self, closure: Closure) -> Closure:
-        """A mutable lambda's copy has captures of its own. No other can tell the difference."""
-        function, old = closure.function, closure.function.scope
-        if not function.is_mutable:
-            return closure
-        captures = replace(old, names=dict(old.names))
-        for name, value in old.names.items():
-            if isinstance(value, Place) and name in closure.copied:
-                captures.names[name] = self.variable(
-                    value.type, [value], (function.node, name), name
-                )
-        return replace(closure, function=replace(function, scope=captures))
-
-    def _as_words(self, record: Record, word: CType) -> Array:
-        """Kernels copy their tiling through a pointer to its words."""
-        words, size = self._padded(record, word), self._t.layout.size
-        if any(size(each.type) != size(word) for each in words):
-            raise self._emitter.unsupported(
-                f"a {record.type} is read as words of {word}, which not all its fields are",
-                "copy it field by field, or use GET_TILING_DATA",
-            )
-        return Array(ArrayType(word, len(words)), words)
-
-    def _padded(self, place: Place, word: CType) -> list[Place]:
-        """Its scalars, with spare words for the padding."""
-        if isinstance(place, Array):
-            return [each for part in place.elements for each in self._padded(part, word)]
-        if not isinstance(place, Record):
-            return [place]
-        layout, words = self._t.layout, list[Place]()
-
-        def fill(end: int) -> None:
-            spare = range(len(words), end // layout.size(word))
-            words.extend(self._emitter.slot(word, ("padding", each)) for each in spare)
-
-        for member in layout.fields(place.type)[: 1 if is_union(place.type) else None]:
-            fill(layout.offsets(place.type)[member])
-            words += self._padded(place.members[member], word)
-        fill(layout.size(place.type))
-        return words
-
 
 def _needs_no_argument(function: Function) -> bool:
     return (
         not function.parameters or bool(function.default_of(0)) or is_pack(function.parameters[0])
     )
-
-
-def _sources(braced: InitList) -> Sequence[Value]:
-    return braced.sources or braced.items

@@ -25,6 +25,7 @@ from ascendir.frontend.ctypes import (
 from ascendir.frontend.declarations import core_of, name_in
 from ascendir.frontend.emitter import FALSE, TRUE
 from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.own_copies import refuse_copy_constructor
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.values import Closure, InitList, Place, Scalar, Slot, Stored, Value
@@ -318,7 +319,7 @@ class Statements:
             elif value.type != made or not t.lifetimes.claim(value):
                 # A compiler may or may not build a local variable in the result's place.
                 t.lifetimes.refuse_destructor(made, "returning a variable", f"return {made}(...)")
-                t.objects.refuse_copy_constructor(made)
+                refuse_copy_constructor(t, made)
                 value = t.objects.variable(made, [value], node, "") if kind == AUTO else value
         if kind == AUTO and isinstance(result, Slot):
             loaded = t.places.load(value)

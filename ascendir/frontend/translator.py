@@ -19,6 +19,7 @@ from ascendir.frontend.lifetimes import Lifetimes
 from ascendir.frontend.loops import Loops
 from ascendir.frontend.names import Names
 from ascendir.frontend.objects import Objects
+from ascendir.frontend.operators import Operators
 from ascendir.frontend.overloads import Overloading
 from ascendir.frontend.parameters import Parameters
 from ascendir.frontend.places import Places
@@ -51,6 +52,7 @@ class Translator:
         self.names = Names(self)
         self.templates = Templates(self)
         self.declarations = Declarations(self)
+        self.operators = Operators(self)
         self.expressions = Expressions(self)
         self.overloading = Overloading(self)
         self.calls = Calls(self)

@@ -50,8 +50,12 @@ class InitList:
     items: tuple[Value, ...]
     names: tuple[str | None, ...]
     sources: Sequence[Value] = field(default=(), compare=False)
-    """The items before they were read, for references to bind to."""
     type: CType = VOID
+
+    @property
+    def unread(self) -> Sequence[Value]:
+        """The items before they were read, for references to bind to."""
+        return self.sources or self.items
 
 
 @dataclass(frozen=True)
