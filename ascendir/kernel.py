@@ -89,7 +89,8 @@ class Kernel:
         self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
         """The file and its headers as they were read. It is not part of the public interface."""
         self._silences = Silences(self.texts)
-        self._warnings = self._silences.remaining(self._silences.warnings)
+        of_source = self._source.warnings if self._source else []
+        self._warnings = self._silences.remaining([*self._silences.warnings, *of_source])
 
     @property
     def module(self) -> ModuleOp:

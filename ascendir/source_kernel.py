@@ -35,6 +35,10 @@ class SourceKernel:
         """The file and its headers, with the patches so far."""
         return self._loaded.unit.preprocessed.texts
 
+    @property
+    def warnings(self) -> list[Finding]:
+        return self._loaded.warnings
+
     def apply(self, built_in: KernelPass) -> list[Finding] | None:
         """None if the pass works on IR only."""
         if not isinstance(built_in, BuildOptions):

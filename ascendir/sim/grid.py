@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 
+from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
@@ -10,6 +11,7 @@ from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.location import name_of, position_of
 from ascendir.dialects.target import Core as Kind
 from ascendir.dialects.target import Pipe
+from ascendir.frontend.settings import is_source
 from ascendir.passes.lowering import Lowered
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.launch import Program, parameters_of
@@ -42,7 +44,11 @@ class Grid:
         self._slots = 0
 
     def _source_of(self, op: Operation) -> Source:
-        return Source(name_of(self._lowered.origins[op].op), position_of(op))
+        origin, position = self._lowered.origins[op].op, position_of(op)
+        # The author of C++ wrote no `scf.while`.
+        is_loop = isinstance(origin, scf.ForOp | scf.WhileOp)
+        is_cxx = position is not None and is_source(position.file)
+        return Source("this loop" if is_loop and is_cxx else name_of(origin), position)
 
     def _compile(self, kind: Kind) -> Compiled:
         machine, registers = self._machine, RegisterFile()

@@ -1,6 +1,6 @@
 """Reads the kernel that a request is for, from IR or from Ascend C source."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 
@@ -8,7 +8,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
 from ascendir.frontend.settings import is_source
-from ascendir.passes.diagnostics import FindingsError
+from ascendir.passes.diagnostics import Finding, FindingsError
 from ascendir.silencing import Silences
 from ascendir.sim.driver import run_request
 from ascendir.sim.numbers import parse_number
@@ -29,7 +29,7 @@ def run_text(
     options = replace(request.build, target=request.target)
     loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
     silences = Silences(loaded.unit.preprocessed.texts)
-    return _run(loaded.translation.module, replace(request, entry=()), silences)
+    return _run(loaded.translation.module, replace(request, entry=()), silences, loaded.warnings)
 
 
 def run_module(module: ModuleOp, request: Request, silences: Silences) -> Run:
@@ -37,12 +37,14 @@ def run_module(module: ModuleOp, request: Request, silences: Silences) -> Run:
     return _run(_copy(module), request, silences)
 
 
-def _run(module: ModuleOp, request: Request, silences: Silences) -> Run:
+def _run(
+    module: ModuleOp, request: Request, silences: Silences, warnings: Sequence[Finding] = ()
+) -> Run:
     try:
         run = run_request(module, request)
     except FindingsError as error:
         raise silences.refusal(error) from None
-    findings = [*silences.warnings, *run.findings]
+    findings = [*silences.warnings, *warnings, *run.findings]
     return replace(run, findings=silences.remaining(findings, is_finished=run.finished))
 
 

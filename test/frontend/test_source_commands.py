@@ -178,3 +178,13 @@ def test_settings_in_the_launch_file():
     )
     result = CliRunner().invoke(run_main, ["k.cpp", "--launch", "launch/k.toml", "--save", "out"])
     assert result.exit_code == 0 and np.load("out/y.npy")[0] == 21
+
+
+def test_a_run_speaks_of_the_source(tmp_path):
+    path = tmp_path / "k.cpp"
+    path.write_text(
+        '#include "config.h"\n__global__ __aicore__ void k() {\n#if !ENDS\nfor (;;) {}\n#endif\n}\n'
+    )
+    result = CliRunner().invoke(run_main, [str(path), "--max-trips=9"])
+    assert "this loop goes round more than 9 times" in result.stderr
+    assert "[missing-header]" in result.stderr
