@@ -66,6 +66,9 @@ REFUSALS = {
     "of type f80": ir("%d = arith.constant 1.0 : f80"),
     "does not fit 64 bits": ir(f"%q = ascendc.queue : <vecin, {10**30}>"),
     "from 0 to 9": ir('%d = "arith.cmpi"(%n, %n) <{predicate = 10 : i64}> : (index, index) -> i1'),
+    "2^32 elements": ir("", f"!t = !pto.tile_buf<vec, {2**62}x64xf32>"),
+    "directive is incomplete": cpp("", "#if !defined\n#endif"),
+    "this directive is": cpp("", "#define F(a,) a"),
     "1,000,000 ops": calls(40, 2),
     "128 deep": calls(130, 1),
     "each branch must yield": ir("%r = scf.if %b -> index {} else { scf.yield %n : index }"),
@@ -141,6 +144,22 @@ def test_a_buffer_whose_views_have_no_shape_comes_back_flat():
       return
     }"""
     assert ascendir.run(ascendir.load("k.mlir", text=text), {"y": 3}).buffers["y"].tolist() == [3]
+
+
+def test_a_run_names_the_op_whose_numbers_it_cannot_hold(tmp_path):
+    fill = "%wide = arith.constant 1 : i128 aicore.vector V fill ins(%wide) outs(%a)"
+    status, errors = call(run, tmp_path, lowered(fill))
+    assert status == 2 and errors.startswith("FILE:5:") and "i128" in errors
+
+
+@pytest.mark.parametrize("n", [0, 15, 16, 49, 50, 99])
+def test_an_unknown_index_picks_its_own_object_from_a_long_array(n):
+    body = """S list[100] = {}; list[n].a = 7; AscendC::GlobalTensor<int> g;
+    g.SetGlobalBuffer((__gm__ int *)y); for (int i = 0; i < 100; i++) g.SetValue(i, list[i].a);"""
+    kernel = ascendir.load("k.cpp", text=cpp(body, "struct S { int a; };"))
+    kernel.apply("lower-to-aicore")
+    stored = ascendir.run(kernel, {"y": 1, "n": n}, schedule="in-order").buffers["y"]
+    assert stored.tolist() == [7 * (i == n) for i in range(100)]
 
 
 def test_an_empty_view_may_be_of_any_length(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import builtin
@@ -175,6 +176,7 @@ def referent(kind: CType) -> CType:
     return kind.target if isinstance(kind, ReferenceType) else kind
 
 
+@cache
 def ir_type(kind: IntType | FloatType) -> Attribute:
     return builtin.IntegerType(kind.width) if isinstance(kind, IntType) else _IR_FLOATS[kind]
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import arith, memref
@@ -44,6 +44,8 @@ from ascendir.frontend.values import (
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
+
+_LONGEST_CHAIN = 16
 
 
 class Places:
@@ -277,10 +279,18 @@ class Places:
             raise self._emitter.unsupported(
                 f"the index {index.value} is outside a {kind}", "keep within the array"
             )
-        chosen = array.elements[-1]
-        for number, each in reversed(list(enumerate(array.elements[:-1]))):
-            chosen = Choice(arithmetic.binary("==", index, Scalar(LONG, number)), each, chosen)
-        return chosen
+        return self._chosen(array.elements, range(len(array.elements)), index)
+
+    def _chosen(self, elements: Sequence[Place], numbers: range, index: Scalar) -> Place:
+        """Tests for equality tell the checker most. A long chain of them makes stores quadratic."""
+        if len(numbers) == 1:
+            return elements[numbers.start]
+        cut = 1 if len(numbers) <= _LONGEST_CHAIN else len(numbers) // 2
+        first, rest = numbers[:cut], numbers[cut:]
+        second = self._chosen(elements, rest, index)
+        symbol, number = ("==", first.start) if cut == 1 else ("<", rest.start)
+        condition = self._arithmetic.binary(symbol, index, Scalar(LONG, number))
+        return Choice(condition, self._chosen(elements, first, index), second)
 
     def viewed_as(self, place: Place, kind: CType) -> Place:
         """The same object, with names looked up in a base of its class, or in its class again."""

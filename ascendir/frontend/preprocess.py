@@ -122,11 +122,12 @@ class _Reader(_pcpp.Preprocessor):
         self._previous = self._directive
 
     def take(self, path: str, text: str) -> None:
-        self.result.tokens += [
-            Token(piece.value, piece.source, bool(piece.expanded_from))
-            for piece in self._read(path, text)
-            if piece.type != SPACE
-        ]
+        try:
+            taken = [piece for piece in self._read(path, text) if piece.type != SPACE]
+        except IndexError:
+            # pcpp reads past the end of a directive that lacks a part.
+            _refuse("this directive is incomplete", self._directive)
+        self.result.tokens += [Token(p.value, p.source, bool(p.expanded_from)) for p in taken]
 
     def find(self, name: str, folders: Sequence[str]) -> str | None:
         for folder in folders:

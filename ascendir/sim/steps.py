@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target import Core as CoreKind
 from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.sim.core import Core, Registers
-from ascendir.sim.dtypes import dtype_of
+from ascendir.sim.dtypes import DType, dtype_of
 from ascendir.sim.faults import Stop, finding_at
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.machine import BUFFER_BITS, address_of_buffer
@@ -65,7 +65,7 @@ class Steps:
         read = itemgetter(*self._registers.all([address, *(n for part in rest for n in part)]))
         out, view_type = self._registers[op.result], op.result.type
         is_library, is_handover = op.library is not None, op.handover is not None
-        layout = Layout(dtype_of(view_type.element), view_type.box, is_library, is_handover)
+        layout = Layout(_dtype(view_type.element, source), view_type.box, is_library, is_handover)
         place = op.owner.data if op.owner else None, view_type.space
 
         def local(r: Registers) -> None:
@@ -166,7 +166,9 @@ class Steps:
         ins, outs, scratch = map(self._registers.all, (op.ins, op.outs, op.scratch))
         is_view = [isinstance(value.type, aicore.ViewType) for value in op.operands]
         views = [place for place, view in zip(ins + outs + scratch, is_view, strict=True) if view]
-        scalars = [(i, dtype_of(value.type)) for i, value in enumerate(op.ins) if not is_view[i]]
+        scalars = [
+            (i, _dtype(value.type, source)) for i, value in enumerate(op.ins) if not is_view[i]
+        ]
         alignments = {space: memory.alignment for space, memory in self._chip.memories.items()}
         unaligned = self._registers.all(
             [v for v in op.operands if isinstance(v.owner, aicore.ViewOp) and v.owner.unaligned]
@@ -191,7 +193,7 @@ class Steps:
     def _load(self, op: aicore.LoadOp, source: Source) -> Step:
         instruction = Instruction(source, Pipe.S, "load", {}, None)
         view, out = self._registers.all([op.view, op.result])
-        dtype = dtype_of(op.result.type)
+        dtype = _dtype(op.result.type, source)
 
         def step(r: Registers) -> bool:
             def receive(value: bytes) -> None:
@@ -227,7 +229,7 @@ class Steps:
     def _store(self, op: aicore.StoreOp, source: Source) -> Step:
         instruction = Instruction(source, Pipe.S, "store", {}, None)
         view, value = self._registers.all([op.view, op.value])
-        dtype = dtype_of(op.value.type)
+        dtype = _dtype(op.value.type, source)
 
         def step(r: Registers) -> bool:
             region = _element(r[view], dtype, source)
@@ -250,6 +252,14 @@ def _element(region: Region, dtype: np.dtype[Any], source: Source) -> Region:
     if _usable(region, source).size * region.layout.dtype.itemsize != dtype.itemsize:
         raise Stop(Code.BAD_OPERAND, source, f"needs a view of one {dtype} element")
     return region
+
+
+def _dtype(element: Attribute, source: Source) -> DType:
+    try:
+        return dtype_of(element)
+    except ValueError:
+        way_out = "use an integer of 1, 8, 16, 32 or 64 bits, or a float"
+        raise _refusal(source, f"has a number of type {element}", way_out) from None
 
 
 def _refusal(source: Source, problem: str, way_out: str) -> FindingsError:

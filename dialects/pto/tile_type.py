@@ -123,6 +123,8 @@ class TileBufType(Data[Tile], TypeAttribute):
             raise VerifyException(f"a tile lies in a local memory, not in {self.space}")
         if min(self.rows, self.cols) < 1:
             raise VerifyException("a tile's rows and columns must be constant and positive")
+        if self.rows * self.cols > 1 << 32:
+            raise VerifyException("no memory comes near a tile of more than 2^32 elements")
         if self.fractal not in (32, 512, 1024):
             raise VerifyException(f"fractal={self.fractal} must be 32, 512 or 1024")
         for valid, full in zip(self.valid_shape, (self.rows, self.cols), strict=True):
