@@ -25,6 +25,7 @@ from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 from heapq import heappop, heappush
+from math import inf
 from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
@@ -44,6 +45,8 @@ class Action(Enum):
 
 # Looking up a member costs more than the rest of a step of the walk.
 _SET, _WAIT, _BARRIER = Action.SET, Action.WAIT, Action.BARRIER
+_BRIEF_WALK = 100
+"""After this many steps, a brief walk with a sure race keeps within the loops around its site."""
 
 
 @dataclass(eq=False, slots=True)
@@ -97,6 +100,10 @@ class Race(NamedTuple):
     """The outermost loop around the later site in which the two are on different trips."""
     trips: int
 
+    @property
+    def is_sure(self) -> bool:
+        return self.clash.overlap.certainty is Certainty.CERTAIN
+
 
 _Chain = tuple[Hashable, "_Chain | None"]
 """The owners of the sync through which an observer's knowledge arrives, as a linked list."""
@@ -127,8 +134,15 @@ class Prover:
         conflicts: Conflicts,
         planned: Mapping[Gap, Sequence[Sync]],
         only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
+        *,
+        is_brief: bool = False,
     ) -> None:
-        """With `only_direct`, it examines those pairs of pipes alone, and follows no chain."""
+        """With `only_direct`, it examines those pairs of pipes alone, and follows no chain.
+
+        Of many loops that may be skipped, each holds the nearest access on some path, so the races
+        grow with the square of the kernel. `is_brief` leaves out far ones, and changes no verdict.
+        """
+        self._long_walk = _BRIEF_WALK if is_brief else inf
         self._conflicts, self._follows_chains = conflicts, only_direct is None
         examined = dict.fromkeys(Pipe, -1 if only_direct is None else 0)
         for source, destination in only_direct or ():
@@ -170,8 +184,12 @@ class Prover:
         queue = [((0, 0, i), _Walker(*start, own, None, 0, None)) for i, start in enumerate(starts)]
         visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
         loops, serial = site.statement.block.loops, len(starts)
+        top = (loops[0] if loops else site.statement).before.position
         while queue:
             walker = heappop(queue)[1]
+            is_far = serial > self._long_walk and walker.node.position < top
+            if is_far and any(race.is_sure for race in races):
+                continue
             sought, observers = self._cross(walker, site, races, chains)
             while sought and (source := self._only_sources.get(walker.node)):
                 walker.node, walker.step = source, len(self._steps[source].steps)
@@ -222,7 +240,7 @@ class Prover:
                     path = walker.node, walker.trail, walker.carrier, walker.trips
                     races.append(Race(step, site, clash, *path))
                     # A doubtful race must not hide a sure one behind it.
-                    is_sure = clash.overlap.certainty is Certainty.CERTAIN
+                    is_sure = races[-1].is_sure
                     sought &= ~(of_pipe[step.pipe] if is_sure else step.issues & ~site.covers)
                 if step.covers & sought and step.pipe in observers:
                     sought &= ~step.covers

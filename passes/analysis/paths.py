@@ -54,7 +54,7 @@ MAX_STATES = 512
 """How many it may have at all."""
 _STEPS, _STEPS_PER_GAP = 6_000, 20
 """How many values one exploration may work out."""
-_NODES, _NODES_PER_GAP = 4_000, 10
+_NODES, _NODES_PER_GAP = 4_000, 16
 """How large its graph may get. Every later proof walks it, many times over."""
 _ROUGH_STATES, _ROUGH_ALLOWANCE = 2, 4
 """The last attempt drops ranges almost at once, and may have this many times the nodes."""

@@ -1,7 +1,6 @@
 """Says why a planned op is there."""
 
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.overlap import Certainty
 from ascendir.passes.analysis.wording import common_bytes, hazard, line_of, verb
 from ascendir.passes.sync.plan import Channel, Item, Role
 
@@ -14,12 +13,12 @@ _PREFIXES = {Role.PRIME: "primes the flag for: ", Role.DRAIN: "drains the flag f
 def explain(item: Item, role: Role, analysis: Analysis) -> str:
     race = item.reason
     earlier, later = race.earlier.statement, race.later.statement
-    first, second, overlap = race.clash
+    first, second, _ = race.clash
     when = ""
     if race.carrier and race.carrier.encloses(earlier):
         when = " on the next trip" if race.trips == 1 else f" {race.trips} trips later"
     remarks = [hazard(race)]
-    if overlap.certainty is not Certainty.CERTAIN:
+    if not race.is_sure:
         remarks.append("the overlap could not be ruled out")
     if isinstance(item, Channel) and (item.source, item.destination) != (earlier.pipe, later.pipe):
         remarks.append(f"one link of a chain from {earlier.pipe} to {later.pipe}")

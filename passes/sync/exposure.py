@@ -11,7 +11,6 @@ from ascendir.dialects import aicore
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Race
-from ascendir.passes.analysis.overlap import Certainty
 from ascendir.passes.analysis.tree import Access, Gap, Kernel, Loop, Notice, Statement, Touch
 
 _MEETINGS = (
@@ -134,7 +133,7 @@ def behind_races(analysis: Analysis, races: Sequence[Race]) -> Iterator[Exposure
     """
     doubts: defaultdict[Access, int] = defaultdict(int)
     for race in races:
-        if race.clash.overlap.certainty is not Certainty.CERTAIN:
+        if not race.is_sure:
             doubts[race.later.statement] |= race.earlier.issues & race.later.conflicts
     for later, classes in doubts.items():
         rivals: dict[Statement, Pipe] = {

@@ -38,7 +38,8 @@ def _has_access(statement: Statement) -> bool:
 def plan(analysis: Analysis) -> list[Item]:
     """The sync that the kernel lacks, with ids."""
     items: list[Item] = []
-    proof = Proof(analysis, items)
+    # A flag after the latest producer orders the far ones too, or the next round finds them.
+    proof = Proof(analysis, items, is_brief=True)
     if not proof.races:
         return items
     kernel, workload = analysis.kernel, Workload(analysis.kernel)
@@ -49,7 +50,7 @@ def plan(analysis: Analysis) -> list[Item]:
     fitted = 0
     for round_number in range(_MAX_ROUNDS):
         items = [*items, *proposer.propose(proof.races)]
-        proof = Proof(analysis, items, extends=proof)
+        proof = Proof(analysis, items, extends=proof, is_brief=True)
         if proof.races:
             continue
         if round_number < _PRUNED_ROUNDS:
@@ -57,7 +58,7 @@ def plan(analysis: Analysis) -> list[Item]:
         items, changed = assign_ids(items, taken, shortener)
         if changed:
             # A shortened ring keeps its own order, but may lose one that it gave in passing.
-            proof = Proof(analysis, items)
+            proof = Proof(analysis, items, is_brief=True)
             if proof.races:
                 fitted = len(items)
                 continue

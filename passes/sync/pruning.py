@@ -26,6 +26,7 @@ class Proof:
         only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
         *,
         extends: "Proof | None" = None,
+        is_brief: bool = False,
     ) -> None:
         """`extends` had some of these items, and what it proved stays proved."""
         self._places: dict[Sync, tuple[Point, Role]] = {}
@@ -35,7 +36,8 @@ class Proof:
                 for op in _as_sync(item, role, analysis.graph):
                     planned[gap].append(op)
                     self._places[op] = Point(gap, phase), role
-        self._prover = Prover(analysis.graph, analysis.conflicts, planned, only_direct)
+        graph, conflicts = analysis.graph, analysis.conflicts
+        self._prover = Prover(graph, conflicts, planned, only_direct, is_brief=is_brief)
         self._dependants: defaultdict[Hashable, dict[int, None]] = (
             extends._dependants if extends else defaultdict(dict)
         )

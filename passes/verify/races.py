@@ -4,7 +4,6 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.conflicts import is_claim
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Prover, Race
-from ascendir.passes.analysis.overlap import Certainty
 from ascendir.passes.analysis.tree import Access
 from ascendir.passes.analysis.wording import common_bytes, hazard, line_of, path_of_race, verb
 from ascendir.passes.diagnostics import Code, Finding, Note
@@ -12,24 +11,19 @@ from ascendir.passes.verify.reporting import finding_at
 
 
 def race_faults(analysis: Analysis) -> list[Finding]:
-    prover = Prover(analysis.graph, analysis.conflicts, {})
+    prover = Prover(analysis.graph, analysis.conflicts, {}, is_brief=True)
     races: dict[tuple[Access, Access], Race] = {}
     for obligation in prover.obligations:
         for race in prover.races(obligation):
             pair = race.earlier.statement, race.later.statement
-            if pair not in races or _is_sure(race) > _is_sure(races[pair]):
+            if pair not in races or race.is_sure > races[pair].is_sure:
                 races[pair] = race
     # One doubt per access and pipe is enough to act on.
     doubts = {
-        (r.later.statement, r.earlier.pipe): r for r in reversed(races.values()) if not _is_sure(r)
+        (r.later.statement, r.earlier.pipe): r for r in reversed(races.values()) if not r.is_sure
     }
-    return [
-        _finding(race, analysis) for race in (*filter(_is_sure, races.values()), *doubts.values())
-    ]
-
-
-def _is_sure(race: Race) -> bool:
-    return race.clash.overlap.certainty is Certainty.CERTAIN
+    sure = [race for race in races.values() if race.is_sure]
+    return [_finding(race, analysis) for race in (*sure, *doubts.values())]
 
 
 def _finding(race: Race, analysis: Analysis) -> Finding:
@@ -53,10 +47,10 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
         notes.append(Note(f"it happens {path}"))
     if is_claim(race.later):
         notes.append(Note("the queue's credits may order the two, by way of the other core"))
-    elif not _is_sure(race):
+    elif not race.is_sure:
         notes.append(Note("whether the two overlap rests on values known only at run time"))
     notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
-    code = Code.RACE if _is_sure(race) else Code.POSSIBLE_RACE
+    code = Code.RACE if race.is_sure else Code.POSSIBLE_RACE
     return finding_at(analysis, later, code, message, *notes)
 
 
