@@ -19,7 +19,7 @@ _PARTS = ("cycles", "time")
 @click.argument("shared", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.option("--only", type=click.Choice(_PARTS), help="Measure one part.")
 @click.option("--chart", "picture", type=click.Path(path_type=Path), default="build/cycles.svg")
-@click.option("--runs", default=1, help="Time the long commands this often, and take the least.")
+@click.option("--runs", default=1, help="Time the long commands this often, and take the mean.")
 def main(shared: Path, only: str | None, picture: Path, runs: int) -> None:
     """SHARED holds the folders corpus, cases and tools."""
     if only in (None, "cycles"):

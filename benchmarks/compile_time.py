@@ -5,6 +5,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 SHAPES = ("straight", "loops", "nest")
@@ -18,8 +19,12 @@ class Usage(NamedTuple):
     mebibytes: float
 
 
+def _mean(usages: Sequence[Usage]) -> Usage:
+    """Not the least: a short run can fall into a shared host's quiet moment, a long one cannot."""
+    return Usage(fmean(u.seconds for u in usages), fmean(u.mebibytes for u in usages))
+
+
 def _usage(command: Sequence[str | Path], runs: int) -> Usage:
-    """The least of several runs."""
     usages: list[Usage] = []
     for _ in range(runs):
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
@@ -27,7 +32,7 @@ def _usage(command: Sequence[str | Path], runs: int) -> Usage:
         if status:
             raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
         usages.append(Usage(used.ru_utime + used.ru_stime, used.ru_maxrss / 1024))
-    return min(usages)
+    return _mean(usages)
 
 
 class _Timer:
@@ -59,7 +64,9 @@ def report(shared: Path, folder: Path, runs: int) -> Iterator[str]:
         small, large = (_big_kernel(shared, folder, shape, size) for size in SIZES)
         base = plain.net([large], runs).seconds
         for label, timer in ((f"  {shape}", synced), ("    with --auto-buffer", buffered)):
-            few, many = timer.net([small], 3 * runs), timer.net([large], runs)
+            # The small kernel runs on both sides of the large one, as the host's speed drifts.
+            before, many = timer.net([small], 2 * runs), timer.net([large], runs)
+            few = _mean([before, timer.net([small], 2 * runs)])
             yield (
                 f"{label}: {few.seconds:.2f} s for {SIZES[0]} ops and {many.seconds:.1f} s for "
                 f"{SIZES[1]} ({many.seconds / few.seconds:.1f} times); {many.seconds / base:.1f} "
