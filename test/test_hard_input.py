@@ -87,6 +87,10 @@ REFUSALS = {
     "no constructor of": cpp("AscendC::LocalMemAllocator<(AscendC::Hardware)77> a;"),
     "never closed": cpp("/* " * 9),
     "beyond 64 bits": cpp(HUGE_COPY),
+    "does not fit its type, i1": ir(
+        "%p = ascendc.pipe\n%id = ascendc.pipe.alloc_event_id %p, v_s : i1"
+    ),
+    "does not fit UB": ir(f"%g = ascendc.cube_group.empty : !ascendc.cube_group<{2**32}>"),
     "CR alone": cpp("").replace("\n", "\r"),
     "end in CR": ir("// note").replace("\n", "\r"),
 }
@@ -96,6 +100,20 @@ REFUSALS = {
 def test_refused_at_a_position(tmp_path, problem):
     status, errors = call(opt, tmp_path, REFUSALS[problem].encode(), "--auto-sync")
     assert status == 2 and errors.startswith("FILE:") and problem in errors
+
+
+@pytest.mark.parametrize("address", [-(2**42), -(2**40), 2**40, 2**41, 2**62])
+@pytest.mark.parametrize("misplaced", [0, 1])
+def test_buffering_reports_a_tile_far_outside_memory(tmp_path, address, misplaced):
+    addresses = [address if number == misplaced else 0 for number in range(2)]
+    tiles = "\n".join(
+        f"%a{i} = arith.constant {at} : i64\n%t{i} = pto.alloc_tile addr = %a{i} : !t"
+        for i, at in enumerate(addresses)
+    )
+    body = f"{tiles}\npto.texp ins(%t0 : !t) outs(%t1 : !t)"
+    kernel = ir(body, "!t = !pto.tile_buf<vec, 16x64xf32>")
+    status, errors = call(opt, tmp_path, kernel.encode(), "--auto-buffer", "--auto-sync")
+    assert status == 1 and "[out-of-bounds]" in errors
 
 
 def lowered(instruction, shape="2, 8"):

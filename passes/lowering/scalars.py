@@ -61,6 +61,9 @@ class Scalars:
             if not -(1 << 63) <= index < 1 << 64:
                 problem = f"a size or an address here comes to {index}, which is beyond 64 bits"
                 raise builder.unsupported(problem, "check the op's shapes, counts and offsets")
+            if isinstance(as_type, IntegerType) and index not in range(*as_type.value_range()):
+                problem = f"a value here does not fit its type, {as_type}"
+                raise builder.unsupported(problem, "give it a wider type")
             constant = builder.shared(
                 (index, as_type), lambda: arith.ConstantOp(IntegerAttr(index, as_type))
             )

@@ -23,6 +23,7 @@ from ascendir.passes.analysis.overlap import runs_of
 from ascendir.passes.analysis.polynomial import is_non_negative
 from ascendir.passes.analysis.tree import Loop
 from ascendir.passes.lowering import Origin
+from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.lowering.pto.footprints import fills_its_view
 from ascendir.passes.memory.movable import MARK_BITS, Tile
 
@@ -105,6 +106,8 @@ def _pads_l1(touch: Touch) -> bool:
 def _touch(site: Site, use: Use, tiles: Sequence[Tile], op: Operation, capacity: int) -> Touch:
     footprint, instruction = use.footprint, site.statement.op
     number = round(footprint.address.offset / (1 << MARK_BITS))
+    if number not in range(len(tiles) + 1):
+        raise unsupported(op, "this address is far outside local memory", "move the tile")
     tile, mark = tiles[number - 1] if number else None, number << MARK_BITS
     window = use.window._replace(address=use.window.address - mark)
     runs = (

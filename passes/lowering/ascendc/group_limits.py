@@ -59,6 +59,15 @@ def message_bytes(op: ApiOp) -> int:
     return cast(CubeGroupType, op.result.type).message_bytes.data
 
 
+def held_message_bytes(context: Context, op: ApiOp) -> int:
+    """Ends the lowering if no UB could hold a message, as posting one takes an op for each line."""
+    length, room = message_bytes(op), context.chip.memories[Space.UB].size - UB_TAIL
+    if length > room:
+        problem = f"a message of {length} bytes does not fit UB, which has {room} for it"
+        raise context.builder.unsupported(problem, "pass large data through a pointer to GM")
+    return length
+
+
 def _report(context: Context, problem: str, way_out: str, *notes: Note) -> None:
     op, calls = context.builder.origin
     chain = [Note("called from here", position_of(call)) for call in reversed(calls)]

@@ -50,7 +50,7 @@ def _take(context: Context, op: ApiOp, length: Index) -> None:
 
 @RULES.rule("cube_group.empty")
 def lower_empty_handle(context: Context, op: ApiOp) -> None:
-    context.builder.bind(op.result, Group(group_limits.message_bytes(op)).handle)
+    context.builder.bind(op.result, Group(group_limits.held_message_bytes(context, op)).handle)
 
 
 def _make(context: Context, op: ApiOp, area: Index, event: Index) -> Group:
@@ -58,7 +58,7 @@ def _make(context: Context, op: ApiOp, area: Index, event: Index) -> Group:
         context.index(op[name]) for name in ("blockStart", "blockSize", "msgQueueSize")
     )
     group_limits.check_kernel(context, op)
-    length = group_limits.message_bytes(op)
+    length = group_limits.held_message_bytes(context, op)
     if not group_limits.check_arguments(context, start, size, queues):
         return Group(length, area, event=event)
     group = lay_out(context, length, area, start, size, queues)._replace(event=event)
