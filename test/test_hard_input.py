@@ -91,6 +91,7 @@ REFUSALS = {
         "%p = ascendc.pipe\n%id = ascendc.pipe.alloc_event_id %p, v_s : i1"
     ),
     "does not fit UB": ir(f"%g = ascendc.cube_group.empty : !ascendc.cube_group<{2**32}>"),
+    "'~n' cannot be parsed": cpp("").replace("int n", "int ~n"),
     "CR alone": cpp("").replace("\n", "\r"),
     "end in CR": ir("// note").replace("\n", "\r"),
 }
@@ -114,6 +115,15 @@ def test_buffering_reports_a_tile_far_outside_memory(tmp_path, address, misplace
     kernel = ir(body, "!t = !pto.tile_buf<vec, 16x64xf32>")
     status, errors = call(opt, tmp_path, kernel.encode(), "--auto-buffer", "--auto-sync")
     assert status == 1 and "[out-of-bounds]" in errors
+
+
+def test_a_parameter_may_have_a_chinese_name(tmp_path):
+    body = """AscendC::GlobalTensor<int> g; g.SetGlobalBuffer((__gm__ int *)y);
+    g.SetValue(0, 长度 + 1);"""
+    source = cpp(body).replace("int n", "int 长度").encode()
+    assert call(opt, tmp_path, source, "--verify-sync") == (0, "")
+    assert "--arg '长度=VALUE'" in call(run, tmp_path, source)[1]
+    assert call(run, tmp_path, source, "--arg=长度=4")[0] == 0
 
 
 def lowered(instruction, shape="2, 8"):

@@ -13,7 +13,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascendir.dialects import ascendc
 from ascendir.dialects.location import Position, record_position
 from ascendir.frontend.ctypes import VOID
-from ascendir.frontend.declarations import name_in
+from ascendir.frontend.declarations import core_of
 from ascendir.frontend.errors import Unsupported, syntax_error
 from ascendir.frontend.overloads import Match
 from ascendir.frontend.scopes import Function, Scope
@@ -133,8 +133,15 @@ def _match(translator: Translator, variant: Variant) -> Match:
     return Match(0, function, Scope(scope), kinds, VOID)
 
 
+def _parameter_name(parameter: Node) -> str:
+    core = core_of(parameter.field("declarator"))
+    if core and not core.text.replace("$", "_").isidentifier():
+        raise syntax_error(core)
+    return core.text if core else ""
+
+
 def _run(translator: Translator, entry: Match) -> None:
-    names = (name_in(each.field("declarator")) for each in entry.function.parameters)
+    names = map(_parameter_name, entry.function.parameters)
     args = [
         translator.parameters.make(kind, name)
         for kind, name in zip(entry.parameters, names, strict=True)

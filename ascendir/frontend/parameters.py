@@ -49,7 +49,9 @@ class Parameters:
         argument = block.insert_arg(kind, len(block.args))
         while name in self._names.values():
             name = f"tiling.{name}"
-        argument.name_hint, self._names[argument] = name or None, name or f"arg{argument.index}"
+        # C++ allows names that IR does not, such as Chinese ones. The attribute keeps those.
+        argument.name_hint = name if argument.is_valid_name(name) else None
+        self._names[argument] = name or f"arg{argument.index}"
         self._optional += [argument] if is_optional and name not in self._given else []
         return argument
 
