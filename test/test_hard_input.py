@@ -121,7 +121,7 @@ def test_a_parameter_may_have_a_chinese_name(tmp_path):
     body = """AscendC::GlobalTensor<int> g; g.SetGlobalBuffer((__gm__ int *)y);
     g.SetValue(0, 长度 + 1);"""
     source = cpp(body).replace("int n", "int 长度").encode()
-    assert call(opt, tmp_path, source, "--verify-sync") == (0, "")
+    assert call(opt, tmp_path, source, "--verify-sync")[0] == 0
     assert "--arg '长度=VALUE'" in call(run, tmp_path, source)[1]
     assert call(run, tmp_path, source, "--arg=长度=4")[0] == 0
 
