@@ -92,6 +92,7 @@ REFUSALS = {
     ),
     "does not fit UB": ir(f"%g = ascendc.cube_group.empty : !ascendc.cube_group<{2**32}>"),
     "'~n' cannot be parsed": cpp("").replace("int n", "int ~n"),
+    "'n' is no parameter pack": cpp("n = sizeof...(n);"),
     "CR alone": cpp("").replace("\n", "\r"),
     "end in CR": ir("// note").replace("\n", "\r"),
 }
@@ -115,6 +116,12 @@ def test_buffering_reports_a_tile_far_outside_memory(tmp_path, address, misplace
     kernel = ir(body, "!t = !pto.tile_buf<vec, 16x64xf32>")
     status, errors = call(opt, tmp_path, kernel.encode(), "--auto-buffer", "--auto-sync")
     assert status == 1 and "[out-of-bounds]" in errors
+
+
+def test_a_buffer_needs_a_wide_address(tmp_path):
+    kernel = lowered("").replace(b"@k()", b"@k(%p: i32 {aicore.buffer = f32})")
+    status, errors = call(run, tmp_path, kernel)
+    assert status == 2 and errors.startswith("FILE:1:") and "does not fit i32" in errors
 
 
 def test_a_parameter_may_have_a_chinese_name(tmp_path):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -386,7 +386,11 @@ class Expressions:
             operand = operand.children[0]
         if "..." in node.words:
             pack = self._t.names.resolve(operand, scope)
-            return Scalar(ULONG, len(pack.items if isinstance(pack, InitList) else pack))  # pyright: ignore[reportArgumentType]
+            items = pack.items if isinstance(pack, InitList) else pack
+            if not isinstance(items, Sized):
+                problem = f"'{operand.text}' is no parameter pack"
+                raise Unsupported(operand.position, problem, "use sizeof without the dots")
+            return Scalar(ULONG, len(items))
         if (operand.kind in NAMES or operand.kind == "type_descriptor") and self._t.names.is_type(
             operand, scope
         ):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ModuleOp, StringAttr
+from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
 
@@ -68,6 +68,9 @@ def parameters_of(function: FuncOp) -> list[Parameter]:
     for arg in function.args:
         attributes = aicore.attributes_of_argument(function, arg.index)
         name, launch = attributes.get(aicore.ARG_NAME), attributes.get(aicore.ARG_LAUNCH)
+        if aicore.ARG_BUFFER in attributes and arg.type not in (i64, IndexType()):
+            problem = f"argument {arg.index} is a buffer's address, which does not fit {arg.type}"
+            raise invalid_input(problem, position_of(function), "give it the type i64")
         parameters.append(
             Parameter(
                 name.data if isinstance(name, StringAttr) else f"arg{arg.index}",
