@@ -18,6 +18,12 @@ class Memory:
     core: Core
     size: int
     alignment: int
+    reserved: int = 0
+    """The bytes at its end that Ascend C does not let a kernel's buffers have."""
+
+    @property
+    def usable(self) -> int:
+        return self.size - self.reserved
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +103,7 @@ A5 = Chip(
     name="a5",
     memories={
         **A2.memories,
-        Space.UB: Memory(Core.VECTOR, 256 * KB, 32),
+        Space.UB: Memory(Core.VECTOR, 256 * KB, 32, reserved=8 * KB),
         Space.L0C: Memory(Core.CUBE, 256 * KB, 64),
         Space.BIAS: Memory(Core.CUBE, 4 * KB, 64),
         Space.FIXPIPE: Memory(Core.CUBE, 4 * KB, 128),

@@ -3,6 +3,7 @@
 from typing import cast
 
 from xdsl.dialects.builtin import i64
+from xdsl.ir import Attribute
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueAction, QueueState
@@ -27,12 +28,32 @@ from ascendir.passes.lowering.builder import Cell, Handle
 RULES = RuleTable()
 
 _SPACES = (Space.UB, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BIAS, Space.FIXPIPE)
+_MESSAGE_BYTES = 128
+"""Before a5, a message to the cube core is built in the last bytes of UB."""
 _OPEN, _DESTROYED = Handle("pipe", (1,)), Handle("pipe", (0,))
 
 
 def used_bytes(context: Context, space: Space) -> Cell:
     """How much of a memory the pipe has handed out."""
     return context.state(("used", space), 0)
+
+
+def free_ub(context: Context, element: Attribute) -> Tensor:
+    """What `PopStackBuffer` gives: the UB above the pipe's buffers. Its room may be 0 or less."""
+    (used,) = used_bytes(context, Space.UB).handle.parts
+    end = context.chip.memories[Space.UB].usable - _MESSAGE_BYTES * (not context.chip.is_like_a5)
+    room = context.scalars.sub(end, used)
+    return Tensor(Space.UB, element, _apart(context, used), room, room)
+
+
+def _apart(context: Context, address: Index) -> Index:
+    if isinstance(address, int):
+        return address
+    operand = context.scalars.value(address, i64)
+    return context.builder.shared(
+        ("free", operand, context.generation),
+        lambda: aicore.AllocateOp.of(operand, context.generation),
+    )
 
 
 def _take(context: Context, space: Space, length: Index) -> Index:
@@ -49,7 +70,7 @@ def _take(context: Context, space: Space, length: Index) -> Index:
 def _require_fit(context: Context, space: Space, used: Index) -> None:
     if context.reaches(space):
         problem = f"brings the buffers in {space.upper()} to {{value}} bytes, of {{limit}}"
-        size = context.chip.memories[space].size
+        size = context.chip.memories[space].usable
         context.require(used, size, Code.MEMORY_OVERFLOW, problem, "use fewer or shorter buffers")
         check_buffer(context, space, used)
 

@@ -29,7 +29,7 @@ _ROUTES: dict[TPosition, tuple[TPosition, TPosition]] = {
         p: (TPosition.A1, p)
         for p in (TPosition.A2, TPosition.B2, TPosition.C2, TPosition.C2PIPE2GM)
     },
-    TPosition.VECCALC: (TPosition.GM, TPosition.VECCALC),
+    TPosition.VECCALC: (TPosition.VECCALC, TPosition.VECCALC),
     TPosition.VECOUT: (TPosition.VECOUT, TPosition.GM),
     TPosition.CO1: (TPosition.CO1, TPosition.GM),
 }
