@@ -2,28 +2,32 @@
 
 from xdsl.ir import Dialect
 
-from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, types, vector
+from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, sync, types, vector
 from ascendir.dialects.ascendc.api_op import ApiOp, Row, define
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
+from ascendir.dialects.ascendc.kernel_types import KernelType
 from ascendir.dialects.ascendc.structs import ConstructOp, StructType
 
 ENTRY = "ascendc.global"
 """On a function: it is a kernel."""
 KERNEL_TYPE = "ascendc.kernel_type"
-"""On a kernel: `"vector"`, `"cube"` or `"mix"`. Without it, its ops decide."""
+"""On a kernel: a `KernelType`. Without it, its ops decide."""
+CUBE_ONLY_MATMUL = "ascendc.cube_only_matmul"
+"""On a kernel: `ASCENDC_CUBE_ONLY` is defined, so the cube core runs `Matmul` objects itself."""
 NO_INLINE = "no_inline"
 """On a function: it lacks the keyword `inline`."""
 
 _FAMILIES = (copies, vector, cube, matmul, groups)
 
 OPS: dict[str, type[ApiOp]] = {
-    row.mnemonic: define(row) for family in (framework, *_FAMILIES) for row in family.ROWS
+    row.mnemonic: define(row) for family in (framework, sync, *_FAMILIES) for row in family.ROWS
 }
 TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
 
 AscendC = Dialect("ascendc", [*OPS.values(), ConstructOp], list(TYPES))
 
 __all__ = [
+    "CUBE_ONLY_MATMUL",
     "ENTRY",
     "KERNEL_TYPE",
     "NO_INLINE",
@@ -35,6 +39,7 @@ __all__ = [
     "ConstructOp",
     "HardEvent",
     "Hardware",
+    "KernelType",
     "PipeName",
     "Row",
     "StructType",

@@ -4,6 +4,7 @@ from ascendir.dialects.aicore import Index, LaunchValue, LaunchValueOp
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Core
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.lowering.ascendc.kernel_types import kernel_type
 from ascendir.passes.lowering.builder import INDEX
 
 RULES = RuleTable()
@@ -12,23 +13,23 @@ SYSTEM_WORKSPACE = 16 << 20
 """The bytes at the start of a workspace that the framework keeps."""
 
 
-def _launch_value(context: Context, which: LaunchValue) -> Index:
+def launch_value(context: Context, which: LaunchValue) -> Index:
     return context.builder.shared(which, lambda: LaunchValueOp.of(which, INDEX))
 
 
-def _cores_per_block(context: Context) -> int:
+def cores_per_block(context: Context) -> int:
     """Of this core's kind."""
-    return 2 if context.is_mixed and context.core is Core.VECTOR else 1
+    return max(1, kernel_type(context).vector_cores) if context.core is Core.VECTOR else 1
 
 
 def _sub_block(context: Context) -> Index:
-    return _launch_value(context, LaunchValue.SUBBLOCK_IDX) if _cores_per_block(context) > 1 else 0
+    return launch_value(context, LaunchValue.SUBBLOCK_IDX) if cores_per_block(context) > 1 else 0
 
 
 def core_index(context: Context) -> Index:
     """`GetBlockIdx`, which counts the cores of one kind."""
     first = context.scalars.mul(
-        _launch_value(context, LaunchValue.BLOCK_IDX), _cores_per_block(context)
+        launch_value(context, LaunchValue.BLOCK_IDX), cores_per_block(context)
     )
     return context.scalars.add(first, _sub_block(context))
 
@@ -40,7 +41,7 @@ def lower_block_idx(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("get_block_num")
 def lower_block_num(context: Context, op: ApiOp) -> None:
-    context.give(op, _launch_value(context, LaunchValue.BLOCK_NUM))
+    context.give(op, launch_value(context, LaunchValue.BLOCK_NUM))
 
 
 @RULES.rule("get_sub_block_idx")
@@ -50,7 +51,7 @@ def lower_sub_block_idx(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("get_sub_block_num", "get_task_ratio")
 def lower_sub_block_num(context: Context, op: ApiOp) -> None:
-    context.give(op, _cores_per_block(context))
+    context.give(op, cores_per_block(context))
 
 
 @RULES.rule("ascend_is_aic", "ascend_is_aiv")

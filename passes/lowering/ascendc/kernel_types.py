@@ -1,0 +1,51 @@
+"""A kernel's type: the one that it declares, or else the one that its calls show."""
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.func import FuncOp
+
+from ascendir.dialects import ascendc
+from ascendir.dialects.ascendc import ApiOp, KernelType, cube
+from ascendir.dialects.target import Core
+from ascendir.passes.lowering.ascendc.context import Context
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.errors import unsupported
+
+_OF_MIXED_KERNELS = ("regist_matmul_obj", "cube_group", "create_cube_res_group")
+_TESTS_OF_CORE = frozenset({"ascend_is_aic", "ascend_is_aiv"})
+_OF_CUBE_CORES = frozenset(row.mnemonic for row in cube.ROWS)
+
+
+def declared_type(kernel: FuncOp) -> KernelType | None:
+    declared = kernel.attributes.get(ascendc.KERNEL_TYPE)
+    if declared is None:
+        return None
+    if not isinstance(declared, StringAttr) or declared.data not in list(KernelType):
+        names = ", ".join(f'"{each}"' for each in KernelType)
+        raise unsupported(kernel, f"{declared} is no kernel type", f"write one of {names}")
+    return KernelType(declared.data)
+
+
+def cores_of(kernel: FuncOp, graph: CallGraph) -> list[Core]:
+    """Empty if it runs on one kind of core, and its instructions have to tell which."""
+    if declared := declared_type(kernel):
+        return declared.cores
+    calls = [op for op in graph.reachable_ops(kernel) if isinstance(op, ApiOp)]
+    mnemonics = {op.ROW.mnemonic for op in calls}
+    modes = {op.number("modeId") for op in calls if op.ROW.mnemonic.startswith("cross_core_")}
+    # Mode 0 joins cores of one kind, so by itself it shows no second kind.
+    is_mixed = (
+        mnemonics >= _TESTS_OF_CORE
+        or any(each.startswith(_OF_MIXED_KERNELS) for each in mnemonics)
+        or any(modes)
+        or bool(modes and mnemonics & (_TESTS_OF_CORE | _OF_CUBE_CORES))
+    )
+    return KernelType.MIX.cores if is_mixed else []
+
+
+def kernel_type(context: Context) -> KernelType:
+    """Where none is declared, the vendor's build starts the scheduler if the code needs it."""
+    if declared := declared_type(context.program.kernel):
+        return declared
+    if context.is_mixed:
+        return KernelType.MIX
+    return KernelType.MIX_1_0 if context.core is Core.CUBE else KernelType.MIX_0_1
