@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ascendir.dialects.aicore.overlap import OVERLAP, Extent, parse_rules, violation
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Log, Stop
@@ -97,7 +98,29 @@ def _broadcasts(shape: Sequence[int], target: Sequence[int]) -> bool:
     return all(length in (1, wanted) for length, wanted in pairs)
 
 
+def check_overlap(instruction: Instruction, operands: Operands, log: Log) -> None:
+    regions = [*operands.ins, *operands.outs, *operands.scratch]
+    for rule in parse_rules(str(instruction.options[OVERLAP])):
+        written, other = regions[rule.written], regions[rule.other]
+        assert isinstance(written, Region) and isinstance(other, Region)
+        if written.memory is not other.memory or not (
+            written.low < other.high and other.low < written.high
+        ):
+            continue
+        if fault := violation(rule, _extent(written), _extent(other)):
+            report = Code.BAD_OPERAND, instruction.source, fault.problem, Note(fault.hint)
+            if not fault.warns:
+                raise Stop(*report)
+            log.warn(*report)
+
+
+def _extent(region: Region) -> Extent:
+    return Extent(region.origin, region.element_bytes, region.array.shape, region.array.strides)
+
+
 def commit(instruction: Instruction, operands: Operands, results: Results | None, log: Log) -> None:
+    if OVERLAP in instruction.options:
+        check_overlap(instruction, operands, log)
     if results is None:
         return
     for region in operands.scratch:

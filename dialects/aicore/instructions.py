@@ -24,6 +24,7 @@ from xdsl.traits import NoTerminator
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
+from ascendir.dialects.aicore.overlap import OVERLAP, OverlapRule, Sharing, parse_rules, spell_rules
 from ascendir.dialects.aicore.syntax import parse_defined_value, parse_pipe
 from ascendir.dialects.target import Pipe
 
@@ -75,9 +76,32 @@ class Instruction(IRDLOperation):
             attributes=attributes or {},
         )
 
+    @property
+    def overlap_rules(self) -> tuple[OverlapRule, ...]:
+        text = self.attributes.get(OVERLAP)
+        return parse_rules(text.data) if isinstance(text, StringAttr) else ()
+
+    def limit_overlap(
+        self, sharing: Sharing, written: tuple[str, SSAValue], other: tuple[str, SSAValue]
+    ) -> None:
+        """Each is one of its views, with the name that findings give it."""
+        places = list(self.operands)
+        rule = OverlapRule(
+            sharing, places.index(written[1]), written[0], places.index(other[1]), other[0]
+        )
+        if rule not in self.overlap_rules:
+            self.attributes[OVERLAP] = StringAttr(spell_rules([*self.overlap_rules, rule]))
+
     def verify_(self) -> None:
         if self.pipe.data not in self.PIPES:
             raise VerifyException(f"it runs on {' or '.join(self.PIPES)}, not on {self.pipe.data}")
+        try:
+            places = [place for rule in self.overlap_rules for place in (rule.written, rule.other)]
+        except ValueError as error:
+            raise VerifyException(f"in its {OVERLAP}, {error}") from None
+        for place in places:
+            if place >= len(self.operands) or not isinstance(self.operands[place].type, ViewType):
+                raise VerifyException(f"its {OVERLAP} names operand {place}, which is no view")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

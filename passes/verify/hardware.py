@@ -10,6 +10,7 @@ from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.polynomial import ONE, ZERO
 from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.passes.verify.operand_overlap import overlap_faults
 from ascendir.passes.verify.reporting import Fault, finding_at
 
 
@@ -45,7 +46,7 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
             analysis, statement, code, f"{analysis.name_of(statement)} {cause}", Note(way_out)
         )
         for statement, (code, cause, way_out) in faults
-    ]
+    ] + overlap_faults(analysis)
 
 
 def _exists(step: FlagStep, kernel: Kernel) -> bool:

@@ -55,6 +55,11 @@ def restore_mask(context: Context) -> None:
     _change(context, _mask(context), _ALL_LANES)
 
 
+def initialize_mask(context: Context) -> None:
+    """What `InitSocState` does, and so a new or reset `TPipe`."""
+    restore_mask(context)
+
+
 def counts_elements(context: Context) -> Index:
     """1 after `SetMaskCount`, and 0 after `SetMaskNorm`."""
     return _mode(context).handle.parts[0]

@@ -1,0 +1,129 @@
+"""Operands of one instruction that overlap in a way that it does not allow."""
+
+from dataclasses import replace
+from math import inf
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore.overlap import Extent, OverlapRule, Violation, violation
+from ascendir.dialects.target.costs import REPEAT_BYTES
+from ascendir.passes.analysis.algebra import Algebra
+from ascendir.passes.analysis.footprint import Window, footprint_of
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.polynomial import ONE, ZERO, Kind, Poly
+from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.verify.reporting import finding_at
+
+_LONG = 4 * REPEAT_BYTES
+"""Stands for a length without a bound."""
+_SAMPLES = (8, 1024)
+
+
+def overlap_faults(analysis: Analysis) -> list[Finding]:
+    found: dict[Statement, Violation] = {}
+    for site in analysis.graph.sites:
+        statement, op = site.statement, site.statement.op
+        if not isinstance(op, aicore.Instruction) or not (rules := op.overlap_rules):
+            continue
+        # Where paths were merged, a site may pair buffers that no real path does.
+        uses = statement.touches if analysis.graph.blurred_at else site.uses
+        windows = {use.view: use.window for use in uses}
+        for rule in rules:
+            written, other = (op.operands[place].owner for place in (rule.written, rule.other))
+            if written in windows and other in windows:
+                fault = _judge(rule, windows[written], windows[other], analysis.kernel.algebra)
+                if fault and (statement not in found or found[statement].warns > fault.warns):
+                    found[statement] = fault
+    findings: list[Finding] = []
+    for statement, (problem, hint, warns) in found.items():
+        message = f"{analysis.name_of(statement)} {problem}"
+        finding = finding_at(analysis, statement, Code.BAD_OPERAND, message, Note(hint))
+        findings.append(replace(finding, severity=Severity.WARNING) if warns else finding)
+    return findings
+
+
+def _judge(rule: OverlapRule, written: Window, other: Window, algebra: Algebra) -> Violation | None:
+    """An error must hold for the least sizes that the kernel allows."""
+    if written.type.space is not other.type.space:
+        return None
+    distance = _start(written) - _start(other)
+    if distance.terms:
+        return _judge_in_proportion(rule, written, other, distance, algebra)
+
+    def at_sizes(end: int) -> Violation | None:
+        # What starts at one byte overlaps unless it is empty, and an empty call harms nothing.
+        least = int(distance == ZERO)
+        first, second = (
+            _extent(each, start, [_bound(size, end, least) for size in each.sizes], algebra)
+            for each, start in ((written, distance.offset), (other, 0))
+        )
+        return first and second and violation(rule, first, second)
+
+    if fault := at_sizes(0):
+        return fault
+    # Further apart, they are taken for two parts of one buffer, which the count fits.
+    is_unknown = any(size.terms for size in (*written.sizes, *other.sizes))
+    if is_unknown and abs(distance.offset) < REPEAT_BYTES and (fault := at_sizes(1)):
+        return Violation(f"{fault.problem}, unless its count is small", fault.hint, warns=True)
+    return None
+
+
+def _judge_in_proportion(
+    rule: OverlapRule, written: Window, other: Window, distance: Poly, algebra: Algebra
+) -> Violation | None:
+    """As in `Add(x[n], x, y, 2 * n)`: a distance and sizes that grow with one argument."""
+    atoms = {atom for poly in (distance, *written.sizes, *other.sizes) for atom in poly.atoms}
+    if len(atoms) != 1 or (atom := atoms.pop()).kind is not Kind.UNKNOWN or atom.interval[1] < inf:
+        return None
+    fault = None
+    for sample in map(Poly.of, _SAMPLES):
+        values = {atom: sample}
+        first, second = (
+            _extent(
+                each,
+                algebra.replace(start, values).offset,
+                [algebra.replace(size, values).offset for size in each.sizes],
+                algebra,
+            )
+            for each, start in ((written, distance), (other, ZERO))
+        )
+        if not (fault := first and second and violation(rule, first, second)):
+            return None
+    return fault and fault._replace(problem=fault.problem.partition(", within")[0])
+
+
+def _start(window: Window) -> Poly:
+    element = aicore.element_bytes(window.type.element)
+    pairs = zip(window.offsets, window.strides, strict=True)
+    inside = () if window.type.box else (offset * stride * element for offset, stride in pairs)
+    return sum(inside, window.address)
+
+
+def _bound(size: Poly, end: int, least: int) -> int:
+    if size.constant is not None:
+        return size.constant
+    low, high = size.interval()
+    return int(min(high, max(low, _LONG)) if end else min(high, max(low, least)))
+
+
+def _extent(window: Window, start: int, sizes: list[int], algebra: Algebra) -> Extent | None:
+    """None if it is empty, or if its layout is not known."""
+    fixed = window._replace(
+        address=Poly.of(start),
+        sizes=tuple(map(Poly.of, sizes)),
+        strides=tuple(
+            ONE if size == 1 and stride.terms else stride
+            for size, stride in zip(sizes, window.strides, strict=True)
+        ),
+        offsets=window.offsets if window.type.box else tuple(ZERO for _ in sizes),
+    )
+    if any(poly.terms for poly in (*fixed.strides, *fixed.offsets)):
+        return None
+    if (footprint := footprint_of(fixed, algebra)) is None:
+        return None
+    return Extent(
+        footprint.start.offset,
+        footprint.element,
+        tuple(each.size.offset for each in footprint.dimensions),
+        tuple(each.stride.offset for each in footprint.dimensions),
+    )
