@@ -11,6 +11,7 @@ from xdsl.passes import ModulePass
 
 from ascendir.dialects.location import Position
 from ascendir.failures import blaming, only_findings
+from ascendir.frontend.build_files import naming_the_build, with_build_setting
 from ascendir.frontend.settings import SourceSettings, is_source
 from ascendir.keywords import Defines, Path, build_options, checking_types, source_settings
 from ascendir.passes.base import KernelPass, changes_ir
@@ -43,7 +44,7 @@ def load(
     text: str | None = None,
     target: str | None = None,
     may_alias: Sequence[Sequence[str]] = (),
-    cce_auto_sync: bool = True,
+    cce_auto_sync: bool | None = None,
     aiv_count: int = DEFAULTS.aiv_count,
     allow_last_aic: bool = False,
     defines: Defines = (),
@@ -83,7 +84,7 @@ class Kernel:
             from ascendir import source_kernel
             from ascendir.frontend.loading import SourceFile
 
-            file = SourceFile(name, text, settings, options)
+            file = SourceFile(name, text, settings, with_build_setting(options, name))
             self._source = source_kernel.SourceKernel(file, mark)
         self._module = self._source.module if self._source else parse_module(text, name)
         self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
@@ -130,7 +131,7 @@ class Kernel:
         for step in pipeline:
             try:
                 with only_findings(self._name):
-                    findings += self._step(step)
+                    findings += self._step_as_built(step)
             except FindingsError as error:
                 refusal = self._silences.refusal(error)
                 raise FindingsError(*findings, *refusal.findings) from error.__cause__
@@ -166,6 +167,15 @@ class Kernel:
             and getattr(given, name) == default
         }
         return [replace(given, **inherited) if inherited else given]
+
+    def _step_as_built(self, step: ModulePass) -> list[Finding]:
+        if not isinstance(step, BuildOptions):
+            return self._step(step)
+        step = with_build_setting(step, self._name)
+        try:
+            return naming_the_build(self._step(step), step)
+        except FindingsError as error:
+            raise FindingsError(*naming_the_build(error.findings, step)) from error.__cause__
 
     def _step(self, step: ModulePass) -> list[Finding]:
         if not isinstance(step, KernelPass) or not is_built_in(step):
@@ -211,12 +221,15 @@ class Kernel:
         from ascendir.sim.loading import run_module, run_text
 
         own, given = self._settings, request.source
-        cce_auto_sync = self._options.cce_auto_sync and request.build.cce_auto_sync
+        asked, target = request.build.cce_auto_sync, request.target or self._options.target
+        # A run cannot turn on what `load` turned off.
+        asked = None if asked and self._options.cce_auto_sync is False else asked
+        build = self._options if asked is None else replace(self._options, cce_auto_sync=asked)
         request = replace(
             request,
             args={**{k: v for k, v in own.args.items() if k not in request.args}, **request.args},
-            target=request.target or self._options.target,
-            build=replace(self._options, cce_auto_sync=cce_auto_sync),
+            target=target,
+            build=with_build_setting(replace(build, target=target), self._name),
             source=SourceSettings(
                 (*own.defines, *given.defines),
                 (*given.include_dirs, *own.include_dirs),

@@ -25,7 +25,7 @@ def checking_types() -> Generator[None, None, None]:
 def build_options(
     target: str | None,
     may_alias: Sequence[Sequence[str]],
-    cce_auto_sync: bool,
+    cce_auto_sync: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
 ) -> BuildOptions:
@@ -36,7 +36,8 @@ def build_options(
         raise invalid_input(message, None)
     groups = tuple(":".join(name.removeprefix("%") for name in group) for group in may_alias)
     count = whole_number("aiv_count", aiv_count, 2)
-    return BuildOptions(target, groups, cce_auto_sync, count, allow_last_aic)
+    is_on = None if cce_auto_sync is None else bool(cce_auto_sync)
+    return BuildOptions(target, groups, is_on, count, allow_last_aic)
 
 
 def source_settings(

@@ -36,12 +36,12 @@ class Build:
 
 
 def build(module: ModuleOp, options: BuildOptions) -> Build:
-    findings = non_inline_functions(module) if options.cce_auto_sync and is_ascendc(module) else []
+    findings = non_inline_functions(module) if options.has_auto_sync and is_ascendc(module) else []
     try:
         lowered = lower(module, chip_of(module, options.target), options)
         result = Build(lowered, options, [*findings, *lowered.findings])
         pending = [op for op in lowered.module.ops if op.attributes.pop(aicore.COMPILER_SYNC, None)]
-        if pending and options.cce_auto_sync:
+        if pending and options.has_auto_sync:
             findings = result.findings
             _add_share(result, pending)
     except FindingsError as error:

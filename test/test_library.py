@@ -75,7 +75,7 @@ def test_the_released_names_stay():
     [
         (
             ascendir.load,
-            "(path, *, text=None, target=None, may_alias=(), cce_auto_sync=True, aiv_count=48, "
+            "(path, *, text=None, target=None, may_alias=(), cce_auto_sync=None, aiv_count=48, "
             "allow_last_aic=False, defines=(), include_dirs=(), includes=(), entry=(), "
             "tiling_key=None, args=None)",
         ),

@@ -25,10 +25,11 @@ target_option = click.option(
 _BUILD_OPTIONS = (
     target_option,
     click.option(
-        "--no-cce-auto-sync",
+        "--no-cce-auto-sync/--with-cce-auto-sync",
         "is_share_off",
-        is_flag=True,
-        help="Take BiSheng's share of the sync as absent. Also spelt --cce-auto-sync=off.",
+        default=None,
+        help="Take BiSheng's auto-sync as off, or on. Also spelt --cce-auto-sync=off and =on. "
+        "By default the build files above the source decide, or else it is on.",
     ),
     click.option(
         "--aiv-count",
@@ -64,7 +65,10 @@ _SOURCE_OPTIONS = (
         help="The key for which TILING_KEY_IS holds.",
     ),
 )
-_SPELLINGS = {"--cce-auto-sync=on": "--cce-auto-sync", "--cce-auto-sync=off": "--no-cce-auto-sync"}
+_SPELLINGS = {
+    "--cce-auto-sync=on": "--with-cce-auto-sync",
+    "--cce-auto-sync=off": "--no-cce-auto-sync",
+}
 
 _Command = TypeVar("_Command", bound=Callable[..., None])
 
@@ -73,6 +77,10 @@ def build_options(command: _Command) -> _Command:
     for option in reversed((*_BUILD_OPTIONS, *_SOURCE_OPTIONS)):
         command = option(command)
     return command
+
+
+def given_auto_sync(is_share_off: bool | None) -> bool | None:
+    return None if is_share_off is None else not is_share_off
 
 
 def named_values(

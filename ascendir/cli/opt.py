@@ -15,6 +15,7 @@ from ascendir.cli.command import (
     alias_groups,
     build_options,
     exit_with_status_of,
+    given_auto_sync,
     named_values,
 )
 from ascendir.cli.jobs import SEPARATOR, Job, Outcome, Source
@@ -177,7 +178,7 @@ def main(
     ctx: click.Context,
     files: tuple[str, ...],
     target: str | None,
-    is_share_off: bool,
+    is_share_off: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
     defines: tuple[str, ...],
@@ -214,7 +215,8 @@ def main(
     """
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
-    options = BuildOptions(target, may_alias, not is_share_off, aiv_count, allow_last_aic, explain)
+    has_share = given_auto_sync(is_share_off)
+    options = BuildOptions(target, may_alias, has_share, aiv_count, allow_last_aic, explain)
     options = replace(options, warn_redundant=warn_redundant, memory_limit=memory_limit)
     if is_share_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
