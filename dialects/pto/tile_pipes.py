@@ -20,22 +20,30 @@ MOVES: Routes = {
     (Space.L0C, Space.L1): Pipe.FIX,
     (Space.L0C, Space.UB): Pipe.FIX,
 }
-EXTRACTS: Routes = {**MOVES, (Space.UB, Space.L1): Pipe.FIX}
 # PTOAS puts the fill of L1 on MTE1, but the library and Ascend C run it on MTE2.
 FILLS: Routes = {(Space.UB, Space.UB): Pipe.V, (Space.L1, Space.L1): Pipe.MTE2}
+
+
+def _into_l1(chip: Chip) -> Routes:
+    """Only A5's vector cores reach L1. PTOAS puts an extract on FIX, but the library uses MTE3."""
+    return {(Space.UB, Space.L1): Pipe.MTE3} if chip.is_like_a5 else {}
+
+
+def of_extract(op: TileOp, chip: Chip) -> Routes:
+    return {**MOVES, **_into_l1(chip)}
 
 
 def of_move(op: TileOp, chip: Chip) -> Routes:
     """Exponent scales go to the matrix unit with its operands; other scales go to FIX."""
     if isinstance(op.tile_in(*DESTS).element_type, F8E8M0Type):
-        return MOVES
-    return {**MOVES, (Space.L1, Space.FIXPIPE): Pipe.FIX}
+        return of_extract(op, chip)
+    return {**of_extract(op, chip), (Space.L1, Space.FIXPIPE): Pipe.FIX}
 
 
 def of_insert(op: TileOp, chip: Chip) -> Routes:
     return {
         (Space.UB, Space.UB): Pipe.V,
-        (Space.UB, Space.L1): Pipe.MTE3 if chip.is_like_a5 else Pipe.FIX,
+        **_into_l1(chip),
         (Space.L0C, Space.L1): Pipe.FIX,
         (Space.L0C, Space.UB): Pipe.FIX,
     }

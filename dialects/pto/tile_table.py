@@ -27,12 +27,11 @@ def _narrows_without_saturating(op: TileOp) -> bool:
     return (source, dest.bitwidth) in ((f32, 16), (f16, 16), (f16, 8))
 
 
-def _transposes_by_blocks(op: TileOp) -> bool:
+def transposes_by_blocks(op: TileOp) -> bool:
     """Where the strides do not allow that, the library moves single elements."""
     source = op.tile_in(SRC)
     size = element_bytes(source.element_type)
-    blocks, rest = divmod(source.cols * size, 32)
-    return rest == 0 and blocks <= 255 and op.tile_in(DST).cols % (32 if size == 1 else 16) == 0
+    return source.cols * size % 32 == 0 and op.tile_in(DST).cols % (32 if size == 1 else 16) == 0
 
 
 def _may_sort_a_partial_block(op: TileOp) -> bool:
@@ -131,7 +130,7 @@ ROWS: tuple[Row, ...] = (
     Row(
         "textract",
         "extract",
-        pipes.EXTRACTS,
+        pipes.of_extract,
         [Form(_WINDOW), Form((*_WINDOW, SCALES), clauses=(" fp ",)), Form((*_WINDOW, PRE_QUANT))],
         order=(*_WINDOW, DST, SCALES, PRE_QUANT),
         segmented=True,
@@ -157,7 +156,7 @@ ROWS: tuple[Row, ...] = (
     _vector("tconcat", "concat", SRC, SRC),
     _vector("tconcatidx", "concat_counted", SRC, SRC, INDICES, INDICES, dest=PART),
     _vector(
-        "ttrans", "transpose", SRC, scratch=Scratch(ALL_CHIPS, BEFORE_A5, _transposes_by_blocks)
+        "ttrans", "transpose", SRC, scratch=Scratch(BEFORE_A5, BEFORE_A5, transposes_by_blocks)
     ),
     Row(
         "tgather",
@@ -210,7 +209,7 @@ ROWS: tuple[Row, ...] = (
     _elementwise("trecip", "recip", SRC),
     _elementwise("trelu", "relu", SRC),
     _elementwise("tsqrt", "sqrt", SRC),
-    _elementwise("trsqrt", "rsqrt", SRC, scratch=Scratch(ALL_CHIPS), order=(SRC, DST, TMP)),
+    _elementwise("trsqrt", "rsqrt", SRC, scratch=_OPTIONAL, order=(SRC, DST, TMP)),
     _elementwise("tadd", "add", SRC, SRC),
     _elementwise("tsub", "sub", SRC, SRC),
     _elementwise("tmul", "mul", SRC, SRC),

@@ -17,6 +17,7 @@ from ascendir.passes.lowering.pto.footprints import broadcast_position, footprin
 from ascendir.passes.lowering.pto.handles import element_view, store
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE, flat
 from ascendir.passes.lowering.pto.options import attributes_of
+from ascendir.passes.lowering.pto.work import Work
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable(exponents.RULES, routines.RULES)
@@ -43,7 +44,7 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             "no pipe moves data from {} to {} with this op".format(*op.route),
             "move it through a memory that both can reach",
         )
-    attributes = attributes_of(op, pipe, context.chip)
+    attributes = attributes_of(op)
     if pipe is Pipe.M:
         operands.sort(key=lambda operand: _PRODUCT_ORDER.index(operand[0]))
 
@@ -102,7 +103,7 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
         if pad and (tail := _block_tail(context, written)) is not None:
             attributes["pad"] = _pad_name(pad)
             outs.append(context.view(tail, dest_value))
-    work = routines.Work(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
+    work = Work(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
     builder.issue(*routines.steps_of(context, op, work))
 
 

@@ -290,6 +290,8 @@ _BY_OPTIONS: dict[str, Callable[[TileOp], Footprint]] = {
 
 def footprint_of(op: TileOp, operation: str) -> Footprint:
     """An operation without a rule of its own may touch all of its tiles."""
+    if operation == "fill" and op.route[1] is Space.L1:
+        return _whole
     if op.ROW.is_elementwise:
         return _elementwise
     if operation.startswith("row_expand_"):

@@ -13,6 +13,7 @@ from ascendir.passes.lowering.scalars import Scalars
 from ascendir.passes.lowering.windows import Indices, Window
 
 BLOCK_BYTES = 32
+REPEAT_BYTES = 256
 BYTE = IntegerType(8, Signedness.UNSIGNED)
 
 _BOX_LINES = 16

@@ -5,16 +5,8 @@ from xdsl.ir import Attribute
 
 from ascendir.dialects import pto
 from ascendir.dialects.pto import Role
-from ascendir.dialects.target import Chip, Pipe
 from ascendir.passes.lowering.pto.context import UNIT
 
-_SCALAR_FLAG_USERS_A5 = frozenset(
-    "div_scalar scalar_div extract insert merge_sort merge_lists".split()
-)
-_SCALAR_FLAG_USERS = _SCALAR_FLAG_USERS_A5 - {"insert"} | frozenset(
-    "concat concat_counted dequantize_rows fill_pad power row_argmax row_argmin row_expand row_max "
-    "row_min row_prod row_sum shift_left shift_right transpose".split()
-)
 _TABLE_ACCESSES = ("gather_table", "scatter_table")
 
 _KEYWORD_OPTIONS = {
@@ -57,13 +49,13 @@ def variant(name: str, keyword: str) -> dict[str, Attribute]:
     return {} if word is None else {name: StringAttr(word)}
 
 
-def attributes_of(op: pto.TileOp, pipe: Pipe, chip: Chip) -> dict[str, Attribute]:
+def attributes_of(op: pto.TileOp) -> dict[str, Attribute]:
     operation = op.operation
     attributes: dict[str, Attribute] = {}
     if operation == "convert":
         attributes = {"round": StringAttr("rint"), "saturate": StringAttr("off")}
     elif operation in _TABLE_ACCESSES:
-        attributes = _table_attributes(op, chip)
+        attributes = _table_attributes(op)
     elif operation == "gather_compare":
         attributes = {"pitch": IntegerAttr(op.tile_in(Role.SOURCE).cols, i64)}
     for key in op.attributes:
@@ -78,20 +70,14 @@ def attributes_of(op: pto.TileOp, pipe: Pipe, chip: Chip) -> dict[str, Attribute
         if isinstance(tile, pto.TileBufType) and isinstance(tile.element_type, pto.ByteFloatType):
             if operand not in op.operands_in(Role.EXPONENTS):
                 attributes["encoding"] = StringAttr(tile.element_type.name.removeprefix("pto."))
-    users = _SCALAR_FLAG_USERS_A5 if chip.is_like_a5 else _SCALAR_FLAG_USERS
-    if pipe is Pipe.V and operation in users:
-        attributes["may_use_scalar_flags"] = UNIT
     return attributes
 
 
-def _table_attributes(op: pto.TileOp, chip: Chip) -> dict[str, Attribute]:
+def _table_attributes(op: pto.TileOp) -> dict[str, Attribute]:
     attributes: dict[str, Attribute] = {"sparse": UNIT, "unit": StringAttr("row")}
     combination = op.option("scatterAtomicOp")
     if combination == "add":
         attributes["atomic"] = StringAttr("add")
     elif combination in ("max", "min"):
         attributes["combine"] = StringAttr(str(combination))
-    is_single = op.tile_in(Role.SOURCE, Role.DEST).valid_shape == (1, 1)
-    if chip.is_like_a5 and is_single and Role.INDICES in op.roles:
-        attributes["may_use_scalar_flags"] = UNIT
     return attributes

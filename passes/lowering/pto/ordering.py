@@ -1,6 +1,5 @@
-"""Rules for flags, barriers and fences, and for signals to other cores and devices."""
+"""Rules for flags, barriers and fences, and for signals to other cores."""
 
-from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore, pto
@@ -8,8 +7,6 @@ from ascendir.dialects.aicore import BarrierOp, Index, ScalarOp, SetFlagOp, Wait
 from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.handles import pointee
-from ascendir.passes.lowering.pto.options import variant
-from ascendir.passes.lowering.pto.stack import receive_answer
 
 RULES = RuleTable()
 
@@ -152,37 +149,3 @@ def lower_fence(context: Context, op: pto.FenceOp) -> None:
         pipes = context.chip.pipes[core]
         drained = [pipe for pipe in (Pipe.MTE2, Pipe.MTE3, Pipe.FIX) if pipe in pipes]
     context.builder.issue(*map(BarrierOp.of, drained), aicore.FenceOp.create())
-
-
-def _signal_word(context: Context, op: pto.SignalOp) -> SSAValue:
-    window = context.window(op.signal)
-    return context.view(window.sized(*(1 for _ in window.sizes)), op.signal)
-
-
-@RULES.rule(pto.CommNotifyOp)
-def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
-    """The barrier follows the store, so the signal does not wait for earlier transfers."""
-    word = _signal_word(context, op)
-    attributes = REMOTE | ({} if op.notify_op.data == "set" else variant("atomic", "add"))
-    value = context.builder.scalar(op.value)
-    context.builder.issue(
-        ScalarOp.of(Pipe.S, "notify", [value], [word], attributes=attributes),
-        aicore.FlushCacheOp.of(word),
-        aicore.FenceOp.create(),
-        BarrierOp.of(Pipe.ALL),
-    )
-
-
-@RULES.rule(pto.CommWaitOp)
-def lower_wait(context: Context, op: pto.CommWaitOp) -> None:
-    """The library's barrier comes only after many failed polls, so it cannot be relied on."""
-    ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
-    attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
-    context.builder.issue(ScalarOp.of(Pipe.S, "wait_until", ins, [], attributes=attributes))
-
-
-@RULES.rule(pto.CommTestOp)
-def lower_test(context: Context, op: pto.CommTestOp) -> None:
-    ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
-    attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
-    receive_answer(context, op.result, "test_signal", ins, attributes)

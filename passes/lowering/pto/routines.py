@@ -1,18 +1,18 @@
 """Tile ops whose library routine uses several pipes, and flags of its own, all with id 0."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
-
+from xdsl.dialects import scf
 from xdsl.dialects.builtin import IntegerType, i32
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import BarrierOp
+from ascendir.dialects.aicore import BarrierOp, LoadOp
 from ascendir.dialects.pto import Role
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.lowering.pto.comm import handshakes
-from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable, instruction_on
+from ascendir.passes.lowering.builder import INDEX
+from ascendir.passes.lowering.pto import scalar_paths
+from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES
+from ascendir.passes.lowering.pto.work import Routine, Work, hand_over, inspection
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable()
@@ -20,48 +20,25 @@ RULES = RuleTable()
 S, V, MTE2, MTE3 = Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3
 
 
-class Work(NamedTuple):
-    """The instruction that gives an op its result."""
-
-    pipe: Pipe
-    operation: str
-    ins: Sequence[SSAValue]
-    outs: Sequence[SSAValue] = ()
-    scratch: Sequence[SSAValue] = ()
-    attributes: Mapping[str, Attribute] | None = None
-
-    def build(self) -> Operation:
-        return instruction_on(self.pipe).of(*self)
-
-
-def _handshakes(*pairs: tuple[Pipe, Pipe]) -> list[Operation]:
-    return [op for pair in pairs for op in handshakes(*pair)]
-
-
-def _inspection(read: Sequence[SSAValue], written: Sequence[SSAValue] = ()) -> Operation:
-    """What the scalar unit touches on the side, with no bearing on the result."""
-    return Work(S, "inspect", read, scratch=written).build()
-
-
 def _scatter(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if op.option("maskPattern") == "P1111":
         return [work.build()]
     zero = context.scalars.value(0, i32)
-    cleared = [Work(V, "fill", [zero], work.outs).build(), *_handshakes((V, S))]
-    return [*cleared, work.build(), *_handshakes((S, V))]
+    cleared = [Work(V, "fill", [zero], work.outs).build(), *hand_over((V, S))]
+    return [*cleared, work.build(), *hand_over((S, V))]
 
 
 def _select_scalar(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     """The scalar reaches the vector unit through the tmp."""
-    return [_inspection([], work.scratch), *_handshakes((S, V)), work.build()]
+    return [inspection([], work.scratch), *hand_over((S, V)), work.build()]
 
 
 def _gather_matches(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     """The scalar unit first numbers the elements in the tmp, and last stores the counts."""
     matches, counts = work.outs
     return [
-        _inspection([], work.scratch),
-        *_handshakes((S, V), (V, S)),
+        inspection([], work.scratch),
+        *hand_over((S, V), (V, S)),
         work._replace(outs=[matches]).build(),
         Work(S, "count_matches", work.ins, [counts], attributes=work.attributes).build(),
     ]
@@ -76,12 +53,29 @@ def _concat(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if is_within is False:
         return [work.build()]
     part = context.view(whole.part(scalars, (0, start), (whole.sizes[0], right.sizes[1])), dest)
-    steps = [*_handshakes((V, S), (MTE2, S)), Work(S, "copy", work.ins[1:], [part]).build()]
+    steps = [*hand_over((V, S), (MTE2, S)), Work(S, "copy", work.ins[1:], [part]).build()]
     return [work.build(), *context.builder.only_if(is_within, *steps)]
 
 
 def _concat_counted(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
-    return [*_handshakes((MTE2, S)), _inspection(work.ins[2:]), work.build()]
+    """Row by row S reads the counts. It copies a right part that begins within a block itself."""
+    builder, scalars = context.builder, context.scalars
+    dest, source = context.window(op.operands_in(Role.PARTIAL_DEST)[0]), op.operands[2]
+    counts, count_type = context.window(source), op.tile_in(Role.INDICES).element_type
+    assert isinstance(count_type, IntegerType)
+    bounds = [scalars.value(bound, INDEX) for bound in (0, dest.sizes[0], 1)]
+    body = Block(arg_types=[INDEX])
+    with builder.inside(body):
+        view = context.view(counts.part(scalars, (body.args[0], 0), (1, 1)), source)
+        for step in (*hand_over((MTE2, S)), inspection(work.ins[2:])):
+            builder.emit(step)
+        count = builder.emit(LoadOp.of(view, IntegerType(count_type.bitwidth))).result
+        start = scalars.div(scalars.value(count, INDEX), counts.element_bytes)
+        start = scalars.min(start, dest.sizes[1])
+        is_within = scalars.at_least(scalars.rem(start, BLOCK_BYTES // dest.element_bytes), 1)
+        for step in (*builder.only_if(is_within, *hand_over((S, MTE3))), scf.YieldOp()):
+            builder.emit(step)
+    return [scf.ForOp(bounds[0], bounds[1], bounds[2], [], body), work.with_scalar_flags().build()]
 
 
 def _remainder(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
@@ -97,7 +91,7 @@ def _remainder(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
 def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if work.pipe is S:
         before, after = ((V, S), (MTE3, S), (MTE2, S)), ((S, V), (S, MTE2), (S, MTE3))
-        return [*_handshakes(*before), work.build(), *_handshakes(*after)]
+        return [*hand_over(*before), work.build(), *hand_over(*after)]
     zeroed: list[SSAValue] = []
     if op.option("gatherOob") == "zero":
         # The scalar unit zeroes the rows that the DMA skips, so the two need no order. That also
@@ -108,24 +102,24 @@ def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
         zeroed = [context.builder.view(window.type, window.geometry, dest.name_hint, shared)]
         work = work._replace(outs=zeroed)
     return [
-        *_handshakes((V, S), (MTE3, S)),
-        _inspection([work.ins[1]], zeroed),
+        *hand_over((V, S), (MTE3, S)),
+        inspection([work.ins[1]], zeroed),
         work.build(),
-        *_handshakes((S, MTE2), (MTE2, V), (MTE2, MTE3), (S, V), (S, MTE3)),
+        *hand_over((S, MTE2), (MTE2, V), (MTE2, MTE3), (S, V), (S, MTE3)),
     ]
 
 
 def _gather_to_l1(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     staging = op.operand_in(Role.GLOBAL_TMP)
     if staging is None:
-        return [_inspection(work.ins[1:]), work.build(), *_handshakes((S, MTE2))]
+        return [inspection(work.ins[1:]), work.build(), *hand_over((S, MTE2))]
     tensor, tile = context.window(staging), op.tile_in(Role.DEST)
     shape = tile.rows, tile.cols
     dense = Window.whole(tensor.type, tensor.start(context.scalars), shape, (tile.cols, 1))
     staged, dest = context.view(dense, staging), op.operands_in(Role.DEST)[0]
     return [
         work._replace(pipe=S, outs=[staged]).build(),
-        *_handshakes((S, MTE2)),
+        *hand_over((S, MTE2)),
         Work(MTE2, "copy", [staged], [context.view(context.window(dest).full(), dest)]).build(),
     ]
 
@@ -133,16 +127,17 @@ def _gather_to_l1(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
 def _scatter_table(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if work.pipe is S:
         before, after = ((V, S), (MTE2, S), (MTE3, S)), ((S, V), (S, MTE2), (S, MTE3))
-        return [*_handshakes(*before), work.build(), *_handshakes(*after)]
+        return [*hand_over(*before), work.build(), *hand_over(*after)]
     return [
-        *_handshakes((V, S), (MTE2, S), (S, MTE3)),
-        _inspection([work.ins[1]]),
+        *hand_over((V, S), (MTE2, S), (S, MTE3)),
+        inspection([work.ins[1]]),
         work.build(),
-        *_handshakes((MTE3, S), (S, V), (S, MTE2), (MTE3, V), (MTE3, MTE2)),
+        *hand_over((MTE3, S), (S, V), (S, MTE2), (MTE3, V), (MTE3, MTE2)),
     ]
 
 
-_BEFORE_A5: dict[str, Callable[[Context, pto.TileOp, Work], list[Operation]]] = {
+_BEFORE_A5: dict[str, Routine] = {
+    **scalar_paths.BEFORE_A5,
     "scatter": _scatter,
     "scatter_mask": _scatter,
     "select_rows_scalar": _select_scalar,
@@ -159,7 +154,7 @@ def steps_of(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     operation = op.operation
     if operation == "gather_table" and op.route[1] is Space.L1:
         return _gather_to_l1(context, op, work)
-    routine = None if context.chip.is_like_a5 else _BEFORE_A5.get(operation)
+    routine = (scalar_paths.A5 if context.chip.is_like_a5 else _BEFORE_A5).get(operation)
     return routine(context, op, work) if routine else [work.build()]
 
 
@@ -177,7 +172,7 @@ def lower_print(context: Context, op: pto.TileOp) -> None:
         pipe = MTE3 if window.type.space is Space.L1 else Pipe.FIX
         steps += [Work(pipe, "copy", [printed], [staged]).build(), BarrierOp.of(Pipe.ALL)]
         printed = staged
-    steps.append(_inspection([printed]))
+    steps.append(inspection([printed]))
     if staging is not None:
         steps.append(BarrierOp.of(Pipe.ALL))
     context.builder.issue(*steps)

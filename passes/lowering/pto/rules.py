@@ -2,9 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from xdsl.dialects.builtin import StringAttr, i64
+from xdsl.dialects.builtin import MemRefType, StringAttr, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation
+from xdsl.utils.hints import isa
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import LaunchValue
@@ -21,6 +22,7 @@ from ascendir.passes.lowering.pto import (
     queue_setup,
     queues,
     sessions,
+    signals,
     stack,
 )
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
@@ -38,6 +40,7 @@ RULES = RuleTable(
     queue_setup.RULES,
     queues.RULES,
     sessions.RULES,
+    signals.RULES,
     stack.RULES,
 )
 
@@ -102,7 +105,9 @@ class PTORules:
         builder, source_type = self._context.builder, argument.type
         name = argument.name_hint or ""
         which = name.removeprefix(_LAUNCH_PREFIX)
-        if isinstance(source_type, pto.PtrType) and source_type.space is Space.GM:
+        is_global = isinstance(source_type, pto.PtrType) and source_type.space is Space.GM
+        # pto-dsl passes the address for `set_ffts` as a memref.
+        if isa(source_type, MemRefType) or (isinstance(source_type, pto.PtrType) and is_global):
             builder.bind(argument, self._add_argument(argument, i64))
             return {aicore.ARG_BUFFER: view_type(Space.GM, source_type.element_type).element}
         if isinstance(source_type, pto.TensorViewType | pto.PartitionViewType):
