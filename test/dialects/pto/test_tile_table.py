@@ -49,7 +49,7 @@ def test_iota_moves_to_the_vector_pipe_where_it_uses_a_tmp() -> None:
 def test_whether_a_tmp_is_written_depends_on_the_chip() -> None:
     row_sum, rsqrt = (tile_op(name, ["vec", "vec"], "vec") for name in ("trowsum", "trsqrt"))
     assert (row_sum.writes_tmp(A3), row_sum.writes_tmp(A5)) == (True, False)
-    assert rsqrt.writes_tmp(A5)
+    assert (rsqrt.writes_tmp(A3), rsqrt.writes_tmp(A5)) == (True, False)
 
 
 @pytest.mark.parametrize(
