@@ -40,6 +40,11 @@ _WORDINGS = {
         "finds {queue} empty: a device would hand out a stale buffer",
         "call EnQue on that path too, or skip this DeQue there",
     ),
+    QueueFault.NOT_QUEUED: _Wording(
+        Code.DEADLOCK,
+        "waits for a tensor that is not in {queue}",
+        "call EnQue on that tensor first, on every path",
+    ),
     QueueFault.FOREIGN: _Wording(
         Code.QUEUE,
         "is given a tensor that does not come from {queue}",

@@ -16,6 +16,9 @@ class QueueAction(StrEnum):
     PEEK_LOWEST = "peek_lowest"
     PUT = "put"
     GET = "get"
+    GET_GIVEN = "get_given"
+    """Take one buffer out of the queue, wherever it stands."""
+    FORGET_QUEUED = "forget_queued"
     FREE = "free"
     USE = "use"
     """The buffer must still be held, unless it is another queue's."""
@@ -33,6 +36,7 @@ class QueueFault(StrEnum):
     EXHAUSTED = "exhausted"
     FULL = "full"
     EMPTY = "empty"
+    NOT_QUEUED = "not-queued"
     FOREIGN = "foreign"
     NOT_HELD = "not-held"
     ALREADY_QUEUED = "already-queued"
@@ -77,7 +81,7 @@ class QueueOutcome(NamedTuple):
 
 @cache
 def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> QueueOutcome:
-    """A negative slot stands for a buffer of another queue."""
+    """A negative slot stands for a buffer of another queue, and depth 0 for no limit."""
     state = QueueState.decode(number)
 
     def fail(fault: QueueFault) -> QueueOutcome:
@@ -99,6 +103,8 @@ def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> Queue
             return QueueOutcome(0, 0, 0, QueueFault.STILL_HELD if held else None)
         case QueueAction.COUNT:
             return succeed(state, len(queued), free is not None)
+        case QueueAction.FORGET_QUEUED:
+            return succeed(state._replace(queued=()), 0)
         case QueueAction.RESET:
             return succeed(QueueState(buffers), 0)
         case QueueAction.USE if slot < 0:
@@ -122,6 +128,10 @@ def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> Queue
             return succeed(state._replace(queued=queued[1:]), queued[0])
         case _ if not bit:
             return fail(QueueFault.FOREIGN)
+        case QueueAction.GET_GIVEN:
+            if slot not in queued:
+                return fail(QueueFault.NOT_QUEUED)
+            return succeed(state._replace(queued=tuple(n for n in queued if n != slot)), slot)
         case QueueAction.PUT if not held & bit:
             return fail(QueueFault.FREED_THEN_PUT)
         case _ if not held & bit:
@@ -130,7 +140,7 @@ def step_queue(action: QueueAction, number: int, slot: int, depth: int) -> Queue
             return succeed(state, slot)
         case _ if slot in queued:
             return fail(QueueFault.ALREADY_QUEUED)
-        case QueueAction.PUT if len(queued) >= depth:
+        case QueueAction.PUT if 0 < depth <= len(queued):
             return fail(QueueFault.FULL)
         case QueueAction.PUT:
             return succeed(state._replace(queued=(*queued, slot)), slot)

@@ -17,8 +17,8 @@ TYPES: tuple[type[Attribute], ...] = (
     struct(
         "data_copy_ext_params",
         "DataCopyExtParams",
-        "uint16_t blockCount = 1, uint32_t blockLen, uint32_t srcStride, uint32_t dstStride, "
-        "uint32_t rsv",
+        "uint16_t blockCount = 1, uint32_t blockLen, uint32_t|int64_t srcStride, "
+        "uint32_t|int64_t dstStride, uint32_t rsv",
     ),
     struct(
         "data_copy_pad_params",
@@ -33,9 +33,9 @@ TYPES: tuple[type[Attribute], ...] = (
     struct(
         "nd2nz_params",
         "Nd2NzParams",
-        "uint16_t ndNum, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride, "
-        "uint16_t srcDValue, uint16_t dstNzC0Stride, uint16_t dstNzNStride, "
-        "uint16_t dstNzMatrixStride",
+        "uint16_t ndNum, uint16_t nValue, uint16_t|uint32_t dValue, "
+        "uint16_t|uint64_t srcNdMatrixStride, uint16_t|uint64_t srcDValue, "
+        "uint16_t dstNzC0Stride, uint16_t dstNzNStride, uint16_t|uint32_t dstNzMatrixStride",
     ),
 )
 

@@ -23,6 +23,10 @@ class Field(NamedTuple):
     type: str
     """As C++ spells it. `T` is the struct's element type."""
     default: int = 0
+    type_on_a5: str = ""
+
+    def type_on(self, is_like_a5: bool) -> str:
+        return self.type_on_a5 if is_like_a5 and self.type_on_a5 else self.type
 
 
 class StructType(ParametrizedAttribute, TypeAttribute):
@@ -54,9 +58,15 @@ class StructType(ParametrizedAttribute, TypeAttribute):
 
 
 def struct(mnemonic: str, cxx_name: str, fields: str) -> type[StructType]:
-    """`fields` reads like `uint16_t blockCount = 1, uint16_t blockLen`."""
+    """`fields` reads like `uint16_t blockCount = 1, uint16_t|uint32_t blockLen`.
+
+    A second type is that of a5.
+    """
     declarations = (field.replace("=", " ").split() for field in fields.split(","))
-    table = {name: Field(kind, *map(int, rest)) for kind, name, *rest in declarations}
+    table: dict[str, Field] = {}
+    for kinds, name, *default in declarations:
+        kind, _, on_a5 = kinds.partition("|")
+        table[name] = Field(kind, int(default[0]) if default else 0, on_a5)
     defined = irdl_attr_definition(type(cxx_name, (StructType,), {"name": f"ascendc.{mnemonic}"}))
     defined.CXX_NAME, defined.FIELDS = cxx_name, table
     return defined

@@ -1,16 +1,13 @@
-"""Rules that hand local memory out: `TPipe`, `TBuf` and `LocalMemAllocator`."""
+"""Rules that hand local memory out: `InitBuffer`, `TBuf` and `LocalMemAllocator`."""
 
 from typing import cast
 
-from xdsl.dialects.builtin import i64
-from xdsl.ir import Attribute
-
-from ascendir.dialects import aicore
-from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueAction, QueueState
-from ascendir.dialects.ascendc import ApiOp, HardEvent, Hardware
+from ascendir.dialects.aicore import MAX_BUFFERS, Index
+from ascendir.dialects.ascendc import ApiOp, Hardware
 from ascendir.dialects.ascendc.types import AllocatorType, TBufType
-from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target import Space
 from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc import mutexes, pipes
 from ascendir.passes.lowering.ascendc.context import (
     BLOCK_BYTES,
     NO_STORAGE,
@@ -19,106 +16,18 @@ from ascendir.passes.lowering.ascendc.context import (
     RuleTable,
     Tensor,
 )
-from ascendir.passes.lowering.ascendc.group_limits import check_buffer
-from ascendir.passes.lowering.ascendc.ordering import event_ids
-from ascendir.passes.lowering.ascendc.queues import close_queue
+from ascendir.passes.lowering.ascendc.local_memory import SPACES, require_fit, take
+from ascendir.passes.lowering.ascendc.queues import open_queue
 from ascendir.passes.lowering.ascendc.tensors import element_of, static_tensor
-from ascendir.passes.lowering.builder import Cell, Handle
+from ascendir.passes.lowering.builder import Handle
 
-RULES = RuleTable()
-
-_SPACES = (Space.UB, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BIAS, Space.FIXPIPE)
-_MESSAGE_BYTES = 128
-"""Before a5, a message to the cube core is built in the last bytes of UB."""
-_OPEN, _DESTROYED = Handle("pipe", (1,)), Handle("pipe", (0,))
-
-
-def used_bytes(context: Context, space: Space) -> Cell:
-    """How much of a memory the pipe has handed out."""
-    return context.state(("used", space), 0)
-
-
-def free_ub(context: Context, element: Attribute) -> Tensor:
-    """What `PopStackBuffer` gives: the UB above the pipe's buffers. Its room may be 0 or less."""
-    (used,) = used_bytes(context, Space.UB).handle.parts
-    end = context.chip.memories[Space.UB].usable - _MESSAGE_BYTES * (not context.chip.is_like_a5)
-    room = context.scalars.sub(end, used)
-    return Tensor(Space.UB, element, _apart(context, used), room, room)
-
-
-def _apart(context: Context, address: Index) -> Index:
-    if isinstance(address, int):
-        return address
-    operand = context.scalars.value(address, i64)
-    return context.builder.shared(
-        ("free", operand, context.generation),
-        lambda: aicore.AllocateOp.of(operand, context.generation),
-    )
-
-
-def _take(context: Context, space: Space, length: Index) -> Index:
-    """The address of the next `length` bytes of a memory."""
-    cell = used_bytes(context, space)
-    (address,) = cell.handle.parts
-    context.update(cell, context.scalars.add(address, length))
-    if isinstance(address, int) and isinstance(length, int):
-        return address
-    operand = context.scalars.value(address, i64)
-    return context.builder.emit(aicore.AllocateOp.of(operand, context.generation)).result
-
-
-def _require_fit(context: Context, space: Space, used: Index) -> None:
-    if context.reaches(space):
-        problem = f"brings the buffers in {space.upper()} to {{value}} bytes, of {{limit}}"
-        size = context.chip.memories[space].usable
-        context.require(used, size, Code.MEMORY_OVERFLOW, problem, "use fewer or shorter buffers")
-        check_buffer(context, space, used)
+RULES = RuleTable(pipes.RULES)
 
 
 def _length(context: Context, op: ApiOp, space: Space) -> Index:
-    if space not in _SPACES:
+    if space not in SPACES:
         raise context.builder.unsupported("this position has no local memory", "choose another")
     return context.scalars.round_up(context.index(op["length"]), BLOCK_BYTES)
-
-
-def _rewind(context: Context) -> None:
-    for cell in context.queues:
-        close_queue(context, cell)
-    context.generation += 1
-    for space in _SPACES:
-        context.update(used_bytes(context, space), 0)
-
-
-def _take_ids_back(context: Context) -> None:
-    for event in HardEvent:
-        context.call_queue(event_ids(context, event), QueueAction.RESET)
-
-
-def _destroy(context: Context, pipe: Cell) -> None:
-    if pipe.handle != _DESTROYED:
-        _rewind(context)
-        context.builder.issue(aicore.BarrierOp.of(Pipe.ALL))
-        context.builder.assign(pipe, _DESTROYED)
-
-
-@RULES.rule("pipe")
-def lower_pipe(context: Context, op: ApiOp) -> None:
-    _take_ids_back(context)
-    context.builder.bind(op.result, _OPEN)
-    pipe = context.builder.cell(op.result)
-    context.builder.at_exit.append(lambda: _destroy(context, pipe))
-
-
-@RULES.rule("pipe.destroy")
-def lower_destroy(context: Context, op: ApiOp) -> None:
-    _destroy(context, context.builder.cell(op["pipe"]))
-
-
-@RULES.rule("pipe.reset", "pipe.init")
-def lower_reset(context: Context, op: ApiOp) -> None:
-    _rewind(context)
-    _take_ids_back(context)
-    context.builder.assign(context.builder.cell(op["pipe"]), _OPEN)
 
 
 @RULES.rule("pipe.init_queue")
@@ -128,13 +37,14 @@ def lower_init_queue(context: Context, op: ApiOp) -> None:
     if not isinstance(count, int):
         problem = "the number of a queue's buffers must be known"
         raise context.builder.unsupported(problem, "make it a constant, or give it with --arg")
+    if count > MAX_BUFFERS and mutexes.are_used(context) and queue.space is Space.UB:
+        problem = f"a queue of more than {MAX_BUFFERS} buffers is not modelled"
+        raise context.builder.unsupported(problem, "use fewer buffers")
     problem = f"gives {queue.name} {{value}} buffers, and there are event ids for {{limit}}"
     context.require(count, MAX_BUFFERS, Code.FLAG_ID, problem, "use fewer buffers")
     count, length = max(0, min(count, MAX_BUFFERS)), _length(context, op, queue.space)
-    addresses = [_take(context, queue.space, length) for _ in range(count)]
-    _require_fit(context, queue.space, used_bytes(context, queue.space).handle.parts[0])
-    unused = [NO_STORAGE] * (MAX_BUFFERS - count)
-    context.update(cell, QueueState(count).encode(), length, *addresses, *unused)
+    addresses = take(context, pipes.pool_of(context, op), queue.space, count, length)
+    open_queue(context, cell, length, addresses)
 
 
 @RULES.rule("tbuf")
@@ -148,8 +58,7 @@ def lower_init_buffer(context: Context, op: ApiOp) -> None:
     cell = context.builder.cell(op["buffer"])
     space = cast(Space, cell.handle.kind)
     length = _length(context, op, space)
-    context.update(cell, _take(context, space, length), length)
-    _require_fit(context, space, used_bytes(context, space).handle.parts[0])
+    context.update(cell, *take(context, pipes.pool_of(context, op), space, 1, length), length)
 
 
 @RULES.rule("tbuf.get_tensor", "tbuf.get_with_offset")
@@ -169,7 +78,7 @@ def lower_get(context: Context, op: ApiOp) -> None:
 @RULES.rule("local_mem_allocator")
 def lower_allocator(context: Context, op: ApiOp) -> None:
     hardware = cast(AllocatorType, op.result.type).hardware.data
-    if hardware not in list(Hardware) or Hardware(hardware).space not in _SPACES:
+    if hardware not in list(Hardware) or Hardware(hardware).space not in SPACES:
         raise context.builder.unsupported("this is no local memory", "name one from 1 (UB) to 7")
     context.builder.bind(op.result, Handle(Hardware(hardware).space, (0,)))
 
@@ -184,7 +93,8 @@ def lower_alloc(context: Context, op: ApiOp) -> None:
     cell = context.builder.cell(op["allocator"])
     space, (address,) = cast(Space, cell.handle.kind), cell.handle.parts
     tensor = static_tensor(context, op, space, address, context.index(op["count"]))
-    end = context.scalars.add(address, tensor.room)
-    _require_fit(context, space, end)
+    # The allocator does not round, so the next tensor may be off its alignment.
+    end = context.scalars.add(address, tensor.size)
+    require_fit(context, space, end)
     context.update(cell, end)
     context.builder.bind(op.result, tensor.handle)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IntegerAttr, i8, i64
+from xdsl.dialects.builtin import IntegerAttr, f32, i8, i64
 from xdsl.ir import SSAValue
 
 from ascendir.dialects import aicore
@@ -11,11 +11,13 @@ from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc.allocation import used_bytes
+from ascendir.passes.lowering.ascendc import atomics
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
-from ascendir.passes.lowering.ascendc.variants import ATOMIC, atomic_mode, choose, issue_variants
+from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
+from ascendir.passes.lowering.ascendc.variants import ATOMIC, choose, issue_variants, only_with
+from ascendir.passes.lowering.ascendc.vector.masks import restore_mask
 
-RULES = RuleTable()
+RULES = RuleTable(atomics.RULES)
 
 _ROUTES = {
     (Space.GM, Space.UB): Pipe.MTE2,
@@ -26,6 +28,7 @@ _ROUTES = {
     (Space.L1, Space.BIAS): Pipe.MTE1,
     (Space.L1, Space.FIXPIPE): Pipe.FIX,
 }
+_ROWS_AT_ONCE = 255
 _FILL_BYTES = {"init_output": 255 * BLOCK_BYTES, "init_global_memory": 255 * 256}
 """The most UB that a fill of GM borrows."""
 
@@ -55,21 +58,23 @@ def _view(context: Context, side: _Rows, rows: Index, length: Index) -> SSAValue
 
 
 def _issue_transfer(
-    context: Context, pipe: Pipe, operation: str, source: SSAValue, target: SSAValue
+    context: Context, pipe: Pipe, operation: str, source: SSAValue, target: SSAValue, dst: Tensor
 ) -> None:
     def variant(adds: bool) -> aicore.Instruction:
         kind = aicore.VectorOp if pipe is Pipe.V else aicore.CopyOp
         return kind.of(pipe, operation, [source], [target], (), ATOMIC if adds else {})
 
-    issue_variants(
-        context, atomic_mode(context).handle.parts if pipe is Pipe.MTE3 else [0], variant
-    )
+    issue_variants(context, [atomics.store_adds(context, dst)], variant)
 
 
 def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: Index) -> None:
     pipe = _pipe(context, dst.tensor, src.tensor)
+    if not context.reaches(dst.tensor.space) or not context.reaches(src.tensor.space):
+        return
+    if (element := atomics.added_as(context, dst.tensor)) != dst.tensor.element:
+        dst, src = (_Rows(side.tensor._replace(element=element), side.pitch) for side in (dst, src))
     source, target = (_view(context, side, rows, length) for side in (src, dst))
-    _issue_transfer(context, pipe, "copy", source, target)
+    _issue_transfer(context, pipe, "copy", source, target, dst.tensor)
 
 
 def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
@@ -124,14 +129,29 @@ def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
         )
     block = dst.per_block
     matrices, rows, cols = fields["ndNum"], fields["nValue"], fields["dValue"]
+    steps = [scalars.mul(fields[name], block) for name in ("dstNzNStride", "dstNzC0Stride")]
+    if dst.space is Space.UB:
+        # The library's loop of padded copies packs the rows, and starts one matrix stride in.
+        is_wide = dst.element == f32 and not context.chip.is_like_a5
+        only_with(context, fields, ndNum=1, dstNzNStride=1 + is_wide)
+        block *= 1 + is_wide
+        dst = context.at(dst, scalars.mul(fields["dstNzMatrixStride"], dst.element_bytes))
+        src = context.at(src, scalars.mul(fields["srcNdMatrixStride"], src.element_bytes))
+        gap = scalars.sub(fields["srcDValue"], cols)
+        problem = (
+            "has {value} rows, and finds those after the first {limit} by dValue, not srcDValue"
+        )
+        hint = f"copy at most {_ROWS_AT_ONCE} rows at a time"
+        context.require(
+            choose(context, gap, rows, 0), _ROWS_AT_ONCE, Code.BAD_OPERAND, problem, hint
+        )
     source = context.view(
         src, [matrices, rows, cols], [fields["srcNdMatrixStride"], fields["srcDValue"], 1]
     )
-    strides = [scalars.mul(fields[name], block) for name in ("dstNzNStride", "dstNzC0Stride")]
     target = context.view(
         dst,
         [matrices, rows, scalars.ceil_div(cols, block), block],
-        [fields["dstNzMatrixStride"], *strides, 1],
+        [fields["dstNzMatrixStride"], *steps, 1],
     )
     context.issue(aicore.CopyOp.of(_pipe(context, dst, src), "split_rows", [source], [target]))
 
@@ -178,15 +198,10 @@ def lower_exact_store(context: Context, op: ApiOp) -> None:
     )
     # Lengths count bytes. Only a sum needs the elements, which cost the checker a division.
     is_whole = all(isinstance(n, int) and n % dst.element_bytes == 0 for n in in_bytes)
-    if not is_whole and atomic_mode(context).handle.parts[0] == 0:
+    if not is_whole and atomics.atomic_mode(context).handle.parts[0] == 0:
         dst, src = dst._replace(element=i8), src._replace(element=i8)
     length, dst_pitch, src_pitch = (scalars.div(each, dst.element_bytes) for each in in_bytes)
     _copy_rows(context, _Rows(dst, dst_pitch), _Rows(src, src_pitch), fields["blockCount"], length)
-
-
-@RULES.rule("set_atomic_add", "set_atomic_none", "disable_dma_atomic")
-def lower_atomic_mode(context: Context, op: ApiOp) -> None:
-    context.update(atomic_mode(context), int(op.ROW.mnemonic == "set_atomic_add"))
 
 
 @RULES.rule("init_global_memory", "fill_global", "init_output")
@@ -195,15 +210,16 @@ def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
     if not context.reaches(Space.UB):
         return
     scalars, dst, size = context.scalars, context.tensor(op["dst"]), context.index(op["size"])
-    (used,) = used_bytes(context, Space.UB).handle.parts
-    end = context.chip.library_scratch.start or context.chip.memories[Space.UB].size
-    free = scalars.sub(end, used)
+    require_pipe(context)
+    free = free_ub(context, dst.element)
     problem = "needs {value} bytes of UB beyond the buffers, and there are {limit}"
-    context.require(BLOCK_BYTES, free, Code.MEMORY_OVERFLOW, problem, "call it before InitBuffer")
+    context.require(
+        BLOCK_BYTES, free.room, Code.MEMORY_OVERFLOW, problem, "call it before InitBuffer"
+    )
     most = _FILL_BYTES.get(op.ROW.mnemonic, _FILL_BYTES["init_global_memory"])
-    count = scalars.div(scalars.min(free, most), dst.element_bytes)
+    count = scalars.div(scalars.min(free.room, most), dst.element_bytes)
     room = scalars.mul(count, dst.element_bytes)
-    borrowed = context.view(Tensor(Space.UB, dst.element, used, room), [count], reach=room)
+    borrowed = context.view(free._replace(element=dst.element, room=room), [count], reach=room)
     given = op.get("value")
     value = context.builder.scalar(given) if given else scalars.value(0, i64)
     target = context.view(dst, [size])
@@ -211,7 +227,9 @@ def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
         aicore.VectorOp.of(Pipe.V, "fill", [value], [borrowed]),
         *context.handshake(Pipe.V, Pipe.MTE3),
     )
-    _issue_transfer(context, Pipe.MTE3, "repeat", borrowed, target)
+    _issue_transfer(context, Pipe.MTE3, "repeat", borrowed, target, dst)
+    if not context.chip.is_like_a5:
+        restore_mask(context)
     if op.ROW.mnemonic != "init_output":
         context.issue(aicore.BarrierOp.of(Pipe.MTE3))
 

@@ -9,10 +9,11 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.cube import CO2Layout, QuantMode_t
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc import atomics, unit_flags
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.variants import (
     ATOMIC,
-    atomic_mode,
     choose,
     is_zero,
     issue_variants,
@@ -22,6 +23,7 @@ from ascendir.passes.lowering.ascendc.variants import (
 RULES = RuleTable()
 
 _FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
+_RESULT_FRACTAL_BYTES = FRACTAL * FRACTAL * 4
 _L0 = (Space.L0A, Space.L0B)
 _RESULT_BOX = Box(FRACTAL, FRACTAL, FRACTAL, 1)
 _NARROWED: dict[Attribute, int] = {f16: QuantMode_t["F322F16"], bf16: QuantMode_t["F322BF16"]}
@@ -88,9 +90,16 @@ def lower_fractal_load(context: Context, op: ApiOp) -> None:
     only_with(context, fields, addrMode=0)
     if block != FRACTAL or src.space is Space.GM:
         only_with(context, fields, ifTranspose=0)
+    first = fields["startIndex"]
+    if context.chip.is_like_a5:
+        # The library hands the fields to the newer instruction, which reads them differently.
+        if src.space is Space.GM:
+            only_with(context, fields, srcStride=1)
+        first = scalars.mul(first, fields["srcStride"])
+        first = choose(context, transposes, 0, first) if dst.space is Space.L0B else first
     sizes, size = [fields["repeatTimes"], FRACTAL, block], FRACTAL * block
     source = context.view(
-        context.at(src, scalars.mul(fields["startIndex"], _FRACTAL_BYTES)),
+        context.at(src, scalars.mul(first, _FRACTAL_BYTES)),
         sizes,
         [
             scalars.mul(fields["srcStride"], size),
@@ -159,13 +168,6 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
     context.issue(aicore.CopyOp.of(Pipe.MTE1, operation, [source], [target]))
 
 
-def _follow_unit_flag(context: Context, fields: dict[str, Index], first: Pipe, then: Pipe) -> None:
-    """The hardware then orders M and FIX block by block. Here it does so for the whole call."""
-    if context.runs(first, then) and fields["unitFlag"] != 0:
-        is_on = context.scalars.at_least(fields["unitFlag"], 1)
-        context.issue(*context.handshake(first, then), when=is_on)
-
-
 @RULES.rule("mmad", "mmad_with_bias")
 def lower_mmad(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
@@ -174,13 +176,23 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
     left = _tensor_in(context, op, "fm", Space.L0A)
     right = _right(context, _tensor_in(context, op, "filter", Space.L0B), k, n)
     column = scalars.mul(scalars.round_up(m, FRACTAL), FRACTAL)
-    result = _result(context, _tensor_in(context, op, "dst", Space.L0C), m, n, column)
+    dst = _tensor_in(context, op, "dst", Space.L0C)
+    result = _result(context, dst, m, n, column)
+    if context.reaches(Space.L0C):
+        problem = f"writes its result {{value}} bytes past a multiple of {_RESULT_FRACTAL_BYTES}"
+        past = scalars.rem(dst.address, _RESULT_FRACTAL_BYTES)
+        context.require(past, 0, Code.MISALIGNED, problem, "start it at a whole fractal of L0C")
     if op.get("bias") is None:
         only_with(context, fields, cmatrixSource=0)
         adds = choose(context, fields["isBias"], 1, is_zero(context, fields["cmatrixInitVal"]))
         start = result
     else:
-        adds, start = 1, context.view(_tensor_in(context, op, "bias", Space.BIAS), [n])
+        clears = fields["cmatrixInitVal"]
+        clears = choose(context, fields["isBias"], 0, clears) if context.chip.is_like_a5 else clears
+        problem = "leaves its bias out, because cmatrixInitVal starts the sums from zero"
+        context.require(clears, 0, Code.BAD_OPERAND, problem, "set it to false", warns=True)
+        adds = is_zero(context, clears)
+        start = context.view(_tensor_in(context, op, "bias", Space.BIAS), [n])
     # A single row lies in L0A as a plain vector.
     is_row = is_zero(context, scalars.sub(m, 1))
     lefts = {
@@ -192,7 +204,7 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
         ins = (start if adds else None, lefts[is_row], right)
         return aicore.CubeOp.of(Pipe.M, "matmul", [each for each in ins if each], [result])
 
-    _follow_unit_flag(context, fields, Pipe.FIX, Pipe.M)
+    unit_flags.before_product(context, fields["unitFlag"])
     issue_variants(context, [adds, is_row], variant)
 
 
@@ -221,9 +233,10 @@ def _drain(
         attributes = {**(ATOMIC if adds else {}), **({"relu": UnitAttr()} if clamps else {})}
         return aicore.CopyOp.of(Pipe.FIX, "copy", [source], [target], (), attributes)
 
-    _follow_unit_flag(context, fields, Pipe.M, Pipe.FIX)
-    adds = atomic_mode(context).handle.parts[0] if dst.space is Space.GM else 0
-    issue_variants(context, [relu, adds], variant)
+    if context.reaches(Space.L0C):
+        unit_flags.before_drain(context, fields["unitFlag"])
+        atomics.added_as(context, dst)
+        issue_variants(context, [relu, atomics.store_adds(context, dst)], variant)
 
 
 @RULES.rule("fixpipe")
@@ -233,6 +246,8 @@ def lower_fixpipe(context: Context, op: ApiOp) -> None:
     if layout == CO2Layout.COLUMN_MAJOR:
         raise context.builder.unsupported("COLUMN_MAJOR is not modelled", "use ROW_MAJOR or NZ")
     only_with(context, fields, isChannelSplit=0, **({"ndNum": 1} if layout != 0 else {}))
+    if context.chip.is_like_a5 or context.tensor(op["dst"]).space is Space.GM:
+        context.issue(aicore.BarrierOp.of(Pipe.FIX))
     _drain(context, op, fields, layout, fields["reluEn"])
 
 

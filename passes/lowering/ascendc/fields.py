@@ -48,7 +48,8 @@ def _field_name(context: Context, kind: object, name: str) -> str:
 
 def _stored(context: Context, struct: StructType, name: str, source: SSAValue) -> Index:
     """A field of the element type is kept as its bits, so that it can pass through loops."""
-    value, declared = context.builder.scalar(source), struct.FIELDS[name].type
+    value = context.builder.scalar(source)
+    declared = struct.FIELDS[name].type_on(context.chip.is_like_a5)
     if declared == "T" and struct.elements.data:
         value = converted(context, value, struct.elements.data[0])
     elif declared == "bool":

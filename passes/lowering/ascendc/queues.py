@@ -1,20 +1,24 @@
 """Rules for queues. Each becomes a state, addresses, and a ready and a free flag for each buffer.
 
 The flags' ids are symbols. Real ids are only counted against the pool: following the framework's
-choice of the lowest free one would make thousands of states out of three queues. On a5 the
-framework uses mutexes, which order the same pipes in the same way.
+choice of the lowest free one would make thousands of states out of three queues. Only a queue of
+depth 0 keeps its ids, and one on a5's vector cores has mutexes in place of flags.
 """
 
+from collections.abc import Sequence
 from typing import cast
 
 from xdsl.ir import SSAValue
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueAction
-from ascendir.dialects.ascendc import ApiOp, TPosition
+from ascendir.dialects.aicore import MAX_BUFFERS, Index, QueueAction, QueueState
+from ascendir.dialects.ascendc import ApiOp, HardEvent, TPosition
 from ascendir.dialects.ascendc.types import BufferType
 from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc import held_flags, mutexes
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, Queue, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.ordering import event_ids
 from ascendir.passes.lowering.ascendc.tensors import element_of
 from ascendir.passes.lowering.builder import Cell, Handle
 
@@ -46,6 +50,7 @@ _READY = {
     **{(Space.L1, space): (Pipe.MTE1, Pipe.M) for space in (Space.L0A, Space.L0B, Space.BIAS)},
     **{(Space.GM, space): (Pipe.MTE2, Pipe.M) for space in (Space.L0A, Space.L0B)},
 }
+_USER_POSITIONS = (TPosition.GM, TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
 def _ready_flag(context: Context, source: TPosition, destination: TPosition) -> tuple[Pipe, Pipe]:
@@ -67,14 +72,14 @@ def lower_queue(context: Context, op: ApiOp) -> None:
     queue = Queue(
         len(context.queues),
         f"the queue {op.result.name_hint}" if op.result.name_hint else f"a {first.name} queue",
-        # Depth 0 is the in-place form, which has no limit but its buffers.
-        declared.depth.data or MAX_BUFFERS,
+        declared.depth.data,
         source.space if destination.space is Space.GM else destination.space,
         _ready_flag(context, source, destination),
     )
     unused = (0, 0, *[NO_STORAGE] * MAX_BUFFERS)
     cell = context.builder.values[op.result] = context.declare_queue(Handle(queue, unused))
     # In a loop, it takes the place of the last trip's queue.
+    await_free_flags(context, cell)
     close_queue(context, cell)
     context.update(cell, *unused)
 
@@ -84,7 +89,28 @@ def lower_to_que_bind(context: Context, op: ApiOp) -> None:
     context.builder.values[op.result] = context.builder.cell(op["queue"])
 
 
-def _flag(
+def _has_mutexes(context: Context, queue: Queue) -> bool:
+    return mutexes.are_used(context) and queue.space is Space.UB
+
+
+def _kept_ids(context: Context, queue: Queue, pipes: tuple[Pipe, Pipe] | None) -> Cell:
+    """For each buffer: its flag's id between two pipes, or else its mutex."""
+    return context.state(("kept ids", queue.number, pipes), *[0] * MAX_BUFFERS)
+
+
+def _keep(context: Context, cell: Cell, ids: Sequence[Index]) -> None:
+    context.update(cell, *ids, *[ids[0]] * (MAX_BUFFERS - len(ids)))
+
+
+def _pick(context: Context, slot: Index, choices: Sequence[Index]) -> Index:
+    chosen, scalars = choices[0], context.scalars
+    for number, other in enumerate(choices[1:], 1):
+        if other not in (NO_STORAGE, choices[0]):
+            chosen = scalars.select(scalars.equal(slot, number), other, chosen)
+    return chosen
+
+
+def _signal(
     context: Context,
     raises: bool,
     queue: Queue,
@@ -92,33 +118,84 @@ def _flag(
     slot: Index,
     when: bool | SSAValue = True,
 ) -> None:
-    if context.runs(*pipes) and context.reaches(queue.space) and when is not False:
-        first = aicore.FIRST_QUEUE_ID + MAX_BUFFERS * queue.number
-        flag = aicore.SetFlagOp if raises else aicore.WaitFlagOp
-        context.builder.issue_if(when, flag.of(*pipes, context.scalars.add(slot, first)))
+    """One side of a buffer's handover from the first pipe to the second."""
+    if not (context.runs(*pipes) and context.reaches(queue.space)):
+        return
+    if _has_mutexes(context, queue):
+        mutex = _pick(context, slot, _kept_ids(context, queue, None).handle.parts)
+        if raises:
+            return mutexes.signal(context, pipes[0], mutex)
+        # It waits on the first use too, for the queue that had this mutex before a Reset.
+        return mutexes.wait(context, pipes[1], mutex)
+    if when is False:
+        return
+    if queue.depth == 0:
+        flag_id = _pick(context, slot, _kept_ids(context, queue, pipes).handle.parts)
+    else:
+        flag_id = context.scalars.add(slot, aicore.FIRST_QUEUE_ID + MAX_BUFFERS * queue.number)
+    if raises:
+        held_flags.check_draw(context, pipes)
+    flag = aicore.SetFlagOp if raises else aicore.WaitFlagOp
+    context.builder.issue_if(when, flag.of(*pipes, flag_id))
+
+
+def open_queue(context: Context, cell: Cell, length: Index, addresses: Sequence[Index]) -> None:
+    queue, count = cast(Queue, cell.handle.kind), len(addresses)
+    state = QueueState(count)
+    if count and mutexes.are_used(context):
+        # A vector core spends them on the cube's queues too.
+        _keep(context, _kept_ids(context, queue, None), mutexes.take(context, count))
+    elif count and queue.depth == 0 and context.runs(*queue.ready):
+        for pipes in (queue.ready, queue.free):
+            pool = event_ids(context, HardEvent["_".join(pipes)])
+            slots = [context.call_queue(pool, QueueAction.TAKE_LOWEST)[0] for _ in range(count)]
+            ids = [context.scalars.add(slot, aicore.FIRST_POOLED_ID) for slot in slots]
+            _keep(context, _kept_ids(context, queue, pipes), ids)
+        for slot in range(count):
+            _signal(context, True, queue, queue.free, slot)
+        state = state._replace(flagged=(1 << count) - 1)
+    context.update(cell, state.encode(), length, *addresses, *[NO_STORAGE] * (MAX_BUFFERS - count))
 
 
 def _queue(context: Context, op: ApiOp) -> tuple[Cell, Queue]:
     cell = context.builder.cell(op["queue"])
-    return cell, cast(Queue, cell.handle.kind)
+    queue, mnemonic = cast(Queue, cell.handle.kind), op.ROW.mnemonic
+    is_in_place = mnemonic.endswith("_in_place")
+    if not mnemonic.endswith(("enque_tensor", "free_tensor")) and is_in_place != (queue.depth == 0):
+        problem = f"does not exist in this form for {queue.name}, whose depth is {queue.depth}"
+        hint = "a queue of depth 0, and no other, has its tensor passed to AllocTensor and DeQue"
+        context.require(1, 0, Code.QUEUE, problem, hint)
+    return cell, queue
+
+
+def _pipe_at(position: TPosition, other: TPosition) -> Pipe:
+    """The pipe that takes a mutex for one end of a route."""
+    if position is TPosition.GM:
+        return Pipe.MTE2 if other is TPosition.VECIN else Pipe.MTE3
+    if position is TPosition.VECCALC or other is TPosition.GM:
+        return Pipe.V
+    return Pipe.MTE2 if position is TPosition.VECIN else Pipe.MTE3
 
 
 def _route(context: Context, op: ApiOp, queue: Queue) -> tuple[Pipe, Pipe]:
     if "srcUserPos" not in op.attributes:
         return queue.ready
-    return _ready_flag(
-        context, *(op.member(name, TPosition) for name in ("srcUserPos", "dstUserPos"))
-    )
+    source, destination = (op.member(name, TPosition) for name in ("srcUserPos", "dstUserPos"))
+    if source not in _USER_POSITIONS or destination not in _USER_POSITIONS:
+        problem = f"cannot name the route from {source.name} to {destination.name}"
+        context.require(1, 0, Code.BAD_OPERAND, problem, "name GM, VECIN, VECOUT or VECCALC")
+        return queue.ready
+    flag = _ready_flag(context, source, destination)
+    if _has_mutexes(context, queue):
+        return _pipe_at(source, destination), _pipe_at(destination, source)
+    return flag
 
 
 def _hand_out(context: Context, op: ApiOp, cell: Cell, slot: Index) -> None:
     queue, (_, length, *addresses) = cast(Queue, cell.handle.kind), cell.handle.parts
     target = op.get("tensor")
     # Without buffers the call itself is the fault, and no path goes on to use this address.
-    address = addresses[0] if addresses[0] != NO_STORAGE else 0
-    for number, other in enumerate(addresses[1:], 1):
-        if other != NO_STORAGE:
-            address = context.scalars.select(context.scalars.equal(slot, number), other, address)
+    address = _pick(context, slot, addresses) if addresses[0] != NO_STORAGE else 0
     tensor = Tensor(
         queue.space, element_of(target or op.result), address, length, length, queue.number, slot
     )
@@ -137,46 +214,56 @@ def lower_alloc_tensor(context: Context, op: ApiOp) -> None:
     cell, queue = _queue(context, op)
     slot, is_flagged = context.call_queue(cell, QueueAction.TAKE)
     _hand_out(context, op, cell, slot)
-    _flag(context, False, queue, queue.free, slot, is_flagged)
+    _signal(context, False, queue, queue.free, slot, is_flagged)
 
 
 @RULES.rule("que_bind.enque_tensor", "que_bind.enque_tensor_pos")
 def lower_enque(context: Context, op: ApiOp) -> None:
     cell, queue = _queue(context, op)
     slot, _ = context.call_queue(cell, QueueAction.PUT, _own_slot(context, op, queue))
-    _flag(context, True, queue, _route(context, op, queue), slot)
+    _signal(context, True, queue, _route(context, op, queue), slot)
 
 
-@RULES.rule("que_bind.deque_tensor", "que_bind.deque_tensor_in_place", "que_bind.deque_tensor_pos")
+@RULES.rule("que_bind.deque_tensor", "que_bind.deque_tensor_pos")
 def lower_deque(context: Context, op: ApiOp) -> None:
     cell, queue = _queue(context, op)
     slot, _ = context.call_queue(cell, QueueAction.GET)
     _hand_out(context, op, cell, slot)
-    _flag(context, False, queue, _route(context, op, queue), slot)
+    _signal(context, False, queue, _route(context, op, queue), slot)
+
+
+@RULES.rule("que_bind.deque_tensor_in_place")
+def lower_deque_in_place(context: Context, op: ApiOp) -> None:
+    """Such a queue keeps no order: the call waits for the tensor that it is given."""
+    cell, queue = _queue(context, op)
+    slot, _ = context.call_queue(cell, QueueAction.GET_GIVEN, _own_slot(context, op, queue))
+    _signal(context, False, queue, queue.ready, slot)
 
 
 @RULES.rule("que_bind.free_tensor")
 def lower_free(context: Context, op: ApiOp) -> None:
     cell, queue = _queue(context, op)
     slot, _ = context.call_queue(cell, QueueAction.FREE, _own_slot(context, op, queue))
-    _flag(context, True, queue, queue.free, slot)
+    _signal(context, True, queue, queue.free, slot)
 
 
-def _await_free_flags(context: Context, cell: Cell) -> None:
+def await_free_flags(context: Context, cell: Cell) -> None:
+    """With mutexes there are none, and nothing is ordered."""
     queue = cast(Queue, cell.handle.kind)
     for slot, address in enumerate(cell.handle.parts[2:]):
-        if address != NO_STORAGE:
+        if address != NO_STORAGE and not _has_mutexes(context, queue):
             _, is_flagged = context.call_queue(cell, QueueAction.SETTLE, slot)
-            _flag(context, False, queue, queue.free, slot, is_flagged)
+            _signal(context, False, queue, queue.free, slot, is_flagged)
 
 
 @RULES.rule("que_bind.free_all_event")
 def lower_free_all_event(context: Context, op: ApiOp) -> None:
-    _await_free_flags(context, context.builder.cell(op["queue"]))
+    await_free_flags(context, _queue(context, op)[0])
 
 
 def close_queue(context: Context, cell: Cell) -> None:
-    _await_free_flags(context, cell)
+    if _has_mutexes(context, cast(Queue, cell.handle.kind)):
+        context.call_queue(cell, QueueAction.FORGET_QUEUED)
     context.call_queue(cell, QueueAction.CLOSE)
 
 

@@ -9,14 +9,8 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.builder import Cell
 
 ATOMIC: Mapping[str, Attribute] = {"atomic": StringAttr("add")}
-
-
-def atomic_mode(context: Context) -> Cell:
-    """1 while stores to GM add."""
-    return context.state("atomic", 0)
 
 
 def is_zero(context: Context, setting: Index) -> Index:

@@ -82,6 +82,7 @@ class Queue:
 
 
 Q, R, DEEP = Queue("q", "vecin"), Queue("r", "vecin"), Queue("q", "vecin", 2)
+FLAT = Queue("q", "vecin", 0)
 OUT, BOUND = Queue("q", "vecout"), Queue("q", "vecin, vecout")
 
 
@@ -179,8 +180,8 @@ ERRORS = {
         "race: after FreeTensor",
     ),
     "use after free, of a tensor declared before its loop": (
-        [Q(2), DECLARED, loop(20), Q.alloc_in_place(), fill(), Q.free(), END],
-        [Q(2), DECLARED, loop(20), Q.alloc_in_place(), fill(), Q.free(), END, fill()],
+        [FLAT(2), DECLARED, loop(20), FLAT.alloc_in_place(), fill(), FLAT.free(), END],
+        [FLAT(2), DECLARED, loop(20), FLAT.alloc_in_place(), fill(), FLAT.free(), END, fill()],
         "race: after FreeTensor gave it back to the queue q",
     ),
     "enque after free": (
