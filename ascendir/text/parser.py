@@ -201,6 +201,18 @@ class KernelParser(Parser):
             self._refuse(start, "this number does not fit 64 bits: write a smaller one")
         return number
 
+    def parse_dimension_list(self) -> list[int]:
+        """xdsl steps back one character to the last `x`, which a space may follow."""
+        dims: list[int] = []
+        delimiter = self.pos
+        while self._current_token.kind in (MLIRTokenKind.INTEGER_LIT, MLIRTokenKind.QUESTION):
+            dims.append(self.parse_shape_dimension())
+            delimiter = self.pos
+            if self._parse_optional_shape_delimiter() is None:
+                return dims
+        self._resume_from(delimiter)
+        return dims
+
     def parse_comma_separated_list(
         self, delimiter: Parser.Delimiter, parse: Callable[[], _Item], context_msg: str = ""
     ) -> list[_Item]:

@@ -87,6 +87,7 @@ class _KernelPrinter(Printer):
         generic = self.print_generic_format
         # xdsl's syntax for comparisons has no place for attributes.
         self.print_generic_format |= bool(op.attributes) and isinstance(op, CmpiOp | CmpfOp)
+        self.print_generic_format |= getattr(op, "needs_generic_form", False)
         super().print_op(op)
         self.print_generic_format = generic
         if (location := written_location(op)) is not None:

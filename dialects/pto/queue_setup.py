@@ -1,5 +1,6 @@
 """Ops that set up a queue of tiles between a cube core and its vector cores."""
 
+from itertools import pairwise
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import BoolAttr, IntegerAttr, StringAttr, SymbolRefAttr, i32
@@ -173,8 +174,14 @@ class InitializeQueueHandleOp(InitializeQueueOp):
         "flag_base",
         "nosplit",
     )
+    OPTIONAL_FIELDS: ClassVar[tuple[str, ...]] = ("local_slot_num", "flag_base", "nosplit")
     flag_base = opt_attr_def(IntegerAttr)
     result = result_def(PipeType)
+
+    @property
+    def needs_generic_form(self) -> bool:
+        given = [key in self.attributes for key in self.OPTIONAL_FIELDS]
+        return any(later and not earlier for earlier, later in pairwise(given))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -224,5 +231,6 @@ class InitializeL2LPipeOp(InitializeQueueHandleOp):
     """A queue whose producer writes the consumer's local memory."""
 
     name = "pto.initialize_l2l_pipe"
+    OPTIONAL_FIELDS: ClassVar[tuple[str, ...]] = ("flag_base", "nosplit")
     local_addr = operand_def()
     peer_local_addr = opt_operand_def()

@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1, i32
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, MemRefType, i1, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -102,7 +102,8 @@ class SetFftsOp(PTOOp):
     """Tells the core where the runtime keeps the flags between cores."""
 
     name = "pto.set_ffts"
-    ptr = operand_def(PtrType)
+    ptr = operand_def(PtrType | MemRefType)
+    """pto-dsl writes a memref, for PTOAS 0.36."""
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

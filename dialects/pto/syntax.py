@@ -23,6 +23,11 @@ _Keyword = TypeVar("_Keyword", bound=KeywordAttr)
 class PTOOp(IRDLOperation):
     """Holds inherent attributes in its dictionary, where MLIR accepts them too."""
 
+    @property
+    def needs_generic_form(self) -> bool:
+        """PTOAS cannot parse an optional clause that follows an absent one with the same opener."""
+        return False
+
     @classmethod
     def create(
         cls,

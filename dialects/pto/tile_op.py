@@ -129,6 +129,10 @@ class TileOp(PTOOp):
         return self._layout.roles
 
     @property
+    def needs_generic_form(self) -> bool:
+        return self.ROW.mnemonic == "tmov" and Role.PRE_QUANT in self.roles
+
+    @property
     def operation(self) -> str:
         return self._layout.form.operation or self.ROW.operation
 

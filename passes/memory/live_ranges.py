@@ -4,9 +4,10 @@ Steps number the ops in program order, with calls expanded. A range covers every
 that may name the allocation, and all of each loop around which its data may be carried.
 """
 
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from math import prod
 
 from xdsl.dialects import scf
@@ -38,13 +39,16 @@ class LiveRange:
 
 
 def live_ranges(
-    kernel: FuncOp, graph: CallGraph, chip: Chip | None = None
+    kernel: FuncOp, graph: CallGraph, chip: Chip | None = None, *, is_tight: bool = False
 ) -> tuple[dict[Operation, LiveRange], list[Operation]]:
     """The range of each allocation that is used, and the op at each step.
 
-    With a chip, a tmp that it leaves alone is not used.
+    With a chip, a tmp that it leaves alone is not used. If `is_tight`, a tile holds nothing from
+    before its allocation. Otherwise one that is allocated in a loop may keep data for the next
+    iteration, as it would at an address of its own.
     """
-    walk = _Walk(graph, _allocations_named(graph.reachable_ops(kernel), graph), chip)
+    named = _allocations_named(graph.reachable_ops(kernel), graph)
+    walk = _Walk(graph, named, chip, _fresh_allocations(named) if is_tight else set())
     walk.visit(kernel.body.block)
     for allocation, loops in walk.loops_of_first_use.items():
         # What is read after a loop may have been written on any of its trips.
@@ -102,6 +106,22 @@ def _allocations_named(
     return named
 
 
+def _fresh_allocations(named: dict[SSAValue, set[Operation]]) -> set[Operation]:
+    """Those whose handle no loop around them passes on, to its next iteration or as a result."""
+    fresh = {allocation for allocations in named.values() for allocation in allocations}
+    for value, allocations in named.items():
+        loop = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
+        if isinstance(loop, _LOOPS):
+            fresh -= {each for each in allocations if not _is_before(each, loop)}
+    return fresh
+
+
+def _is_before(allocation: Operation, loop: Operation) -> bool:
+    """False for one in another function, which the loop may call."""
+    scope = allocation.parent_op()
+    return scope is not None and scope.is_ancestor(loop) and not loop.is_ancestor(allocation)
+
+
 @dataclass
 class _Loop:
     first: int
@@ -112,11 +132,17 @@ class _Loop:
 
 class _Walk:
     def __init__(
-        self, graph: CallGraph, named: dict[SSAValue, set[Operation]], chip: Chip | None
+        self,
+        graph: CallGraph,
+        named: dict[SSAValue, set[Operation]],
+        chip: Chip | None,
+        fresh: set[Operation],
     ) -> None:
+        self._fresh = fresh
         self._chip = chip
         self._graph = graph
         self._named = named
+        self._handle_counts = Counter[Operation | Block](chain.from_iterable(named.values()))
         self._loops: list[_Loop] = []
         self._overwritten_at = ChainMap[Operation | Block, int]()
         """On every path to here: the step of a write that left nothing of the earlier data."""
@@ -134,6 +160,12 @@ class _Walk:
                 self._visit_regions(op)
             elif isinstance(op, pto.TileOp):
                 self._visit_tile_op(op)
+            elif op in self._fresh:
+                self._overwritten_at[op] = len(self.steps) - 1
+            elif isinstance(op, pto.PopOp) and self._handle_counts[op.tile.owner] == 1:
+                # From here on the handle names a slot of the queue.
+                self._use(op.tile, reads=False)
+                self._overwritten_at[op.tile.owner] = len(self.steps) - 1
             elif isinstance(op, _PINNING):
                 self.pinned |= self._named.get(op.operands[0], set())
             elif not _only_names(op):

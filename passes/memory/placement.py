@@ -16,7 +16,7 @@ from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.lowering.pto.layout import allocated_bytes
 from ascendir.passes.memory.addresses import bounds_of
 from ascendir.passes.memory.in_place import in_place_leaders, merge_chains
-from ascendir.passes.memory.live_ranges import live_ranges
+from ascendir.passes.memory.live_ranges import LiveRange, live_ranges
 from ascendir.passes.memory.packing import Arena, Buffer, pack, peak
 from ascendir.passes.memory.scratch import add_scratch_tiles
 
@@ -42,25 +42,35 @@ def place_tiles(module: ModuleOp, chip: Chip, limits: Mapping[Space, int] | None
         allocations = [op for op in graph.reachable_ops(kernel) if isinstance(op, _Allocation)]
         for space in chip.memories:
             here = [op for op in allocations if _space(op) is space]
-            buffers: dict[_Allocation, Buffer] = {}
-            for op in here:
-                if op in addresses or not _is_unplaced(op):
-                    continue
-                if isinstance(op, pto.ReserveBufferOp):
-                    # The other core may write it at any time.
-                    buffers[op] = Buffer(_size(op, chip), 0, len(steps))
-                elif live := ranges.get(op):
-                    buffers[op] = Buffer(_size(op, chip), live.first, live.last)
-                else:
-                    buffers[op] = Buffer(_size(op, chip), -1 - len(buffers), -1 - len(buffers))
-            if buffers:
+            unplaced = [op for op in here if op not in addresses and _is_unplaced(op)]
+            if buffers := _buffers(unplaced, ranges, len(steps), chip):
                 taken = [_bytes_of(op, chip, addresses) for op in here if op not in buffers]
                 taken += _bytes_without_allocation(steps, space, chip)
                 if limits and space in limits:
                     taken.append(range(limits[space], chip.memories[space].size))
-                addresses |= _place(buffers, taken, space, chip, steps)
+                try:
+                    addresses |= _place(buffers, taken, space, chip, steps)
+                except FindingsError:
+                    tight, _ = live_ranges(kernel, graph, chip, is_tight=True)
+                    buffers = _buffers(unplaced, tight, len(steps), chip)
+                    addresses |= _place(buffers, taken, space, chip, steps)
     for op, address in addresses.items():
         _write_address(op, address)
+
+
+def _buffers(
+    allocations: Sequence[_Allocation], ranges: Mapping[Operation, LiveRange], end: int, chip: Chip
+) -> dict[_Allocation, Buffer]:
+    buffers: dict[_Allocation, Buffer] = {}
+    for op in allocations:
+        if isinstance(op, pto.ReserveBufferOp):
+            # The other core may write it at any time.
+            buffers[op] = Buffer(_size(op, chip), 0, end)
+        elif live := ranges.get(op):
+            buffers[op] = Buffer(_size(op, chip), live.first, live.last)
+        else:
+            buffers[op] = Buffer(_size(op, chip), -1 - len(buffers), -1 - len(buffers))
+    return buffers
 
 
 def _is_unplaced(op: Operation) -> bool:

@@ -15,7 +15,7 @@ from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.plan import Item
 from ascendir.passes.sync.planner import closing_barrier, plan
 from ascendir.passes.sync.shared import shared_items
-from ascendir.passes.sync.spelling import spelling_of
+from ascendir.passes.sync.spelling import NamesCores, spelling_of
 from ascendir.passes.sync.writer import Writer
 from ascendir.passes.verify.verify_sync import check, check_without_races
 
@@ -34,6 +34,7 @@ def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
     spelling = spelling_of(module)
     place_tiles(module, chip_of(module, options.target))
     plans = _plans(built := build(module, options))
+    adds_sync = any(items for _, items in plans)
     while shared := shared_items(plans):
         for analysis, items in shared:
             Writer(analysis, spelling, explains=options.explain).write(items)
@@ -45,9 +46,14 @@ def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
         if is_open := spelling.closes and closing_barrier(analysis.kernel) is None:
             writer.close()
         is_changed |= is_open or bool(items)
-    if is_changed:
+    # Sections that we write do not answer the doubts about the data between them.
+    doubts = [finding for finding in built.findings if finding.code is Code.POSSIBLE_RACE]
+    if adds_sync and isinstance(spelling, NamesCores):
+        spelling.name_cores(built.lowered)
+    if is_changed or adds_sync:
         del plans, built
         built = build(module, options)
+        built.findings += [doubt for doubt in doubts if doubt not in built.findings]
     record_target(module, options.target)
     return _verify(module, built)
 

@@ -1,7 +1,7 @@
 """How each source dialect writes flags and barriers. The planner knows none of them."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.lowering import is_ascendc
+from ascendir.passes.lowering import Lowered, is_ascendc
 
 
 class Spelling(Protocol):
@@ -25,6 +25,13 @@ class Spelling(Protocol):
     ) -> list[Operation]:
         """Keep ops from the other kind of core, among these ops, the kernel's function last."""
         ...
+
+
+@runtime_checkable
+class NamesCores(Protocol):
+    """The spelling of a dialect in which a kernel may leave its kind of core to be inferred."""
+
+    def name_cores(self, lowered: Lowered) -> None: ...
 
 
 class _AICoreSpelling:

@@ -26,7 +26,7 @@ def core_of(op: Operation, graph: CallGraph) -> Core | None:
 
 
 def declared_core(kernel: Operation | None) -> Core | None:
-    """The kind that a kernel, or a module around it, is given."""
+    """The kind that is given to the op, or to a section, function or module around it."""
     return kernel and (pto.only_core(kernel) or declared_core(kernel.parent_op()))
 
 
@@ -53,13 +53,14 @@ def _infer(kernel: FuncOp, graph: CallGraph) -> dict[Operation, Core]:
         ops = list(ops_within(op, graph))
         if written := {core for inner in ops if (core := core_of(inner, graph))}:
             present |= written
-        elif len(needed := {core for inner in ops if (core := _needed_core(inner))}) == 1:
+        elif len(needed := {core for inner in ops if (core := needed_core(inner))}) == 1:
             present |= needed
             (implied[op],) = needed
     return implied if len(present) > 1 else {}
 
 
-def _needed_core(op: Operation) -> Core | None:
+def needed_core(op: Operation) -> Core | None:
+    """The kind of core that has the memories or pipes of the op itself."""
     if isinstance(op, _TILE_USERS):
         spaces = {v.type.space for v in op.operands if isinstance(v.type, pto.TileBufType)}
         if Space.UB in spaces and spaces <= {Space.UB, Space.L1}:

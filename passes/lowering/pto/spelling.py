@@ -5,12 +5,14 @@ from functools import cached_property
 
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation, Region
+from xdsl.ir import Operation
 
-from ascendir.dialects import pto
+from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.lowering import Lowered
 from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.pto.explicit_cores import make_cores_explicit, section_of
 from ascendir.passes.lowering.pto.sections import core_of, implied_cores
 
 
@@ -55,5 +57,13 @@ class PTOSpelling:
         assert isinstance(kernel, FuncOp)
         if any(op in implied_cores(kernel, self._graph) for op in inner):
             return ops
-        section = pto.SectionCubeOp if core is Core.CUBE else pto.SectionVectorOp
-        return [section.create(regions=[Region(Block(ops))])]
+        return [section_of(core, ops)]
+
+    def name_cores(self, lowered: Lowered) -> None:
+        """Once sync is written: say which core runs it, as PTOAS demands."""
+        programs: dict[FuncOp, set[Core]] = {}
+        for function in lowered.module.ops:
+            kernel = lowered.origins[function].op
+            assert isinstance(function, FuncOp) and isinstance(kernel, FuncOp)
+            programs.setdefault(kernel, set()).add(aicore.core_of(function))
+        make_cores_explicit(CallGraph(self._module), programs)
