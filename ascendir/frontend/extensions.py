@@ -9,6 +9,8 @@ from ascendir.frontend.tokens import Token, partners, spell, split_arguments
 LAUNCH = "launch"
 """The mark on the `(` that followed `<<<...>>>`."""
 PACKED = "packed"
+MIX = "__mix__"
+"""Begins the mark that holds a kernel's ratio, as in `__mix__(1,2)`."""
 
 _REMOVED_MARKS = {
     "__global__": "global",
@@ -16,7 +18,6 @@ _REMOVED_MARKS = {
     "__host_aicore__": "aicore",
     "__vector__": "vector",
     "__cube__": "cube",
-    "__mix__": "mix",
     "__forceinline__": "inline",
     "__inline__": "inline",
     "__inline": "inline",
@@ -60,6 +61,8 @@ def remove_extensions(tokens: Sequence[Token]) -> Standard:
                 last = closing.get(index + 1, index)
             if word in _REMOVED_MARKS:
                 marks.add(_REMOVED_MARKS[word])
+            elif word == "__mix__":
+                marks.add(MIX + spell(tokens[index + 1 : last + 1]).replace(" ", ""))
             elif word == "ASCENDC_TPL_SEL":
                 result.selections.append(tokens[index + 2 : last])
             elif word == "ASCENDC_TPL_ARGS_DECL":

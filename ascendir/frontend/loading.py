@@ -10,10 +10,12 @@ from xdsl.dialects.func import FuncOp
 from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
+from ascendir.frontend.empty_kernels import empty_kernels
 from ascendir.frontend.kernel import Translation, translate
 from ascendir.frontend.other_languages import explain_language
 from ascendir.frontend.settings import SourceSettings
-from ascendir.frontend.syntax import Unit, parse_unit
+from ascendir.frontend.syntax import Unit
+from ascendir.frontend.units import Units
 from ascendir.frontend.variants import (
     choose_variants,
     every_variant,
@@ -41,13 +43,19 @@ class SourceFile:
 @dataclass(frozen=True)
 class Loaded:
     source: SourceFile
-    unit: Unit
+    units: Units
     translation: Translation
 
     @property
+    def unit(self) -> Unit:
+        """The first. Its `texts` and `missing_headers` cover all."""
+        return self.units.first
+
+    @property
     def warnings(self) -> list[Finding]:
-        """Of conditions whose outcome a header that was not found may change."""
-        findings: list[Finding] = []
+        """Of code that may be left out: by a header that was not found, or for this chip."""
+        empty = empty_kernels(self.units, self.translation, self.source.settings)
+        findings = list(dict.fromkeys(empty))
         for macro, (position, headers) in self.unit.preprocessed.doubts.items():
             names = " or ".join(f"'{each}'" for each in headers)
             message = (
@@ -69,30 +77,31 @@ def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
     if target not in CHIPS:
         message = f"'{target}' is no known chip: name one of {', '.join(CHIPS)}"
         raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
-    unit = None
+    units = None
+    settings = replace(settings, tiling_key=None) if source.takes_all else settings
     try:
-        unit = parse_unit(source.path, source.text, settings, CHIPS[target], source.overrides)
-        return _translated(source, unit, for_run=for_run)
+        units = Units(source.path, source.text, settings, CHIPS[target], source.overrides)
+        return _translated(source, units, for_run=for_run)
     except FindingsError as error:
-        tokens = unit.preprocessed.tokens if unit else ()
+        tokens = [t for unit in units.all for t in unit.preprocessed.tokens] if units else ()
         raise explain_language(error, source.path, source.text, tokens) from None
 
 
-def _translated(source: SourceFile, unit: Unit, *, for_run: bool) -> Loaded:
-    settings = source.settings
-    variants, needs = choose_variants(unit, settings, for_run=for_run)
+def _translated(source: SourceFile, units: Units, *, for_run: bool) -> Loaded:
+    settings, unit = source.settings, units.first
+    variants, needs = choose_variants(units, settings, for_run=for_run)
     if needs:
         raise missing_settings([*needs, *undefined_types(unit).values()])
     if source.takes_all:
         settings = replace(settings, args={})
-        variants = every_variant(unit, settings)
+        variants = every_variant(units, settings)
     try:
-        translation = translate(unit, variants, settings, source.options)
+        translation = translate(units, variants, settings, source.options)
     except FindingsError as error:
         raise _explained(error, unit) from None
     if not for_run:  # A run takes positions too, and checks its arguments as it binds them.
         _refuse_unknown_args(translation.module, settings)
-    return Loaded(source, unit, translation)
+    return Loaded(source, units, translation)
 
 
 def _refuse_unknown_args(module: ModuleOp, settings: SourceSettings) -> None:

@@ -1,6 +1,9 @@
 """The macros that the compiler and the vendor's headers would define."""
 
+import re
 from collections.abc import Iterator
+
+from ascendir.dialects.target import Core
 
 DATA_TYPES = {
     "FLOAT": (0, "float"),
@@ -29,15 +32,17 @@ DATA_TYPES = {
 """The number and the C++ type of each `DT_` name."""
 
 _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "NDHWC": 27, "FRACTAL_NZ": 29, "NCDHW": 30}
-_A2 = ("__NPU_ARCH__ 2201", "__CCE_AICORE__ 220", "__DAV_C220_VEC__ 1", "__DAV_C220_CUBE__ 1")
-_A5 = ("__NPU_ARCH__ 3510", "__CCE_AICORE__ 310", "__DAV_C310__ 1")
+_A2 = ("__NPU_ARCH__ 2201", "__CCE_AICORE__ 220", "__DAV_C220_{core}__ 1")
+_A5 = ("__NPU_ARCH__ 3510", "__CCE_AICORE__ 310", "__DAV_C310__ 1", "__DAV_C310_{core}__ 1")
 _CHIPS = {"a2": _A2, "a3": _A2, "a5": _A5}
+_OF_CORES = ("__DAV_{core}__ 1", "SPLIT_CORE_{core}")
+CORE_MACRO = re.compile(r"__DAV_\w*(VEC|CUBE)__|SPLIT_CORE_")
+CHIP_MACRO = re.compile(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_[A-Z]?\d")
 
 _DEFINITIONS = """\
 __cplusplus 201703L
 __FILE__ ""
-__DAV_VEC__ 1
-__DAV_CUBE__ 1
+__CCE_IS_AICORE__ 1
 NULL nullptr
 GM_ADDR uint8_t*
 GET_TILING_DATA(v, p) auto v = __default_tiling(p);
@@ -53,14 +58,16 @@ TILING_DATA_FIELD_DEF(T, name) T name;
 TILING_DATA_FIELD_DEF_ARR(T, size, name) T name[size];
 TILING_DATA_FIELD_DEF_STRUCT(T, name) T name;
 END_TILING_DATA_DEF };
+TILING_KEY_VAR __tiling_key
 TILING_KEY_IS(k) (__tiling_key_is(k))
 TILING_KEY_LIST(...) (__tiling_key_is(__VA_ARGS__))
 ASCEND_IS_AIV (__is_aiv())
 ASCEND_IS_AIC (__is_aic())
 ASCEND_IS_NOT_AIV (!__is_aiv())
 ASCEND_IS_NOT_AIC (!__is_aic())
-KERNEL_TASK_TYPE_DEFAULT(X) __kernel_type(#X);
-KERNEL_TASK_TYPE(k, X) if (__tiling_key_is(k)) { __kernel_type(#X); }
+__QUOTED(X) #X
+KERNEL_TASK_TYPE_DEFAULT(X) __kernel_type(__QUOTED(X));
+KERNEL_TASK_TYPE(k, X) if (__tiling_key_is(k)) { __kernel_type_of_key(__QUOTED(X)); }
 REGIST_MATMUL_OBJ(...) __regist_matmul_obj(__VA_ARGS__)
 ASSERT(...)
 ASCENDC_ASSERT(...)
@@ -98,9 +105,10 @@ M_E 2.7182818284590452354
 """
 
 
-def builtin_macros(chip: str) -> Iterator[str]:
+def builtin_macros(chip: str, core: Core) -> Iterator[str]:
     """Each as it would stand after `#define`."""
-    yield from _CHIPS[chip]
+    for each in (*_CHIPS[chip], *_OF_CORES):
+        yield each.format(core="CUBE" if core is Core.CUBE else "VEC")
     yield from _DEFINITIONS.splitlines()
     for name, (number, _) in DATA_TYPES.items():
         yield f"DT_{name} {number}"

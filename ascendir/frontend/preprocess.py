@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, NoReturn
 
 from ascendir.dialects.location import Position
-from ascendir.dialects.target import Chip
+from ascendir.dialects.target import Chip, Core
 from ascendir.frontend.macros import builtin_macros, command_line_macros
 from ascendir.frontend.pcpp_lexer import SPACE, Lexer, Piece, lines, pieces
 from ascendir.frontend.settings import SourceSettings
-from ascendir.frontend.tokens import Token
+from ascendir.frontend.tiling_keys import KEY_IS, KEY_VARIABLE, tested_keys
+from ascendir.frontend.tokens import Token, partners, spell, split_arguments
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.text import read_text
 from ascendir.text.reader import check_characters
@@ -29,8 +30,15 @@ _TOOLKIT_HEADER = re.compile(
     r"|aclrtlaunch_.*|tikicpulib\.h"
 )
 """Those of CANN and of host frameworks. They do not hold a project's settings."""
+_SYSTEM_HEADER = re.compile(
+    r"[a-z_0-9]+|(sys|bits|linux|arpa|netinet|ATen|c10|gtest|gmock|tensorflow|onnx|hccl|runtime)/.*"
+    r"|(assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
+    r"|std(align|arg|atomic|bool|def|int|io|lib)|strings?|time|[uw]char|wctype|dirent|dlfcn|fcntl"
+    r"|getopt|libgen|malloc|memory|omp|pthread|sched|securec|semaphore|unistd|Python)\.h"
+)
+"""Those of C++, which have no suffix, of C and POSIX, and of libraries that only hosts use."""
 _TOOLKIT_MACRO = re.compile(r"_[_A-Z]\w*|ASCENDC_\w+|NDEBUG|true|false")
-_BUILD_MACRO = re.compile(r"ORIG_DTYPE_\w+|TILING_KEY_VAR")
+_BUILD_MACRO = re.compile(r"ORIG_DTYPE_\w+")
 _MAX_INCLUDE_DEPTH = 64
 _MAX_INCLUDES = 2000
 _MAX_MACRO_DEPTH = 100
@@ -54,15 +62,30 @@ class Preprocessed:
     """Macros of the vendor's build that an `#if` took as 0 for want of a definition."""
     doubts: dict[str, Doubt] = field(default_factory=dict[str, Doubt])
     """By the macro."""
+    keys: dict[int | None, Position] = field(default_factory=dict[int | None, Position])
+    """The tiling keys that an `#if` tests. None is one that is not a constant."""
+    conditions: list[Position] = field(default_factory=list[Position])
+    """Where each `#if`, `#ifdef` and `#ifndef` stands."""
+    macros: Collection[str] = ()
+    """Those that are defined at the end."""
+    is_like_a5: bool = False
+    """Of the chip that it is for."""
 
 
 def preprocess(
-    path: str, text: str, settings: SourceSettings, chip: Chip, overrides: Mapping[str, str]
-) -> Preprocessed:
+    result: Preprocessed,
+    path: str,
+    text: str,
+    settings: SourceSettings,
+    chip: Chip,
+    core: Core,
+    overrides: Mapping[str, str],
+) -> None:
+    """Fills `result`, which after an error holds what had been seen by then."""
     reader = _Reader(settings.include_dirs, overrides)
-    reader.macros.update(_builtins(chip.name))
-    if settings.tiling_key is not None:
-        reader.define(pieces(f"TILING_KEY_VAR {settings.tiling_key}UL", "<command line>"))
+    reader.result, reader.tiling_key = result, settings.tiling_key
+    reader.macros.update(_builtins(chip.name, core))
+    result.macros, result.is_like_a5 = reader.macros.keys(), chip.is_like_a5
     for definition in command_line_macros(settings.defines):
         if not re.match(r"[A-Za-z_]\w*(\([\w, .]*\))? ", definition):
             _refuse(f"-D takes NAME or NAME=VALUE, and '{definition.strip()}' has no name", None)
@@ -71,7 +94,6 @@ def preprocess(
         found = reader.find(header, ["", *settings.include_dirs, os.path.dirname(path)])
         reader.take(found or header, reader.text_of(found or header))
     reader.take(path, overrides.get(path, text))
-    return reader.result
 
 
 def integer_value(tokens: Sequence[Token]) -> int | None:
@@ -90,15 +112,19 @@ def _calculator() -> "_Reader":
 
 
 @cache
-def _builtins(chip: str) -> dict[str, object]:
+def _builtins(chip: str, core: Core) -> dict[str, object]:
     reader = _Reader((), {})
-    for definition in builtin_macros(chip):
+    for definition in builtin_macros(chip, core):
         reader.define(pieces(definition, "<built-in>"))
     return reader.macros
 
 
 def _refuse(message: str, position: Position | None) -> NoReturn:
     raise FindingsError(Finding(Code.INVALID_INPUT, message, position))
+
+
+def _is_system_header(name: str) -> bool:
+    return bool(_SYSTEM_HEADER.fullmatch(name) or _TOOLKIT_HEADER.fullmatch(name))
 
 
 def _joined(words: Sequence[Piece]) -> str:
@@ -112,6 +138,8 @@ class _Reader(_pcpp.Preprocessor):
         self.lexer = Lexer()
         self.auto_pragma_once_enabled = self.expand_filemacro = False
         self.result = Preprocessed()
+        self.tiling_key: int | None = None
+        self._in_condition = False
         self._include_dirs = include_dirs
         self._overrides = overrides
         self._names: dict[str, str] = {}
@@ -154,10 +182,12 @@ class _Reader(_pcpp.Preprocessor):
         beside = [os.path.dirname(self._open[-1])] if written[0] == '"' else []
         if _VENDOR_HEADER.fullmatch(name):
             return self.find(name, beside) or ""
-        return self.find(name, [*beside, *self._include_dirs]) or (None if beside else "")
+        return self.find(name, [*beside, *self._include_dirs]) or (
+            "" if not beside and _is_system_header(name) else None
+        )
 
     def _note_undefined(self, name: str) -> None:
-        headers = [h for h in self.result.missing_headers if not _TOOLKIT_HEADER.fullmatch(h)]
+        headers = [h for h in self.result.missing_headers if not _is_system_header(h)]
         if headers and not _TOOLKIT_MACRO.fullmatch(name):
             self.result.doubts.setdefault(name, Doubt(self._directive, tuple(headers)))
 
@@ -187,7 +217,23 @@ class _Reader(_pcpp.Preprocessor):
         expanded = self._base.expand_macros(words, list(expanding_from))
         self._count(expanded if self._depth > 1 else ())
         self._depth -= 1
-        return expanded
+        return self._with_key(expanded) if self._in_condition and not self._depth else expanded
+
+    def _with_key(self, words: list[Piece]) -> list[Piece]:
+        """A condition with its tests of the tiling key noted, and made plain arithmetic."""
+        tokens = [Token(word.value, word.source) for word in words if word.type != SPACE]
+        if not (tested := list(tested_keys(tokens))):
+            return words
+        for key in tested:
+            self.result.keys.setdefault(integer_value(key), self._directive)
+        texts, key = [token.text for token in tokens], f"{self.tiling_key}UL"
+        for start, end in sorted(partners(texts).items(), reverse=True):
+            if start and texts[start - 1] == KEY_IS:
+                listed = (spell(each) for each in split_arguments(tokens[start + 1 : end]))
+                tests = " || ".join(f"{key} == ({each})" for each in listed)
+                texts[start - 1 : end + 1] = [f"({tests})", *[""] * (end - start + 1)]
+        condition = " ".join(key if text == KEY_VARIABLE else text for text in texts)
+        return pieces(condition, self._directive.file)
 
     def _count(self, words: Sequence[Piece]) -> None:
         # `#` and `##` can double one token's length at each level, so long ones count as several.
@@ -211,7 +257,11 @@ class _Reader(_pcpp.Preprocessor):
             _joined(words),
         )
         condition = re.sub(r"defined\s*\(?\s*__has_include\b\s*\)?", "1", condition)
-        return self._base.evalexpr(pieces(condition, self._directive.file))
+        self._in_condition = True
+        try:
+            return self._base.evalexpr(pieces(condition, self._directive.file))
+        finally:
+            self._in_condition = False
 
     def on_directive_handle(self, name: Piece, words: list[Piece], *_: object) -> bool:
         self._previous, self._directive = self._directive, name.source
@@ -220,6 +270,8 @@ class _Reader(_pcpp.Preprocessor):
             doubt = self.result.doubts.get(words[0].value)
             if doubt and doubt.position == self._previous:
                 del self.result.doubts[words[0].value]
+        if name.value in ("if", "ifdef", "ifndef"):
+            self.result.conditions.append(name.source)
         if name.value == "pragma" and not words:
             raise _pcpp.OutputDirective(_pcpp.Action.IgnoreAndRemove)
         if not words and name.value in ("if", "elif", "ifdef", "ifndef", "define", "undef"):

@@ -12,6 +12,7 @@ from itertools import product
 from ascendir.frontend.macros import DATA_TYPES
 from ascendir.frontend.preprocess import integer_value
 from ascendir.frontend.syntax import Node, Unit
+from ascendir.frontend.tiling_keys import tested_keys
 from ascendir.frontend.tokens import Token, partners, spell, split_arguments, tokenize
 
 _Tokens = Sequence[Token]
@@ -45,6 +46,8 @@ class Spellings:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
         self._functions = list(_functions(unit.root))
+        self.is_complete = True
+        """Whether all the `ASCENDC_TPL_SEL` that was asked about could be listed."""
 
     def tiling_keys(self, entry: str) -> list[int | None]:
         """Those that the entry or any device function tests. None is one that is no constant."""
@@ -55,15 +58,23 @@ class Spellings:
             for token in function.node.tokens
         }
         tokens = [token for token in self._unit.standard.tokens if id(token) not in others]
-        keys = [key for call in _calls(tokens, "__tiling_key_is") for key in split_arguments(call)]
-        return list(dict.fromkeys(map(self._integer, keys)))
+        return list(dict.fromkeys(map(self._integer, tested_keys(tokens))))
+
+    def selected_kernel_types(self, entry: str) -> dict[str, Token]:
+        """What `ASCENDC_TPL_KERNEL_TYPE_SEL` names, by the arguments that it goes with."""
+        own = next((each for each in self._functions if each.name == entry), None)
+        return {
+            ", ".join(arguments): kind
+            for arguments, kind in self._selections(own.parameter_names if own else [])
+            if kind
+        }
 
     def template_arguments(self, entry: str) -> list[str]:
         """Each as it would stand between `<` and `>`."""
         own = next((each for each in self._functions if each.name == entry), None)
         if own is None or not own.parameters:
             return []
-        lists = list(self._selections(own.parameter_names))
+        lists = [arguments for arguments, _ in self._selections(own.parameter_names)]
         lists += [list(map(self._simplest, each)) for each in self._uses(entry, 0)]
         for node in _declarations(self._unit.root):
             if node.kind == "template_instantiation":
@@ -86,7 +97,10 @@ class Spellings:
                     if needed <= bound.keys():
                         yield [_substituted(each, bound, 1) for each in arguments]
 
-    def _selections(self, parameters: Sequence[str]) -> Iterator[Sequence[str]]:
+    def _selections(
+        self, parameters: Sequence[str]
+    ) -> Iterator[tuple[Sequence[str], Token | None]]:
+        """Each list of arguments, and the kernel type that is selected for it."""
         standard = self._unit.standard
         declared = [
             each[2].text
@@ -98,8 +112,12 @@ class Spellings:
             for group in _calls(selection, "ASCENDC_TPL_ARGS_SEL"):
                 choices = dict(filter(None, map(self._choices, split_arguments(group))))
                 order = parameters if set(parameters) == choices.keys() else declared or choices
+                kinds = [c[0] for c in _calls(group, "ASCENDC_TPL_KERNEL_TYPE_SEL") if len(c) == 1]
                 if order and set(order) <= choices.keys():
-                    yield from product(*(choices[name] for name in order))
+                    for arguments in product(*(choices[name] for name in order)):
+                        yield arguments, next(iter(kinds), None)
+                elif order:
+                    self.is_complete = False
 
     def _choices(self, call: _Tokens) -> tuple[str, list[str]] | None:
         """The parameter that one `ASCENDC_TPL_..._SEL` is about, and its values."""
@@ -120,6 +138,7 @@ class Spellings:
         ends, singles = numbers[1 : 1 + 2 * numbers[0]], numbers[1 + 2 * numbers[0] :]
         ranges = [range(low, high + 1) for low, high in zip(ends[::2], ends[1::2], strict=False)]
         if any(each.stop - each.start > _MAX_RANGE for each in ranges):
+            self.is_complete = False
             return name, []
         return name, [str(number) for each in (*ranges, singles) for number in each]
 

@@ -9,7 +9,7 @@ from xdsl.dialects import scf
 from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import SSAValue
 
-from ascendir.dialects.location import GUARD, record_position
+from ascendir.dialects.location import GUARD, Position, record_position
 from ascendir.frontend.calls import Breakable
 from ascendir.frontend.constness import Qualities, qualities_of
 from ascendir.frontend.ctypes import (
@@ -50,6 +50,7 @@ _LOOPS = ("for_statement", "while_statement", "do_statement", "for_range_loop")
 class Statements:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter = translator, translator.emitter
+        self.reached: set[Position] = set()
 
     def block(self, node: Node, scope: Scope) -> None:
         is_compound = node.kind == "compound_statement"
@@ -92,6 +93,7 @@ class Statements:
         emitter, outer = self._emitter, self._emitter.statements
         if not self._t.is_built_in(node):
             emitter.statements = (node, *outer)
+            self.reached.add(node.position)
         self._t.move_to(node)
         try:
             self._run(node, scope, objects)

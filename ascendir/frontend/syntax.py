@@ -13,7 +13,7 @@ import tree_sitter_cpp
 
 from ascendir.dialects.ascendc import OPS, TYPES, StructType
 from ascendir.dialects.location import Position
-from ascendir.dialects.target import Chip
+from ascendir.dialects.target import Chip, Core
 from ascendir.frontend.disambiguate import disambiguate, vocabulary_of
 from ascendir.frontend.extensions import LAUNCH, Standard, remove_extensions
 from ascendir.frontend.macros import DATA_TYPES
@@ -210,12 +210,14 @@ def parse_unit(
     chip: Chip,
     overrides: Mapping[str, str] = MappingProxyType({}),
 ) -> Unit:
-    return _parse(path, preprocess(path, text, settings, chip, overrides))
+    """As it is compiled for a vector core."""
+    preprocess(result := Preprocessed(), path, text, settings, chip, Core.VECTOR, overrides)
+    return parse_preprocessed(path, result)
 
 
 def parse_text(text: str, name: str) -> Unit:
     """Parse without preprocessing."""
-    return _parse(name, Preprocessed(tokenize(text, name), {name: text}))
+    return parse_preprocessed(name, Preprocessed(tokenize(text, name), {name: text}))
 
 
 def parse_arguments(text: str, name: str) -> Node:
@@ -224,7 +226,7 @@ def parse_arguments(text: str, name: str) -> Node:
     return root.children[-1]["type"]["type"]["arguments"]
 
 
-def _parse(path: str, preprocessed: Preprocessed) -> Unit:
+def parse_preprocessed(path: str, preprocessed: Preprocessed) -> Unit:
     check_nesting(preprocessed.tokens)
     standard = remove_extensions(preprocessed.tokens)
     tree = _Tree(disambiguate(standard.tokens, _api_vocabulary()), Position(path, 1, 1))

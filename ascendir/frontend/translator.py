@@ -4,6 +4,7 @@ import sys
 from collections.abc import Generator, Mapping
 from contextlib import contextmanager
 
+from ascendir.dialects.target import Core
 from ascendir.frontend.api.library import Library
 from ascendir.frontend.api.prelude import PRELUDE_NAME, prelude
 from ascendir.frontend.arithmetic import Arithmetic
@@ -37,10 +38,15 @@ _FRAMES_PER_LEVEL = 60
 
 class Translator:
     def __init__(
-        self, unit: Unit, given: Mapping[str, int | float], tiling_key: int | None
+        self,
+        unit: Unit,
+        given: Mapping[str, int | float],
+        tiling_key: int | None,
+        core: Core | None = None,
     ) -> None:
+        """`core` is the only kind that runs the result, where each has a translation of its own."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
-        self.unit, self.tiling_key = unit, tiling_key
+        self.unit, self.tiling_key, self.core = unit, tiling_key, core
         self.globals = Scope(names=dict(BUILTIN_TYPES))
         self.emitter = Emitter(unit.root.position)
         self.arithmetic = Arithmetic(self.emitter)
@@ -61,7 +67,7 @@ class Translator:
         self.parameters = Parameters(self, given)
         self.api = Library(self)
         self._depth = self._steps = 0
-        for root in (prelude(), unit.root):
+        for root in (prelude(unit.preprocessed.is_like_a5), unit.root):
             self.declarations.declare_all(root, self.globals)
 
     @staticmethod

@@ -4,20 +4,27 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.kernel import Entry, Variant, entries, last_name
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.kernel import Entry, entries
+from ascendir.frontend.kernel_types import named_type
+from ascendir.frontend.programs import Variant, last_name
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.spelled_out import Spellings
 from ascendir.frontend.syntax import Unit
+from ascendir.frontend.tiling_keys import OTHER_KEYS
+from ascendir.frontend.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 _BUILD_TYPE = re.compile(r"(?:ORIG_)?(DTYPE_[A-Z0-9_]+)")
 _BEFORE_USE = frozenset(("const", "constexpr", "static", "return", "else", "case"))
 _MAX_VARIANTS = 256
 _MAX_SHOWN = 8
+_UNLISTED = "not all the arguments that ASCENDC_TPL_SEL selects can be listed"
+_NO_CONSTANT = "a tiling key is not a plain constant, or is tested for more than equality"
 
 
 class Need(NamedTuple):
@@ -29,47 +36,64 @@ class Need(NamedTuple):
 
 
 def choose_variants(
-    unit: Unit, settings: SourceSettings, *, for_run: bool
+    units: Units, settings: SourceSettings, *, for_run: bool
 ) -> tuple[list[Variant], list[Need]]:
     """The variants are complete only if nothing is needed."""
-    spellings, variants, needs = Spellings(unit), list[Variant](), list[Need]()
-    chosen = _chosen_entries(unit, settings.entry)
+    variants, needs = list[Variant](), list[Need]()
+    chosen = _chosen_entries(units, settings.entry)
     limit = 1 if for_run else _MAX_VARIANTS
     if for_run and not settings.entry and len(chosen) > 1:
         names = _listed([entry.name for entry, _ in chosen])
         needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
+    spellings = [Spellings(unit) for unit in units.all]
     for entry, written in chosen:
         name, texts = last_name(entry.name), [written]
-        spelled = [] if "<" in written else spellings.template_arguments(name)
+        lists = (each.template_arguments(name) for each in spellings if "<" not in written)
+        spelled = list(dict.fromkeys(chain.from_iterable(lists)))
         if spelled or (entry.template_parameters and "<" not in written):
             texts = [f"{written}<{each}>" for each in spelled]
-            if not 0 < len(texts) <= limit:
-                flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
+            flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
+            if texts and not all(each.is_complete for each in spellings):
+                needs.append(Need(f"--entry {flag}", _UNLISTED, entry.position))
+            elif not 0 < len(texts) <= limit:
                 reason = f"choose among {_listed(texts)}" if texts else "the kernel is a template"
                 needs.append(Need(f"--entry {flag}", reason, entry.position))
         keys = [settings.tiling_key]
-        if settings.tiling_key is None and (tested := spellings.tiling_keys(name)):
-            keys = tested
-            if None in keys or len(keys) > limit:
-                reason = f"choose among the tiling keys {_listed(keys)}"
-                reason = "a tiling key is not a plain constant" if None in keys else reason
+        in_code = (key for each in spellings for key in each.tiling_keys(name))
+        tested = chain(in_code, units.keys_in_conditions)
+        if settings.tiling_key is None and (named := list(dict.fromkeys(tested))):
+            keys = named if for_run or OTHER_KEYS in named else [*named, OTHER_KEYS]
+            if None in named or len(named) > limit:
+                reason = f"choose among the tiling keys {_listed(named)}"
+                reason = _NO_CONSTANT if None in named else reason
                 needs.append(Need("--tiling-key N", reason, entry.position))
-        variants += [Variant(text, key) for text in texts for key in keys]
-    return variants, [*needs, *_tiling_type(unit), *_unset_macros(unit)]
+        kinds = {
+            f"<{arguments}>".replace(" ", ""): kind
+            for each in spellings
+            for arguments, kind in each.selected_kernel_types(name).items()
+        }
+        for text in texts:
+            selected = kinds.get("".join(text.partition("<")[1:]).replace(" ", ""))
+            kind = selected and named_type(selected.text, selected.position)
+            variants += [Variant(text, key, kind) for key in keys]
+    return variants, [*needs, *_tiling_type(units.first), *_unset_macros(units.first)]
 
 
-def every_variant(unit: Unit, settings: SourceSettings) -> list[Variant]:
+def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
     """Those that the source spells out, and those of the settings for every key."""
     variants: dict[tuple[str, int | None], Variant] = {}
     for entry, key in product((settings.entry, ()), (settings.tiling_key, None)):
-        chosen, _ = choose_variants(
-            unit, replace(settings, entry=entry, tiling_key=key), for_run=False
+        chosen, needs = choose_variants(
+            units, replace(settings, entry=entry, tiling_key=key), for_run=False
         )
+        for need in needs:
+            if need.reason == _UNLISTED:
+                raise Unsupported(need.position, need.reason, "change the sync by hand")
         for each in chosen:
             # A key that is no constant can only be the one that was given.
             each_key = settings.tiling_key if each.tiling_key is None else each.tiling_key
             variants.setdefault(
-                (each.entry.replace(" ", ""), each_key), Variant(each.entry, each_key)
+                (each.entry.replace(" ", ""), each_key), each._replace(tiling_key=each_key)
             )
     return list(variants.values())
 
@@ -102,9 +126,11 @@ def _header_notes(unit: Unit) -> tuple[Note, ...]:
     )
 
 
-def _chosen_entries(unit: Unit, written: Sequence[str]) -> list[tuple[Entry, str]]:
-    known = {last_name(entry.name): entry for entry in entries(unit)}
+def _chosen_entries(units: Units, written: Sequence[str]) -> list[tuple[Entry, str]]:
+    known = {last_name(entry.name): entry for unit in units.all for entry in entries(unit)}
+    unit = units.first
     if not known:
+        units.refuse_errors()
         message = "there is no kernel: give the file that defines a __global__ function"
         raise FindingsError(
             Finding(Code.INVALID_INPUT, message, Position(unit.path, 1, 1), _header_notes(unit))
@@ -139,5 +165,3 @@ def _unset_macros(unit: Unit) -> Iterator[Need]:
     for name, position in unit.preprocessed.unset_macros.items():
         if match := _BUILD_TYPE.fullmatch(name):
             yield _type_need(match[1], position)
-        else:
-            yield Need("--tiling-key N", f"this condition tests {name}", position)

@@ -79,7 +79,7 @@ def test_marks():
     ).root
     assert root.first_error is None
     assert [each.marks for each in root.children] == [
-        {"global", "mix"},
+        {"global", "__mix__(1,2)"},
         {"aicore", "inline"},
         set(),
     ]

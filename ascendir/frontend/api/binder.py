@@ -98,7 +98,7 @@ class Binder:
         given: dict[str, Value] = {}
         for name, value in (*_pairs(row.template, explicit), *_pairs(call, args)):
             slot = slots.get(name)
-            if name == "_" or (value is None and slot is not None and slot.count == "?"):
+            if name in ("_", "dtype") or (value is None and slot is not None and slot.count == "?"):
                 continue
             value = Scalar(LONG, value) if isinstance(value, int) else value
             if not isinstance(value, Value):
@@ -137,11 +137,13 @@ class Binder:
             if slot.name in given
             for each in (self._items(given[slot.name]) if slot.count == "*" else [given[slot.name]])
         ]
-        options = {
+        options: dict[str, int | Attribute] = {
             name: self._constant(name, value, row)
             for name, value in given.items()
             if name != "result" and all(slot.name != name for slot in row.slots)
         }
+        if explicit is not None and "dtype" in row.template.split():
+            options["dtype"] = ir_element(explicit)
         kind = self._result_type(row, explicit or element, element)
         if kind is None:
             self._emitter.call(row.mnemonic, operands, None, **options)

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects import math as math_dialect
 
-from ascendir.dialects.ascendc import OPS, HardEvent, PipeName
+from ascendir.dialects.ascendc import OPS, HardEvent, KernelType, PipeName
+from ascendir.dialects.target import Core
 from ascendir.frontend.arithmetic import from_bits
 from ascendir.frontend.ctypes import (
     BOOL,
@@ -19,6 +20,7 @@ from ascendir.frontend.ctypes import (
     IntType,
     TemplateArgument,
 )
+from ascendir.frontend.kernel_types import named_type
 from ascendir.frontend.values import NOTHING, Scalar, Text, Value
 
 if TYPE_CHECKING:
@@ -39,7 +41,10 @@ _LIMIT_BITS = {
 class Intrinsics:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter = translator, translator.emitter
-        self.kernel_type: str | None = None
+        self.kernel_type: KernelType | None = None
+        self._has_type_of_key = False
+        self.tested_keys: set[int] = set()
+        self.tested_cores: set[Core] = set()
         self.pipe: Value | None = None
         """The address of the latest TPipe."""
         self._registered: ClassType | None = None
@@ -48,9 +53,10 @@ class Intrinsics:
             "__default_tiling": lambda _, __: self._tiling(self._registered or self._only_tiling()),
             "__register_tiling": self._of_type(self._register_tiling),
             "__tiling_key_is": self._tiling_key_is,
-            "__is_aic": lambda _, __: self._row("ascend_is_aic"),
-            "__is_aiv": lambda _, __: self._row("ascend_is_aiv"),
-            "__kernel_type": self._set_kernel_type,
+            "__is_aic": lambda _, __: self._is_core(Core.CUBE),
+            "__is_aiv": lambda _, __: self._is_core(Core.VECTOR),
+            "__kernel_type": lambda _, args: self._set_kernel_type(args, is_of_key=False),
+            "__kernel_type_of_key": lambda _, args: self._set_kernel_type(args, is_of_key=True),
             "__regist_matmul_obj": self._register_matmuls,
             "__builtin_inff": lambda _, __: Scalar(FLOAT, math.inf),
             "__builtin_nanf": lambda _, __: Scalar(FLOAT, math.nan),
@@ -119,28 +125,28 @@ class Intrinsics:
             )
         return outermost[0]
 
-    def _tiling_key_is(self, _: _Explicit, args: _Args) -> Value:
+    def tiling_key(self) -> int:
         if self._t.tiling_key is None:
             raise self._emitter.unsupported(
                 "the kernel tests its tiling key", "give one with --tiling-key"
             )
-        return Scalar(BOOL, int(self._t.tiling_key in map(self._number, args)))
+        return self._t.tiling_key
 
-    def _set_kernel_type(self, _: _Explicit, args: _Args) -> Value:
+    def _tiling_key_is(self, _: _Explicit, args: _Args) -> Value:
+        self.tested_keys |= (keys := set(map(self._number, args)))
+        return Scalar(BOOL, int(self.tiling_key() in keys))
+
+    def _is_core(self, core: Core) -> Value | None:
+        self.tested_cores.add(core)
+        if self._t.core is not None:
+            return Scalar(BOOL, int(self._t.core is core))
+        return self._row("ascend_is_aic" if core is Core.CUBE else "ascend_is_aiv")
+
+    def _set_kernel_type(self, args: _Args, *, is_of_key: bool) -> Value:
         name = args[0].text if args and isinstance(args[0], Text) else ""
-        kinds = {
-            "AIV_ONLY": "vector",
-            "MIX_AIV_1_0": "vector",
-            "AIC_ONLY": "cube",
-            "MIX_AIC_1_0": "cube",
-            "MIX_AIC_1_2": "mix",
-        }
-        if (kind := kinds.get(name.removeprefix("KERNEL_TYPE_"))) is None:
-            raise self._emitter.unsupported(
-                f"the kernel type {name} is not modelled",
-                f"use KERNEL_TYPE_ with one of {', '.join(kinds)}",
-            )
-        self.kernel_type = kind
+        kind = named_type(name, self._emitter.position)
+        if is_of_key or not self._has_type_of_key:
+            self.kernel_type, self._has_type_of_key = kind, is_of_key
         return NOTHING
 
     def _register_matmuls(self, _: _Explicit, args: _Args) -> Value | None:

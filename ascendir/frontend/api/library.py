@@ -9,19 +9,29 @@ from typing import TYPE_CHECKING
 
 from xdsl.ir import OpResult, SSAValue
 
-from ascendir.dialects.ascendc import OPS, Row, cube, enums, groups, matmul
+from ascendir.dialects.ascendc import OPS, KernelType, Row, cube, enums, groups, matmul
 from ascendir.dialects.ascendc.vector import parameters
+from ascendir.dialects.target import Core
 from ascendir.frontend.api.binder import Binder
 from ascendir.frontend.api.construction import OBJECT_TYPES, construct
 from ascendir.frontend.api.groups import FUNCTIONS, CubeGroups
 from ascendir.frontend.api.intrinsics import Intrinsics
 from ascendir.frontend.api.prelude import STRUCTS
 from ascendir.frontend.api.tensors import Tensors
-from ascendir.frontend.ctypes import INT, ApiType, ClassType, CType, EnumType, TemplateArgument
+from ascendir.frontend.ctypes import (
+    INT,
+    ApiType,
+    ClassType,
+    CType,
+    EnumType,
+    IntType,
+    TemplateArgument,
+)
 from ascendir.frontend.emitter import TENSORS
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Overloads, Scope
 from ascendir.frontend.syntax import Node
+from ascendir.frontend.tiling_keys import KEY_VARIABLE
 from ascendir.frontend.values import NOTHING, Handle, Scalar, Value
 
 if TYPE_CHECKING:
@@ -36,7 +46,7 @@ _ENUMS: dict[str, Mapping[str, int]] = {
 _ENUMS["TPosition"] = {**_ENUMS["TPosition"], "LCM": enums.TPosition.VECCALC}
 _CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize")
 _LAUNCH_VARIABLES = ("block_idx", "block_num")
-_FILLS_TENSOR = ("AllocTensor", "DeQue")
+_FILLS_TENSOR = ("AllocTensor",)
 _SAME_AS: dict[tuple[str, str], str | None] = {
     # A TBuf has a queue's methods, and they order nothing.
     ("TBuf", "AllocTensor"): "Get",
@@ -83,14 +93,24 @@ class Library:
         return kind
 
     @property
-    def kernel_type(self) -> str | None:
+    def kernel_type(self) -> KernelType | None:
         return self._intrinsics.kernel_type
+
+    @property
+    def tested_cores(self) -> set[Core]:
+        return self._intrinsics.tested_cores
+
+    @property
+    def tested_keys(self) -> set[int]:
+        return self._intrinsics.tested_keys
 
     def fallback(self, node: Node, within: Scope | None) -> object:
         """What a name stands for that nothing declares."""
         name = node.text.replace(" ", "")
         if self._members in (within, within and within.parent):
             return Overloads(name)
+        if name == KEY_VARIABLE:
+            return Scalar(IntType(64, False), self._intrinsics.tiling_key())
         if within is None and name in _LAUNCH_VARIABLES:
             getter = self._t.globals.member(f"get_{name}")
             assert isinstance(getter, Overloads)

@@ -11,10 +11,10 @@ PRELUDE_NAME = "<built-in>"
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
 
 
-def _definition(struct: type[StructType]) -> str:
+def _definition(struct: type[StructType], is_like_a5: bool) -> str:
     name = struct.CXX_NAME
     kinds = {
-        field: "LocalTensor<T>" if each.type == "LocalTensor" else each.type
+        field: "LocalTensor<T>" if each.type == "LocalTensor" else each.type_on(is_like_a5)
         for field, each in struct.FIELDS.items()
     }
     members = [
@@ -33,8 +33,8 @@ def _definition(struct: type[StructType]) -> str:
 
 
 @cache
-def prelude() -> Node:
+def prelude(is_like_a5: bool) -> Node:
     paths = sorted(Path(__file__).parent.parent.glob("*.h"), key=lambda p: (p.stem != "prelude", p))
     header = "".join(path.read_text(encoding="utf-8") for path in paths)
-    structs = "\n".join(map(_definition, STRUCTS.values()))
+    structs = "\n".join(_definition(each, is_like_a5) for each in STRUCTS.values())
     return parse_text(f"namespace AscendC {{\n{structs}\n}}\n{header}", PRELUDE_NAME).root
