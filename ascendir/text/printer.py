@@ -88,7 +88,11 @@ class _KernelPrinter(Printer):
         # xdsl's syntax for comparisons has no place for attributes.
         self.print_generic_format |= bool(op.attributes) and isinstance(op, CmpiOp | CmpfOp)
         self.print_generic_format |= getattr(op, "needs_generic_form", False)
+        attributes = op.attributes
+        if self.print_generic_format:
+            op.attributes = getattr(op, "generic_attributes", attributes)
         super().print_op(op)
+        op.attributes = attributes
         self.print_generic_format = generic
         if (location := written_location(op)) is not None:
             self.print_string(f" {location}")

@@ -28,6 +28,11 @@ class PTOOp(IRDLOperation):
         """PTOAS cannot parse an optional clause that follows an absent one with the same opener."""
         return False
 
+    @property
+    def generic_attributes(self) -> dict[str, Attribute]:
+        """With those that only the generic form has to spell out."""
+        return self.attributes
+
     @classmethod
     def create(
         cls,

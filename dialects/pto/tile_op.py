@@ -133,6 +133,15 @@ class TileOp(PTOOp):
         return self.ROW.mnemonic == "tmov" and Role.PRE_QUANT in self.roles
 
     @property
+    def generic_attributes(self) -> dict[str, Attribute]:
+        """PTOAS counts the operands of most ops whose tmp is optional."""
+        row, with_tmp = self.ROW, self._layout_with_tmp or self._layout
+        if row.scratch is None or row.order or row.mnemonic == "tcolsum":
+            return self.attributes
+        sizes = tuple(int(role in self.roles) for role in with_tmp.roles)
+        return {**self.attributes, SEGMENTS: syntax.segment_sizes(sizes)}
+
+    @property
     def operation(self) -> str:
         return self._layout.form.operation or self.ROW.operation
 

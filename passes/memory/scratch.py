@@ -56,7 +56,9 @@ def _scratch_shape(op: pto.TileOp) -> tuple[int, int, Attribute]:
             indices = op.tile_in(Role.INDICES)
             return max(indices.rows, dest.rows), max(indices.cols, dest.cols), indices.element_type
         case "gather_compare":
-            return source.rows, source.cols, i32
+            # The library keeps an index for each element, and each row's bound, behind one byte
+            # for each element of the tmp.
+            return source.rows, 2 * source.cols + 64, i32
         case "merge_lists":
             tiles = (value.type for value in op.operands_in(Role.SOURCE))
             total = sum(tile.cols for tile in tiles if isinstance(tile, pto.TileBufType))
