@@ -27,6 +27,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
 from ascendir.dialects.ascendc import types
+from ascendir.dialects.constraints import Constraint
 
 _Enum = TypeVar("_Enum", bound=IntEnum)
 _TOKEN = re.compile(r"[$@#]\w+|[^\s]")
@@ -90,6 +91,8 @@ class Row:
     """The C++ template parameters likewise. Those that are types are `_`."""
     callbacks: tuple[str, ...] = ()
     """The attributes that name functions which the library calls."""
+    constraints: tuple[Constraint, ...] = ()
+    """What each chip accepts. Lowering checks them before the call's rule."""
 
     @cached_property
     def slots(self) -> list[Slot]:

@@ -99,6 +99,7 @@ class Context:
         self.unreached: set[Operation] = set()
         """Source ops that this kind of core never gets to."""
         self._root = builder.scope
+        self._exit_checks: dict[Hashable, Callable[[], None]] = {}
         self._states: dict[Hashable, Cell] = {}
         self._declared_queues: dict[Origin, Cell] = {}
 
@@ -110,6 +111,25 @@ class Context:
 
     def update(self, cell: Cell, *parts: Index) -> None:
         self.builder.assign(cell, cell.handle._replace(parts=parts))
+
+    def at_exit(self, key: Hashable, check: Callable[[], None]) -> None:
+        """Run `check` once at the kernel's return. Its findings stand at the call that asked first.
+
+        It sees the `state` that the paths leave, from before a `TPipe`'s destructor.
+        """
+        origin = self.builder.origin
+
+        def check_there() -> None:
+            self.builder.origin = origin
+            check()
+
+        self._exit_checks.setdefault(key, check_there)
+
+    def finish(self) -> None:
+        origin = self.builder.origin
+        for check in self._exit_checks.values():
+            check()
+        self.builder.origin = origin
 
     def declare_queue(self, unused: Handle) -> Cell:
         """It outlives its block, since its free flags stay up until the pipe waits for them."""
@@ -283,6 +303,10 @@ class Context:
             return
         operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
         self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, way_out, warns=warns))
+
+    def fail(self, code: Code, problem: str, way_out: str, *, warns: bool = False) -> None:
+        """A finding wherever a path, or a run, gets here."""
+        self.require(1, 0, code, problem, way_out, warns=warns)
 
     def reaches(self, space: Space) -> bool:
         """False only for the other kind of core's memory in a mixed kernel."""

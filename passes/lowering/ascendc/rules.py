@@ -25,6 +25,7 @@ from ascendir.passes.lowering.ascendc import (
     tensors,
     vector,
 )
+from ascendir.passes.lowering.ascendc.constraints import require_constraints
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.values import lower_value_op
 from ascendir.passes.lowering.builder import Builder, Cell
@@ -88,11 +89,14 @@ class AscendCRules:
         if op in context.unreached:
             return True
         if isinstance(op, ApiOp) and (rule := RULES.get(op.ROW.mnemonic)):
+            require_constraints(context, op)
             rule(context, op)
         elif isinstance(op, scf.IfOp) and isinstance(taken := context.builder.index(op.cond), int):
             self._lower_taken_side(
                 op, op.true_region.first_block if taken else op.false_region.first_block
             )
+        elif op is context.program.kernel.body.block.last_op:
+            context.finish()
         else:
             return lower_value_op(context, op)
         return True
