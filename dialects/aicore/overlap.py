@@ -22,10 +22,14 @@ class Sharing(StrEnum):
     APART = auto()
     SAME_OR_APART = auto()
     SAME_WARNS = auto()
-    """The vendor forbids any overlap, but its present code works on the very same elements."""
+    """The vendor forbids any overlap, but one tensor for both is not known to go wrong."""
+    IN_ORDER = auto()
+    """No repeat reads what an earlier one wrote.
+
+    The first axis counts repeats, and a single axis is cut into them.
+    """
     BY_REPEAT = auto()
-    """No repeat reads what an earlier one wrote, and operands of one shape and width coincide or
-    are apart within a repeat. The first axis counts repeats; a single axis is cut into them."""
+    """As `IN_ORDER`, and within a repeat, operands of one shape and width coincide or are apart."""
     RUNNING = auto()
     """As `BY_REPEAT`, but a repeat may read earlier results if a repeat stride is 0."""
 
@@ -96,7 +100,7 @@ def _judge(rule: OverlapRule, written: Extent, other: Extent) -> Violation | Non
         return None
     first, second = rule.written_name, rule.other_name
     separate = f"give {first} a buffer of its own"
-    if rule.sharing in (Sharing.BY_REPEAT, Sharing.RUNNING):
+    if rule.sharing in (Sharing.IN_ORDER, Sharing.BY_REPEAT, Sharing.RUNNING):
         return _judge_repeats(rule, written, other)
     if rule.sharing is Sharing.APART:
         return Violation(f"needs {first} and {second} apart, and they overlap", separate)
@@ -113,7 +117,12 @@ def _judge_repeats(rule: OverlapRule, written: Extent, other: Extent) -> Violati
     hint = f"let {first} and {second} coincide, or keep them apart"
     lanes = REPEAT_BYTES // max(written.element, other.element)
     are_alike = (written.element, written.sizes) == (other.element, other.sizes)
+    are_alike &= rule.sharing is not Sharing.IN_ORDER
     may_run_on = rule.sharing is Sharing.RUNNING and 0 in (written.strides[0], other.strides[0])
+    widens = written.element > other.element and len(written.sizes) == 1
+    if widens and written.start == other.start and rule.sharing is not Sharing.IN_ORDER:
+        hint = f"put {second} in the upper half of {first}, or keep them apart"
+        return Violation(f"widens {second} in place, and so overwrites it", hint)
     earlier = 0
     repeats = zip(_repeats(written, lanes), _repeats(other, lanes), strict=False)
     for number, (writes, reads) in enumerate(repeats):

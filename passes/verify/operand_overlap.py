@@ -25,15 +25,19 @@ def overlap_faults(analysis: Analysis) -> list[Finding]:
         statement, op = site.statement, site.statement.op
         if not isinstance(op, aicore.Instruction) or not (rules := op.overlap_rules):
             continue
+        unresolved = {touch.view: touch.window for touch in statement.touches}
         # Where paths were merged, a site may pair buffers that no real path does.
-        uses = statement.touches if analysis.graph.blurred_at else site.uses
-        windows = {use.view: use.window for use in uses}
+        windows = unresolved if analysis.graph.blurred_at else {u.view: u.window for u in site.uses}
         for rule in rules:
             written, other = (op.operands[place].owner for place in (rule.written, rule.other))
-            if written in windows and other in windows:
-                fault = _judge(rule, windows[written], windows[other], analysis.kernel.algebra)
-                if fault and (statement not in found or found[statement].warns > fault.warns):
-                    found[statement] = fault
+            if not (written in windows and other in windows):
+                continue
+            pair = windows[written], windows[other]
+            fault = _sure(rule, *pair, analysis.kernel.algebra) or _likely(
+                rule, unresolved[written], unresolved[other], analysis.kernel.algebra
+            )
+            if fault and (statement not in found or found[statement].warns > fault.warns):
+                found[statement] = fault
     findings: list[Finding] = []
     for statement, (problem, hint, warns) in found.items():
         message = f"{analysis.name_of(statement)} {problem}"
@@ -42,30 +46,39 @@ def overlap_faults(analysis: Analysis) -> list[Finding]:
     return findings
 
 
-def _judge(rule: OverlapRule, written: Window, other: Window, algebra: Algebra) -> Violation | None:
-    """An error must hold for the least sizes that the kernel allows."""
+def _sure(rule: OverlapRule, written: Window, other: Window, algebra: Algebra) -> Violation | None:
+    """One that holds for the least sizes that the kernel allows."""
     if written.type.space is not other.type.space:
         return None
     distance = _start(written) - _start(other)
     if distance.terms:
         return _judge_in_proportion(rule, written, other, distance, algebra)
+    # What starts at one byte overlaps unless it is empty, and an empty call harms nothing.
+    least = int(distance == ZERO)
+    first, second = (
+        _extent(each, start, _sizes_near(each, least), algebra)
+        for each, start in ((written, distance.offset), (other, 0))
+    )
+    return first and second and violation(rule, first, second)
 
-    def at_sizes(end: int) -> Violation | None:
-        # What starts at one byte overlaps unless it is empty, and an empty call harms nothing.
-        least = int(distance == ZERO)
-        first, second = (
-            _extent(each, start, [_bound(size, end, least) for size in each.sizes], algebra)
-            for each, start in ((written, distance.offset), (other, 0))
-        )
-        return first and second and violation(rule, first, second)
 
-    if fault := at_sizes(0):
-        return fault
-    # Further apart, they are taken for two parts of one buffer, which the count fits.
-    is_unknown = any(size.terms for size in (*written.sizes, *other.sizes))
-    if is_unknown and abs(distance.offset) < REPEAT_BYTES and (fault := at_sizes(1)):
-        return Violation(f"{fault.problem}, unless its count is small", fault.hint, warns=True)
-    return None
+def _likely(
+    rule: OverlapRule, written: Window, other: Window, algebra: Algebra
+) -> Violation | None:
+    """Operands further apart than a repeat are taken for parts of a buffer, which a count fits."""
+    distance = (_start(written) - _start(other)).constant
+    if written.type.space is not other.type.space or distance is None:
+        return None
+    if abs(distance) >= REPEAT_BYTES or not any(n.terms for n in (*written.sizes, *other.sizes)):
+        return None
+    first, second = (
+        _extent(each, start, _sizes_near(each, _LONG), algebra)
+        for each, start in ((written, distance), (other, 0))
+    )
+    fault = first and second and violation(rule, first, second)
+    return fault and Violation(
+        f"{fault.problem}, unless its count is small", fault.hint, warns=True
+    )
 
 
 def _judge_in_proportion(
@@ -99,11 +112,15 @@ def _start(window: Window) -> Poly:
     return sum(inside, window.address)
 
 
-def _bound(size: Poly, end: int, least: int) -> int:
-    if size.constant is not None:
-        return size.constant
-    low, high = size.interval()
-    return int(min(high, max(low, _LONG)) if end else min(high, max(low, least)))
+def _sizes_near(window: Window, wanted: int) -> list[int]:
+    """Each size that is not known, as near to `wanted` as its bounds and its tile allow."""
+    sizes: list[int] = []
+    for size, length in zip(window.sizes, window.shape, strict=True):
+        low, high = size.interval()
+        if size.terms and length.constant is not None and length.constant >= 0:
+            high = min(high, length.constant)
+        sizes.append(int(min(high, max(low, wanted))))
+    return sizes
 
 
 def _extent(window: Window, start: int, sizes: list[int], algebra: Algebra) -> Extent | None:

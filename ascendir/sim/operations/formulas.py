@@ -1,17 +1,18 @@
 """The functions of each element: arithmetic, logic, mathematics and activations.
 
-Each is the exact function, where a device has an approximation. Operations that share a row differ
-only in the shapes of their operands.
+Each is the exact function, unless the option `estimate` says that the device takes a reciprocal
+from a table. Operations that share a row differ only in the shapes of their operands.
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from ascendir.sim.dtypes import is_float
-from ascendir.sim.operations.call import Array, Meaning
+from ascendir.sim.operations.call import Array, Call, Meaning
 from ascendir.sim.operations.elementwise import elementwise
+from ascendir.sim.operations.precision import reciprocal_estimate, rsqrt_estimate
 
 _Unary = Callable[[Array], Array]
 
@@ -44,9 +45,18 @@ def _sigmoid(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
+def _gelu_gate(x: Array) -> Array:
+    """Of the form with tanh."""
+    return math.sqrt(8 / math.pi) * (x + 0.044715 * x**3)
+
+
 def _gelu(x: Array) -> Array:
-    """The form with tanh."""
-    return x * _sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))
+    return x * _sigmoid(_gelu_gate(x))
+
+
+def _gelu_estimate(x: Array) -> Array:
+    gate = _gelu_gate(x)
+    return x * np.exp(np.minimum(gate, 0)) * reciprocal_estimate(1 + np.exp(-np.abs(gate)))
 
 
 def _power(base: Array, exponent: Array) -> Array:
@@ -129,8 +139,28 @@ _TERNARY: dict[str, Callable[[Array, Array, Array], Array]] = {
     "swiglu": lambda a, gate, beta: a * gate * _sigmoid(beta * gate),
 }
 
+_ESTIMATES: dict[str, _Unary] = {
+    "recip": reciprocal_estimate,
+    "rsqrt": rsqrt_estimate,
+    "gelu": _gelu_estimate,
+    "faster_gelu": lambda x: x * reciprocal_estimate(1 + np.exp(-1.702 * x)),
+}
+
+
+def _meaning(name: str, formula: Callable[..., Array]) -> Meaning:
+    exact = elementwise(formula)
+    if name not in _ESTIMATES:
+        return exact
+    coarse = elementwise(_ESTIMATES[name])
+
+    def compute(call: Call) -> Sequence[Array]:
+        return (coarse if call.options.get("estimate") else exact).compute(call)
+
+    return Meaning(compute, exact.spread)
+
+
 ROWS: dict[str, Meaning] = {
-    name: elementwise(formula)
+    name: _meaning(name, formula)
     for table in (_UNARY, _BINARY, _TERNARY)
     for names, formula in table.items()
     for name in names.split()
