@@ -19,6 +19,7 @@ from ascendir.passes.options import BuildOptions
 
 @dataclass
 class Build:
+    source: ModuleOp
     lowered: Lowered
     options: BuildOptions
     findings: list[Finding]
@@ -39,7 +40,7 @@ def build(module: ModuleOp, options: BuildOptions) -> Build:
     findings = non_inline_functions(module) if options.has_auto_sync and is_ascendc(module) else []
     try:
         lowered = lower(module, chip_of(module, options.target), options)
-        result = Build(lowered, options, [*findings, *lowered.findings])
+        result = Build(module, lowered, options, [*findings, *lowered.findings])
         pending = [op for op in lowered.module.ops if op.attributes.pop(aicore.COMPILER_SYNC, None)]
         if pending and options.has_auto_sync:
             findings = result.findings

@@ -18,6 +18,8 @@ class BuildOptions:
     """Whether `verify-sync` points at the sync that `prune-sync` would remove."""
     memory_limit: tuple[str, ...] = ()
     """How far up `auto-buffer` may use a memory, each as in `vec=65536`."""
+    only_this_build: bool = False
+    """Lets a rewrite of C++ ignore other macros, chips and files, and launches in place."""
     auto_sync_reason: str = ""
     """Which build file set `cce_auto_sync`, as in `op_host/CMakeLists.txt:3 turns it off`."""
 

@@ -100,6 +100,11 @@ def _numbers(
     "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
 )
 @click.option(
+    "--only-this-build",
+    is_flag=True,
+    help="Let a rewrite of C++ ignore other types, macros and chips, and launches in place.",
+)
+@click.option(
     "--memory-limit",
     multiple=True,
     metavar="MEMORY=BYTES",
@@ -191,6 +196,7 @@ def main(
     log: Path | None,
     explain: bool,
     warn_redundant: bool,
+    only_this_build: bool,
     memory_limit: tuple[str, ...],
     may_alias: tuple[str, ...],
     output: str | None,
@@ -218,6 +224,7 @@ def main(
     has_share = given_auto_sync(is_share_off)
     options = BuildOptions(target, may_alias, has_share, aiv_count, allow_last_aic, explain)
     options = replace(options, warn_redundant=warn_redundant, memory_limit=memory_limit)
+    options = replace(options, only_this_build=only_this_build)
     if is_share_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
     settings = SourceSettings(defines, include_dirs, includes, entry, tiling_key, args)

@@ -2,10 +2,11 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.editing import may_be_body
 from ascendir.frontend.effects import (
     assigned_name,
     declared_scalar,
@@ -22,6 +23,9 @@ _AFTER_PRAGMA = re.compile(r"#[ \t]*pragma\b[^\n]*\s*\Z")
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*)?(?<!\\)\r?\n")
 _SPACES = re.compile(r"[ \t]*")
 _PRAGMA_REACH = 200
+
+
+Line = tuple[str, int]
 
 
 class Span(NamedTuple):
@@ -48,15 +52,19 @@ class Deleter:
                 self._statements[span] += whole
         return self._spans[statement]
 
-    def without(self, spans: Iterable[Span]) -> dict[str, str]:
-        """The new text of each file that changes."""
+    def statements_of(self, span: Span) -> Sequence[Node]:
+        return self._statements[span]
+
+    def without(self, spans: Iterable[Span], varying: Set[Line]) -> dict[str, str]:
+        """The new text of each file that changes. `varying` are other builds' lines that differ."""
         gone = {node: span for span in spans for node in self._statements[span]}
-        while more := dict(self._leftovers(gone)):
+        while more := {n: s for n, s in self._leftovers(gone) if varying.isdisjoint(_lines(n))}:
             gone |= more
         edits: defaultdict[str, dict[Span, str]] = defaultdict(dict)
         for node, span in gone.items():
             if not any(outer in gone for outer in _ancestors(node)):
-                edits[span.file][span] = "{}" if _needs_stand_in(node, gone) else ""
+                is_body = may_be_body((self._statements[span] or [node])[0], self._texts)
+                edits[span.file][span] = "{}" if is_body or _needs_stand_in(node, gone) else ""
         return {file: _edited(self._texts[file], each) for file, each in edits.items()}
 
     def _leftovers(self, gone: Mapping[Node, Span]) -> Iterator[tuple[Node, Span]]:
@@ -149,6 +157,11 @@ def _ancestors(node: Node) -> Iterator[Node]:
     """Within its function."""
     while (parent := node.parent) and parent.kind != "function_definition":
         yield (node := parent)
+
+
+def _lines(node: Node) -> Iterator[Line]:
+    first, last = node.tokens[0].position, node.tokens[-1].position
+    return ((first.file, line) for line in range(first.line, last.line + 1))
 
 
 def _whole_macro(statement: Node) -> list[Node]:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.directives import directives_of
 from ascendir.frontend.syntax import Node
 
 _SEQUENCES = ("compound_statement", "case_statement")
@@ -37,12 +38,27 @@ def can_precede(statement: Node, texts: Mapping[str, str]) -> bool:
         return False
     if before is not None and before.expanded and before.position == _start(statement):
         return False
+    can_close = not last.expanded and last.position.file == first.position.file
+    directives = directives_of(texts[first.position.file], first.position.file)
+    can_close = can_close and directives.is_balanced(first.position.line, last.position.line)
     if parent.kind in _SEQUENCES:
-        return True
+        return not may_be_body(statement, texts) or (can_close and statement.kind != "declaration")
     bodies = (parent.field("body"), parent.field("consequence"))
     is_body = parent.kind == "else_clause" or statement in bodies
-    can_close = not last.expanded and last.position.file == first.position.file
     return is_body and can_close and parent.kind.endswith(("_statement", "_clause", "_loop"))
+
+
+def may_be_body(statement: Node, texts: Mapping[str, str]) -> bool:
+    """Whether in another build an `if` or an `else` within a directive's group governs it."""
+    start = _start(statement)
+    return start in directives_of(texts[start.file], start.file).after_open_ends
+
+
+def moved(position: Position, old: str, new: str) -> Position:
+    """Where a line that was not changed stands in the new text."""
+    matcher = difflib.SequenceMatcher(None, old.split("\n"), new.split("\n"), autojunk=False)
+    shifts = [b - a for a, b, _ in matcher.get_matching_blocks() if a < position.line]
+    return position._replace(line=position.line + (shifts or [0])[-1])
 
 
 def with_additions(
@@ -94,7 +110,10 @@ class _File:
     def edits(self, statement: Node, additions: Sequence[Addition]) -> Iterator[_Edit]:
         start, parent = _start(statement), statement.parent
         assert parent is not None
-        needs_braces, offset = parent.kind not in _SEQUENCES, self._offset(start)
+        needs_braces = parent.kind not in _SEQUENCES or may_be_body(
+            statement, {start.file: self.text}
+        )
+        offset = self._offset(start)
         end = self._offset(statement.tokens[-1].position) + 1 if needs_braces else offset
         line, indent = start.line, self._indent(start.line)
         if start.col != len(indent) + 1:
@@ -111,7 +130,7 @@ class _File:
             for code, comment in additions
         )
         if needs_braces:
-            is_beside = parent.position.file == start.file
+            is_beside = parent.position.file == start.file and parent.kind not in _SEQUENCES
             outer = self._indent(parent.position.line) if is_beside else indent
             before, _ = statement.neighbours
             if before and not before.expanded and before.position[:2] == (start.file, line - 1):

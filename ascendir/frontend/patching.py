@@ -8,13 +8,15 @@ from xdsl.ir import Operation
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core
+from ascendir.frontend.builds import SourceBuild, noting, with_texts
+from ascendir.frontend.bystanders import Bystanders
 from ascendir.frontend.editing import Addition, with_additions
 from ascendir.frontend.loading import Loaded, load
-from ascendir.frontend.sync_points import Points, no_legal_point, statement_to_precede
+from ascendir.frontend.sync_points import Points, Statements, no_legal_point
 from ascendir.frontend.sync_text import SourceSync, additions_for
 from ascendir.frontend.syntax import Node
 from ascendir.passes.analysis.tree import Statement
-from ascendir.passes.build import Build, build
+from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.adjacent import Demand, demands
@@ -23,63 +25,111 @@ from ascendir.passes.sync.pruning import Proof
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.verify.verify_sync import check, check_without_races
 
+_ANY_ARGUMENT = "the patched source takes any arguments, so sync is planned without --arg"
+
 
 def auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
     """The source with the missing sync in its overrides, proved anew from that text."""
-    built = build(loaded.translation.module, options)
-    built.refuse_faults()
-    faults = [finding for each in built.analyses for finding in check_without_races(each)]
-    if status_of(faults) is not Status.OK:
-        raise FindingsError(*dict.fromkeys(faults))
-    plan = _Plan(loaded, built)
-    comments = {sync: plan.reason(sync) if options.explain else "" for sync in plan.needed()}
-    patched = _patched(loaded, plan.kernels, comments)
+    served = [SourceBuild(loaded, options, ())]
+    with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
+        if loaded.source.settings.args:
+            # The given values count too, since BiSheng's share is modelled from what is known.
+            served.append(SourceBuild(_for_any_argument(loaded), options, ()))
+        return synchronized(served, Bystanders(loaded, options))
+
+
+def synchronized(
+    served: Sequence[SourceBuild], bystanders: Bystanders | None = None
+) -> tuple[Loaded, list[Finding]]:
+    """The first build, with one patch that gives all of them their missing sync."""
+    for source in served:
+        source.built.refuse_faults()
+        faults = [f for each in source.built.analyses for f in check_without_races(each)]
+        if status_of(faults) is not Status.OK:
+            raise FindingsError(*dict.fromkeys(faults))
+    plan = _Plan(served)
+    explains = served[0].options.explain
+    comments = {sync: plan.reason(sync) if explains else "" for sync in plan.needed()}
+    texts = _patched(plan.kernels, plan.statements, comments, bystanders) if comments else None
+    results = [_proved(each, texts, plan.doubts) for each in served]
+    return results[0]
+
+
+def _proved(
+    source: SourceBuild, texts: Mapping[str, str] | None, doubts: Sequence[Operation]
+) -> tuple[Loaded, list[Finding]]:
+    original = source.loaded
     try:
-        built = build(patched.translation.module, options) if comments else built
-        findings = [*built.findings, *(f for each in built.analyses for f in check(each))]
+        source = source if texts is None else source.with_texts(texts)
+    except FindingsError as error:
+        raise _failure(original, error.findings) from None
+    try:
+        findings = [*source.built.findings, *(f for a in source.built.analyses for f in check(a))]
     except FindingsError as error:
         findings = list(error.findings)
     if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
-        if plan.doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
-            raise no_legal_point(plan.doubts[0])
-        raise _failure(loaded, wrong)
+        if doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
+            raise no_legal_point(doubts[0])
+        raise _failure(original, wrong)
     if status_of(findings) is not Status.OK:
         raise FindingsError(*findings)
-    return patched, findings
+    return source.loaded, findings
 
 
 def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
     """The source with BiSheng's share written out."""
-    options = replace(options, cce_auto_sync=True)
-    built = build(loaded.translation.module, options)
-    built.refuse_faults()
+    options, statements = replace(options, cce_auto_sync=True), Statements()
+    with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
+        general = _for_any_argument(loaded)
+        built = build(general.translation.module, options)
+        built.refuse_faults()
     comments = {
-        SourceSync(statement_to_precede(loaded, origin), Core.VECTOR, source, destination): ""
+        SourceSync(statements.to_precede(general, origin), Core.VECTOR, source, destination): ""
         for share in built.shares.values()
         for _, origin, source, destination, _ in share.entries
     }
-    patched = _patched(loaded, [Points(loaded, each) for each in built.analyses], comments)
+    findings = [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
+    if not comments:
+        return loaded, findings
+    kernels = [Points(general, each, statements) for each in built.analyses]
+    texts = _patched(kernels, statements, comments, Bystanders(loaded, options))
+    try:
+        patched = with_texts(general, texts)
+    except FindingsError as error:
+        raise _failure(loaded, error.findings) from None
     for share in build(patched.translation.module, options).shares.values():
         if share.dependences:
             raise no_legal_point(share.entries[0].origin.op)
-    return patched, [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
+    return patched if general is loaded else with_texts(loaded, texts), findings
+
+
+def _for_any_argument(loaded: Loaded) -> Loaded:
+    source = loaded.source
+    if not source.settings.args:
+        return loaded
+    return load(replace(source, settings=replace(source.settings, args={})))
 
 
 class _Plan:
-    def __init__(self, loaded: Loaded, built: Build) -> None:
-        self.kernels = [Points(loaded, analysis) for analysis in built.analyses]
+    def __init__(self, served: Sequence[SourceBuild]) -> None:
+        self.statements = Statements()
+        self.kernels = [
+            Points(each.loaded, analysis, self.statements)
+            for each in served
+            for analysis in each.built.analyses
+        ]
         self.doubts: list[Operation] = []
         """Consumers whose statement seems to hold one of their producers too."""
         self._demands: dict[SourceSync, dict[Points, Demand]] = defaultdict(dict)
         self._places: dict[tuple[SourceSync, Points], list[Statement]] = defaultdict(list)
         for points in self.kernels:
             for demand in demands(Proof(points.analysis).races):
-                self._add(loaded, points, demand)
+                self._add(points, demand)
 
-    def _add(self, loaded: Loaded, points: Points, demand: Demand) -> None:
+    def _add(self, points: Points, demand: Demand) -> None:
         analysis, place = points.analysis, demand.place
         origin = analysis.origin(place.op)
-        node = statement_to_precede(loaded, origin)
+        node = self.statements.to_precede(points.loaded, origin)
         sync = SourceSync(node, analysis.kernel.core, demand.source, demand.destination)
         self._demands[sync].setdefault(points, demand)
         first = points.copy_around(node, place)
@@ -125,19 +175,21 @@ class _Plan:
 
 
 def _patched(
-    loaded: Loaded, kernels: Sequence[Points], comments: Mapping[SourceSync, str]
-) -> Loaded:
-    if not comments:
-        return loaded
+    kernels: Sequence[Points],
+    statements: Statements,
+    comments: Mapping[SourceSync, str],
+    bystanders: Bystanders | None,
+) -> dict[str, str]:
+    """The overrides, with this sync."""
+    loaded = kernels[0].loaded
     spelling = spelling_of(loaded.translation.module)
+    texts = {f: t for each in kernels for f, t in each.loaded.unit.preprocessed.texts.items()}
+    others, held = bystanders.seen_from(statements) if bystanders else ((), {})
     additions: defaultdict[Node, list[Addition]] = defaultdict(list)
     for sync in sorted(comments, key=lambda each: (each.source is not each.destination, each[1:])):
-        additions[sync.before] += additions_for(sync, kernels, spelling, comments[sync])
-    changed = with_additions(loaded.unit.preprocessed.texts, additions)
-    try:
-        return load(replace(loaded.source, overrides={**loaded.source.overrides, **changed}))
-    except FindingsError as error:
-        raise _failure(loaded, error.findings) from None
+        everyone = [*kernels, *others]
+        additions[sync.before] += additions_for(sync, everyone, held, spelling, comments[sync])
+    return {**loaded.source.overrides, **with_additions(texts, additions)}
 
 
 def _failure(loaded: Loaded, wrong: Sequence[Finding]) -> FindingsError:

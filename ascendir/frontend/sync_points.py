@@ -7,7 +7,7 @@ from functools import cached_property
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
-from ascendir.dialects.location import position_of
+from ascendir.dialects.location import Position, position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.frontend.editing import can_precede
 from ascendir.frontend.loading import Loaded
@@ -22,12 +22,30 @@ from ascendir.passes.sync.ids import barred_flags, raised_flags
 _Chain = tuple[Node, ...]
 
 
-def statement_to_precede(loaded: Loaded, origin: Origin) -> Node:
-    """The innermost statement around an op before which something can be written."""
-    for statement in _chain(loaded, origin):
-        if can_precede(statement, loaded.unit.preprocessed.texts):
-            return statement
-    raise no_legal_point(origin.op)
+class Statements:
+    """Gives a statement one node, whichever build it was parsed in, as it is patched once."""
+
+    def __init__(self) -> None:
+        self._first: dict[Position, Node] = {}
+        self._shared: dict[Node, Node | None] = {}
+
+    def to_precede(self, loaded: Loaded, origin: Origin) -> Node:
+        """The innermost statement around an op before which something can be written."""
+        for statement in self.chain(loaded, origin):
+            if self._shared[statement]:
+                return statement
+        raise no_legal_point(origin.op)
+
+    def chain(self, loaded: Loaded, origin: Origin) -> _Chain:
+        statements, texts = loaded.translation.statements, loaded.unit.preprocessed.texts
+        nodes = [n for op in (origin.op, *reversed(origin.calls)) for n in statements.get(op, ())]
+        for node in nodes:
+            if node not in self._shared:
+                is_place = can_precede(node, texts)
+                self._shared[node] = (
+                    self._first.setdefault(node.position, node) if is_place else None
+                )
+        return tuple(self._shared[node] or node for node in nodes)
 
 
 def no_legal_point(op: Operation) -> FindingsError:
@@ -36,17 +54,10 @@ def no_legal_point(op: Operation) -> FindingsError:
     return FindingsError(Finding(Code.UNSUPPORTED, message, position_of(op), (way_out,)))
 
 
-def _chain(loaded: Loaded, origin: Origin) -> _Chain:
-    statements = loaded.translation.statements
-    return tuple(
-        node for op in (origin.op, *reversed(origin.calls)) for node in statements.get(op, ())
-    )
-
-
 class Points:
-    def __init__(self, loaded: Loaded, analysis: Analysis) -> None:
-        self.analysis = analysis
-        self._loaded = loaded
+    def __init__(self, loaded: Loaded, analysis: Analysis, statements: Statements) -> None:
+        self.analysis, self.loaded = analysis, loaded
+        self._statements = statements
         self.copies: defaultdict[Node, list[Statement]] = defaultdict(list)
         """For a statement of the source, the first statement of each copy of it."""
         self._note_copies(analysis.kernel.body, ())
@@ -64,7 +75,7 @@ class Points:
                 self._note_copies(inner, chain)
 
     def _chain(self, statement: Statement) -> _Chain:
-        return _chain(self._loaded, self.analysis.origin(statement.op))
+        return self._statements.chain(self.loaded, self.analysis.origin(statement.op))
 
     def copy_around(self, node: Node, inner: Statement) -> Statement:
         """The first statement of the copy of `node` that holds `inner`."""

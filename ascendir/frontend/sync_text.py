@@ -1,6 +1,6 @@
 """Barriers and flags as C++ statements."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -14,6 +14,9 @@ from ascendir.passes.sync.writer import surroundings_of
 
 _GUARDS = {Core.VECTOR: "ASCEND_IS_AIV", Core.CUBE: "ASCEND_IS_AIC"}
 
+Held = Mapping[str, Set[int]]
+"""The ids that code which was not checked may hold, by event. The empty name stands for any."""
+
 
 class SourceSync(NamedTuple):
     """A barrier, if the two pipes are one, or else a set and its wait."""
@@ -25,16 +28,16 @@ class SourceSync(NamedTuple):
 
 
 def additions_for(
-    sync: SourceSync, kernels: Sequence[Points], spelling: Spelling, comment: str
+    sync: SourceSync, kernels: Sequence[Points], held: Held, spelling: Spelling, comment: str
 ) -> list[Addition]:
     own = [points for points in kernels if points.analysis.kernel.core is sync.core]
-    calls = list(_calls(sync, own))
+    calls = list(_calls(sync, own, held))
     if any(_needs_guard(sync, points, spelling) for points in kernels):
         calls = [f"if {_GUARDS[sync.core]} {{ {' '.join(calls)} }}"]
     return [Addition(calls[0], comment), *map(Addition, calls[1:])]
 
 
-def _calls(sync: SourceSync, kernels: Sequence[Points]) -> Iterator[str]:
+def _calls(sync: SourceSync, kernels: Sequence[Points], held: Held) -> Iterator[str]:
     scope = "" if _sees_api(sync.before) else "AscendC::"
     if sync.source is sync.destination:
         yield f"{scope}PipeBarrier<PIPE_{sync.source}>();"
@@ -44,15 +47,20 @@ def _calls(sync: SourceSync, kernels: Sequence[Points]) -> Iterator[str]:
         event = f"{scope}HardEvent::{source}_{destination}"
         # FetchEventID reserves nothing, so the two calls name one id.
         flag_id = f"GetTPipePtr()->FetchEventID({event})"
-        if not all(points.can_fetch_id(sync.before, source, destination) for points in kernels):
-            flag_id = f"EVENT_ID{_free_id(sync.before, source, destination, kernels)}"
+        unseen = {*held.get(f"{source}_{destination}", ()), *held.get("", ())}
+        if unseen or not all(
+            each.can_fetch_id(sync.before, source, destination) for each in kernels
+        ):
+            flag_id = f"EVENT_ID{_free_id(sync.before, source, destination, kernels, unseen)}"
         yield f"{scope}SetFlag<{event}>({flag_id});"
         yield f"{scope}WaitFlag<{event}>({flag_id});"
 
 
-def _free_id(node: Node, source: Pipe, destination: Pipe, kernels: Sequence[Points]) -> int:
+def _free_id(
+    node: Node, source: Pipe, destination: Pipe, kernels: Sequence[Points], unseen: Set[int]
+) -> int:
     frees = [each.free_ids(node, source, destination) for each in kernels if each.copies[node]]
-    if free := frees[0].intersection(*frees):
+    if free := frees[0].intersection(*frees) - unseen:
         return min(free)
     message = f"a flag from {source} to {destination} is needed here, and all its ids are in use"
     way_out = Note("wait for one of them before this statement")

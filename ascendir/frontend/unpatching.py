@@ -1,23 +1,25 @@
-"""`--prune-sync`, `--resync` and `--warn-redundant` for C++, where one text serves every copy.
+"""`--prune-sync`, `--resync` and `--warn-redundant` for C++, where one text serves every build.
 
-What is deleted is gone for all, so these judge by every variant that the source spells out, with
-its arguments unknown, whatever the settings narrow the other passes to.
+What is deleted is gone for all. So these judge by every variant that the source spells out, with
+its arguments unknown, and then ask the builds with other macros, chips and settings.
 """
 
-from collections.abc import Generator, Iterable
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from xdsl.ir import Operation
 
-from ascendir.frontend.deleting import Deleter, Span
-from ascendir.frontend.loading import Loaded, load
-from ascendir.frontend.patching import auto_sync
+from ascendir.dialects.location import Position, position_of
+from ascendir.frontend.builds import Builds, is_narrow, noting, widened, with_texts
+from ascendir.frontend.editing import moved
+from ascendir.frontend.loading import Loaded
+from ascendir.frontend.patching import auto_sync, synchronized
+from ascendir.frontend.vetting import SourceSpans, Vetting
 from ascendir.passes.build import Build, build
-from ascendir.passes.diagnostics import Finding, FindingsError, Note
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.authored import TextOf
 from ascendir.passes.sync.prune_sync import (
-    Groups,
     faultless_findings,
     findings_of,
     needless_sync,
@@ -28,86 +30,110 @@ from ascendir.passes.sync.resync import replaceable_ops
 
 _WIDENED = "sync is deleted only after checking every variant, without --arg, --entry or a key"
 _STRIPPED = "the lines are those of the text without its old sync"
+_NARROWING = Note("if there is no other build, and no launch in place, add --only-this-build")
 
 
 def prune_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
     built = build(loaded.translation.module, options)
     before = faultless_findings(built)
-    source, groups = _needless(loaded, built)
-    if not groups:
-        return loaded, before
-    pruned = source.without(op for group in groups for op in group)
-    if source.loaded is not loaded:
-        verified_anew(pruned.translation.module, options, source.findings)
-    result = _narrowed(pruned, loaded)
-    return result, verified_anew(result.translation.module, options, before + source.findings)
-
-
-def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
-    with _noting(_WIDENED if _is_narrow(loaded) else None):
-        source = _Source(_widened(loaded))
-        built = build(source.loaded.translation.module, options)
-        ops = replaceable_ops(built, source.span_of, closes=False)
-        with _noting(_STRIPPED if ops else None):
-            planned, findings = auto_sync(source.without(ops), options)
-    if source.loaded is loaded:
-        return planned, findings
-    # Known arguments change the compiler's share, and so may what is missing.
-    return auto_sync(_narrowed(planned, loaded), options)
+    needless = _Needless(loaded, built)
+    if not needless.groups:
+        return loaded, [*before, *needless.remarks]
+    texts = needless.vetting.texts()
+    if needless.whole is not loaded:
+        verified_anew(with_texts(needless.whole, texts).translation.module, options, needless.known)
+    result = with_texts(loaded, texts)
+    findings = verified_anew(result.translation.module, options, before + needless.known)
+    return result, [*findings, *_in_new_texts(needless.remarks, needless.whole, result)]
 
 
 def redundancy_warnings(loaded: Loaded, options: BuildOptions) -> list[Finding]:
-    return warnings_for(_needless(loaded, build(loaded.translation.module, options))[1])
+    needless = _Needless(loaded, build(loaded.translation.module, options))
+    return [*warnings_for(needless.groups), *needless.remarks]
 
 
-class _Source:
-    def __init__(self, loaded: Loaded) -> None:
-        self.loaded = loaded
-        self.findings: list[Finding] = []
-        self._deleter = Deleter(loaded.unit.preprocessed.texts, loaded.translation.calling)
-
-    def span_of(self, op: Operation) -> Span | None:
-        statements = self.loaded.translation.statements.get(op)
-        return self._deleter.span_of_sync(statements[0]) if statements else None
-
-    def without(self, ops: Iterable[Operation]) -> Loaded:
-        changed = self._deleter.without({span for op in ops if (span := self.span_of(op))})
-        source = self.loaded.source
-        overrides = {**source.overrides, **changed}
-        return load(replace(source, overrides=overrides)) if changed else self.loaded
-
-
-def _needless(loaded: Loaded, built: Build) -> tuple[_Source, Groups]:
-    with _noting(_WIDENED if _is_narrow(loaded) else None):
-        source = _Source(_widened(loaded))
-        module = source.loaded.translation.module
-        built = built if source.loaded is loaded else build(module, built.options)
-        source.findings = findings_of(built)
-        return source, needless_sync(module, built, source.findings, source.span_of)
+class _Needless:
+    def __init__(self, loaded: Loaded, built: Build) -> None:
+        options = built.options
+        with noting(_WIDENED if is_narrow(loaded) else None):
+            self.whole = whole = widened(loaded)
+            module, spans = whole.translation.module, SourceSpans(whole)
+            built = built if whole is loaded else build(module, options)
+            self.known = findings_of(built)
+            groups = needless_sync(module, built, self.known, spans)
+        ops = [op for group in groups for op in group]
+        self.vetting = Vetting(Builds(whole, options), spans, ops)
+        self.vetting.run(_needless_in_place)
+        approved = self.vetting.approved
+        self.groups = [group for group in groups if spans.of(group) <= approved]
+        kept = (group for group in groups if group not in self.groups)
+        firsts = [min(group, key=_place) for group in kept]
+        subject = "this sync orders nothing in this build"
+        self.remarks = [
+            _remark(op, subject, self.vetting, spans) for op in sorted(firsts, key=_place)
+        ]
 
 
-def _is_narrow(loaded: Loaded) -> bool:
-    settings = loaded.source.settings
-    return bool(settings.args or settings.entry or settings.tiling_key is not None)
+def _needless_in_place(built: Build, text_of: TextOf) -> Iterator[Operation]:
+    groups = needless_sync(built.source, built, findings_of(built), text_of, in_place=True)
+    return (op for group in groups for op in group)
 
 
-def _widened(loaded: Loaded) -> Loaded:
-    return load(replace(loaded.source, takes_all=True)) if _is_narrow(loaded) else loaded
+def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+    with noting(_WIDENED if is_narrow(loaded) else None):
+        whole = widened(loaded)
+        builds, spans = Builds(whole, options), SourceSpans(whole)
+        ops = replaceable_ops(build(whole.translation.module, options), spans, closes=False)
+        vetting = Vetting(builds, spans, ops)
+        vetting.run(lambda built, text: replaceable_ops(built, text, closes=False, in_place=True))
+        texts = _replanned(builds, vetting, options)
+    # Known arguments change the compiler's share, and so may what is missing.
+    result, findings = auto_sync(with_texts(loaded, texts), options)
+    # One remark for each reason, as a doubt is about all the sync of a file.
+    kept = sorted((op for op in ops if spans(op) in vetting.reasons), key=_place, reverse=True)
+    firsts = {vetting.reasons[span]: op for op in kept if (span := spans(op))}
+    subject = "this sync could be planned anew for this build"
+    remarks = [_remark(op, subject, vetting, spans) for op in sorted(firsts.values(), key=_place)]
+    return result, [*findings, *_in_new_texts(remarks, whole, result)]
 
 
-def _narrowed(changed: Loaded, original: Loaded) -> Loaded:
-    source = changed.source
-    return (
-        load(replace(original.source, overrides=source.overrides)) if source.takes_all else changed
-    )
-
-
-@contextmanager
-def _noting(message: str | None) -> Generator[None, None, None]:
+def _replanned(builds: Builds, vetting: Vetting, options: BuildOptions) -> Mapping[str, str]:
+    """The texts with sync for every build in place of the approved, or else with the old kept."""
+    failure = None
+    if not builds.doubt() and not vetting.given_up:
+        try:
+            with noting(_STRIPPED if vetting.approved else None):
+                served = [each.with_texts(vetting.texts()) for each in builds.runnable()]
+                return synchronized(served)[0].source.overrides
+        except FindingsError as error:
+            if options.only_this_build:
+                raise
+            failure = error
+            vetting.give_up(f"no plan serves every build: {error.findings[0].message}")
     try:
-        yield
+        with noting(vetting.given_up and f"the old sync stays: {vetting.given_up}"):
+            stripped = with_texts(builds.first.loaded, vetting.texts())
+            return auto_sync(stripped, options)[0].source.overrides
     except FindingsError as error:
-        if message is None:
-            raise
-        first, *rest = error.findings
-        raise FindingsError(replace(first, notes=(*first.notes, Note(message))), *rest) from None
+        raise failure or error from None
+
+
+def _remark(op: Operation, subject: str, vetting: Vetting, spans: SourceSpans) -> Finding:
+    span = spans(op)
+    assert span is not None
+    message = f"{subject}, but stays: {vetting.reasons[span]}"
+    return Finding(Code.REDUNDANT_SYNC, message, position_of(op), (_NARROWING,), Severity.REMARK)
+
+
+def _in_new_texts(remarks: list[Finding], old: Loaded, new: Loaded) -> list[Finding]:
+    before, after = old.unit.preprocessed.texts, new.source.overrides
+    return [
+        replace(each, position=moved(at, before[at.file], after[at.file]))
+        if (at := each.position) and at.file in after
+        else each
+        for each in remarks
+    ]
+
+
+def _place(op: Operation) -> Position:
+    return position_of(op) or Position("", 0, 0)

@@ -11,6 +11,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Race
+from ascendir.passes.analysis.polynomial import Atom
 from ascendir.passes.analysis.tree import Access, Gap, Kernel, Loop, Notice, Statement, Touch
 
 _MEETINGS = (
@@ -124,6 +125,29 @@ def to_caller(kernel: Kernel, *, shares_core: bool) -> Iterator[Exposure]:
     yield Exposure(end, Pipe.S, everything, trusts_barriers=True, is_trailing=True)
     for pipe in kernel.chip.pipes[kernel.core] if shares_core else (Pipe.S,):
         yield Exposure(end, pipe, everything, is_trailing=True)
+
+
+def between_arguments(kernel: Kernel) -> Iterator[Exposure]:
+    """A launch in place gives one tensor for several arguments, at any offset."""
+    kinds: defaultdict[tuple[Pipe, frozenset[Atom], bool], list[Access]] = defaultdict(list)
+    for statement in _accesses(kernel):
+        for touch in statement.touches:
+            if touch.window.type.space is Space.GM:
+                pointers = frozenset(kernel.buffers.keys() & touch.window.address.atoms)
+                kinds[statement.pipe, pointers, touch.writes].append(statement)
+    for (pipe, pointers, writes), accesses in kinds.items():
+        rivals: dict[Statement, Pipe] = {
+            each: other_pipe
+            for (other_pipe, others, other_writes), group in kinds.items()
+            # A scalar load is complete once it has given its value.
+            if others != pointers and (other_writes or (writes and other_pipe is not Pipe.S))
+            for each in group
+        }
+        if rivals:
+            is_ordered = pipe in kernel.chip.self_ordered
+            yield Exposure(
+                [each.before for each in accesses], pipe, rivals, includes_own=is_ordered
+            )
 
 
 def behind_races(analysis: Analysis, races: Sequence[Race]) -> Iterator[Exposure]:

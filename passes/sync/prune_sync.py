@@ -58,7 +58,12 @@ def faultless_findings(built: Build) -> list[Finding]:
 
 
 def needless_sync(
-    module: ModuleOp, built: Build, findings: Sequence[Finding], text_of: TextOf = itself
+    module: ModuleOp,
+    built: Build,
+    findings: Sequence[Finding],
+    text_of: TextOf = itself,
+    *,
+    in_place: bool = False,
 ) -> Groups:
     """Groups without all of which the module has no finding but those that it has now.
 
@@ -81,7 +86,7 @@ def needless_sync(
         half = len(groups) // 2
         return extended(extended(confirmed, groups[:half]), groups[half:]) if half else confirmed
 
-    groups = redundant_ops(built, text_of)
+    groups = redundant_ops(built, text_of, in_place=in_place)
     if groups and any(share.entries for share in built.shares.values()):
         # Where the compiler puts its share is only our model, so that replaces nobody's sync.
         bare = build(module, replace(built.options, cce_auto_sync=False))

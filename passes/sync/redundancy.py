@@ -9,17 +9,25 @@ from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Barrier
 from ascendir.passes.build import Build
 from ascendir.passes.sync.authored import SyncGroup, TextOf, itself, sync_groups
-from ascendir.passes.sync.exposure import behind_races, polls, to_caller, to_other_cores
+from ascendir.passes.sync.exposure import (
+    behind_races,
+    between_arguments,
+    polls,
+    to_caller,
+    to_other_cores,
+)
 from ascendir.passes.sync.outside_order import OutsideOrder
 from ascendir.passes.sync.pruning import Proof
 
 
-def redundant_ops(built: Build, text_of: TextOf = itself) -> list[list[Operation]]:
-    """Groups of source ops that can all be deleted together."""
+def redundant_ops(
+    built: Build, text_of: TextOf = itself, *, in_place: bool = False
+) -> list[list[Operation]]:
+    """Groups of source ops that can all be deleted together, even if `in_place` joins arguments."""
     groups = sync_groups(built, text_of)
     candidates, needless = sorted(groups, key=_turn), list[SyncGroup]()
     while candidates:
-        trial = _Trial(built)
+        trial = _Trial(built, in_place=in_place)
         for group in needless:
             trial.drop(group)
         failed: list[SyncGroup] = []
@@ -47,7 +55,8 @@ def individually_redundant(built: Build) -> list[list[Operation]]:
 class _Trial:
     """The proofs of a module's kernels, from which groups are taken one after another."""
 
-    def __init__(self, built: Build) -> None:
+    def __init__(self, built: Build, *, in_place: bool = False) -> None:
+        self._in_place = in_place
         self._is_polled = any(polls(analysis.kernel) for analysis in built.analyses)
         self._proofs: dict[Analysis, tuple[Proof, OutsideOrder]] = {}
         self.torn: list[SyncGroup] = []
@@ -72,6 +81,7 @@ class _Trial:
                 *to_other_cores(kernel, is_polled=self._is_polled),
                 *to_caller(kernel, shares_core=kernel.usable_ids is None),
                 *behind_races(analysis, proof.races),
+                *(between_arguments(kernel) if self._in_place else ()),
             ]
             self._proofs[analysis] = proof, OutsideOrder(analysis.graph, exposures, replans=False)
         return self._proofs[analysis]

@@ -21,7 +21,13 @@ from ascendir.passes.sync.authored import (
     sync_groups,
 )
 from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.sync.exposure import may_meet_others, polls, to_caller, to_other_cores
+from ascendir.passes.sync.exposure import (
+    between_arguments,
+    may_meet_others,
+    polls,
+    to_caller,
+    to_other_cores,
+)
 from ascendir.passes.sync.outside_order import OutsideOrder
 from ascendir.passes.sync.planner import closing_barrier
 from ascendir.passes.sync.removal import remove
@@ -47,10 +53,13 @@ def strip_sync(module: ModuleOp, options: BuildOptions) -> None:
     remove(replaceable_ops(built, closes=spelling_of(module).closes))
 
 
-def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> list[Operation]:
+def replaceable_ops(
+    built: Build, text_of: TextOf = itself, *, closes: bool, in_place: bool = False
+) -> list[Operation]:
     """The author's sync, but for what gives an outside order that no data dependence gives.
 
     `closes` says that the plan will end with a barrier on all pipes, which serves the caller.
+    `in_place` keeps the order between the accesses to different arguments too.
     """
     built.refuse_faults()
     lowered = built.lowered.module
@@ -74,6 +83,7 @@ def replaceable_ops(built: Build, text_of: TextOf = itself, *, closes: bool) -> 
     for analysis in built.analyses:
         exposures = list(to_other_cores(analysis.kernel, is_polled=is_polled))
         exposures += () if closes else to_caller(analysis.kernel, shares_core=False)
+        exposures += between_arguments(analysis.kernel) if in_place else ()
         orders[analysis] = OutsideOrder(analysis.graph, exposures, replans=True)
     ops: list[Operation] = []
     for group in sync_groups(built, text_of):

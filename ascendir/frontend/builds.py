@@ -1,0 +1,230 @@
+"""Every build of a source that can be checked, and why there may be more."""
+
+import re
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ascendir.dialects.target import CHIPS, Core
+from ascendir.frontend.build_files import with_build_setting
+from ascendir.frontend.build_space import NOT_OF_DEVICES, BuildSpace
+from ascendir.frontend.directives import Region, directives_of
+from ascendir.frontend.loading import Loaded, load
+from ascendir.frontend.macros import builtin_macros
+from ascendir.frontend.preprocess import _is_system_header, integer_value
+from ascendir.frontend.spelled_out import Spellings
+from ascendir.frontend.tokens import tokenize
+from ascendir.passes.build import Build, build
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.verify.verify_sync import check_without_races
+
+_FAMILIES = (("a2", "a3"), ("a5",))
+"""The chips of one family have the same macros and the same order."""
+_NOT_A_BUILD = ("#error", "there is no kernel")
+_CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.OUT_OF_BOUNDS)
+
+
+@dataclass(eq=False)
+class SourceBuild:
+    loaded: Loaded
+    options: BuildOptions
+    """Auto-sync is on only if the user or a build file says so."""
+    flags: Sequence[str]
+    """What sets it apart from the build that was asked for."""
+
+    @cached_property
+    def built(self) -> Build:
+        """Without the kernels that the chip cannot run, as for a type that a call does not take."""
+        built = build(self.loaded.translation.module, self.options)
+        if self.flags:
+            faults = {each: check_without_races(each) for each in built.analyses}
+            is_one = len(self.loaded.translation.busy) == 1
+            is_refused = is_one and _cannot_run(built.findings)
+            built.analyses = [a for a, f in faults.items() if not is_refused and not _cannot_run(f)]
+            built.findings = [each for each in built.findings if each.status is Status.OK]
+        return built
+
+    def with_texts(self, overrides: Mapping[str, str]) -> "SourceBuild":
+        loaded = with_texts(self.loaded, overrides)
+        return self if loaded is self.loaded else replace(self, loaded=loaded)
+
+    @property
+    def name(self) -> str:
+        return f"the build with {' '.join(self.flags)}" if self.flags else "this build"
+
+
+class Builds:
+    def __init__(self, loaded: Loaded, options: BuildOptions) -> None:
+        """`loaded` has every variant of the build that was asked for."""
+        self._loaded, self._options = loaded, options
+        self._space = None if options.only_this_build else BuildSpace(loaded)
+        self._failures: list[str] = []
+        self._chip = options.target or "a2"
+        own = options if options.only_this_build else self._options_for((self._chip,))
+        self.first = SourceBuild(loaded, own, ())
+
+    @cached_property
+    def others(self) -> list[SourceBuild]:
+        found: list[SourceBuild] = []
+        for settings, flags in self._space.variations() if self._space else ():
+            for family in _FAMILIES:
+                is_own = self._chip in family
+                options = self._options_for(sorted(family, key=lambda each: each != self._chip))
+                named = [*flags, *([] if is_own else [f"--target {options.target}"])]
+                if not named and options.has_auto_sync == self.first.options.has_auto_sync:
+                    continue
+                source = replace(self._loaded.source, settings=settings, options=options)
+                each = SourceBuild(self._loaded, options, named or ["auto-sync off"])
+                try:
+                    each.loaded = load(source) if named else self._loaded
+                    found.append(each)
+                except FindingsError as error:
+                    self._failures += filter(None, [self.failure(each, error)])
+        return found
+
+    def runnable(self) -> Iterator[SourceBuild]:
+        """The first, and the others but for those that cannot even be lowered."""
+        yield self.first
+        for each in self.others:
+            with suppress(FindingsError):
+                if each.built.analyses:
+                    yield each
+
+    @staticmethod
+    def failure(failed: SourceBuild, error: FindingsError) -> str | None:
+        """As a doubt. None if it shows that there is no such build."""
+        first = error.findings[0]
+        is_one = len(failed.loaded.translation.busy) == 1
+        if first.message.startswith(_NOT_A_BUILD) or (is_one and _cannot_run([first])):
+            return None
+        return f"{failed.name} cannot be checked ({first.message})"
+
+    def doubt(self) -> str | None:
+        """Why some build may not be among these. It loads the others only if it has to."""
+        return next(self._doubts(self._space), None) if self._space else None
+
+    def _doubts(self, space: BuildSpace) -> Iterator[str]:
+        yield from space.doubts
+        yield from _gaps(self._loaded)
+        loads = [self._loaded, *(each.loaded for each in self.others)]
+        yield from self._failures
+        known = self._loaded.unit.preprocessed.texts.keys()
+        for each in loads[1:]:
+            yield from _gaps(each)
+            if each.unit.preprocessed.texts.keys() - known:
+                more = BuildSpace(each)
+                yield from more.doubts
+                names = more.macros.keys() - space.macros.keys()
+                yield from (f"another build's headers test {name}" for name in sorted(names))
+        for region in _unread_regions(loads):
+            yield f"no build that can be checked reads the code at {region.position}"
+
+    def _options_for(self, chips: Sequence[str]) -> BuildOptions:
+        """For the first of the chips. Auto-sync is on only if it is for all of them."""
+        options, path = self._options, self._loaded.source.path
+        if options.auto_sync_reason:
+            options = replace(options, cce_auto_sync=None, auto_sync_reason="")
+        each = [with_build_setting(replace(options, target=chip), path) for chip in chips]
+        is_on = all(one.cce_auto_sync for one in each)
+        return replace(each[0], cce_auto_sync=is_on)
+
+
+def is_narrow(loaded: Loaded) -> bool:
+    settings = loaded.source.settings
+    is_chosen = bool(settings.args or settings.entry or settings.tiling_key is not None)
+    return is_chosen and not loaded.source.takes_all
+
+
+def widened(loaded: Loaded) -> Loaded:
+    return load(replace(loaded.source, takes_all=True)) if is_narrow(loaded) else loaded
+
+
+def with_texts(loaded: Loaded, overrides: Mapping[str, str]) -> Loaded:
+    source = loaded.source
+    return loaded if overrides == source.overrides else load(replace(source, overrides=overrides))
+
+
+@contextmanager
+def noting(message: str | None) -> Generator[None, None, None]:
+    try:
+        yield
+    except FindingsError as error:
+        if message is None:
+            raise
+        first, *rest = error.findings
+        raise FindingsError(replace(first, notes=(*first.notes, Note(message))), *rest) from None
+
+
+def _cannot_run(findings: Sequence[Finding]) -> bool:
+    return any(each.code in _CANNOT_RUN and each.status is Status.FAULT for each in findings)
+
+
+def _gaps(loaded: Loaded) -> Iterator[str]:
+    for name in loaded.unit.missing_headers:
+        if not _is_system_header(name):
+            yield f"'{name}' was not found, and may change what is built"
+    keys = [key for unit in loaded.units.all for key in _keys(Spellings(unit), loaded)]
+    if None in (*keys, *loaded.units.keys_in_conditions):
+        yield "not all tiling keys can be listed"
+
+
+def _keys(spellings: Spellings, loaded: Loaded) -> Iterator[int | None]:
+    for name in {each.entry.partition("<")[0] for each in loaded.translation.busy}:
+        yield from spellings.tiling_keys(name)
+
+
+def _unread_regions(loads: Sequence[Loaded]) -> Iterator[Region]:
+    """Such as those for a chip that is not modelled."""
+    lines: defaultdict[str, set[int]] = defaultdict(set)
+    for unit in (unit for each in loads for unit in each.units.all):
+        for token in unit.preprocessed.tokens:
+            lines[token.position.file].add(token.position.line)
+    texts = {f: text for each in loads for f, text in each.unit.preprocessed.texts.items()}
+    for file, text in texts.items():
+        read = [*sorted(lines[file]), len(text) + 1]
+        for region in directives_of(text, file).regions:
+            is_read = read[bisect_right(read, region.position.line)] < region.last_line
+            if is_read or _is_never_built(region):
+                continue
+            if region.has_code or (region.has_definitions and _is_for_another_chip(region)):
+                yield region
+
+
+def _is_never_built(region: Region) -> bool:
+    """For a device: it is under `#if 0`, or only for a CPU."""
+    words = {word for each in (*region.earlier, region) for word in each.condition}
+    names = {word for word in words if word.isidentifier()} - {"defined", "__cplusplus"}
+    if all(map(NOT_OF_DEVICES.fullmatch, names)) and not _is_taken(
+        region, {"__cplusplus": "201703"}
+    ):
+        return True
+    return region.outer is not None and _is_never_built(region.outer)
+
+
+def _is_for_another_chip(region: Region) -> bool:
+    """A region of directives leaves no tokens that would show whether it was read."""
+    words = (word for each in (*region.earlier, region) for word in each.condition)
+    names = {word for word in words if word.isidentifier()} - {"defined"}
+    if names and all(re.match(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_", name) for name in names):
+        definitions = (builtin_macros(chip, core) for chip in CHIPS for core in Core)
+        tables = (dict(each.partition(" ")[::2] for each in lines) for lines in definitions)
+        if not any(_is_taken(region, table) for table in tables):
+            return True
+    return region.outer is not None and _is_for_another_chip(region.outer)
+
+
+def _is_taken(region: Region, macros: Mapping[str, str]) -> bool:
+    def holds(condition: Sequence[str]) -> bool:
+        text = re.sub(
+            r"defined (?:\( (\w+) \)|(\w+))",
+            lambda match: str(int((match[1] or match[2]) in macros)),
+            " ".join(condition),
+        )
+        text = re.sub(r"\b[A-Za-z_]\w*", lambda match: macros.get(match[0], "0"), text)
+        return bool(integer_value(tokenize(text, "")))
+
+    return holds(region.condition) and not any(holds(each.condition) for each in region.earlier)
