@@ -4,16 +4,16 @@ import re
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from ascendir.dialects.target import CHIPS, Core
 from ascendir.frontend.build_files import with_build_setting
-from ascendir.frontend.build_space import NOT_OF_DEVICES, BuildSpace
+from ascendir.frontend.build_space import NOT_OF_DEVICES, BuildSpace, Variation
 from ascendir.frontend.directives import Region, directives_of
 from ascendir.frontend.loading import Loaded, load
-from ascendir.frontend.macros import builtin_macros
+from ascendir.frontend.macros import CHIP_MACRO, builtin_macros
 from ascendir.frontend.preprocess import _is_system_header, integer_value
 from ascendir.frontend.spelled_out import Spellings
 from ascendir.frontend.tokens import tokenize
@@ -25,7 +25,7 @@ from ascendir.passes.verify.verify_sync import check_without_races
 _FAMILIES = (("a2", "a3"), ("a5",))
 """The chips of one family have the same macros and the same order."""
 _NOT_A_BUILD = ("#error", "there is no kernel")
-_CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.OUT_OF_BOUNDS)
+_CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.KERNEL_TYPE)
 
 
 @dataclass(eq=False)
@@ -48,10 +48,6 @@ class SourceBuild:
             built.findings = [each for each in built.findings if each.status is Status.OK]
         return built
 
-    def with_texts(self, overrides: Mapping[str, str]) -> "SourceBuild":
-        loaded = with_texts(self.loaded, overrides)
-        return self if loaded is self.loaded else replace(self, loaded=loaded)
-
     @property
     def name(self) -> str:
         return f"the build with {' '.join(self.flags)}" if self.flags else "this build"
@@ -69,30 +65,42 @@ class Builds:
 
     @cached_property
     def others(self) -> list[SourceBuild]:
-        found: list[SourceBuild] = []
-        for settings, flags in self._space.variations() if self._space else ():
-            for family in _FAMILIES:
-                is_own = self._chip in family
-                options = self._options_for(sorted(family, key=lambda each: each != self._chip))
-                named = [*flags, *([] if is_own else [f"--target {options.target}"])]
-                if not named and options.has_auto_sync == self.first.options.has_auto_sync:
-                    continue
-                source = replace(self._loaded.source, settings=settings, options=options)
-                each = SourceBuild(self._loaded, options, named or ["auto-sync off"])
-                try:
-                    each.loaded = load(source) if named else self._loaded
-                    found.append(each)
-                except FindingsError as error:
-                    self._failures += filter(None, [self.failure(each, error)])
-        return found
+        variations = self._space.variations() if self._space else ()
+        return [each for variation in variations for each in self._on_every_chip(variation)]
 
-    def runnable(self) -> Iterator[SourceBuild]:
-        """The first, and the others but for those that cannot even be lowered."""
-        yield self.first
+    def _on_every_chip(self, variation: Variation) -> Iterator[SourceBuild]:
+        loaded = None if variation.flags else self._loaded
+        for chip, options in self._of_families.items():
+            flags = [*variation.flags, *([] if chip == self._chip else [f"--target {chip}"])]
+            if not flags and options.has_auto_sync == self.first.options.has_auto_sync:
+                continue
+            each = SourceBuild(self._loaded, options, flags or ["auto-sync off"])
+            try:
+                if loaded is None or (flags and loaded.units.mentions(CHIP_MACRO)):
+                    source = self._loaded.source
+                    loaded = load(replace(source, settings=variation.settings, options=options))
+            except FindingsError as error:
+                self._failures += filter(None, [self.failure(each, error)])
+            else:
+                yield replace(each, loaded=loaded)
+
+    @cached_property
+    def _of_families(self) -> dict[str, BuildOptions]:
+        """By one chip of each, starting with the one that was asked for."""
+        families = [sorted(each, key=lambda chip: chip != self._chip) for each in _FAMILIES]
+        families.sort(key=lambda each: each[0] != self._chip)
+        return {each[0]: self._options_for(each) for each in families}
+
+    def runnable(self) -> list[SourceBuild]:
+        """The first, and the others that have a kernel which the chip can run."""
+        found = [self.first]
         for each in self.others:
-            with suppress(FindingsError):
-                if each.built.analyses:
-                    yield each
+            try:
+                found += [each] if each.built.analyses else []
+            except FindingsError as error:
+                if self.failure(each, error):
+                    raise
+        return found
 
     @staticmethod
     def failure(failed: SourceBuild, error: FindingsError) -> str | None:
@@ -148,6 +156,16 @@ def with_texts(loaded: Loaded, overrides: Mapping[str, str]) -> Loaded:
     return loaded if overrides == source.overrides else load(replace(source, overrides=overrides))
 
 
+def all_with_texts(builds: Sequence[SourceBuild], texts: Mapping[str, str]) -> list[SourceBuild]:
+    """Those that shared a translation go on sharing one."""
+    distinct = {id(each.loaded): each.loaded for each in builds}
+    loads = {key: with_texts(loaded, texts) for key, loaded in distinct.items()}
+    return [
+        each if (new := loads[id(each.loaded)]) is each.loaded else replace(each, loaded=new)
+        for each in builds
+    ]
+
+
 @contextmanager
 def noting(message: str | None) -> Generator[None, None, None]:
     try:
@@ -195,7 +213,9 @@ def _unread_regions(loads: Sequence[Loaded]) -> Iterator[Region]:
 
 
 def _is_never_built(region: Region) -> bool:
-    """For a device: it is under `#if 0`, or only for a CPU."""
+    """For a device: it is under `#if 0`, only for a CPU, or has an `#error`."""
+    if region.has_error:
+        return True
     words = {word for each in (*region.earlier, region) for word in each.condition}
     names = {word for word in words if word.isidentifier()} - {"defined", "__cplusplus"}
     if all(map(NOT_OF_DEVICES.fullmatch, names)) and not _is_taken(

@@ -26,6 +26,7 @@ class Region:
     has_code: bool = False
     has_definitions: bool = False
     """Whether it defines a macro or includes a file of the project."""
+    has_error: bool = False
 
     @property
     def conditions(self) -> Iterator[Sequence[str]]:
@@ -118,6 +119,8 @@ def _note_definition(
         found.defined.add(macro)
         if region and body and any(macro in each for each in region.conditions):
             found.defaults[macro] = "".join(body)
+    if region and name == "error":
+        region.has_error = True
     is_own_header = name == "include" and words and words[0].startswith('"')
     if region and (is_own_header or name in ("define", "undef")):
         region.has_definitions = True

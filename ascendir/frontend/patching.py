@@ -1,14 +1,14 @@
 """`--auto-sync` and `--cce-auto-sync` for C++: one patch that serves every variant and copy."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 from xdsl.ir import Operation
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core
-from ascendir.frontend.builds import SourceBuild, noting, with_texts
+from ascendir.frontend.builds import SourceBuild, all_with_texts, noting, with_texts
 from ascendir.frontend.bystanders import Bystanders
 from ascendir.frontend.editing import Addition, with_additions
 from ascendir.frontend.loading import Loaded, load
@@ -25,6 +25,7 @@ from ascendir.passes.sync.pruning import Proof
 from ascendir.passes.sync.spelling import spelling_of
 from ascendir.passes.verify.verify_sync import check, check_without_races
 
+_OF_ORDER = (Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE, Code.NOT_PROVED)
 _ANY_ARGUMENT = "the patched source takes any arguments, so sync is planned without --arg"
 
 
@@ -42,38 +43,40 @@ def synchronized(
     served: Sequence[SourceBuild], bystanders: Bystanders | None = None
 ) -> tuple[Loaded, list[Finding]]:
     """The first build, with one patch that gives all of them their missing sync."""
+    tolerated: list[set[str]] = []
     for source in served:
         source.built.refuse_faults()
         faults = [f for each in source.built.analyses for f in check_without_races(each)]
-        if status_of(faults) is not Status.OK:
+        # A build that nobody asked for may well overrun a buffer, and still needs its sync.
+        tolerated.append({f.code for f in faults if source.flags and f.code not in _OF_ORDER})
+        if status_of(f for f in faults if f.code not in tolerated[-1]) is not Status.OK:
             raise FindingsError(*dict.fromkeys(faults))
     plan = _Plan(served)
     explains = served[0].options.explain
     comments = {sync: plan.reason(sync) if explains else "" for sync in plan.needed()}
-    texts = _patched(plan.kernels, plan.statements, comments, bystanders) if comments else None
-    results = [_proved(each, texts, plan.doubts) for each in served]
-    return results[0]
+    if comments:
+        texts = _patched(plan.kernels, plan.statements, comments, bystanders)
+        try:
+            served = all_with_texts(served, texts)
+        except FindingsError as error:
+            raise _failure(served[0].loaded, error.findings) from None
+    findings = [_proved(*each, plan.doubts) for each in zip(served, tolerated, strict=True)]
+    return served[0].loaded, findings[0]
 
 
-def _proved(
-    source: SourceBuild, texts: Mapping[str, str] | None, doubts: Sequence[Operation]
-) -> tuple[Loaded, list[Finding]]:
-    original = source.loaded
-    try:
-        source = source if texts is None else source.with_texts(texts)
-    except FindingsError as error:
-        raise _failure(original, error.findings) from None
+def _proved(source: SourceBuild, tolerated: Set[str], doubts: Sequence[Operation]) -> list[Finding]:
     try:
         findings = [*source.built.findings, *(f for a in source.built.analyses for f in check(a))]
     except FindingsError as error:
         findings = list(error.findings)
+    findings = [each for each in findings if each.code not in tolerated]
     if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
         if doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
             raise no_legal_point(doubts[0])
-        raise _failure(original, wrong)
+        raise _failure(source.loaded, wrong)
     if status_of(findings) is not Status.OK:
         raise FindingsError(*findings)
-    return source.loaded, findings
+    return findings
 
 
 def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from xdsl.ir import Operation
 
 from ascendir.dialects.location import Position, position_of
-from ascendir.frontend.builds import Builds, is_narrow, noting, widened, with_texts
+from ascendir.frontend.builds import Builds, all_with_texts, is_narrow, noting, widened, with_texts
 from ascendir.frontend.editing import moved
 from ascendir.frontend.loading import Loaded
 from ascendir.frontend.patching import auto_sync, synchronized
@@ -103,7 +103,7 @@ def _replanned(builds: Builds, vetting: Vetting, options: BuildOptions) -> Mappi
     if not builds.doubt() and not vetting.given_up:
         try:
             with noting(_STRIPPED if vetting.approved else None):
-                served = [each.with_texts(vetting.texts()) for each in builds.runnable()]
+                served = all_with_texts(builds.runnable(), vetting.texts())
                 return synchronized(served)[0].source.overrides
         except FindingsError as error:
             if options.only_this_build:

@@ -43,15 +43,19 @@ def faults(findings):
     return [str(f) for f in findings if f.severity == "error" or f.code in ORDER]
 
 
-def results(text, build, key, n, in_place):
+def results(path, build, key, n, in_place):
     dtype, extra, target = build
     x = (np.arange(ELEMENTS) % 61).astype(DTYPES[dtype])
     run = ascendir.run(
-        loaded(text, build, tiling_key=key, cce_auto_sync=False),
+        path,
         {"xs": x, "ys": x if in_place else np.zeros_like(x), "ws": x.copy(), "n": n},
+        target=target,
+        defines=[f"DTYPE_X={dtype}", *extra],
+        tiling_key=key,
+        cce_auto_sync=False,
         schedule="hostile",
     )
-    assert run.finished and faults(run.findings) == [], (build, key, n, in_place, text)
+    assert run.finished and faults(run.findings) == [], (path, build, key, n, in_place)
     return run.buffers["ys"]
 
 
@@ -60,7 +64,7 @@ def sync_count(text):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_rewrite_holds_for_every_build(seed, totals):
+def test_a_rewrite_holds_for_every_build(seed, totals, tmp_path):
     original, rng = random_source(seed), random.Random(seed)
     builds = builds_of(original)
     texts = {}
@@ -74,11 +78,14 @@ def test_a_rewrite_holds_for_every_build(seed, totals):
             re.search("cannot be|no plan|no build", r) for r in remarks
         )
     totals["statements before"] += sync_count(original)
+    for name, text in {"original": original, **texts}.items():
+        (tmp_path / f"{name}.cpp").write_text(text)
     for build in builds:
         launch = rng.choice(KEYS), rng.randint(0, 3), rng.random() < 0.5
-        expected = results(original, build, *launch)
-        for text in texts.values():
+        expected = results(tmp_path / "original.cpp", build, *launch)
+        for name, text in texts.items():
             kernel = loaded(text, build, cce_auto_sync=False, may_alias=[("xs", "ys")])
-            assert faults(kernel.check()) == [], (build, text)
-            np.testing.assert_array_equal(results(text, build, *launch), expected)
-            totals["checks and runs"] += 1
+            assert faults(kernel.check()) == [], (name, build)
+            actual = results(tmp_path / f"{name}.cpp", build, *launch)
+            np.testing.assert_array_equal(actual, expected)
+            totals["checks, each with a run"] += 1
