@@ -30,7 +30,7 @@ def run(
     data: bool = True,
     timeline: bool = False,
     max_trips: int | None = None,
-    cce_auto_sync: bool = True,
+    cce_auto_sync: bool | None = None,
     defines: Defines = (),
     include_dirs: Sequence[str | os.PathLike[str]] = (),
     includes: Sequence[str | os.PathLike[str]] = (),
@@ -40,6 +40,7 @@ def run(
 
     The kernel and the arrays stay as they are: the results are in `Run.buffers`, and the kernel's
     faults in `Run.findings`. It raises `FindingsError` if the kernel cannot be run as asked.
+    Arrays that overlap are one buffer, and so is an argument given as `"@other"`.
     """
     try:
         with checking_types():

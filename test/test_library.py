@@ -82,7 +82,7 @@ def test_the_released_names_stay():
         (
             ascendir.run,
             "(kernel, args=(), *, target=None, entry=(), blocks=1, schedule='timed', seed=0, "
-            "data=True, timeline=False, max_trips=None, cce_auto_sync=True, defines=(), "
+            "data=True, timeline=False, max_trips=None, cce_auto_sync=None, defines=(), "
             "include_dirs=(), includes=(), tiling_key=None)",
         ),
         (ascendir.Kernel.apply, "(self, *passes)"),

@@ -15,6 +15,7 @@ from ascendir.cli.command import (
     CompilerLikeCommand,
     build_options,
     exit_with_status_of,
+    given_auto_sync,
     named_values,
 )
 from ascendir.cli.jobs import Source
@@ -51,9 +52,10 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--arg",
     "args",
     multiple=True,
-    metavar="NAME=VALUE|FILE",
+    metavar="NAME=VALUE|FILE|@OTHER",
     callback=named_values,
-    help="An argument, by name or position: a number, a .npy file or a raw .bin file.",
+    help="An argument, by name or position: a number, a .npy file, a raw .bin file, or "
+    "@OTHER for the same buffer as that argument.",
 )
 @click.option("--launch", type=_FILE, metavar="FILE.toml", help="Take the launch from this file.")
 @click.option("--blocks", type=click.IntRange(min=1), metavar="N", help="Run N blocks, not 1.")
@@ -164,7 +166,7 @@ def _request(
     rtol: float | None,
     atol: float | None,
     schedule: str | None,
-    is_share_off: bool,
+    is_share_off: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
     defines: tuple[str, ...],
@@ -182,7 +184,9 @@ def _request(
         expect={name: e._replace(**tolerances) for name, e in expectations.items()},
         schedule=Schedule(schedule or stored.schedule),
         build=BuildOptions(
-            cce_auto_sync=not is_share_off, aiv_count=aiv_count, allow_last_aic=allow_last_aic
+            cce_auto_sync=given_auto_sync(is_share_off),
+            aiv_count=aiv_count,
+            allow_last_aic=allow_last_aic,
         ),
         source=SourceSettings(
             (*stored.source.defines, *defines),

@@ -14,10 +14,11 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, inva
 from ascendir.sim.arrays import SUFFIXES, as_elements, load_array
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.fills import default_fill, list_fill, table_fill
-from ascendir.sim.launch import Fill, Launch, Parameter, Program, Scalar
+from ascendir.sim.launch import Fill, Launch, Parameter, Program, Scalar, Share
 from ascendir.sim.numbers import number_for, parse_number
 from ascendir.sim.operations.call import Array
 from ascendir.sim.request import Argument, Request, RequestError
+from ascendir.sim.sharing import is_reference, overlapping, owner_of
 
 _Given = TypeVar("_Given")
 _Bound = TypeVar("_Bound")
@@ -29,15 +30,28 @@ def bind(program: Program, request: Request) -> Launch:
     buffers = {name: given.get(name) for name, p in program.parameters.items() if p.is_buffer}
     scalars = {name: value for name, value in given.items() if name not in buffers}
     _require_scalars(program, given)
+    numbers = convert_each(program, scalars, _scalar)
+    references = {name: buffers.pop(name) for name in list(buffers) if is_reference(buffers[name])}
+    owners = convert_each(program, references, lambda each, _: owner_of(program, given, each.name))
+    contents = convert_each(
+        program, buffers, lambda each, value: _buffer(each, value, request.seed)
+    )
+    try:
+        shares = overlapping(program, given, contents)
+    except RequestError as error:
+        raise invalid_input(str(error), kernel_position(program)) from None
+    for name, owner in owners.items():
+        contents[name], shares[name] = contents[owner], shares.setdefault(owner, Share(owner, 0))
     return Launch(
-        convert_each(program, scalars, _scalar),
-        convert_each(program, buffers, lambda buffer, value: _buffer(buffer, value, request.seed)),
+        numbers,
+        contents,
         request.blocks,
         request.schedule,
         request.seed,
         request.data,
         request.timeline,
         request.max_trips,
+        shares,
     )
 
 

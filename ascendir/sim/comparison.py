@@ -1,5 +1,6 @@
 """Compares a buffer with the values that it should hold."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.arrays import load_array, portable, wrong_dtype
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.launch import Parameter
+from ascendir.sim.launch import Launch, Parameter
 from ascendir.sim.operations.call import Array
 from ascendir.sim.request import Expectation, RequestError
 
@@ -24,7 +25,7 @@ class Reference(NamedTuple):
     atol: float
 
 
-def reference_for(buffer: Parameter, expectation: Expectation) -> Reference:
+def reference_for(buffer: Parameter, expectation: Expectation, launch: Launch) -> Reference:
     """A reference may be more precise than the buffer, since only its values count."""
     if not buffer.is_buffer:
         raise RequestError("nothing can be expected of a scalar: name a buffer")
@@ -32,6 +33,13 @@ def reference_for(buffer: Parameter, expectation: Expectation) -> Reference:
     kinds = "f" if isinstance(buffer.type, AnyFloat) else "iub"
     if values.dtype != dtype_of(buffer.type) and values.dtype.kind not in kinds:
         raise wrong_dtype(values, buffer.type)
+    given, source = launch.buffers[buffer.name], expectation.values
+    is_raw = not isinstance(source, np.ndarray) and Path(source).suffix == ".bin"
+    if is_raw and not callable(given) and given.nbytes != values.nbytes:
+        raise RequestError(
+            f"'{source}' has {values.nbytes} bytes, and the buffer has {given.nbytes}: write all "
+            f"its elements as {buffer.type}, or use a .npy file, which may hold a wider type"
+        )
     default = _TOLERANCES.get(str(buffer.type), 0.0)
     rtol, atol = (default if t is None else t for t in (expectation.rtol, expectation.atol))
     if not (rtol >= 0 and atol >= 0):

@@ -19,7 +19,8 @@ from ascendir.sim.locks import Locks
 from ascendir.sim.machine import Machine
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import CoreName, Source, Track
-from ascendir.sim.signals import Exchange, Signal
+from ascendir.sim.signals import Exchange, Id, Signal
+from ascendir.sim.soft_barrier import CountedJoin, SoftJoin
 from ascendir.sim.watching import Partner, Publish, Question, Watch
 from ascendir.sim.work import Errand, Work
 
@@ -42,9 +43,9 @@ class Core:
         self.is_finished = False
         self.trips = 0
         """Of all loops so far."""
-        self._exchange, costs = exchange, machine.costs
-        self._cache = ScalarCache(costs, machine.dirty_lines, machine.log)
+        self._exchange = exchange
         self._scalar = Lane(machine, Track(*name, Pipe.S), 1, self._notice_progress)
+        self._cache = ScalarCache(self._scalar)
         self.lanes = {Pipe.S: self._scalar}
         self._flags: dict[tuple[Pipe, Pipe, int], Mailbox] = {}
         # A pair's pool has given out the ids of its raised symbolic flags, and those on hold.
@@ -184,7 +185,7 @@ class Core:
         meeting = self._exchange.meeting(self.name, signal, mode, source)
         return self._issue(pipe, Signal(source, self._exchange, meeting))
 
-    def await_signal(self, source: Source, pipe: Pipe, counter: int | str) -> bool:
+    def await_signal(self, source: Source, pipe: Pipe, counter: Id | str) -> bool:
         mailbox = self._exchange.mailbox(self.name, counter)
         return self._issue(pipe, Wait(source, mailbox, is_between_cores=True))
 
@@ -211,6 +212,15 @@ class Core:
                 yield
             if self.await_signal(source, Pipe.S, meeting.counter):
                 yield
+
+    def join_softly(self, source: Source, region: Region, slot: int) -> bool:
+        counters = self._exchange.soft_barriers[region.memory, region.low]
+        return self._issue(Pipe.S, SoftJoin(source, counters, region, slot))
+
+    def join_counted(self, source: Source, region: Region, count: int, kind: str) -> bool:
+        counters = self._exchange.soft_barriers[region.memory, region.low]
+        count = count or len(self._exchange.meeting_of_all(kind).senders)
+        return self._issue(Pipe.S, CountedJoin(source, counters, count))
 
     def finish(self, source: Source) -> Iterator[None]:
         if self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=False)):

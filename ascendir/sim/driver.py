@@ -1,6 +1,7 @@
 """Takes a module and a request through placement, lowering, binding, the run and the comparison."""
 
 from dataclasses import replace
+from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -25,7 +26,8 @@ def run_request(module: ModuleOp, request: Request) -> Run:
     lowered = built.lowered
     program = select_program(lowered.module, tuple(e.removeprefix("@") for e in request.entry))
     launch = bind(program, request)
-    references = convert_each(program, by_name(program, request.expect), reference_for)
+    expected = by_name(program, request.expect)
+    references = convert_each(program, expected, partial(reference_for, launch=launch))
     run = simulate(lowered, program, launch)
     run = replace(run, findings=built.findings + run.findings)
     if not run.finished:

@@ -1,5 +1,7 @@
 """The numpy type that holds each element type."""
 
+from __future__ import annotations  # Before numpy 2.2, `finfo` takes no subscript.
+
 from functools import cache
 from typing import Any, cast
 
@@ -47,4 +49,4 @@ def float_info(dtype: DType) -> np.finfo[Any]:
         return np.finfo(dtype)
     import ml_dtypes
 
-    return cast(np.finfo[Any], ml_dtypes.finfo(dtype))
+    return cast("np.finfo[Any]", ml_dtypes.finfo(dtype))

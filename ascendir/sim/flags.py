@@ -19,6 +19,8 @@ class Mailbox:
     unmatched: int = 0
     """Of a flag: the sets less the waits that were issued."""
     last_set: Source | None = None
+    delivered: int = 0
+    """Of a counter: how often it went up."""
 
     def deliver(self, token: Token) -> None:
         self.tokens.append(token)
@@ -58,6 +60,9 @@ class Wait:
         if self.is_between_cores:
             # The bound frees the sync within a core, but not a core from its partners.
             lane.bound_free = max(lane.bound_free, token.bound)
+            if self.flag.delivered:
+                taken = self.flag.delivered - len(self.flag.tokens)
+                lane.clock = {**lane.clock, self.flag: taken}
         return True
 
 

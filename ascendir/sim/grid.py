@@ -37,7 +37,7 @@ class Grid:
         if vector := program.functions.get(Kind.VECTOR):
             is_pair = bool(self._kinds) and aicore.FIRST_SUBBLOCK_ONLY not in vector.attributes
             self._kinds |= dict.fromkeys(VECTORS[: 1 + is_pair], Kind.VECTOR)
-        self._exchange = Exchange(machine.launch.blocks, list(self._kinds))
+        self._exchange = Exchange(machine.launch.blocks, list(self._kinds), machine.log)
         self.waiting = deque(range(machine.launch.blocks))
         self.running: dict[Core, None] = {}
         self._busy: defaultdict[tuple[Kind, Pipe], float] = defaultdict(float)

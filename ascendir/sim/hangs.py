@@ -6,11 +6,13 @@ from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.core import Core
 from ascendir.sim.flags import Wait
 from ascendir.sim.results import Source, Track
+from ascendir.sim.soft_barrier import CountedJoin, SoftJoin
 from ascendir.sim.watching import Watch
 
 _MAX_NOTES = 8
 
 
+_Blocking = Wait | Watch | SoftJoin | CountedJoin
 _Stuck = dict[tuple[Source, str], list[Track]]
 """The pipes that wait in each op for each thing."""
 
@@ -24,7 +26,7 @@ def hang_of(cores: Iterable[Core], unstarted_blocks: int) -> Finding:
         for lane in core.lanes.values():
             if lane.queue:
                 job = lane.queue[0][0]
-                awaited = job.awaited() if isinstance(job, Wait | Watch) else None
+                awaited = job.awaited() if isinstance(job, _Blocking) else None
                 key = job.source, awaited or "a pipe that is itself held"
                 is_root = isinstance(job, Watch) and job.cause() is not None
                 table = roots if is_root else causes if awaited else others

@@ -20,7 +20,8 @@ from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.memory import Region
 from ascendir.sim.results import Track
 
-Clock = Mapping[Track, int]
+Clock = Mapping[object, int]
+"""Beside pipes, it counts the write-backs of caches and the waits on counters between cores."""
 
 
 def merged(clock: Clock, other: Clock) -> Clock:
@@ -63,10 +64,9 @@ class History:
         track, stream = later.track, self._stream(later, operands)
         for region, writes in _touches(operands):
             for other in region.neighbours:
-                if region.layout.is_library and other.layout.is_library:
-                    continue
+                is_library = region.layout.is_library and other.layout.is_library
                 for earlier, wrote in other.accesses.values():
-                    if not (writes or wrote):
+                    if not (writes or wrote) or (is_library and _library_orders(earlier, later)):
                         continue
                     is_same_pipe = earlier.track is track
                     if is_same_pipe and stream and _same_bytes(stream, other):
@@ -136,6 +136,11 @@ def _touches(operands: Operands) -> list[tuple[Region, bool]]:
 
 def _same_bytes(first: Region, second: Region) -> bool:
     return (first.memory, first.low, first.high) == (second.memory, second.low, second.high)
+
+
+def _library_orders(first: Execution, second: Execution) -> bool:
+    """A library answers for its own accesses, but `Matmul` only for those of one core."""
+    return first.track.owner == second.track.owner or second.instruction.operation != "matmul"
 
 
 def _commute(first: Execution, second: Execution) -> bool:

@@ -86,9 +86,15 @@ class Lane:
         )
         return is_ordered and self.free >= execution.end and self.bound_free >= execution.bound_end
 
+    def count(self, event: object) -> int:
+        """Add one of these events to the clock, for all that is ordered after this point."""
+        number = self.clock.get(event, 0) + 1
+        self.clock = {**self.clock, event: number}
+        return number
+
     def token(self) -> Token:
         """It is sent once the instructions so far are complete."""
-        clock = {**self.clock, self.track: self.number}
+        clock: Clock = {**self.clock, self.track: self.number}
         return Token(
             max(self.free, self.done), max(self.bound_free, self.bound_done), clock, self.track
         )

@@ -49,6 +49,13 @@ Fill = Callable[[int], Array]
 """Gives the first n elements of a buffer that is as large as the kernel's views turn out to be."""
 
 
+class Share(NamedTuple):
+    """An argument's place in a buffer that several have. Those with one `owner` share it."""
+
+    owner: str
+    start: int
+
+
 @dataclass(frozen=True)
 class Launch:
     scalars: Mapping[str, Scalar] = field(default_factory=dict[str, Scalar])
@@ -61,6 +68,7 @@ class Launch:
     with_timeline: bool = False
     max_trips: int | None = None
     """How often one loop may go round in a row. None stands for the two defaults above."""
+    shares: Mapping[str, Share] = field(default_factory=dict[str, Share])
 
 
 def parameters_of(function: FuncOp) -> list[Parameter]:

@@ -23,13 +23,16 @@ def run_text(
     """`patched` holds C++ to read in place of these files."""
     if not is_source(filename):
         return _run(parse_module(text, filename), request, Silences({filename: text}))
+    from ascendir.frontend.build_files import naming_the_build, with_build_setting
     from ascendir.frontend.loading import SourceFile, load
 
     settings = replace(request.source, entry=request.entry, args=_numbers_among(request.args))
-    options = replace(request.build, target=request.target)
+    options = with_build_setting(replace(request.build, target=request.target), filename)
     loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
     silences = Silences(loaded.unit.preprocessed.texts)
-    return _run(loaded.translation.module, replace(request, entry=()), silences, loaded.warnings)
+    request = replace(request, entry=(), build=options)
+    run = _run(loaded.translation.module, request, silences, loaded.warnings)
+    return replace(run, findings=naming_the_build(run.findings, options))
 
 
 def run_module(module: ModuleOp, request: Request, silences: Silences) -> Run:

@@ -7,11 +7,11 @@ from itertools import count
 from math import inf
 
 from ascendir.dialects.target import Chip
-from ascendir.sim.cache import DirtyLines
+from ascendir.sim.buffers import Buffer
+from ascendir.sim.cache import Lines
 from ascendir.sim.faults import Log
 from ascendir.sim.history import History
 from ascendir.sim.launch import Launch, Schedule
-from ascendir.sim.memory import Memory
 from ascendir.sim.pace import Adversary
 from ascendir.sim.results import Arrow, Source, Span
 
@@ -24,13 +24,13 @@ def address_of_buffer(number: int) -> int:
 
 
 class Machine:
-    def __init__(self, chip: Chip, launch: Launch, buffers: dict[int, Memory]) -> None:
+    def __init__(self, chip: Chip, launch: Launch, buffers: dict[int, Buffer]) -> None:
         self.chip, self.costs, self.launch, self.buffers = chip, chip.costs, launch, buffers
         self.is_in_order = launch.schedule is Schedule.IN_ORDER
         self.adversary = Adversary(launch.seed) if launch.schedule is Schedule.HOSTILE else None
         self.log = Log()
         self.history = History(chip, self.log)
-        self.dirty_lines: DirtyLines = {}
+        self.lines = Lines(chip.costs, self.log)
         self.now = self.cycles = self.bound = 0.0
         self.gm_bytes = 0
         self.stalls: defaultdict[tuple[Source, str], list[float]] = defaultdict(lambda: [0, 0])

@@ -93,6 +93,9 @@ class Memory:
         level = (region.high - region.low).bit_length()
         self._buckets.setdefault(level, defaultdict(list))[region.low >> level].append(region)
 
+    def regions_within(self, low: int, high: int) -> list[Region]:
+        return [each for each in self._near(low, high) if each.low < high and low < each.high]
+
     def _near(self, low: int, high: int) -> Iterator[Region]:
         """Regions are filed by their length, in buckets that are longer than they are."""
         for level, buckets in self._buckets.items():
@@ -248,6 +251,13 @@ class Region:
 
     def holds(self, address: int) -> bool:
         return bool(np.shares_memory(self.array, self.memory.data[address : address + 1]))
+
+    def bytes_within(self, low: int, high: int) -> int:
+        """A bit for each of these bytes that it touches."""
+        touched = range(max(low, self.low), min(high, self.high))
+        if self.is_dense:
+            return ((1 << len(touched)) - 1) << (touched.start - low)
+        return sum(1 << (address - low) for address in touched if self.holds(address))
 
     def read(self) -> Array:
         """Its elements in their logical shape. This may be a window on the memory, or a copy."""

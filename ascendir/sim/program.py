@@ -124,7 +124,7 @@ class Compiler:
                 yield _pure(bookkeeping_step(op, source, registers))
             case aicore.SealedOp():
                 yield from self._block(op.body.block)
-            case aicore.SyncAllOp():
+            case aicore.SyncAllOp() if op.counters is None:
                 kind = op.cores.data
                 yield _pausing(lambda r: Core.join(r[0], source, kind))
             case scf.IfOp():

@@ -6,16 +6,36 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import NamedTuple
 
+from ascendir.dialects.aicore.signal_rules import (
+    ALL_OF_A_KIND,
+    BOTH_VECTORS,
+    MAX_SIGNAL_COUNT,
+    PAIRWISE,
+    SIGNAL_IDS,
+    highest_id,
+)
+from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.faults import Stop
+from ascendir.sim.faults import Log, Stop, finding_at
 from ascendir.sim.flags import Mailbox
 from ascendir.sim.history import merged
 from ascendir.sim.lane import Lane, Token
+from ascendir.sim.memory import Memory
 from ascendir.sim.results import CoreName, Source
+from ascendir.sim.soft_barrier import Counters
 from ascendir.sim.watching import Board
 
 CUBE, VECTORS = "cube", ("vector0", "vector1")
-_IDS, _MAX_COUNT = 16, 15
+
+
+class Id(NamedTuple):
+    """Mode 4 has counters of its own."""
+
+    number: int
+    is_pairwise: bool
+
+    def __str__(self) -> str:
+        return f"signal {self.number}{' of mode 4' if self.is_pairwise else ''}"
 
 
 class Meeting(NamedTuple):
@@ -23,21 +43,21 @@ class Meeting(NamedTuple):
 
     senders: tuple[CoreName, ...]
     receivers: tuple[CoreName, ...]
-    counter: int | str
+    counter: Id | str
 
 
 class Exchange:
-    def __init__(self, blocks: int, cores: Sequence[str]) -> None:
+    def __init__(self, blocks: int, cores: Sequence[str], log: Log) -> None:
         """`cores` are those that run in each block."""
-        self._blocks, self._cores = blocks, cores
+        self._blocks, self._cores, self._log = blocks, cores, log
         self.board = Board()
+        self.soft_barriers = defaultdict[tuple[Memory, int], Counters](Counters)
         self._mailboxes: dict[tuple[CoreName, Hashable], Mailbox] = {}
         self._arrivals: defaultdict[Meeting, dict[CoreName, deque[Token]]] = defaultdict(dict)
 
-    def mailbox(self, core: CoreName, counter: int | str) -> Mailbox:
+    def mailbox(self, core: CoreName, counter: Id | str) -> Mailbox:
         if (core, counter) not in self._mailboxes:
-            name = f"signal {counter}" if isinstance(counter, int) else counter
-            self._mailboxes[core, counter] = Mailbox(name)
+            self._mailboxes[core, counter] = Mailbox(str(counter))
         return self._mailboxes[core, counter]
 
     def _of_kind(self, kind: str) -> tuple[CoreName, ...]:
@@ -51,21 +71,24 @@ class Exchange:
     def meeting(self, sender: CoreName, signal: int, mode: int, source: Source) -> Meeting:
         block, name = sender
         vectors = tuple(CoreName(block, each) for each in VECTORS if each in self._cores)
-        limit = 2 * _IDS if mode == 4 and name == CUBE else _IDS
-        if not 0 <= signal < limit:
-            raise Stop(Code.FLAG_ID, source, f"names id {signal}", Note(f"use 0 to {limit - 1}"))
-        if mode == 0:
+        limit = highest_id(Core.CUBE if name == CUBE else Core.VECTOR, mode)
+        if not 0 <= signal <= limit:
+            raise Stop(Code.FLAG_ID, source, f"names id {signal}", Note(f"use 0 to {limit}"))
+        if mode == PAIRWISE and name == CUBE:
+            which, number = divmod(signal, SIGNAL_IDS)
+            return Meeting((sender,), (CoreName(block, VECTORS[which]),), Id(number, True))
+        if mode == PAIRWISE:
+            counter = Id(signal + SIGNAL_IDS * VECTORS.index(name), True)
+            return Meeting((sender,), (CoreName(block, CUBE),), counter)
+        counter = Id(signal, False)
+        if mode == ALL_OF_A_KIND:
             cores = self._of_kind(CUBE if name == CUBE else "vector")
-            return Meeting(cores, cores, signal)
-        if mode == 1:
-            return Meeting(vectors, vectors, signal)
-        if mode == 4 and name == CUBE:
-            return Meeting((sender,), (CoreName(block, VECTORS[signal // _IDS]),), signal % _IDS)
-        if mode == 4:
-            return Meeting((sender,), (CoreName(block, CUBE),), signal + _IDS * VECTORS.index(name))
+            return Meeting(cores, cores, counter)
+        if mode == BOTH_VECTORS:
+            return Meeting(vectors, vectors, counter)
         if name == CUBE:
-            return Meeting((sender,), vectors, signal)
-        return Meeting(vectors, (CoreName(block, CUBE),), signal)
+            return Meeting((sender,), vectors, counter)
+        return Meeting(vectors, (CoreName(block, CUBE),), counter)
 
     def arrive(self, meeting: Meeting, token: Token, source: Source) -> None:
         arrivals, sender = self._arrivals[meeting], token.sender.owner
@@ -80,9 +103,13 @@ class Exchange:
         )
         for receiver in meeting.receivers:
             mailbox = self.mailbox(receiver, meeting.counter)
-            if len(mailbox.tokens) >= _MAX_COUNT:
-                problem = f"counts {mailbox.name} past {_MAX_COUNT}"
-                raise Stop(Code.FLAG_REUSE, source, problem, Note("have the receiver answer"))
+            if isinstance(meeting.counter, Id):
+                mailbox.delivered += 1
+                # Only the waits that the senders know of are sure to have counted down.
+                if mailbox.delivered - joint.clock.get(mailbox, 0) > MAX_SIGNAL_COUNT:
+                    problem = f"can count {mailbox.name} of {receiver} past {MAX_SIGNAL_COUNT}"
+                    hint = Note("have the receiver answer, and wait for that before sending more")
+                    self._log.add(source, finding_at(Code.FLAG_REUSE, source, problem, hint))
             mailbox.deliver(joint)
 
 

@@ -9,24 +9,26 @@ from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
+from ascendir.dialects.aicore.signal_rules import PAIRWISE
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target import Core as CoreKind
 from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.sim.core import Core, Registers
 from ascendir.sim.dtypes import DType, dtype_of
 from ascendir.sim.faults import Stop, finding_at
-from ascendir.sim.instruction import Instruction, Operands
+from ascendir.sim.instruction import Instruction, Operands, check_overlap
 from ascendir.sim.machine import BUFFER_BITS, address_of_buffer
 from ascendir.sim.memory import Layout, Region
 from ascendir.sim.operations import MEANINGS
 from ascendir.sim.operations.variants import with_options
 from ascendir.sim.results import Source
+from ascendir.sim.signals import Id
 from ascendir.sim.watching import Question
 
 Step = Callable[[Registers], bool | None]
 """It returns True if the program has to pause."""
 
-_WITHOUT_EFFECT = ("claim", "count_arrival")
+_WITHOUT_EFFECT = ("claim", "count_arrival", "announce")
 """They stand for what the signals beside them do."""
 
 
@@ -61,6 +63,9 @@ class Steps:
         self._with_data, self._with_sync = with_data, with_sync
 
     def view(self, op: aicore.ViewOp, source: Source) -> Step:
+        users = [use.operation for use in op.result.uses]
+        if users and all(_is_announcement(user) for user in users):
+            return lambda r: None  # It stands for all of GM, and lies in no buffer.
         address, *rest = op.geometry
         read = itemgetter(*self._registers.all([address, *(n for part in rest for n in part)]))
         out, view_type = self._registers[op.result], op.result.type
@@ -86,7 +91,7 @@ class Steps:
                     Code.OUT_OF_BOUNDS, source, f"uses the address {pointer:#x}, in no buffer"
                 )
             offset = pointer - address_of_buffer(number)
-            r[out] = core.machine.buffers[number].region(layout, (offset, *indices))
+            r[out] = core.machine.buffers[number].region(layout, offset, indices)
 
         return in_gm if view_type.space is Space.GM else local
 
@@ -115,7 +120,14 @@ class Steps:
                 return lambda r: Core.signal(r[0], source, sender, r[signal], mode)
             case aicore.AwaitOp():
                 held, counter = self._pipe(op.pipe.data, source), self._registers[op.id]
-                return lambda r: Core.await_signal(r[0], source, held, r[counter])
+                is_pairwise = op.mode.value.data == PAIRWISE
+                return lambda r: Core.await_signal(r[0], source, held, Id(r[counter], is_pairwise))
+            case aicore.SyncAllOp() if op.one_counter:
+                (word, count), kind = self._registers.all(op.operands), op.cores.data
+                return lambda r: Core.join_counted(r[0], source, r[word], r[count], kind)
+            case aicore.SyncAllOp():
+                words, slot = self._registers.all(op.operands)
+                return lambda r: Core.join_softly(r[0], source, _usable(r[words], source), r[slot])
             case aicore.PublishOp():
                 pipe, word = self._pipe(op.pipe.data, source), self._registers[op.view]
                 return lambda r: Core.publish(r[0], source, pipe, _usable(r[word], source))
@@ -156,8 +168,9 @@ class Steps:
             key: value.data if isinstance(value, StringAttr) else _number(value)
             for key, value in op.attributes.items()
         }
-        meaning = MEANINGS.get(operation) if self._with_data else None
-        if self._with_data and (meaning is None or ("encoding" in options and operation != "copy")):
+        with_data = self._with_data and operation != "stage"
+        meaning = MEANINGS.get(operation) if with_data else None
+        if with_data and (meaning is None or ("encoding" in options and operation != "copy")):
             problem = f"has effects but no arithmetic in the simulator ({operation})"
             raise _refusal(source, problem, "--no-data gives its time and races")
         pipe = self._pipe(op.pipe.data, source)
@@ -186,6 +199,8 @@ class Steps:
             operands = Operands([r[i] for i in ins], [r[i] for i in outs], [r[i] for i in scratch])
             for position, dtype in scalars:
                 operands.ins[position] = np.array(operands.ins[position], dtype)
+            if "overlap" in options:
+                check_overlap(instruction, operands, r[0].machine.log)
             return Core.execute(r[0], instruction, operands)
 
         return step
@@ -236,6 +251,10 @@ class Steps:
             return Core.store(r[0], instruction, region, np.array(r[value], dtype).tobytes())
 
         return step
+
+
+def _is_announcement(op: Operation) -> bool:
+    return isinstance(op, aicore.Instruction) and op.operation.data == "announce"
 
 
 def _number(attribute: object) -> int:

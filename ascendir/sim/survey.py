@@ -1,7 +1,7 @@
 """What can be told of a program's use of its buffers before it runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from xdsl.dialects import scf
@@ -9,7 +9,7 @@ from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.sim.launch import Program, parameters_of
+from ascendir.sim.launch import Program, Share, parameters_of
 
 
 class Survey(NamedTuple):
@@ -21,7 +21,7 @@ class Survey(NamedTuple):
     """The pipes that may touch each buffer."""
 
 
-def survey(program: Program) -> Survey:
+def survey(program: Program, shares: Mapping[str, Share]) -> Survey:
     ops = [op for function in program.functions.values() for op in function.walk()]
     buffers: dict[SSAValue, str] = {
         arg: parameter.name
@@ -35,7 +35,8 @@ def survey(program: Program) -> Survey:
         for address in {_address(view) for view in views if _space(view) is Space.GM}:
             found = _ancestors([] if isinstance(address, int) else [address])
             names |= {buffers[value] for value in found if value in buffers} or {*buffers.values()}
-        return names
+        owners = {shares[name].owner for name in names if name in shares}
+        return names | {name for name, share in shares.items() if share.owner in owners}
 
     stores = [op for op in ops if isinstance(op, aicore.StoreOp)]
     outs = [

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.timing.costs import cost_of
-from ascendir.sim.cache import warn_of_unflushed
 from ascendir.sim.history import Execution
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
 from ascendir.sim.lane import Lane
@@ -45,6 +44,10 @@ class Work:
             lane.wake(hold)
             return False
         machine.history.record(execution, self.operands)
+        if machine.lines.held and lane.track.pipe is not Pipe.S:
+            for region in self.operands.outs:
+                if region.memory in machine.lines.held:
+                    machine.lines.note_transfer(execution, region, lane.clock)
         self._take_time(lane, execution, bound, follows)
         if self._is_immediate(lane):
             self._finish(machine, self._read(machine, is_kept=False))
@@ -95,9 +98,9 @@ class Work:
     def _read(self, machine: Machine, *, is_kept: bool) -> Results | None:
         if self.effect:
             return None
-        for region in self.operands.read if machine.dirty_lines else ():
+        for region in self.operands.read if machine.lines.dirty else ():
             if region.memory.space is Space.GM:
-                warn_of_unflushed(machine.dirty_lines, region, self.source, machine.log)
+                machine.lines.warn_of_unflushed(region, self.source)
         return compute(self.instruction, self.operands, is_kept=is_kept)
 
     def _finish(self, machine: Machine, results: Results | None) -> None:

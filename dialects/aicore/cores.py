@@ -2,11 +2,13 @@
 
 from typing import Self
 
-from xdsl.dialects.builtin import I32, IntegerAttr, StringAttr, i32
+from xdsl.dialects.builtin import I32, IndexType, IntegerAttr, StringAttr, UnitAttr, i32
 from xdsl.ir import Attribute, SSAValue
 from xdsl.irdl import (
     IRDLOperation,
+    SameVariadicOperandSize,
     irdl_op_definition,
+    opt_attr_def,
     opt_operand_def,
     prop_def,
     result_def,
@@ -84,17 +86,26 @@ class AwaitOp(CrossCoreOp):
 
 @irdl_op_definition
 class SyncAllOp(IRDLOperation):
-    """Holds issue until the `cube`, the `vector` or `all` cores of the launch have come here."""
+    """Holds issue until the `cube`, the `vector` or `all` cores of the launch have come here.
+
+    With `counters`, 32 bytes of GM for each participant, it waits only for those. The core has
+    just raised the count in its own `slot`. With `one_counter`, the cores all count in one word,
+    and `slot` is how many take part, or 0 for all.
+    """
 
     name = "aicore.sync_all"
 
+    counters = opt_operand_def(ViewType)
+    slot = opt_operand_def(IndexType)
     cores = prop_def(StringAttr)
+    one_counter = opt_attr_def(UnitAttr)
 
-    assembly_format = "$cores attr-dict"
+    irdl_options = (SameVariadicOperandSize(),)
+    assembly_format = "$cores (`through` $counters^ `,` $slot `:` type($counters))? attr-dict"
 
     @classmethod
-    def of(cls, cores: str) -> Self:
-        return cls.create(properties={"cores": StringAttr(cores)})
+    def of(cls, cores: str, *counters_and_slot: SSAValue) -> Self:
+        return cls.create(operands=counters_and_slot, properties={"cores": StringAttr(cores)})
 
     def verify_(self) -> None:
         if self.cores.data not in ("cube", "vector", "all"):
