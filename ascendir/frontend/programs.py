@@ -99,7 +99,7 @@ class Program:
         )
         kernel.attributes[ascendc.ENTRY] = UnitAttr()
         if self.kernel_type:
-            kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(_until_lowered(self.kernel_type))
+            kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(self.kernel_type.value)
         if "ASCENDC_CUBE_ONLY" in translator.unit.preprocessed.macros:
             kernel.attributes[ascendc.CUBE_ONLY_MATMUL] = UnitAttr()
         record_position(kernel, position)
@@ -180,7 +180,3 @@ def _mark_call(
     record_position(call := CallOp(name, [], []), position)
     Rewriter.insert_op(call, InsertPoint.at_start(caller))
     return functions[name].body.block
-
-
-def _until_lowered(kind: KernelType) -> str:
-    return kind.value if len(kind.cores) > 1 else kind.cores[0].value

@@ -128,6 +128,33 @@ TCubeTiling = struct(
 
 TYPES: tuple[type[Attribute], ...] = (MatmulType, TCubeTiling)
 
+MAX_OBJECTS = 4
+"""That a cube core serves for its vector cores."""
+
+
+class Elements(NamedTuple):
+    """The types that go with factors of one type."""
+
+    result: tuple[str, ...]
+    bias: tuple[str, ...]
+
+
+_FLOATS = ("f32", "f16", "bf16")
+ELEMENTS = {
+    "f32": Elements(_FLOATS, ("f32", "f16")),
+    "f16": Elements((*_FLOATS, "i8", "ui8"), ("f32", "f16")),
+    "bf16": Elements((*_FLOATS, "i8", "ui8"), ("f32", "f16")),
+    "i8": Elements(("i32", "f16", "i8", "ui8"), ("i32",)),
+}
+ELEMENTS_ON_A5 = {
+    **{name: each._replace(bias=_FLOATS) for name, each in ELEMENTS.items()},
+    "i8": Elements(("i32", "f16", "bf16", "i8", "ui8"), ("i32",)),
+}
+JUDGED_ELEMENTS = frozenset(
+    (*_FLOATS, "f64", *(f"{sign}i{width}" for sign in ("", "u") for width in (8, 16, 32, 64)))
+)
+"""The tables are complete for these, and leave out 4-bit integers and 8-bit floats."""
+
 _OBJECT = "matmul:matmul"
 
 

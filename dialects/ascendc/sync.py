@@ -1,7 +1,19 @@
 """The rows of sync and of the launch, and what the library makes of them on each core."""
 
+from enum import IntEnum
+
 from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, PipeName
+from ascendir.dialects.ascendc.kernel_types import KernelType
+from ascendir.dialects.target import Core
+
+
+class DcciDst(IntEnum):
+    CACHELINE_ALL = 0
+    CACHELINE_UB = 1
+    CACHELINE_OUT = 2
+    CACHELINE_ATOMIC = 3
+
 
 _EVENT = {"event": HardEvent}
 _PIPE = {"pipe": PipeName}
@@ -41,7 +53,7 @@ SYNC = (
         "DataCacheCleanAndInvalid",
         "dst:global",
         enums={"entireType": CacheLine},
-        template="_ entireType _",
+        template="_ entireType dcciDst=2",
     ),
     Row(
         "data_cache_clean_invalid_global_nodccidst",
@@ -51,6 +63,23 @@ SYNC = (
         template="_ entireType _",
     ),
 )
+
+_BOTH_KINDS = (KernelType.MIX_1_1, KernelType.MIX)
+TYPES_OF_MODE: dict[int, tuple[KernelType, ...]] = {
+    0: (KernelType.MIX_0_1, KernelType.MIX_1_0, *_BOTH_KINDS),
+    1: _BOTH_KINDS,
+    2: _BOTH_KINDS,
+    4: (KernelType.MIX,),
+}
+"""The kernel types in which a cross-core flag of each mode works."""
+MATMUL_IDS = 2
+"""The cross-core ids that each registered `Matmul` object takes, from 0 up."""
+
+DROPPED_FLAGS = {
+    Core.CUBE: frozenset("MTE2_V V_MTE2 MTE3_V V_MTE3 S_V V_S V_V".split()),
+    Core.VECTOR: frozenset("MTE2_MTE1 MTE1_MTE2 MTE1_M M_MTE1 M_FIX FIX_M".split()),
+}
+"""What compiles to nothing before a5. From a5 on, every flag of a pipe that the core lacks does."""
 
 LAUNCH = (
     Row("get_block_idx", "GetBlockIdx", result="int"),

@@ -49,7 +49,9 @@ def cost_of(
     if "sparse" in instruction.options:
         return _table_access(instruction, read or outs, out, costs)
     match instruction.pipe:
-        case Pipe.S if instruction.operation == "matmul":
+        case _ if instruction.operation == "stage":
+            return Cost(costs.issue, 0)  # The library's product pays for its loads.
+        case pipe if pipe is not Pipe.M and instruction.operation == "matmul":
             return _library_product(read or outs, out, costs)
         case Pipe.S:
             return Cost(costs.scalar_access * sum(each.size for each in (*read, *outs)), 0)
@@ -72,7 +74,7 @@ def _product_steps(read: Sequence[Operand], result: Operand, costs: Costs) -> in
 
 
 def _library_product(read: Sequence[Operand], result: Operand, costs: Costs) -> Cost:
-    """The caller waits for the slowest of loading, multiplying and storing, and all start-ups."""
+    """The slowest of loading, multiplying and storing, and all start-ups."""
     loaded = sum(each.size * each.element_bytes for each in read)
     stored = result.size * result.element_bytes
     slowest = max(

@@ -48,6 +48,8 @@ template <class Worker, class Message> struct Multiply {
         mm.SetTensorB(b);
         mm.IterateAll(c[request->tile * TILE]);
         mm.End();
+        SetFlag<HardEvent::FIX_S>(EVENT_ID0);
+        WaitFlag<HardEvent::FIX_S>(EVENT_ID0);
         group.FreeMessage(request);
     }
 

@@ -1,5 +1,8 @@
 """A kernel's type: the one that it declares, or else the one that its calls show."""
 
+from collections import defaultdict
+from weakref import WeakKeyDictionary
+
 from xdsl.dialects.builtin import StringAttr
 from xdsl.dialects.func import FuncOp
 
@@ -12,7 +15,8 @@ from ascendir.passes.lowering.errors import unsupported
 
 _OF_MIXED_KERNELS = ("regist_matmul_obj", "cube_group", "create_cube_res_group")
 _TESTS_OF_CORE = frozenset({"ascend_is_aic", "ascend_is_aiv"})
-_OF_CUBE_CORES = frozenset(row.mnemonic for row in cube.ROWS)
+_OF_CUBE_CORES = frozenset(row.mnemonic for row in cube.ROWS) | {"matmul.iterate_all"}
+_CALLS = WeakKeyDictionary[Context, defaultdict[str, list[ApiOp]]]()
 
 
 def declared_type(kernel: FuncOp) -> KernelType | None:
@@ -32,14 +36,32 @@ def cores_of(kernel: FuncOp, graph: CallGraph) -> list[Core]:
     calls = [op for op in graph.reachable_ops(kernel) if isinstance(op, ApiOp)]
     mnemonics = {op.ROW.mnemonic for op in calls}
     modes = {op.number("modeId") for op in calls if op.ROW.mnemonic.startswith("cross_core_")}
-    # Mode 0 joins cores of one kind, so by itself it shows no second kind.
+    # Mode 0 joins cores of one kind, and one test of the core may only guard the kernel.
     is_mixed = (
         mnemonics >= _TESTS_OF_CORE
         or any(each.startswith(_OF_MIXED_KERNELS) for each in mnemonics)
         or any(modes)
-        or bool(modes and mnemonics & (_TESTS_OF_CORE | _OF_CUBE_CORES))
+        or sum(map(bool, (modes, mnemonics & _TESTS_OF_CORE, mnemonics & _OF_CUBE_CORES))) > 1
     )
     return KernelType.MIX.cores if is_mixed else []
+
+
+def calls_named(context: Context, mnemonic: str) -> list[ApiOp]:
+    """All of the kernel's, on any core and path."""
+    kernel = context.program.kernel
+    if (cached := _CALLS.get(context)) is None:
+        cached = _CALLS[context] = defaultdict(list)
+        for op in context.program.graph.reachable_ops(kernel):
+            if isinstance(op, ApiOp):
+                cached[op.ROW.mnemonic].append(op)
+    return cached[mnemonic]
+
+
+def served_matmuls(context: Context) -> int:
+    """How many `Matmul` objects the cube core runs for its vector cores."""
+    if not context.is_mixed or ascendc.CUBE_ONLY_MATMUL in context.program.kernel.attributes:
+        return 0
+    return len({op["matmul"] for op in calls_named(context, "regist_matmul_obj")})
 
 
 def kernel_type(context: Context) -> KernelType:

@@ -66,6 +66,6 @@ def lower_user_workspace(context: Context, op: ApiOp) -> None:
     context.bind_pointer(op.result, address)
 
 
-@RULES.rule("set_ffts_base_addr", "init_soc_state", "noop", "global_tensor.set_l2_cache_hint")
+@RULES.rule("set_ffts_base_addr", "noop", "global_tensor.set_l2_cache_hint")
 def lower_nothing(context: Context, op: ApiOp) -> None:
     """These bear on neither results nor order."""

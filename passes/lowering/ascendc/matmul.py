@@ -1,21 +1,36 @@
-"""Rules for the `Matmul` object. The core that asks for a product does it, and waits for it."""
+"""Rules for the `Matmul` object: its settings, and the protocol of its calls.
+
+A vector core's object is a client, which sends its settings to the cube core in messages. A cube
+core's does the work itself.
+"""
 
 from collections.abc import Sequence
 from typing import cast
 
+from xdsl.dialects.builtin import i8
 from xdsl.ir import SSAValue
 
-from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
-from ascendir.dialects.ascendc import ApiOp
-from ascendir.dialects.ascendc.matmul import CubeFormat, MatmulType, Matrix
-from ascendir.dialects.target import Core, Pipe
+from ascendir.dialects.ascendc import ApiOp, KernelType
+from ascendir.dialects.ascendc.matmul import (
+    ELEMENTS,
+    ELEMENTS_ON_A5,
+    JUDGED_ELEMENTS,
+    MAX_OBJECTS,
+    CubeFormat,
+    MatmulType,
+    Matrix,
+)
+from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.atomics import atomic_mode
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.conversions import number_of
 from ascendir.passes.lowering.ascendc.fields import read_field
-from ascendir.passes.lowering.ascendc.variants import ATOMIC, choose, issue_variants, only_with
-from ascendir.passes.lowering.builder import Handle
+from ascendir.passes.lowering.ascendc.kernel_types import kernel_type, served_matmuls
+from ascendir.passes.lowering.ascendc.matmul_product import issue_product, read_only
+from ascendir.passes.lowering.ascendc.variants import choose, is_zero, only_with
+from ascendir.passes.lowering.builder import Cell, Handle
 
 RULES = RuleTable()
 
@@ -30,6 +45,9 @@ _INITIAL: dict[str, Index] = {
         for part in _PLACE
     },
     **dict.fromkeys((*_FROM_TILING, "Kc", "a.transposed", "b.transposed", "has_bias"), 0),
+    "is_unsent": 0,  # A client has settings that no message has carried yet.
+    "has_operand": 0,  # A or B is among them.
+    "is_open": 0,  # It has multiplied since its last End.
 }
 
 
@@ -76,10 +94,17 @@ def lower_init(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("regist_matmul_obj")
 def lower_registration(context: Context, op: ApiOp) -> None:
-    """In a mixed kernel the cube core serves from here on, and then returns."""
+    """The cube core serves from here on and returns. With ASCENDC_CUBE_ONLY, the others return."""
     if op.get("tiling") is not None:
         lower_init(context, op)
-    if not context.is_mixed or context.core is not Core.CUBE:
+    if not kernel_type(context).cube_cores:
+        problem = "needs a cube core, and the kernel's type has none"
+        hint = f"declare the kernel as {KernelType.MIX.cxx_name}"
+        context.fail(Code.KERNEL_TYPE, problem, hint)
+    served = served_matmuls(context)
+    problem = "registers one of {value} Matmul objects, and the library serves {limit}"
+    context.require(served, MAX_OBJECTS, Code.MATMUL, problem, "reuse an object")
+    if not context.is_mixed or context.core is not (Core.CUBE if served else Core.VECTOR):
         return
     following = op.next_op
     while following is not None and following.next_op is not None:
@@ -89,7 +114,8 @@ def lower_registration(context: Context, op: ApiOp) -> None:
         each.owner in context.unreached for each in following.operands
     ):
         raise context.builder.unsupported(
-            "a cube core returns at REGIST_MATMUL_OBJ, so its block can pass on no later value",
+            f"a {context.core} core returns at REGIST_MATMUL_OBJ, so its block can pass on no "
+            "later value",
             "call it in the kernel's own body",
         )
 
@@ -103,13 +129,43 @@ def lower_system_workspace(context: Context, op: ApiOp) -> None:
 @RULES.rule("matmul.set_tensor_a", "matmul.set_tensor_b", "matmul.set_bias")
 def lower_set_operand(context: Context, op: ApiOp) -> None:
     operand = op.ROW.mnemonic.rpartition("_")[2]
-    place = zip(_PLACE, _tensor(context, op, operand).handle.parts, strict=True)
-    changes = {f"{operand}.{part}": value for part, value in place}
+    tensor = _tensor(context, op, operand)
+    changes = {f"{operand}.{part}": v for part, v in zip(_PLACE, tensor.handle.parts, strict=True)}
     if operand == "bias":
+        _check_types(context, op, "bias")
         changes["has_bias"] = 1
     else:
-        changes[f"{operand}.transposed"] = _given(context, op, ["transpose"]).get("transpose", 0)
-    _update(context, op, changes)
+        transposes = _given(context, op, ["transpose"]).get("transpose", 0)
+        if not _matrix(op, operand).may_transpose:
+            problem = f"transposes {operand.upper()}, which its MatmulType does not allow"
+            hint = "set the type's ISTRANS to true"
+            context.require(choose(context, transposes, 1, 0), 0, Code.MATMUL, problem, hint)
+        changes |= {f"{operand}.transposed": transposes} | _of_client(context, has_operand=1)
+    _update(context, op, changes | _of_client(context, is_unsent=1))
+    if tensor.space is Space.UB and context.core is Core.VECTOR:
+        # The client copies all of it to GM at once.
+        whole = context.view(tensor._replace(element=i8), [tensor.size])
+        context.issue(*context.handshake(Pipe.V, Pipe.MTE3), read_only(Pipe.MTE3, [whole]))
+
+
+def _of_client(context: Context, **changes: Index) -> dict[str, Index]:
+    return changes if context.core is Core.VECTOR else {}
+
+
+def _check_types(context: Context, op: ApiOp, operand: str) -> None:
+    """Of C or of the bias, against those of A and B."""
+    a, b, given = (str(_matrix(op, each).element) for each in ("a", "b", operand))
+    if not {a, b, given} <= JUDGED_ELEMENTS:
+        return
+    table = ELEMENTS_ON_A5 if context.chip.is_like_a5 else ELEMENTS
+    if a != b or a not in table:
+        if operand == "c":
+            problem = f"multiplies {a} by {b}, which {context.chip.name} cannot"
+            hint = f"give A and B one type among {', '.join(table)}"
+            context.fail(Code.BAD_OPERAND, problem, hint)
+    elif given not in (allowed := table[a].bias if operand == "bias" else table[a].result):
+        problem = f"has a {'bias' if operand == 'bias' else 'result'} of {given} for factors of {a}"
+        context.fail(Code.BAD_OPERAND, problem, f"use one of {', '.join(allowed)}")
 
 
 @RULES.rule("matmul.disable_bias", "matmul.clear_bias")
@@ -125,13 +181,51 @@ def lower_single_shape(context: Context, op: ApiOp) -> None:
         name: scalars.select(scalars.equal(length, -1), old[name], length)
         for name, length in _given(context, op, _SINGLE_SHAPE).items()
     }
-    _update(context, op, changes)
+    _update(context, op, changes | _of_client(context, is_unsent=1))
 
 
 @RULES.rule("matmul.set_org_shape")
 def lower_whole_shape(context: Context, op: ApiOp) -> None:
     given = _given(context, op, ("M", "N", "Ka", "Kb", "Kc"))
     _update(context, op, {"Kb": given["Ka"], "Kc": 0} | given)
+    problem = "discards the tensors and the tail that were set since the last product"
+    hint = "call SetOrgShape before SetTensorA, SetTensorB, SetBias and SetTail"
+    unsent = _settings(context, op)["is_unsent"]
+    # A build for a5 may send the shape with the other settings instead.
+    context.require(unsent, 0, Code.MATMUL, problem, hint, warns=context.chip.is_like_a5)
+
+
+def _open_objects(context: Context) -> Cell:
+    return context.state("open matmuls", 0)
+
+
+def _warn_of_open_objects(context: Context) -> None:
+    (count,), hint = _open_objects(context).handle.parts, "call End after the last product"
+    problem = "leaves a Matmul object without End when the kernel returns"
+    context.require(count, 0, Code.MATMUL, problem, hint, warns=True)
+
+
+def _follow_protocol(context: Context, op: ApiOp) -> None:
+    """Of a product. Each message clears a client's settings, and with them its bias."""
+    scalars, settings, is_client = (
+        context.scalars,
+        _settings(context, op),
+        context.core is Core.VECTOR,
+    )
+    if is_client:
+        problem = "follows no SetTensorA or SetTensorB since the last product, and computes nothing"
+        missing = is_zero(context, settings["has_operand"])
+        context.require(missing, 0, Code.MATMUL, problem, "set the tensors before each product")
+    others = scalars.sub(_open_objects(context).handle.parts[0], settings["is_open"])
+    problem = "uses a Matmul object while another has not been ended"
+    # The vendor asks for it everywhere, but its server ends each synchronous product itself.
+    context.require(others, 0, Code.MATMUL, problem, "call End on the other", warns=is_client)
+    context.update(_open_objects(context), scalars.add(others, 1))
+    if not is_client:
+        context.at_exit("open matmuls", lambda: _warn_of_open_objects(context))
+    _update(
+        context, op, {"is_open": 1} | _of_client(context, is_unsent=0, has_operand=0, has_bias=0)
+    )
 
 
 @RULES.rule("matmul.iterate_all")
@@ -160,21 +254,23 @@ def lower_iterate_all(context: Context, op: ApiOp) -> None:
     bias = [] if settings["has_bias"] == 0 else [context.view(stored("bias"), [n])]
     row = choose(context, settings["Kc"], settings["Kc"], settings["N"])
     result = context.view(_tensor(context, op, "c"), [m, n], [row, 1])
-    if context.core is Core.VECTOR:
-        # The request reaches the cube core through MTE3, behind the stores before it.
-        context.issue(*context.handshake(Pipe.MTE3, Pipe.S))
-
-    def variant(has_bias: bool, adds: bool) -> aicore.Instruction:
-        ins = bias + factors if has_bias else factors
-        return aicore.ScalarOp.of(Pipe.S, "matmul", ins, [result], (), ATOMIC if adds else {})
-
-    issue_variants(context, [settings["has_bias"], options["enAtomic"]], variant)
-    # The result is complete on return, for every pipe.
-    for pipe in (Pipe.MTE2, Pipe.MTE3, Pipe.V):
-        if pipe in context.chip.pipes[context.core]:
-            context.issue(*context.handshake(Pipe.S, pipe))
+    _check_types(context, op, "c")
+    _follow_protocol(context, op)
+    adds = options["enAtomic"]
+    if context.core is Core.CUBE:
+        # Its stores follow the core's atomic mode, which the library ends if it was asked to add.
+        (mode,) = atomic_mode(context).handle.parts
+        context.update(atomic_mode(context), choose(context, adds, 0, mode))
+        adds = choose(context, adds, 1, mode)
+    issue_product(context, factors, bias, result, has_bias=settings["has_bias"], adds=adds)
 
 
 @RULES.rule("matmul.end")
 def lower_end(context: Context, op: ApiOp) -> None:
-    """It frees what the library holds, and every product is complete by now."""
+    """On a cube core it waits for the last store, but holds only M."""
+    was_open, count = _settings(context, op)["is_open"], _open_objects(context)
+    context.update(count, context.scalars.sub(count.handle.parts[0], was_open))
+    _update(context, op, {"is_open": 0})
+    if context.core is Core.CUBE:
+        when = context.scalars.equal(was_open, 1)
+        context.issue(*context.handshake(Pipe.FIX, Pipe.M), when=when)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, StringAttr, UnitAttr, i8, i64
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr, i8, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation
 
@@ -14,6 +14,7 @@ from ascendir.dialects.target import Core
 from ascendir.passes.lowering.ascendc import (
     allocation,
     copies,
+    cross_core,
     cube,
     group_limits,
     group_messages,
@@ -27,15 +28,16 @@ from ascendir.passes.lowering.ascendc import (
 )
 from ascendir.passes.lowering.ascendc.constraints import require_constraints
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.lowering.ascendc.kernel_types import cores_of, kernel_type
 from ascendir.passes.lowering.ascendc.values import lower_value_op
 from ascendir.passes.lowering.builder import Builder, Cell
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.driver import Program
-from ascendir.passes.lowering.errors import unsupported
 
 _FAMILIES = (
     allocation,
     copies,
+    cross_core,
     cube,
     group_messages,
     groups,
@@ -47,9 +49,6 @@ _FAMILIES = (
     vector,
 )
 RULES = RuleTable({name: rule for family in _FAMILIES for name, rule in family.RULES.items()})
-
-_KERNEL_TYPES = {"vector": [Core.VECTOR], "cube": [Core.CUBE], "mix": [Core.CUBE, Core.VECTOR]}
-_OF_MIXED_KERNELS = ("regist_matmul_obj", "cross_core_", "cube_group", "create_cube_res_group")
 
 
 class AscendCRules:
@@ -63,16 +62,7 @@ class AscendCRules:
 
     @staticmethod
     def cores(kernel: FuncOp, graph: CallGraph) -> Sequence[Core]:
-        if (declared := kernel.attributes.get(ascendc.KERNEL_TYPE)) is not None:
-            if not isinstance(declared, StringAttr) or declared.data not in _KERNEL_TYPES:
-                raise unsupported(
-                    kernel, f"{declared} is no kernel type", 'write "vector", "cube" or "mix"'
-                )
-            return _KERNEL_TYPES[declared.data]
-        mnemonics = {op.ROW.mnemonic for op in graph.reachable_ops(kernel) if isinstance(op, ApiOp)}
-        asks_for_both = {"ascend_is_aic", "ascend_is_aiv"} <= mnemonics
-        is_mixed = asks_for_both or any(each.startswith(_OF_MIXED_KERNELS) for each in mnemonics)
-        return _KERNEL_TYPES["mix"] if is_mixed else []
+        return cores_of(kernel, graph)
 
     def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
         if not isinstance(argument.type, MemRefType):
@@ -118,4 +108,6 @@ class AscendCRules:
         }
         if self._context.core is Core.VECTOR:
             attributes[aicore.COMPILER_SYNC] = UnitAttr()
+            if kernel_type(self._context) is ascendc.KernelType.MIX_1_1:
+                attributes[aicore.FIRST_SUBBLOCK_ONLY] = UnitAttr()
         return attributes
