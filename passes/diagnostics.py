@@ -50,6 +50,7 @@ class Code(StrEnum):
     MISSING_SCRATCH = "missing-scratch"
     LOST_STORE = "lost-store"
     EMPTY_KERNEL = "empty-kernel"
+    ENDLESS_LOOP = "endless-loop"
     TRIP_LIMIT = "trip-limit"
     QUEUE = "queue"
     SHORT_COPY = "short-copy"

@@ -28,6 +28,9 @@ from ascendir.dialects.aicore.syntax import (
     verify_indices,
 )
 
+NO_STORAGE = -(1 << 40)
+"""The address of a tensor that was declared and given no memory."""
+
 
 class Geometry(NamedTuple):
     """A tensor at a byte address, and a window of it. All but the address count elements.

@@ -5,10 +5,11 @@ from functools import cache
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, UnrealizedConversionCastOp
-from xdsl.ir import Attribute, Operation
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.polynomial import ONE, ZERO, Bound, Kind, Poly, is_non_negative
+from ascendir.passes.analysis.guards import Guards
+from ascendir.passes.analysis.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly, is_non_negative
 
 _MAX_TERMS = 64
 _MAX_DEGREE = 16
@@ -44,8 +45,10 @@ def _shift_right(value: int, bits: int) -> int:
 
 
 class Arithmetic:
-    def __init__(self, algebra: Algebra) -> None:
-        self._algebra = algebra
+    def __init__(self, algebra: Algebra, guards: Guards) -> None:
+        self._algebra, self._guards = algebra, guards
+        self._wrapping: set[Atom] = set()
+        """The comparisons that first ask whether a side has wrapped."""
 
     def evaluate(self, op: Operation, args: list[Poly], width: int) -> Poly | None:
         """The value of an op with an integer result, or None where it is not modelled."""
@@ -57,13 +60,14 @@ class Arithmetic:
                 else None
             )
         if isinstance(op, arith.SelectOp):
-            return self._algebra.select(*args)
+            return self._select(*args)
         source_width = width_of(op.operands[0].type) if op.operands else None
         if source_width is None:
             return None
         if isinstance(op, arith.CmpiOp):
             predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
-            return self._compare(predicate, args[0], args[1], source_width)
+            left, right = map(self._as_widened, op.operands, args)
+            return self._compare(predicate, left, right, source_width)
         if len(args) == 1:
             return self._cast(op, args[0], source_width, width)
         name = op.name.removeprefix("arith.")
@@ -95,12 +99,43 @@ class Arithmetic:
             return self._algebra.mod(value, 1 << width)
         return self._wrapped_below_zero(value, width)
 
-    def _compared(self, value: Poly, width: int) -> Poly:
-        """`i - 1 < n` wraps on the first trip, and authors rely on that."""
-        may_wrap = value.offset < 0 and all(factor > 0 for _, factor in value.terms)
-        if not may_wrap or is_non_negative(value):
-            return self._unsigned(value, width)
-        return self._wrapped_below_zero(value, width)
+    def _may_wrap(self, value: Poly) -> bool:
+        """Whether it comes from a subtraction that nothing keeps from going below zero."""
+        parts = [value, *(case for atom in value.closure() for case in atom.cases)]
+        subtracts = any(p.offset < 0 or any(f < 0 for _, f in p.terms) for p in parts)
+        return subtracts and not self._guards.prove_non_negative(value)
+
+    def _as_widened(self, operand: SSAValue, value: Poly) -> Poly:
+        """A size is widened as if it had not wrapped, but a comparison has to know."""
+        if isinstance(operand.owner, arith.ExtUIOp) and self._may_wrap(value):
+            return self._wrapped_below_zero(value, width_of(operand.owner.input.type) or 64)
+        return value
+
+    def _is_below(self, left: Poly, right: Poly, width: int, *, is_strict: bool) -> Poly:
+        """Unsigned. What has wrapped, as `total - start` on an idle core, is above all else."""
+        algebra = self._algebra
+        wraps = [width >= 32 and self._may_wrap(side) for side in (left, right)]
+        left, right = (
+            side if may else self._unsigned(side, width)
+            for side, may in zip((left, right), wraps, strict=True)
+        )
+        small_left, small_right = (
+            algebra.non_negative(side) if may else ONE
+            for side, may in zip((left, right), wraps, strict=True)
+        )
+        below = algebra.non_negative(right - left - int(is_strict))
+        sides = algebra.select(small_right, below, ONE), algebra.select(small_right, ZERO, below)
+        result = algebra.select(small_left, *sides)
+        self._wrapping.update(a for p in (result, *sides) for a in p.atoms if a.cases)
+        return result
+
+    def _select(self, condition: Poly, if_true: Poly, if_false: Poly) -> Poly:
+        """Taken apart by whether a side wraps, an unsigned `a < b ? a : b` is still a minimum."""
+        test = condition.atom
+        if test is None or test not in self._wrapping:
+            return self._algebra.select(condition, if_true, if_false)
+        sides = (self._select(case, if_true, if_false) for case in test.cases)
+        return self._algebra.select(test.args[0], *sides)
 
     def _wrapped_below_zero(self, value: Poly, width: int) -> Poly:
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
@@ -122,8 +157,9 @@ class Arithmetic:
             equal = self._algebra.zero(left - right)
             return equal if predicate == "eq" else ONE - equal
         if predicate[0] == "u":
-            left, right = self._compared(left, width), self._compared(right, width)
-        elif width == 1:
+            sides = (left, right) if predicate[1] == "l" else (right, left)
+            return self._is_below(*sides, width, is_strict=predicate[2] == "t")
+        if width == 1:
             left, right = -left, -right
         margin = left - right if predicate[1] == "g" else right - left
         return self._algebra.non_negative(margin if predicate[2] == "e" else margin - 1)
@@ -176,7 +212,10 @@ class Arithmetic:
                 # Not by way of signed division, whose negative results would become buffers.
                 divide = algebra.mod if name == "remui" else algebra.floor
                 return divide(self._unsigned(left, width), positive)
-            case "divui" | "remui" | "minui" | "maxui" | "shrui" | "ceildivui":
+            case "minui" | "maxui":
+                below = self._is_below(left, right, width, is_strict=True)
+                return self._select(below, *((left, right) if name == "minui" else (right, left)))
+            case "divui" | "remui" | "shrui" | "ceildivui":
                 left, right = self._unsigned(left, width), self._unsigned(right, width)
                 return self._binary(name[:-2] + "si", left, right, width=width)
             case _:

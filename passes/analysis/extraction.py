@@ -15,9 +15,10 @@ from ascendir.dialects.target import Chip, Pipe
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.arithmetic import Arithmetic, width_of
 from ascendir.passes.analysis.footprint import Window
+from ascendir.passes.analysis.guards import Guards
 from ascendir.passes.analysis.induction import increments
 from ascendir.passes.analysis.polynomial import ZERO, Atom, Bound, Kind, Poly, is_non_negative
-from ascendir.passes.analysis.requirements import unmet
+from ascendir.passes.analysis.requirements import Claim, Requirements
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,
@@ -33,8 +34,10 @@ from ascendir.passes.analysis.tree import (
     Loop,
     Notice,
     QueueCall,
+    Requirement,
     Statement,
     Touch,
+    Unmet,
 )
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 
@@ -69,7 +72,9 @@ class _Extractor:
     def __init__(self, origin_of: Callable[[Operation], object], shared_call: SharedCall) -> None:
         self._origin_of, self._shared_call = origin_of, shared_call
         self._algebra = Algebra()
-        self._arithmetic = Arithmetic(self._algebra)
+        self._guards = Guards()
+        self._arithmetic = Arithmetic(self._algebra, self._guards)
+        self._requirements = Requirements(self._algebra)
         self._values: dict[SSAValue, Poly] = {}
         self._windows: dict[SSAValue, Window] = {}
         self._sources: dict[Atom, list[Poly]] = {}
@@ -193,7 +198,7 @@ class _Extractor:
             case aicore.QueueOp():
                 return self._queue_call(op, depth)
             case aicore.RequireOp():
-                return unmet(op, self._values[op.value], self._values[op.limit], block)
+                return self._requirement(op)
             case aicore.AllocateOp():
                 self._values[op.result] = self._allocation(op, depth)
             case aicore.SealedOp():
@@ -213,6 +218,14 @@ class _Extractor:
             case _:
                 pass
         return None
+
+    def _requirement(self, op: aicore.RequireOp) -> Unmet | Requirement | None:
+        value, limit = self._all(op.operands)
+        claim = Claim(value, limit, self._guards.claims, op.code.data == Code.OUT_OF_BOUNDS)
+        if violation := self._requirements.violation(claim):
+            return Unmet(op, violation)
+        may_fail = self._requirements.fails_on_a_choice(claim, self._sources)
+        return Requirement(op, claim) if may_fail else None
 
     def _queue_call(self, op: aicore.QueueOp, depth: int) -> QueueCall:
         action, (state, slot) = aicore.QueueAction(op.action.data), self._all(op.operands)
@@ -273,10 +286,12 @@ class _Extractor:
     def _branch(self, op: scf.IfOp, block: Block) -> Branch | None:
         branch = Branch(op, self._values[op.cond])
         branch.block = block
-        branch.then, branch.otherwise = (
-            self._block(region.first_block, Block(branch, block.loops, block.freedom))
-            for region in op.regions
-        )
+        blocks: list[Block] = []
+        for region, holds in zip(op.regions, (True, False), strict=True):
+            with self._guards.under(branch.condition, holds):
+                side = Block(branch, block.loops, block.freedom)
+                blocks.append(self._block(region.first_block, side))
+        branch.then, branch.otherwise = blocks
         has_statements = bool(branch.then.statements or branch.otherwise.statements)
         choices = (self._yielded(region.block) for region in op.regions if op.results)
         for result, *sides in zip(op.results, *choices, strict=True):
@@ -307,7 +322,8 @@ class _Extractor:
         loop.condition = stop - self._values[source.args[0]] - 1
         first = self._scalars(op, op.iter_args)
         steps = self._enter(loop, source.args[1:], first)
-        loop.body = self._block(source, Block(loop, (*block.loops, loop), block.freedom))
+        with self._guards.within(loop.condition):
+            loop.body = self._block(source, Block(loop, (*block.loops, loop), block.freedom))
         following = self._close(loop, source.args[1:], first, source)
         for result, initial, change, value in zip(op.results, first, steps, following, strict=True):
             if change is not None and trips is not None:
@@ -325,7 +341,8 @@ class _Extractor:
         loop.header = self._block(header, Block(loop, (*block.loops, loop), block.freedom))
         loop.condition, *passed = self._yielded(header)
         self._values.update(zip(body.args, passed, strict=True))
-        loop.body = self._block(body, Block(loop, (*block.loops, loop), block.freedom))
+        with self._guards.under(loop.condition):
+            loop.body = self._block(body, Block(loop, (*block.loops, loop), block.freedom))
         self._close(loop, header.args, first, body)
         for result, value in zip(op.results, passed, strict=True):
             self._leave(loop, result, value, value)

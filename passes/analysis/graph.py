@@ -13,6 +13,7 @@ from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.facts import Residue
 from ascendir.passes.analysis.footprint import Footprint, Window
 from ascendir.passes.analysis.polynomial import Atom
+from ascendir.passes.analysis.requirements import Violation
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,
@@ -21,6 +22,7 @@ from ascendir.passes.analysis.tree import (
     Kernel,
     Notice,
     QueueCall,
+    Requirement,
     Statement,
     Unmet,
 )
@@ -43,6 +45,8 @@ class Site:
     statement: Access
     pipe: Pipe
     uses: list[Use]
+    lacks_storage: bool = False
+    """On its paths an operand was declared and given no memory. That one is not in `uses`."""
     issues: int = 0
     conflicts: int = 0
     """What must be complete before it starts, if it overlaps on the trips in question."""
@@ -124,6 +128,9 @@ class Graph:
     """The periods by which paths are kept apart."""
     blurred_at: Gap | None
     """Where too many paths met and facts were dropped. Paths after it may be impossible."""
+    unmet_on_a_path: dict[Requirement, tuple[Violation, Node]] = field(
+        default_factory=dict[Requirement, tuple[Violation, Node]]
+    )
 
     @cached_property
     def successors(self) -> Mapping[Node, list[Node]]:

@@ -29,6 +29,7 @@ from ascendir.passes.analysis.relevance import (
     exit_condition,
     step_of,
 )
+from ascendir.passes.analysis.requirements import Requirements
 from ascendir.passes.analysis.resolution import OutOfSteps, Resolver
 from ascendir.passes.analysis.sites import Aliases, Sites
 from ascendir.passes.analysis.tree import (
@@ -42,6 +43,7 @@ from ascendir.passes.analysis.tree import (
     Loop,
     Notice,
     QueueCall,
+    Requirement,
     Statement,
     Unmet,
 )
@@ -131,6 +133,10 @@ class _Explorer:
             elif isinstance(statement, QueueCall):
                 relevance.need_value(statement.state, statement.before)
                 relevance.need_value(statement.slot, statement.before)
+            elif isinstance(statement, Requirement) and not is_coarse:
+                relevance.need_value(statement.claim.value, statement.before)
+                relevance.need_value(statement.claim.limit, statement.before)
+        self._requirements = Requirements(kernel.algebra)
         self._sites = Sites(kernel, aliases, relevance, self._resolver)
         relevance.finish()
         self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
@@ -216,6 +222,8 @@ class _Explorer:
                         self._reach(Edge(following), statement.after, known, after)
             case QueueCall():
                 self._call_queue(node, statement, facts, raised)
+            case Requirement():
+                self._require(node, statement, facts, raised)
             case Branch():
                 ways = [(True, facts), (False, facts)]
                 if statement in self._followed:
@@ -238,6 +246,15 @@ class _Explorer:
             if not stops(step.fault):
                 values = dict(zip(call.results, map(Poly.of, results), strict=False))
                 self._reach(edge, call.after, _joined(known, Facts(values=values)), raised)
+
+    def _require(self, node: Node, need: Requirement, facts: Facts, raised: Raised) -> None:
+        if not self._relevance.is_coarse:
+            for (value, limit), _ in self._resolver.values(need.claim[:2], facts):
+                claim = need.claim._replace(value=value, limit=limit)
+                if violation := self._requirements.violation(claim):
+                    doubt = violation._replace(is_sure=False)
+                    self._graph.unmet_on_a_path.setdefault(need, (doubt, node))
+        self._reach(Edge(node), need.after, facts, raised)
 
     def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
         node = Node(previous.position, [step], raised, previous.residues, [Edge(previous)])

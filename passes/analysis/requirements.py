@@ -1,31 +1,186 @@
-"""Decides whether an `aicore.require` is sure to fail."""
+"""Decides whether an `aicore.require`, `value <= limit`, fails in a launch that the kernel is for.
 
-from xdsl.ir import Operation
+An unknown count is taken to fit its limit. So a requirement fails only
 
-from ascendir.passes.analysis.polynomial import ZERO, Atom, Poly, is_non_negative
-from ascendir.passes.analysis.tree import Block, Branch, Loop, Unmet
+1. whatever the unknowns are;
+2. in the first or last iteration of the loops around it, again whatever the unknowns are; or
+3. where value and limit grow with the same unknowns and the value grows faster, as when a buffer's
+   size lacks its `sizeof`. The unknowns are then taken to be large and aligned, so that rounding
+   has no part in it.
+
+Where a path chooses between values, each choice is judged on the paths that make it.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice, product
+from math import inf
+from typing import NamedTuple
+
+from ascendir.passes.analysis.algebra import Algebra
+from ascendir.passes.analysis.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly, is_non_negative
+
+_ALIGNMENT = 3 * 5 << 16
+_MAX_CASES = 32
+_MAX_PERIOD = 16
+_BY_VALUE = (Kind.MIN, Kind.MAX, Kind.SELECT)
 
 
-def unmet(op: Operation, value: Poly, limit: Poly, block: Block) -> Unmet | None:
-    excess = value - limit
-    if is_non_negative(excess - 1):
-        numbers = (
-            each.constant if each.constant is not None else "some" for each in (value, limit)
-        )
-        return Unmet(op, *numbers)
-    # Loops with constant bounds and no branch in between reach the extremes of their counters.
-    reached: set[Atom] = set()
-    while block.parent and not isinstance(block.parent, Branch):
-        if isinstance(block.parent, Loop) and [
-            b for b, _ in block.parent.counter.upper if not b.terms
-        ]:
-            reached.add(block.parent.counter)
-        block = block.parent.block
-    is_linear = all(len(atoms) == 1 and atoms[0] in reached for atoms, _ in excess.terms)
-    if not (is_linear and excess.terms and excess.interval()[1] > 0):
+class Claim(NamedTuple):
+    value: Poly
+    limit: Poly
+    guards: tuple[Poly, ...]
+    """None of them is negative where the claim is made."""
+    is_extent: bool
+    """The limit is the room behind an address, so an unknown count does not fit one of 0."""
+
+
+class Violation(NamedTuple):
+    value: object
+    limit: object
+    is_sure: bool = True
+    """False if it takes a choice which the launches that are meant may never make."""
+    example: str = ""
+
+
+class Requirements:
+    def __init__(self, algebra: Algebra) -> None:
+        self._algebra = algebra
+        self._aligned: dict[Atom, Poly] = {}
+        self._answers: dict[Claim, Violation | None] = {}
+
+    def violation(self, claim: Claim) -> Violation | None:
+        if claim not in self._answers:
+            self._answers[claim] = self._violation(claim)
+        return self._answers[claim]
+
+    def _violation(self, claim: Claim) -> Violation | None:
+        value, limit, guards, _ = claim
+        if (value - limit).interval()[1] <= 0:
+            return None
+        if is_non_negative(value - limit - 1):
+            return Violation(_shown(value), _shown(limit))
+        for ends in self._iterations(value - limit, guards):
+            now, most = (self._algebra.replace(each, ends) for each in (value, limit))
+            if ends and is_non_negative(now - most - 1):
+                return Violation(_shown(now), _shown(most))
+            conditions = tuple(self._algebra.replace(guard, ends) for guard in guards)
+            if found := self._outgrows(Claim(now, most, conditions, claim.is_extent), limit):
+                return found
         return None
-    worst = {
-        atoms[0]: Poly.of(int(atoms[0].interval[factor > 0])) for atoms, factor in excess.terms
-    }
-    value, limit = (each.substitute(lambda atom: worst.get(atom, ZERO)) for each in (value, limit))
-    return Unmet(op, value.offset, limit.offset)
+
+    def _iterations(self, excess: Poly, guards: Sequence[Poly]) -> Iterator[dict[Atom, Poly]]:
+        """The loops' first and last iterations, where no branch may keep the op out of them."""
+        counters = [atom for atom in excess.closure() if atom.kind is Kind.COUNTER]
+        ends = [[ZERO, *(bound for bound, _ in counter.upper)] for counter in counters]
+        for chosen in islice(product(*ends), _MAX_CASES):
+            values: dict[Atom, Poly] = {}
+            for counter, end in zip(counters, chosen, strict=True):
+                values[counter] = self._algebra.replace(end, values)
+            varying = (guard for guard in guards if _varies_with(guard, counters))
+            runs = (self._algebra.replace(b, values) for c in counters for b, _ in c.upper)
+            if all(bound.interval()[1] >= 0 for bound in runs) and all(
+                is_non_negative(self._algebra.replace(guard, values)) for guard in varying
+            ):
+                yield values
+
+    def _outgrows(self, claim: Claim, size: Poly) -> Violation | None:
+        """`size` is the limit before an iteration was chosen."""
+        value, limit, guards, is_extent = claim
+        atoms = set((value - limit).closure())
+        is_sure = not any(atom.kind in _BY_VALUE for atom in atoms)
+        is_sure &= all(atoms.isdisjoint(guard.closure()) for guard in guards)
+        value, limit, scaled = map(self._align, (value, limit, size))
+        if size.terms and not scaled.terms and scaled.offset <= 0:
+            return None
+        if any(self._align(guard).interval()[1] < 0 for guard in guards):
+            return None
+        sized_by = {atom for term, factor in scaled.terms if factor > 0 for atom in term}
+        has_no_room = is_extent and _has_no_negative_part(-limit)
+        for case in self._full_sizes(value, set(limit.closure())):
+            excess = case - limit
+            is_related = has_no_room or sized_by.issuperset(excess.atoms)
+            if is_related and excess != ZERO and _has_no_negative_part(excess):
+                example = _ratio(case, limit)
+                return Violation(_shown(case), _shown(limit), is_sure, example)
+        return None
+
+    def _align(self, poly: Poly) -> Poly:
+        for atom in poly.closure():
+            is_free = not atom.args or atom.kind is Kind.OPAQUE
+            if is_free and atom.interval[1] == inf and atom not in self._aligned:
+                multiple = self._algebra.fresh(Kind.UNKNOWN, 0, [Bound(ONE)])
+                self._aligned[atom] = multiple.poly * _ALIGNMENT
+        return self._algebra.replace(poly, self._aligned)
+
+    def _full_sizes(self, value: Poly, fixed: set[Atom]) -> Iterator[Poly]:
+        """`min(rest, tile)` is a full tile in some launch, unless the limit has it too."""
+        minima = [atom for atom in value.closure() if atom.kind is Kind.MIN and atom not in fixed]
+        for chosen in islice(product(*(atom.cases for atom in minima)), _MAX_CASES):
+            values: dict[Atom, Poly] = {}
+            for atom, case in zip(minima, chosen, strict=True):
+                values[atom] = self._algebra.replace(case, values)
+            yield self._algebra.replace(value, values)
+
+    def fails_on_a_choice(self, claim: Claim, sources: Mapping[Atom, Sequence[Poly]]) -> bool:
+        """Whether the paths are worth asking. It takes no heed of which choices go together."""
+        pending, seen = [claim[:2]], {claim[:2]}
+        while pending and len(seen) <= 4 * _MAX_CASES:
+            value, limit = pending.pop()
+            excess = value - limit
+            if excess.interval()[1] <= 0:
+                continue
+            choices = (self._choices(atom, sources) for atom in reversed(excess.closure()))
+            if (first := next(filter(None, choices), None)) is None:
+                if len(seen) > 1 and self.violation(Claim(value, limit, (), claim.is_extent)):
+                    return True
+                continue
+            for choice in first:
+                pair = self._algebra.replace(value, choice), self._algebra.replace(limit, choice)
+                pending += [pair] if pair not in seen else []
+                seen.add(pair)
+        return False
+
+    @staticmethod
+    def _choices(atom: Atom, sources: Mapping[Atom, Sequence[Poly]]) -> list[dict[Atom, Poly]]:
+        if atom.kind is Kind.SELECT and (test := (atom.args[0].atoms or [None])[-1]) is not None:
+            if len(atom.args[0].terms) == 1 and test.sure_interval == (0, 1):
+                return [{test: ZERO}, {test: ONE}]
+            return [{atom: case} for case in atom.cases]
+        if atom.kind is Kind.MOD and atom.depth and atom.args[1].offset <= _MAX_PERIOD:
+            return [{atom: ZERO}, {atom: atom.args[1] - 1}]
+        return [{atom: source} for source in _origins(atom, sources)]
+
+
+def _origins(atom: Atom, sources: Mapping[Atom, Sequence[Poly]]) -> list[Poly]:
+    """The values that loops and branches hand on unchanged until they are this one."""
+    pending, seen, found = list(sources.get(atom, ())), {atom}, dict[Poly, None]()
+    while pending:
+        inner = (source := pending.pop()).atom
+        if inner is not None and inner.kind in (Kind.CARRIED, Kind.SELECT):
+            pending += () if inner in seen else inner.cases or sources.get(inner, ())
+            seen.add(inner)
+        elif not any(each.kind is Kind.CARRIED for each in source.closure()):
+            found[source] = None
+    return list(found)
+
+
+def _varies_with(guard: Poly, counters: Sequence[Atom]) -> bool:
+    depth = min((counter.depth for counter in counters), default=inf)
+    return guard.depth >= depth
+
+
+def _has_no_negative_part(poly: Poly) -> bool:
+    return poly.offset >= 0 and all(factor > 0 for _, factor in poly.terms)
+
+
+def _shown(poly: Poly) -> object:
+    return "some" if poly.terms else poly.offset
+
+
+def _ratio(value: Poly, limit: Poly) -> str:
+    if not (value.terms and limit.terms):
+        return ""
+    factor, rest = divmod(value.terms[0][1], limit.terms[0][1])
+    if not rest and factor > 1 and (limit * factor).terms == value.terms:
+        return f"it is {factor} times as much, whatever the size: is a sizeof missing?"
+    return "it is too much for every large size"

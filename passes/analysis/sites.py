@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from ascendir.dialects.aicore.view import NO_STORAGE
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.facts import Facts
 from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
@@ -86,7 +87,9 @@ class Sites:
                 if resolved:
                     address, *offsets = (resolved.get(poly, poly) for poly in window.place)
                     window = window._replace(address=address, offsets=tuple(offsets))
-                if footprint := self._footprint(window):
+                if window.address.offset <= NO_STORAGE // 2:
+                    site.lacks_storage = True
+                elif footprint := self._footprint(window):
                     site.uses.append(Use(view, window, footprint, writes))
         return site
 

@@ -15,6 +15,7 @@ from ascendir.dialects.target import Chip, Core, Pipe
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.footprint import Window
 from ascendir.passes.analysis.polynomial import Atom, Poly
+from ascendir.passes.analysis.requirements import Claim, Violation
 
 
 class Freedom(Enum):
@@ -127,8 +128,14 @@ class QueueCall(Statement):
 class Unmet(Statement):
     """A requirement that fails whenever it is reached, or on some trip of its loops."""
 
-    value: object
-    limit: object
+    violation: Violation
+
+
+@dataclass(eq=False)
+class Requirement(Statement):
+    """One that fails if a path makes certain choices."""
+
+    claim: Claim
 
 
 @dataclass(eq=False)

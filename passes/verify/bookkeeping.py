@@ -1,15 +1,17 @@
 """Reports the calls on queues that fail on some path, and the requirements known to be unmet."""
 
 from collections import deque
+from dataclasses import replace
 
 from ascendir.dialects.aicore import QueueAction, QueueOp, RequireOp
 from ascendir.dialects.location import position_of
-from ascendir.passes.analysis.graph import Node, QueueStep
+from ascendir.passes.analysis.graph import Node, QueueStep, Site
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.requirements import Violation
 from ascendir.passes.analysis.tree import Statement, Unmet
 from ascendir.passes.bookkeeping import CAUSES, queue_finding, unmet_finding
-from ascendir.passes.diagnostics import Finding, Note
-from ascendir.passes.verify.reporting import path_notes
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.verify.reporting import finding_at, path_notes
 
 
 def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
@@ -19,10 +21,32 @@ def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
             if isinstance(step, QueueStep) and step.fault and step.statement not in found:
                 found[step.statement] = _queue_fault(step, node, index, analysis)
             elif isinstance(step, Unmet) and step not in found:
-                assert isinstance(step.op, RequireOp)
-                place = analysis.name_of(step), position_of(step.op), *analysis.call_notes(step)
-                found[step] = unmet_finding(step.op, step.value, step.limit, *place)
-    return list(found.values())
+                found[step] = _unmet(step, step.violation, analysis)
+            elif isinstance(step, Site) and step.lacks_storage and step.statement not in found:
+                found[step.statement] = _without_storage(step.statement, node, analysis)
+    for need, (violation, node) in analysis.graph.unmet_on_a_path.items():
+        found[need] = _unmet(need, violation, analysis, *path_notes(node, need))
+    # A tensor without storage has no room either.
+    unbound = {f.position for f in found.values() if f.code is Code.PROGRAMMING_MODEL}
+    return [
+        f for f in found.values() if f.code is not Code.OUT_OF_BOUNDS or f.position not in unbound
+    ]
+
+
+def _unmet(need: Statement, violation: Violation, analysis: Analysis, *notes: Note) -> Finding:
+    assert isinstance(need.op, RequireOp)
+    value, limit, is_sure, example = violation
+    notes = (*analysis.call_notes(need), *notes, *([Note(example)] if example else []))
+    name, position = analysis.name_of(need), position_of(need.op)
+    finding = unmet_finding(need.op, value, limit, name, position, *notes)
+    return finding if is_sure else replace(finding, severity=Severity.WARNING)
+
+
+def _without_storage(access: Statement, node: Node, analysis: Analysis) -> Finding:
+    message = f"{analysis.name_of(access)} uses a tensor that has no storage on this path"
+    hint = Note("give it a buffer on every path that leads here")
+    notes = (*path_notes(node, access), hint)
+    return finding_at(analysis, access, Code.PROGRAMMING_MODEL, message, *notes)
 
 
 def _queue_fault(step: QueueStep, node: Node, index: int, analysis: Analysis) -> Finding:

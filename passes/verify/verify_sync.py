@@ -8,7 +8,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths import too_many_paths
 from ascendir.passes.base import KernelPass
-from ascendir.passes.build import Build, build
+from ascendir.passes.build import build
 from ascendir.passes.diagnostics import (
     Code,
     Finding,
@@ -25,8 +25,17 @@ from ascendir.passes.verify.hardware import hardware_faults
 from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.races import race_faults
 from ascendir.passes.verify.scalar_cache import unflushed_stores
+from ascendir.passes.verify.undefined_data import undefined_results
+from ascendir.passes.verify.verdict import leaves_doubt, proved
 
-_PATH_CODES = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE)
+_PATH_CODES = (
+    Code.RACE,
+    Code.DEADLOCK,
+    Code.FLAG_REUSE,
+    Code.FLAG_LEAK,
+    Code.QUEUE,
+    Code.PROGRAMMING_MODEL,
+)
 
 
 @dataclass(frozen=True)
@@ -48,8 +57,8 @@ class VerifySyncPass(KernelPass, BuildOptions):
         findings = list(built.findings)
         for analysis in analyses:
             found = check(analysis)
-            if status_of(found + built.findings) is Status.OK:
-                found.append(_verdict(analysis, found, built))
+            if not any(map(leaves_doubt, found)) and status_of(built.findings) is Status.OK:
+                found.append(proved(analysis, built))
             findings += found
         if self.warn_redundant and status_of(findings) is Status.OK:
             # Not at the top: pruning imports this module to check its results.
@@ -60,7 +69,8 @@ class VerifySyncPass(KernelPass, BuildOptions):
 
 
 def check(analysis: Analysis) -> list[Finding]:
-    return _all_faults(analysis, [*race_faults(analysis), *unflushed_stores(analysis)])
+    of_data = [*unflushed_stores(analysis), *undefined_results(analysis)]
+    return _all_faults(analysis, [*race_faults(analysis), *of_data])
 
 
 def check_without_races(analysis: Analysis) -> list[Finding]:
@@ -89,28 +99,3 @@ def _all_faults(analysis: Analysis, more: list[Finding]) -> list[Finding]:
         findings = [finding for finding in findings if finding not in doubtful]
         findings.append(replace(unproved, notes=(first, *unproved.notes)))
     return sorted(dict.fromkeys(findings), key=lambda finding: finding.position or ("", 0, 0))
-
-
-def _verdict(analysis: Analysis, warnings: list[Finding], built: Build) -> Finding:
-    kernel, notes = analysis.kernel, list[Note]()
-    if share := built.shares.get(kernel.function):
-        notes.append(
-            Note(f"dependences that rest on BiSheng's auto-sync being on: {share.dependences}")
-        )
-    doubts = sum(finding.code is Code.POSSIBLE_RACE for finding in warnings)
-    caveat = f", but for {doubts} possible race{'s' * (doubts > 1)}" if doubts else ""
-    return Finding(
-        Code.PROVED,
-        f"@{kernel.function.sym_name.data} is synchronized on an {kernel.chip.name} {kernel.core} "
-        f"core for every trip count and branch{caveat}",
-        position_of(kernel.function),
-        (
-            *notes,
-            Note(
-                "assumed: pointer arguments do not alias unless --may-alias says so; integer "
-                "arguments in addresses are not negative; addresses and sizes do not wrap or "
-                "leave their tensor. Not checked: the order between cores"
-            ),
-        ),
-        Severity.REMARK,
-    )

@@ -19,6 +19,7 @@ from xdsl.ir import Attribute, Block, Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Geometry, Index, QueueAction, ViewType, element_bytes
+from ascendir.dialects.aicore.view import NO_STORAGE as NO_STORAGE
 from ascendir.dialects.ascendc import ApiOp, StructType
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding
@@ -27,8 +28,6 @@ from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.scalars import Scalars
 
 BLOCK_BYTES = 32
-NO_STORAGE = -(1 << 40)
-"""The address of a tensor that was declared and given no memory."""
 NO_QUEUE = -1
 
 Rule = Callable[["Context", ApiOp], None]
@@ -200,7 +199,8 @@ class Context:
             return tensor
         address = self.scalars.add(tensor.address, offset_bytes)
         if tensor.space is Space.GM:
-            return tensor._replace(address=address)
+            lead = self.scalars.add(tensor.lead, offset_bytes) if tensor.size != 0 else 0
+            return tensor._replace(address=address, lead=lead)
         room, size = (self.scalars.sub(each, offset_bytes) for each in (tensor.room, tensor.size))
         lead = self.scalars.add(tensor.lead, offset_bytes)
         return tensor._replace(address=address, room=room, size=size, lead=lead)
@@ -227,25 +227,40 @@ class Context:
             self.require(1, 0, Code.PROGRAMMING_MODEL, f"uses {what}", way_out)
             sizes, tensor = [0 for _ in sizes], tensor._replace(address=0)
         elif tensor.space is not Space.GM and self.reaches(tensor.space):
-            if reach is None and 0 not in sizes:
-                reach = 1
-                for size, stride in zip(sizes, strides, strict=True):
-                    reach = scalars.add(reach, scalars.mul(scalars.sub(size, 1), stride))
-                reach = scalars.mul(reach, tensor.element_bytes)
+            reach = self._reach(tensor, sizes, strides) if reach is None else reach
             problem = "touches {value} bytes of a tensor that has {limit}"
             way_out = "lower the count, or give the tensor a longer buffer"
-            self.require(reach or 0, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
+            self.require(reach, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
             problem, way_out = "starts {value} bytes before its tensor", "raise the index"
             self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, way_out)
             if not isinstance(tensor.queue, int):
                 self._use_buffer_of_any_queue(tensor)
             elif tensor.queue != NO_QUEUE:
                 attributes["about"] = self._use_queue_buffer(self.queues[tensor.queue], tensor.slot)
+        elif tensor.space is Space.GM and tensor.size != 0:
+            reach = self._reach(tensor, sizes, strides) if reach is None else reach
+            self._require_declared(tensor, reach)
         if unaligned:
             attributes["unaligned"] = UnitAttr()
         geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
         view_type = ViewType.of(tensor.space, tensor.element, box)
         return self.builder.view(view_type, geometry, None, attributes)
+
+    def _reach(self, tensor: Tensor, sizes: Sequence[Index], strides: Sequence[Index]) -> Index:
+        scalars, last = self.scalars, 0
+        if 0 in sizes:
+            return 0
+        for size, stride in zip(sizes, strides, strict=True):
+            last = scalars.add(last, scalars.mul(scalars.sub(size, 1), stride))
+        return scalars.mul(scalars.add(last, 1), tensor.element_bytes)
+
+    def _require_declared(self, tensor: Tensor, reach: Index) -> None:
+        """Only a warning: the device ignores the size, and the memory behind it may be longer."""
+        scalars = self.scalars
+        end = scalars.select(scalars.at_least(reach, 1), scalars.add(tensor.lead, reach), 0)
+        problem = "reaches {value} bytes into a global tensor that is declared with {limit}"
+        hint = "keep within the size that SetGlobalBuffer was given, or give it the true one"
+        self.require(end, tensor.size, Code.OUT_OF_BOUNDS, problem, hint, warns=True)
 
     def slot_in(self, queue: Queue, tensor: Tensor) -> Index:
         """Which of a queue's buffers a tensor lies in, or -1."""

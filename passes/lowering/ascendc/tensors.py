@@ -53,7 +53,7 @@ def lower_static_tensor(context: Context, op: ApiOp) -> None:
 def lower_set_global_buffer(context: Context, op: ApiOp) -> None:
     tensor, count = context.tensor(op["tensor"]), op.get("size")
     size = context.scalars.mul(context.index(count), tensor.element_bytes) if count else 0
-    pointed = tensor._replace(address=context.pointer(op["buffer"]), size=size)
+    pointed = tensor._replace(address=context.pointer(op["buffer"]), size=size, lead=0)
     context.builder.assign(context.builder.cell(op["tensor"]), pointed.handle)
 
 
