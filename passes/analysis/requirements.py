@@ -90,7 +90,8 @@ class Requirements:
         is_sure = not any(atom.kind in _BY_VALUE for atom in atoms)
         is_sure &= all(atoms.isdisjoint(guard.closure()) for guard in guards)
         value, limit, scaled = map(self._align, (value, limit, size))
-        if size.terms and not scaled.terms and scaled.offset <= 0:
+        # A remainder that may not be 0 is so only because of the alignment.
+        if not is_extent and size.terms and not scaled.terms and scaled.offset <= 0:
             return None
         if any(self._align(guard).interval()[1] < 0 for guard in guards):
             return None
