@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Severity, Status, status_of
+from ascendir.report.rules import OF_A_PLUGIN, RULES
 
 _JSON_VERSION = 1
 _SARIF_SCHEMA = (
@@ -48,7 +49,7 @@ def sarif_report(reported: Reported) -> str:
     from importlib.metadata import version  # It is slow to import.
 
     status = status_of(finding for finding, _ in reported)
-    rules = [{"id": code} for code in sorted({finding.code for finding, _ in reported})]
+    rules = [_rule(code) for code in sorted({finding.code for finding, _ in reported})]
     run = {
         "tool": {"driver": {"name": "Ascendir", "version": version("ascendir"), "rules": rules}},
         "invocations": [{"executionSuccessful": status <= Status.FAULT, "exitCode": status}],
@@ -57,6 +58,17 @@ def sarif_report(reported: Reported) -> str:
     }
     log = {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
     return json.dumps(log, indent=2) + "\n"
+
+
+def _rule(code: str) -> _Object:
+    """GitHub's code scanning demands all three texts."""
+    title, description, fix = RULES.get(code, OF_A_PLUGIN)
+    return {
+        "id": code,
+        "shortDescription": {"text": title},
+        "fullDescription": {"text": description},
+        "help": {"text": f"{description} {fix}"},
+    }
 
 
 def _result(finding: Finding, file: str | None) -> _Object:
