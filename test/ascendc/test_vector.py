@@ -40,13 +40,14 @@ def test_every_row_has_a_rule_and_a_meaning():
     assert operations - set(MEANINGS) == {"digamma"}
 
 
-def check_count_forms(formulas, **arrays):
+def check_count_forms(formulas, target, **arrays):
     """Each call gets a row of the result, of which it writes 50 elements."""
     before = random(len(formulas), 64, seed=9, dtype=arrays["a"].dtype)
     kernel = Kernel(z=before, **arrays)
     for row, (mnemonic, *operands) in enumerate(formulas):
         kernel.call(mnemonic, kernel.part("z", 64 * row), *operands, 50)
-    for (call, formula), got, old in zip(formulas.items(), kernel.run()["z"], before, strict=True):
+    results = kernel.run(target=target)["z"]
+    for (call, formula), got, old in zip(formulas.items(), results, before, strict=True):
         expected = formula(old) if callable(formula) else formula
         assert_allclose(got[:50], expected[:50], rtol=1e-5, atol=1e-5, err_msg=str(call))
         assert_array_equal(got[50:], old[50:])
@@ -85,7 +86,7 @@ def test_arithmetic():
         ("create_vec_index_l2", 3.0): 3 + np.arange(64),
         ("arith_progression", 3.0, 0.5): 3 + np.arange(64) / 2,
     }
-    check_count_forms(formulas, a=a, b=b)
+    check_count_forms(formulas, "a5", a=a, b=b)
 
 
 def test_logic():
@@ -98,7 +99,7 @@ def test_logic():
         ("shift_left_l2", "a", 3): a * 8,
         ("shift_right_l2", "a", 3): a // 8,
     }
-    check_count_forms(formulas, a=a, b=b)
+    check_count_forms(formulas, "a2", a=a, b=b)
 
 
 def test_library_functions():
@@ -129,10 +130,10 @@ def test_library_functions():
         ("clamp_max_count", "a", 0.5): a.clip(None, 0.5),
     }
     before = random(len(formulas), 64, seed=9)
-    kernel = Kernel(z=before, a=a, b=b, tmp=np.zeros(64, np.uint8))
+    kernel = Kernel(z=before, a=a, b=b, tmp=np.zeros(256, np.float32))
     for row, (mnemonic, *operands) in enumerate(formulas):
         kernel.call(mnemonic, kernel.part("z", 64 * row), *operands, 64)
-    got = kernel.call("duplicate_l2", "tmp", 0, 64).run()["z"]
+    got = kernel.call("duplicate_l2", "tmp", 0.0, 256).run()["z"]
     assert_allclose(got, list(formulas.values()), rtol=1e-4, atol=1e-5)
 
 
@@ -141,7 +142,7 @@ def test_library_overloads_take_the_whole_source_and_spoil_their_tmp():
     kernel = Kernel(z=z, a=a).call("tanh_whole", "z", "a")
     kernel.call("tanh", kernel.part("z", 64), "a", 8, 0)
     assert_allclose(kernel.run()["z"], [np.tanh(a), np.tanh(a) * (np.arange(64) < 8)], 1e-6)
-    kernel = Kernel(z=z, a=a, tmp=np.zeros(64, np.uint8)).call("tanh", "z", "a", "tmp", 0)
+    kernel = Kernel(z=z, a=a, tmp=np.zeros(128, np.uint8)).call("tanh", "z", "a", "tmp", 0)
     assert codes(kernel) == ["undefined-data"]
 
 
@@ -270,10 +271,10 @@ def test_a_comparison_of_part_of_a_repeat_is_a_warning_before_a5():
 
 def test_select_by_bytes():
     a, mask = random(2, 16), (random(2, 32) > 0).astype(np.uint8)
-    kernel = Kernel(z=0 * a, a=a, mask=mask, tmp=mask)
+    kernel = Kernel(z=0 * a, a=a, mask=mask, tmp=np.zeros(264, F32))
     info = kernel.struct("select_with_bytes_mask_shape_info", 2, 16, 32)
     kernel.call("select_by_bytes", "z", "a", 7.0, "mask", "tmp", info)
-    got = kernel.call("duplicate_l2", "tmp", 0, 64).run()
+    got = kernel.call("duplicate_l2", "tmp", 0.0, 264).run()
     assert_array_equal(got["z"], np.where(mask[:, :16], 7, a))
 
 
@@ -308,7 +309,8 @@ def test_reductions_of_repeats_and_blocks():
     kernel.call("whole_reduce_min_l0", "index", "a", 20, 2, 1, 2, 16, order=3, isSetMask=True)
     kernel.call("block_reduce_max_l0", "blocks", "a", 4, 20, 1, 1, 8, isSetMask=True)
     kernel.call("set_mask_count")
-    kernel.call("whole_reduce_sum_l0", "counted", "a", 140, 1, 1, 1, 8, isSetMask=True)
+    kernel.call("whole_reduce_sum_l1", "counted", "a", 140, 0, 1, 1, 1, 8, isSetMask=True)
+    kernel.call("set_mask_norm")
     got, flat = kernel.run(), a.reshape(-1)
     assert_allclose(got["sums"][:8:2], a[:, :50].sum(1), atol=1e-4)
     assert_array_equal(got["best"][:8:2], a[:, :50].max(1))
@@ -381,7 +383,7 @@ def test_sorting(is_merged):
     else:
         kernel.call("concat", "alias", "a", "tmp", 4)
         kernel.call("sort", "records", "alias", "index", "tmp", 2, isFullSort=True)
-    got = kernel.call("extract", "a", "index", "records", 2).call("neg_l2", "tmp", "records", 128)
+    got = kernel.call("extract", "a", "index", "records", 2).call("abs_l2", "tmp", "records", 128)
     got = got.run()
     assert_array_equal(got["index"], np.argsort(-a))
     assert_array_equal(got["a"], np.sort(a)[::-1])

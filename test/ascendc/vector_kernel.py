@@ -14,8 +14,8 @@ def element(dtype):
     return f"{kind}{8 * np.dtype(dtype).itemsize}"
 
 
-def faults(module):
-    analyses = build(module, BuildOptions(cce_auto_sync=False)).analyses
+def faults(module, **settings):
+    analyses = build(module, BuildOptions(cce_auto_sync=False, **settings)).analyses
     return [finding for analysis in analyses for finding in check(analysis)]
 
 
@@ -24,6 +24,11 @@ class Kernel:
 
     def __init__(self, **arrays):
         self.arrays, self.lines, self.types = arrays, [], {}
+        # The pipe's one buffer lies under the arrays, so that library scratch lies above them.
+        self.types |= {"%pipe": "", "%all": "!ascendc.tbuf<veccalc>"}
+        self.lines += ["%pipe = ascendc.pipe", "%all = ascendc.tbuf : <veccalc>"]
+        values, types = self.operands(["all", sum(each.nbytes for each in arrays.values())])
+        self.lines.append(f"ascendc.pipe.init_buffer %pipe, {values} : {types}")
         address = 0
         for name, array in arrays.items():
             scalar = element(array.dtype)
@@ -87,7 +92,7 @@ class Kernel:
         return parse_module("\n".join([head, *body, "func.return", "}"]), "kernel.mlir")
 
     def launch(self, **settings):
-        arrays = [array.reshape(-1) for array in self.arrays.values()]
+        arrays = [array.flatten() for array in self.arrays.values()]
         return ascendir.run(
             self.module(), arrays, schedule="hostile", cce_auto_sync=False, **settings
         )
@@ -96,7 +101,7 @@ class Kernel:
         """The arrays afterwards. Neither the simulator nor the checker may find anything."""
         run = self.launch(**settings)
         assert not run.findings, run.findings
-        assert not faults(self.module()), faults(self.module())
+        assert not (found := faults(self.module(), **settings)), found
         return {
             name: run.buffers[f"{name}_pointer"].view(array.dtype).reshape(array.shape)
             for name, array in self.arrays.items()

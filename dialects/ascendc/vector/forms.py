@@ -2,12 +2,40 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from enum import IntEnum
+from typing import NamedTuple
 
+from xdsl.ir import Attribute
+
+from ascendir.dialects.aicore.overlap import Sharing
 from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.constraints import type_name
+from ascendir.dialects.target import Chip
 
 SETS_MASK = "_ isSetMask=1"
 MIXED_SETS_MASK = "_ _ isSetMask=1"
+
+
+class Overlap(NamedTuple):
+    """What an operand that the call writes may share with another."""
+
+    written: str
+    other: str
+    usually: Sharing
+    runs_before_a5: str = ""
+    """The element types for which a result that stays in place may be read back as this operand."""
+    runs_on_a5: bool = False
+    """Likewise. There a masked form waits for each repeat's stores."""
+
+    def sharing(self, chip: Chip, element: Attribute) -> Sharing:
+        runs = type_name(element) in self.runs_before_a5.split()
+        return Sharing.RUNNING if runs or (chip.is_like_a5 and self.runs_on_a5) else self.usually
+
+
+@dataclass(frozen=True)
+class VectorRow(Row):
+    overlap: tuple[Overlap, ...] = ()
 
 
 def stem(cxx_name: str) -> str:
@@ -21,12 +49,12 @@ def overload(
     parameters: str,
     template: str = "_",
     enums: Mapping[str, type[IntEnum]] | None = None,
-) -> Row:
+) -> VectorRow:
     """`parameters` are in C++ order: an operand is `name:kind`, and an attribute has no kind."""
     words = parameters.split()
     operands = " ".join(word.partition("=")[0] for word in words if ":" in word)
     call = " ".join(re.sub(r":[^=]*", "", word) for word in words)
-    return Row(mnemonic, cxx_name, operands, enums=enums or {}, call=call, template=template)
+    return VectorRow(mnemonic, cxx_name, operands, enums=enums or {}, call=call, template=template)
 
 
 def masked_forms(
@@ -36,7 +64,7 @@ def masked_forms(
     template: str = SETS_MASK,
     enums: Mapping[str, type[IntEnum]] | None = None,
     name: str = "",
-) -> tuple[Row, ...]:
+) -> tuple[VectorRow, ...]:
     """The two forms that differ in their mask: a number of lanes, or their bits."""
     return tuple(
         overload(
@@ -53,7 +81,7 @@ def all_forms(
     template: str = SETS_MASK,
     enums: Mapping[str, type[IntEnum]] | None = None,
     name: str = "",
-) -> tuple[Row, ...]:
+) -> tuple[VectorRow, ...]:
     """The count form, and the two with a mask."""
     counted = f"{name or stem(cxx_name)}_l2"
     return (

@@ -1,8 +1,20 @@
 """The rows of library routines: mathematics, activations, and work on whole matrices."""
 
-from ascendir.dialects.ascendc.api_op import Row
-from ascendir.dialects.ascendc.vector.forms import overload, stem
+from ascendir.dialects.aicore.overlap import Sharing
+from ascendir.dialects.ascendc.vector.forms import Overlap, VectorRow, overload, stem
+from ascendir.dialects.ascendc.vector.limits import (
+    BITS_8,
+    BITS_16,
+    BITS_32,
+    BYTES,
+    FLOATS,
+    INTEGERS,
+    LONGS,
+    Types,
+    limited,
+)
 from ascendir.dialects.ascendc.vector.parameters import Reduce
+from ascendir.dialects.constraints import ElementTypes
 
 _ONE_SOURCE = "dst:local src:local"
 _TWO_SOURCES = "dst:local src0:local src1:local"
@@ -20,20 +32,44 @@ _UNARY = (
 )
 
 
-def _function(cxx_name: str, head: str, name: str = "") -> tuple[Row, ...]:
-    """One row for each overload. No template argument changes what is modelled."""
+_OF_FLOATS = Types(FLOATS, FLOATS)
+_TYPES = {
+    "Axpy": Types("f16 f32 f32,f16", "f16 f32 f32,f16", operands="dst src"),
+    "Power": Types(f"{FLOATS} i32", f"{FLOATS} bf16 {INTEGERS} {BYTES}"),
+    "Sign": Types(FLOATS, f"{FLOATS} i64"),
+    "Xor": Types("i16 ui16", "i16 ui16"),
+}
+_TEMPLATES = {
+    **dict.fromkeys(("Cos", "Digamma", "Lgamma", "Sin"), "_ isReuseSource=0 _"),
+    **dict.fromkeys(("FasterGelu", "Gelu"), "_ highPrecision=0 highPerformance=0"),
+}
+"""No other function's template arguments change what is modelled."""
+_APART = (Overlap("dst", "src", Sharing.APART),)
+
+
+def _function(cxx_name: str, head: str, name: str = "") -> tuple[VectorRow, ...]:
+    """One row for each overload."""
+    template = _TEMPLATES.get(cxx_name, "_ _ _")
     return tuple(
-        overload(f"{name or stem(cxx_name)}_{suffix}", cxx_name, f"{head} {ending}", "_ _ _")
+        overload(f"{name or stem(cxx_name)}_{suffix}", cxx_name, f"{head} {ending}", template)
         for suffix, ending in _ENDINGS.items()
     )
 
 
-def _pyasc_function(cxx_name: str, head: str) -> Row:
+def _pyasc_function(cxx_name: str, head: str) -> VectorRow:
     """pyasc has one op for all overloads. `rest` is any tmp, any count, and `isReuseSource`."""
     return overload(stem(cxx_name), cxx_name, f"{head} rest:local|int*")
 
 
-FUNCTIONS = (
+def _with_types(row: VectorRow) -> VectorRow:
+    """A source that is a scalar is converted."""
+    types = _TYPES.get(row.cxx_name, _OF_FLOATS)
+    tensors = {slot.name for slot in row.slots if slot.kinds == ("local",)}
+    operands = " ".join(name for name in types.operands.split() if name in tensors)
+    return limited([row], types._replace(operands=operands))[0]
+
+
+_FUNCTIONS = (
     *(row for name in _UNARY.split() for row in _function(name, _ONE_SOURCE)),
     *_function("Power", _TWO_SOURCES),
     *_function("Power", "dst:local src0:local src1:scalar", "power_by_scalar"),
@@ -44,7 +80,12 @@ FUNCTIONS = (
     *_function("SwiGLU", f"{_TWO_SOURCES} scalar:scalar", "swiglu"),
     overload("swish", "Swish", f"{_ONE_SOURCE} count:int scalar:scalar", "_ _"),
     overload("axpy_tmp_count", "Axpy", f"{_ONE_SOURCE} scalar:scalar tmp:local count:int", "_ _ _"),
-    overload("exp_tmp_count", "Exp", f"{_ONE_SOURCE} tmp:local count:int", "_ _ _"),
+    overload(
+        "exp_tmp_count",
+        "Exp",
+        f"{_ONE_SOURCE} tmp:local count:int",
+        "_ taylorExpandLevel=0 isReuseSource=0",
+    ),
     *(
         overload(
             f"{stem(name)}{tmp}_count", name, f"{_ONE_SOURCE} {work} scalar:scalar count:int", "_ _"
@@ -55,42 +96,75 @@ FUNCTIONS = (
     *(_pyasc_function(name, _ONE_SOURCE) for name in _UNARY.split()),
     *(_pyasc_function(name, _TWO_SOURCES) for name in ("Power", "Xor")),
 )
+FUNCTIONS = tuple(map(_with_types, _FUNCTIONS))
+"""Their scratch and overlap depend on the element type, and are in `routines.py`."""
 
-PROGRESSIONS = tuple(
-    overload(stem(name), name, "dst:local first:scalar step:scalar count:int")
-    for name in ("ArithProgression", "Arange")
+PROGRESSIONS = limited(
+    (
+        overload(stem(name), name, "dst:local first:scalar step:scalar count:int")
+        for name in ("ArithProgression", "Arange")
+    ),
+    Types(f"{FLOATS} i16 i32", f"{FLOATS} i16 i32 i64"),
 )
 
-BROADCASTS = tuple(
-    overload(
-        f"{stem(name)}{tmp}", name, f"{_ONE_SOURCE} dstShape:int* srcShape:int* {work}", "_ _ _ _"
-    )
-    for name in ("Broadcast", "BroadCast")
-    for tmp, work in _WITH_AND_WITHOUT_TMP
+_BROADCAST = f"{BITS_8} {BITS_16} {BITS_32}"
+BROADCASTS = limited(
+    (
+        overload(
+            f"{stem(name)}{tmp}",
+            name,
+            f"{_ONE_SOURCE} dstShape:int* srcShape:int* {work}",
+            "_ _ _ _",
+        )
+        for name in ("Broadcast", "BroadCast")
+        for tmp, work in _WITH_AND_WITHOUT_TMP
+    ),
+    Types(f"{BYTES} {BITS_16} {BITS_32}", _BROADCAST),
+    overlap=_APART,
 )
 
+_RANKED = Types(FLOATS, f"{BYTES} {BITS_16} {BITS_32} {LONGS}")
 AXIS_REDUCTIONS = tuple(
-    overload(
-        f"{stem(name)}_axis{tmp}",
-        name,
-        f"{_ONE_SOURCE} {work} srcShape:int* srcInnerPad:int",
-        "_ pattern isReuseSource=0",
-        {"pattern": Reduce},
+    row
+    for name, types in (
+        ("ReduceSum", Types("f32", f"{BITS_32} {LONGS}")),
+        ("ReduceMax", _RANKED),
+        ("ReduceMin", _RANKED),
     )
-    for name in ("ReduceSum", "ReduceMax", "ReduceMin")
-    for tmp, work in _WITH_AND_WITHOUT_TMP
+    for row in limited(
+        (
+            overload(
+                f"{stem(name)}_axis{tmp}",
+                name,
+                f"{_ONE_SOURCE} {work} srcShape:int* srcInnerPad:int",
+                "_ pattern isReuseSource=0",
+                {"pattern": Reduce},
+            )
+            for tmp, work in _WITH_AND_WITHOUT_TMP
+        ),
+        types,
+        overlap=_APART,
+    )
 )
 
 BYTE_SELECTIONS = tuple(
-    overload(
-        name,
-        "Select",
-        f"dst:local {sources} mask:local tmp:local info:select_with_bytes_mask_shape_info",
-        "_ _ isReuseMask=1",
+    row
+    for name, tensor, sources in (
+        ("select_by_bytes", "src0", "src0:local src1:scalar"),
+        ("select_scalar_by_bytes", "src1", "src0:scalar src1:local"),
     )
-    for name, sources in (
-        ("select_by_bytes", "src0:local src1:scalar"),
-        ("select_scalar_by_bytes", "src0:scalar src1:local"),
+    for row in limited(
+        [
+            overload(
+                name,
+                "Select",
+                f"dst:local {sources} mask:local tmp:local info:select_with_bytes_mask_shape_info",
+                "_ _ isReuseMask=1",
+            )
+        ],
+        _OF_FLOATS._replace(operands=f"dst {tensor}"),
+        ElementTypes("mask", f"i1 {BYTES} {INTEGERS}"),
+        overlap=[Overlap("dst", tensor, Sharing.SAME_OR_APART)],
     )
 )
 

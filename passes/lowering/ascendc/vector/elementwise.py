@@ -1,20 +1,28 @@
 """Rules for the calls that compute each lane from the same lane of their sources."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from itertools import product
 
-from xdsl.dialects.builtin import IntegerType
+from xdsl.dialects.builtin import IntegerType, i16
 
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore.overlap import Sharing
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic
 from ascendir.dialects.ascendc.vector.parameters import RoundMode
+from ascendir.dialects.constraints import type_name
+from ascendir.dialects.target import Pipe
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector.lanes import (
     Lanes,
     Operand,
     Piece,
+    end_count_form,
     operand_of,
     piece_count,
 )
+from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap, share
 from ascendir.passes.lowering.ascendc.vector.steps import mnemonics, vector_step
 
 RULES = RuleTable()
@@ -56,6 +64,7 @@ OPERATIONS = {
 }
 READ_THEIR_RESULT = ("mul_add", "scale_add", "scale_add_relu")
 """It is their last input."""
+_SOURCES = ("src", "src0", "src1")
 
 
 @RULES.rule(*mnemonics(basic.ELEMENTWISE))
@@ -63,31 +72,68 @@ def lower_elementwise(context: Context, op: ApiOp) -> None:
     operation, dst = OPERATIONS[op.ROW.cxx_name], operand_of(context, op, "dst")
     if op.number("roundEn"):
         raise context.builder.unsupported("a shift that rounds is not modelled", "add half first")
-    sources = [operand_of(context, op, name) for name in ("src", "src0", "src1") if op.get(name)]
+    operands = {name: operand_of(context, op, name) for name in _SOURCES if op.get(name)}
+    if operation in ("and", "or") and not context.chip.is_like_a5:
+        # The instruction knows 16 bits only, and the count is passed on as it is.
+        dst, operands = _in_halves(dst), {name: _in_halves(e) for name, e in operands.items()}
+    sources = list(operands.values())
     scalar = [context.builder.scalar(value)] if (value := op.get("scalar")) else []
     before = [dst] if operation in READ_THEIR_RESULT else []
     lanes = Lanes(context, [dst, *sources])
     pieces = lanes.pieces(op)
+    uses = {name: lanes.use(each, pieces) for name, each in (operands | {"dst": dst}).items()}
     ins = [
         each
-        for piece in pieces
+        for n in range(len(pieces))
         for each in (
-            *(lanes.view(source, piece) for source in sources),
+            *(uses[name].views[n] for name in operands),
             *scalar,
-            *(lanes.view(source, piece) for source in before),
+            *(uses["dst"].views[n] for _ in before),
         )
     ]
-    context.issue(
-        vector_step(
-            operation,
-            ins,
-            [lanes.view(dst, piece) for piece in pieces],
-            scratch=(),
-            pieces=piece_count(pieces),
-            carried=_carried(context, dst, [*sources, *(None for _ in scalar), *before], pieces),
-            **(_conversion(context, op, dst, sources[0]) if operation == "convert" else {}),
-        )
+    if operation.startswith("shift"):
+        _require_shift(context, op, dst)
+    step = vector_step(
+        operation,
+        ins,
+        uses["dst"].views,
+        scratch=(),
+        pieces=piece_count(pieces),
+        carried=_carried(context, dst, [*sources, *(None for _ in scalar), *before], pieces),
+        estimate=1 if operation in ("recip", "rsqrt") and not context.chip.is_like_a5 else None,
+        **(_conversion(context, op, dst, sources[0]) if operation == "convert" else {}),
     )
+    limit_overlap(context, op, step, **uses)
+    _keep_last_repeat_fresh(step, uses, pieces)
+    end_count_form(context, op)
+    context.issue(step)
+
+
+def _in_halves(operand: Operand) -> Operand:
+    tensor = operand.tensor
+    return (
+        operand._replace(tensor=tensor._replace(element=i16)) if tensor.per_block == 8 else operand
+    )
+
+
+def _require_shift(context: Context, op: ApiOp, dst: Operand) -> None:
+    if not context.chip.is_like_a5:
+        problem, bits = "shifts by {value}, and takes at most {limit}", 8 * dst.tensor.element_bytes
+        amount = context.index(op["scalar"])
+        context.require(amount, bits, Code.BAD_OPERAND, problem, "shift by less", warns=True)
+
+
+def _keep_last_repeat_fresh(
+    step: aicore.Instruction, uses: Mapping[str, Use], pieces: Sequence[Piece]
+) -> None:
+    """In counter mode the last repeat is a piece of its own, which those before must not reach."""
+    last = [n for n, piece in enumerate(pieces) if piece.first_repeat != 0]
+    earlier = [n for n in range(len(pieces)) if n not in last]
+    for name, first, second in product(uses, earlier, last):
+        if name != "dst":
+            written = uses["dst"]._replace(views=[uses["dst"].views[first]])
+            read = uses[name]._replace(views=[uses[name].views[second]])
+            share(step, Sharing.APART, ("dst", written), (name, read))
 
 
 def _carried(
@@ -108,6 +154,10 @@ def _conversion(context: Context, op: ApiOp, dst: Operand, src: Operand) -> dict
     for element in (dst.tensor.element, src.tensor.element):
         if isinstance(element, IntegerType) and element.bitwidth == 4:
             raise context.builder.unsupported("4-bit integers are not modelled", "cast to 8 bits")
+    is_scaled = [type_name(each.tensor.element) for each in (src, dst)] == ["i32", "f16"]
+    if is_scaled and not context.chip.is_like_a5 and context.runs(Pipe.V):
+        problem = "multiplies i32 by the scale that the previous kernel left, on its way to f16"
+        context.require(1, 0, Code.CORE_STATE, problem, "cast through f32", warns=True)
     return {
         "round": op.member("roundMode", RoundMode).name.removeprefix("CAST_").lower(),
         "saturate": "on" if isinstance(dst.tensor.element, IntegerType) else "off",

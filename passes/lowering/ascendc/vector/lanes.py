@@ -16,9 +16,13 @@ from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
+from ascendir.passes.lowering.ascendc.vector.overlap import Use
 from ascendir.passes.lowering.builder import INDEX
 
 MAX_REPEATS = 255
+_COUNT_IS_OPTIONAL = (
+    "Adds", "LeakyRelu", "Maxs", "Mins", "Muls", "ReduceSum", "ShiftLeft", "ShiftRight",
+)  # fmt: skip
 
 
 class Operand(NamedTuple):
@@ -82,20 +86,18 @@ class Lanes:
     def pieces(self, op: ApiOp, most_repeats: int | None = MAX_REPEATS) -> list[Piece]:
         """The first is empty only if all are."""
         context = self._context
-        counts_elements = masks.counts_elements(context)
-        if (count := op.get("count")) is not None:
-            # With `isSetMask = false` the count is a placeholder for the one set before.
-            is_preset = op.get("scalar") and op.get("src") and not op.number("isSetMask")
-            if is_preset and counts_elements == 1:
-                return [Piece(Run(0, masks.current_mask(context).low))]
-            masks.restore_mask(context)
+        if (count := op.get("count")) is not None and not _takes_preset_mask(context, op):
             return [Piece(Run(0, context.index(count)))]
-        mask = masks.mask_of(context, op)
+        counts_elements = masks.counts_elements(context)
+        mask = masks.preset_mask(context) if count else masks.mask_of(context, op, self.count)
         if not isinstance(counts_elements, int):
             problem = "the mask's mode depends on the path to this call"
             raise context.builder.unsupported(problem, "call SetMaskCount or SetMaskNorm before it")
         if counts_elements:
-            return self.counted(mask.low)
+            total = masks.count_of(context, mask)
+            return [Piece(Run(0, total))] if count else self.counted(total)
+        if count:
+            return self.masked(mask, 1)
         repeats = context.index(op["repeatTimes"])
         if most_repeats is not None:
             problem = "is given {value} repeats, and takes at most {limit}"
@@ -171,6 +173,9 @@ class Lanes:
             unaligned=isinstance(run.first, int) and run.first % operand.per_block != 0,
         )
 
+    def use(self, operand: Operand, pieces: Sequence[Piece]) -> Use:
+        return Use(operand.tensor, [self.view(operand, piece) for piece in pieces])
+
     def _distance(self, operand: Operand, lanes: Index) -> Index:
         """In elements, from the start of a repeat."""
         scalars, per_block = self._scalars, operand.per_block
@@ -195,6 +200,22 @@ class Lanes:
         """What tells an operation the number of each lane: the first, and both steps."""
         numbers = self.start(piece), self.count, piece.run.step
         return [self._scalars.value(number, INDEX) for number in numbers]
+
+
+def _takes_preset_mask(context: Context, op: ApiOp) -> bool:
+    """Before a5, some count forms ignore their count if they say `isSetMask = false`."""
+    name = op.ROW.cxx_name
+    if context.chip.is_like_a5 or name not in _COUNT_IS_OPTIONAL:
+        return False
+    # pyasc leaves the attribute out for false, and so does IR that has no need of it.
+    is_counting = name != "ReduceSum" and masks.counts_elements(context) == 1
+    return op.number("isSetMask", int(not is_counting)) == 0
+
+
+def end_count_form(context: Context, op: ApiOp) -> None:
+    """The mask that an instruction's count form leaves."""
+    if op.get("count") and not _takes_preset_mask(context, op):
+        masks.restore_mask(context)
 
 
 def piece_count(pieces: Sequence[object]) -> int | None:

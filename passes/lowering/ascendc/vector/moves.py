@@ -1,19 +1,20 @@
-"""Rules for the calls that give elements a new place, or number them."""
+"""Rules for the calls that give elements a new place."""
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import i32, i64
+from xdsl.dialects.builtin import i64
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.types import TensorType
-from ascendir.dialects.ascendc.vector import basic, library
+from ascendir.dialects.ascendc.vector import basic
 from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, operand_of, piece_count
+from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
 from ascendir.passes.lowering.ascendc.vector.selection import bit_view
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
@@ -21,7 +22,6 @@ from ascendir.passes.lowering.ascendc.vector.steps import (
     known,
     library_scratch,
     mnemonics,
-    temporary,
     vector_step,
 )
 from ascendir.passes.lowering.builder import INDEX
@@ -40,33 +40,19 @@ def lower_gather(context: Context, op: ApiOp) -> None:
     dst, offsets = operand_of(context, op, "dst"), operand_of(context, op, "srcOffset")
     src = context.at(context.tensor(op["src"]), context.index(op["srcBaseAddr"]))
     table = context.view(src, [context.scalars.div(src.size, src.element_bytes)], unaligned=True)
+    if op.get("count"):
+        masks.require_normal_mode(context)
     lanes = Lanes(context, [dst])
     pieces = lanes.pieces(op)
-    ins = [each for piece in pieces for each in (table, lanes.view(offsets, piece))]
-    outs = [lanes.view(dst, piece) for piece in pieces]
-    context.issue(vector_step("gather_bytes", ins, outs, pieces=piece_count(pieces)))
-
-
-@RULES.rule(*mnemonics(basic.INDEX_FILLS), *mnemonics(library.PROGRESSIONS))
-def lower_progression(context: Context, op: ApiOp) -> None:
-    """The scalar unit writes the first block, and the vector unit goes on from there."""
-    builder, dst = context.builder, operand_of(context, op, "dst")
-    step = builder.scalar(given) if (given := op.get("step")) else context.scalars.value(1, i32)
-    terms = [builder.scalar(op["first"]), step]
-    lanes = Lanes(context, [dst])
-    pieces = lanes.pieces(op)
-    first = min(pieces, key=lambda piece: lanes.start(piece) != 0)
-    run = first.run._replace(length=context.scalars.min(first.run.length, dst.per_block), groups=1)
-    seed = first._replace(run=run, repeats=first.repeats and context.scalars.min(first.repeats, 1))
-    ins = [each for piece in pieces for each in (*terms, *lanes.numbering(piece))]
-    outs = [lanes.view(dst, piece) for piece in pieces]
-    context.issue(
-        aicore.ScalarOp.of(
-            Pipe.S, "progression", [*terms, *lanes.numbering(seed)], [lanes.view(dst, seed)]
-        ),
-        *context.handshake(Pipe.S, Pipe.V),
-        vector_step("progression", ins, outs, pieces=piece_count(pieces)),
-    )
+    result, chosen = lanes.use(dst, pieces), lanes.use(offsets, pieces)
+    ins = [each for view in chosen.views for each in (table, view)]
+    step = vector_step("gather_bytes", ins, result.views, pieces=piece_count(pieces))
+    # A result further on in the source's buffer may well lie behind all that the offsets reach.
+    tables = [table] if dst.tensor.address == src.address else []
+    limit_overlap(context, op, step, dst=result, srcOffset=chosen, src=Use(src, tables))
+    if op.get("count"):
+        masks.spoil_mask(context)
+    context.issue(step)
 
 
 @RULES.rule("brcb_l0")
@@ -77,36 +63,22 @@ def lower_block_broadcast(context: Context, op: ApiOp) -> None:
     strides = [
         scalars.mul(each or 0, dst.per_block) for each in (dst.repeat_stride, dst.block_stride)
     ]
-    source = context.view(context.tensor(op["src"]), sizes, [BLOCKS_PER_REPEAT, 1, 0])
-    masks.lower_reset_mask(context, op)
-    context.issue(vector_step("copy", [source], [context.view(dst.tensor, sizes, [*strides, 1])]))
-
-
-@RULES.rule(*mnemonics(library.BROADCASTS))
-def lower_broadcast(context: Context, op: ApiOp) -> None:
-    scalars = context.scalars
-    lengths = [context.index(each) for each in (*op.all("dstShape"), *op.all("srcShape"))]
-    if len(lengths) not in (2, 4):
-        problem = "Broadcast takes two shapes, both of one axis or both of two"
-        raise context.builder.unsupported(problem, "merge neighbouring axes")
-    sizes, given = lengths[: len(lengths) // 2], lengths[len(lengths) // 2 :]
-    strides = [
-        scalars.select(scalars.equal(length, 1), 0, stride)
-        for length, stride in zip(given, [*given[1:], 1], strict=True)
-    ]
-    source = context.view(context.tensor(op["src"]), sizes, strides)
-    result = context.view(context.tensor(op["dst"]), sizes, [*sizes[1:], 1])
-    masks.restore_mask(context)
-    context.issue(vector_step("copy", [source], [result], temporary(context, op)))
+    src = context.tensor(op["src"])
+    source = Use(src, [context.view(src, sizes, [BLOCKS_PER_REPEAT, 1, 0])])
+    result = Use(dst.tensor, [context.view(dst.tensor, sizes, [*strides, 1])])
+    masks.fill_mask(context)
+    step = vector_step("copy", source.views, result.views)
+    context.issue(limit_overlap(context, op, step, dst=result, src=source))
 
 
 @RULES.rule("transpose")
 def lower_transpose(context: Context, op: ApiOp) -> None:
     src, dst = (
-        context.view(context.tensor(op[name]), [_SIDE, _SIDE], [_SIDE, 1])
-        for name in ("src", "dst")
+        Use(tensor, [context.view(tensor, [_SIDE, _SIDE], [_SIDE, 1])])
+        for tensor in map(context.tensor, (op["src"], op["dst"]))
     )
-    context.issue(vector_step("transpose", [src], [dst]))
+    step = vector_step("transpose", src.views, dst.views)
+    context.issue(limit_overlap(context, op, step, dst=dst, src=src))
 
 
 @RULES.rule("trans_data_to_5hd_tensor_list")
@@ -142,7 +114,7 @@ def lower_gather_mask(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported(problem, "bring the blocks together with Copy")
     pitch = scalars.mul(params["src0RepeatStride"], per_block)
     source, dst = context.view(src, [repeats, length], [pitch, 1]), context.tensor(op["dst"])
-    masks.restore_mask(context)
+    masks.spoil_mask(context)
     if isinstance(op["pattern"].type, TensorType):
         return _gather_by_bits(context, op, source, length)
     if (pattern := known(context, op, "pattern")) not in _PATTERNS:
@@ -150,7 +122,8 @@ def lower_gather_mask(context: Context, op: ApiOp) -> None:
     first, step = _PATTERNS[pattern]
     kept = scalars.div(scalars.add(length, step - 1 - first), step)
     result = context.view(dst, [repeats, kept], [kept, 1])
-    context.issue(vector_step("every_nth", [source], [result], first=first, step=step))
+    picks = vector_step("every_nth", [source], [result], first=first, step=step)
+    context.issue(limit_overlap(context, op, picks, dst=Use(dst, [result]), src=Use(src, [source])))
     context.give(op, scalars.mul(repeats, kept))
 
 

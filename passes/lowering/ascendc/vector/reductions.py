@@ -1,36 +1,38 @@
-"""Rules for reductions: of everything, of each repeat, of each block, and along an axis."""
+"""Rules for reductions: of each repeat, of each block, and along an axis."""
 
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import i32
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
-from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic, library
 from ascendir.dialects.ascendc.vector.parameters import Reduce, ReduceOrder
-from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, operand_of, piece_count
+from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
+from ascendir.passes.lowering.ascendc.vector.scratch import Work
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
+    barrier_if,
     known,
     mnemonics,
-    temporary,
     vector_step,
 )
 
 RULES = RuleTable()
 
+_ROWS_AT_A_TIME = 248
 
-def _kind(op: ApiOp) -> str:
+
+def kind_of(op: ApiOp) -> str:
     """`sum`, `max` or `min`."""
     return op.ROW.cxx_name[-3:].lower()
 
 
-def _results(
+def results(
     context: Context, dst: Tensor, first: Index, sizes: Sequence[Index], pitch: Index
 ) -> SSAValue:
     """A matrix of results, which need not start on a block."""
@@ -38,35 +40,11 @@ def _results(
     return context.view(start, sizes, [pitch, 1], unaligned=True)
 
 
-@RULES.rule(*mnemonics(basic.TOTALS))
-def lower_total(context: Context, op: ApiOp) -> None:
-    """Most forms end with the scalar unit, which stores the result between real flags."""
-    scalars, kind, src = context.scalars, _kind(op), operand_of(context, op, "src")
-    lanes = Lanes(context, [src])
-    pieces = lanes.pieces(op, most_repeats=None)
-    has_index = kind != "sum" and known(context, op, "calIndex") != 0
-    ins = [each for piece in pieces for each in (lanes.view(src, piece), *lanes.numbering(piece))]
-    result = _results(context, context.tensor(op["dst"]), 0, [1, 1 + has_index], 1)
-    repeats, scratch = pieces[0].repeats, list[SSAValue]()
-    if kind != "sum" or repeats is not None:
-        if repeats is None:
-            repeats = scalars.ceil_div(pieces[0].run.length, lanes.count)
-        partial_results = scalars.mul(repeats, 1 if kind == "sum" else 2)
-        scratch.append(context.view(context.tensor(op["work"]), [partial_results]))
-    order = "value_index" if has_index else None
-    steps: list[Operation] = [vector_step(f"total_{kind}", ins, [result], scratch, order=order)]
-    if kind != "sum" or repeats in (None, 1):
-        steps += context.handshake(Pipe.V, Pipe.S)
-        steps.append(aicore.ScalarOp.of(Pipe.S, "copy", [result], [result]))
-        steps += [*context.handshake(Pipe.S, Pipe.V), *context.handshake(Pipe.S, Pipe.MTE3)]
-    context.issue(*steps)
-
-
 @RULES.rule(*mnemonics(basic.REPEAT_REDUCTIONS))
 def lower_repeat_reduction(context: Context, op: ApiOp) -> None:
     """The result's stride counts what one repeat gives."""
     scalars, src, dst = context.scalars, operand_of(context, op, "src"), context.tensor(op["dst"])
-    order = None if _kind(op) == "sum" else op.member("order", ReduceOrder)
+    order = None if kind_of(op) == "sum" else op.member("order", ReduceOrder)
     if order is ReduceOrder.ORDER_ONLY_INDEX:
         dst = dst._replace(element=i32)
     width = 2 if order in (ReduceOrder.ORDER_VALUE_INDEX, ReduceOrder.ORDER_INDEX_VALUE) else 1
@@ -85,18 +63,18 @@ def lower_repeat_reduction(context: Context, op: ApiOp) -> None:
         for each in (lanes.view(src, piece), *lanes.numbering(piece))
     ]
     outs = [
-        _results(context, dst, scalars.mul(first, pitch), [repeats, width], pitch)
+        results(context, dst, scalars.mul(first, pitch), [repeats, width], pitch)
         for first, repeats in stretches
     ]
-    context.issue(
-        vector_step(
-            f"repeat_{_kind(op)}",
-            ins,
-            outs,
-            pieces=piece_count(outs),
-            order=None if order is None else order.name.removeprefix("ORDER_").lower(),
-        )
+    step = vector_step(
+        f"repeat_{kind_of(op)}",
+        ins,
+        outs,
+        pieces=piece_count(outs),
+        order=None if order is None else order.name.removeprefix("ORDER_").lower(),
     )
+    firsts = lanes.use(src, [pieces[0] for pieces in stretches.values()])
+    context.issue(limit_overlap(context, op, step, dst=Use(dst, outs), src=firsts))
 
 
 @RULES.rule(*mnemonics(basic.BLOCK_REDUCTIONS))
@@ -111,7 +89,7 @@ def lower_block_reduction(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported(problem, "fill the gaps with a neutral value")
     pitch = scalars.mul(context.index(op["dstRepStride"]), BLOCKS_PER_REPEAT)
     outs = [
-        _results(
+        results(
             context,
             dst,
             scalars.add(scalars.mul(repeat, pitch), block),
@@ -120,8 +98,9 @@ def lower_block_reduction(context: Context, op: ApiOp) -> None:
         )
         for piece, (repeat, block) in zip(pieces, places, strict=True)
     ]
-    ins = [lanes.view(src, piece) for piece in pieces]
-    context.issue(vector_step(f"group_{_kind(op)}", ins, outs, pieces=piece_count(pieces)))
+    read = lanes.use(src, pieces)
+    step = vector_step(f"group_{kind_of(op)}", read.views, outs, pieces=piece_count(pieces))
+    context.issue(limit_overlap(context, op, step, dst=Use(dst, outs), src=read))
 
 
 @RULES.rule(*mnemonics(library.AXIS_REDUCTIONS))
@@ -132,11 +111,41 @@ def lower_axis_reduction(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported(problem, "merge neighbouring axes")
     rows, cols = shape
     padded = context.scalars.round_up(cols, src.per_block)
-    matrix = context.view(src, shape, [padded if known(context, op, "srcInnerPad") else cols, 1])
-    along_rows = op.member("pattern", Reduce) is Reduce.AR
+    is_padded = known(context, op, "srcInnerPad") or not context.chip.is_like_a5
+    matrix = Use(src, [context.view(src, shape, [padded if is_padded else cols, 1])])
+    along_rows, dst = op.member("pattern", Reduce) is Reduce.AR, context.tensor(op["dst"])
     sizes, pitch = ([rows, 1], 1) if along_rows else ([1, cols], cols)
-    result = context.view(context.tensor(op["dst"]), sizes, [pitch, 1])
-    scratch = [matrix] if op.number("isReuseSource") else temporary(context, op)
+    result = Use(dst, [context.view(dst, sizes, [pitch, 1])])
+    ends_with_barrier = not along_rows or kind_of(op) == "sum"
+    work, reuses = Work(context, op.get("tmp")), op.number("isReuseSource")
+    needed = None
+    if isinstance(rows, int) and isinstance(cols, int) and not context.chip.is_like_a5:
+        needed = src.element_bytes * _partial_results(op, rows, cols, src.per_block)
+    if not reuses and needed != 0:
+        work.take(needed or 0, needed, stays_busy=not ends_with_barrier)
+    scratch = matrix.views if reuses and needed != 0 else work.views
+    operation = f"{'row' if along_rows else 'col'}_{kind_of(op)}"
+    step = vector_step(operation, matrix.views, result.views, scratch)
+    limit_overlap(context, op, step, dst=result, src=matrix)
+    work.keep_apart(step, dst=result, src=matrix)
     masks.restore_mask(context)
-    operation = f"{'row' if along_rows else 'col'}_{_kind(op)}"
-    context.issue(vector_step(operation, [matrix], [result], scratch))
+    context.issue(step, *barrier_if(context, ends_with_barrier))
+
+
+def _partial_results(op: ApiOp, rows: int, cols: int, per_block: int) -> int:
+    """The elements of scratch before a5. A sum folds the largest power of two onto itself."""
+    lanes = per_block * BLOCKS_PER_REPEAT
+
+    def folded(length: int) -> int:
+        return 1 << (length - 1).bit_length() >> 1 if length > 0 else 0
+
+    if op.member("pattern", Reduce) is Reduce.RA:
+        return folded(rows) * -(-cols // per_block) * per_block
+    if kind_of(op) != "sum":
+        return rows * (0 if cols <= per_block else per_block if cols < lanes else lanes)
+    if cols <= lanes or rows <= 0:
+        return 0
+    # Each batch of rows starts one repeat a row further on.
+    batches, rest = divmod(rows - 1, _ROWS_AT_A_TIME)
+    last = batches * _ROWS_AT_A_TIME * lanes + (rest + 1) * folded(cols)
+    return max(last, _ROWS_AT_A_TIME * ((batches - 1) * lanes + folded(cols)) if batches else 0)

@@ -1,15 +1,13 @@
 """Rules for comparisons, which give one bit for each element, and for choices by such bits."""
 
 from xdsl.dialects.builtin import IntegerType, Signedness
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import SSAValue
 
-from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.types import TensorType
 from ascendir.dialects.ascendc.vector import basic, library
 from ascendir.dialects.ascendc.vector.parameters import CMPMODE, SELMODE
-from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
@@ -17,19 +15,23 @@ from ascendir.passes.lowering.ascendc.vector.lanes import (
     Lanes,
     Piece,
     Run,
+    end_count_form,
     operand_of,
     piece_count,
 )
+from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
+from ascendir.passes.lowering.ascendc.vector.scratch import Work
 from ascendir.passes.lowering.ascendc.vector.steps import (
+    barrier_if,
     library_scratch,
     mnemonics,
-    temporary,
     vector_step,
 )
 
 RULES = RuleTable()
 
 _BYTE = IntegerType(8, Signedness.UNSIGNED)
+_LEAST_TMP = 1024
 
 
 def bit_view(context: Context, tensor: Tensor, bits: Index) -> SSAValue:
@@ -44,7 +46,8 @@ def lower_compare(context: Context, op: ApiOp) -> None:
     sources = [operand_of(context, op, name) for name in ("src", "src0", "src1") if op.get(name)]
     lanes = Lanes(context, sources)
     if (given := op.get("count")) is None:
-        masks.mask_of(context, op)
+        if context.chip.is_like_a5:
+            masks.mask_of(context, op, lanes.count)
         repeats = context.index(op["repeatTimes"])
         (piece,) = lanes.masked(masks.Mask(lanes.count), repeats)
         count = scalars.mul(repeats, lanes.count)
@@ -68,10 +71,15 @@ def lower_compare(context: Context, op: ApiOp) -> None:
 def lower_select(context: Context, op: ApiOp) -> None:
     """In mode 0 every repeat takes the same bits. The others pass through the library's scratch."""
     dst = operand_of(context, op, "dst")
-    sources = [operand_of(context, op, name) for name in ("src0", "src1") if op.get(name)]
+    named = {name: operand_of(context, op, name) for name in ("src0", "src1") if op.get(name)}
+    sources = list(named.values())
     scalar = [context.builder.scalar(value)] if (value := op.get("scalar")) else []
     lanes = Lanes(context, [dst, *sources])
     pieces = lanes.pieces(op)
+    if not op.get("count") and op.number("isSetMask", 1) == 0:
+        problem = "sets the mask from its argument, although it is told not to"
+        hint = "pass it the mask, and leave isSetMask at true"
+        context.require(1, pieces[0].run.length, Code.BAD_OPERAND, problem, hint, warns=True)
     reuses_bits = op.member("selMode", SELMODE) is SELMODE.VSEL_CMPMASK_SPR
     ins: list[SSAValue] = []
     for piece in pieces:
@@ -81,11 +89,18 @@ def lower_select(context: Context, op: ApiOp) -> None:
         ins.append(bit_view(context, context.tensor(op["selMask"]), end))
         ins += [*(lanes.view(source, piece) for source in sources), *scalar]
         ins += lanes.numbering(piece)
-    outs = [lanes.view(dst, piece) for piece in pieces]
-    scratch = [] if reuses_bits else library_scratch(context, _BYTE, BLOCK_BYTES)
-    steps: list[Operation] = [aicore.BarrierOp.of(Pipe.V)] if scratch else []
+    uses = {name: lanes.use(each, pieces) for name, each in (named | {"dst": dst}).items()}
+    # It spreads the scalar, or the address of the bits, over 32 elements.
+    spread = 32 * (dst.tensor.element_bytes if scalar else 4)
+    scratch = [] if reuses_bits else library_scratch(context, _BYTE, spread)
+    step = vector_step(
+        "select_by_bits", ins, uses["dst"].views, scratch, pieces=piece_count(pieces)
+    )
+    end_count_form(context, op)
     context.issue(
-        *steps, vector_step("select_by_bits", ins, outs, scratch, pieces=piece_count(pieces))
+        *barrier_if(context, not reuses_bits),
+        limit_overlap(context, op, step, **uses),
+        *barrier_if(context, op.get("count") is not None and not scalar),
     )
 
 
@@ -100,6 +115,21 @@ def lower_select_by_bytes(context: Context, op: ApiOp) -> None:
         sizes = [info["firstAxis"], info["srcLastAxis"]]
         return context.view(context.tensor(op[name]), sizes, [info[pitch], 1])
 
-    masks.restore_mask(context)
     ins = [matrix("mask", "maskLastAxis"), matrix("src1"), matrix("src0")]
-    context.issue(vector_step("where", ins, [matrix("dst")], temporary(context, op)))
+    name = "src0" if isinstance(op["src0"].type, TensorType) else "src1"
+    uses = {each: Use(context.tensor(op[each]), [matrix(each)]) for each in ("dst", name)}
+    work, spoilt = Work(context, op["tmp"]), list[SSAValue]()
+    if not context.chip.is_like_a5:
+        # It first closes the gaps between the mask's rows, in place or in the tmp.
+        scalars, mask = context.scalars, context.tensor(op["mask"])
+        gap = scalars.sub(info["maskLastAxis"], info["srcLastAxis"])
+        elements = scalars.mul(info["firstAxis"], info["srcLastAxis"])
+        moved = scalars.select(scalars.equal(gap, 0), 0, elements)
+        copy = scalars.round_up(scalars.mul(moved, mask.element_bytes), BLOCK_BYTES)
+        if op.number("isReuseMask") and moved != 0:
+            spoilt, copy = [context.view(mask, [moved])], 0
+        work.take(scalars.add(_LEAST_TMP, copy))
+    step = vector_step("where", ins, uses["dst"].views, [*work.views, *spoilt])
+    work.keep_apart(step, **uses)
+    masks.restore_mask(context)
+    context.issue(limit_overlap(context, op, step, **uses), *barrier_if(context, True))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, i8, i64
-from xdsl.ir import Attribute, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, i64
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Geometry, ViewType
@@ -43,14 +43,9 @@ def known(context: Context, op: ApiOp, name: str) -> int:
     return value
 
 
-def temporary(context: Context, op: ApiOp) -> list[SSAValue]:
-    """All of the call's tmp. Without one, the library takes UB that no buffer has."""
-    return [] if (tmp := op.get("tmp")) is None else [all_bytes(context, tmp)]
-
-
-def all_bytes(context: Context, source: SSAValue) -> SSAValue:
-    tensor = context.tensor(source)._replace(element=i8)
-    return context.view(tensor, [tensor.size])
+def barrier_if(context: Context, is_there: bool) -> list[Operation]:
+    """A barrier on V within a library call. a5 has none, and needs none."""
+    return [aicore.BarrierOp.of(Pipe.V)] if is_there and not context.chip.is_like_a5 else []
 
 
 def library_scratch(context: Context, element: Attribute, count: int) -> list[SSAValue]:
