@@ -3,7 +3,9 @@
 from xdsl.ir import Attribute
 
 from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.routes import Route
 from ascendir.dialects.ascendc.structs import struct
+from ascendir.dialects.constraints import ElementTypes, Family, InRange
 
 DataCopyParams = struct(
     "data_copy_params",
@@ -41,27 +43,95 @@ TYPES: tuple[type[Attribute], ...] = (
 
 _ANY_WAY, _IN, _OUT = "dst:tensor src:tensor", "dst:local src:global", "dst:global src:local"
 _FILLED = "dst:global size:int value:scalar"
+_A2, _A5 = Family.A2, Family.A5
+_MAX_ROWS = InRange("params.blockCount", high=4095)
+
+_OF_BLOCKS = (
+    Route("gm", "ub l1"),
+    Route("ub", "gm ub l1"),
+    Route("l1", "gm", on=_A2),
+    Route("l1", "ub", on=_A5),
+    Route("l1", "bias", "= f32,f16", on=_A2),
+    Route("l1", "bias", "f16 bf16 f32 i32 f32,f16 f32,bf16", on=_A5),
+    Route("l1", "fixpipe"),
+)
+_SHORT_FIELDS = tuple(
+    InRange(f"params.{field}", high=65535) for field in ("blockLen", "srcStride", "dstStride")
+)
+"""C++ has cut these down already. IR can give them wider values."""
+_TO_FRACTALS = (
+    Route("gm", "l1", widest=4),
+    Route("gm", "ub"),
+    Route("ub", "l1", widest=4),
+    InRange("params.ndNum", high=4095),
+    *(
+        InRange(f"params.{field}", high=16384)
+        for field in ("nValue", "dstNzC0Stride", "dstNzNStride")
+    ),
+    *(
+        InRange(f"params.{field}", high=65535, on=_A2)
+        for field in ("dValue", "srcNdMatrixStride", "srcDValue", "dstNzMatrixStride")
+    ),
+)
+_EXACT = (_MAX_ROWS, InRange("params.blockLen", 0, (1 << 21) - 1))
+_PADDED_LOAD = (
+    Route("gm", "ub"),
+    Route("gm", "l1", on=_A5),
+    *_EXACT,
+    InRange("pad.leftPadding", high=32, bytes_of="dst"),
+    InRange("pad.rightPadding", high=32, bytes_of="dst"),
+)
+_EXACT_STORE = (Route("ub", "gm"), *_EXACT)
+_FILL = (ElementTypes("dst", "f16 bf16 f32 i16 ui16 i32 ui32", on=_A2), InRange("size", 0))
 
 ROWS = (
-    Row("data_copy_l2", "DataCopy", f"{_ANY_WAY} count:int"),
-    Row("data_copy_l0", "DataCopy", f"{_ANY_WAY} params:data_copy_params"),
-    Row("data_copy_nd2nz", "DataCopy", f"{_ANY_WAY} params:nd2nz_params"),
     Row(
-        "data_copy_pad_l0", "DataCopyPad", f"{_IN} params:data_copy_params pad:data_copy_pad_params"
+        "data_copy_l2",
+        "DataCopy",
+        f"{_ANY_WAY} count:int",
+        constraints=(*_OF_BLOCKS, InRange("count", 0)),
+    ),
+    Row(
+        "data_copy_l0",
+        "DataCopy",
+        f"{_ANY_WAY} params:data_copy_params",
+        constraints=(*_OF_BLOCKS, _MAX_ROWS, *_SHORT_FIELDS),
+    ),
+    Row("data_copy_nd2nz", "DataCopy", f"{_ANY_WAY} params:nd2nz_params", constraints=_TO_FRACTALS),
+    Row(
+        "data_copy_pad_l0",
+        "DataCopyPad",
+        f"{_IN} params:data_copy_params pad:data_copy_pad_params",
+        constraints=(*_PADDED_LOAD, *_SHORT_FIELDS),
     ),
     Row(
         "data_copy_pad_l0_ext",
         "DataCopyPad",
         f"{_IN} params:data_copy_ext_params pad:data_copy_pad_ext_params",
+        constraints=(*_PADDED_LOAD, InRange("params.dstStride", 0, 65535, on=_A5)),
     ),
-    Row("data_copy_pad_l2", "DataCopyPad", f"{_OUT} params:data_copy_params"),
-    Row("data_copy_pad_l2_ext", "DataCopyPad", f"{_OUT} params:data_copy_ext_params"),
-    Row("set_atomic_add", "SetAtomicAdd", template="_"),
+    Row(
+        "data_copy_pad_l2",
+        "DataCopyPad",
+        f"{_OUT} params:data_copy_params",
+        constraints=(*_EXACT_STORE, *_SHORT_FIELDS),
+    ),
+    Row(
+        "data_copy_pad_l2_ext",
+        "DataCopyPad",
+        f"{_OUT} params:data_copy_ext_params",
+        constraints=(
+            *_EXACT_STORE,
+            InRange("params.srcStride", 0, 65535, on=_A5),
+            InRange("params.dstStride", 0, on=_A5),
+        ),
+    ),
+    Row("set_atomic_add", "SetAtomicAdd", template="dtype"),
     Row("set_atomic_none", "SetAtomicNone"),
     Row("disable_dma_atomic", "DisableDmaAtomic"),
-    Row("init_global_memory", "InitGlobalMemory", _FILLED, template="_"),
-    Row("fill_global", "Fill", _FILLED, template="_"),
-    Row("init_output", "InitOutput", f"{_FILLED}?", template="_"),
+    Row("init_global_memory", "InitGlobalMemory", _FILLED, template="_", constraints=_FILL),
+    Row("fill_global", "Fill", _FILLED, template="_", constraints=_FILL),
+    Row("init_output", "InitOutput", f"{_FILLED}?", template="_", constraints=_FILL),
     Row("printf", "printf", "vars:any*", call="desc vars"),
     Row("dump_tensor", "DumpTensor", "tensor:tensor desc:int dumpSize:int"),
 )

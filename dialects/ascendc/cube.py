@@ -5,7 +5,9 @@ from enum import IntEnum
 from xdsl.ir import Attribute
 
 from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.routes import Route
 from ascendir.dialects.ascendc.structs import struct
+from ascendir.dialects.constraints import ElementTypes, Family, InRange
 
 QuantMode_t = IntEnum(
     "QuantMode_t",
@@ -82,26 +84,82 @@ TYPES: tuple[type[Attribute], ...] = (
 )
 
 _LOCAL, _PRODUCT = "dst:local src:local", "dst:local fm:local filter:local"
+_A2, _A5 = Family.A2, Family.A5
+_WIDE = "f16 bf16 f32 i32 ui32"
+_FACTORS = "i32,i8,i8 f32,f16,f16 f32,bf16,bf16 f32,f32,f32"
+_FLOAT8 = ("f8E4M3FN", "f8E5M2")
+_FLOAT8_FACTORS = " ".join(f"f32,{left},{right}" for left in _FLOAT8 for right in _FLOAT8)
+_NARROWED = "f16,f32 bf16,f32 i8,f32 ui8,f32 f16,i32 i16,i32 i8,i32 ui8,i32"
+_REPEATS = InRange("params.repeatTimes", high=255)
+
+_MMAD = (
+    ElementTypes("dst fm filter", f"{_FACTORS} i32,i4,i4", on=_A2),
+    ElementTypes("dst fm filter", f"{_FACTORS} {_FLOAT8_FACTORS}", on=_A5),
+    *(InRange(f"params.{size}", high=4095) for size in "mnk"),
+)
+_DRAIN = (
+    Route("l0c", "gm", f"f32 i32 {_NARROWED}"),
+    Route("l0c", "l1", _NARROWED, on=_A2),
+    Route("l0c", "l1 ub", f"f32 i32 {_NARROWED}", on=_A5),
+    InRange("params.nSize", high=4095),
+    InRange("params.dstStride", 1, warns=True),
+)
 
 ROWS = (
-    Row("load_data_l0", "LoadData", f"{_LOCAL} params:load_data_2d_params"),
-    Row("load_data_g2l", "LoadData", "dst:local src:global params:load_data_2d_params"),
-    Row("load_data_3d_l0_v2", "LoadData", f"{_LOCAL} params:load_data_3d_params_v2"),
+    Row(
+        "load_data_l0",
+        "LoadData",
+        f"{_LOCAL} params:load_data_2d_params",
+        constraints=(Route("l1", "l0a l0b", widest=4), _REPEATS),
+    ),
+    Row(
+        "load_data_g2l",
+        "LoadData",
+        "dst:local src:global params:load_data_2d_params",
+        constraints=(
+            Route("gm", "l1", widest=4),
+            Route("gm", "l0a l0b", widest=4, on=_A2),
+            _REPEATS,
+        ),
+    ),
+    Row(
+        "load_data_3d_l0_v2",
+        "LoadData",
+        f"{_LOCAL} params:load_data_3d_params_v2",
+        constraints=(
+            Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
+            Route("l1", "l0b", _WIDE, on=_A2),
+            Route("l1", "l0a l0b", widest=4, on=_A5),
+            InRange("params.kStartPt", multiple=32, bytes_of="src"),
+            InRange("params.mStartPt", high=32767),
+        ),
+    ),
     Row(
         "load_data_with_transpose",
         "LoadDataWithTranspose",
         f"{_LOCAL} params:load_data_2d_transpose_params",
+        constraints=(
+            Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
+            Route("l1", "l0b", f"i8 ui8 {_WIDE}"),
+            _REPEATS,
+        ),
     ),
-    Row("mmad", "Mmad", f"{_PRODUCT} params:mmad_params"),
-    Row("mmad_with_bias", "Mmad", f"{_PRODUCT} bias:local params:mmad_params"),
+    Row("mmad", "Mmad", f"{_PRODUCT} params:mmad_params", constraints=_MMAD),
+    Row("mmad_with_bias", "Mmad", f"{_PRODUCT} bias:local params:mmad_params", constraints=_MMAD),
     Row(
         "fixpipe",
         "Fixpipe",
         "dst:tensor src:local params:fixpipe_params_v220 config:fixpipe_config?",
         call="dst src params",
         template="_ _ config",
+        constraints=_DRAIN,
     ),
-    Row("data_copy_co12dst", "DataCopy", "dst:tensor src:local params:data_copy_co12dst_params"),
+    Row(
+        "data_copy_co12dst",
+        "DataCopy",
+        "dst:tensor src:local params:data_copy_co12dst_params",
+        constraints=_DRAIN,
+    ),
     Row(
         "set_fixpipe_nz2nd_flag", "SetFixpipeNz2ndFlag", "ndNum:int srcNdStride:int dstNdStride:int"
     ),

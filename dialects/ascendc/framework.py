@@ -3,10 +3,12 @@
 from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import HardEvent, TPosition
 from ascendir.dialects.ascendc.types import PipeType
+from ascendir.dialects.constraints import InRange
 
 _EVENT = {"event": HardEvent}
 _ROUTE = {"srcUserPos": TPosition, "dstUserPos": TPosition}
 _HANDED = "queue:queue tensor:local"
+_LENGTH = (InRange("length", 0),)
 _EVENT_ID = "$pipe, @event"
 
 PIPES = (
@@ -15,13 +17,18 @@ PIPES = (
     Row("pipe.reset", "Reset", "pipe:pipe"),
     Row("pipe.destroy", "Destroy", "pipe:pipe"),
     Row(
-        "pipe.init_buffer", "InitBuffer", "pipe:pipe buffer:tbuf length:int", types="buffer length"
+        "pipe.init_buffer",
+        "InitBuffer",
+        "pipe:pipe buffer:tbuf length:int",
+        types="buffer length",
+        constraints=_LENGTH,
     ),
     Row(
         "pipe.init_queue",
         "InitBuffer",
         "pipe:pipe queue:queue num:int length:int",
         types="queue num length",
+        constraints=_LENGTH,
     ),
     Row(
         "pipe.alloc_event_id",

@@ -13,7 +13,7 @@ class KernelText:
             for name, kind in parameters.items()
         }
         self._signature = ", ".join(f"{name}: {kind}" for name, kind in self.types.items())
-        self.lines = []
+        self.lines = ["ascendc.disable_dma_atomic"]
 
     def define(self, text, kind):
         name = f"%v{len(self.lines)}"

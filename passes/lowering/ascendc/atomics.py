@@ -27,7 +27,7 @@ def _type(context: Context) -> Cell:
 
 
 def _is_inherited(context: Context) -> Cell:
-    return context.state("atomic mode is inherited", 0)
+    return context.state("atomic mode is inherited", 1)
 
 
 def end_atomics(context: Context) -> None:
@@ -53,21 +53,20 @@ def added_as(context: Context, dst: Tensor) -> Attribute:
     problem = f"stores {dst.element}, while SetAtomicAdd has chosen to add another type"
     hint = "give SetAtomicAdd the tensor's element type"
     wrong = scalars.select(scalars.equal(chosen, 0), 0, differs)
-    context.require(wrong, 0, Code.BAD_OPERAND, problem, hint, warns=True)
+    context.require(wrong, 0, Code.CORE_STATE, problem, hint, warns=True)
     other = _TYPES[chosen] if isinstance(chosen, int) and chosen != own else None
     # Another width would change the count of elements, which each form of store has in its own way.
     return other if other and element_bytes(other) == dst.element_bytes else dst.element
 
 
 def store_adds(context: Context, dst: Tensor) -> Index:
-    """1 if this store adds. The first one to rely on the previous kernel's mode draws a warning."""
+    """1 if this store adds. One that relies on the previous kernel's mode draws a warning."""
     if dst.space is not Space.GM:
         return 0
-    inherited = _is_inherited(context)
+    (is_inherited,) = _is_inherited(context).handle.parts
     problem = "stores in the atomic mode that the previous kernel left, and so may add"
     hint = "call InitSocState or make a TPipe at the kernel's start"
-    context.require(inherited.handle.parts[0], 0, Code.BAD_OPERAND, problem, hint, warns=True)
-    context.update(inherited, 0)
+    context.require(is_inherited, 0, Code.CORE_STATE, problem, hint, warns=True)
     return atomic_mode(context).handle.parts[0]
 
 
@@ -76,10 +75,18 @@ def lower_set_atomic_add(context: Context, op: ApiOp) -> None:
     dtype = op.attributes.get("dtype")
     if dtype not in _TYPES:
         problem, names = f"cannot add {dtype}", ", ".join(map(str, _TYPES[1:]))
-        context.require(1, 0, Code.BAD_OPERAND, problem, f"use one of {names}")
+        context.fail(Code.BAD_OPERAND, problem, f"use one of {names}")
     end_atomics(context)
     context.update(atomic_mode(context), 1)
     context.update(_type(context), _TYPES.index(dtype) if dtype in _TYPES else 0)
+
+    def check_end() -> None:
+        problem = "leaves atomic add on when the kernel ends, so the next kernel's stores may add"
+        hint = "call DisableDmaAtomic or SetAtomicNone after the last store that adds"
+        (mode,) = atomic_mode(context).handle.parts
+        context.require(mode, 0, Code.CORE_STATE, problem, hint, warns=True)
+
+    context.at_exit("atomic", check_end)
 
 
 @RULES.rule("set_atomic_none", "disable_dma_atomic")

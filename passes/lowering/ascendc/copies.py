@@ -14,6 +14,7 @@ from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import atomics
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
+from ascendir.passes.lowering.ascendc.routes import on_its_routes
 from ascendir.passes.lowering.ascendc.variants import ATOMIC, choose, issue_variants, only_with
 from ascendir.passes.lowering.ascendc.vector.masks import restore_mask
 
@@ -78,12 +79,7 @@ def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: In
 
 
 def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
-    dst, src = context.tensor(op["dst"]), context.tensor(op["src"])
-    if dst.element_bytes != src.element_bytes and dst.space is not Space.BIAS:
-        raise context.builder.unsupported(
-            f"a copy does not convert {src.element} to {dst.element}", "use Cast or ReinterpretCast"
-        )
-    return dst, src
+    return context.tensor(op["dst"]), context.tensor(op["src"])
 
 
 def _block_bytes(context: Context, dst: Tensor) -> int:
@@ -94,6 +90,7 @@ def _block_bytes(context: Context, dst: Tensor) -> int:
 
 
 @RULES.rule("data_copy_l2")
+@on_its_routes
 def lower_counted_copy(context: Context, op: ApiOp) -> None:
     (dst, src), count = _operands(context, op), context.index(op["count"])
     unit = _block_bytes(context, dst)
@@ -108,6 +105,7 @@ def lower_counted_copy(context: Context, op: ApiOp) -> None:
 
 
 @RULES.rule("data_copy_l0")
+@on_its_routes
 def lower_block_copy(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
     fields, scalars = context.fields(op["params"]), context.scalars
@@ -120,6 +118,7 @@ def lower_block_copy(context: Context, op: ApiOp) -> None:
 
 
 @RULES.rule("data_copy_nd2nz")
+@on_its_routes
 def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
     fields, scalars = context.fields(op["params"]), context.scalars
@@ -163,7 +162,23 @@ def _local_pitch(context: Context, row_bytes: Index, gap_blocks: Index) -> Index
     )
 
 
+def _check_padded_load(context: Context, dst: Tensor, fields: dict[str, Index]) -> None:
+    scalars, width = context.scalars, dst.element_bytes
+    problem, hint = "ends each row {value} bytes into an element", "give blockLen in bytes"
+    rest = scalars.rem(fields["blockLen"], width)
+    context.require(rest, 0, Code.BAD_OPERAND, problem, hint, warns=True)
+    if width == 8:
+        # The instruction pads in words of 32 bits, each with the value's lower half.
+        padding = choose(
+            context, fields["isPad"], scalars.add(fields["leftPadding"], fields["rightPadding"]), 0
+        )
+        problem, hint = f"cannot pad {dst.element} with a value other than 0", "fill it afterwards"
+        wrong = choose(context, fields["paddingValue"], padding, 0)
+        context.require(wrong, 0, Code.BAD_OPERAND, problem, hint, warns=True)
+
+
 @RULES.rule("data_copy_pad_l0", "data_copy_pad_l0_ext")
+@on_its_routes
 def lower_padded_load(context: Context, op: ApiOp) -> None:
     """It writes whole blocks. Filler that the device leaves open is a row's first value."""
     (dst, src), scalars = _operands(context, op), context.scalars
@@ -171,6 +186,8 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
     rows, length, left = fields["blockCount"], fields["blockLen"], fields["leftPadding"]
     padding = scalars.add(left, fields["rightPadding"])
     padded = scalars.add(length, scalars.mul(padding, width))
+    if context.reaches(dst.space):
+        _check_padded_load(context, dst, fields)
     source = _Rows(src._replace(element=i8), scalars.add(length, fields["srcStride"]))
     target = _Rows(dst._replace(element=i8), _local_pitch(context, padded, fields["dstStride"]))
     uses_value = choose(context, fields["isPad"], padding, 0)
@@ -187,6 +204,7 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
 
 
 @RULES.rule("data_copy_pad_l2", "data_copy_pad_l2_ext")
+@on_its_routes
 def lower_exact_store(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
     fields, scalars = context.fields(op["params"]), context.scalars
@@ -211,6 +229,7 @@ def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
         return
     scalars, dst, size = context.scalars, context.tensor(op["dst"]), context.index(op["size"])
     require_pipe(context)
+    atomics.added_as(context, dst)
     free = free_ub(context, dst.element)
     problem = "needs {value} bytes of UB beyond the buffers, and there are {limit}"
     context.require(

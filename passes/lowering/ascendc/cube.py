@@ -12,6 +12,7 @@ from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import atomics, unit_flags
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.routes import on_its_routes
 from ascendir.passes.lowering.ascendc.variants import (
     ATOMIC,
     choose,
@@ -24,6 +25,7 @@ RULES = RuleTable()
 
 _FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
 _RESULT_FRACTAL_BYTES = FRACTAL * FRACTAL * 4
+_MAX_ROWS = 8192
 _L0 = (Space.L0A, Space.L0B)
 _RESULT_BOX = Box(FRACTAL, FRACTAL, FRACTAL, 1)
 _NARROWED: dict[Attribute, int] = {f16: QuantMode_t["F322F16"], bf16: QuantMode_t["F322BF16"]}
@@ -82,6 +84,7 @@ def _load(context: Context, src: Tensor, source: SSAValue, target: SSAValue) -> 
 
 
 @RULES.rule("load_data_l0", "load_data_g2l")
+@on_its_routes
 def lower_fractal_load(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
     src = _tensor_in(context, op, "src", Space.L1, Space.GM)
@@ -124,11 +127,10 @@ strides within a fractal written.
 
 
 @RULES.rule("load_data_with_transpose")
+@on_its_routes
 def lower_transposing_load(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
     src, dst = _tensor_in(context, op, "src", Space.L1), _tensor_in(context, op, "dst", *_L0)
-    if dst.element_bytes not in _SQUARES:
-        raise context.builder.unsupported(f"the cube takes no {dst.element}", "use a narrower type")
     only_with(context, fields, addrMode=0)
     square, read, written = _SQUARES[dst.element_bytes]
     size, sizes = FRACTAL * dst.per_block, [fields["repeatTimes"], *square]
@@ -142,6 +144,7 @@ def lower_transposing_load(context: Context, op: ApiOp) -> None:
 
 
 @RULES.rule("load_data_3d_l0_v2")
+@on_its_routes
 def lower_window_load(context: Context, op: ApiOp) -> None:
     """With a filter of 1 by 1, the image is a matrix with a row for each pixel."""
     scalars, fields = context.scalars, context.fields(op["params"])
@@ -171,12 +174,15 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
 @RULES.rule("mmad", "mmad_with_bias")
 def lower_mmad(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
+    for name, space in {"dst": Space.L0C, "fm": Space.L0A, "filter": Space.L0B}.items():
+        if (found := context.tensor(op[name]).space) is not space:
+            problem = f"cannot have its {name} in {found.upper()}"
+            return context.fail(Code.BAD_OPERAND, problem, f"put it in {space.upper()}")
     only_with(context, fields, fmOffset=0, enSsparse=0, enWinogradA=0, enWinogradB=0)
     m, n, k = fields["m"], fields["n"], fields["k"]
-    left = _tensor_in(context, op, "fm", Space.L0A)
-    right = _right(context, _tensor_in(context, op, "filter", Space.L0B), k, n)
+    left, dst = context.tensor(op["fm"]), context.tensor(op["dst"])
+    right = _right(context, context.tensor(op["filter"]), k, n)
     column = scalars.mul(scalars.round_up(m, FRACTAL), FRACTAL)
-    dst = _tensor_in(context, op, "dst", Space.L0C)
     result = _result(context, dst, m, n, column)
     if context.reaches(Space.L0C):
         problem = f"writes its result {{value}} bytes past a multiple of {_RESULT_FRACTAL_BYTES}"
@@ -208,6 +214,17 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
     issue_variants(context, [adds, is_row], variant)
 
 
+def _check_layout(context: Context, dst: Tensor, m: Index, n: Index, by_rows: int) -> None:
+    if not by_rows:
+        problem, hint = f"stores fractals, and its nSize is no multiple of {FRACTAL}", "round it up"
+        context.require(context.scalars.rem(n, FRACTAL), 0, Code.BAD_OPERAND, problem, hint)
+    elif dst.space is Space.L1 and not context.chip.is_like_a5:
+        context.fail(Code.BAD_OPERAND, f"cannot store rows in L1 on {context.chip.name}", "use NZ")
+    else:
+        problem, hint = "stores {value} rows, and the most is {limit}", "split the call"
+        context.require(m, _MAX_ROWS, Code.BAD_OPERAND, problem, hint)
+
+
 def _drain(
     context: Context, op: ApiOp, fields: dict[str, Index], by_rows: Index, relu: Index
 ) -> None:
@@ -223,6 +240,8 @@ def _drain(
     if not isinstance(by_rows, int):
         raise context.builder.unsupported("the layout must be a constant", "branch on it")
     m, n = fields["mSize"], fields["nSize"]
+    if context.reaches(Space.L0C):
+        _check_layout(context, dst, m, n, by_rows)
     source = _result(context, src, m, n, scalars.mul(fields["srcStride"], FRACTAL))
     if by_rows:
         target = context.view(dst, [m, n], [fields["dstStride"], 1])
@@ -240,6 +259,7 @@ def _drain(
 
 
 @RULES.rule("fixpipe")
+@on_its_routes
 def lower_fixpipe(context: Context, op: ApiOp) -> None:
     fields, config = context.fields(op["params"]), op.get("config")
     layout = context.fields(config)["format"] if config else CO2Layout.ROW_MAJOR
@@ -252,6 +272,7 @@ def lower_fixpipe(context: Context, op: ApiOp) -> None:
 
 
 @RULES.rule("data_copy_co12dst")
+@on_its_routes
 def lower_copy_of_result(context: Context, op: ApiOp) -> None:
     fields = context.fields(op["params"])
     only_with(context, fields, channelSplit=0, clipReluPre=0, eltWiseOp=0)

@@ -164,7 +164,7 @@ def _queue(context: Context, op: ApiOp) -> tuple[Cell, Queue]:
     if not mnemonic.endswith(("enque_tensor", "free_tensor")) and is_in_place != (queue.depth == 0):
         problem = f"does not exist in this form for {queue.name}, whose depth is {queue.depth}"
         hint = "a queue of depth 0, and no other, has its tensor passed to AllocTensor and DeQue"
-        context.require(1, 0, Code.QUEUE, problem, hint)
+        context.fail(Code.QUEUE, problem, hint)
     return cell, queue
 
 
@@ -183,7 +183,7 @@ def _route(context: Context, op: ApiOp, queue: Queue) -> tuple[Pipe, Pipe]:
     source, destination = (op.member(name, TPosition) for name in ("srcUserPos", "dstUserPos"))
     if source not in _USER_POSITIONS or destination not in _USER_POSITIONS:
         problem = f"cannot name the route from {source.name} to {destination.name}"
-        context.require(1, 0, Code.BAD_OPERAND, problem, "name GM, VECIN, VECOUT or VECCALC")
+        context.fail(Code.BAD_OPERAND, problem, "name GM, VECIN, VECOUT or VECCALC")
         return queue.ready
     flag = _ready_flag(context, source, destination)
     if _has_mutexes(context, queue):

@@ -9,8 +9,8 @@ from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context
 from ascendir.passes.lowering.builder import Cell
 
-_KEEPS = 2
-"""The call waits for its blocks and keeps them. With 3 it hands them over."""
+_KEEPS, _HANDS_OVER = 2, 3
+"""Either way, the call waits for its blocks first."""
 
 
 def _ran_without(context: Context, pipe: Pipe) -> Cell:
@@ -24,6 +24,10 @@ def _handed_over(context: Context) -> Cell:
 
 def _follow(context: Context, flag: Index, first: Pipe, then: Pipe) -> None:
     scalars, (other_ran_without,) = context.scalars, _ran_without(context, first).handle.parts
+    hint = "use 0, 2 or 3"
+    context.require(flag, _HANDS_OVER, Code.BAD_OPERAND, "has unitFlag {value}", hint)
+    is_one = scalars.select(scalars.equal(flag, 1), 1, 0)
+    context.require(is_one, 0, Code.BAD_OPERAND, "has unitFlag 1", hint)
     context.update(_ran_without(context, then), int(flag == 0))
     if flag != 0 and other_ran_without != 1:
         is_on = scalars.at_least(scalars.select(scalars.equal(other_ran_without, 0), flag, 0), 1)

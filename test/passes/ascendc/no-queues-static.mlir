@@ -14,6 +14,7 @@
 !gm = !ascendc.global_tensor<*xi32>
 !ub = !ascendc.local_tensor<*xi32>
 func.func @static_tensors(%x: memref<?xi32, 22>, %y: memref<?xi32, 22>) attributes {ascendc.global} {
+  ascendc.init_soc_state
   %c0 = arith.constant 0 : i32
   %c1 = arith.constant 1 : i32
   %count = arith.constant 512 : i32
