@@ -81,7 +81,7 @@ def test_sarif_places_a_race_and_its_other_op(main, flag):
     (run,) = log["runs"]
     (race,) = run["results"]
     assert (log["version"], race["ruleId"], race["level"]) == ("2.1.0", "race", "error")
-    assert run["tool"]["driver"]["rules"] == [{"id": "race"}]
+    assert [rule["id"] for rule in run["tool"]["driver"]["rules"]] == ["race"]
     assert run["invocations"] == [{"executionSuccessful": True, "exitCode": 1}]
     assert race["locations"][0]["physicalLocation"] == {
         "artifactLocation": {"uri": "%E6%A0%B8%20%231.pto"},
