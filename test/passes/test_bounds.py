@@ -182,3 +182,10 @@ def test_the_proof_says_when_other_cores_are_left_out():
     (storing,) = remarks("Duplicate(b, 0.0f, 256);" + STORE)
     assert "between cores" in storing
     assert "between cores" not in alone
+
+
+@pytest.mark.parametrize(("kilobytes", "codes"), [(247, []), (248, ["memory-overflow"])])
+def test_a_static_tensor_stays_below_the_reserved_ub_of_a5(kilobytes, codes):
+    body = f"LocalTensor<float> t(TPosition::VECCALC, {kilobytes << 10}, 256); Abs(t, a, 256);"
+    kernel = ascendir.load("k.cpp", text=KERNEL % ("", 1024, body), target="a5")
+    assert [f.code for f in kernel.check() if f.severity == "error"] == codes

@@ -233,6 +233,7 @@ class Context:
             self.require(reach, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
             problem, way_out = "starts {value} bytes before its tensor", "raise the index"
             self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, way_out)
+            self._require_usable(tensor, reach)
             if not isinstance(tensor.queue, int):
                 self._use_buffer_of_any_queue(tensor)
             elif tensor.queue != NO_QUEUE:
@@ -253,6 +254,16 @@ class Context:
         for size, stride in zip(sizes, strides, strict=True):
             last = scalars.add(last, scalars.mul(scalars.sub(size, 1), stride))
         return scalars.mul(scalars.add(last, 1), tensor.element_bytes)
+
+    def _require_usable(self, tensor: Tensor, reach: Index) -> None:
+        """A static tensor passes no allocator that would keep it out of the reserved bytes."""
+        memory = self.chip.memories.get(tensor.space)
+        if memory and memory.reserved and tensor.queue == NO_QUEUE and reach != 0:
+            problem = (
+                f"reaches {{value}} bytes into {tensor.space.upper()}, of {{limit}} for Ascend C"
+            )
+            end, hint = self.scalars.add(tensor.address, reach), "give the tensor a lower address"
+            self.require(end, memory.usable, Code.MEMORY_OVERFLOW, problem, hint)
 
     def _require_declared(self, tensor: Tensor, reach: Index) -> None:
         """Only a warning: the device ignores the size, and the memory behind it may be longer."""
