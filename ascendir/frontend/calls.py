@@ -108,7 +108,11 @@ class Calls:
         return self.frame.this
 
     def is_recursive(self, node: Node) -> bool:
-        return any(frame.function and frame.function.name in node.text for frame in self._frames)
+        words = {token.text for token in node.tokens}
+        names = (frame.function.name for frame in self._frames if frame.function)
+        return any(
+            name in words or name.startswith("operator") and name in node.text for name in names
+        )
 
     def expression(self, node: Node, scope: Scope) -> Value:
         t, callee = self._t, node["function"]
@@ -146,7 +150,9 @@ class Calls:
         if isinstance(entity, Overloads):
             is_member = any(each.scope.enclosing_class for each in entity.functions)
             if callee.kind in ("identifier", "template_function") and not is_member:
-                entity = self.free_functions(entity.name, entity, args)
+                entity = _visible(self.free_functions(entity.name, entity, args), node, args)
+            elif not is_member and holder is None:
+                entity = _visible(entity, node, ())
             return self.call(entity, args, holder or self.frame.this, is_method=holder is not None)
         if isinstance(entity, Value):
             return t.operators.apply("()", entity, args, scope)
@@ -346,6 +352,18 @@ class Calls:
             self._t.objects.construct_as(this, owner, given[owner.name]())
         else:
             self._t.objects.initialize_members(this, owner, given)
+
+
+def _visible(found: Overloads, call: Node, args: Sequence[Value]) -> Overloads:
+    """Those declared by then. A template's call also finds later ones by its arguments' classes."""
+    earlier = [each for each in found.functions if not each.is_declared_after(call)]
+    if len(earlier) in (0, len(found.functions)):
+        return found
+    kinds = (a.type.pointee if isinstance(a.type, PointerType) else a.type for a in args)
+    outer = call if any(isinstance(k, ClassType | ApiType | EnumType) for k in kinds) else None
+    while outer is not None and outer.kind not in ("template_declaration", "lambda_expression"):
+        outer = outer.parent
+    return found if outer else Overloads(found.name, earlier, found.explicit)
 
 
 def _without_const(qualities: Qualities) -> Qualities:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.arithmetic import common
-from ascendir.frontend.ctypes import LONG, CType, IntType
+from ascendir.frontend.ctypes import LONG, UINT, ULONG, CType, IntType
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import Scalar, Slot, Stored
@@ -27,6 +27,8 @@ class Count(NamedTuple):
     is_down: bool
     reads: set[Slot]
     """The variables that the stop and the step are computed from."""
+    unsigned_bound: Scalar | None
+    """What it counts up to, if that may have wrapped."""
 
 
 class _Header(NamedTuple):
@@ -78,10 +80,12 @@ def count_of(t: Translator, node: Node, scope: Scope) -> Count | None:
     if not _cannot_wrap(kind, compared, start, stop, step, symbol):
         return None
     ends = [arithmetic.convert(each, compared) for each in (start, stop)]
+    starts_low = not isinstance(start.value, int) or start.value < 1 << 31
+    may_wrap = compared in (UINT, ULONG) and not is_down and starts_low
     start, stop, step = (arithmetic.convert(each, LONG) for each in (*ends, step))
     start, stop = (arithmetic.negate(each) if is_down else each for each in (start, stop))
     past = arithmetic.binary("+", stop, Scalar(LONG, len(symbol) - 1))
-    return Count(variable, start, past, step, is_down, reads)
+    return Count(variable, start, past, step, is_down, reads, ends[1] if may_wrap else None)
 
 
 def final_value(t: Translator, count: Count) -> Stored:
@@ -104,10 +108,21 @@ def final_value(t: Translator, count: Count) -> Stored:
 def _cannot_wrap(
     kind: IntType, compared: CType, start: Scalar, stop: Scalar, step: Scalar, symbol: str
 ) -> bool:
-    """Rules out the counts that C++ wraps in earnest: narrow ones, and unsigned ones past zero."""
+    """It is exact for constants. Unknown bounds are taken to fit a counter of 32 bits or more."""
     if isinstance(step.value, int) and step.value <= 0:
         return False
     is_unsigned = isinstance(compared, IntType) and not compared.is_signed
+    if isinstance(stop.value, int) and isinstance(compared, IntType):
+        sign, bound = (1 if symbol[0] == "<" else -1), compared.wrap(stop.value)
+        first_out = bound + sign * (len(symbol) - 1)
+        if isinstance(start.value, int) and isinstance(step.value, int) and start.value >= 0:
+            iterations = max(0, -(sign * (start.value - first_out) // step.value))
+            last = start.value + sign * iterations * step.value
+            # An `scf.for` is signed. A loop that has to count this far is reported, not run.
+            is_in_reach = max(start.value, bound if sign < 0 else 0) < 1 << 62
+            return is_in_reach and kind.wrap(last) == compared.wrap(last) == last
+        if compared.wrap(kind.wrap(first_out)) != first_out:
+            return False
     if (
         symbol[0] == ">"
         and (is_unsigned or not kind.is_signed)

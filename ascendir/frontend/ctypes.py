@@ -129,6 +129,18 @@ TemplateArgument = object
 """A type, an integer, a template or a constant object."""
 
 
+class Constant(int):
+    """An integer as a template's argument, with the type that it was written in."""
+
+    type: CType
+
+    @classmethod
+    def of(cls, value: int, kind: CType) -> Constant:
+        made = cls(value)
+        made.type = kind
+        return made
+
+
 def _with_args(name: str, args: tuple[TemplateArgument, ...]) -> str:
     return f"{name}<{', '.join(map(str, args))}>" if args else name
 

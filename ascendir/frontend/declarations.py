@@ -262,6 +262,8 @@ class Declarations:
             elif default or name_in(declarator) not in scope.names or not has_word(node, "extern"):
                 variable = Lazy(partial(self._variable, node, declarator, default, scope))
                 scope.names[name_in(declarator)] = variable
+                if not scope.owner:
+                    scope.declared_by.setdefault(name_in(declarator), node)
 
     def _variable(self, node: Node, declarator: Node, default: Node | None, scope: Scope) -> Value:
         is_elsewhere = scope.owner or has_word(node, "extern")

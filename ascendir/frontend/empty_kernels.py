@@ -10,7 +10,7 @@ from ascendir.frontend.per_core import programs_of
 from ascendir.frontend.programs import Program, Variant, last_name
 from ascendir.frontend.settings import SourceSettings
 from ascendir.frontend.units import Units
-from ascendir.passes.diagnostics import Finding, FindingsError, Note, Severity
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 
 
 def empty_kernels(
@@ -35,7 +35,7 @@ def empty_kernels(
             note = Note("its body may be for a chip that Ascendir does not model")
         else:
             continue
-        yield Finding("empty-kernel", message, position, (note,), Severity.WARNING)
+        yield Finding(Code.EMPTY_KERNEL, message, position, (note,), Severity.WARNING)
 
 
 def _other_chips(units: Units) -> Iterator[tuple[str, Units]]:

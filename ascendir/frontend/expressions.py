@@ -39,11 +39,14 @@ from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.values import (
     NOTHING,
     Address,
+    Array,
     Choice,
     InitList,
     Place,
     Punned,
+    Record,
     Scalar,
+    Slot,
     Stored,
     Text,
     Value,
@@ -125,8 +128,12 @@ class Expressions:
 
     def unevaluated(self, node: Node, scope: Scope) -> Value:
         """Only its type can be relied on."""
-        with self._emitter.draft() as draft, self._t.lifetimes.full_expression():
-            value = self.evaluate(node, scope)
+        outer, self._places.is_unevaluated = self._places.is_unevaluated, True
+        try:
+            with self._emitter.draft() as draft, self._t.lifetimes.full_expression():
+                value = self.evaluate(node, scope)
+        finally:
+            self._places.is_unevaluated = outer
         self._emitter.discard(draft)
         return value
 
@@ -228,10 +235,7 @@ class Expressions:
         value = self.evaluate(taken, scope)
         if numeric(value.type) is None or self._t.calls.is_recursive(other):
             return value
-        try:
-            kind = _common_type(value.type, self.type_of(other, scope))
-        except Unsupported:
-            return value
+        kind = _common_type(value.type, self.type_of(other, scope))
         return value if kind in (None, value.type) else self._t.objects.converted(value, kind)
 
     def _binary(self, node: Node, scope: Scope) -> Value:
@@ -405,7 +409,12 @@ class Expressions:
         sources, items, names = Arguments(), list[Value](), list[str | None]()
         for each in node.children:
             is_pair = each.kind == "initializer_pair"
+            objects = [item for item in items if isinstance(item, Record)]
+            before = list(map(_contents, objects)) if _may_write(each) else None
             args = self.arguments([each["value"] if is_pair else each], scope)
+            if before and before != list(map(_contents, objects)):
+                problem = "changing an object that stands earlier in these braces is not modelled"
+                raise Unsupported(each.position, problem, "copy it in a statement of its own")
             sources += args
             sources.qualities += args.qualities
             items += (v if isinstance(v.type, ArrayType) else self._places.load(v) for v in args)
@@ -418,6 +427,18 @@ class Expressions:
         made = self._t.objects.temporary(kind, [self.evaluate(node["value"], scope)], node)
         self._constness.noted[node] = Qualities((False,), is_temporary=True)
         return made
+
+
+def _may_write(expression: Node) -> bool:
+    return any(token.text in ("(", "++", "--") or "=" in token.text for token in expression.tokens)
+
+
+def _contents(place: Place) -> object:
+    if isinstance(place, Record | Array):
+        return list(
+            map(_contents, place.members.values() if isinstance(place, Record) else place.elements)
+        )
+    return place.value if isinstance(place, Slot) else None
 
 
 def _cannot_fail(op: Operation) -> bool:

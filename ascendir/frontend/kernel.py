@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 from ascendir.dialects.location import Position, record_position
 from ascendir.dialects.target import Core
 from ascendir.frontend.activity import buffer_count, writes_gm
+from ascendir.frontend.endless_loops import mark_endless_loops
 from ascendir.frontend.errors import syntax_error
 from ascendir.frontend.halves import SharedStatements, joined
 from ascendir.frontend.per_core import programs_of
@@ -111,6 +112,7 @@ def translate(
         done[variant] = list(programs.values())
     module = ModuleOp(list(functions.values()))
     record_position(module, units.first.root.position)
+    mark_endless_loops(module)
     translators = [program.translator for programs in done.values() for program in programs]
     busy = [each for each in done if each not in idle]
     return Translation(module, *_statements(translators), busy, idle)

@@ -11,6 +11,7 @@ from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend.empty_kernels import empty_kernels
+from ascendir.frontend.endless_loops import doubtful_countdowns
 from ascendir.frontend.kernel import Translation, translate
 from ascendir.frontend.other_languages import explain_language
 from ascendir.frontend.settings import SourceSettings
@@ -45,6 +46,7 @@ class Loaded:
     source: SourceFile
     units: Units
     translation: Translation
+    is_for_run: bool = False
 
     @property
     def unit(self) -> Unit:
@@ -53,9 +55,10 @@ class Loaded:
 
     @property
     def warnings(self) -> list[Finding]:
-        """Of code that may be left out: by a header that was not found, or for this chip."""
+        """Of code that may have been left out, and of loops that may not end."""
         empty = empty_kernels(self.units, self.translation, self.source.settings)
-        findings = list(dict.fromkeys(empty))
+        doubtful = () if self.is_for_run else doubtful_countdowns(self.translation.module)
+        findings = list(dict.fromkeys((*empty, *doubtful)))
         for macro, (position, headers) in self.unit.preprocessed.doubts.items():
             names = " or ".join(f"'{each}'" for each in headers)
             message = (
@@ -101,7 +104,7 @@ def _translated(source: SourceFile, units: Units, *, for_run: bool) -> Loaded:
         raise _explained(error, unit) from None
     if not for_run:  # A run takes positions too, and checks its arguments as it binds them.
         _refuse_unknown_args(translation.module, settings)
-    return Loaded(source, units, translation)
+    return Loaded(source, units, translation, for_run)
 
 
 def _refuse_unknown_args(module: ModuleOp, settings: SourceSettings) -> None:

@@ -21,6 +21,7 @@ from ascendir.frontend.counting import count_of, final_value
 from ascendir.frontend.ctypes import AUTO, BOOL, LONG, ArrayType, CType
 from ascendir.frontend.declarations import core_of
 from ascendir.frontend.emitter import FALSE, TRUE, Draft, is_same
+from ascendir.frontend.endless_loops import require_unwrapped_bound
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node
@@ -282,6 +283,8 @@ class Loops:
             emitter.discard(bounds, *drafts)
             return False
         emitter.adopt(bounds)
+        if count.unsigned_bound:
+            require_unwrapped_bound(self._t, count.unsigned_bound)
         start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
         made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))

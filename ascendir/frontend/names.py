@@ -10,8 +10,10 @@ from ascendir.frontend.ctypes import (
     ApiType,
     ArrayType,
     ClassType,
+    Constant,
     CType,
     EnumType,
+    Placeholder,
     PointerType,
     ReferenceType,
     TemplateArgument,
@@ -19,7 +21,8 @@ from ascendir.frontend.ctypes import (
     sized_type,
 )
 from ascendir.frontend.declarations import CLASSES
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import SubstitutionFailure, Unsupported
+from ascendir.frontend.lost_types import may_be_const, refuse_blurred_choice
 from ascendir.frontend.scopes import ApiTemplate, Overloads, Scope, Template
 from ascendir.frontend.syntax import Node, inner_declarator
 from ascendir.frontend.values import Place, Record, Scalar
@@ -57,7 +60,7 @@ class Names:
         kind = node.kind
         if kind in SIMPLE_NAMES:
             name = node.text.replace(" ", "")
-            entity = within.member(name) if within else scope.lookup(name)
+            entity = within.member(name) if within else scope.lookup(name, node)
             return self._t.api.fallback(node, within) if entity is None else entity
         if kind == "qualified_identifier":
             outer = node.field("scope")
@@ -70,10 +73,13 @@ class Names:
         if kind in _TEMPLATE_IDS:
             base = self.resolve(node["name"], scope, within)
             args = self.arguments(node["arguments"], scope)
-            if self._t.constness.note_arguments(node["arguments"]) and _compares_same(base, args):
-                problem = "comparing types that may differ only in const is not modelled"
-                raise Unsupported(node.position, problem, "leave the const out")
-            return self._applied(base, args, node)
+            is_const = self._t.constness.note_arguments(node["arguments"])
+            is_const = is_const or may_be_const(node["arguments"], scope)
+            refuse_blurred_choice(base, args, node, is_const)
+            made = self._applied(base, args, node)
+            if is_const and isinstance(made, ClassType) and made.template:
+                made.outer.const_parameters = {each.name for each in made.template.parameters}
+            return made
         if kind in ("dependent_type", "dependent_name"):
             return self.resolve(node.children[-1], scope, within)
         if kind == "nested_namespace_specifier":
@@ -142,7 +148,9 @@ class Names:
             return self._t.api.scope_of(entity)
         if isinstance(entity, Scope):
             return entity
-        raise Unsupported(node.position, f"'{node.text}' is no class or namespace")
+        is_plain = isinstance(entity, CType) and not isinstance(entity, Placeholder)
+        failure = SubstitutionFailure if is_plain else Unsupported
+        raise failure(node.position, f"'{node.text}' is no class or namespace")
 
     def type(self, node: Node, scope: Scope) -> CType:
         entity = self.resolve(node, scope)
@@ -178,6 +186,8 @@ class Names:
         for each in node.children:
             if each.kind == "parameter_pack_expansion":
                 pattern = each["pattern"]
+                if pattern.field("declarator"):
+                    raise Unsupported(each.position, f"the expansion '{each.text}' is not modelled")
                 pack = self.resolve(pattern.field("type") or pattern, scope)
                 args += pack if isinstance(pack, list) else [pack]  # pyright: ignore[reportUnknownVariableType]
             else:
@@ -201,14 +211,5 @@ class Names:
         if isinstance(value, Record):
             return value
         if isinstance(value, Scalar) and isinstance(value.value, int):
-            return value.value
+            return Constant.of(value.value, value.type)
         raise Unsupported(node.position, f"the template argument '{node.text}' is not a constant")
-
-
-def _compares_same(template: object, args: tuple[TemplateArgument, ...]) -> bool:
-    is_test = isinstance(template, Template) and template.name in (
-        "is_same",
-        "is_same_v",
-        "IsSameType",
-    )
-    return is_test and args[:1] == args[1:]

@@ -9,7 +9,7 @@ from xdsl.dialects import memref
 
 from ascendir.frontend.aggregates import by_member, length_of, take
 from ascendir.frontend.closures import copy_of
-from ascendir.frontend.constness import Qualities, qualities_of
+from ascendir.frontend.constness import UNKNOWN, Qualities, qualities_of
 from ascendir.frontend.ctypes import (
     AUTO,
     BOOL,
@@ -165,8 +165,16 @@ class Objects:
         names = self._t.names
         with self._emitter.at_entry(), self._t.deeper(node):
             kind = names.declared(declarator, names.type(node["type"], scope), scope)
-            args = self._t.expressions.initializer(initializer, scope)
-            made = self.variable(kind, args or [], declarator, name_in(declarator))
+            outer, self._emitter.reads = self._emitter.reads, set[Slot]()
+            try:
+                args = self._t.expressions.initializer(initializer, scope)
+                made = self.variable(kind, args or [], declarator, name_in(declarator))
+            finally:
+                reads, self._emitter.reads = self._emitter.reads, outer
+        # It is initialized when it is first used, and by then a variable may have changed.
+        if any(self._t.constness.globals.get(id(s), UNKNOWN).is_const() is False for s in reads):
+            problem = f"initializing {name_in(declarator)} from a variable is not modelled"
+            raise self._emitter.unsupported(problem, "make that variable constexpr")
         known = self._t.constness.declared(node, declarator, qualities_of(args, 0))
         self._t.constness.globals.setdefault(id(made), known)
         return made

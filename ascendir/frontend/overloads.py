@@ -19,6 +19,8 @@ from ascendir.frontend.ctypes import (
     ClassType,
     CType,
     EnumType,
+    FloatType,
+    IntType,
     PointerType,
     ReferenceType,
     TemplateArgument,
@@ -26,10 +28,10 @@ from ascendir.frontend.ctypes import (
     referent,
 )
 from ascendir.frontend.declarations import CONSTRUCTOR
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import SubstitutionFailure, Unsupported
 from ascendir.frontend.ranking import Ranking
-from ascendir.frontend.scopes import Function, Scope
-from ascendir.frontend.syntax import Node
+from ascendir.frontend.scopes import Function, Overloads, Scope
+from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.templates import open_scope, unify
 from ascendir.frontend.values import InitList, Scalar, Value
 
@@ -58,6 +60,27 @@ def _forwards(parameter: Node, function: Function) -> bool:
     return words[1:2] == ["&&"] and any(each.name == words[0] for each in function.template)
 
 
+def _is_nested(parameter: Node) -> bool:
+    return any(token.text in ("typename", "decltype") for token in parameter.tokens)
+
+
+def _conflicts(
+    function: Function, scope: Scope, args: Sequence[Value], explicit: int
+) -> list[tuple[object, CType]]:
+    """The two types, wherever numbers of both are passed for one parameter `T` that is deduced."""
+    deduced = {each.name for each in function.template[explicit:]}
+    pairs = (
+        (scope.names[node["type"].text], arg.type)
+        for node, arg in zip(function.parameters, args, strict=False)
+        if not is_pack(node) and node["type"].text in deduced
+    )
+    return [
+        (bound, given)
+        for bound, given in pairs
+        if bound != given and all(isinstance(k, IntType | FloatType) for k in (bound, given))
+    ]
+
+
 class Overloading:
     def __init__(self, translator: Translator) -> None:
         self._t = translator
@@ -67,21 +90,52 @@ class Overloading:
         functions: Sequence[Function],
         explicit: tuple[TemplateArgument, ...],
         args: Sequence[Value],
-    ) -> Match | Unsupported | None:
-        """If none fits, the error of one that failed for want of something that we do not model."""
+    ) -> Match | SubstitutionFailure | None:
+        """If none fits, the failure that ruled one out."""
         matches: list[Match] = []
-        failure = None
-        for function in functions:
+        failure, gap = None, None
+        for function in (each for each in functions if not each.is_specialization):
             try:
-                if not function.is_specialization and (
-                    match := self._match(function, explicit, args)
-                ):
+                if match := self._match(function, explicit, args):
                     matches.append(match)
-            except Unsupported as error:
+            except SubstitutionFailure as error:
                 failure = error
+            except Unsupported as error:
+                gap = gap if self._cannot_be_called(function, args) else error
+        # No other function can beat one that is no template and converts nothing.
+        if gap and all(each.cost or each.function.template for each in matches):
+            raise gap
         if not matches:
             return failure
-        return self._specialization(Ranking(self._t, args).best(matches), functions)
+        agreeing = [
+            each
+            for each in matches
+            if not _conflicts(each.function, each.scope, args, len(explicit))
+        ]
+        return self._specialization(Ranking(self._t, args).best(agreeing or matches), functions)
+
+    def _cannot_be_called(self, function: Function, args: Sequence[Value]) -> bool:
+        """Whether it is ruled out, whatever the parts mean that we do not model."""
+        caller = self._t.calls.frame.function
+        is_for_host = "aicore" not in function.marks and not has_word(function.node, "constexpr")
+        is_named = function.node.kind != "lambda_expression" and not self._t.is_built_in(
+            function.node
+        )
+        if (
+            is_for_host
+            and is_named
+            and caller
+            and "aicore" in caller.marks
+            and not function.takes_this
+        ):
+            return True
+        own = {each.name for each in function.template}
+        for node, arg in zip(function.parameters, args, strict=False):
+            with suppress(Unsupported):
+                if not is_pack(node) and own.isdisjoint(token.text for token in node.tokens):
+                    if self.cost(arg, self.parameter_type(node, function.scope)) is None:
+                        return True
+        return False
 
     def _specialization(self, match: Match, functions: Sequence[Function]) -> Match:
         bound = [match.scope.names[each.name] for each in match.function.template]
@@ -149,32 +203,51 @@ class Overloading:
             open_scope(function.template, function.scope),
             dict[str, TemplateArgument](),
         )
-        for index, (node, arg) in enumerate(zip(nodes, args, strict=False)):
-            # A type such as `typename T::Item` deduces nothing.
-            with suppress(Unsupported):
-                pattern, actual = self.parameter_type(node, unbound), arg.type
-                if isinstance(actual, ArrayType) and not isinstance(pattern, ReferenceType):
-                    actual = PointerType(actual.element)
-                options = (
-                    self._t.templates.all_bases(actual)
-                    if isinstance(actual, ClassType)
-                    else [actual]
-                )
-                if _forwards(node, function) and not qualities_of(args, index).is_temporary:
-                    deduced.setdefault(node["type"].text, ReferenceType(actual))
-                elif not isinstance(arg, InitList):
-                    any(unify(referent(pattern), each, deduced) for each in options)
+        unread: dict[str, Unsupported] = {}
+        read: set[str] = set()
+        consts: set[str] = set()
+        # What stands behind `typename` deduces nothing, unless we have no better source.
+        for index in sorted(range(min(len(nodes), len(args))), key=lambda n: _is_nested(nodes[n])):
+            node, arg, actual = nodes[index], args[index], args[index].type
+            names = {token.text for token in node.tokens}.intersection(unbound.names)
+            try:
+                pattern = self.parameter_type(node, unbound)
+            except Unsupported as error:
+                if not _is_nested(node):
+                    unread |= dict.fromkeys(names, error)
+                continue
+            read |= names
+            if isinstance(actual, ArrayType) and not isinstance(pattern, ReferenceType):
+                actual = PointerType(actual.element)
+            options = [actual]
+            if isinstance(actual, ClassType) and isinstance(referent(pattern), ClassType):
+                options = self._t.templates.all_bases(actual)
+            qualities = qualities_of(args, index)
+            if _forwards(node, function) and not qualities.is_temporary:
+                deduced.setdefault(node["type"].text, ReferenceType(actual))
+            elif not isinstance(arg, InitList):
+                any(unify(referent(pattern), each, deduced) for each in options)
+            if isinstance(pattern, ReferenceType | PointerType) and not has_word(node, "const"):
+                if qualities.is_const(int(isinstance(pattern, PointerType))):
+                    consts.add(node["type"].text)
         for node in filter(is_pack, function.parameters):
             if (written := node.field("type")) and written.text in unbound.names:
                 deduced[written.text] = [each.type for each in args[len(nodes) :]]
-        if not all(
-            p.name in given or p.name in deduced or p.default or p.is_pack
-            for p in function.template
-        ):
+        missing = [p for p in function.template if p.name not in given and p.name not in deduced]
+        if any(not (p.default or p.is_pack or p.name in unread.keys() - read) for p in missing):
             return None
-        return self._t.templates.bind(
+        for parameter in (each for each in missing if each.name in unread.keys() - read):
+            if not isinstance(unread[parameter.name], SubstitutionFailure):
+                raise unread[parameter.name]
+        if not all(each.default or each.is_pack for each in missing):
+            return None
+        scope, _ = self._t.templates.bind(
             function.template, deduced | given, function.scope, function.node
-        )[0]
+        )
+        scope.const_parameters = consts - given.keys()
+        # Two integers may only seem to differ, since the API's results are all 64 bits wide.
+        conflicts = _conflicts(function, scope, args, len(explicit))
+        return None if any(isinstance(k, FloatType) for pair in conflicts for k in pair) else scope
 
     def _result_type(self, match: Match, args: Sequence[Value]) -> CType:
         function, scope = match.function, match.scope
@@ -219,8 +292,11 @@ class Overloading:
             )
             return 0 if actual == kind else 2 if is_near else None
         if isinstance(kind, ClassType):
-            has_constructor = CONSTRUCTOR in self._t.templates.members(kind).names
-            return 6 if has_constructor and not isinstance(actual, ClassType | ApiType) else None
+            own = self._t.templates.members(kind).names.get(CONSTRUCTOR)
+            converts = isinstance(own, Overloads) and any(
+                each.parameters and not each.is_explicit for each in own.functions
+            )
+            return 6 if converts and not isinstance(actual, ClassType | ApiType) else None
         number = numeric(actual)
         if number is None or numeric(kind) is None or isinstance(kind, EnumType):
             return None

@@ -50,6 +50,8 @@ _LONGEST_CHAIN = 16
 
 class Places:
     def __init__(self, translator: Translator) -> None:
+        self.is_unevaluated = False
+        """Only types count then, so null and an index outside its array do no harm."""
         self._t, self._emitter, self._arithmetic = (
             translator,
             translator.emitter,
@@ -192,7 +194,7 @@ class Places:
             return self.viewed_as(place, pointer.type.pointee)
         if not (isinstance(pointer, Scalar) and isinstance(pointer.type, PointerType)):
             raise self._emitter.unsupported(f"a {pointer.type} cannot be dereferenced")
-        if pointer.is_constant:
+        if pointer.is_constant and not self.is_unevaluated:
             raise self._emitter.unsupported(
                 "a pointer that is null or was never set is dereferenced",
                 "point it at an object first",
@@ -275,6 +277,8 @@ class Places:
             )
         if isinstance(index.value, int) and 0 <= index.value < len(array.elements):
             return array.elements[index.value]
+        if index.is_constant and array.elements and self.is_unevaluated:
+            return array.elements[0]
         if index.is_constant or not array.elements:
             raise self._emitter.unsupported(
                 f"the index {index.value} is outside a {kind}", "keep within the array"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
@@ -44,6 +44,10 @@ class Scope:
     """By using-declarations. Functions among them overload those of its own."""
     qualities: dict[str, Qualities] = field(default_factory=dict[str, "Qualities"])
     """Of its local variables, and of `*this`."""
+    const_parameters: Set[str] = frozenset()
+    """Its template parameters that may stand for a `const` type."""
+    declared_by: dict[str, Node] = field(default_factory=dict[str, Node])
+    """Of a namespace's variables, which code above them does not see."""
 
     def _reach(self, seen: set[int]) -> Iterator[Scope]:
         if id(self) not in seen:
@@ -64,10 +68,14 @@ class Scope:
         found = (each for s in homes for each in (s.names[name], *s.imported.get(name, ())))
         return entity.joined(map(_forced, found))
 
-    def lookup(self, name: str) -> object | None:
+    def lookup(self, name: str, user: Node | None = None) -> object | None:
         scope: Scope | None = self
         while scope is not None:
-            if (entity := scope.member(name)) is not None:
+            if user and name in scope.declared_by and user.precedes(scope.declared_by[name]):
+                seen = (each.member(name) for each in scope.also)
+                if (entity := next(filter(None, seen), None)) is not None:
+                    return entity
+            elif (entity := scope.member(name)) is not None:
                 outer = scope.parent.lookup(name) if scope.parent and scope._is_late(name) else None
                 return entity if outer is None else outer
             scope = scope.parent
@@ -77,6 +85,12 @@ class Scope:
         """Whether only a dependent base has this member."""
         others = self._reach({*map(id, self.dependent)})
         return bool(self.dependent) and not any(name in each.names for each in others)
+
+    def is_const_parameter(self, name: str) -> bool:
+        scope = self
+        while name not in scope.names and scope.parent:
+            scope = scope.parent
+        return name in scope.const_parameters
 
     def local_home(self, name: str) -> Scope | None:
         """The scope that declares the name, if it is a local variable or a parameter."""
@@ -119,6 +133,11 @@ class Template:
     instances: dict[tuple[TemplateArgument, ...], object] = field(
         default_factory=dict[tuple[TemplateArgument, ...], object]
     )
+
+    auto_types: dict[tuple[TemplateArgument, ...], list[object]] = field(
+        default_factory=dict[tuple[TemplateArgument, ...], list[object]]
+    )
+    """Of each instance's `auto` parameters."""
 
     def __str__(self) -> str:
         return self.name
@@ -163,6 +182,11 @@ class Function:
         return has_word(self.declarator, "const")
 
     @property
+    def is_explicit(self) -> bool:
+        parts = (self.declaration or self).node.children
+        return any(each.kind == "explicit_function_specifier" for each in parts)
+
+    @property
     def is_defaulted(self) -> bool:
         return self.node.text.endswith(("=default;", "=delete;"))
 
@@ -175,6 +199,10 @@ class Function:
     def takes_this(self) -> bool:
         owner, nodes = self.scope.enclosing_class, (self.declaration or self).node
         return owner is not None and owner.name != self.name and not has_word(nodes, "static")
+
+    def is_declared_after(self, user: Node) -> bool:
+        is_free = self.scope.enclosing_class is None and not self.is_specialization
+        return is_free and user.precedes((self.declaration or self).node)
 
     def default_of(self, index: int) -> Node | None:
         own = self.parameters[index].field("default_value")

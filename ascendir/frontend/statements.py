@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import scf
@@ -29,6 +30,7 @@ from ascendir.frontend.own_copies import refuse_copy_constructor
 from ascendir.frontend.scopes import Scope
 from ascendir.frontend.syntax import Node, has_word
 from ascendir.frontend.values import Closure, InitList, Place, Scalar, Slot, Stored, Value
+from ascendir.passes.diagnostics import invalid_input
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -125,9 +127,19 @@ class Statements:
             case kind if kind in _DECLARATIVE:
                 self._t.declarations.declare(node, scope)
             case "static_assert_declaration":
-                pass
+                self._static_assert(node, scope)
             case kind:
                 raise Unsupported(node.position, f"this {kind.replace('_', ' ')} is not modelled")
+
+    def _static_assert(self, node: Node, scope: Scope) -> None:
+        try:
+            value = self._t.places.load(self._t.expressions.unevaluated(node["condition"], scope))
+        except Unsupported:
+            return  # Whatever it says, it does not change what the kernel does.
+        # Behind a test of the core, which is constexpr to a compiler, it may be discarded.
+        if value == FALSE and (self._t.core or not self._t.api.tested_cores):
+            message = "this static_assert fails, so the kernel does not compile"
+            raise invalid_input(message, node.position, "check the -D flags and --entry")
 
     def _control(self, node: Node, scope: Scope) -> None:
         """What its header declares lives until the statement ends."""
@@ -164,6 +176,8 @@ class Statements:
             if core is not None and core.kind == "function_declarator":
                 initializer, core = core["parameters"], core["declarator"]
             kind = t.names.declared(declarator, base, scope)
+            if initializer:
+                _refuse_misread(name_in(core), kind, initializer)
             with t.lifetimes.full_expression():
                 args = t.expressions.initializer(initializer, scope)
                 t.move_to(node)
@@ -329,6 +343,20 @@ class Statements:
             self._emitter.write(result, loaded if isinstance(loaded, Stored) else None)
         elif kind != VOID:
             t.objects.assign(result, value)
+
+
+def _refuse_misread(name: str, kind: CType, initializer: Node) -> None:
+    """Initializers that we would evaluate otherwise than C++ does."""
+    words = ["", *(token.text for token in initializer.tokens if token.text)]
+    uses = (before for before, word in pairwise(words) if word == name)
+    if any(before not in (".", "->", "::", "template") for before in uses) and not any(
+        each.kind == "lambda_expression" for each in initializer.walk()
+    ):
+        problem = f"'{name}' is named in its own initializer, where it has no value yet"
+        raise Unsupported(initializer.position, problem, "give the new variable another name")
+    if isinstance(kind, ReferenceType) and initializer.text.startswith(("std::min", "std::max")):
+        problem = "a reference to the result of std::min or std::max is not modelled"
+        raise Unsupported(initializer.position, problem, "leave the & out")
 
 
 def _is_same_each_time(declaration: Node, scope: Scope) -> bool:

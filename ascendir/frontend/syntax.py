@@ -64,6 +64,9 @@ class Node:
     def tokens(self) -> Sequence[Token]:
         return self._tree.tokens[self._start : self._end]
 
+    def precedes(self, other: "Node") -> bool:
+        return self._tree is other._tree and self._end <= other._start
+
     @property
     def neighbours(self) -> tuple[Token | None, Token | None]:
         """The tokens before and after it."""

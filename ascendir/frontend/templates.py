@@ -6,10 +6,13 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ascendir.frontend.ctypes import (
+    AUTO,
     LONG,
     ApiType,
     ArrayType,
     ClassType,
+    Constant,
+    EnumType,
     Placeholder,
     PointerType,
     ReferenceType,
@@ -17,7 +20,8 @@ from ascendir.frontend.ctypes import (
     numeric,
 )
 from ascendir.frontend.declarations import CLASSES, Outside
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import SubstitutionFailure, Unsupported
+from ascendir.frontend.lost_types import asks_for_const, refuse_blurred_pattern
 from ascendir.frontend.scopes import Function, Scope, Template, TemplateParameter
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.values import Scalar
@@ -26,6 +30,8 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 Deduced = dict[str, TemplateArgument]
+Args = tuple[TemplateArgument, ...]
+_PACK = "..."
 
 
 def unify(pattern: TemplateArgument, actual: TemplateArgument, deduced: Deduced) -> bool:
@@ -46,17 +52,25 @@ def unify(pattern: TemplateArgument, actual: TemplateArgument, deduced: Deduced)
 def unify_all(
     patterns: Sequence[TemplateArgument], actual: Sequence[TemplateArgument], deduced: Deduced
 ) -> bool:
+    if patterns and isinstance(last := patterns[-1], Placeholder) and last.name.endswith(_PACK):
+        patterns, rest = patterns[:-1], list(actual[len(patterns) - 1 :])
+        if deduced.setdefault(last.name.removesuffix(_PACK), rest) != rest:
+            return False
     return all(unify(*pair, deduced) for pair in zip(patterns, actual, strict=False))
 
 
 def open_scope(parameters: Sequence[TemplateParameter], outer: Scope) -> Scope:
     """One in which the parameters stand for themselves."""
-    return Scope(outer, {each.name: Placeholder(each.name) for each in parameters})
+    return Scope(outer, {p.name: Placeholder(p.name + _PACK * p.is_pack) for p in parameters})
 
 
-def _asks_for_const(pattern: Node) -> bool:
-    """Types leave `const` out, so we can tell only that it fits none where no argument has one."""
-    return any(token.text == "const" for token in pattern.tokens)
+def _types_of_auto(template: Template, given: Args) -> list[object]:
+    pairs = zip(template.parameters, given, strict=False)
+    return [
+        argument.type
+        for parameter, argument in pairs
+        if isinstance(argument, Constant) and parameter.node.text.startswith("auto")
+    ]
 
 
 class Templates:
@@ -91,7 +105,12 @@ class Templates:
         if parameter.is_type or not isinstance(argument, int):
             return argument
         kind = self._t.names.type(parameter.node["type"], scope)
-        return self._t.arithmetic.convert(Scalar(LONG, argument), kind if numeric(kind) else LONG)
+        given = argument.type if isinstance(argument, Constant) else LONG
+        if isinstance(kind, EnumType) and isinstance(given, EnumType) and given is not kind:
+            problem = f"the template argument {parameter.name} is a {kind}, not a {given}"
+            raise SubstitutionFailure(self._t.emitter.position, problem, f"pass a {kind}")
+        kind = given if kind == AUTO else kind if numeric(kind) else LONG
+        return self._t.arithmetic.convert(Scalar(LONG, argument), kind)
 
     @staticmethod
     def by_name(
@@ -106,9 +125,13 @@ class Templates:
         self, template: Template, given: tuple[TemplateArgument, ...], user: Node
     ) -> object:
         patterns = (pattern for _, pattern, _ in template.specializations)
-        if self._t.constness.has_const_argument and any(map(_asks_for_const, patterns)):
+        if self._t.constness.has_const_argument and any(map(asks_for_const, patterns)):
             problem = f"a specialization of {template} for const types is not modelled"
             raise Unsupported(user.position, problem, "leave const out of template arguments")
+        if typed := _types_of_auto(template, given):
+            if template.auto_types.setdefault(given, typed) != typed:
+                problem = f"{template} is given one number in two types, which is not modelled"
+                raise Unsupported(user.position, problem, "give its auto parameter a type")
         if given not in template.instances:
             with self._t.deeper(user):
                 scope, args = self.bind(
@@ -141,21 +164,45 @@ class Templates:
         found = [
             (parameters, pattern, node, scope)
             for parameters, pattern, node in template.specializations
-            if (scope := self.matched(parameters, pattern, args, template.scope))
-            and not _asks_for_const(pattern)
+            if not asks_for_const(pattern)
+            and (scope := self.matched(parameters, pattern, args, template.scope))
+            and self._has_defaults(template, self._t.names.arguments(pattern, scope), args)
         ]
+        for _, pattern, _, _ in found:
+            refuse_blurred_pattern(pattern)
+
+        def covers(parameters: list[TemplateParameter], pattern: Node, own: Args) -> bool:
+            try:
+                return bool(self.matched(parameters, pattern, own, template.scope))
+            except Unsupported:
+                return False  # The tie that this may leave is refused.
 
         def order(parameters: list[TemplateParameter], pattern: Node) -> tuple[int, int]:
             try:
                 own = self._t.names.arguments(pattern, open_scope(parameters, template.scope))
             except Unsupported:
                 return -len(found), len(parameters)
-            wider = sum(bool(self.matched(p, other, own, template.scope)) for p, other, *_ in found)
-            return -wider, len(parameters)
+            return -sum(covers(p, other, own) for p, other, *_ in found), len(parameters)
 
+        found = [
+            each for each in found if each[2].kind not in CLASSES or each[2].field("body")
+        ] or found
         if found[1:]:
             found = sorted(found, key=lambda each: order(*each[:2]))
+            if order(*found[0][:2]) == order(*found[1][:2]):
+                problem = f"cannot tell which specialization of {template} is taken"
+                hint = f"make this one and that at {found[1][2].position} exclude each other"
+                raise Unsupported(found[0][2].position, problem, hint)
         return found[0][2:] if found else None
+
+    def _has_defaults(self, template: Template, written: Args, args: Args) -> bool:
+        """Whether the arguments that a specialization leaves out are the template's defaults."""
+        if len(written) == len(args):
+            return True
+        given = self.by_name(template.parameters, written)
+        return (
+            tuple(self.bind(template.parameters, given, template.scope, template.node)[1]) == args
+        )
 
     def matched(
         self,
@@ -166,19 +213,33 @@ class Templates:
     ) -> Scope | None:
         deduced: Deduced = {}
         unbound = open_scope(parameters, outer)
+        unread: list[Unsupported] = []
+        differs = False
         for index, each in enumerate(pattern.children):
             if each.kind == "parameter_pack_expansion":
                 deduced[each["pattern"].text] = list(args[index:])
             elif index < len(args):
                 try:
-                    unify(self._t.names.argument(each, unbound), args[index], deduced)
-                except Unsupported:
+                    written = self._t.names.argument(each, unbound)
+                except Unsupported as error:
                     # Such as `enable_if_t<...>`, which can be checked once the rest is deduced.
+                    unread.append(error)
                     continue
+                differs |= not unify(written, args[index], deduced)
+        if any(each.name not in deduced and not each.is_pack for each in parameters):
+            if unread and not differs:
+                raise unread[0]
+            return None
         try:
             scope, _ = self.bind(parameters, deduced, outer, pattern)
+            # As in C++, an earlier argument that differs keeps the later ones from being read.
+            for each, actual in zip(pattern.children, args, strict=False):
+                if each.kind == "parameter_pack_expansion":
+                    break
+                if self._t.names.argument(each, scope) != actual:
+                    return None
             written = self._t.names.arguments(pattern, scope)
-        except Unsupported:
+        except SubstitutionFailure:
             return None
         return scope if written == tuple(args[: len(written)]) and (written or not args) else None
 

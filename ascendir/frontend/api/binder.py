@@ -21,6 +21,7 @@ from ascendir.frontend.ctypes import (
     ApiType,
     ArrayType,
     ClassType,
+    Constant,
     CType,
     FloatType,
     PointerType,
@@ -29,6 +30,7 @@ from ascendir.frontend.ctypes import (
     numeric,
 )
 from ascendir.frontend.emitter import TENSORS
+from ascendir.frontend.errors import refuse_other_enum
 from ascendir.frontend.scopes import Template
 from ascendir.frontend.values import (
     NOTHING,
@@ -100,7 +102,8 @@ class Binder:
             slot = slots.get(name)
             if name in ("_", "dtype") or (value is None and slot is not None and slot.count == "?"):
                 continue
-            value = Scalar(LONG, value) if isinstance(value, int) else value
+            if isinstance(value, int):
+                value = Scalar(value.type if isinstance(value, Constant) else LONG, int(value))
             if not isinstance(value, Value):
                 return None
             if not (self._fits(slot, value) if slot else numeric(value.type)):
@@ -195,6 +198,8 @@ class Binder:
                 f"the {name} of {row.cxx_name} is not a constant",
                 "branch on it, and pass a constant on each side",
             )
+        if name in row.enums:
+            refuse_other_enum(self._emitter.position, value.type, row.enums[name].__name__)
         if name in row.enums and number not in list(row.enums[name]):
             raise self._emitter.unsupported(
                 f"the {name} {number} of {row.cxx_name} is not modelled"

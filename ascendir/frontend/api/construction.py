@@ -10,8 +10,17 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.ascendc import ConstructOp, Hardware, TPosition, types
 from ascendir.dialects.ascendc.matmul import MatmulType, Matrix
-from ascendir.frontend.ctypes import LONG, ApiType, ClassType, CType, TemplateArgument, ir_element
+from ascendir.frontend.ctypes import (
+    LONG,
+    ApiType,
+    ClassType,
+    Constant,
+    CType,
+    TemplateArgument,
+    ir_element,
+)
 from ascendir.frontend.emitter import tensor_type
+from ascendir.frontend.errors import refuse_other_enum
 from ascendir.frontend.scopes import ApiTemplate
 from ascendir.frontend.values import Handle, Scalar, Value
 
@@ -41,6 +50,7 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
         case "LocalTensor" | "GlobalTensor", [_], []:
             return Handle(kind, None)
         case "LocalTensor", [_], [position, address, count]:
+            refuse_other_enum(emitter.position, position.type, "TPosition")
             where = _position(t, t.places.scalar(position).value)
             op = emitter.call(
                 "local_tensor_v2", [number(address), number(count)], tensor_type(kind), pos=where
@@ -77,6 +87,8 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
 
 
 def _position(t: Translator, number: TemplateArgument | SSAValue) -> TPosition:
+    if isinstance(number, Constant):
+        refuse_other_enum(t.emitter.position, number.type, "TPosition")
     if not isinstance(number, int) or number not in list(TPosition):
         raise t.emitter.unsupported(
             "this position is not a constant that we model", "name one of TPosition's members"

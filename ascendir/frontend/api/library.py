@@ -28,7 +28,7 @@ from ascendir.frontend.ctypes import (
     TemplateArgument,
 )
 from ascendir.frontend.emitter import TENSORS
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import SubstitutionFailure, Unsupported
 from ascendir.frontend.scopes import Overloads, Scope
 from ascendir.frontend.syntax import Node
 from ascendir.frontend.tiling_keys import KEY_VARIABLE
@@ -128,11 +128,22 @@ class Library:
                 return tiling
         position = self._emitter.position if self._t.is_built_in(node) else node.position
         if within is not None and within.owner is not None:
-            raise Unsupported(position, f"{within.owner} has no member '{name}'")
+            failure = SubstitutionFailure if self._is_whole(within.owner) else Unsupported
+            raise failure(position, f"{within.owner} has no member '{name}'")
         raise Unsupported(
             position,
             f"'{name}' is not declared",
             "define it with -D or --include; if it is Ascend C's, we do not model it",
+        )
+
+    def _is_whole(self, kind: ClassType) -> bool:
+        """Whether we know all its members. Our own headers declare only some of a class's."""
+        return all(
+            each.name == "enable_if"
+            if self._t.is_built_in(each.definition)
+            else each.definition.first_error is None
+            for each in self._t.templates.all_bases(kind)
+            if each.definition
         )
 
     def scope_of(self, kind: ApiType) -> Scope:

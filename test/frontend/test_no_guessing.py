@@ -1,0 +1,161 @@
+"""What we do not model is refused. It never makes us take another overload or specialization."""
+
+import numpy as np
+import pytest
+
+import ascendir
+from ascendir.passes.diagnostics import FindingsError
+
+
+def _value(declarations: str, statements: str) -> int:
+    text = f"""#include "kernel_operator.h"
+    using namespace AscendC;
+    #define FN __aicore__ inline
+    {declarations}
+    FN int32_t Main(GM_ADDR y) {{ {statements} }}
+    __global__ __aicore__ void k(GM_ADDR y) {{ *(__gm__ int32_t *)y = Main(y); }}"""
+    run = ascendir.run(ascendir.load("k.cpp", text=text), {"y": np.full(1, -7, np.int32)})
+    return int(run.buffers["y"][0])
+
+
+def _trait(pattern: str, parameters: str = "class T", primary: str = "class, class = void") -> str:
+    return f"""template <{primary}> struct P {{ static constexpr int v = 0; }};
+    template <{parameters}> struct P<{pattern}> {{ static constexpr int v = 1; }};"""
+
+
+_FALLBACK = "template <class... A> FN int F(A... a) { return 0; }"
+_LIST = "template <class...> struct L {};"
+_NESTED = "template <class...> using vt = void; struct Has { using type = int; }; struct Not {};"
+_BOX = "template <class T> struct Box { static constexpr bool v = std::is_same_v<T, int>; };"
+_RIGHT = {
+    "member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Has>::v;", 1),
+    "no member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Not>::v;", 0),
+    "no class": (_NESTED + _trait("T, vt<typename T::type>"), "return P<int>::v;", 0),
+    "ruled out before the gap": (_trait("T *, Unknown<T>"), "return P<int>::v;", 0),
+    "pack": (_LIST + _trait("L<T...>", "class... T", "class"), "return P<L<int, bool>>::v;", 1),
+    "longer list": (_trait("T", primary="class..."), "return P<int, bool>::v;", 0),
+    "other default": (_trait("T *"), "return P<int *, bool>::v * 2 + P<int *>::v;", 1),
+    "auto": ("template <auto V> constexpr int s = sizeof(V);", "return s<(int16_t)1>;", 2),
+    "exact match": (
+        "FN int F(Unknown) { return 0; } FN int F(int) { return 1; }",
+        "return F(1);",
+        1,
+    ),
+    "host overload": (_FALLBACK + "int F(std::string s) { return 1; }", "return F(1);", 0),
+    "two types for one": (
+        "template <class T> FN int F(T a, T b) { return 0; }"
+        " FN int F(int64_t a, int64_t b) { return 1; }",
+        "return F(1, int64_t(2));",
+        1,
+    ),
+    "nested type deduces nothing": (
+        "template <class T> struct Id { using type = T; };"
+        " template <class T> FN int F(typename Id<T>::type a, T b) { return sizeof(T); }",
+        "return F(1, int64_t(2));",
+        8,
+    ),
+    "later overload": (
+        "FN int F(int64_t) { return 1; } FN int G() { return F(1); } FN int F(int) { return 2; }",
+        "return G() * 10 + F(1);",
+        12,
+    ),
+    "later constant": (
+        "constexpr int c = 1; namespace n { FN int G() { return c; } constexpr int c = 2; }",
+        "return n::G() * 10 + n::c;",
+        12,
+    ),
+    "explicit": (
+        "struct A { FN explicit A(int) {} }; struct B { FN B(int) {} };"
+        " FN int F(A) { return 1; } FN int F(B) { return 2; }",
+        "return F(1);",
+        2,
+    ),
+    "type of the side not taken": (
+        "constexpr int64_t wide[1] = {0};",
+        "return sizeof(false ? wide[5] : 1);",
+        8,
+    ),
+    "const that is stripped": (
+        "template <class T> FN int F(T &) { return std::is_same_v<std::remove_cv_t<T>, int>; }",
+        "const int c = 1; return F(c);",
+        1,
+    ),
+    "true assertion": ("", "static_assert(sizeof(half) == 2); return 1;", 1),
+}
+_REFUSED = {
+    "trait": (_trait("T, std::enable_if_t<std::is_class_v<T>>"), "return P<int>::v;", "is_class_v"),
+    "member of our header": (
+        _NESTED + _trait("T, vt<typename T::value_type>"),
+        "return P<std::true_type>::v;",
+        "value_type",
+    ),
+    "array pattern": (_trait("T[N]", "class T, int N", "class"), "return P<int[2]>::v;", "'N'"),
+    "overload": (
+        _FALLBACK + "template <class T> FN std::enable_if_t<Unknown<T>::value, int> F(T) {}",
+        "return F(1);",
+        "Unknown",
+    ),
+    "array parameter": (
+        _FALLBACK + "template <int N> FN int F(int (&a)[N]) { return N; }",
+        "int a[2]; return F(a);",
+        "'N'",
+    ),
+    "side not taken": ("", "return (true ? 1 : Unknown()) / 2 * 2;", "Unknown"),
+    "tie": (
+        _trait("T, std::enable_if_t<sizeof(T) == 8>")
+        + "template <class T> struct P<T *, std::enable_if_t<sizeof(T) == 4>> {};",
+        "return P<int *>::v;",
+        "cannot tell which specialization",
+    ),
+    "deduced const": (
+        "template <class T> FN int F(T &) { return std::is_same_v<T, int>; }",
+        "const int c = 1; return F(c);",
+        "only in const",
+    ),
+    "passed const": (_BOX, "return Box<const int>::v;", "only in const"),
+    "char": ("", "return std::is_same_v<char, int8_t>;", "'char'"),
+    "long long": (_trait("long long", "", "class"), "return P<int64_t>::v;", "'long long'"),
+    "auto twice": (
+        "template <auto V> constexpr int s = sizeof(V);",
+        "return s<1> + s<int64_t(1)>;",
+        "two types",
+    ),
+    "late global": ("int a = 1; int b = a;", "a = 5; return b;", "from a variable"),
+    "own initializer": ("", "int n = 1; { int n = sizeof(n); return n; }", "own initializer"),
+    "max": ("", "int a = 1, b = 2; const int &m = std::max(a, b); b = 3; return m;", "std::max"),
+    "braces": (
+        "struct S { int v; }; struct W { S s; int n; };",
+        "S s{1}; W w{s, ++s.v}; return w.s.v;",
+        "earlier in these braces",
+    ),
+    "float and integer for one": (
+        "template <class T> FN T F(T a, T b) { return b; }",
+        "return F(1, 2.5f);",
+        "no form of F",
+    ),
+    "assertion": ("", "static_assert(sizeof(half) == 4); return 1;", "static_assert fails"),
+    "pipe for event": ("", "SetFlag<PIPE_V>(0); return 1;", "a HardEvent is needed"),
+    "event for pipe": ("", "PipeBarrier<HardEvent::V_MTE2>(); return 1;", "a pipe_t is needed"),
+    "pipe for position": ("", "TBuf<PIPE_V> b; return 1;", "a TPosition is needed"),
+    "own enum": (
+        "template <HardEvent E> FN int F() { return 1; }",
+        "return F<PIPE_V>();",
+        "is a HardEvent, not",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", _RIGHT)
+def test_the_value_is_that_of_cxx(name):
+    declarations, statements, expected = _RIGHT[name]
+    assert _value(declarations, statements) == expected
+
+
+@pytest.mark.parametrize("name", _REFUSED)
+def test_it_is_refused_at_its_line(name):
+    declarations, statements, words = _REFUSED[name]
+    with pytest.raises(FindingsError) as raised:
+        _value(declarations, statements)
+    (finding,) = raised.value.findings
+    assert words in finding.message
+    assert finding.code in ("unsupported", "invalid-input") and finding.position.file == "k.cpp"
