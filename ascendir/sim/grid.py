@@ -79,6 +79,8 @@ class Grid:
         del self.running[core]
         for pipe, lane in core.lanes.items():
             self._busy[kind, pipe] += lane.busy
+        if not self.running and not self.waiting:
+            self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):
             tokens = [lane.token() for each in block for lane in each.lanes.values()]
             self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens))

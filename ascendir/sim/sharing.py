@@ -47,7 +47,7 @@ def overlapping(
     pairs = {
         name: (value, array)
         for name, value in given.items()
-        if isinstance(value, np.ndarray) and isinstance(array := bound.get(name), np.ndarray)
+        if isinstance(value, np.ndarray) and name in bound and not callable(array := bound[name])
     }
     groups = {name: [name] for name in pairs}
     for first, second in combinations(pairs, 2):

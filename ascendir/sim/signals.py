@@ -104,13 +104,23 @@ class Exchange:
         for receiver in meeting.receivers:
             mailbox = self.mailbox(receiver, meeting.counter)
             if isinstance(meeting.counter, Id):
-                mailbox.delivered += 1
+                mailbox.delivered, mailbox.last_set = mailbox.delivered + 1, source
                 # Only the waits that the senders know of are sure to have counted down.
                 if mailbox.delivered - joint.clock.get(mailbox, 0) > MAX_SIGNAL_COUNT:
                     problem = f"can count {mailbox.name} of {receiver} past {MAX_SIGNAL_COUNT}"
                     hint = Note("have the receiver answer, and wait for that before sending more")
                     self._log.add(source, finding_at(Code.FLAG_REUSE, source, problem, hint))
             mailbox.deliver(joint)
+
+    def warn_of_leaks(self) -> None:
+        """Call it once all cores have ended. A count that is left lets a later wait through."""
+        for (core, _), mailbox in self._mailboxes.items():
+            if mailbox.tokens and mailbox.last_set:
+                problem = (
+                    f"leaves {mailbox.name} of {core} at {len(mailbox.tokens)} when the kernel ends"
+                )
+                hint = Note("pair each set with a wait")
+                self._log.warn(Code.FLAG_LEAK, mailbox.last_set, problem, hint)
 
 
 @dataclass(eq=False, slots=True)

@@ -14,9 +14,10 @@ MEETING = "CrossCoreSetFlag<0, PIPE_MTE2>(3); CrossCoreWaitFlag(3);"
 
 
 def handover(mode=2, pipe="MTE3", flag=1):
+    second = f"CrossCoreWaitFlag<4, PIPE_S>({flag + 16});" * (mode == 4)
     return f"""
         if ASCEND_IS_AIV {{ CrossCoreSetFlag<{mode}, PIPE_{pipe}>({flag}); }}
-        if ASCEND_IS_AIC {{ CrossCoreWaitFlag<{mode}, PIPE_S>({flag}); }}"""
+        if ASCEND_IS_AIC {{ CrossCoreWaitFlag<{mode}, PIPE_S>({flag}); {second} }}"""
 
 
 @pytest.mark.parametrize(
@@ -107,6 +108,11 @@ def test_counter_that_can_pass_15(schedule, sets, answered, expected):
         }}
     }}"""
     assert summary(ascendir.run(cxx_kernel(body, MIXED), schedule=schedule).findings) == expected
+
+
+def test_set_that_nobody_waits_for():
+    run = ascendir.run(cxx_kernel("CrossCoreSetFlag<0, PIPE_MTE3>(1);", "MIX_AIV_1_0"))
+    assert summary(run.findings) == ["warning flag-leak"]
 
 
 def soft(body, kind="AIV_ONLY", **options):

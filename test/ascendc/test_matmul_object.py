@@ -60,6 +60,7 @@ def test_client(body, expected):
         (f"{PRODUCT} mm.End(); Order<HardEvent::FIX_MTE2>(); {L1} DataCopy(t, c, 256);", []),
         (f"{PRODUCT} {SET} mm.IterateAll(c, 1); mm.End(); {OTHER}", []),
         (f"{PRODUCT} {OTHER} mm.End();", PROTOCOL),
+        (f"for (int i = 0; i < GetBlockNum(); ++i) {{ {PRODUCT} {OTHER} }}", PROTOCOL),
         (PRODUCT, ["warning matmul"]),
     ],
 )

@@ -81,7 +81,8 @@ def accumulated(kernel):
 
 
 def words(scales, offset):
-    return np.asarray(scales, np.float32).view(np.uint32).astype(np.uint64) + (offset % 512 << 37)
+    bits = np.asarray(scales, np.float32).view(np.uint32).astype(np.uint64)
+    return bits + np.uint64(offset % 512 << 37)
 
 
 def test_a_store_scales_by_one_word():

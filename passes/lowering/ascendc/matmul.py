@@ -47,7 +47,7 @@ _INITIAL: dict[str, Index] = {
     **dict.fromkeys((*_FROM_TILING, "Kc", "a.transposed", "b.transposed", "has_bias"), 0),
     "is_unsent": 0,  # A client has settings that no message has carried yet.
     "has_operand": 0,  # A or B is among them.
-    "is_open": 0,  # It has multiplied since its last End.
+    "number": 0,  # It tells objects apart, from their first Init on.
 }
 
 
@@ -90,6 +90,10 @@ def _tensor(context: Context, op: ApiOp, operand: str) -> Tensor:
 @RULES.rule("matmul.init")
 def lower_init(context: Context, op: ApiOp) -> None:
     _update(context, op, {name: read_field(context, op["tiling"], name) for name in _FROM_TILING})
+    if _settings(context, op)["number"] == 0:
+        count = context.state("matmuls", 0)
+        context.update(count, number := context.scalars.add(count.handle.parts[0], 1))
+        _update(context, op, {"number": number})
 
 
 @RULES.rule("regist_matmul_obj")
@@ -195,14 +199,15 @@ def lower_whole_shape(context: Context, op: ApiOp) -> None:
     context.require(unsent, 0, Code.MATMUL, problem, hint, warns=context.chip.is_like_a5)
 
 
-def _open_objects(context: Context) -> Cell:
-    return context.state("open matmuls", 0)
+def _open_object(context: Context) -> Cell:
+    """The number of the one that has multiplied since its last End, or 0."""
+    return context.state("open matmul", 0)
 
 
-def _warn_of_open_objects(context: Context) -> None:
-    (count,), hint = _open_objects(context).handle.parts, "call End after the last product"
+def _warn_of_open_object(context: Context) -> None:
+    (number,), hint = _open_object(context).handle.parts, "call End after the last product"
     problem = "leaves a Matmul object without End when the kernel returns"
-    context.require(count, 0, Code.MATMUL, problem, hint, warns=True)
+    context.require(number, 0, Code.MATMUL, problem, hint, warns=True)
 
 
 def _follow_protocol(context: Context, op: ApiOp) -> None:
@@ -216,16 +221,15 @@ def _follow_protocol(context: Context, op: ApiOp) -> None:
         problem = "follows no SetTensorA or SetTensorB since the last product, and computes nothing"
         missing = is_zero(context, settings["has_operand"])
         context.require(missing, 0, Code.MATMUL, problem, "set the tensors before each product")
-    others = scalars.sub(_open_objects(context).handle.parts[0], settings["is_open"])
+    (current,) = _open_object(context).handle.parts
+    others = scalars.select(scalars.equal(scalars.sub(current, settings["number"]), 0), 0, current)
     problem = "uses a Matmul object while another has not been ended"
     # The vendor asks for it everywhere, but its server ends each synchronous product itself.
     context.require(others, 0, Code.MATMUL, problem, "call End on the other", warns=is_client)
-    context.update(_open_objects(context), scalars.add(others, 1))
+    context.update(_open_object(context), settings["number"])
     if not is_client:
-        context.at_exit("open matmuls", lambda: _warn_of_open_objects(context))
-    _update(
-        context, op, {"is_open": 1} | _of_client(context, is_unsent=0, has_operand=0, has_bias=0)
-    )
+        context.at_exit("open matmul", lambda: _warn_of_open_object(context))
+    _update(context, op, _of_client(context, is_unsent=0, has_operand=0, has_bias=0))
 
 
 @RULES.rule("matmul.iterate_all")
@@ -268,9 +272,8 @@ def lower_iterate_all(context: Context, op: ApiOp) -> None:
 @RULES.rule("matmul.end")
 def lower_end(context: Context, op: ApiOp) -> None:
     """On a cube core it waits for the last store, but holds only M."""
-    was_open, count = _settings(context, op)["is_open"], _open_objects(context)
-    context.update(count, context.scalars.sub(count.handle.parts[0], was_open))
-    _update(context, op, {"is_open": 0})
+    scalars, (current,) = context.scalars, _open_object(context).handle.parts
+    is_open = scalars.equal(scalars.sub(current, _settings(context, op)["number"]), 0)
+    context.update(_open_object(context), scalars.select(is_open, 0, current))
     if context.core is Core.CUBE:
-        when = context.scalars.equal(was_open, 1)
-        context.issue(*context.handshake(Pipe.FIX, Pipe.M), when=when)
+        context.issue(*context.handshake(Pipe.FIX, Pipe.M), when=is_open)

@@ -45,14 +45,13 @@ def issue_product(
 
         issue_variants(context, [has_bias, adds], variant)
 
+    def load(with_bias: bool) -> aicore.Instruction:
+        return read_only(Pipe.MTE2, (*bias, *factors) if with_bias else factors)
+
     assert isinstance(result.type, aicore.ViewType)
     if context.core is Core.CUBE:
         # Nothing waits for the store. The library's queues order one product with the next.
-        issue_variants(
-            context,
-            [has_bias],
-            lambda with_bias: read_only(Pipe.MTE2, (*bias, *factors) if with_bias else factors),
-        )
+        issue_variants(context, [has_bias], load)
         for pair in ((Pipe.MTE2, Pipe.MTE1), (Pipe.MTE1, Pipe.M), (Pipe.M, Pipe.FIX)):
             context.issue(*context.handshake(*pair))
         issue(Pipe.FIX, lambda view: as_library(context, view))
