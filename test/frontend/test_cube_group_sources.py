@@ -175,8 +175,8 @@ def run_sums(path):
 
 def test_products_match_numpy(source):
     path, random = source(RELU_PRODUCT), np.random.default_rng(0)
-    result = opt("--verify-sync", path)
-    assert (result.exit_code, result.stderr.count("[proved]")) == (0, 2)
+    # The addresses that a message carries could be those of a message.
+    assert {each.code for each in ascendir.load(path).check()} == {"possible-race"}
     rows = 6 * 5 * 16
     a, b = (random.uniform(-1, 1, shape).astype(np.float16) for shape in ((rows, 32), (32, 16)))
     args = {"a": a, "b": b, "tiling": np.array([32], np.int32), "tiles": 5}
@@ -192,7 +192,10 @@ def test_products_match_numpy(source):
     "change",
     [
         ("auto group", "auto group"),
-        (f"auto group = {CREATION};", f"Group group; if (GetBlockNum() < 9) group = {CREATION};"),
+        (
+            f"auto group = {CREATION};",
+            f"Group group; if (GetBlockNum() < 9) group = {CREATION}; else return;",
+        ),
         ("group.AssignQueue(G", "Group(group).AllocMessage(); group.AssignQueue(G"),
         ("    for (int i", "    Group copy = group; copy.AllocMessage();\n    for (int i"),
         ("group.PostMessage(", "group.template PostMessage("),
