@@ -59,7 +59,7 @@ def overlapping(
         if are_in_place or (_is_same(ours, theirs) and our_copy.dtype == their_copy.dtype):
             joined = [name for name in pairs if name in groups[first] + groups[second]]
             groups |= dict.fromkeys(joined, joined)
-        elif {first, second} & survey(program, {}).written:
+        elif {first, second} & survey(program).written:
             raise RequestError(
                 f"the arrays for %{first} and %{second} overlap, but no buffer can hold both: give "
                 "contiguous views in the buffers' types, or a copy of one"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 from typing import NamedTuple
 
 from xdsl.dialects import scf
@@ -21,7 +22,7 @@ class Survey(NamedTuple):
     """The pipes that may touch each buffer."""
 
 
-def survey(program: Program, shares: Mapping[str, Share]) -> Survey:
+def survey(program: Program, shares: Mapping[str, Share] = MappingProxyType({})) -> Survey:
     ops = [op for function in program.functions.values() for op in function.walk()]
     buffers: dict[SSAValue, str] = {
         arg: parameter.name
