@@ -1,4 +1,7 @@
-"""One row for each `ins`/`outs` op: its operands, its pipe, its scratch and what it computes."""
+"""One row for each `ins`/`outs` op: its operands, its pipe, its scratch and what it computes.
+
+`tile_limits` has what each chip accepts of it, and `tile_overlap` which operands may share bytes.
+"""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace

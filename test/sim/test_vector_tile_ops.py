@@ -162,8 +162,8 @@ def test_the_random_counter_carries_into_its_next_word():
 
 def test_an_op_with_effects_only_is_refused_by_name():
     kernel = Kernel("a5")
-    ins = [kernel.load(each) for each in (A, B, M, N)]
-    outs = [kernel.tile(each.shape, each.dtype) for each in (A, M)]
+    ins = [kernel.load(each) for each in (A, B, M.astype(np.int32), N.astype(np.int32))]
+    outs = [kernel.tile(A.shape, dtype) for dtype in (A.dtype, np.int32)]
     kernel.op("tpartargmax", ins, outs)
     kernel.store(outs[1])
     assert kernel.run(data=False).findings == []

@@ -1,5 +1,6 @@
 """The rule for `ins`/`outs` ops: each becomes one instruction, or the routine around one."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from xdsl.dialects.builtin import StringAttr
@@ -10,12 +11,13 @@ from ascendir.dialects.aicore import ViewType
 from ascendir.dialects.pto import Pad, Role
 from ascendir.dialects.pto.tile_form import DESTS
 from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.passes.lowering.pto import exponents, routines
+from ascendir.passes.lowering.pto import exponents, overlap, routines, tmp
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.exponents import operand_window
 from ascendir.passes.lowering.pto.footprints import broadcast_position, footprint_of, is_column
 from ascendir.passes.lowering.pto.handles import element_view, store
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE, flat
+from ascendir.passes.lowering.pto.limits import require_limits
 from ascendir.passes.lowering.pto.options import attributes_of
 from ascendir.passes.lowering.pto.work import Work
 from ascendir.passes.lowering.windows import Window
@@ -44,6 +46,7 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             "no pipe moves data from {} to {} with this op".format(*op.route),
             "move it through a memory that both can reach",
         )
+    require_limits(context, op)
     attributes = attributes_of(op)
     if pipe is Pipe.M:
         operands.sort(key=lambda operand: _PRODUCT_ORDER.index(operand[0]))
@@ -65,10 +68,12 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
     ins: list[SSAValue] = []
     outs = [context.view(written, dest_value, owner) for owner in _owners(context, op, pipe, dest)]
     scratch: list[SSAValue] = []
+    views = defaultdict[Role, list[SSAValue]](list, {Role.DEST: outs[:1]})
     windows = iter(read)
     for role, value in operands:
         if role in _READ:
             ins.append(context.view(next(windows), value))
+            views[role].append(ins[-1])
         elif role is Role.SCALAR:
             ins.append(builder.scalar(value))
         elif role is Role.UPDATED:
@@ -84,10 +89,13 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             outs.append(context.view(counts, value))
         elif role is Role.EXTRA_DEST:
             outs.append(context.view(context.window(value).full(), value))
+            views[role].append(outs[-1])
         elif role is Role.TMP and op.writes_tmp(context.chip):
-            scratch.append(context.view(context.window(value).full(), value))
+            if (part := tmp.written_part(context, op, sources, dest)) is not None:
+                scratch.append(context.view(part, value))
+                views[role].append(scratch[-1])
 
-    if operation.startswith("row_expand_") and not scratch:
+    if operation.startswith("row_expand_") and not op.writes_tmp(context.chip):
         scratch = _library_scratch(context, sources, dest)
     elif operation == "prefetch":
         # It warms the cache, and leaves nothing of use in its tile.
@@ -104,7 +112,10 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
             attributes["pad"] = _pad_name(pad)
             outs.append(context.view(tail, dest_value))
     work = Work(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
-    builder.issue(*routines.steps_of(context, op, work))
+    steps = routines.steps_of(context, op, work)
+    if pipe in (Pipe.V, Pipe.S):
+        overlap.limit(context, op, views, steps)
+    builder.issue(*steps)
 
 
 def _destroys_source(context: Context, op: pto.TileOp, operation: str) -> bool:

@@ -11,6 +11,7 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index, LaunchValue
 from ascendir.dialects.target import Pipe
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import INDEX, Builder, Cell
 from ascendir.passes.lowering.calls import nested_ops
 from ascendir.passes.lowering.driver import Program
@@ -43,6 +44,8 @@ class Context:
         """The queues that ops name by their `id`."""
         self.quantization_factors: dict[int, Cell] = {}
         """The bytes from which FIX takes them, for each queue that is given any."""
+        self.signal_buffers: set[tuple[SSAValue, tuple[Operation, ...]]] | None = None
+        """The buffers that hold signals, once a rule has looked for them."""
         self.outermost_scope = builder.scope
         self.stack_top = 0
         implied = implied_cores(program.kernel, program.graph)
@@ -90,6 +93,28 @@ class Context:
             attributes["owner"] = StringAttr(owner)
         name = named_after.name_hint if named_after else None
         return self.builder.view(window.type, window.geometry, name, attributes)
+
+    def require(
+        self,
+        value: Index,
+        limit: Index,
+        problem: str,
+        hint: str,
+        code: Code = Code.BAD_OPERAND,
+        *,
+        warns: bool = False,
+    ) -> None:
+        """A finding unless `value <= limit`: from the checker if it can tell, or else a run."""
+        if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
+            return
+        operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
+        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, hint, warns=warns))
+
+    def reject(
+        self, problem: str, hint: str, code: Code = Code.BAD_OPERAND, *, warns: bool = False
+    ) -> None:
+        """A finding wherever the op is reached."""
+        self.require(1, 0, problem, hint, code, warns=warns)
 
     def subblock(self) -> Index:
         which = LaunchValue.SUBBLOCK_IDX

@@ -208,8 +208,3 @@ def lower_load_scalar(context: Context, op: pto.LoadScalarOp) -> None:
 @RULES.rule(pto.GetValOp)
 def lower_get_value(context: Context, op: pto.GetValOp) -> None:
     load(context, op.result, element_view(context, op.source, [op.offset]))
-
-
-@RULES.rule(pto.StoreScalarOp)
-def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
-    store(context, op.value, element_view(context, op.ptr, [op.offset]))

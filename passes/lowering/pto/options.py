@@ -1,6 +1,6 @@
 """From the attributes of a tile op to those of its instruction."""
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, i64
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, StringAttr, f16, f32, i64
 from xdsl.ir import Attribute
 
 from ascendir.dialects import pto
@@ -65,12 +65,23 @@ def attributes_of(op: pto.TileOp) -> dict[str, Attribute]:
             attributes[_FLAG_OPTIONS[key]] = UNIT
         elif key in _NUMBER_OPTIONS and isinstance(number := op.option(key), int):
             attributes[key] = IntegerAttr(number, i64)
+    if operation == "convert":
+        attributes["round"] = _rounding(op, attributes["round"])
     for operand in op.operands:
         tile = operand.type
         if isinstance(tile, pto.TileBufType) and isinstance(tile.element_type, pto.ByteFloatType):
             if operand not in op.operands_in(Role.EXPONENTS):
                 attributes["encoding"] = StringAttr(tile.element_type.name.removeprefix("pto."))
     return attributes
+
+
+def _rounding(op: pto.TileOp, asked: Attribute) -> Attribute:
+    """Without a mode that it has, the library truncates to integers and rounds to other floats."""
+    source, dest = (op.tile_in(role).element_type for role in (Role.SOURCE, Role.DEST))
+    lacks_it = asked == StringAttr("odd") and (source, dest) != (f32, f16)
+    if asked == StringAttr("none") or lacks_it:
+        return StringAttr("trunc" if isinstance(dest, IntegerType) else "rint")
+    return asked
 
 
 def _table_attributes(op: pto.TileOp) -> dict[str, Attribute]:

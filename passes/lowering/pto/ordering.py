@@ -1,26 +1,21 @@
-"""Rules for flags, barriers and fences, and for signals to other cores."""
+"""Rules for flags, barriers and fences, and for barriers across cores."""
 
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore, pto
-from ascendir.dialects.aicore import BarrierOp, Index, ScalarOp, SetFlagOp, WaitFlagOp
+from ascendir.dialects.aicore import BarrierOp, ScalarOp, SetFlagOp, WaitFlagOp
 from ascendir.dialects.target import Core, Pipe, Space
+from ascendir.passes.lowering.builder import INDEX
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.handles import pointee
 
 RULES = RuleTable()
 
-CUBE_AND_BOTH_VECTORS = 2
-"""The usual mode of a cross-core flag."""
-PAIRWISE = 4
-"""The mode of A5's flags between a cube core and one of its vector cores."""
-_ALL_OF_A_KIND = 0
-
 REMOTE: dict[str, Attribute] = {"remote": UNIT}
-_JOINED_CORES = {"aiv_only": "vector", "aic_only": "cube", "mix": "all"}
+JOINED_CORES = {"aiv_only": "vector", "aic_only": "cube", "mix": "all"}
 
 
-def _pipe(context: Context, attribute: pto.PipeAttr) -> Pipe:
+def pipe_of(context: Context, attribute: pto.PipeAttr) -> Pipe:
     if attribute.pipe is None:
         raise context.builder.unsupported(
             f"{context.chip.name} has no {attribute.data}", f"name one of {', '.join(Pipe)}"
@@ -31,14 +26,14 @@ def _pipe(context: Context, attribute: pto.PipeAttr) -> Pipe:
 @RULES.rule(pto.FlagOp)
 def lower_flag(context: Context, op: pto.FlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagOp) else WaitFlagOp
-    source, dest = _pipe(context, op.src_pipe), _pipe(context, op.dst_pipe)
+    source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
     context.builder.issue(flag.of(source, dest, op.event_id.id))
 
 
 @RULES.rule(pto.DynFlagOp)
 def lower_dynamic_flag(context: Context, op: pto.DynFlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagDynOp) else WaitFlagOp
-    source, dest = _pipe(context, op.src_pipe), _pipe(context, op.dst_pipe)
+    source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
     context.builder.issue(flag.of(source, dest, context.builder.index(op.event_id)))
 
 
@@ -51,7 +46,7 @@ def lower_event(context: Context, op: pto.EventOp) -> None:
 
 @RULES.rule(pto.BarrierOp)
 def lower_barrier(context: Context, op: pto.BarrierOp) -> None:
-    context.builder.issue(BarrierOp.of(_pipe(context, op.pipe)))
+    context.builder.issue(BarrierOp.of(pipe_of(context, op.pipe)))
 
 
 @RULES.rule(pto.BarrierSyncOp)
@@ -74,7 +69,7 @@ def lower_buffer_id(context: Context, op: pto.BufferIdOp) -> None:
         )
     if op.mode_number not in (0, 1):
         raise builder.unsupported(f"mode {op.mode_number} is not modelled", "use mode 0 or 1")
-    pipe = _pipe(context, op.op_type) if isinstance(op.op_type, pto.PipeAttr) else op.op_type.pipe
+    pipe = pipe_of(context, op.op_type) if isinstance(op.op_type, pto.PipeAttr) else op.op_type.pipe
     lock_id = builder.index(op.operands[0]) if op.literal_id is None else op.literal_id
     if isinstance(op, pto.ReleaseBufOp | pto.ReleaseBufDynOp):
         return builder.issue(aicore.UnlockOp.of(pipe, lock_id))
@@ -88,27 +83,6 @@ def lower_set_ffts(context: Context, op: pto.SetFftsOp) -> None:
     """Only the hardware touches the memory behind it."""
 
 
-def _mode(context: Context, op: pto.CrossCoreFlagOp) -> int:
-    if isinstance(op, pto.SetCrossBlockOp | pto.WaitCrossBlockOp):
-        return _ALL_OF_A_KIND
-    if isinstance(op, pto.SetIntraBlockOp | pto.WaitIntraBlockOp):
-        return PAIRWISE if context.chip.cores_share_local_memory else CUBE_AND_BOTH_VECTORS
-    return CUBE_AND_BOTH_VECTORS if op.ffts_mode is None else op.ffts_mode.value.data
-
-
-@RULES.rule(pto.CrossCoreFlagOp)
-def lower_cross_core_flag(context: Context, op: pto.CrossCoreFlagOp) -> None:
-    flag_id: Index = (
-        op.event_id.value.data if op.event_id is not None else context.builder.index(op.operands[0])
-    )
-    mode, pipe = _mode(context, op), _pipe(context, op.pipe)
-    if isinstance(op, pto.SyncSetOp | pto.SetCrossBlockOp | pto.SetIntraBlockOp):
-        context.builder.issue(aicore.SignalOp.of(pipe, flag_id, mode))
-    else:
-        held = pipe if context.chip.cores_share_local_memory else Pipe.S
-        context.builder.issue(aicore.AwaitOp.of(held, flag_id, mode))
-
-
 def global_view(context: Context, source: SSAValue) -> SSAValue:
     """A view, or the first element behind a pointer."""
     is_pointer = isinstance(source.type, pto.PtrType)
@@ -120,12 +94,15 @@ def global_view(context: Context, source: SSAValue) -> SSAValue:
 def lower_sync_all(context: Context, op: pto.SyncAllOp) -> None:
     builder = context.builder
     builder.issue(BarrierOp.of(Pipe.ALL))
-    if op.gm_workspace is not None:
-        counter = global_view(context, op.gm_workspace)
-        cores = [builder.scalar(op.used_cores)] if op.used_cores else []
-        builder.issue(ScalarOp.of(Pipe.S, "count_arrival", cores, [counter]))
-        builder.issue(aicore.FlushCacheOp.of(counter))
-    builder.issue(aicore.SyncAllOp.of(_JOINED_CORES[op.core_type.data]))
+    cores = JOINED_CORES[op.core_type.data]
+    if op.gm_workspace is None:
+        return builder.issue(aicore.SyncAllOp.of(cores))
+    counter = global_view(context, op.gm_workspace)
+    used = builder.index(op.used_cores) if op.used_cores else 0
+    join = aicore.SyncAllOp.of(cores, counter, context.scalars.value(used, INDEX))
+    join.one_counter = UNIT
+    arrival = ScalarOp.of(Pipe.S, "count_arrival", [], [counter])
+    builder.issue(arrival, aicore.FlushCacheOp.of(counter), join)
 
 
 @RULES.rule(pto.CacheInvalidOp)

@@ -6,10 +6,15 @@ from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, SIGNAL_IDS, Counter, receiver
+from ascendir.dialects.target import Core
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import Cell, Handle
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.pto.context import Context, RuleTable
+from ascendir.passes.lowering.pto.ordering import JOINED_CORES
 from ascendir.passes.lowering.pto.ring import Cursors, Queue, Ring
+from ascendir.passes.lowering.signals import sync_all_counters
 
 RULES = RuleTable()
 
@@ -91,6 +96,46 @@ def _is_split(context: Context, op: pto.InitializeQueueOp) -> bool:
     return any(isinstance(user, pto.QueueOp) and user.split.value.data for user in users)
 
 
+def queue_counters(context: Context, op: pto.InitializeQueueOp) -> list[Counter]:
+    """Each direction has one id on which its consumer waits, and the next for its producer."""
+    consumers = {_VECTOR_TO_CUBE: [Core.CUBE], _BOTH_WAYS: [Core.VECTOR, Core.CUBE]}
+    waiters = [
+        core
+        for consumer in consumers.get(op.dir_mask.value.data, [Core.VECTOR])
+        for core in (consumer, receiver(consumer, CUBE_AND_VECTORS))
+    ]
+    is_pairwise = context.chip.cores_share_local_memory
+    counters = [
+        Counter(core, is_pairwise, number)
+        for number, core in enumerate(waiters, _flag_base(context, op))
+    ]
+    if is_pairwise and _is_split(context, op):
+        of_cube = (each for each in counters[:] if each.core is Core.CUBE)
+        counters += [each._replace(id=each.id + SIGNAL_IDS) for each in of_cube]
+    return counters
+
+
+def barrier_counters(context: Context) -> dict[Counter, str]:
+    """Those of the kernel's hard barriers across cores."""
+    return {
+        counter: op.name
+        for op in context.program.graph.reachable_ops(context.program.kernel)
+        if isinstance(op, pto.SyncAllOp) and op.gm_workspace is None
+        for counter in sync_all_counters(context.chip, JOINED_CORES[op.core_type.data])
+    }
+
+
+def _require_ids(context: Context, op: pto.InitializeQueueOp) -> None:
+    last = _flag_base(context, op) + (3 if op.dir_mask.value.data == _BOTH_WAYS else 1)
+    problem = "needs the cross-core id {value}, and the highest is {limit}"
+    hint = "lower its flag_base, or use fewer queues"
+    context.require(last, SIGNAL_IDS - 1, problem, hint, Code.FLAG_ID)
+    reserved = barrier_counters(context)
+    if taken := next((each for each in queue_counters(context, op) if each in reserved), None):
+        problem = f"uses the cross-core id {taken.id}, which {reserved[taken]} uses too"
+        context.reject(problem, hint, Code.FLAG_ID)
+
+
 def _open(
     context: Context,
     op: pto.InitializeQueueOp,
@@ -104,6 +149,7 @@ def _open(
             f"on {context.chip.name} the cores exchange tiles only through global memory",
             "give the queue a `gm_slot_buffer`, or choose the target a5",
         )
+    _require_ids(context, op)
     epilogue = op.attributes.get("acc_push_epilogue")
     queue = Queue(
         slots=op.slots,

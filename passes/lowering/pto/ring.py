@@ -6,10 +6,10 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import AwaitOp, Index, SignalOp
+from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, PAIRWISE
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.builder import Cell, Handle
 from ascendir.passes.lowering.pto.context import Context
-from ascendir.passes.lowering.pto.ordering import CUBE_AND_BOTH_VECTORS, PAIRWISE
 
 _SECOND_VECTOR_CORE = 16
 
@@ -79,7 +79,7 @@ class Ring:
         is_second_ring = queue.is_two_way and produces != self.on_cube
         flag_id = queue.flag_base + 2 * is_second_ring + is_credit
         if not self._context.chip.cores_share_local_memory:
-            return [op.of(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_BOTH_VECTORS)]
+            return [op.of(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_VECTORS)]
         offsets = (0, _SECOND_VECTOR_CORE) if self.on_cube and queue.is_split else (0,)
         return [op.of(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
 

@@ -9,7 +9,7 @@ from ascendir.dialects.aicore import BarrierOp, LoadOp
 from ascendir.dialects.pto import Role
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.builder import INDEX
-from ascendir.passes.lowering.pto import scalar_paths
+from ascendir.passes.lowering.pto import scalar_paths, vector_mask
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES
 from ascendir.passes.lowering.pto.work import Routine, Work, hand_over, inspection
@@ -138,6 +138,7 @@ def _scatter_table(context: Context, op: pto.TileOp, work: Work) -> list[Operati
 
 _BEFORE_A5: dict[str, Routine] = {
     **scalar_paths.BEFORE_A5,
+    "iota": vector_mask.iota,
     "scatter": _scatter,
     "scatter_mask": _scatter,
     "select_rows_scalar": _select_scalar,

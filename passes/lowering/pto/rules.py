@@ -17,6 +17,7 @@ from ascendir.passes.lowering.pto import (
     addresses,
     comm,
     compute,
+    cross_core,
     handles,
     ordering,
     queue_setup,
@@ -27,6 +28,7 @@ from ascendir.passes.lowering.pto import (
 )
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import view_type
+from ascendir.passes.lowering.pto.missing_scratch import missing_scratch
 from ascendir.passes.lowering.pto.sections import core_of, declared_core, implied_cores
 from ascendir.passes.lowering.pto.unsignalled import unsignalled_exchanges
 from ascendir.passes.lowering.windows import Window, dense_strides
@@ -35,6 +37,7 @@ RULES = RuleTable(
     addresses.RULES,
     comm.RULES,
     compute.RULES,
+    cross_core.RULES,
     handles.RULES,
     ordering.RULES,
     queue_setup.RULES,
@@ -83,6 +86,7 @@ class PTORules:
         self._context = Context(program, builder)
         self._inline = inline
         builder.findings |= dict.fromkeys(unsignalled_exchanges(program.kernel, program.graph))
+        builder.findings |= dict.fromkeys(missing_scratch(program))
 
     @staticmethod
     def kernels(graph: CallGraph) -> Sequence[FuncOp]:

@@ -1,12 +1,15 @@
 """Rules for signals through a word of GM, which the scalar unit stores and polls."""
 
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import StringAttr
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import BarrierOp, ScalarOp
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.pto.context import Context, RuleTable
+from ascendir.passes.lowering.pto.handles import element_view, store
+from ascendir.passes.lowering.pto.inlined import Inlined, Root, inlined_ops
 from ascendir.passes.lowering.pto.layout import raw_bytes
 from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ordering import REMOTE, global_view
@@ -46,6 +49,43 @@ def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
         aicore.FenceOp.create(),
         BarrierOp.of(Pipe.ALL),
     )
+
+
+def _is_spin(op: Operation) -> bool:
+    """A load of the same word in every iteration of a `while`."""
+    loop = op.parent_op()
+    while loop is not None and not isinstance(loop, scf.WhileOp | scf.ForOp):
+        loop = loop.parent_op()
+    if not isinstance(op, pto.LoadScalarOp) or not isinstance(loop, scf.WhileOp):
+        return False
+    return not any(
+        loop.is_ancestor(value.owner) and not isinstance(value.owner, arith.ConstantOp)
+        for value in op.operands
+    )
+
+
+def _signal_buffers(context: Context) -> set[Root]:
+    """Those that the kernel polls or notifies, on any of its cores."""
+    if context.signal_buffers is None:
+        program = context.program
+        context.signal_buffers = {
+            root
+            for each in inlined_ops(program.kernel.body.block.ops, program.graph)
+            if isinstance(each.op, pto.SignalOp | pto.CommTestOp) or _is_spin(each.op)
+            for root in each.roots(each.op.operands[:1])
+        }
+    return context.signal_buffers
+
+
+@RULES.rule(pto.StoreScalarOp)
+def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
+    """A store to a word that is polled is a signal too, and announces the stores before it."""
+    view = element_view(context, op.ptr, [op.offset])
+    if isinstance(op.ptr.type, pto.PtrType) and op.ptr.type.space is Space.GM:
+        place = Inlined(op, context.builder.origin.calls, context.program.graph)
+        if place.roots([op.ptr]) & _signal_buffers(context):
+            context.builder.issue(ScalarOp.of(Pipe.S, "announce", [_all_of_gm(context)], []))
+    store(context, op.value, view)
 
 
 @RULES.rule(pto.CommWaitOp)

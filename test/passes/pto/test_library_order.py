@@ -46,7 +46,7 @@ def kernel(*lines, rest=""):
 
 def faults(*lines, rest="", target="a3"):
     findings = VerifySyncPass(target).run(kernel(*lines, rest=rest))
-    return {finding.code for finding in findings} - {Code.PROVED}
+    return {finding.code for finding in findings} - {Code.PROVED, Code.UNDEFINED_DATA}
 
 
 def flag(source, destination, number=0):
