@@ -28,6 +28,9 @@ from ascendir.dialects.aicore.overlap import OVERLAP, OverlapRule, Sharing, pars
 from ascendir.dialects.aicore.syntax import parse_defined_value, parse_pipe
 from ascendir.dialects.target import Pipe
 
+ORDERS_NOTHING = "orders_nothing"
+"""On a flag that stands for the wait for a register. The checker credits it with no order."""
+
 _CLAUSES = ("ins", "outs", "scratch")
 
 

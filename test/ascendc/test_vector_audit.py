@@ -99,6 +99,8 @@ SCRATCH = [
     (without_room(128) + "Tanh(b, a, 512)", ""),
     (without_room(96) + "Tanh(b, a, 512)", "missing-scratch"),
     (without_room(0) + "Floor(b, a, 512); V; Silu(a, b, 512)", ""),
+    (without_room(0) + "Exp(b, a, 512)", ""),
+    (without_room(0) + "Exp<float, 10>(b, a, 512)", "missing-scratch"),
     ("Erf(b, a, third.Get<uint8_t>(384), 512)", ""),
     ("Erf(b, a, third.Get<uint8_t>(352), 512)", "missing-scratch"),
     ("Tanh(b, a, 512); Erf(c, b, 512); Abs(a, c, 512)", ""),

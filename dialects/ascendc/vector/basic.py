@@ -63,7 +63,7 @@ _OF_TWO = (_TWO_SOURCES, _BINARY, SETS_MASK)
 _BY_SCALAR = (_WITH_SCALAR, _UNARY, SETS_MASK)
 _SHIFTED = Types(INTEGERS, INTEGERS, f"{BYTES} {LONGS}")
 _ELEMENTWISE = {
-    "Exp Ln Rsqrt Sqrt": (_OF_ONE, Types(FLOATS, FLOATS)),
+    "Ln Rsqrt Sqrt": (_OF_ONE, Types(FLOATS, FLOATS)),
     "Reciprocal": (_OF_ONE, Types(FLOATS, FLOATS, LONGS)),
     "Abs": (_OF_ONE, Types(FLOATS, _SIGNED, "i8 i64")),
     "Neg": (_OF_ONE, Types(None, None, f"{_SIGNED} i8 i64")),
@@ -111,6 +111,17 @@ ELEMENTWISE = (
             types,
             overlap=_ACCUMULATES if name in _WITH_RUNNING_RESULT else _BY_REPEAT,
         )
+    ),
+    *limited(
+        (
+            # With a level, this is the library's series.
+            overload(
+                "exp_l2", "Exp", f"{_ONE_SOURCE} count:int", "_ taylorExpandLevel=0 isReuseSource=0"
+            ),
+            *all_forms("Exp", *_OF_ONE)[1:],
+        ),
+        Types(FLOATS, FLOATS),
+        overlap=_BY_REPEAT,
     ),
     *_logic("And"),
     *_logic("Or"),

@@ -114,7 +114,9 @@ class _Conversion(ElementTypes):
         table = _MODES_ON_A5 if chip.is_like_a5 else _MODES_BEFORE_A5
         modes, problem = table.get(f"{source}>{result}"), f"does not convert {source} to {result}"
         if modes is None:
-            return f"{problem} on {chip.name}", "go through f16 or f32"
+            others = [pair.partition(">")[2] for pair in table if pair.startswith(f"{source}>")]
+            hint = f"it converts {source} to {', '.join(others) or 'no other type'}"
+            return f"{problem} on {chip.name}", hint
         if self.allowed in modes:
             return None
         choices = ", ".join(f"CAST_{mode}" for mode in modes)

@@ -67,7 +67,7 @@ READ_THEIR_RESULT = ("mul_add", "scale_add", "scale_add_relu")
 _SOURCES = ("src", "src0", "src1")
 
 
-@RULES.rule(*mnemonics(basic.ELEMENTWISE))
+@RULES.rule(*(each for each in mnemonics(basic.ELEMENTWISE) if each != "exp_l2"))
 def lower_elementwise(context: Context, op: ApiOp) -> None:
     operation, dst = OPERATIONS[op.ROW.cxx_name], operand_of(context, op, "dst")
     if op.number("roundEn"):

@@ -13,7 +13,7 @@ from ascendir.dialects.ascendc.vector.routines import Routine, Scratch
 from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
-from ascendir.passes.lowering.ascendc.vector.elementwise import READ_THEIR_RESULT
+from ascendir.passes.lowering.ascendc.vector.elementwise import READ_THEIR_RESULT, lower_elementwise
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, share
 from ascendir.passes.lowering.ascendc.vector.scratch import Work
 from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, mnemonics, vector_step
@@ -138,3 +138,8 @@ def lower_function(context: Context, op: ApiOp) -> None:
         step,
         *barrier_if(context, routine.ends_with_barrier and count != 0),
     )
+
+
+@RULES.rule("exp_l2")
+def lower_exp(context: Context, op: ApiOp) -> None:
+    (lower_function if op.number("taylorExpandLevel") else lower_elementwise)(context, op)

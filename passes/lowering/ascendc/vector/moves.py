@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 
-from xdsl.dialects.builtin import i64
+from xdsl.dialects.builtin import UnitAttr, i64
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.types import TensorType
 from ascendir.dialects.ascendc.vector import basic
@@ -146,6 +147,10 @@ def _gather_by_bits(context: Context, op: ApiOp, source: SSAValue, length: Index
     if not register:
         problem = f"the count that GatherMask keeps is not modelled on {context.chip.name}"
         raise context.builder.unsupported(problem, "use one of its own patterns")
-    context.issue(*steps, *context.handshake(Pipe.V, Pipe.S))
+    # The vendor reads the register with no flag, so these only hold a run until it is written.
+    waits = context.handshake(Pipe.V, Pipe.S)
+    for flag in waits:
+        flag.attributes[ORDERS_NOTHING] = UnitAttr()
+    context.issue(*steps, *waits)
     context.builder.finish_op()
     context.give(op, context.builder.emit(aicore.LoadOp.of(register[0], i64)).result)

@@ -31,7 +31,7 @@ class Work:
             hint = "use shorter buffers, or pass one that is idle as its tmp"
         else:
             tensor = context.tensor(self._tmp)._replace(element=i8)
-            problem, hint = "needs a tmp of {value} bytes, and is given {limit}", "give it more"
+            problem, hint = "needs a tmp of {value} bytes, and is given {limit}", "lengthen the tmp"
         if context.runs(Pipe.V):
             if self._tmp is None:
                 require_pipe(context)
