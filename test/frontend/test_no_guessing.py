@@ -27,6 +27,7 @@ _FALLBACK = "template <class... A> FN int F(A... a) { return 0; }"
 _LIST = "template <class...> struct L {};"
 _NESTED = "template <class...> using vt = void; struct Has { using type = int; }; struct Not {};"
 _BOX = "template <class T> struct Box { static constexpr bool v = std::is_same_v<T, int>; };"
+_HALVES = "LocalTensor<half> t(TPosition::VECCALC, 0, 16);"
 _RIGHT = {
     "member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Has>::v;", 1),
     "no member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Not>::v;", 0),
@@ -80,6 +81,7 @@ _RIGHT = {
         "const int c = 1; return F(c);",
         1,
     ),
+    "written type": ("", f"{_HALVES} Duplicate<half>(t, 0, 16); return 1;", 1),
     "true assertion": ("", "static_assert(sizeof(half) == 2); return 1;", 1),
 }
 _REFUSED = {
@@ -134,6 +136,8 @@ _REFUSED = {
         "no form of F",
     ),
     "assertion": ("", "static_assert(sizeof(half) == 4); return 1;", "static_assert fails"),
+    "float for half": ("", f"{_HALVES} Muls(t, t, 2.0f, 16); return 1;", "type half, not float"),
+    "integer for half": ("", f"{_HALVES} Duplicate(t, 0, 16); return 1;", "half, not int32_t"),
     "pipe for event": ("", "SetFlag<PIPE_V>(0); return 1;", "a HardEvent is needed"),
     "event for pipe": ("", "PipeBarrier<HardEvent::V_MTE2>(); return 1;", "a pipe_t is needed"),
     "pipe for position": ("", "TBuf<PIPE_V> b; return 1;", "a TPosition is needed"),

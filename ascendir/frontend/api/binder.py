@@ -41,6 +41,7 @@ from ascendir.frontend.values import (
     Slot,
     Value,
 )
+from ascendir.passes.diagnostics import invalid_input
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -64,6 +65,9 @@ _RESULT_TYPES = {
     **dict.fromkeys(("GetLength", "GetCurAddr"), UINT),
 }
 """Other integers are 64 bits wide."""
+_DEDUCES_SCALAR = ("Duplicate", "Axpy")
+"""Their scalar shares a template parameter with a tensor, so a compiler converts nothing."""
+_DEDUCES_SCALAR_ON_A2 = ("Adds", "Muls", "Maxs", "Mins", "LeakyRelu")
 
 
 class Binding(NamedTuple):
@@ -87,7 +91,21 @@ class Binder:
     ) -> Value | None:
         binding = next(filter(None, (self._bind(row, explicit, args) for row in rows)), None)
         element = next((each for each in explicit if isinstance(each, CType)), None)
+        if binding and element is None:
+            self._refuse_other_scalar(binding)
         return self._emit(binding, element) if binding else None
+
+    def _refuse_other_scalar(self, binding: Binding) -> None:
+        """Two integers may only seem to differ, since the API's results are all 64 bits wide."""
+        row, given = binding
+        is_like_a5 = self._t.unit.preprocessed.is_like_a5
+        if row.cxx_name not in _DEDUCES_SCALAR + (() if is_like_a5 else _DEDUCES_SCALAR_ON_A2):
+            return
+        wanted = self._element(given)
+        for kind in (given[slot.name].type for slot in row.slots if slot.kinds == ("scalar",)):
+            if wanted and kind != wanted and FloatType in (type(kind), type(wanted)):
+                message = f"{row.cxx_name} takes a scalar of its tensor's type {wanted}, not {kind}"
+                raise invalid_input(message, self._emitter.position, f"cast it to {wanted}")
 
     def _bind(
         self, row: Row, explicit: Sequence[TemplateArgument], args: Sequence[Value]
