@@ -10,7 +10,7 @@ from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.arrays import load_array, portable, wrong_dtype
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.launch import Launch, Parameter
+from ascendir.sim.launch import Fill, Parameter
 from ascendir.sim.operations.call import Array
 from ascendir.sim.request import Expectation, RequestError
 
@@ -25,7 +25,9 @@ class Reference(NamedTuple):
     atol: float
 
 
-def reference_for(buffer: Parameter, expectation: Expectation, launch: Launch) -> Reference:
+def reference_for(
+    buffer: Parameter, expectation: Expectation, given: Array | Fill | None = None
+) -> Reference:
     """A reference may be more precise than the buffer, since only its values count."""
     if not buffer.is_buffer:
         raise RequestError("nothing can be expected of a scalar: name a buffer")
@@ -33,9 +35,9 @@ def reference_for(buffer: Parameter, expectation: Expectation, launch: Launch) -
     kinds = "f" if isinstance(buffer.type, AnyFloat) else "iub"
     if values.dtype != dtype_of(buffer.type) and values.dtype.kind not in kinds:
         raise wrong_dtype(values, buffer.type)
-    given, source = launch.buffers[buffer.name], expectation.values
+    source = expectation.values
     is_raw = not isinstance(source, np.ndarray) and Path(source).suffix == ".bin"
-    if is_raw and not callable(given) and given.nbytes != values.nbytes:
+    if is_raw and given is not None and not callable(given) and given.nbytes != values.nbytes:
         raise RequestError(
             f"'{source}' has {values.nbytes} bytes, and the buffer has {given.nbytes}: write all "
             f"its elements as {buffer.type}, or use a .npy file, which may hold a wider type"

@@ -1,7 +1,6 @@
 """Takes a module and a request through placement, lowering, binding, the run and the comparison."""
 
 from dataclasses import replace
-from functools import partial
 
 from xdsl.dialects.builtin import ModuleOp
 
@@ -27,7 +26,11 @@ def run_request(module: ModuleOp, request: Request) -> Run:
     program = select_program(lowered.module, tuple(e.removeprefix("@") for e in request.entry))
     launch = bind(program, request)
     expected = by_name(program, request.expect)
-    references = convert_each(program, expected, partial(reference_for, launch=launch))
+    references = convert_each(
+        program,
+        expected,
+        lambda each, values: reference_for(each, values, launch.buffers.get(each.name)),
+    )
     run = simulate(lowered, program, launch)
     run = replace(run, findings=built.findings + run.findings)
     if not run.finished:
