@@ -19,6 +19,8 @@ STAND_IN = f"""#!{sys.executable} -S
 import json, os, pathlib, sys
 args = sys.argv[1:]
 kernel = pathlib.Path(args[0]).read_text() if os.path.isfile(args[0]) else None
+if args[0] == "-":
+    kernel = sys.stdin.buffer.read().decode()
 pathlib.Path("call.json").write_text(json.dumps([args, kernel]))
 print("said on stdout")
 print("said on stderr", file=sys.stderr)
@@ -127,6 +129,56 @@ def test_a_bad_call_is_refused(vendor, line, message):
     result = wrapper(line)
     assert result.exit_code == 2 and message in result.stderr
     assert not Path("call.json").exists() and vendor.read_text() == STAND_IN
+
+
+DEADLOCK = KERNEL.replace("return", "pto.wait_flag[<PIPE_V>, <PIPE_S>, <EVENT_ID0>]\nreturn")
+WARNED = "// ascendir: ignore[nonsense]\n" + KERNEL
+
+
+def test_werror_stops_at_a_warning():
+    Path("k.pto").write_text(WARNED)
+    result = wrapper("k.pto --werror")
+    assert result.exit_code == 1 and "--werror makes" in result.stderr
+    assert not Path("call.json").exists()
+    result = wrapper("k.pto")
+    assert result.exit_code == 0 and "warning:" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "more", "message"),
+    [
+        (DEADLOCK, "", "", "[deadlock]"),
+        (KERNEL.replace("pto.texp", "pto.tnew"), "", "", "[unsupported]"),
+        ("PTOBC\0", "", "", "bytecode"),
+        (WARNED, "--werror", "", "--werror makes"),
+        (KERNEL, "", "--pto-arch=a9", "a2, a3, a5"),
+    ],
+    ids=["fault", "unknown op", "bytecode", "warning", "unknown chip"],
+)
+def test_keep_going_hands_the_original_call_on(text, options, more, message):
+    Path("k.pto").write_text(text)
+    line = f"k.pto -o k.cpp --enable-insert-sync --pto-level level2 {more}"
+    result = wrapper(f"--keep-going {options} {line}")
+    assert result.exit_code == 0 and message in result.stderr and "unchanged" in result.stderr
+    assert recorded() == [line.split(), text]
+
+
+def test_keep_going_hands_standard_input_on_and_returns_the_real_status(monkeypatch):
+    monkeypatch.setenv("STATUS", "7")
+    assert wrapper("--keep-going -", input=DEADLOCK).exit_code == 7
+    assert recorded() == [["-"], DEADLOCK]
+
+
+def test_keep_going_changes_nothing_for_a_kernel_that_we_take():
+    assert wrapper("k.pto --keep-going --werror --enable-insert-sync").stderr == ""
+    assert recorded()[0][1:] == [LEVEL] and recorded()[1] == optimized("--auto-sync")
+
+
+def test_the_launcher_remembers_werror_and_keep_going():
+    Path("k.pto").write_text(WARNED)
+    result = installed("ptoas k.pto --enable-insert-sync", "--werror --keep-going")
+    assert result.returncode == 0 and "--werror makes" in result.stderr
+    assert recorded() == [["k.pto", "--enable-insert-sync"], WARNED]
 
 
 def test_the_chip_of_the_call_decides_what_fits():
