@@ -148,4 +148,6 @@ def unmet_finding(
     problem = op.problem.data.replace("{value}", str(value)).replace("{limit}", str(limit))
     code = Code(op.code.data) if op.code.data in list(Code) else Code.BAD_OPERAND
     severity = Severity.WARNING if op.warning else Severity.ERROR
-    return Finding(code, f"{name} {problem}", position, (*notes, Note(op.way_out.data)), severity)
+    # One that the source itself holds stands for no call, and its problem is a whole sentence.
+    message = problem if name == RequireOp.name else f"{name} {problem}"
+    return Finding(code, message, position, (*notes, Note(op.way_out.data)), severity)

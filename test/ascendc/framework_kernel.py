@@ -35,12 +35,9 @@ def run(kernel, x=X, n=1):
 
 
 def verdict(findings):
-    """Less the warning that the kernel has no queues."""
-    return {
-        f"{each.severity.value} {each.code.value}"
-        for each in findings
-        if (each.severity.value, each.code.value) != ("warning", "programming-model")
-    }
+    """Less the warnings that the kernel has no queues, and that nothing filled its operands."""
+    found = {f"{each.severity.value} {each.code.value}" for each in findings}
+    return found - {"warning programming-model", "warning undefined-data"}
 
 
 class Twins(NamedTuple):
@@ -57,4 +54,4 @@ class Twins(NamedTuple):
         for filling, expected in ((self.correct, set()), (self.faulty, {self.expected})):
             kernel = load(self.body.replace("@", filling), self.target, self.core)
             assert verdict(kernel.check()) == expected, filling
-            assert verdict(run(kernel).findings) - {"warning undefined-data"} == expected, filling
+            assert verdict(run(kernel).findings) == expected, filling
