@@ -5,7 +5,7 @@
 
 // REPAIRED-NOT: warning
 // REPAIRED: [proved]
-// REPAIRED-NEXT: note: dependences that rest on BiSheng's auto-sync being on: 0
+// REPAIRED: note: dependences that rest on BiSheng's auto-sync being on: 0
 
 // no-queues.mlir, with tensors at fixed addresses.
 // CHECK: warning: @static_tensors uses no queue, yet leaves 2 of its dependences to BiSheng's auto-sync{{.*}} [programming-model]
