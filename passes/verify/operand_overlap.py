@@ -3,6 +3,8 @@
 from dataclasses import replace
 from math import inf
 
+from xdsl.ir import SSAValue
+
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore.overlap import Extent, OverlapRule, Violation, violation
 from ascendir.dialects.target.costs import REPEAT_BYTES
@@ -25,11 +27,17 @@ def overlap_faults(analysis: Analysis) -> list[Finding]:
         statement, op = site.statement, site.statement.op
         if not isinstance(op, aicore.Instruction) or not (rules := op.overlap_rules):
             continue
-        unresolved = {touch.view: touch.window for touch in statement.touches}
+        unresolved: dict[SSAValue, Window] = {
+            touch.view.result: touch.window for touch in statement.touches
+        }
         # Where paths were merged, a site may pair buffers that no real path does.
-        windows = unresolved if analysis.graph.blurred_at else {u.view: u.window for u in site.uses}
+        windows: dict[SSAValue, Window] = (
+            unresolved
+            if analysis.graph.blurred_at
+            else {u.view.result: u.window for u in site.uses}
+        )
         for rule in rules:
-            written, other = (op.operands[place].owner for place in (rule.written, rule.other))
+            written, other = op.operands[rule.written], op.operands[rule.other]
             if not (written in windows and other in windows):
                 continue
             pair = windows[written], windows[other]

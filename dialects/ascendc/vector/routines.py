@@ -45,6 +45,7 @@ def _through(parts: int, *, ends_with_barrier: bool = True, reuses: bool = False
 _BARE = Routine(ends_with_barrier=False)
 _REREADS = Routine(breaks_in_place=True)
 _DIVISOR = Scratch(1, is_written=False)
+_XOR = Routine(Scratch(1, 2), breaks_in_place=True)
 _POWER_CONSTANTS = 256
 
 ROUTINES: Mapping[str, tuple[Routine, Routine]] = {
@@ -98,7 +99,7 @@ ROUTINES: Mapping[str, tuple[Routine, Routine]] = {
     "Tan": (_through(5), _through(4)),
     "Tanh": (_through(2), _through(1)),
     "Trunc": (_through(1), Routine(_DIVISOR)),
-    "Xor": (Routine(Scratch(1, 2), breaks_in_place=True),) * 2,
+    "Xor": (_XOR, _XOR),
 }
 """For a source of 16 bits, and for one of 32."""
 
