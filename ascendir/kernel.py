@@ -90,8 +90,8 @@ class Kernel:
         self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
         """The file and its headers as they were read. It is not part of the public interface."""
         self._silences = Silences(self.texts)
-        of_source = self._source.warnings if self._source else []
-        self._warnings = self._silences.remaining([*self._silences.warnings, *of_source])
+        self._of_source = self._source.warnings if self._source else []
+        self._warnings = self._silences.remaining([*self._silences.warnings, *self._of_source])
 
     @property
     def module(self) -> ModuleOp:
@@ -131,7 +131,7 @@ class Kernel:
         for step in pipeline:
             try:
                 with only_findings(self._name):
-                    findings += self._step_as_built(step)
+                    findings += self._without_false_proofs(self._step_as_built(step))
             except FindingsError as error:
                 refusal = self._silences.refusal(error)
                 raise FindingsError(*findings, *refusal.findings) from error.__cause__
@@ -167,6 +167,13 @@ class Kernel:
             and getattr(given, name) == default
         }
         return [replace(given, **inherited) if inherited else given]
+
+    def _without_false_proofs(self, findings: list[Finding]) -> list[Finding]:
+        if not self._of_source:
+            return findings
+        from ascendir.passes.verify.verdict import withhold_proofs
+
+        return withhold_proofs(findings, self._of_source)
 
     def _step_as_built(self, step: ModulePass) -> list[Finding]:
         if not isinstance(step, BuildOptions):
@@ -222,8 +229,6 @@ class Kernel:
 
         own, given = self._settings, request.source
         asked, target = request.build.cce_auto_sync, request.target or self._options.target
-        # A run cannot turn on what `load` turned off.
-        asked = None if asked and self._options.cce_auto_sync is False else asked
         build = self._options if asked is None else replace(self._options, cce_auto_sync=asked)
         request = replace(
             request,

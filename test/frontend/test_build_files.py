@@ -155,6 +155,23 @@ def test_setting(project, files, target, setting, reason):
     assert reason in options.auto_sync_reason
 
 
+def test_a_run_follows_the_build_too(project):
+    project({HOST: options_of("MyOp", OFF)})
+    for kernel in (SOURCE, ascendir.load(SOURCE)):
+        (race,) = ascendir.run(kernel).findings
+        assert race.code == "race" and HOST in race.notes[-1].message
+        assert "race" not in [
+            each.code for each in ascendir.run(kernel, cce_auto_sync=True).findings
+        ]
+
+
+def test_a_missing_header_withholds_the_proof():
+    text = f'#include "config.h"\n#if FAST\n#endif\n{NEEDS_AUTO_SYNC}'.replace("Exp", "// Exp")
+    for defines, codes in (([], []), (["FAST"], ["proved"])):
+        findings = ascendir.load("k.cpp", text=text, defines=defines).apply("verify-sync")
+        assert [each.code for each in findings] == codes
+
+
 def test_nothing_above_the_repository_counts(project):
     project({TOP: f"add_compile_options({OFF})", "math/.git": ""})
     assert with_build_setting(BuildOptions(), SOURCE).cce_auto_sync is None

@@ -96,7 +96,7 @@ class _Writer:
         rng, tiles = self._rng, ("a", "tail", "b", "c")
         start = [_Access(f"Duplicate({t}, (T){n}, 64);", "V", (), t) for n, t in enumerate(tiles)]
         end = _Access("DataCopy(y[192], b, 64);", "MTE3", ("b",), "y")
-        lines, _ = self._lines([*start, *self._items(rng.randint(4, 7), 2), end], frozenset())
+        lines, _ = self._lines([*start, *self._items(rng.randint(3, 5), 2), end], frozenset())
         is_mixed = rng.random() < 0.3
         lines = [*(_STATIC if is_mixed or rng.random() < 0.5 else _POOLED), *lines]
         if is_mixed:

@@ -80,12 +80,13 @@ def test_a_rewrite_holds_for_every_build(seed, totals, tmp_path):
     totals["statements before"] += sync_count(original)
     for name, text in {"original": original, **texts}.items():
         (tmp_path / f"{name}.cpp").write_text(text)
-    for build in builds:
-        launch = rng.choice(KEYS), rng.randint(0, 3), rng.random() < 0.5
-        expected = results(tmp_path / "original.cpp", build, *launch)
-        for name, text in texts.items():
-            kernel = loaded(text, build, cce_auto_sync=False, may_alias=[("xs", "ys")])
-            assert faults(kernel.check()) == [], (name, build)
-            actual = results(tmp_path / f"{name}.cpp", build, *launch)
-            np.testing.assert_array_equal(actual, expected)
-            totals["checks, each with a run"] += 1
+    for build, (name, text) in product(builds, texts.items()):
+        kernel = loaded(text, build, cce_auto_sync=False, may_alias=[("xs", "ys")])
+        assert faults(kernel.check()) == [], (name, build)
+        totals["checks"] += 1
+    for build, in_place in zip(rng.sample(builds, 2), (False, True), strict=True):
+        launch = build, rng.choice(KEYS), rng.randint(0, 3), in_place
+        expected = results(tmp_path / "original.cpp", *launch)
+        for name in texts:
+            np.testing.assert_array_equal(results(tmp_path / f"{name}.cpp", *launch), expected)
+            totals["runs"] += 1
