@@ -18,9 +18,11 @@ _SET = re.compile(
     r"|set_flag\((?:PIPE_(\w+),PIPE_(\w+)|[^;]*),([^;]*)\);"
 )
 _LITERAL = re.compile(r"(?:EVENT_ID)?(\d)")
-_OF_CORES_OR_POOLS = re.compile(
-    r"TPipe|ASCEND_IS_|g_coreType|__DAV_|SPLIT_CORE|MIX|AIC|__mix|__cube"
+_OF_CORES = re.compile(
+    r"ASCEND_IS_|g_coreType|__DAV_|SPLIT_CORE|TYPE_MIX|TYPE_AIC|__mix__|__cube__"
 )
+_WITHOUT_PIPE = re.compile(r"LocalMemAllocator|SetAddr|InitSocState|[({]\w*Position::")
+"""How a kernel gets local memory if it has no `TPipe`, and so no pool of ids."""
 _LIKELY_IDS = frozenset(range(4))
 """For an id that is computed. Pools and rotating buffers start from 0."""
 
@@ -34,8 +36,10 @@ class Bystanders:
         loaded, options = self._loaded, self._options
         texts = [_code(text) for text in loaded.unit.preprocessed.texts.values()]
         held = _held(texts)
-        # Without these, no id is ever taken, and every build runs on the same kind of core.
-        is_plain = not held and not any(map(_OF_CORES_OR_POOLS.search, texts))
+        code = "".join(texts)
+        has_both_styles = "TPipe" in code and _WITHOUT_PIPE.search(code)
+        # Without these, every build has the same ids free, on the same kind of core.
+        is_plain = not (held or has_both_styles or _OF_CORES.search(code))
         if options.only_this_build or is_plain:
             return [], {}
         try:

@@ -29,7 +29,6 @@ _IN_DIRECTIVES = (
     "#if __NPU_ARCH__ == 3510",
     "#if __CCE_AICORE__ == 220",
     "#if TILING_KEY_VAR == 2",
-    "#ifdef EXTRA",
     "#ifdef __DAV_VEC__",
 )
 _SOURCE = """\
@@ -46,6 +45,7 @@ __aicore__ inline void Load(const LocalTensor<T> &to, const GlobalTensor<T> &fro
 extern "C" __global__ __aicore__ void k(GM_ADDR xs, GM_ADDR ys, GM_ADDR ws, int32_t n)
 {{
     KERNEL_TASK_TYPE_DEFAULT({kind});
+    InitSocState();
     GlobalTensor<T> x, y, w;
     x.SetGlobalBuffer((__gm__ T *)xs, {elements});
     y.SetGlobalBuffer((__gm__ T *)ys, {elements});
@@ -91,6 +91,8 @@ def random_source(seed: int) -> str:
 class _Writer:
     def __init__(self, rng: random.Random) -> None:
         self._rng = rng
+        # One more macro doubles the builds.
+        self._directives = (*_IN_DIRECTIVES, *["#ifdef EXTRA"] * 3 * (rng.random() < 0.15))
 
     def source(self) -> str:
         rng, tiles = self._rng, ("a", "tail", "b", "c")
@@ -109,7 +111,7 @@ class _Writer:
         for _ in range(count):
             if depth and rng.random() < 0.45:
                 loop = f"for (int32_t i{depth} = 0; i{depth} < n; i{depth}++)"
-                head = rng.choice((*_IN_CODE, *_IN_DIRECTIVES, loop, loop))
+                head = rng.choice((*_IN_CODE, *self._directives, loop, loop))
                 sides = 1 if head == loop else rng.randint(1, 2)
                 blocks = [self._items(rng.randint(1, 2), depth - 1) for _ in range(sides)]
                 items.append(_Choice(head, blocks))
@@ -182,7 +184,7 @@ class _Writer:
         if self._rng.random() > 0.15:
             return lines
         first, second = _pair("_".join(self._rng.sample(_PIPES, 2)), 0)
-        head = self._rng.choice(("#if 1", *_IN_DIRECTIVES))
+        head = self._rng.choice(("#if 1", *self._directives))
         return [*_choice(head, [[first]]), *lines, *_choice(head, [[second]])]
 
 

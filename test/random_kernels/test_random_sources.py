@@ -4,6 +4,7 @@
 how much sync is left.
 """
 
+import gc
 import os
 import random
 import re
@@ -26,6 +27,15 @@ ORDER = {"race", "possible-race", "deadlock", "flag-reuse", "flag-leak"}
 def totals():
     yield (counts := Counter())
     print("", *(f"{name}: {count}" for name, count in counts.items()), sep="\n")
+
+
+@pytest.fixture(autouse=True)
+def rare_collections():
+    """As in the commands. Many translations are alive at once."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000, 100)
+    yield
+    gc.set_threshold(*usual)
 
 
 def builds_of(text):
