@@ -106,14 +106,20 @@ class _Writer:
         kind = "KERNEL_TYPE_MIX_AIC_1_1" if is_mixed else "KERNEL_TYPE_AIV_ONLY"
         return _SOURCE.format(kind=kind, elements=ELEMENTS, body="\n".join(_indented(lines)))
 
-    def _items(self, count: int, depth: int) -> list[_Item]:
+    def _items(self, count: int, depth: int, *, is_guarded: bool = False) -> list[_Item]:
         rng, items = self._rng, list[_Item]()
         for _ in range(count):
             if depth and rng.random() < 0.45:
                 loop = f"for (int32_t i{depth} = 0; i{depth} < n; i{depth}++)"
-                head = rng.choice((*_IN_CODE, *self._directives, loop, loop))
+                # Nested directives often contradict each other, and then nothing is deleted.
+                head = rng.choice(
+                    (*_IN_CODE, *(() if is_guarded else self._directives), loop, loop)
+                )
                 sides = 1 if head == loop else rng.randint(1, 2)
-                blocks = [self._items(rng.randint(1, 2), depth - 1) for _ in range(sides)]
+                blocks = [
+                    self._items(rng.randint(1, 2), depth - 1, is_guarded=head[0] == "#")
+                    for _ in range(sides)
+                ]
                 items.append(_Choice(head, blocks))
             else:
                 items.append(self._access())
