@@ -14,7 +14,7 @@ from ascendir.frontend.build_space import NOT_OF_DEVICES, BuildSpace, Variation
 from ascendir.frontend.directives import Region, directives_of
 from ascendir.frontend.loading import Loaded, load
 from ascendir.frontend.macros import CHIP_MACRO, builtin_macros
-from ascendir.frontend.preprocess import _is_system_header, integer_value
+from ascendir.frontend.preprocess import integer_value, is_system_header
 from ascendir.frontend.spelled_out import Spellings
 from ascendir.frontend.tokens import tokenize
 from ascendir.passes.build import Build, build
@@ -183,7 +183,7 @@ def _cannot_run(findings: Sequence[Finding]) -> bool:
 
 def _gaps(loaded: Loaded) -> Iterator[str]:
     for name in loaded.unit.missing_headers:
-        if not _is_system_header(name):
+        if not is_system_header(name):
             yield f"'{name}' was not found, and may change what is built"
     keys = [key for unit in loaded.units.all for key in _keys(Spellings(unit), loaded)]
     if None in (*keys, *loaded.units.keys_in_conditions):

@@ -123,7 +123,7 @@ def _refuse(message: str, position: Position | None) -> NoReturn:
     raise FindingsError(Finding(Code.INVALID_INPUT, message, position))
 
 
-def _is_system_header(name: str) -> bool:
+def is_system_header(name: str) -> bool:
     return bool(_SYSTEM_HEADER.fullmatch(name) or _TOOLKIT_HEADER.fullmatch(name))
 
 
@@ -183,11 +183,11 @@ class _Reader(_pcpp.Preprocessor):
         if _VENDOR_HEADER.fullmatch(name):
             return self.find(name, beside) or ""
         return self.find(name, [*beside, *self._include_dirs]) or (
-            "" if not beside and _is_system_header(name) else None
+            "" if not beside and is_system_header(name) else None
         )
 
     def _note_undefined(self, name: str) -> None:
-        headers = [h for h in self.result.missing_headers if not _is_system_header(h)]
+        headers = [h for h in self.result.missing_headers if not is_system_header(h)]
         if headers and not _TOOLKIT_MACRO.fullmatch(name):
             self.result.doubts.setdefault(name, Doubt(self._directive, tuple(headers)))
 
