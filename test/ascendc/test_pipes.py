@@ -197,3 +197,31 @@ def test_the_free_ub_lies_apart_from_earlier_buffers_only():
     assert verdict(load(start + use.format("t")).check()) == set()
     later = start + buffer.format("u") + buffer.format("v") + use.format("v")
     assert verdict(load(later).check()) & {"error race", "warning possible-race"}
+
+
+def test_the_flags_of_a_cube_pipe_can_be_named_in_turn():
+    kernel = load(
+        "TPipe pipe; LocalTensor<half> l1(TPosition::A1, 0, 256), a(TPosition::A2, 0, 512);"
+        "LocalTensor<half> b(TPosition::B2, 0, 256); LocalTensor<float> c(TPosition::CO1, 0, 256);"
+        "for (uint32_t i = 0; i < n; ++i) { WaitFlag<HardEvent::M_MTE1>(i % 2);"
+        "LoadData(a[i % 2 * 256], l1, LoadData2DParams{0, 1, 1, 0, 0, false, 0});"
+        "Order<HardEvent::MTE1_M>(); MmadParams p; p.m = p.n = p.k = 16; PipeBarrier<PIPE_M>();"
+        "Mmad(c, a[i % 2 * 256], b, p); SetFlag<HardEvent::M_MTE1>(i % 2); }",
+        core="cube",
+    )
+    assert verdict(kernel.check()) == verdict(run(kernel, n=5).findings) == set()
+
+
+def test_auto_sync_keeps_clear_of_the_flags_of_a_cube_pipe():
+    load_a = "LoadData(a, l1, LoadData2DParams{0, 1, 1, 0, 0, false, 0});\n"
+    kernel = load(
+        "TPipe pipe; LocalTensor<half> l1(TPosition::A1, 0, 256), a(TPosition::A2, 0, 256);\n"
+        "LocalTensor<half> b(TPosition::B2, 0, 256);"
+        "LocalTensor<float> c(TPosition::CO1, 0, 256);\n"
+        f"MmadParams p; p.m = p.n = p.k = 16;\nfor (uint32_t i = 0; i < n; ++i) {{\n{load_a}"
+        "Mmad(c, a, b, p);\n}",
+        core="cube",
+    )
+    assert verdict(kernel.check()) == {"error race"}
+    kernel.apply("auto-sync")
+    assert verdict(kernel.check()) == verdict(run(kernel, n=3).findings) == set()

@@ -192,3 +192,9 @@ def test_a5_counts_the_start_index_in_strides(target, first):
         return not verdict(load(call, target, "cube").check())
 
     assert fits(first + 1) and not fits(first)
+
+
+def test_a_length_is_cut_to_its_16_bit_field():
+    store = "DataCopyParams p; p.blockLen = n * 4; DataCopyPad(dst, a, p);"
+    stored = run(load(f"{FILLED} {store}"), n=(1 << 14) + 3).buffers["y"]
+    assert stored[:5].tolist() == [0, 1, 2, 1, 1]
