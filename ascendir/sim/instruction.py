@@ -119,8 +119,6 @@ def _extent(region: Region) -> Extent:
 
 
 def commit(instruction: Instruction, operands: Operands, results: Results | None, log: Log) -> None:
-    if OVERLAP in instruction.options:
-        check_overlap(instruction, operands, log)
     if results is None:
         return
     for region in operands.scratch:
