@@ -30,6 +30,8 @@ class Manner(NamedTuple):
     """It accumulates into a tile so large that the cube keeps successive products in order."""
     claims: bool
     """It takes over a queue's slot, which another core filled once it had the credit for it."""
+    announces: bool
+    """It tells others that earlier stores are done, so it holds up nothing that comes later."""
 
 
 @dataclass(eq=False)
@@ -199,7 +201,9 @@ def manner_of(site: Site, use: Use, chip: Chip) -> Manner:
         fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
         streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
     library = "library" in use.view.attributes
-    return Manner(site.pipe, use.writes, library, streams, is_claim(site))
+    op = site.statement.op
+    announces = isinstance(op, Instruction) and op.operation.data == "announce"
+    return Manner(site.pipe, use.writes, library, streams, is_claim(site), announces)
 
 
 def is_claim(site: Site) -> bool:
@@ -209,6 +213,8 @@ def is_claim(site: Site) -> bool:
 
 
 def _needs_order(earlier: Manner, later: Manner, chip: Chip, same_bytes: bool) -> bool:
+    if earlier.announces:
+        return False
     if not (earlier.writes or later.writes) or (earlier.library and later.library):
         return False
     if earlier.pipe is not later.pipe:

@@ -10,6 +10,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
+from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Pipe
 from ascendir.passes.analysis.algebra import Algebra
@@ -18,7 +19,7 @@ from ascendir.passes.analysis.footprint import Window
 from ascendir.passes.analysis.guards import Guards
 from ascendir.passes.analysis.induction import increments
 from ascendir.passes.analysis.polynomial import ZERO, Atom, Bound, Kind, Poly, is_non_negative
-from ascendir.passes.analysis.requirements import Claim, Requirements
+from ascendir.passes.analysis.requirements import Claim, Requirements, fails_on_a_choice
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,
@@ -179,6 +180,8 @@ class _Extractor:
                 return self._access(op, Pipe.S, [op.view], [])
             case aicore.StoreOp():
                 return self._access(op, Pipe.S, [], [op.view])
+            case aicore.FlagOp() if ORDERS_NOTHING in op.attributes:
+                pass
             case aicore.FlagOp():
                 raises = isinstance(op, aicore.SetFlagOp)
                 return Flag(op, raises, op.source.data, op.destination.data, self._index(op.id))
@@ -221,11 +224,12 @@ class _Extractor:
 
     def _requirement(self, op: aicore.RequireOp) -> Unmet | Requirement | None:
         value, limit = self._all(op.operands)
-        claim = Claim(value, limit, self._guards.claims, op.code.data == Code.OUT_OF_BOUNDS)
+        guards, is_extent = self._guards, op.code.data == Code.OUT_OF_BOUNDS
+        claim = Claim(value, limit, guards.claims, guards.loop_bounds, is_extent)
         if violation := self._requirements.violation(claim):
             return Unmet(op, violation)
-        may_fail = self._requirements.fails_on_a_choice(claim, self._sources)
-        return Requirement(op, claim) if may_fail else None
+        may_fail = fails_on_a_choice(value - limit, self._sources)
+        return Requirement(op, value, limit) if may_fail else None
 
     def _queue_call(self, op: aicore.QueueOp, depth: int) -> QueueCall:
         action, (state, slot) = aicore.QueueAction(op.action.data), self._all(op.operands)

@@ -10,7 +10,7 @@ class Guards:
     def __init__(self) -> None:
         self.claims: tuple[Poly, ...] = ()
         """From conditions. None of them is negative where the op runs."""
-        self._loop_bounds: list[Poly] = []
+        self.loop_bounds: tuple[Poly, ...] = ()
 
     @contextmanager
     def under(self, condition: Poly, holds: bool = True) -> Generator[None]:
@@ -21,12 +21,12 @@ class Guards:
 
     @contextmanager
     def within(self, loop_bound: Poly) -> Generator[None]:
-        self._loop_bounds.append(loop_bound)
+        self.loop_bounds += (loop_bound,)
         yield
-        self._loop_bounds.pop()
+        self.loop_bounds = self.loop_bounds[:-1]
 
     def prove_non_negative(self, value: Poly) -> bool:
-        known = ZERO, *self.claims, *self._loop_bounds
+        known = ZERO, *self.claims, *self.loop_bounds
         return any(is_non_negative(value - claim) for claim in known)
 
 

@@ -29,7 +29,7 @@ from ascendir.passes.analysis.relevance import (
     exit_condition,
     step_of,
 )
-from ascendir.passes.analysis.requirements import Requirements
+from ascendir.passes.analysis.requirements import Violation
 from ascendir.passes.analysis.resolution import OutOfSteps, Resolver
 from ascendir.passes.analysis.sites import Aliases, Sites
 from ascendir.passes.analysis.tree import (
@@ -134,9 +134,8 @@ class _Explorer:
                 relevance.need_value(statement.state, statement.before)
                 relevance.need_value(statement.slot, statement.before)
             elif isinstance(statement, Requirement) and not is_coarse:
-                relevance.need_value(statement.claim.value, statement.before)
-                relevance.need_value(statement.claim.limit, statement.before)
-        self._requirements = Requirements(kernel.algebra)
+                relevance.need_value(statement.value, statement.before)
+                relevance.need_value(statement.limit, statement.before)
         self._sites = Sites(kernel, aliases, relevance, self._resolver)
         relevance.finish()
         self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
@@ -249,10 +248,9 @@ class _Explorer:
 
     def _require(self, node: Node, need: Requirement, facts: Facts, raised: Raised) -> None:
         if not self._relevance.is_coarse:
-            for (value, limit), _ in self._resolver.values(need.claim[:2], facts):
-                claim = need.claim._replace(value=value, limit=limit)
-                if violation := self._requirements.violation(claim):
-                    doubt = violation._replace(is_sure=False)
+            for (value, limit), _ in self._resolver.values((need.value, need.limit), facts):
+                if not (value.terms or limit.terms) and value.offset > limit.offset:
+                    doubt = Violation(value.offset, limit.offset, is_sure=False)
                     self._graph.unmet_on_a_path.setdefault(need, (doubt, node))
         self._reach(Edge(node), need.after, facts, raised)
 

@@ -8,7 +8,7 @@ An unknown count is taken to fit its limit. So a requirement fails only
    size lacks its `sizeof`. The unknowns are then taken to be large and aligned, so that rounding
    has no part in it.
 
-Where a path chooses between values, each choice is judged on the paths that make it.
+Where a path chooses between constants, each choice is judged on the paths that make it.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -21,7 +21,6 @@ from ascendir.passes.analysis.polynomial import ONE, ZERO, Atom, Bound, Kind, Po
 
 _ALIGNMENT = 3 * 5 << 16
 _MAX_CASES = 32
-_MAX_PERIOD = 16
 _BY_VALUE = (Kind.MIN, Kind.MAX, Kind.SELECT)
 
 
@@ -30,6 +29,8 @@ class Claim(NamedTuple):
     limit: Poly
     guards: tuple[Poly, ...]
     """None of them is negative where the claim is made."""
+    loop_bounds: tuple[Poly, ...]
+    """Likewise, from the loops around it."""
     is_extent: bool
     """The limit is the room behind an address, so an unknown count does not fit one of 0."""
 
@@ -54,7 +55,7 @@ class Requirements:
         return self._answers[claim]
 
     def _violation(self, claim: Claim) -> Violation | None:
-        value, limit, guards, _ = claim
+        value, limit, guards, bounds, is_extent = claim
         if (value - limit).interval()[1] <= 0:
             return None
         if is_non_negative(value - limit - 1):
@@ -64,7 +65,8 @@ class Requirements:
             if ends and is_non_negative(now - most - 1):
                 return Violation(_shown(now), _shown(most))
             conditions = tuple(self._algebra.replace(guard, ends) for guard in guards)
-            if found := self._outgrows(Claim(now, most, conditions, claim.is_extent), limit):
+            runs = tuple(self._algebra.replace(bound, ends) for bound in bounds)
+            if found := self._outgrows(Claim(now, most, conditions, runs, is_extent), limit):
                 return found
         return None
 
@@ -85,7 +87,7 @@ class Requirements:
 
     def _outgrows(self, claim: Claim, size: Poly) -> Violation | None:
         """`size` is the limit before an iteration was chosen."""
-        value, limit, guards, is_extent = claim
+        value, limit, guards, bounds, is_extent = claim
         atoms = set((value - limit).closure())
         is_sure = not any(atom.kind in _BY_VALUE for atom in atoms)
         is_sure &= all(atoms.isdisjoint(guard.closure()) for guard in guards)
@@ -93,11 +95,12 @@ class Requirements:
         # A remainder that may not be 0 is so only because of the alignment.
         if not is_extent and size.terms and not scaled.terms and scaled.offset <= 0:
             return None
-        if any(self._align(guard).interval()[1] < 0 for guard in guards):
+        conditions = [self._align(guard) for guard in guards]
+        if any(each.interval()[1] < 0 for each in (*conditions, *map(self._align, bounds))):
             return None
         sized_by = {atom for term, factor in scaled.terms if factor > 0 for atom in term}
         has_no_room = is_extent and _has_no_negative_part(-limit)
-        for case in self._full_sizes(value, set(limit.closure())):
+        for case in self._full_sizes(value, limit, conditions):
             excess = case - limit
             is_related = has_no_room or sized_by.issuperset(excess.atoms)
             if is_related and excess != ZERO and _has_no_negative_part(excess):
@@ -113,43 +116,52 @@ class Requirements:
                 self._aligned[atom] = multiple.poly * _ALIGNMENT
         return self._algebra.replace(poly, self._aligned)
 
-    def _full_sizes(self, value: Poly, fixed: set[Atom]) -> Iterator[Poly]:
-        """`min(rest, tile)` is a full tile in some launch, unless the limit has it too."""
-        minima = [atom for atom in value.closure() if atom.kind is Kind.MIN and atom not in fixed]
-        for chosen in islice(product(*(atom.cases for atom in minima)), _MAX_CASES):
+    def _full_sizes(self, value: Poly, limit: Poly, guards: Sequence[Poly]) -> Iterator[Poly]:
+        """`min(rest, tile)` and `is_last ? tail : tile` are each a full tile in some launch."""
+        shared = set(limit.closure())
+        # A guard on the same unknowns may have settled the condition, and so may the limit's own.
+        settled = {a for each in guards for a in each.closure() if not a.args}
+        settled.update(a for each in shared if each.cases for a in each.args[0].closure())
+        choices = [
+            atom
+            for atom in value.closure()
+            if (atom.kind is Kind.MIN and atom not in shared)
+            or (atom.kind is Kind.SELECT and settled.isdisjoint(atom.args[0].closure()))
+        ]
+        for chosen in islice(product(*(atom.cases for atom in choices)), _MAX_CASES):
             values: dict[Atom, Poly] = {}
-            for atom, case in zip(minima, chosen, strict=True):
+            for atom, case in zip(choices, chosen, strict=True):
                 values[atom] = self._algebra.replace(case, values)
             yield self._algebra.replace(value, values)
 
-    def fails_on_a_choice(self, claim: Claim, sources: Mapping[Atom, Sequence[Poly]]) -> bool:
-        """Whether the paths are worth asking. It takes no heed of which choices go together."""
-        pending, seen = [claim[:2]], {claim[:2]}
-        while pending and len(seen) <= 4 * _MAX_CASES:
-            value, limit = pending.pop()
-            excess = value - limit
-            if excess.interval()[1] <= 0:
-                continue
-            choices = (self._choices(atom, sources) for atom in reversed(excess.closure()))
-            if (first := next(filter(None, choices), None)) is None:
-                if len(seen) > 1 and self.violation(Claim(value, limit, (), claim.is_extent)):
-                    return True
-                continue
-            for choice in first:
-                pair = self._algebra.replace(value, choice), self._algebra.replace(limit, choice)
-                pending += [pair] if pair not in seen else []
-                seen.add(pair)
-        return False
 
-    @staticmethod
-    def _choices(atom: Atom, sources: Mapping[Atom, Sequence[Poly]]) -> list[dict[Atom, Poly]]:
-        if atom.kind is Kind.SELECT and (test := (atom.args[0].atoms or [None])[-1]) is not None:
-            if len(atom.args[0].terms) == 1 and test.sure_interval == (0, 1):
-                return [{test: ZERO}, {test: ONE}]
-            return [{atom: case} for case in atom.cases]
-        if atom.kind is Kind.MOD and atom.depth and atom.args[1].offset <= _MAX_PERIOD:
-            return [{atom: ZERO}, {atom: atom.args[1] - 1}]
-        return [{atom: source} for source in _origins(atom, sources)]
+def fails_on_a_choice(excess: Poly, sources: Mapping[Atom, Sequence[Poly]]) -> bool:
+    """Whether some choice among constants makes it positive, so that the paths are worth asking."""
+    return any(value > 0 for value in _constants(excess, sources))
+
+
+def _constants(poly: Poly, sources: Mapping[Atom, Sequence[Poly]]) -> set[int]:
+    """The constants that it may be. It takes no heed of which choices go together."""
+    known: dict[Atom, list[int]] = {}
+
+    def of_poly(each: Poly) -> set[int]:
+        atoms = each.atoms
+        choices = islice(product(*map(of_atom, atoms)), _MAX_CASES)
+        values = (dict(zip(atoms, map(Poly.of, chosen), strict=True)) for chosen in choices)
+        return {each.substitute(value.__getitem__).offset for value in values}
+
+    def of_atom(atom: Atom) -> list[int]:
+        if atom not in known:
+            cases = atom.cases if atom.kind is Kind.SELECT else _origins(atom, sources)
+            is_turn = atom.kind is Kind.MOD and all(
+                each.kind is Kind.COUNTER for each in atom.args[0].closure()
+            )
+            known[atom] = sorted({value for case in cases for value in of_poly(case)})
+            if is_turn or atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
+                known[atom] = [int(end) for end in atom.interval]
+        return known[atom]
+
+    return of_poly(poly)
 
 
 def _origins(atom: Atom, sources: Mapping[Atom, Sequence[Poly]]) -> list[Poly]:

@@ -15,7 +15,7 @@ from ascendir.dialects.target import Chip, Core, Pipe
 from ascendir.passes.analysis.algebra import Algebra
 from ascendir.passes.analysis.footprint import Window
 from ascendir.passes.analysis.polynomial import Atom, Poly
-from ascendir.passes.analysis.requirements import Claim, Violation
+from ascendir.passes.analysis.requirements import Violation
 
 
 class Freedom(Enum):
@@ -135,7 +135,8 @@ class Unmet(Statement):
 class Requirement(Statement):
     """One that fails if a path makes certain choices."""
 
-    claim: Claim
+    value: Poly
+    limit: Poly
 
 
 @dataclass(eq=False)

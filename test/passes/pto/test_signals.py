@@ -45,6 +45,7 @@ def test_a_scalar_store_is_a_signal_if_the_kernel_polls_its_buffer():
     assert faults("a3", STORE, RAISE) == set()
     assert faults("a3", STORE, RAISE, SPIN) == {"possible-race?"}
     assert faults("a3", STORE, *flag("MTE3", "S"), RAISE, SPIN) == set()
+    assert faults("a3", RAISE, SPIN, STORE) == set()
 
 
 def barrier(cores):
