@@ -60,8 +60,14 @@ RULES = {
         "error race",
         "a5",
     ),
-    "a5 has 28 mutexes, and its queues take no event ids": Twins(
-        "TPipe pipe; @", queues(28), queues(29), "error flag-id", "a5"
+    "a5 has 28 mutexes": Twins(
+        "TPipe pipe; TQue<TPosition::VECIN, 1> q[4];"
+        + "".join(f"pipe.InitBuffer(q[{n}], 8, 32);" for n in range(3))
+        + "pipe.InitBuffer(q[3], @, 32);",
+        "4",
+        "5",
+        "error flag-id",
+        "a5",
     ),
     "a named route from GM takes MTE2 on a5 only into VECIN": Twins(
         f"{IN} auto a = q.AllocTensor<float>(); DataCopy(a, src, 64);"
@@ -165,6 +171,12 @@ RULES = {
 @pytest.mark.parametrize("rule", RULES)
 def test_twins(rule):
     RULES[rule].check()
+
+
+def test_queues_take_no_event_ids_on_a5():
+    body = f"TPipe pipe; {queues(9)}"
+    assert verdict(load(body, "a2").check()) == {"error flag-id"}
+    assert verdict(load(body, "a5").check()) == set()
 
 
 def test_a_tensor_left_in_a_queue_leaks_no_flag_on_a5():
