@@ -196,6 +196,13 @@ def test_a_reused_source_is_written(tmp_path, reuses, expected):
     assert summary(kernel.check()) == expected
 
 
+@pytest.mark.parametrize(("flag", "expected"), [("", "race"), ("ORDER(V_S)", "")])
+def test_reading_the_count_of_gather_mask_orders_nothing(tmp_path, flag, expected):
+    body = "uint64_t kept; GatherMask(b, a, third.Get<uint32_t>(), false, 0, {1, 1, 8, 8}, kept);"
+    kernel = load(tmp_path, f"{body} {flag}; if (kept) b.GetValue(kept - 1)", "a2")
+    assert summary(kernel.check()) == expected
+
+
 def test_only_a5_takes_the_true_reciprocal(tmp_path):
     coarse, fine = (result(tmp_path, "Rsqrt(b, a, 512)", target) for target in ("a2", "a5"))
     assert_allclose(fine, RAMP**-0.5, rtol=1e-6)
