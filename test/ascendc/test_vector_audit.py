@@ -199,7 +199,7 @@ def test_a_reused_source_is_written(tmp_path, reuses, expected):
 @pytest.mark.parametrize(("flag", "expected"), [("", "race"), ("ORDER(V_S)", "")])
 def test_reading_the_count_of_gather_mask_orders_nothing(tmp_path, flag, expected):
     body = "uint64_t kept; GatherMask(b, a, third.Get<uint32_t>(), false, 0, {1, 1, 8, 8}, kept);"
-    kernel = load(tmp_path, f"{body} {flag}; if (kept) b.GetValue(kept - 1)", "a2")
+    kernel = load(tmp_path, f"{body} {flag}; if (kept) b.GetValue(0)", "a2")
     assert summary(kernel.check()) == expected
 
 
