@@ -111,3 +111,8 @@ def test_factor_in_ub_follows_only_the_vector_unit(writer, expected):
 def test_cube_cores_race_on_one_result():
     run = ascendir.run(matmul(f"{PRODUCT} mm.End();", alone=True), blocks=2)
     assert summary(run.findings) == RACE
+
+
+def test_a_copy_into_l1_through_the_server_is_refused():
+    with pytest.raises(ascendir.FindingsError, match="message to the Matmul server"):
+        matmul(f"{L1} DataCopy(t, c, 256);").check()

@@ -121,7 +121,10 @@ RULES = {
     ),
     **{
         f"an inherited atomic mode, or {start}": Twins(
-            f"@ {UB} DataCopy(a, src, 256); ALL {STORE}", start, "", STATE
+            f"@ {UB} DataCopy(a, src, 256); ALL {STORE} SetAtomicAdd<float>(); SetAtomicNone();",
+            start,
+            "",
+            STATE,
         )
         for start in ("InitSocState();", "TPipe pipe;", "DisableDmaAtomic();")
     },

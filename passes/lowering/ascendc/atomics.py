@@ -27,7 +27,8 @@ def _type(context: Context) -> Cell:
 
 
 def _is_inherited(context: Context) -> Cell:
-    return context.state("atomic mode is inherited", 1)
+    """A kernel that leaves the mode on is warned, so only one that sets it is to doubt it."""
+    return context.state("atomic mode is inherited", int("set_atomic_add" in context.calls))
 
 
 def end_atomics(context: Context) -> None:

@@ -1,6 +1,7 @@
 """What every Ascend C rule works with."""
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
 from typing import NamedTuple, cast
 
 from xdsl.dialects import arith
@@ -101,6 +102,12 @@ class Context:
         self._exit_checks: dict[Hashable, Callable[[], None]] = {}
         self._states: dict[Hashable, Cell] = {}
         self._declared_queues: dict[Origin, Cell] = {}
+
+    @cached_property
+    def calls(self) -> frozenset[str]:
+        """The mnemonics of the calls that the kernel makes anywhere."""
+        ops = self.program.graph.reachable_ops(self.program.kernel)
+        return frozenset(op.ROW.mnemonic for op in ops if isinstance(op, ApiOp))
 
     def state(self, key: Hashable, *initial: Index) -> Cell:
         """A setting of the core, such as its mask. Change it with `update`."""

@@ -4,6 +4,7 @@ from functools import wraps
 
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.routes import SAME, Route
+from ascendir.dialects.target import Space
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, Rule
 
@@ -28,6 +29,13 @@ def _fault(context: Context, op: ApiOp) -> tuple[str, str] | None:
     return f"cannot make {dst.element} of {src.element} {way}", f"there it takes {choices}"
 
 
+def _is_message_to_cube(context: Context, op: ApiOp) -> bool:
+    """Without a server, a vector core drops the call."""
+    has_server = "regist_matmul_obj" in context.calls
+    into_l1 = context.tensor(op["dst"]).space is Space.L1
+    return has_server and into_l1 and not context.reaches(Space.L1)
+
+
 def on_its_routes(rule: Rule) -> Rule:
     """A transfer that the chip lacks is an error, and the rule never sees it."""
 
@@ -35,6 +43,11 @@ def on_its_routes(rule: Rule) -> Rule:
     def checked(context: Context, op: ApiOp) -> None:
         if fault := _fault(context, op):
             context.fail(Code.BAD_OPERAND, *fault)
+        elif _is_message_to_cube(context, op):
+            problem = (
+                "a vector core's copy into L1, a message to the Matmul server, is not modelled"
+            )
+            raise context.builder.unsupported(problem, "give the Matmul object the tensor in GM")
         else:
             rule(context, op)
 
