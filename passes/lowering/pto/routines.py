@@ -88,6 +88,19 @@ def _remainder(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     return steps
 
 
+def _reciprocal_root(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+    """With a tmp it divides by the root. Without, it takes the vector unit's estimate."""
+    if Role.TMP not in op.roles:
+        work = work._replace(attributes={**(work.attributes or {}), "estimate": UNIT})
+    return [work.build()]
+
+
+def _copy(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+    """A store waits for the move of its scales, which is on FIX too."""
+    is_scaled_store = Role.SCALES in op.roles and Role.GLOBAL_DEST in op.roles
+    return [BarrierOp.of(Pipe.FIX), work.build()] if is_scaled_store else [work.build()]
+
+
 def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if work.pipe is S:
         before, after = ((V, S), (MTE3, S), (MTE2, S)), ((S, V), (S, MTE2), (S, MTE3))
@@ -138,6 +151,8 @@ def _scatter_table(context: Context, op: pto.TileOp, work: Work) -> list[Operati
 
 _BEFORE_A5: dict[str, Routine] = {
     **scalar_paths.BEFORE_A5,
+    "copy": _copy,
+    "rsqrt": _reciprocal_root,
     "iota": vector_mask.iota,
     "scatter": _scatter,
     "scatter_mask": _scatter,

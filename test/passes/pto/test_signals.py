@@ -1,7 +1,11 @@
 """A signal follows the transfers that it announces, and a cross-core flag is one the chip has."""
 
+import numpy as np
 import pytest
-from snippets import faults, flag, load, op
+from snippets import faults, flag, load, op, text
+
+import ascendir
+from ascendir.text import parse_module
 
 X = "[f32 8x64 @0]"
 LOAD, STORE = op("tload", "%x", X), op("tstore", X, "%y")
@@ -79,3 +83,20 @@ def queue(base):
 )
 def test_a_cross_core_flag_has_a_mode_a_pipe_and_an_id_that_it_may_use(target, core, lines, found):
     assert faults(target, *lines, core=core) == found
+
+
+@pytest.mark.parametrize(("used", "hangs"), [(2, False), (3, True)])
+def test_a_soft_barrier_waits_for_as_many_cores_as_it_is_told(used, hangs):
+    source = text(
+        f"%used = arith.constant {used} : i32",
+        "%two = arith.constant 2 : i64",
+        "%block = pto.get_block_idx",
+        "%takes_part = arith.cmpi slt, %block, %two : i64",
+        "scf.if %takes_part {",
+        "pto.syncall(%word, %used : !word, i32) mode = #pto.sync_all_mode<soft>, "
+        "core_type = #pto.sync_core_type<aiv_only>",
+        "}",
+    )
+    arguments = {"n": 1, "word": np.zeros(16, np.int32)}
+    run = ascendir.run(parse_module(source), arguments, target="a3", blocks=4)
+    assert [each.code for each in run.findings][:1] == ["deadlock"] * hangs
