@@ -231,7 +231,7 @@ def _is_for_another_chip(region: Region) -> bool:
     names = {word for word in words if word.isidentifier()} - {"defined"}
     if names and all(re.match(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_", name) for name in names):
         definitions = (builtin_macros(chip, core) for chip in CHIPS for core in Core)
-        tables = (dict(each.partition(" ")[::2] for each in lines) for lines in definitions)
+        tables = ({each.split()[0]: each.split()[-1] for each in lines} for lines in definitions)
         if not any(_is_taken(region, table) for table in tables):
             return True
     return region.outer is not None and _is_for_another_chip(region.outer)

@@ -187,7 +187,7 @@ def _patched(
     loaded = kernels[0].loaded
     spelling = spelling_of(loaded.translation.module)
     texts = {f: t for each in kernels for f, t in each.loaded.unit.preprocessed.texts.items()}
-    others, held = bystanders.seen_from(statements) if bystanders else ((), {})
+    others, held = bystanders.seen_from(statements) if bystanders else ((), dict[str, set[int]]())
     additions: defaultdict[Node, list[Addition]] = defaultdict(list)
     for sync in sorted(comments, key=lambda each: (each.source is not each.destination, each[1:])):
         everyone = [*kernels, *others]
