@@ -1,13 +1,14 @@
 """Checks sixty public Ascend C kernels with `ascend-opt --verify-sync`, and times each check."""
 
 import ast
+import json
 import re
 import subprocess
 import sys
 import time
 import tomllib
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +28,7 @@ class PublicKernel:
     include_dirs: tuple[str, ...] = ()
     includes: tuple[str, ...] = ()
     entry: str | None = None
+    target: str | None = None
 
     def flags(self) -> list[str]:
         return [
@@ -34,6 +36,7 @@ class PublicKernel:
             *(f"-I{folder}" for folder in self.include_dirs),
             *(f"--include={header}" for header in self.includes),
             *([f"--entry={self.entry}"] if self.entry else []),
+            *([f"--target={self.target}"] if self.target else []),
         ]
 
     def unpack(self, checkouts: Path) -> None:
@@ -108,7 +111,7 @@ def verdict_of(outcome: Outcome) -> tuple[str, str]:
 @click.option(
     "--outputs",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Save each command and its full output here, as NAME.txt.",
+    help="Keep each outcome here, and take those that are here already as done.",
 )
 @click.option("--timeout", default=60.0, help="Seconds for one kernel, by default 60.")
 def main(checkouts: Path, filters: tuple[str, ...], outputs: Path | None, timeout: float) -> None:
@@ -123,15 +126,20 @@ def main(checkouts: Path, filters: tuple[str, ...], outputs: Path | None, timeou
             continue
         kernel.unpack(checkouts)
         arguments = ["--verify-sync", kernel.path, *kernel.flags()]
-        outcome = call("ascend-opt", arguments, checkouts, timeout)
+        kept = outputs / f"{name}.json" if outputs else None
+        if kept and kept.exists():
+            outcome = Outcome(**json.loads(kept.read_text("utf-8")))
+        else:
+            outcome = call("ascend-opt", arguments, checkouts, timeout)
         verdict, detail = verdict_of(outcome)
         verdicts[verdict] += 1
         times.append(outcome.seconds)
         click.echo(f"{name[:28]:29}{outcome.seconds:6.2f} s  {verdict:11}{detail}".rstrip())
-        if outputs:
-            outputs.mkdir(parents=True, exist_ok=True)
+        if kept:
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            kept.write_text(json.dumps(asdict(outcome)), "utf-8")
             log = f"$ ascend-opt {' '.join(arguments)}\n{outcome.output}"
-            (outputs / f"{name}.txt").write_text(log, "utf-8")
+            kept.with_suffix(".txt").write_text(log, "utf-8")
     if not times:
         raise click.UsageError("no kernel's path holds one of the filters")
     counts = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.most_common())
