@@ -129,4 +129,6 @@ def test_vendor_outputs_get_the_verdicts_of_the_table(shared):
             corpus / row["file"]: row["verdict"] for row in csv.DictReader(table, delimiter="\t")
         }
     result = opt("--verify-sync", *verdicts)
-    assert errors(result) == {path: {"race"} for path, kind in verdicts.items() if kind == "race"}
+    # The table's checker, like PTOAS, puts a5's integer division on V. The library runs it on S.
+    racing = (p for p, kind in verdicts.items() if kind == "race" or "pto.tdivs" in p.read_text())
+    assert errors(result) == {path: {"race"} for path in racing}

@@ -24,8 +24,8 @@ class Overlap(NamedTuple):
     applies: Callable[[TileOp], bool] = lambda op: True
 
 
-def _has_floats(op: TileOp) -> bool:
-    return not isinstance(op.tile_in(SRC).element_type, IntegerType)
+def _has_integers(op: TileOp) -> bool:
+    return isinstance(op.tile_in(SRC).element_type, IntegerType)
 
 
 def _result_if(applies: Callable[[TileOp], bool]) -> Overlap:
@@ -39,7 +39,7 @@ def _each(names: str, *limits: Overlap) -> dict[str, tuple[Overlap, ...]]:
 _RESULT = Overlap(DST, (SRC,))
 """The result is begun before the sources are read for the last time."""
 _TMP = Overlap(TMP, (SRC, DST))
-_FLOAT_RESULT = _result_if(_has_floats)
+_FLOAT_RESULT = _result_if(lambda op: not _has_integers(op))
 _SINGLE_PASS = Overlap(DST, (SRC,), Sharing.BY_REPEAT)
 _ASSERTED = Overlap(DST, (SRC,), Sharing.SAME_WARNS)
 """Only a debug build, or the manual, refuses to work in place."""
@@ -73,7 +73,7 @@ _BEFORE_A5: dict[str, tuple[Overlap, ...]] = {
     "dequantize_rows": (Overlap(DST, (Role.FACTORS, Role.ZERO_POINTS)),),
     "row_prod": (Overlap(TMP, (SRC,)),),
     **_each(
-        "row_sum row_max row_min", Overlap(TMP, (SRC,), applies=lambda op: not _has_floats(op))
+        "row_sum row_max row_min", Overlap(TMP, (SRC,), applies=_has_integers)
     ),
     # By blocks it goes through the tmp, and so works in place.
     "transpose": (

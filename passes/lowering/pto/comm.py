@@ -9,6 +9,7 @@ from ascendir.dialects.aicore import BarrierOp, CopyOp, Index, SetFlagOp, Vector
 from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering.pto.context import Context, RuleTable
 from ascendir.passes.lowering.pto.footprints import transfer
+from ascendir.passes.lowering.pto.limits import require_one_type
 from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ordering import REMOTE, global_view
 from ascendir.passes.lowering.windows import Window
@@ -45,6 +46,7 @@ def _surely_drains(op: pto.TransferOp, needs: Sequence[Index], tile: Window) -> 
 @RULES.rule(pto.TransferOp)
 def lower_transfer(context: Context, op: pto.TransferOp) -> None:
     """Each staging tile has its own id. One round stands for all the chunks of a large tensor."""
+    require_one_type(context, "", dst=op.dst, src=op.src, buf=op.ping)
     source = context.window(op.src)
     source_view, dest_view = context.view(source, op.src), global_view(context, op.dst)
     needs = _needs(context, source)
@@ -97,6 +99,7 @@ def relay(
 
 @RULES.rule(pto.CollectiveOp)
 def lower_collective_copy(context: Context, op: pto.CollectiveOp) -> None:
+    require_one_type(context, "", own=op.own, recv=op.staging[0], group=op.members[0])
     own, members = _views(context, [op.own]), _views(context, op.members)
     sources, dests = (members, own) if isinstance(op, pto.CommGatherOp) else (own, members)
     context.builder.issue(*relay(sources, _views(context, op.staging), dests))
@@ -105,6 +108,7 @@ def lower_collective_copy(context: Context, op: pto.CollectiveOp) -> None:
 @RULES.rule(pto.CommReduceOp)
 def lower_reduce(context: Context, op: pto.CommReduceOp) -> None:
     """The root's data goes straight into the accumulator. Each tile has its own id towards V."""
+    require_one_type(context, "", dst=op.dst, acc=op.accumulator, group=op.members[0])
     members, dest = _views(context, op.members), _views(context, [op.dst])
     accumulator = _views(context, [op.accumulator])
     if len(members) == 1:

@@ -35,11 +35,7 @@ def require_limits(context: Context, op: pto.TileOp) -> None:
     for role, value in zip(op.roles, op.operands, strict=True):
         operands[name_of(role, counts[role])] = value
         counts[role] += 1
-    elements = {
-        name: value.type.element_type
-        for name, value in operands.items()
-        if isinstance(value.type, pto.TileBufType | pto.ShapedType)
-    }
+    elements = _element_types(operands)
     for limit in limits_of(op):
         if not limit.holds_on(chip):
             continue
@@ -59,6 +55,21 @@ def require_limits(context: Context, op: pto.TileOp) -> None:
                 _require_range(context, limit, operands, elements)
             case _:
                 pass
+
+
+def require_one_type(context: Context, allowed: str, **operands: SSAValue) -> None:
+    """For the ops outside the table, whose views and tiles share their element type."""
+    limit = ElementTypes(" ".join(operands), allowed)
+    if fault := limit.problem(_element_types(operands), context.chip):
+        context.reject(*fault)
+
+
+def _element_types(operands: Mapping[str, SSAValue]) -> dict[str, Attribute]:
+    return {
+        name: value.type.element_type
+        for name, value in operands.items()
+        if isinstance(value.type, pto.TileBufType | pto.ShapedType)
+    }
 
 
 def _is_column_major(value: SSAValue) -> bool:

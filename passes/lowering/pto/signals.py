@@ -11,6 +11,7 @@ from ascendir.passes.lowering.pto.context import Context, RuleTable
 from ascendir.passes.lowering.pto.handles import element_view, store
 from ascendir.passes.lowering.pto.inlined import Inlined, Root, inlined_ops
 from ascendir.passes.lowering.pto.layout import raw_bytes
+from ascendir.passes.lowering.pto.limits import require_one_type
 from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ordering import REMOTE, global_view
 from ascendir.passes.lowering.pto.stack import receive_answer
@@ -40,6 +41,7 @@ def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
 
     The peer may then read what was stored and overwrite what was loaded, anywhere.
     """
+    require_one_type(context, "i32", signal=op.signal)
     word = _signal_word(context, op)
     attributes = REMOTE | ({} if op.notify_op.data == "set" else variant("atomic", "add"))
     value = context.builder.scalar(op.value)
@@ -91,6 +93,7 @@ def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
 @RULES.rule(pto.CommWaitOp)
 def lower_wait(context: Context, op: pto.CommWaitOp) -> None:
     """The library's barrier comes only after many failed polls, so it cannot be relied on."""
+    require_one_type(context, "i32", signal=op.signal)
     ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
     attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
     context.builder.issue(ScalarOp.of(Pipe.S, "wait_until", ins, [], attributes=attributes))
@@ -98,6 +101,7 @@ def lower_wait(context: Context, op: pto.CommWaitOp) -> None:
 
 @RULES.rule(pto.CommTestOp)
 def lower_test(context: Context, op: pto.CommTestOp) -> None:
+    require_one_type(context, "i32", signal=op.signal)
     ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
     attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
     receive_answer(context, op.result, "test_signal", ins, attributes)
