@@ -72,9 +72,7 @@ _BEFORE_A5: dict[str, tuple[Overlap, ...]] = {
     "quantize_rows": (Overlap(TMP, (SRC,)),),
     "dequantize_rows": (Overlap(DST, (Role.FACTORS, Role.ZERO_POINTS)),),
     "row_prod": (Overlap(TMP, (SRC,)),),
-    **_each(
-        "row_sum row_max row_min", Overlap(TMP, (SRC,), applies=_has_integers)
-    ),
+    **_each("row_sum row_max row_min", Overlap(TMP, (SRC,), applies=_has_integers)),
     # By blocks it goes through the tmp, and so works in place.
     "transpose": (
         _result_if(lambda op: not transposes_by_blocks(op)),

@@ -100,3 +100,9 @@ def test_a_soft_barrier_waits_for_as_many_cores_as_it_is_told(used, hangs):
     arguments = {"n": 1, "word": np.zeros(16, np.int32)}
     run = ascendir.run(parse_module(source), arguments, target="a3", blocks=4)
     assert [each.code for each in run.findings][:1] == ["deadlock"] * hangs
+
+
+def test_a_signal_is_an_i32_and_a_transfer_keeps_its_type():
+    converting = PUT.replace("(%y, %x", "(%q, %x").replace(": !part, !part", ": !ints, !part")
+    assert (faults("a3", PUT), faults("a3", converting)) == (set(), {"bad-operand"})
+    assert faults("a3", NOTIFY.replace("%word", "%y").replace("!word", "!part")) == {"bad-operand"}
