@@ -43,8 +43,10 @@ def unflushed_stores(analysis: Analysis) -> list[Finding]:
 
 
 def _is_cached_store(site: Site) -> bool:
-    is_store = isinstance(site.statement.op, aicore.StoreOp)
-    return is_store and any(use.footprint.space is Space.GM for use in site.uses)
+    op = site.statement.op
+    is_scatter = isinstance(op, aicore.ScalarOp) and op.operation.data == "scatter_table"
+    writes_gm = any(use.writes and use.footprint.space is Space.GM for use in site.uses)
+    return (isinstance(op, aicore.StoreOp) or is_scatter) and writes_gm
 
 
 def _signals(step: Site | Notice) -> bool:

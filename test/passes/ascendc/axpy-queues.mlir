@@ -10,6 +10,7 @@
 // queue holds back only the vector pipe. The add needs a vector barrier after the multiply.
 
 // ON: remark: @axpy_queues is synchronized {{.*}} [proved]
+// ON-NEXT: note: BiSheng's auto-sync is on: the vendor's default
 // ON-NEXT: note: dependences that rest on BiSheng's auto-sync being on: 2
 module {
   func.func @axpy_queues(%coeff: memref<?xf32, 22>, %x: memref<?xf32, 22>, %y: memref<?xf32, 22>, %z: memref<?xf32, 22>, %tiles: i32) attributes {ascendc.aicore, ascendc.global} {

@@ -3,6 +3,7 @@
 // no-queues.mlir, with its three stages joined by queues.
 // CHECK-NOT: programming-model
 // CHECK: remark: @queued_tensors is synchronized {{.*}} [proved]
+// CHECK-NEXT: note: BiSheng's auto-sync is on: the vendor's default
 // CHECK-NEXT: note: dependences that rest on BiSheng's auto-sync being on: 2
 !in = !ascendc.queue<vecin, 1>
 !out = !ascendc.queue<vecout, 1>
