@@ -24,7 +24,7 @@ from ascendir.passes.verify.verify_sync import check_without_races
 
 _FAMILIES = (("a2", "a3"), ("a5",))
 """The chips of one family have the same macros and the same order."""
-_NOT_A_BUILD = ("#error", "there is no kernel")
+_NOT_A_BUILD = ("#error", "there is no kernel", "this static_assert fails")
 _CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.KERNEL_TYPE)
 
 
@@ -107,7 +107,12 @@ class Builds:
         """As a doubt. None if it shows that there is no such build."""
         first = error.findings[0]
         is_one = len(failed.loaded.translation.busy) == 1
-        if first.message.startswith(_NOT_A_BUILD) or (is_one and _cannot_run([first])):
+        is_mistyped = any(note.message.startswith("cast it to") for note in first.notes)
+        if (
+            first.message.startswith(_NOT_A_BUILD)
+            or is_mistyped
+            or (is_one and _cannot_run([first]))
+        ):
             return None
         return f"{failed.name} cannot be checked ({first.message})"
 

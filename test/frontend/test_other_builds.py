@@ -52,6 +52,7 @@ def under(condition, code=USE):
 
 
 SIZED = "    Duplicate(t.ReinterpretCast<E>()[64], (E)1, 64);\n"
+DEFAULT_TYPE = "#ifndef E\n#define E float\n#endif"
 TEMPLATE = "template <typename T, bool B>"
 
 
@@ -61,7 +62,7 @@ TEMPLATE = "template <typename T, bool B>"
         ("", under("if ORIG_DTYPE_X == DT_BF16"), ["-DDTYPE_X=float"], "-DDTYPE_X=bfloat16_t"),
         ("", under("ifdef DTYPE_B", "") + under("ifndef DTYPE_B"), ["-DDTYPE_B=half"], "-UDTYPE_B"),
         ("", SIZED, ["-DE=float"], "-DE=half"),
-        ("#ifndef E\n#define E float\n#endif", SIZED, [], "-DE=half"),
+        (DEFAULT_TYPE, SIZED, [], "-DE=half"),
         ("", under("ifdef FAST"), [], "-DFAST=1"),
         ("", under("if MODE > 3"), ["-DMODE=1"], "-DMODE=4"),
         ("", under("if __NPU_ARCH__ == 3510"), [], "--target a5"),
@@ -125,6 +126,8 @@ def test_where_it_cannot_tell_only_doubled_sync_goes(top, use, args, reason):
         ("#include <cstdint>\n#ifndef K_H\n#define K_H 1\n#endif", ""),
         ("", under("if 0") + under("ifdef ASCENDC_CPU_DEBUG")),
         ("", under("ifdef FAST", f"#error not yet\n{USE}")),
+        (DEFAULT_TYPE, f"    static_assert(sizeof(E) == 4);\n{SIZED}"),
+        (DEFAULT_TYPE, SIZED.replace("(E)1", "1.0f")),
         ("constexpr int N = 1;", f"    if constexpr (N == 2) {USE}"),
     ],
 )
