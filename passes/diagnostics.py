@@ -51,6 +51,7 @@ class Code(StrEnum):
     LOST_STORE = "lost-store"
     EMPTY_KERNEL = "empty-kernel"
     ENDLESS_LOOP = "endless-loop"
+    UNSIGNED_WRAP = "unsigned-wrap"
     TRIP_LIMIT = "trip-limit"
     QUEUE = "queue"
     SHORT_COPY = "short-copy"

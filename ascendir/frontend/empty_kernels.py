@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ascendir.dialects.location import Position
-from ascendir.dialects.target import CHIPS
+from ascendir.dialects.target import CHIPS, Core
 from ascendir.frontend.kernel import Translation
 from ascendir.frontend.macros import CHIP_MACRO
 from ascendir.frontend.per_core import programs_of
@@ -16,7 +16,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Seve
 def empty_kernels(
     units: Units, translation: Translation, settings: SourceSettings
 ) -> Iterator[Finding]:
-    if not translation.idle:
+    if not (translation.idle or translation.idle_halves):
         return
     is_for_chips = units.mentions(CHIP_MACRO)
     others = dict(_other_chips(units)) if is_for_chips else {}
@@ -36,6 +36,15 @@ def empty_kernels(
         else:
             continue
         yield Finding(Code.EMPTY_KERNEL, message, position, (note,), Severity.WARNING)
+    for (variant, core), program in translation.idle_halves.items():
+        if chips := [c for c, each in others.items() if _has_work(each, variant, settings, core)]:
+            message = (
+                f"the {core} half of '{last_name(variant.entry)}' does nothing on "
+                f"{units.chip.name}, and has a body on {' and '.join(chips)}"
+            )
+            notes = (Note("check the macro that selects it"),)
+            position = program.function.node.position
+            yield Finding(Code.EMPTY_KERNEL, message, position, notes, Severity.WARNING)
 
 
 def _other_chips(units: Units) -> Iterator[tuple[str, Units]]:
@@ -47,13 +56,15 @@ def _other_chips(units: Units) -> Iterator[tuple[str, Units]]:
             continue  # The source does not build for it.
 
 
-def _has_work(units: Units, variant: Variant, settings: SourceSettings) -> bool:
+def _has_work(
+    units: Units, variant: Variant, settings: SourceSettings, core: Core | None = None
+) -> bool:
     """Code that we cannot translate is a body too."""
     try:
         programs = programs_of(units, variant, settings)
     except FindingsError:
         return False
-    return any(each.error or each.work for each in programs.values())
+    return any(each.error or each.work for on, each in programs.items() if core in (None, on))
 
 
 def _condition_within(program: Program) -> Position | None:

@@ -45,6 +45,8 @@ class Translation(NamedTuple):
     busy: list[Variant]
     idle: dict[Variant, Program]
     """The variants that neither touch memory nor synchronize."""
+    idle_halves: dict[tuple[Variant, Core], Program]
+    """Likewise, of the variants whose other kind of core does."""
 
 
 def _refuse_lost_kernels(root: Node, found: list[Function]) -> None:
@@ -80,6 +82,7 @@ def translate(
     functions: dict[str, FuncOp] = {}
     done: dict[Variant, list[Program]] = {}
     idle: dict[Variant, Program] = {}
+    idle_halves: dict[tuple[Variant, Core], Program] = {}
     pending = list(variants)
     while pending:
         variant = pending.pop(0)
@@ -108,6 +111,8 @@ def translate(
             program.refuse_error(name, options)
         if not any(program.work for program in programs.values()):
             idle[variant] = next(iter(programs.values()))
+        else:
+            idle_halves |= {(variant, c): each for c, each in programs.items() if not each.work}
         _add_kernel(name, programs, functions)
         done[variant] = list(programs.values())
     module = ModuleOp(list(functions.values()))
@@ -115,7 +120,7 @@ def translate(
     mark_endless_loops(module)
     translators = [program.translator for programs in done.values() for program in programs]
     busy = [each for each in done if each not in idle]
-    return Translation(module, *_statements(translators), busy, idle)
+    return Translation(module, *_statements(translators), busy, idle, idle_halves)
 
 
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:

@@ -142,6 +142,11 @@ RULES: dict[str, Rule] = {
         "The loop's counter wraps before its condition can fail.",
         "Give the counter a signed or wider type, or test it before it steps.",
     ),
+    Code.UNSIGNED_WRAP: Rule(
+        "A test for idle cores that wraps",
+        "An unsigned rest is compared with 0, and wraps on a core that starts past the end.",
+        "Compare before subtracting, as in start < total.",
+    ),
     Code.TRIP_LIMIT: Rule(
         "A run was stopped in a loop",
         "A loop went round more often than the limit of a run allows.",

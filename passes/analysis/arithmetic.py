@@ -1,6 +1,6 @@
 """The meaning of `arith` ops on integers, as polynomials."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from xdsl.dialects import arith
@@ -49,6 +49,8 @@ class Arithmetic:
         self._algebra, self._guards = algebra, guards
         self._wrapping: set[Atom] = set()
         """The comparisons that first ask whether a side has wrapped."""
+        self._clamped: dict[Poly, Poly] = {}
+        """For each minimum of a difference that may have wrapped, that difference."""
 
     def evaluate(self, op: Operation, args: list[Poly], width: int) -> Poly | None:
         """The value of an op with an integer result, or None where it is not modelled."""
@@ -60,7 +62,7 @@ class Arithmetic:
                 else None
             )
         if isinstance(op, arith.SelectOp):
-            return self._select(*args)
+            return self.select(*args)
         source_width = width_of(op.operands[0].type) if op.operands else None
         if source_width is None:
             return None
@@ -129,13 +131,27 @@ class Arithmetic:
         self._wrapping.update(a for p in (result, *sides) for a in p.atoms if a.cases)
         return result
 
-    def _select(self, condition: Poly, if_true: Poly, if_false: Poly) -> Poly:
+    def select(self, condition: Poly, if_true: Poly, if_false: Poly) -> Poly:
         """Taken apart by whether a side wraps, an unsigned `a < b ? a : b` is still a minimum."""
         test = condition.atom
         if test is None or test not in self._wrapping:
             return self._algebra.select(condition, if_true, if_false)
-        sides = (self._select(case, if_true, if_false) for case in test.cases)
-        return self._algebra.select(test.args[0], *sides)
+        sides = (self.select(case, if_true, if_false) for case in test.cases)
+        result = self._algebra.select(test.args[0], *sides)
+        if (sign := test.args[0].atom) is not None and sign.kind is Kind.NON_NEGATIVE:
+            self._clamped[result] = sign.args[0]
+        return result
+
+    def difference_tested(self, op: arith.CmpiOp, args: Sequence[Poly]) -> Poly | None:
+        """The unsigned difference whose sign a comparison asks for, if it may have wrapped."""
+        predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
+        for operand, value, other in zip(op.operands, args, reversed(args), strict=True):
+            is_widened = isinstance(operand.owner, arith.ExtUIOp) and predicate[0] == "s"
+            if (predicate[0] == "u" or is_widened) and other in (ZERO, ONE):
+                difference = self._clamped.get(value, value)
+                if self._may_wrap(difference):
+                    return difference
+        return None
 
     def _wrapped_below_zero(self, value: Poly, width: int) -> Poly:
         return self._algebra.select(self._algebra.non_negative(value), value, value + (1 << width))
@@ -214,7 +230,7 @@ class Arithmetic:
                 return divide(self._unsigned(left, width), positive)
             case "minui" | "maxui":
                 below = self._is_below(left, right, width, is_strict=True)
-                return self._select(below, *((left, right) if name == "minui" else (right, left)))
+                return self.select(below, *((left, right) if name == "minui" else (right, left)))
             case "divui" | "remui" | "shrui" | "ceildivui":
                 left, right = self._unsigned(left, width), self._unsigned(right, width)
                 return self._binary(name[:-2] + "si", left, right, width=width)

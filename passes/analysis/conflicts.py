@@ -201,9 +201,12 @@ def manner_of(site: Site, use: Use, chip: Chip) -> Manner:
         fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
         streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
     library = "library" in use.view.attributes
+    return Manner(site.pipe, use.writes, library, streams, is_claim(site), is_announcement(site))
+
+
+def is_announcement(site: Site) -> bool:
     op = site.statement.op
-    announces = isinstance(op, Instruction) and op.operation.data == "announce"
-    return Manner(site.pipe, use.writes, library, streams, is_claim(site), announces)
+    return isinstance(op, Instruction) and op.operation.data == "announce"
 
 
 def is_claim(site: Site) -> bool:

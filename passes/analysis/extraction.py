@@ -79,6 +79,8 @@ class _Extractor:
         self._values: dict[SSAValue, Poly] = {}
         self._windows: dict[SSAValue, Window] = {}
         self._sources: dict[Atom, list[Poly]] = {}
+        self._block_numbers: set[Atom] = set()
+        self._wrapping_tests: list[Operation] = []
 
     def kernel(self, function: FuncOp, chip: Chip) -> Kernel:
         buffers: dict[Atom, str] = {}
@@ -90,7 +92,7 @@ class _Extractor:
                 buffers[pointer] = name.data if isinstance(name, StringAttr) else f"arg{arg.index}"
                 self._values[arg] = pointer.poly
             elif isinstance(launch, StringAttr) and launch.data in _LAUNCH_RANGES:
-                self._values[arg] = self._algebra.unknown(0, *_LAUNCH_RANGES[launch.data])
+                self._values[arg] = self._launch_value(launch.data)
             else:
                 self._values[arg] = self._unknown(arg, 0)
                 self._algebra.assume_at_least(self._values[arg].atoms[0], 0)
@@ -100,9 +102,14 @@ class _Extractor:
         _number(body, gaps)
         usable = function.attributes.get(aicore.USABLE_IDS)
         ids = usable.value.data if isinstance(usable, IntegerAttr) else None
-        return Kernel(
-            function, chip, aicore.core_of(function), self._algebra, body, gaps, buffers, ids
-        )
+        core, wraps = aicore.core_of(function), self._wrapping_tests
+        return Kernel(function, chip, core, self._algebra, body, gaps, buffers, ids, wraps)
+
+    def _launch_value(self, which: str) -> Poly:
+        value = self._algebra.unknown(0, *_LAUNCH_RANGES[which])
+        if which == aicore.LaunchValue.BLOCK_IDX:
+            self._block_numbers.update(value.atoms)
+        return value
 
     def _find_non_negative_carried(self) -> None:
         """By induction: suppose it of every carried value, and strike out those that fail."""
@@ -197,7 +204,7 @@ class _Extractor:
             case aicore.WatchOp():
                 self._values[op.result] = self._unknown(op.result, depth)
             case aicore.LaunchValueOp():
-                self._values[op.result] = self._algebra.unknown(0, *_LAUNCH_RANGES[op.which.data])
+                self._values[op.result] = self._launch_value(op.which.data)
             case aicore.QueueOp():
                 return self._queue_call(op, depth)
             case aicore.RequireOp():
@@ -260,6 +267,10 @@ class _Extractor:
             raise _unsupported(op, f"{op.name} takes a view; choose between addresses instead")
         if len(op.results) == 1 and (width := width_of(op.results[0].type)):
             value = self._arithmetic.evaluate(op, list(self._all(op.operands)), width)
+        if isinstance(op, arith.CmpiOp) and self._block_numbers:
+            rest = self._arithmetic.difference_tested(op, self._all(op.operands)) or ZERO
+            if any(f < 0 and self._block_numbers.intersection(atoms) for atoms, f in rest.terms):
+                self._wrapping_tests.append(op)
         # It changes from trip to trip only as its operands do.
         depth = max((each.depth for each in self._all(op.operands)), default=depth)
         for result in op.results:
@@ -306,7 +317,7 @@ class _Extractor:
                 self._values[result], self._sources[atom] = atom.poly, sides
                 branch.results.append((atom, sides[0], sides[1]))
             else:
-                self._values[result] = self._algebra.select(branch.condition, *sides)
+                self._values[result] = self._arithmetic.select(branch.condition, *sides)
         return branch if has_statements else None
 
     def _for(self, op: scf.ForOp, block: Block) -> Loop | None:

@@ -6,7 +6,7 @@ An unknown count is taken to fit its limit. So a requirement fails only
 2. in the first or last iteration of the loops around it, again whatever the unknowns are; or
 3. where value and limit grow with the same unknowns and the value grows faster, as when a buffer's
    size lacks its `sizeof`. The unknowns are then taken to be large and aligned, so that rounding
-   has no part in it.
+   has no part in it. That is a guess, so values for which it fails have to be found too.
 
 Where a path chooses between constants, each choice is judged on the paths that make it.
 """
@@ -14,6 +14,7 @@ Where a path chooses between constants, each choice is judged on the paths that 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
 from math import inf
+from random import Random
 from typing import NamedTuple
 
 from ascendir.passes.analysis.algebra import Algebra
@@ -21,6 +22,8 @@ from ascendir.passes.analysis.polynomial import ONE, ZERO, Atom, Bound, Kind, Po
 
 _ALIGNMENT = 3 * 5 << 16
 _MAX_CASES = 32
+_SAMPLES, _TRIES = (1024, 256, 4096, 64, 0, 1, 2), 200
+_EXAMPLE = "the numbers are those of one launch"
 _BY_VALUE = (Kind.MIN, Kind.MAX, Kind.SELECT)
 
 
@@ -40,7 +43,7 @@ class Violation(NamedTuple):
     limit: object
     is_sure: bool = True
     """False if it takes a choice which the launches that are meant may never make."""
-    example: str = ""
+    note: str = ""
 
 
 class Requirements:
@@ -59,15 +62,37 @@ class Requirements:
         if (value - limit).interval()[1] <= 0:
             return None
         if is_non_negative(value - limit - 1):
-            return Violation(_shown(value), _shown(limit))
+            return self._example(claim)
         for ends in self._iterations(value - limit, guards):
             now, most = (self._algebra.replace(each, ends) for each in (value, limit))
             if ends and is_non_negative(now - most - 1):
-                return Violation(_shown(now), _shown(most))
+                return self._example(claim._replace(value=now, limit=most))
             conditions = tuple(self._algebra.replace(guard, ends) for guard in guards)
             runs = tuple(self._algebra.replace(bound, ends) for bound in bounds)
             if found := self._outgrows(Claim(now, most, conditions, runs, is_extent), limit):
                 return found
+        return None
+
+    def _example(self, claim: Claim) -> Violation:
+        numbers = self._witness(claim._replace(guards=(), loop_bounds=())) or ("some", "fewer")
+        is_fixed = not (claim.value.terms or claim.limit.terms)
+        return Violation(*numbers, note="" if is_fixed else f"{_EXAMPLE}: it fails in all")
+
+    def _witness(self, claim: Claim) -> tuple[int, int] | None:
+        """The value and the limit in a launch for which the claim fails."""
+        conditions = *claim.guards, *claim.loop_bounds
+        polys = claim.value, claim.limit, *conditions
+        leaves = sorted(_leaves(*polys))
+        random = Random(0)
+        for attempt in range(_TRIES if leaves else 1):
+            values: dict[Atom, Poly] = {}
+            for atom in leaves:
+                first = 0 if atom.kind is Kind.COUNTER else _SAMPLES[0]
+                number = random.choice(_SAMPLES) if attempt else first
+                values[atom] = Poly.of(int(max(atom.interval[0], min(number, atom.interval[1]))))
+            value, limit, *held = (self._algebra.replace(poly, values).offset for poly in polys)
+            if value > limit and min(held, default=0) >= 0:
+                return value, limit
         return None
 
     def _iterations(self, excess: Poly, guards: Sequence[Poly]) -> Iterator[dict[Atom, Poly]]:
@@ -104,8 +129,8 @@ class Requirements:
             excess = case - limit
             is_related = has_no_room or sized_by.issuperset(excess.atoms)
             if is_related and excess != ZERO and _has_no_negative_part(excess):
-                example = _ratio(case, limit)
-                return Violation(_shown(case), _shown(limit), is_sure, example)
+                numbers = self._witness(claim)
+                return numbers and Violation(*numbers, is_sure, _cause(case, limit))
         return None
 
     def _align(self, poly: Poly) -> Poly:
@@ -120,13 +145,18 @@ class Requirements:
         """`min(rest, tile)` and `is_last ? tail : tile` are each a full tile in some launch."""
         shared = set(limit.closure())
         # A guard on the same unknowns may have settled the condition, and so may the limit's own.
-        settled = {a for each in guards for a in each.closure() if not a.args}
+        settled = _leaves(*guards)
         settled.update(a for each in shared if each.cases for a in each.args[0].closure())
         choices = [
             atom
             for atom in value.closure()
             if (atom.kind is Kind.MIN and atom not in shared)
-            or (atom.kind is Kind.SELECT and settled.isdisjoint(atom.args[0].closure()))
+            or (
+                atom.kind is Kind.SELECT
+                and settled.isdisjoint(atom.args[0].closure())
+                # One that asks only about its own cases, such as their sign, is not free.
+                and _leaves(atom.args[0]) - _leaves(*atom.cases)
+            )
         ]
         for chosen in islice(product(*(atom.cases for atom in choices)), _MAX_CASES):
             values: dict[Atom, Poly] = {}
@@ -186,14 +216,14 @@ def _has_no_negative_part(poly: Poly) -> bool:
     return poly.offset >= 0 and all(factor > 0 for _, factor in poly.terms)
 
 
-def _shown(poly: Poly) -> object:
-    return "some" if poly.terms else poly.offset
+def _leaves(*polys: Poly) -> set[Atom]:
+    return {atom for poly in polys for atom in poly.closure() if not atom.args}
 
 
-def _ratio(value: Poly, limit: Poly) -> str:
-    if not (value.terms and limit.terms):
+def _cause(value: Poly, limit: Poly) -> str:
+    if not (value.terms or limit.terms):
         return ""
-    factor, rest = divmod(value.terms[0][1], limit.terms[0][1])
-    if not rest and factor > 1 and (limit * factor).terms == value.terms:
-        return f"it is {factor} times as much, whatever the size: is a sizeof missing?"
-    return "it is too much for every large size"
+    factor = value.terms[0][1] // limit.terms[0][1] if value.terms and limit.terms else 0
+    if factor > 1 and (limit * factor).terms == value.terms:
+        return f"{_EXAMPLE}. It is {factor} times too much for any size: is a sizeof missing?"
+    return f"{_EXAMPLE}. It fails for every large size"

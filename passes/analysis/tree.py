@@ -198,3 +198,5 @@ class Kernel:
     """The name of each pointer argument."""
     usable_ids: int | None
     """How many ids the inserter may use. None if it may use all, and none is symbolic."""
+    wrapping_tests: list[Operation]
+    """The comparisons with 0 of an unsigned rest that wraps on an idle core."""

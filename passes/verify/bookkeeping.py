@@ -35,8 +35,8 @@ def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
 
 def _unmet(need: Statement, violation: Violation, analysis: Analysis, *notes: Note) -> Finding:
     assert isinstance(need.op, RequireOp)
-    value, limit, is_sure, example = violation
-    notes = (*analysis.call_notes(need), *notes, *([Note(example)] if example else []))
+    value, limit, is_sure, note = violation
+    notes = (*analysis.call_notes(need), *notes, *([Note(note)] if note else []))
     name, position = analysis.name_of(need), position_of(need.op)
     finding = unmet_finding(need.op, value, limit, name, position, *notes)
     return finding if is_sure else replace(finding, severity=Severity.WARNING)

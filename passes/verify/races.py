@@ -1,7 +1,7 @@
 """Reports the accesses that the ordering proof fails for."""
 
 from ascendir.dialects.location import position_of
-from ascendir.passes.analysis.conflicts import is_claim
+from ascendir.passes.analysis.conflicts import is_announcement, is_claim
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.ordering import Prover, Race
 from ascendir.passes.analysis.tree import Access
@@ -47,7 +47,7 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
         notes.append(Note(f"it happens {path}"))
     if is_claim(race.later):
         notes.append(Note("the queue's credits may order the two, by way of the other core"))
-    elif not race.is_sure:
+    elif not (race.is_sure or is_announcement(race.later)):
         notes.append(Note("whether the two overlap rests on values known only at run time"))
     notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
     code = Code.RACE if race.is_sure else Code.POSSIBLE_RACE

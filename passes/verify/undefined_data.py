@@ -2,8 +2,9 @@
 
 It is a least fixed point over the bytes that *may* hold defined data: an access defines what it
 writes once each of its inputs may be defined. So an accumulator that is never cleared does not
-define itself. Any earlier write counts, and any in the same loop, as does one that reaches only
-some of the bytes: the warning errs on silence, and a run finds the rest.
+define itself. Any earlier write counts, and any in the same loop. So does one that reaches only
+some of the bytes, except that an op on plain runs of known length passes an unwritten end on. The
+warning errs on silence, and a run finds the rest.
 """
 
 from collections import defaultdict
@@ -23,6 +24,7 @@ from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 _GRAIN = 32
 _SELECTING = ("select", "where", "scatter", "partial", "concat", "merge")
 """Operations that may take nothing from one of their inputs."""
+_REORDERING = ("gather", "sort", "compress", "transpose")
 _WAITS_FOR_OTHERS = (aicore.AwaitOp, aicore.SyncAllOp, aicore.WatchOp)
 
 
@@ -38,19 +40,33 @@ class _Memory:
         first, last = (int(max(0, min(end, self._size))) // _GRAIN for end in bounds)
         return first, last + 1
 
-    def define(self, footprint: Footprint) -> None:
-        start, stop = self._span(footprint.hull())
+    def define(self, footprint: Footprint, part: float) -> None:
+        low, high = footprint.hull()
+        start, stop = self._span((low, high if part == 1 else low + (high - low) * part))
         self._blocks[footprint.buffer][start:stop] = b"\1" * (stop - start)
 
-    def may_be_defined(self, footprint: Footprint) -> bool:
+    def defined_part(self, footprint: Footprint) -> float:
+        """How much of it, from its start, may be defined."""
+        if self._is_defined_unseen(footprint):
+            return 1
+        low, high = footprint.hull()
+        last = self._blocks[footprint.buffer].rfind(1, *self._span((low, high)))
+        if last < 0:
+            return 0
+        return (
+            min(1, ((last + 1) * _GRAIN - low) / (high + 1 - low)) if footprint.is_constant else 1
+        )
+
+    def _is_defined_unseen(self, footprint: Footprint) -> bool:
+        """By the caller, or through a buffer whose distance from it is unknown."""
         buffer, hull = footprint.buffer, footprint.hull()
         # A tile whose address is an argument comes filled from the caller.
         if buffer is None and any(atom.kind is Kind.UNKNOWN for atom in footprint.address.atoms):
             return True
         for other, blocks in self._blocks.items():
-            if other == buffer:
-                is_met = blocks.find(1, *self._span(hull)) >= 0
-            elif buffer is None:
+            if other == buffer or 1 not in blocks:
+                continue
+            if buffer is None:
                 is_met = other is not None and other.interval[0] <= hull[1]
             elif other is None:
                 is_met = blocks.find(1, *self._span(buffer.interval)) >= 0
@@ -65,17 +81,18 @@ class _Memories:
     def __init__(self, chip: Chip) -> None:
         self._of = {space: _Memory(memory.size) for space, memory in chip.memories.items()}
 
-    def define(self, site: Site) -> None:
-        for use in site.uses:
-            if use.writes and use.footprint.space in self._of:
-                self._of[use.footprint.space].define(use.footprint)
-
-    def undefined_input(self, site: Site) -> Use | None:
+    def execute(self, site: Site) -> tuple[float, Use | None]:
+        """How much of its result may be defined, and the input that it lacks the rest of."""
+        part, lacking = 1.0, None
         for use in _inputs(site):
             memory = self._of.get(use.footprint.space)
-            if memory and not memory.may_be_defined(use.footprint):
-                return use
-        return None
+            defined = memory.defined_part(use.footprint) if memory else 1
+            if defined < part and (not defined or _works_in_order(site)):
+                part, lacking = defined, use
+        for use in site.uses:
+            if part and use.writes and use.footprint.space in self._of:
+                self._of[use.footprint.space].define(use.footprint, part)
+        return part, lacking
 
 
 def undefined_results(analysis: Analysis) -> list[Finding]:
@@ -98,19 +115,23 @@ def undefined_results(analysis: Analysis) -> list[Finding]:
 def _undefined(sites: Sequence[Site], memories: _Memories) -> dict[Site, Use]:
     undefined: dict[Site, Use] = {}
     for loop, group in groupby(sites, lambda site: site.statement.block.loops[:1]):
-        pending = list(group)
+        parts = dict.fromkeys(group, -1.0)
         while True:
-            left: dict[Site, Use] = {}
-            for site in pending:
-                if use := memories.undefined_input(site):
-                    left[site] = use
-                else:
-                    memories.define(site)
-            if not loop or len(left) == len(pending):
+            outcomes = {site: memories.execute(site) for site, part in parts.items() if part < 1}
+            has_grown = any(part > parts[site] for site, (part, _) in outcomes.items())
+            parts |= {site: part for site, (part, _) in outcomes.items()}
+            if not (loop and has_grown):
                 break
-            pending = list(left)
-        undefined |= left
+        undefined |= {site: use for site, (_, use) in outcomes.items() if use}
     return undefined
+
+
+def _works_in_order(site: Site) -> bool:
+    """Whether each element of the result comes from the same element of its inputs."""
+    op, sizes = site.statement.op, {touch.window.sizes for touch in site.statement.touches}
+    if not isinstance(op, aicore.Instruction) or op.operation.data.startswith(_REORDERING):
+        return False
+    return len(sizes) == 1 and len(size := sizes.pop()) == 1 and not size[0].terms
 
 
 def _inputs(site: Site) -> Iterator[Use]:
@@ -163,7 +184,7 @@ def _finding(result: Site, first: Site, use: Use, analysis: Analysis) -> Finding
             Note(f"what {name} gives here depends on it", position_of(result.statement.op))
         )
     notes.append(Note("load or clear it first: local memory keeps what the last kernel left"))
-    message = f"{analysis.name_of(reader)} reads {where}, which no path has written"
+    message = f"{analysis.name_of(reader)} reads {where}, which no path has written in full"
     return Finding(
         Code.UNDEFINED_DATA, message, position_of(reader.op), tuple(notes), Severity.WARNING
     )

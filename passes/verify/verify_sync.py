@@ -27,6 +27,7 @@ from ascendir.passes.verify.races import race_faults
 from ascendir.passes.verify.scalar_cache import unflushed_stores
 from ascendir.passes.verify.undefined_data import undefined_results
 from ascendir.passes.verify.verdict import leaves_doubt, proved
+from ascendir.passes.verify.wrapping import wrapping_tests
 
 _PATH_CODES = (
     Code.RACE,
@@ -69,7 +70,7 @@ class VerifySyncPass(KernelPass, BuildOptions):
 
 
 def check(analysis: Analysis) -> list[Finding]:
-    of_data = [*unflushed_stores(analysis), *undefined_results(analysis)]
+    of_data = [*unflushed_stores(analysis), *undefined_results(analysis), *wrapping_tests(analysis)]
     return _all_faults(analysis, [*race_faults(analysis), *of_data])
 
 

@@ -103,6 +103,7 @@ LOADS = "for (uint32_t i = 0; %s; ++i) { SYNC %s DataCopy(a, in[%s * 256], 256);
         ("n * 256", LOADS % ("i <= n", "", "i"), DOUBT),
         ("n * 256", LOADS % ("i < n", "", "(i + 1)"), DOUBT),
         ("n * 256", LOADS % ("i < n", "if (i + 1 < n)", "(i + 1)"), CLEAN),
+        ("1024", LOADS % ("i < 4", "", "-8 + i"), DOUBT),
         ("1000", LOADS % ("i < 4", "", "i"), DOUBT),
         ("m", LOADS % ("i < n", "", "i"), CLEAN),
     ],
@@ -139,7 +140,9 @@ HANDOVER = """
     ],
 )
 def test_an_unsigned_rest_wraps_on_an_idle_core(condition, hangs):
-    assert found(HANDOVER % condition) == ({"error deadlock"} if hangs else set())
+    assert found(HANDOVER % condition) == (
+        {"error deadlock", "warning unsigned-wrap"} if hangs else set()
+    )
 
 
 SUMS = "for (uint32_t i = 0; i < n; ++i) { SYNC DataCopy(a, in, 256); SYNC %s } SYNC"
@@ -158,6 +161,8 @@ STORE = "SYNC DataCopy(out, b, 256);"
         (SUMS % "Add(b, b, a, 256);" + STORE, True),
         ("Duplicate(b, 0.0f, 256);" + SUMS % "Add(b, b, a, 256);" + STORE, False),
         (SUMS % "if (i > 0) Add(b, b, a, 256); else Abs(b, a, 256);" + STORE, False),
+        ("Duplicate(b, 0.0f, 64);" + SUMS % "Add(b, b, a, 256);" + STORE, True),
+        ("Duplicate(a, 0.0f, 8); SYNC Abs(b, a, 256); SYNC DataCopy(out, b, 8);", False),
         ("if (n > 0) Duplicate(b, 0.0f, 256);" + STORE, False),
     ],
 )
@@ -197,3 +202,45 @@ def test_a_static_tensor_stays_below_the_reserved_ub_of_a5(kilobytes, codes):
     body = f"LocalTensor<float> t(TPosition::VECCALC, {kilobytes << 10}, 256); Abs(t, a, 256);"
     kernel = ascendir.load("k.cpp", text=KERNEL % ("", 1024, body), target="a5")
     assert [f.code for f in kernel.check() if f.severity == "error"] == codes
+
+
+PADDED_TILES = """
+    uint32_t start = GetBlockIdx() * 4096, length = 0;
+    if (n > start) length = n - start;
+    for (uint32_t at = 0; at < length; at += m) {
+        uint32_t bytes = (length - at < m ? length - at : m) * sizeof(float);
+        SYNC DataCopyPad(a, in[at], DataCopyExtParams{1, bytes, 0, 0, 0}, {false, 0, 0, 0});
+    }
+"""
+
+
+@pytest.mark.parametrize(("buffer", "expected"), [("m * 4", CLEAN), ("m", DOUBT)])
+def test_a_padded_tail_fits_a_buffer_of_one_tile(buffer, expected):
+    assert found(PADDED_TILES, buffer) == expected
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("SetVectorMask<float>(32); %s", ("warning core-state", "", "ResetMask();")),
+        (
+            "Duplicate(b, 0.0f, 8); SYNC DataCopyPad(out, b, DataCopyExtParams{1, %s, 0, 0, 0});",
+            ("warning bad-operand", 1, 4),
+        ),
+    ],
+)
+def test_a_slip_draws_its_warning_and_its_twin_none(body, code):
+    warning, wrong, right = code
+    assert (found(body % wrong), found(body % right)) == ({warning}, set())
+
+
+@pytest.mark.parametrize(("chip", "codes"), [("C220", []), ("C310", ["empty-kernel"])])
+def test_a_half_under_the_macro_of_another_chip_is_empty(chip, codes):
+    body = f"""KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+#if defined(__DAV_C220_CUBE__)
+    CrossCoreSetFlag<2, PIPE_FIX>(3);
+#elif defined(__DAV_{chip}_VEC__)
+    CrossCoreWaitFlag(3);
+#endif
+"""
+    assert [f.code for f in load(body).check()] == codes

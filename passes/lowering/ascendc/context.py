@@ -279,6 +279,11 @@ class Context:
         problem = "reaches {value} bytes into a global tensor that is declared with {limit}"
         hint = "keep within the size that SetGlobalBuffer was given, or give it the true one"
         self.require(end, tensor.size, Code.OUT_OF_BOUNDS, problem, hint, warns=True)
+        problem, before = (
+            "starts {value} bytes before its global tensor",
+            scalars.sub(0, tensor.lead),
+        )
+        self.require(before, 0, Code.OUT_OF_BOUNDS, problem, "raise the index", warns=True)
 
     def slot_in(self, queue: Queue, tensor: Tensor) -> Index:
         """Which of a queue's buffers a tensor lies in, or -1."""

@@ -162,11 +162,15 @@ def _local_pitch(context: Context, row_bytes: Index, gap_blocks: Index) -> Index
     )
 
 
+def _require_whole_elements(context: Context, tensor: Tensor, length: Index) -> None:
+    problem, hint = "ends each row {value} bytes into an element", "give blockLen in bytes"
+    rest = context.scalars.rem(length, tensor.element_bytes)
+    context.require(rest, 0, Code.BAD_OPERAND, problem, hint, warns=True)
+
+
 def _check_padded_load(context: Context, dst: Tensor, fields: dict[str, Index]) -> None:
     scalars, width = context.scalars, dst.element_bytes
-    problem, hint = "ends each row {value} bytes into an element", "give blockLen in bytes"
-    rest = scalars.rem(fields["blockLen"], width)
-    context.require(rest, 0, Code.BAD_OPERAND, problem, hint, warns=True)
+    _require_whole_elements(context, dst, fields["blockLen"])
     if width == 8:
         # The instruction pads in words of 32 bits, each with the value's lower half.
         padding = choose(
@@ -209,6 +213,8 @@ def lower_exact_store(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
     fields, scalars = context.fields(op["params"]), context.scalars
     length = fields["blockLen"]
+    if context.reaches(src.space):
+        _require_whole_elements(context, src, length)
     in_bytes: Sequence[Index] = (
         length,
         scalars.add(length, fields["dstStride"]),

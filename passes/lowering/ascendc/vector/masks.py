@@ -51,6 +51,10 @@ def _is_left_over(context: Context) -> Cell:
     return context.state("vector mask is left over", 0)
 
 
+def _is_authors(context: Context) -> Cell:
+    return context.state("vector mask is from SetVectorMask", 0)
+
+
 def _change(context: Context, cell: Cell, parts: tuple[Index, ...]) -> None:
     if cell.handle.parts != parts:
         context.update(cell, *parts)
@@ -60,6 +64,21 @@ def _set(context: Context, mask: Mask, *, is_left_over: bool = False) -> None:
     _change(context, _mask(context), mask)
     _change(context, _is_inherited(context), (0,))
     _change(context, _is_left_over(context), (int(is_left_over),))
+    _change(context, _is_authors(context), (0,))
+
+
+def _set_by_author(context: Context, mask: Mask) -> None:
+    def check() -> None:
+        # Counter mode has its own warning.
+        (is_set,) = _is_authors(context).handle.parts
+        is_normal = context.scalars.equal(counts_elements(context), 0)
+        problem = "leaves its mask set for the next kernel"
+        holds = context.scalars.select(is_normal, is_set, 0)
+        _warn_if(context, holds, problem, "call ResetMask before the end")
+
+    _set(context, mask)
+    _change(context, _is_authors(context), (int(mask != _ALL_LANES),))
+    context.at_exit("author's mask", check)
 
 
 def _of_words(low: Index, high: Index) -> Mask:
@@ -189,9 +208,9 @@ def lower_reset_mask(context: Context, op: ApiOp) -> None:
 @RULES.rule("set_vector_mask_l0")
 def lower_set_length(context: Context, op: ApiOp) -> None:
     is_count = op.member("mode", MaskMode) is MaskMode.COUNTER
-    _set(context, Mask(context.index(op["len"]), is_bits=int(is_count)))
+    _set_by_author(context, Mask(context.index(op["len"]), is_bits=int(is_count)))
 
 
 @RULES.rule("set_vector_mask_l1")
 def lower_set_bits(context: Context, op: ApiOp) -> None:
-    _set(context, _of_words(context.index(op["low"]), context.index(op["high"])))
+    _set_by_author(context, _of_words(context.index(op["low"]), context.index(op["high"])))
