@@ -405,13 +405,15 @@ class Writer:
 
 
 class VectorWriter(Writer):
+    """Any two tiles may overlap in part, so an elementwise op works in place."""
+
     core, element, rows, main = Core.VECTOR, "f32", 4, "vec"
     tiles = {"vec": (256, 128)}
     """The size of each kind, and a shift that is legal."""
     helper = (
         {"from": "vec", "to": "vec", "out": "part"},
         [
-            "    pto.tneg ins(%from : !vec) outs(%to : !vec)",
+            "    pto.tmov ins(%from : !vec) outs(%to : !vec)",
             "    pto.tstore ins(%to : !vec) outs(%out : !part)",
         ],
     )
@@ -432,11 +434,13 @@ class VectorWriter(Writer):
 
     def scale(self, factor=None):
         source, factor = self.tile("vec"), factor or self.factor()
-        self.op(f"pto.tmuls ins({source}, {factor} : !vec, f32) outs({self.tile('vec')} : !vec)")
+        result = self.tile("vec")
+        self.emit(f"pto.tmov ins({source} : !vec) outs({result} : !vec)")
+        self.op(f"pto.tmuls ins({result}, {factor} : !vec, f32) outs({result} : !vec)")
 
     def add(self):
         left, right, result = (self.tile("vec") for _ in range(3))
-        self.op(f"pto.tadd ins({left}, {right} : !vec, !vec) outs({result} : !vec)")
+        self.op(f"pto.tpartadd ins({left}, {right} : !vec, !vec) outs({result} : !vec)")
 
     def piece(self):
         row = self.constant(0, 1, 2)
@@ -447,7 +451,7 @@ class VectorWriter(Writer):
 
     def pieces(self):
         for _ in range(self.number(1, 2)):
-            self.op(f"pto.tneg ins({self.piece()} : !piece) outs({self.piece()} : !piece)")
+            self.op(f"pto.tmov ins({self.piece()} : !piece) outs({self.piece()} : !piece)")
 
     def scalar_in_tile(self):
         at = self.counter() if self.loops and self.one_in(2) else self.constant(0, 8, 40)

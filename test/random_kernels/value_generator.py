@@ -71,13 +71,20 @@ class VectorValues(Aliasing, VectorWriter):
                 self.load(self.handle("vec", other))
                 self.store("vec", self.handle("vec", other))
 
+    def are_in_step(self, *addresses):
+        """Whether the tiles coincide or lie apart, as those of an elementwise op must."""
+        return len({address % self.tiles["vec"][0] for address in addresses}) == 1
+
     def negate(self, at, target, kind="vec", valid=("", "")):
         source, result = self.handle(kind, at, valid[0]), self.handle(kind, target, valid[1])
-        self.op(f"pto.tneg ins({source} : !{kind}) outs({result} : !{kind})")
+        name = "tneg" if self.are_in_step(at, target) else "tmov"
+        self.op(f"pto.{name} ins({source} : !{kind}) outs({result} : !{kind})")
 
     def accumulate(self, at, target):
-        left, right, result = (self.handle("vec", a) for a in (at, self.address("vec"), target))
-        self.op(f"pto.tadd ins({left}, {right} : !vec, !vec) outs({result} : !vec)")
+        addresses = at, self.address("vec"), target
+        left, right, result = (self.handle("vec", address) for address in addresses)
+        name = "tadd" if self.are_in_step(*addresses) else "tpartadd"
+        self.op(f"pto.{name} ins({left}, {right} : !vec, !vec) outs({result} : !vec)")
 
     def reinterpret(self, at, target):
         self.negate(at, target, "row")
@@ -90,7 +97,7 @@ class VectorValues(Aliasing, VectorWriter):
             where = f"{self.handle('vec', address)}[{row}, {self.constant(0, 8)}]"
             return self.value(f"pto.subview {where} sizes [2, 8] : !vec -> !piece")
 
-        self.op(f"pto.tneg ins({piece(at)} : !piece) outs({piece(target)} : !piece)")
+        self.op(f"pto.tmov ins({piece(at)} : !piece) outs({piece(target)} : !piece)")
 
     def valid_shape(self):
         rows = self.pick("%n", "%m", *(loop.counter for loop in self.loops))
