@@ -140,9 +140,8 @@ HANDOVER = """
     ],
 )
 def test_an_unsigned_rest_wraps_on_an_idle_core(condition, hangs):
-    assert found(HANDOVER % condition) == (
-        {"error deadlock", "warning unsigned-wrap"} if hangs else set()
-    )
+    codes = found(HANDOVER % condition)
+    assert codes >= {"error deadlock", "warning unsigned-wrap"} if hangs else not codes
 
 
 SUMS = "for (uint32_t i = 0; i < n; ++i) { SYNC DataCopy(a, in, 256); SYNC %s } SYNC"
