@@ -6,7 +6,7 @@ from random import Random
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 from kernel_generator import kernels
-from test_random_kernels import COUNT, SEED, launches, simulator_of
+from test_random_kernels import COUNT, SEED, launches, of_sync, simulator_of
 from value_generator import value_kernels
 
 from ascendir.passes.diagnostics import Code, FindingsError
@@ -24,7 +24,7 @@ def examine(kernel, counts, limits=()):
         assert all(finding.code is Code.BUFFERING for finding in warnings)
         counts["given up"] += any("no sync was found" in each.message for each in warnings)
         after = print_module(module)
-        assert AutoSyncPass().run(module) == []
+        assert of_sync(AutoSyncPass().run(module)) == []
     except FindingsError as error:
         if {finding.code for finding in error.findings} != {Code.NOT_PROVED}:
             raise
@@ -38,7 +38,7 @@ def examine(kernel, counts, limits=()):
     run = simulator_of(parse_module(after, "buffered"), kernel)
     for launch in launches(Random(kernel.text)):
         hostile, intended = run(*launch, Schedule.HOSTILE), original(*launch, Schedule.IN_ORDER)
-        faults = [str(each) for each in hostile.findings if each.code is not Code.UNDEFINED_DATA]
+        faults = of_sync(hostile.findings)
         assert not faults, f"{faults[0]}\nwith {launch} in\n{after}"
         for name, expected in intended.buffers.items():
             is_same = hostile.buffers[name].tobytes() == expected.tobytes()

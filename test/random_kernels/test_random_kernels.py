@@ -98,14 +98,19 @@ def without(ops):
         following.parent.insert_op_before(op, following)
 
 
+def of_sync(findings):
+    """A generated kernel may well store a tile that it never wrote."""
+    return [each for each in findings if each.code is not Code.UNDEFINED_DATA]
+
+
 def synchronize(module, kernel, random, sync_pass=AutoSyncPass):
     """The output is clean in the checker and the simulator, and computes the in-order result."""
     # The pass gives the checker's findings on its own output.
-    assert sync_pass(**kernel.options).run(module) == []
+    assert of_sync(sync_pass(**kernel.options).run(module)) == []
     run = simulator_of(module, kernel)
     for launch in launches(random):
         hostile, intended = run(*launch, Schedule.HOSTILE), run(*launch, Schedule.IN_ORDER)
-        faults = [str(each) for each in hostile.findings if each.code is not Code.UNDEFINED_DATA]
+        faults = of_sync(hostile.findings)
         assert not faults, f"{faults[0]}\nwith {launch} in\n{print_module(module)}"
         for name, expected in intended.buffers.items():
             is_same = hostile.buffers[name].tobytes() == expected.tobytes()
@@ -145,7 +150,7 @@ def add_needless_sync(module, random):
 def take_sync_away(module, kernel, random, counts):
     """Pruned and resynced kernels are as right as synchronized ones."""
     add_needless_sync(module, random)
-    if check(analysis_of(module, kernel)):
+    if of_sync(check(analysis_of(module, kernel))):
         # The added flag's id was in use, or its pipes are not this core's.
         return
     size = sum(op.name.endswith(SYNC_OPS) for op in module.walk())
