@@ -28,8 +28,8 @@ NOT_OF_DEVICES = re.compile(r"ASCENDC_CPU_DEBUG|__CCE_KT_TEST__|__CCE_UT_TEST__|
 """The macros of builds that run on a CPU."""
 
 _TYPES = {name for _, name in DATA_TYPES.values()} | {"int", "unsigned", "short", "long", "char"}
-_USUAL_TYPES = ("half", "float", "int8_t", "int32_t", "int64_t")
-"""One of each size, and of the most common size one of each kind."""
+_USUAL_TYPES = ("half", "float", "int8_t", "int16_t", "int32_t", "int64_t")
+"""An integer of each size, and the two common floats."""
 _TRUTHS = ("true", "false")
 _OF_COMPILER = re.compile(r"_[_A-Z]\w*|SPLIT_CORE_\w+|defined|true|false")
 _ARITHMETIC = frozenset("+ - * / % & | ^ << >> ~".split())
@@ -62,6 +62,8 @@ class BuildSpace:
             for name in filter(str.isidentifier, _without_headers(region.condition)):
                 macro = name.removeprefix("ORIG_") if name.startswith("ORIG_DTYPE_") else name
                 self._conditions[macro].append(region.condition)
+        self.has_types = False
+        """Whether some parameter is a type, of which only a sample is tried."""
         self.doubts: list[str] = []
         """Each says why there are more builds than `variations` has."""
         self.macros = {name: values for name, values in self._macros() if len(values) > 1}
@@ -134,12 +136,17 @@ class BuildSpace:
 
     def _types(self, default: str | None = None) -> list[str]:
         """The usual ones, and those that the source may test for."""
+        self.has_types = True
         words = {
             word for each in self._conditions.values() for c in each for word in c
         } | self._used
         named = {name for each in self._files for name in each.in_brackets}
         named |= {cxx for dt, (_, cxx) in DATA_TYPES.items() if {f"DT_{dt}", f"C_DT_{dt}"} & words}
-        named |= {"uint8_t"} if any("signed" in word for word in words) else set()
+        named |= (
+            {"uint8_t", "uint16_t", "uint32_t"}
+            if any("signed" in word for word in words)
+            else set()
+        )
         named |= {"bfloat16_t"} & words
         types = [*_USUAL_TYPES, *(name for _, name in DATA_TYPES.values() if name in named)]
         return [each for each in dict.fromkeys(types) if each != default]

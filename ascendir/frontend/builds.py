@@ -17,6 +17,7 @@ from ascendir.frontend.macros import CHIP_MACRO, builtin_macros
 from ascendir.frontend.preprocess import integer_value, is_system_header
 from ascendir.frontend.spelled_out import Spellings
 from ascendir.frontend.tokens import tokenize
+from ascendir.frontend.untaken import untaken_branches
 from ascendir.passes.build import Build, build
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status
 from ascendir.passes.options import BuildOptions
@@ -135,6 +136,13 @@ class Builds:
                 yield from (f"another build's headers test {name}" for name in sorted(names))
         for region in _unread_regions(loads):
             yield f"no build that can be checked reads the code at {region.position}"
+        try:
+            runnable = [each.loaded for each in self.runnable()] if space.has_types else []
+        except FindingsError as error:
+            yield f"another build cannot be checked ({error.findings[0].message})"
+            return
+        for statement in untaken_branches(runnable):
+            yield f"none of the types that were tried reaches the code at {statement.position}"
 
     def _options_for(self, chips: Sequence[str]) -> BuildOptions:
         """For the first of the chips. Auto-sync is on only if it is for all of them."""

@@ -47,6 +47,8 @@ class Translation(NamedTuple):
     """The variants that neither touch memory nor synchronize."""
     idle_halves: dict[tuple[Variant, Core], Program]
     """Likewise, of the variants whose other kind of core does."""
+    reached: set[Position]
+    """Where the statements stand that some variant runs."""
 
 
 def _refuse_lost_kernels(root: Node, found: list[Function]) -> None:
@@ -120,7 +122,8 @@ def translate(
     mark_endless_loops(module)
     translators = [program.translator for programs in done.values() for program in programs]
     busy = [each for each in done if each not in idle]
-    return Translation(module, *_statements(translators), busy, idle, idle_halves)
+    reached = {at for each in translators for at in each.statements.reached}
+    return Translation(module, *_statements(translators), busy, idle, idle_halves, reached)
 
 
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:

@@ -53,6 +53,7 @@ def under(condition, code=USE):
 
 SIZED = "    Duplicate(t.ReinterpretCast<E>()[64], (E)1, 64);\n"
 DEFAULT_TYPE = "#ifndef E\n#define E float\n#endif"
+ONLY_FOR = "    if constexpr (sizeof(E) == {} && !IsSameType<E, {}>::value)" + USE
 TEMPLATE = "template <typename T, bool B>"
 
 
@@ -64,6 +65,7 @@ TEMPLATE = "template <typename T, bool B>"
         ("", SIZED, ["-DE=float"], "-DE=half"),
         (DEFAULT_TYPE, SIZED, [], "-DE=half"),
         ("", under("ifdef FAST"), [], "-DFAST=1"),
+        ("", ONLY_FOR.format(2, "half"), ["-DE=float"], "-DE=int16_t"),
         ("", under("if MODE > 3"), ["-DMODE=1"], "-DMODE=4"),
         ("", under("if __NPU_ARCH__ == 3510"), [], "--target a5"),
         (
@@ -95,6 +97,7 @@ def test_what_another_build_needs_stays_and_the_rest_goes(top, use, args, build)
         ("", under("if __CCE_AICORE__ == 200"), [], "reads the code at k.cpp:"),
         (under("ifdef __DAV_M200__", "#define n 1\n"), "", [], "reads the code at k.cpp:"),
         ("", under("ifdef FAST", "    Unknown(t);\n"), [], "-DFAST=1 cannot be checked"),
+        ("", ONLY_FOR.format(8, "int64_t"), ["-DE=float"], "none of the types"),
         ('#include "config.h"', "", [], "'config.h' was not found"),
         (
             "template <int N>",

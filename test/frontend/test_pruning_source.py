@@ -96,6 +96,7 @@ def test_a_statement_goes_with_what_only_it_used(before, after):
 )
 def test_what_stays(body):
     text = kernel(body, f"#define COUNTED n++; {BARRIER}\n{HELPER}")
+    text = text.replace("__vector__", "__mix__(0, 1)") if "CrossCore" in body else text
     assert pruned(text) == text
     assert "redundant-sync" not in opt(text, "--verify-sync", "--warn-redundant").stderr
 

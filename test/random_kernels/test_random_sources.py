@@ -1,7 +1,7 @@
 """C++ that is pruned or resynchronized for one build has to stay right in all the others.
 
 `RANDOM_SOURCES=100 pytest -s test/random_kernels/test_random_sources.py` tries more, and prints
-how much sync is left.
+how much sync is left. `RANDOM_SOURCES_FROM` is the first seed, by default that of a small one.
 """
 
 import gc
@@ -17,7 +17,7 @@ from source_generator import ELEMENTS, KEYS, TYPES, random_source
 
 import ascendir
 
-FIRST = int(os.environ.get("RANDOM_SOURCES_FROM", "0"))
+FIRST = int(os.environ.get("RANDOM_SOURCES_FROM", "7"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("RANDOM_SOURCES", "1")))
 DTYPES = {"half": np.float16, "float": np.float32, "int32_t": np.int32}
 ORDER = {"race", "possible-race", "deadlock", "flag-reuse", "flag-leak"}
