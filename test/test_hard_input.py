@@ -255,7 +255,7 @@ def test_a_source_and_a_header_saved_on_windows_are_read(tmp_path):
 
 
 def test_an_endless_loop_is_named_and_not_the_loop_within(tmp_path):
-    source = cpp("while (n > 0) {\nfor (int i = 0; i < n; i++) {}\n}")
+    source = cpp("while (n > 0) {\nfor (int i = 0; i < n; i++) {} n ^= 1;\n}")
     source = source.encode()
     status, errors = call(run, tmp_path, source, "--arg=n=10000")
     assert status == 2 and errors.startswith("FILE:3:") and "[trip-limit]" in errors

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, SSAValue
@@ -109,6 +109,14 @@ class TileOp(PTOOp):
             attributes = {**attributes, SEGMENTS: layout.segments}
         operands = [values[index] for index in layout.text_indices]
         return cls.create(operands=operands, attributes=attributes)
+
+    @classmethod
+    def create(cls, **parts: Any) -> Self:
+        op = super().create(**parts)
+        if not cls.ROW.segmented:
+            # Only the generic form has them, and the operands' types say the same.
+            op.attributes.pop(SEGMENTS, None)
+        return op
 
     @classmethod
     def _misuse(cls) -> str:

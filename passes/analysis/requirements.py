@@ -114,6 +114,9 @@ class Requirements:
         """`size` is the limit before an iteration was chosen."""
         value, limit, guards, bounds, is_extent = claim
         atoms = set((value - limit).closure())
+        # Against a fixed limit nothing grows, and alignment would only pick one remainder.
+        if not (is_extent or size.terms) and any(atom.kind is Kind.MOD for atom in atoms):
+            return None
         is_sure = not any(atom.kind in _BY_VALUE for atom in atoms)
         is_sure &= all(atoms.isdisjoint(guard.closure()) for guard in guards)
         value, limit, scaled = map(self._align, (value, limit, size))

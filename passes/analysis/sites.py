@@ -22,6 +22,8 @@ class Sites:
     ) -> None:
         self._algebra, self._relevance, self._resolver = kernel.algebra, relevance, resolver
         self._aliases = aliases
+        # Only the framework declares tensors without memory. Elsewhere that address is a mistake.
+        self._has_framework = kernel.usable_ids is not None
         self._sites: dict[tuple[Access, tuple[Poly, ...]], Site] = {}
         self._footprints: dict[Window, Footprint | None] = {}
         self._simplified: dict[Atom, Poly] = {}
@@ -87,7 +89,7 @@ class Sites:
                 if resolved:
                     address, *offsets = (resolved.get(poly, poly) for poly in window.place)
                     window = window._replace(address=address, offsets=tuple(offsets))
-                if window.address.offset <= NO_STORAGE // 2:
+                if self._has_framework and window.address.offset <= NO_STORAGE // 2:
                     site.lacks_storage = True
                 elif footprint := self._footprint(window):
                     site.uses.append(Use(view, window, footprint, writes))

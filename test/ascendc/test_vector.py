@@ -203,6 +203,7 @@ def test_a_loop_carries_the_mask():
     kernel.lines.append(f"scf.for %trip = {zero} to %{trips} step {one} : i32 {{")
     kernel.call("adds_l0", "z", "z", 1.0, 0, 1, params).call("set_vector_mask_l0", 10, mode=0)
     kernel.lines.append("}")
+    kernel.call("reset_mask")
     assert_array_equal(kernel.run()["z"], np.where(np.arange(64) < 10, 3, 1))
 
 

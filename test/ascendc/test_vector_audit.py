@@ -91,7 +91,7 @@ OVERLAP = [
     (QUEUE.format(bytes=32, call="Abs(r, p, n / 8)"), ""),
     (
         "SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(72);"
-        "Abs<float, false>(a[64], a, MASK_PLACEHOLDER, 1, dense); SetMaskNorm()",
+        "Abs<float, false>(a[64], a, MASK_PLACEHOLDER, 1, dense); SetMaskNorm(); ResetMask()",
         "bad-operand",
     ),
 ]
@@ -222,6 +222,6 @@ def test_a_progression_fills_its_last_block_before_a5(tmp_path):
 
 
 def test_a_count_gives_way_to_the_preset_mask_before_a5(tmp_path):
-    body = "SetVectorMask<float>(5); Muls<float, false>(b, a, 0.0f, 100)"
+    body = "SetVectorMask<float>(5); Muls<float, false>(b, a, 0.0f, 100); ResetMask()"
     for target, cleared in (("a2", 5), ("a5", 100)):
         assert_array_equal(result(tmp_path, body, target), RAMP * (np.arange(512) >= cleared))

@@ -61,6 +61,7 @@ def test_a_clamped_copy_stays_out_of_the_next_buffer(tmp_path):
         tmp_path,
         """TBuf<> a, b; pipe.InitBuffer(a, 1024); pipe.InitBuffer(b, 1024);
         uint32_t count = n - tile; if (count > 256) count = 256;
+        Duplicate(b.Get<float>(), 0.0f, 8); PipeBarrier<PIPE_ALL>();
         DataCopy(gm, b.Get<float>(), 8); DataCopy(a.AllocTensor<float>(), gm[8], count);""",
     )
     assert "[proved]" in result.stderr and "race" not in result.stderr

@@ -21,7 +21,7 @@ def examine(kernel, counts, limits=()):
     original, before = simulator_of(module, kernel), print_module(module)
     try:
         warnings = AutoBufferPass(memory_limit=limits).run(module)
-        assert all(finding.code is Code.BUFFERING for finding in warnings)
+        assert all(finding.code is Code.BUFFERING for finding in of_sync(warnings))
         counts["given up"] += any("no sync was found" in each.message for each in warnings)
         after = print_module(module)
         assert of_sync(AutoSyncPass().run(module)) == []

@@ -89,7 +89,7 @@ def count_marked(module):
         ([STORE], flag("MTE3", "V"), [*locked("TVEC"), *locked("TLOAD"), signal("MTE2"), CLOSE]),
         ([LOOP, NOTIFY, STORE], flag("MTE3", "S"), ["}", CLOSE]),
         ([FLUSH], flag("S", "MTE2"), [LOAD, CLOSE]),
-        (["pto.sync.wait <PIPE_V>, 0"], flag("V", "MTE2"), [LOAD, CLOSE]),
+        (["pto.wait_intra_block <PIPE_V>, 0"], flag("V", "MTE2"), [LOAD, CLOSE]),
         ([POLL, STORE], barrier("MTE3"), [STORE_B, CLOSE]),
         ([STORE], "pto.fence.barrier_all <gm>", [CLOSE]),
         ([STORE, flag("MTE3", "S")], CLOSE, []),
