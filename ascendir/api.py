@@ -11,9 +11,9 @@ from ascendir.keywords import Defines, checking_types, source_settings, whole_nu
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.silencing import Silences
-from ascendir.sim.launch import Schedule
+from ascendir.sim.launch.parameters import Schedule
+from ascendir.sim.launch.request import Argument, Request, RequestError, one_of
 from ascendir.sim.loading import run_module, run_text
-from ascendir.sim.request import Argument, Request, RequestError, one_of
 from ascendir.sim.results import Run
 from ascendir.text import read_text
 

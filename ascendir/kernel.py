@@ -11,8 +11,6 @@ from xdsl.passes import ModulePass
 
 from ascendir.dialects.location import Position
 from ascendir.failures import blaming, only_findings
-from ascendir.frontend.build_files import naming_the_build, with_build_setting
-from ascendir.frontend.settings import SourceSettings, is_source
 from ascendir.keywords import Defines, Path, build_options, checking_types, source_settings
 from ascendir.passes.base import KernelPass, changes_ir
 from ascendir.passes.diagnostics import (
@@ -26,14 +24,16 @@ from ascendir.passes.diagnostics import (
 )
 from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.passes.pipelines import build_pipeline, is_built_in
+from ascendir.project.auto_sync_setting import naming_the_build, with_build_setting
 from ascendir.silencing import Silences
+from ascendir.source_settings import SourceSettings, is_source
 from ascendir.text import parse_module, print_module
 from ascendir.text.dialects import new_context
 from ascendir.text.reader import read_marked, split_mark
 from ascendir.text.verify import verify_module
 
 if TYPE_CHECKING:
-    from ascendir.sim.request import Request
+    from ascendir.sim.launch.request import Request
     from ascendir.sim.results import Run
     from ascendir.source_kernel import SourceKernel
 
@@ -171,7 +171,7 @@ class Kernel:
     def _without_false_proofs(self, findings: list[Finding]) -> list[Finding]:
         if not self._of_source:
             return findings
-        from ascendir.passes.verify.verdict import withhold_proofs
+        from ascendir.passes.transforms.verdict import withhold_proofs
 
         return withhold_proofs(findings, self._of_source)
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from numbers import Integral, Real
 
 from ascendir.dialects.target import CHIPS
-from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
+from ascendir.source_settings import SourceSettings
 
 Path = str | os.PathLike[str]
 Defines = Sequence[str] | Mapping[str, str | int | float]

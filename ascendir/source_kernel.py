@@ -6,11 +6,11 @@ from dataclasses import replace
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.editing import unified_diff
 from ascendir.frontend.loading import Loaded, SourceFile, load
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import Finding, Status, invalid_input, status_of
 from ascendir.passes.options import BuildOptions
+from ascendir.rewrite.edits import unified_diff
 from ascendir.text.reader import read_marked
 
 _Patcher = Callable[[Loaded, BuildOptions], tuple[Loaded, list[Finding]]]
@@ -57,7 +57,7 @@ class SourceKernel:
         if not warns_redundant or status_of(findings) is not Status.OK:
             return findings
         # The pass itself would point at single copies of a statement.
-        from ascendir.frontend.unpatching import redundancy_warnings
+        from ascendir.rewrite.remove_sync import redundancy_warnings
 
         assert isinstance(verify, BuildOptions)
         return findings + redundancy_warnings(self._loaded, verify)
@@ -79,8 +79,8 @@ class SourceKernel:
 
 
 def _patchers() -> dict[str, _Patcher]:
-    from ascendir.frontend.patching import auto_sync, cce_auto_sync
-    from ascendir.frontend.unpatching import prune_sync, resync
+    from ascendir.rewrite.insert_sync import auto_sync, cce_auto_sync
+    from ascendir.rewrite.remove_sync import prune_sync, resync
 
     return {
         "auto-sync": auto_sync,

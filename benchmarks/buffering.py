@@ -11,9 +11,9 @@ import cycles
 from corpus import Kernel, launches, load, load_buffered, read
 
 from ascendir.dialects.target import Space
-from ascendir.passes.memory.auto_buffer import AutoBufferPass
-from ascendir.passes.memory.explanation import obstacles
-from ascendir.sim.history import Clock, Dependences, Execution, History
+from ascendir.passes.memory.multibuffer.explanation import obstacles
+from ascendir.passes.transforms.auto_buffer import AutoBufferPass
+from ascendir.sim.checks.race_detector import Clock, Dependences, Execution, History
 from ascendir.sim.instruction import Operands
 from ascendir.sim.memory import Region
 from ascendir.sim.results import Timing
@@ -67,7 +67,7 @@ def measure(corpus: Path, name: str) -> Row:
     path, table = corpus / "input" / name, launches()[name]
     plans = AutoBufferPass().plans(read(path))
     timing = _timing(load_buffered(path, table))
-    with patch("ascendir.sim.machine.History", _EndlessMemory):
+    with patch("ascendir.sim.hardware.machine.History", _EndlessMemory):
         endless = _timing(load(path, table)).bound
     found = Counter(str(why) for plan in plans for _, why in obstacles(plan))
     is_changed = any(plan.places for plan in plans)

@@ -10,13 +10,13 @@ from typing import Any
 from xdsl.dialects.builtin import AnyFloat, ModuleOp
 
 from ascendir.passes.lowering import Lowered, chip_of, lower
-from ascendir.passes.memory import place_tiles
-from ascendir.passes.memory.auto_buffer import AutoBufferPass
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.sim.binding import bind
+from ascendir.passes.memory.allocate.placement import place_tiles
+from ascendir.passes.transforms.auto_buffer import AutoBufferPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Launch, Program, select_program
-from ascendir.sim.launch_file import parse_launch
+from ascendir.sim.launch.binding import bind
+from ascendir.sim.launch.launch_file import parse_launch
+from ascendir.sim.launch.parameters import Launch, Program, select_program
 from ascendir.sim.results import Run
 from ascendir.text import parse_module
 

@@ -10,13 +10,13 @@ from corpus import Kernel, launches, prepare, read
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
-from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.options import DEFAULTS
-from ascendir.passes.sync.authored import authored_ops
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.sync.redundancy import individually_redundant
-from ascendir.passes.verify.verify_sync import VerifySyncPass
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.remove.authored import authored_ops
+from ascendir.passes.sync.remove.redundancy import individually_redundant
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.verify_sync import VerifySyncPass
 
 _OWN_ORDERING = re.compile(r"pto\.(comm\.|fence|barrier)")
 _TOLERANCE = 1.02

@@ -15,9 +15,9 @@ from corpus import Kernel, launches, load, load_buffered
 from ascendir.dialects import aicore
 from ascendir.dialects.location import Position, position_of
 from ascendir.passes.diagnostics import Finding, FindingsError, Severity
-from ascendir.sim.launch import Schedule
+from ascendir.sim.launch.buffer_uses import survey
+from ascendir.sim.launch.parameters import Schedule
 from ascendir.sim.operations.call import Array
-from ascendir.sim.survey import survey
 
 
 def compare(

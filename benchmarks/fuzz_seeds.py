@@ -60,7 +60,7 @@ def main(folder: Path) -> None:
     tests = [str(ROOT / "test" / name) for name in ("ascendc", "frontend", "passes", "sim")]
     with (
         patch("ascendir.text.reader.KernelParser", keep_ir),
-        patch("ascendir.frontend.syntax.preprocess", keep_source),
+        patch("ascendir.frontend.parse.syntax.preprocess", keep_source),
     ):
         pytest.main([*tests, "-qq", "--tb=no", "-rN", "-k", "not corpus and not qwen"])
 

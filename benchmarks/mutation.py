@@ -17,9 +17,9 @@ from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
 from ascendir.passes.diagnostics import Code, Finding
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.sync.explanation import CLOSING, WHY
-from ascendir.passes.verify.verify_sync import VerifySyncPass
+from ascendir.passes.sync.insert.explanation import CLOSING, WHY
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.verify_sync import VerifySyncPass
 from ascendir.text import parse_module
 
 _ALARMS = (Code.RACE, Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.POSSIBLE_RACE)

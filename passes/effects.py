@@ -9,9 +9,9 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import Operation
 
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.analysis.footprint import Footprint, footprint_of
-from ascendir.passes.analysis.graph import Graph, Use
+from ascendir.passes.analysis.alias.footprint import Footprint, footprint_of
 from ascendir.passes.analysis.module import graphs_of
+from ascendir.passes.analysis.paths.graph import Graph, Use
 from ascendir.passes.analysis.tree import Access
 from ascendir.passes.lowering import chip_of, lower
 

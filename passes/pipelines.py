@@ -13,49 +13,49 @@ from ascendir.passes.options import BuildOptions
 
 
 def _auto_sync() -> type[KernelPass]:
-    from ascendir.passes.sync.auto_sync import AutoSyncPass
+    from ascendir.passes.transforms.auto_sync import AutoSyncPass
 
     return AutoSyncPass
 
 
 def _prune_sync() -> type[KernelPass]:
-    from ascendir.passes.sync.prune_sync import PruneSyncPass
+    from ascendir.passes.transforms.prune_sync import PruneSyncPass
 
     return PruneSyncPass
 
 
 def _resync() -> type[KernelPass]:
-    from ascendir.passes.sync.resync import ResyncPass
+    from ascendir.passes.transforms.resync import ResyncPass
 
     return ResyncPass
 
 
 def _auto_buffer() -> type[KernelPass]:
-    from ascendir.passes.memory.auto_buffer import AutoBufferPass
+    from ascendir.passes.transforms.auto_buffer import AutoBufferPass
 
     return AutoBufferPass
 
 
 def _cce_auto_sync() -> type[KernelPass]:
-    from ascendir.passes.ascendc.cce_auto_sync import CceAutoSyncPass
+    from ascendir.passes.transforms.cce_auto_sync import CceAutoSyncPass
 
     return CceAutoSyncPass
 
 
 def _verify_sync() -> type[KernelPass]:
-    from ascendir.passes.verify.verify_sync import VerifySyncPass
+    from ascendir.passes.transforms.verify_sync import VerifySyncPass
 
     return VerifySyncPass
 
 
 def _place_tiles() -> type[KernelPass]:
-    from ascendir.passes.memory import PlaceTilesPass
+    from ascendir.passes.transforms.place_tiles import PlaceTilesPass
 
     return PlaceTilesPass
 
 
 def _lower() -> type[KernelPass]:
-    from ascendir.passes.build import LowerPass
+    from ascendir.passes.transforms.lower_to_aicore import LowerPass
 
     return LowerPass
 

@@ -14,7 +14,7 @@ from corpus import launches, load_buffered, prepare
 from equivalence import compare
 
 from ascendir.cli.opt import main
-from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.text import parse_module, print_module
 
 ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")

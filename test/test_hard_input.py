@@ -15,7 +15,7 @@ from fuzz import Fuzzer
 import ascendir
 from ascendir.cli.opt import main as opt
 from ascendir.cli.run import main as run
-from ascendir.passes.analysis import paths
+from ascendir.passes.analysis.paths import exploration
 from ascendir.sim.operations import MEANINGS
 
 ROOT = Path(__file__).parents[1]
@@ -218,8 +218,8 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 
 def test_paths_past_the_budget_are_not_proved(tmp_path, monkeypatch):
-    monkeypatch.setattr(paths, "_NODES", 0)
-    monkeypatch.setattr(paths, "_NODES_PER_GAP", 0)
+    monkeypatch.setattr(exploration, "_NODES", 0)
+    monkeypatch.setattr(exploration, "_NODES_PER_GAP", 0)
     status, errors = call(opt, tmp_path, EXAMPLE.read_bytes(), "--auto-sync")
     assert status == 2 and "[not-proved]" in errors
 

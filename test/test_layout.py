@@ -53,6 +53,6 @@ def test_checker_and_inserter_know_no_source_dialect() -> None:
         for folder in ("analysis", "verify", "sync")
         for path in (ROOT / "passes" / folder).rglob("*.py")
         for name in re.findall(r"(?i)\w*ascendc\w*|\bpto\.\w+|\.pto\b", path.read_text())
-        if path != ROOT / "passes/sync/spelling.py"
+        if path != ROOT / "passes/sync/insert/spelling.py"
     ]
     assert mentions == []

@@ -14,7 +14,6 @@ from ascendir.cli.plugins import plugin_passes
 from ascendir.cli.reporting import warnings_as_errors
 from ascendir.dialects.location import Position
 from ascendir.failures import only_findings
-from ascendir.frontend.settings import SourceSettings, is_source
 from ascendir.kernel import Kernel
 from ascendir.passes.base import changes_ir
 from ascendir.passes.diagnostics import (
@@ -28,6 +27,7 @@ from ascendir.passes.diagnostics import (
 )
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import build_pipeline
+from ascendir.source_settings import SourceSettings, is_source
 from ascendir.text import decode, read_text
 from ascendir.text.reader import read_bounded, read_marked
 
@@ -132,7 +132,7 @@ class Job:
         return self._judged(outcome, headers | {name: text})
 
     def _sync_log(self, kernel: Kernel) -> str:
-        from ascendir.passes.ascendc.cce_auto_sync import sync_log
+        from ascendir.passes.transforms.cce_auto_sync import sync_log
 
         return sync_log(kernel.module, self.options)
 

@@ -24,10 +24,10 @@ from ascendir.cli.pipeline import PipelineCommand, pipelines_of
 from ascendir.cli.plugins import plugin_passes
 from ascendir.cli.reporting import Reporter, finding_options
 from ascendir.dialects.location import Position
-from ascendir.frontend.settings import SUFFIXES, SourceSettings, is_source
 from ascendir.passes.base import changes_ir
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
 from ascendir.passes.options import BuildOptions
+from ascendir.source_settings import SUFFIXES, SourceSettings, is_source
 
 _KEEPING_SOURCE = ("auto-sync", "cce-auto-sync", "prune-sync", "resync", "auto-buffer")
 _CLEAR_LINE = "\r\x1b[K"
@@ -38,7 +38,7 @@ def _numbers(
 ) -> Mapping[str, int | float]:
     if not texts:
         return {}
-    from ascendir.sim.numbers import parse_number  # It imports numpy.
+    from ascendir.sim.launch.numbers import parse_number  # It imports numpy.
 
     numbers: dict[str, int | float] = {}
     for name, text in named_values(ctx, option, texts).items():

@@ -21,18 +21,18 @@ from ascendir.cli.command import (
 from ascendir.cli.jobs import Source
 from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
 from ascendir.cli.reporting import Reporter, finding_options, warnings_as_errors
-from ascendir.frontend.settings import SourceSettings
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
 from ascendir.passes.options import BuildOptions
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
-from ascendir.sim.arrays import portable
-from ascendir.sim.launch import MAX_TRIPS, MAX_WHILE_TRIPS, Schedule
-from ascendir.sim.launch_file import read_launch
+from ascendir.sim.launch.arrays import portable
+from ascendir.sim.launch.launch_file import read_launch
+from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_TRIPS, Schedule
+from ascendir.sim.launch.request import Expectation, Request
 from ascendir.sim.loading import run_text
-from ascendir.sim.request import Expectation, Request
 from ascendir.sim.results import Run
+from ascendir.source_settings import SourceSettings
 
 _TIMELINES = {".json": chrome_trace, ".svg": svg_timeline}
 _FILE = click.Path(dir_okay=False, path_type=Path)

@@ -10,21 +10,21 @@ from xdsl.dialects.func import FuncOp
 from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
-from ascendir.frontend.empty_kernels import empty_kernels
-from ascendir.frontend.endless_loops import doubtful_countdowns
-from ascendir.frontend.kernel import Translation, translate
-from ascendir.frontend.other_languages import explain_language
-from ascendir.frontend.settings import SourceSettings
-from ascendir.frontend.syntax import Unit
-from ascendir.frontend.units import Units
-from ascendir.frontend.variants import (
+from ascendir.frontend.irgen.endless_loops import doubtful_countdowns
+from ascendir.frontend.kernels.empty_kernels import empty_kernels
+from ascendir.frontend.kernels.entries import Translation, translate
+from ascendir.frontend.kernels.variants import (
     choose_variants,
     every_variant,
     missing_settings,
     undefined_types,
 )
+from ascendir.frontend.parse.other_languages import explain_language
+from ascendir.frontend.parse.syntax import Unit
+from ascendir.frontend.parse.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.options import BuildOptions
+from ascendir.source_settings import SourceSettings
 
 _UNDECLARED = re.compile(r"'([^']+)' is not declared")
 

@@ -7,27 +7,27 @@ from contextlib import contextmanager
 from ascendir.dialects.target import Core
 from ascendir.frontend.api.library import Library
 from ascendir.frontend.api.prelude import PRELUDE_NAME, prelude
-from ascendir.frontend.arithmetic import Arithmetic
-from ascendir.frontend.calls import Calls
-from ascendir.frontend.constness import Constness
-from ascendir.frontend.ctypes import BUILTIN_TYPES
-from ascendir.frontend.declarations import Declarations
-from ascendir.frontend.emitter import Emitter
-from ascendir.frontend.errors import limit_reached
-from ascendir.frontend.expressions import Expressions
-from ascendir.frontend.layout import Layout
-from ascendir.frontend.lifetimes import Lifetimes
-from ascendir.frontend.loops import Loops
-from ascendir.frontend.names import Names
-from ascendir.frontend.objects import Objects
-from ascendir.frontend.operators import Operators
-from ascendir.frontend.overloads import Overloading
-from ascendir.frontend.parameters import Parameters
-from ascendir.frontend.places import Places
-from ascendir.frontend.scopes import Scope
-from ascendir.frontend.statements import Statements
-from ascendir.frontend.syntax import Node, Unit
-from ascendir.frontend.templates import Templates
+from ascendir.frontend.irgen.arithmetic import Arithmetic
+from ascendir.frontend.irgen.calls import Calls
+from ascendir.frontend.irgen.emitter import Emitter
+from ascendir.frontend.irgen.expressions import Expressions
+from ascendir.frontend.irgen.lifetimes import Lifetimes
+from ascendir.frontend.irgen.loops import Loops
+from ascendir.frontend.irgen.objects import Objects
+from ascendir.frontend.irgen.parameters import Parameters
+from ascendir.frontend.irgen.places import Places
+from ascendir.frontend.irgen.statements import Statements
+from ascendir.frontend.parse.syntax import Node, Unit
+from ascendir.frontend.sema.constness import Constness
+from ascendir.frontend.sema.ctypes import BUILTIN_TYPES
+from ascendir.frontend.sema.declarations import Declarations
+from ascendir.frontend.sema.errors import limit_reached
+from ascendir.frontend.sema.layout import Layout
+from ascendir.frontend.sema.names import Names
+from ascendir.frontend.sema.operators import Operators
+from ascendir.frontend.sema.overloads import Overloading
+from ascendir.frontend.sema.scopes import Scope
+from ascendir.frontend.sema.templates import Templates
 
 MAX_DEPTH = 128
 """Of calls and template instantiations within each other."""

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascendir.dialects.target import Pipe
-from ascendir.report.wording import MODELLED, core_name, located, track_order
+from ascendir.report.messages import MODELLED, core_name, located, track_order
 from ascendir.sim.results import Arrow, Run, Source, Span, Track
 
 _WIDTH, _MARGIN, _LEFT, _TOP = 900, 16, 64, 58

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.diagnostics import Finding
 from ascendir.report.findings import finding_object, place_fields
-from ascendir.report.wording import MODELLED, located, pipe_order
+from ascendir.report.messages import MODELLED, located, pipe_order
 from ascendir.sim.results import Run, Timing
 
 _JSON_VERSION = 1

@@ -12,7 +12,7 @@ from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
-from ascendir.report.wording import MODELLED, core_name, track_order
+from ascendir.report.messages import MODELLED, core_name, track_order
 from ascendir.sim.results import Run, Track
 
 _Event = dict[str, object]

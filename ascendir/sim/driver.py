@@ -4,15 +4,15 @@ from dataclasses import replace
 
 from xdsl.dialects.builtin import ModuleOp
 
-from ascendir.passes.build import build
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.lowering import chip_of
-from ascendir.passes.memory import place_tiles
-from ascendir.sim.binding import bind, by_name, convert_each, kernel_position
-from ascendir.sim.comparison import compare, reference_for
+from ascendir.passes.memory.allocate.placement import place_tiles
+from ascendir.passes.sync.build import build
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Schedule, select_program
-from ascendir.sim.request import Request
+from ascendir.sim.launch.binding import bind, by_name, convert_each, kernel_position
+from ascendir.sim.launch.comparison import compare, reference_for
+from ascendir.sim.launch.parameters import Schedule, select_program
+from ascendir.sim.launch.request import Request
 from ascendir.sim.results import Run
 
 

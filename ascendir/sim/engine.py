@@ -8,15 +8,15 @@ import numpy as np
 
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering import Lowered, chip_of
-from ascendir.sim.buffers import make_buffers
-from ascendir.sim.faults import Stop
+from ascendir.sim.checks.deadlock import deadlock
+from ascendir.sim.checks.faults import Stop
 from ascendir.sim.grid import Grid
-from ascendir.sim.hangs import hang_of
-from ascendir.sim.launch import Launch, Program, Schedule
-from ascendir.sim.machine import Machine, address_of_buffer
+from ascendir.sim.hardware.buffers import make_buffers
+from ascendir.sim.hardware.machine import Machine, address_of_buffer
+from ascendir.sim.launch.buffer_uses import survey
+from ascendir.sim.launch.parameters import Launch, Program, Schedule
 from ascendir.sim.memory import Memory
 from ascendir.sim.results import Run
-from ascendir.sim.survey import survey
 
 
 def simulate(lowered: Lowered, program: Program, launch: Launch) -> Run:
@@ -36,7 +36,8 @@ def simulate(lowered: Lowered, program: Program, launch: Launch) -> Run:
         with np.errstate(all="ignore"):
             grid.start()
             machine.run()
-        stopped = [hang_of(grid.running, len(grid.waiting))] if grid.running else []
+        blocked = (pipe for core in grid.running for pipe in core.blocked_pipes())
+        stopped = [deadlock(blocked, len(grid.waiting))] if grid.running else []
     except Stop as stop:
         stopped = [stop.finding]
     return Run(

@@ -11,17 +11,17 @@ from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.location import name_of, position_of
 from ascendir.dialects.target import Core as Kind
 from ascendir.dialects.target import Pipe
-from ascendir.frontend.settings import is_source
 from ascendir.passes.lowering import Lowered
-from ascendir.sim.core import Core, Registers
-from ascendir.sim.launch import Program, parameters_of
-from ascendir.sim.local_memories import LocalMemories
-from ascendir.sim.machine import Machine
+from ascendir.sim.hardware.core import Core, Registers
+from ascendir.sim.hardware.local_memories import LocalMemories
+from ascendir.sim.hardware.machine import Machine
+from ascendir.sim.hardware.signals import CUBE, VECTORS, Exchange
+from ascendir.sim.interp.program import Compiled, Compiler
+from ascendir.sim.interp.steps import RegisterFile, Steps
+from ascendir.sim.launch.parameters import Program, parameters_of
 from ascendir.sim.memory import Region
-from ascendir.sim.program import Compiled, Compiler
 from ascendir.sim.results import CoreName, Source, Stall, Timing
-from ascendir.sim.signals import CUBE, VECTORS, Exchange
-from ascendir.sim.steps import RegisterFile, Steps
+from ascendir.source_settings import is_source
 
 
 class Grid:
@@ -77,8 +77,8 @@ class Grid:
         kind = self._kinds[core.name.core]
         yield from self._compiled[kind].run(self._registers(core, kind))
         del self.running[core]
-        for pipe, lane in core.lanes.items():
-            self._busy[kind, pipe] += lane.busy
+        for name, lane in core.lanes.items():
+            self._busy[kind, name] += lane.busy
         if not self.running and not self.waiting:
             self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):

@@ -10,7 +10,7 @@ import numpy as np
 from ascendir.dialects.aicore.overlap import OVERLAP, Extent, parse_rules, violation
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.faults import Log, Stop
+from ascendir.sim.checks.faults import Log, Stop
 from ascendir.sim.memory import Region
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output
 from ascendir.sim.results import Source

@@ -7,13 +7,13 @@ from numbers import Integral, Real
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.ir import SSAValue
 
-from ascendir.frontend.settings import is_source
 from ascendir.passes.diagnostics import Finding, FindingsError
 from ascendir.silencing import Silences
 from ascendir.sim.driver import run_request
-from ascendir.sim.numbers import parse_number
-from ascendir.sim.request import Argument, Request
+from ascendir.sim.launch.numbers import parse_number
+from ascendir.sim.launch.request import Argument, Request
 from ascendir.sim.results import Run
+from ascendir.source_settings import is_source
 from ascendir.text import parse_module
 
 
@@ -23,8 +23,8 @@ def run_text(
     """`patched` holds C++ to read in place of these files."""
     if not is_source(filename):
         return _run(parse_module(text, filename), request, Silences({filename: text}))
-    from ascendir.frontend.build_files import naming_the_build, with_build_setting
     from ascendir.frontend.loading import SourceFile, load
+    from ascendir.project.auto_sync_setting import naming_the_build, with_build_setting
 
     settings = replace(request.source, entry=request.entry, args=_numbers_among(request.args))
     options = with_build_setting(replace(request.build, target=request.target), filename)

@@ -12,11 +12,11 @@ import numpy as np
 
 from ascendir.dialects.aicore import Box
 from ascendir.dialects.target import Space
-from ascendir.sim.launch import Fill
+from ascendir.sim.launch.parameters import Fill
 from ascendir.sim.operations.call import Array
 
 if TYPE_CHECKING:
-    from ascendir.sim.history import Access
+    from ascendir.sim.checks.race_detector import Access
 
 MAX_GROWN_BYTES = 1 << 32
 _FEW_REGIONS = 512

@@ -16,8 +16,8 @@ from xdsl.utils.lexer import Input, Span
 from xdsl.utils.mlir_lexer import MLIRTokenKind
 
 from ascendir.dialects.location import Position, position_of, record_position
-from ascendir.frontend.settings import SUFFIXES
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.source_settings import SUFFIXES
 from ascendir.text.dialects import new_context
 from ascendir.text.floats import with_nan_payload
 from ascendir.text.lexer import Lexer

@@ -28,7 +28,15 @@ from ascendir.dialects.aicore.attributes import (
     core_of,
     element_bytes,
 )
-from ascendir.dialects.aicore.bookkeeping import (
+from ascendir.dialects.aicore.cores import (
+    AwaitOp,
+    FenceOp,
+    FlushCacheOp,
+    LaunchValueOp,
+    SignalOp,
+    SyncAllOp,
+)
+from ascendir.dialects.aicore.framework import (
     FIRST_BORROWED_ID,
     FIRST_POOLED_ID,
     FIRST_QUEUE_ID,
@@ -37,14 +45,6 @@ from ascendir.dialects.aicore.bookkeeping import (
     QueueOp,
     RequireOp,
     describe_flag,
-)
-from ascendir.dialects.aicore.cores import (
-    AwaitOp,
-    FenceOp,
-    FlushCacheOp,
-    LaunchValueOp,
-    SignalOp,
-    SyncAllOp,
 )
 from ascendir.dialects.aicore.instructions import (
     CopyOp,

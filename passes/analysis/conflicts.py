@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 from ascendir.dialects.aicore import CubeOp, Instruction
 from ascendir.dialects.target import Chip, Pipe, Space
-from ascendir.passes.analysis.footprint import Footprint
-from ascendir.passes.analysis.graph import Graph, Site, Use
-from ascendir.passes.analysis.overlap import APART, Certainty, Overlap, Overlaps
-from ascendir.passes.analysis.polynomial import Atom, Poly
-from ascendir.passes.analysis.sites import Aliases
+from ascendir.passes.analysis.alias.footprint import Footprint
+from ascendir.passes.analysis.alias.overlap import APART, Certainty, Overlap, Overlaps
+from ascendir.passes.analysis.paths.graph import Graph, Site, Use
+from ascendir.passes.analysis.paths.sites import Aliases
+from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
 from ascendir.passes.analysis.tree import Loop
 
 

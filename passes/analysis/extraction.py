@@ -13,13 +13,20 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Pipe
-from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.arithmetic import Arithmetic, width_of
-from ascendir.passes.analysis.footprint import Window
-from ascendir.passes.analysis.guards import Guards
-from ascendir.passes.analysis.induction import increments
-from ascendir.passes.analysis.polynomial import ZERO, Atom, Bound, Kind, Poly, is_non_negative
-from ascendir.passes.analysis.requirements import Claim, Requirements, fails_on_a_choice
+from ascendir.passes.analysis.alias.footprint import Window
+from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.arithmetic import Arithmetic, width_of
+from ascendir.passes.analysis.scalar.guards import Guards
+from ascendir.passes.analysis.scalar.induction import increments
+from ascendir.passes.analysis.scalar.polynomial import (
+    ZERO,
+    Atom,
+    Bound,
+    Kind,
+    Poly,
+    is_non_negative,
+)
+from ascendir.passes.analysis.scalar.requirements import Claim, Requirements, fails_on_a_choice
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,

@@ -10,10 +10,10 @@ from xdsl.ir import Operation
 from ascendir.dialects.location import callers_of, name_of, position_of
 from ascendir.passes.analysis.conflicts import Conflicts
 from ascendir.passes.analysis.extraction import SharedCall, extract
-from ascendir.passes.analysis.graph import Graph
-from ascendir.passes.analysis.paths import explore
-from ascendir.passes.analysis.polynomial import Atom
-from ascendir.passes.analysis.sites import Aliases
+from ascendir.passes.analysis.paths.exploration import explore
+from ascendir.passes.analysis.paths.graph import Graph
+from ascendir.passes.analysis.paths.sites import Aliases
+from ascendir.passes.analysis.scalar.polynomial import Atom
 from ascendir.passes.analysis.tree import Kernel, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import Lowered, Origin, chip_of

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
-from ascendir.passes.analysis.graph import FlagStep, Graph, Node, Site
-from ascendir.passes.analysis.ordering import Action, Sync
+from ascendir.passes.analysis.happens_before import Action, Sync
+from ascendir.passes.analysis.paths.graph import FlagStep, Graph, Node, Site
 from ascendir.passes.analysis.tree import Flag
 
 _Op = TypeVar("_Op", Flag, Sync)

@@ -8,14 +8,15 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
+from xdsl.dialects.scf import ForOp
 from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import QueueAction, ViewOp
 from ascendir.dialects.target import Chip, Core, Pipe
-from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.footprint import Window
-from ascendir.passes.analysis.polynomial import Atom, Poly
-from ascendir.passes.analysis.requirements import Violation
+from ascendir.passes.analysis.alias.footprint import Window
+from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
+from ascendir.passes.analysis.scalar.requirements import Violation
 
 
 class Freedom(Enum):
@@ -184,6 +185,22 @@ class Loop(Statement):
     @property
     def blocks(self) -> tuple[Block, ...]:
         return (self.header, self.body) if self.header else (self.body,)
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the trip's number can be computed from the induction variable, and checked."""
+        steps = (atoms for atoms, _ in self.condition.terms if self.counter in atoms)
+        return isinstance(self.op, ForOp) and all(len(atoms) == 1 for atoms in steps)
+
+    @property
+    def max_trip_count(self) -> float:
+        """Infinite if nothing bounds it."""
+        return self.counter.interval[1] + 1
+
+    @property
+    def constant_trip_count(self) -> int | None:
+        last = self.counter.upper[0][0].constant if self.counter.upper else None
+        return None if last is None else last + 1
 
 
 @dataclass(eq=False)

@@ -1,1 +1,1 @@
-"""The inserter: plans the missing flags and barriers, and writes them into the author's IR."""
+"""Adding and removing flags and barriers."""

@@ -10,10 +10,10 @@ from xdsl.ir import Operation
 from ascendir.dialects.aicore import Instruction, element_bytes
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
+from ascendir.passes.analysis.alias.footprint import LARGEST_TILE, Window
 from ascendir.passes.analysis.conflicts import manner_of
-from ascendir.passes.analysis.footprint import LARGEST_TILE, Window
-from ascendir.passes.analysis.graph import Graph, Site
-from ascendir.passes.analysis.polynomial import Kind
+from ascendir.passes.analysis.paths.graph import Graph, Site
+from ascendir.passes.analysis.scalar.polynomial import Kind
 from ascendir.passes.timing.costs import cost_of
 from ascendir.passes.timing.trace import trace
 

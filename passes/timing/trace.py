@@ -8,9 +8,8 @@ from typing import NamedTuple
 from xdsl.ir import Operation
 
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.graph import Edge, Graph, Node, Site, Turn
+from ascendir.passes.analysis.paths.graph import Edge, Graph, Node, Site, Turn
 from ascendir.passes.analysis.tree import Access, Barrier, Block, Branch, Loop
-from ascendir.passes.turns import most_trips, trips_of
 
 ASSUMED_TRIPS = 8
 """How often a loop is taken to run when the launch decides it."""
@@ -128,4 +127,4 @@ class _Walk:
 
 
 def likely_trips(loop: Loop) -> int:
-    return trips_of(loop) or int(min(most_trips(loop), ASSUMED_TRIPS))
+    return loop.constant_trip_count or int(min(loop.max_trip_count, ASSUMED_TRIPS))

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.graph import FlagName, FlagStep, Node, Site, Step
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Node, Site, Step
 from ascendir.passes.analysis.tree import Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.locks import lock_faults

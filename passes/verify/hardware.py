@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
-from ascendir.passes.analysis.footprint import Footprint, Window, footprint_of
-from ascendir.passes.analysis.graph import FlagStep
+from ascendir.passes.analysis.alias.footprint import Footprint, Window, footprint_of
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.polynomial import ONE, ZERO
+from ascendir.passes.analysis.paths.graph import FlagStep
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO
 from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.operand_overlap import overlap_faults

@@ -1,8 +1,8 @@
 """On every path, the locks and unlocks of an id alternate, and each pair names one pipe."""
 
 from ascendir.dialects.aicore import LOCK_IDS
-from ascendir.passes.analysis.graph import FlagName, FlagStep
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import FlagName, FlagStep
 from ascendir.passes.analysis.tree import Lock
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.reporting import Fault, finding_at, path_notes

@@ -8,10 +8,10 @@ from xdsl.ir import SSAValue
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore.overlap import Extent, OverlapRule, Violation, violation
 from ascendir.dialects.target.costs import REPEAT_BYTES
-from ascendir.passes.analysis.algebra import Algebra
-from ascendir.passes.analysis.footprint import Window, footprint_of
+from ascendir.passes.analysis.alias.footprint import Window, footprint_of
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.polynomial import ONE, ZERO, Kind, Poly
+from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Kind, Poly
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.verify.reporting import finding_at

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, QueueOp, step_queue
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
-from ascendir.passes.analysis.graph import FlagName, FlagStep, Graph, QueueStep
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Graph, QueueStep
 from ascendir.passes.analysis.tree import Statement
-from ascendir.passes.bookkeeping import exhausted_pool_finding, held_ids, pool_of
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.rule_findings import exhausted_pool_finding, held_ids, pool_of
 
 Pair = tuple[Pipe, Pipe]
 

@@ -2,10 +2,10 @@
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.conflicts import is_announcement, is_claim
+from ascendir.passes.analysis.happens_before import Prover, Race
+from ascendir.passes.analysis.messages import common_bytes, hazard, line_of, path_of_race, verb
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.ordering import Prover, Race
 from ascendir.passes.analysis.tree import Access
-from ascendir.passes.analysis.wording import common_bytes, hazard, line_of, path_of_race, verb
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.reporting import finding_at
 

@@ -1,10 +1,10 @@
 """What the checker's findings have in common."""
 
 from ascendir.dialects.location import position_of
-from ascendir.passes.analysis.graph import Node
+from ascendir.passes.analysis.messages import describe_path, path_to
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import Node
 from ascendir.passes.analysis.tree import Statement
-from ascendir.passes.analysis.wording import describe_path, path_to
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 Fault = tuple[Code, str, str]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from ascendir.dialects import aicore
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.analysis.graph import Site, Step
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import Site, Step
 from ascendir.passes.analysis.tree import Notice, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 

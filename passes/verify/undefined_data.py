@@ -14,10 +14,10 @@ from itertools import groupby
 from ascendir.dialects import aicore
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Space
-from ascendir.passes.analysis.footprint import Footprint
-from ascendir.passes.analysis.graph import Site, Use
+from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.polynomial import Atom, Interval, Kind
+from ascendir.passes.analysis.paths.graph import Site, Use
+from ascendir.passes.analysis.scalar.polynomial import Atom, Interval, Kind
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 

@@ -9,12 +9,12 @@ from xdsl.dialects.builtin import bf16
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.sim.binding import bind
-from ascendir.sim.comparison import compare, reference_for
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.launch import select_program
-from ascendir.sim.launch_file import parse_launch, read_launch
-from ascendir.sim.request import Expectation, Request
+from ascendir.sim.launch.binding import bind
+from ascendir.sim.launch.comparison import compare, reference_for
+from ascendir.sim.launch.launch_file import parse_launch, read_launch
+from ascendir.sim.launch.parameters import select_program
+from ascendir.sim.launch.request import Expectation, Request
 from ascendir.text import parse_module
 
 

@@ -16,11 +16,11 @@ import numpy as np
 
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.verify.verify_sync import VerifySyncPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.verify_sync import VerifySyncPass
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Launch, Schedule, select_program
+from ascendir.sim.launch.parameters import Launch, Schedule, select_program
 from ascendir.text import parse_module
 
 SEEDS = 50

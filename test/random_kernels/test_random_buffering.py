@@ -10,9 +10,9 @@ from test_random_kernels import COUNT, SEED, launches, of_sync, simulator_of
 from value_generator import value_kernels
 
 from ascendir.passes.diagnostics import Code, FindingsError
-from ascendir.passes.memory.auto_buffer import AutoBufferPass
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.sim.launch import Schedule
+from ascendir.passes.transforms.auto_buffer import AutoBufferPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
+from ascendir.sim.launch.parameters import Schedule
 from ascendir.text import parse_module, print_module
 
 

@@ -22,16 +22,16 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.tree import Barrier
-from ascendir.passes.build import build
 from ascendir.passes.diagnostics import Code, FindingsError
 from ascendir.passes.options import BuildOptions
-from ascendir.passes.sync.auto_sync import AutoSyncPass
-from ascendir.passes.sync.prune_sync import PruneSyncPass
-from ascendir.passes.sync.resync import ResyncPass
-from ascendir.passes.sync.spelling import spelling_of
-from ascendir.passes.verify.verify_sync import check
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.insert.spelling import spelling_of
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.prune_sync import PruneSyncPass
+from ascendir.passes.transforms.resync import ResyncPass
+from ascendir.passes.verify.checker import check
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Launch, Schedule, select_program
+from ascendir.sim.launch.parameters import Launch, Schedule, select_program
 from ascendir.text import parse_module, print_module
 
 COUNT = int(os.environ.get("RANDOM_KERNELS", 50))

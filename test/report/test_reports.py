@@ -6,10 +6,10 @@ from xml.etree.ElementTree import fromstring
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core, Pipe
+from ascendir.report.messages import MODELLED
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
-from ascendir.report.wording import MODELLED
 from ascendir.sim.results import Arrow, Run, Source, Span, Stall, Timing, Track
 
 LOAD = Source("pto.tload", Position("<a&b>\x01.pto", 3, 5))

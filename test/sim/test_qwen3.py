@@ -11,9 +11,9 @@ import pytest
 from ml_dtypes import bfloat16
 
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Launch, select_program
+from ascendir.sim.launch.parameters import Launch, select_program
 from ascendir.text import parse_module
 
 F32, BF16 = np.float32, bfloat16

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from ascendir.passes.lowering import chip_of, lower
-from ascendir.passes.sync.auto_sync import AutoSyncPass
+from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.engine import simulate
-from ascendir.sim.launch import Launch, Schedule, select_program
+from ascendir.sim.launch.parameters import Launch, Schedule, select_program
 from ascendir.text import parse_module
 
 TRIP_COUNTS = (0, 1, 2, 3, 7, 16)

@@ -17,7 +17,6 @@ from ascendir.cli.outputs import write_text
 from ascendir.cli.ptoas.call import STANDARD_INPUT, Call, read_call
 from ascendir.cli.ptoas.launcher import find_real, install
 from ascendir.cli.reporting import warnings_as_errors
-from ascendir.frontend.settings import is_source
 from ascendir.kernel import load
 from ascendir.passes.diagnostics import (
     Finding,
@@ -29,6 +28,7 @@ from ascendir.passes.diagnostics import (
 )
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.pipelines import build_pipeline
+from ascendir.source_settings import is_source
 from ascendir.text import decode, read_text
 
 _CALLED = "ASCEND_PTOAS_CALLED"

@@ -13,7 +13,8 @@ from ascendir.dialects.ascendc.api_op import Slot as Operand
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.frontend.api.prelude import STRUCTS
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.emitter import TENSORS
+from ascendir.frontend.sema.ctypes import (
     BOOL,
     BYTE,
     LONG,
@@ -29,10 +30,9 @@ from ascendir.frontend.ctypes import (
     ir_element,
     numeric,
 )
-from ascendir.frontend.emitter import TENSORS
-from ascendir.frontend.errors import refuse_other_enum
-from ascendir.frontend.scopes import Template
-from ascendir.frontend.values import (
+from ascendir.frontend.sema.errors import refuse_other_enum
+from ascendir.frontend.sema.scopes import Template
+from ascendir.frontend.sema.values import (
     NOTHING,
     Address,
     Handle,

@@ -10,7 +10,8 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.ascendc import ConstructOp, Hardware, TPosition, types
 from ascendir.dialects.ascendc.matmul import MatmulType, Matrix
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.emitter import tensor_type
+from ascendir.frontend.sema.ctypes import (
     LONG,
     ApiType,
     ClassType,
@@ -19,10 +20,9 @@ from ascendir.frontend.ctypes import (
     TemplateArgument,
     ir_element,
 )
-from ascendir.frontend.emitter import tensor_type
-from ascendir.frontend.errors import refuse_other_enum
-from ascendir.frontend.scopes import ApiTemplate
-from ascendir.frontend.values import Handle, Scalar, Value
+from ascendir.frontend.sema.errors import refuse_other_enum
+from ascendir.frontend.sema.scopes import ApiTemplate
+from ascendir.frontend.sema.values import Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator

@@ -17,10 +17,10 @@ from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.dialects.location import callers_of, position_of, record_position
 from ascendir.frontend.api.outlining import captured, outline
-from ascendir.frontend.ctypes import BYTE, ApiType, ClassType, CType, PointerType, ir_element
-from ascendir.frontend.emitter import Draft
-from ascendir.frontend.scopes import Overloads
-from ascendir.frontend.values import Handle, Scalar, Slot, Value
+from ascendir.frontend.irgen.emitter import Draft
+from ascendir.frontend.sema.ctypes import BYTE, ApiType, ClassType, CType, PointerType, ir_element
+from ascendir.frontend.sema.scopes import Overloads
+from ascendir.frontend.sema.values import Handle, Scalar, Slot, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator

@@ -13,7 +13,8 @@ from xdsl.ir import Attribute, Operation, SSAValue
 from ascendir.dialects.ascendc import OPS, ApiOp
 from ascendir.dialects.ascendc.groups import CubeGroupType, KfcWorkspaceType
 from ascendir.frontend.api.group_callbacks import CallbackClass, Callbacks
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.emitter import TRUE
+from ascendir.frontend.sema.ctypes import (
     BYTE,
     ApiType,
     ClassType,
@@ -22,9 +23,8 @@ from ascendir.frontend.ctypes import (
     PointerType,
     TemplateArgument,
 )
-from ascendir.frontend.emitter import TRUE
-from ascendir.frontend.scopes import Template
-from ascendir.frontend.values import Handle, Scalar, Value
+from ascendir.frontend.sema.scopes import Template
+from ascendir.frontend.sema.values import Handle, Scalar, Value
 from ascendir.passes.diagnostics import FindingsError
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from xdsl.dialects import math as math_dialect
 
 from ascendir.dialects.ascendc import OPS, HardEvent, KernelType, PipeName
 from ascendir.dialects.target import Core
-from ascendir.frontend.arithmetic import from_bits
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.arithmetic import from_bits
+from ascendir.frontend.sema.ctypes import (
     BOOL,
     FLOAT,
     INT,
@@ -20,8 +20,8 @@ from ascendir.frontend.ctypes import (
     IntType,
     TemplateArgument,
 )
-from ascendir.frontend.kernel_types import named_type
-from ascendir.frontend.values import NOTHING, Scalar, Text, Value
+from ascendir.frontend.sema.kernel_types import named_type
+from ascendir.frontend.sema.values import NOTHING, Scalar, Text, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator

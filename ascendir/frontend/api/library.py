@@ -18,7 +18,10 @@ from ascendir.frontend.api.groups import FUNCTIONS, CubeGroups
 from ascendir.frontend.api.intrinsics import Intrinsics
 from ascendir.frontend.api.prelude import STRUCTS
 from ascendir.frontend.api.tensors import Tensors
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.emitter import TENSORS
+from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE
+from ascendir.frontend.sema.ctypes import (
     INT,
     ApiType,
     ClassType,
@@ -27,12 +30,9 @@ from ascendir.frontend.ctypes import (
     IntType,
     TemplateArgument,
 )
-from ascendir.frontend.emitter import TENSORS
-from ascendir.frontend.errors import SubstitutionFailure, Unsupported
-from ascendir.frontend.scopes import Overloads, Scope
-from ascendir.frontend.syntax import Node
-from ascendir.frontend.tiling_keys import KEY_VARIABLE
-from ascendir.frontend.values import NOTHING, Handle, Scalar, Value
+from ascendir.frontend.sema.errors import SubstitutionFailure, Unsupported
+from ascendir.frontend.sema.scopes import Overloads, Scope
+from ascendir.frontend.sema.values import NOTHING, Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator

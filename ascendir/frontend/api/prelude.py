@@ -2,10 +2,9 @@
 
 from collections import Counter
 from functools import cache
-from pathlib import Path
 
 from ascendir.dialects.ascendc import TYPES, StructType
-from ascendir.frontend.syntax import Node, parse_text
+from ascendir.frontend.parse.syntax import HEADERS, Node, parse_text
 
 PRELUDE_NAME = "<built-in>"
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
@@ -34,7 +33,7 @@ def _definition(struct: type[StructType], is_like_a5: bool) -> str:
 
 @cache
 def prelude(is_like_a5: bool) -> Node:
-    paths = sorted(Path(__file__).parent.parent.glob("*.h"), key=lambda p: (p.stem != "prelude", p))
+    paths = sorted(HEADERS.glob("*.h"), key=lambda p: (p.stem != "prelude", p))
     header = "".join(path.read_text(encoding="utf-8") for path in paths)
     structs = "\n".join(_definition(each, is_like_a5) for each in STRUCTS.values())
     return parse_text(f"namespace AscendC {{\n{structs}\n}}\n{header}", PRELUDE_NAME).root

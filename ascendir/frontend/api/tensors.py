@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import i64
 
 from ascendir.dialects.ascendc import Hardware, TPosition
-from ascendir.frontend.ctypes import (
+from ascendir.frontend.irgen.emitter import tensor_type
+from ascendir.frontend.sema.ctypes import (
     BOOL,
     BYTE,
     LONG,
@@ -18,8 +19,7 @@ from ascendir.frontend.ctypes import (
     TemplateArgument,
     ir_type,
 )
-from ascendir.frontend.emitter import tensor_type
-from ascendir.frontend.values import NOTHING, Element, Handle, Scalar, Value
+from ascendir.frontend.sema.values import NOTHING, Element, Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.api.binder import Binder

@@ -7,13 +7,13 @@ from ascendir.dialects.aicore import MAX_BUFFERS, QueueAction, QueueState
 from ascendir.dialects.ascendc import ApiOp, CacheLine, HardEvent, PipeName
 from ascendir.dialects.ascendc.sync import DROPPED_FLAGS, DcciDst
 from ascendir.dialects.target import EVENT_IDS, Core, Pipe, Space
-from ascendir.passes.bookkeeping import EVENT_IDS_OF
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import held_flags
 from ascendir.passes.lowering.ascendc.context import Context, Queue, RuleTable
 from ascendir.passes.lowering.ascendc.cross_core import warn_of_missing_pipe
 from ascendir.passes.lowering.ascendc.kernel_types import declared_type, served_matmuls
 from ascendir.passes.lowering.builder import Cell
+from ascendir.passes.rule_findings import EVENT_IDS_OF
 
 RULES = RuleTable()
 

@@ -1,0 +1,1 @@
+"""IR generation by partial evaluation: constants fold, calls are inlined, the rest is emitted."""

@@ -1,0 +1,315 @@
+"""Loops: run now if they only compute constants, else an `scf.for` if they count, else a `while`.
+
+A loop is translated on the hope that it changes no variable, and again with those that it did
+change as loop-carried values. All others stay the constants that they were.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.dialects.builtin import i64
+from xdsl.ir import Block, Region, SSAValue
+
+from ascendir.frontend.irgen.calls import Breakable
+from ascendir.frontend.irgen.counted_loops import count_of, final_value
+from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same
+from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
+from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.sema.constness import UNKNOWN, Arguments
+from ascendir.frontend.sema.ctypes import AUTO, BOOL, LONG, ArrayType, CType
+from ascendir.frontend.sema.declarations import core_of
+from ascendir.frontend.sema.errors import Unsupported
+from ascendir.frontend.sema.scopes import Scope
+from ascendir.frontend.sema.values import Address, Place, Scalar, Slot, Value
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_MAX_CONSTANT_TRIPS = 1024
+_MAX_UNROLLED_TRIPS = 64
+_SETS_UP = (
+    "ascendc.pipe.init_queue",
+    "ascendc.pipe.init_buffer",
+    "ascendc.pipe.alloc_event_id",
+    "ascendc.pipe.release_event_id",
+)
+"""A loop of these is unrolled, so that addresses and ids stay known."""
+
+
+@dataclass
+class _Lessons:
+    """What earlier attempts showed. Without them a nest would take exponential time."""
+
+    emits: bool = False
+    counts: bool = True
+    changes: dict[Hashable, None] = field(default_factory=dict[Hashable, None])
+
+
+class _Loop(NamedTuple):
+    test: Callable[[], Scalar]
+    body: Callable[[], None]
+    update: Callable[[], object]
+    left: Slot
+    lessons: _Lessons
+
+
+class Loops:
+    def __init__(self, translator: Translator) -> None:
+        self._t, self._emitter, self._arithmetic = (
+            translator,
+            translator.emitter,
+            translator.arithmetic,
+        )
+        self._lessons: dict[Hashable, _Lessons] = {}
+
+    def loop(self, node: Node, scope: Scope) -> None:
+        emitter, frame = self._emitter, self._t.calls.frame
+        left = emitter.slot(BOOL, (node, "left"), FALSE)
+        frame.breakables.append(Breakable(left, is_loop=True))
+        try:
+            loop = self._parts(node, scope, left)
+            if not self._run_now(loop) and not self._counted(node, scope, loop):
+                self._general(loop)
+        finally:
+            frame.breakables.pop()
+        emitter.write(frame.skipping, frame.returned.value)
+
+    def _parts(self, node: Node, scope: Scope, left: Slot) -> _Loop:
+        t, emitter = self._t, self._emitter
+        condition, step = node.field("condition"), node.field("update")
+        trips = emitter.slot(LONG, (node, "trips"), Scalar(LONG, 0))
+        is_first = emitter.slot(
+            BOOL, (node, "first"), Scalar(BOOL, int(node.kind == "do_statement"))
+        )
+        items = (
+            t.expressions.evaluate(node["right"], scope) if node.kind == "for_range_loop" else None
+        )
+        known = t.constness.pointee(node["right"]) if items else UNKNOWN
+        if items is not None and not isinstance(items.type, ArrayType):
+            raise Unsupported(
+                node.position,
+                "a loop over anything but an array is not modelled",
+                "count with an index",
+            )
+
+        # What a condition declares belongs to the body, so the body makes that test.
+        declaring = condition if condition and _declares(condition) else None
+
+        def written_test() -> Scalar:
+            if items is not None and isinstance(items.type, ArrayType):
+                return self._arithmetic.binary(
+                    "<", t.places.scalar(trips), Scalar(LONG, items.type.length or 0)
+                )
+            return t.statements.truth(condition, scope) if condition and not declaring else TRUE
+
+        def test() -> Scalar:
+            def unless_first() -> Scalar:
+                return t.places.scalar(
+                    t.expressions.choose(t.places.scalar(is_first), lambda: TRUE, written_test)
+                )
+
+            return t.places.scalar(
+                t.expressions.choose(t.places.scalar(left), lambda: FALSE, unless_first)
+            )
+
+        def body() -> None:
+            inner, objects = Scope(scope), list[Value]()
+            if isinstance(items, Place):
+                kind = t.names.declared(
+                    node["declarator"], t.names.type(node["type"], scope), scope
+                )
+                item = t.places.element(items, t.places.scalar(trips))
+                args, declarator = Arguments([item], [known]), node["declarator"]
+                objects = t.statements.define(
+                    node, declarator, core_of(declarator), kind, args, inner
+                )
+                emitter.write(
+                    trips, self._arithmetic.binary("+", t.places.scalar(trips), Scalar(LONG, 1))
+                )
+            emitter.branch(
+                t.statements.truth(declaring, inner) if declaring else TRUE,
+                lambda: t.statements.block(node["body"], inner),
+                lambda: emitter.write(left, TRUE),
+            )
+            t.lifetimes.destroy(objects)
+            emitter.write(t.calls.frame.skipping, FALSE)
+            emitter.write(is_first, FALSE)
+            t.move_to(node)
+
+        def update() -> None:
+            if step is None:
+                return
+            # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
+            stepped = step.field("argument") or step.field("left")
+            is_own = stepped is not None and _is_own(stepped.text, scope) and _is_harmless(step)
+            evaluate = partial(t.statements.discarded, step, scope)
+            emitter.branch(FALSE if is_own else t.places.scalar(left), lambda: None, evaluate)
+
+        return _Loop(
+            test, body, update, left, self._lessons.setdefault((emitter.callers, node), _Lessons())
+        )
+
+    def _run_now(self, loop: _Loop) -> bool:
+        """Run the trips that need no loop. Returns whether those were all."""
+        for trip in range(0 if loop.lessons.emits else _MAX_CONSTANT_TRIPS):
+            is_last = False
+            with self._emitter.draft() as draft:
+                test = loop.test()
+                if test == TRUE:
+                    loop.body()
+                    loop.update()
+                    with self._emitter.draft() as ahead:
+                        is_last = loop.test() == FALSE
+                    self._emitter.discard(ahead)
+            sets_up = trip < _MAX_UNROLLED_TRIPS and (
+                any(op.name in _SETS_UP for op in draft.block.walk())
+                # A pointer into an object cannot be carried round a loop.
+                or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
+            )
+            if not test.is_constant or (
+                draft.block.first_op and not (sets_up or (is_last and trip == 0))
+            ):
+                self._emitter.discard(draft)
+                loop.lessons.emits = trip == 0
+                return False
+            self._emitter.adopt(draft)
+            if test == FALSE:
+                return True
+        return False
+
+    def _carried(
+        self, loop: _Loop, attempt: Callable[[list[Slot]], list[Draft]]
+    ) -> tuple[list[Slot], list[Draft]]:
+        carried: list[Slot] = []
+        while True:
+            drafts = attempt(carried)
+            written = {slot: None for draft in drafts for slot in draft.after}
+            changed = [
+                slot
+                for slot in written
+                if slot not in carried
+                and (
+                    slot.key in loop.lessons.changes
+                    or not all(is_same(d.after.get(slot, slot.value), slot.value) for d in drafts)
+                )
+            ]
+            if not changed:
+                return carried, drafts
+            self._emitter.discard(*drafts)
+            for slot in (each for each in changed if each.type == AUTO):
+                # It is a function's result, whose type only its `return` tells.
+                slot.type = next((v.type for d in drafts if (v := d.after.get(slot))), AUTO)
+            carried = carried + changed
+            loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
+
+    def _receive(self, slots: list[Slot], values: list[SSAValue] | tuple[SSAValue, ...]) -> None:
+        for slot, value in zip(slots, values, strict=True):
+            self._emitter.write(slot, self._emitter.stored(self._type_of(slot), value, slot.value))
+
+    def _operands(self, slots: list[Slot]) -> list[SSAValue]:
+        return [self._emitter.operand(slot.value, self._type_of(slot)) for slot in slots]
+
+    @staticmethod
+    def _type_of(slot: Slot) -> CType:
+        return slot.value.type if slot.value else slot.type
+
+    def _block_for(self, slots: list[Slot], *first: object) -> Block:
+        return Block(
+            arg_types=[
+                *(i64 for _ in first),
+                *(self._emitter.type_of(self._type_of(s)) for s in slots),
+            ]
+        )
+
+    def _general(self, loop: _Loop) -> None:
+        emitter = self._emitter
+
+        def attempt(carried: list[Slot]) -> list[Draft]:
+            with emitter.draft(self._block_for(carried)) as header:
+                self._receive(carried, header.block.args)
+                emitter.add(scf.ConditionOp(emitter.operand(loop.test()), *self._operands(carried)))
+            with emitter.draft(self._block_for(carried)) as body:
+                self._receive(carried, body.block.args)
+                for flag in (loop.left, self._t.calls.frame.returned):
+                    emitter.write(flag, FALSE)
+                loop.body()
+                loop.update()
+                emitter.add(scf.YieldOp(*self._operands(carried)))
+            return [header, body]
+
+        carried, drafts = self._carried(loop, attempt)
+        regions = [Region(draft.block) for draft in drafts]
+        made = emitter.add(
+            scf.WhileOp(self._operands(carried), drafts[0].block.arg_types, *regions)
+        )
+        self._receive(carried, tuple(made.results))
+
+    def _counted(self, node: Node, scope: Scope, loop: _Loop) -> bool:
+        emitter, arithmetic = self._emitter, self._arithmetic
+        with emitter.draft() as bounds:
+            count = count_of(self._t, node, scope) if loop.lessons.counts else None
+        is_pure = not bounds.after and all(
+            op.name.startswith("arith.") or op.name.endswith(("_idx", "_num"))
+            for op in bounds.block.walk()
+        )
+        if count is None or not is_pure:
+            emitter.discard(bounds)
+            return False
+        variable, others = count.variable, list[Slot]()
+
+        def attempt(carried: list[Slot]) -> list[Draft]:
+            others[:] = [slot for slot in carried if slot is not variable]
+            with emitter.draft(self._block_for(others, variable)) as body:
+                index = Scalar(LONG, body.block.args[0])
+                current = arithmetic.convert(
+                    arithmetic.negate(index) if count.is_down else index, variable.type
+                )
+                emitter.write(variable, current)
+                self._receive(others, body.block.args[1:])
+                loop.body()
+                loop.lessons.counts &= variable.value == current and loop.left.value == FALSE
+                emitter.add(scf.YieldOp(*self._operands(others)))
+            del body.after[variable]
+            return [body] if loop.lessons.counts else []
+
+        _, drafts = self._carried(loop, attempt)
+        if not drafts or not count.reads.isdisjoint(others):
+            loop.lessons.counts = False
+            emitter.discard(bounds, *drafts)
+            return False
+        emitter.adopt(bounds)
+        if count.unsigned_bound:
+            require_unwrapped_bound(self._t, count.unsigned_bound)
+        start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
+        made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
+        self._receive(others, tuple(made.results))
+        if not any(_is_own(name, scope) for name, each in scope.names.items() if each is variable):
+            emitter.write(variable, final_value(self._t, count))
+        return True
+
+
+def _is_own(name: str, scope: Scope) -> bool:
+    """Whether the loop's header declares it as a scalar, and not as a reference to another."""
+    return isinstance(scope.names.get(name), Slot) and not scope.qualities[name].reference
+
+
+def _declares(condition: Node) -> bool:
+    return condition.kind == "condition_clause" and condition["value"].kind == "declaration"
+
+
+def _is_harmless(step: Node) -> bool:
+    """Whether it can neither fail nor change anything but its own variable."""
+    amount = step.field("right")
+    return (
+        amount is None
+        or not any(
+            token.text in ("(", "[", "/", "%", "++", "--") or token.text.endswith("=")
+            for token in amount.tokens
+        )
+        and step.operator not in ("/=", "%=")
+    )

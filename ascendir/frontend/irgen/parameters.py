@@ -1,0 +1,124 @@
+"""The kernel's arguments. Each field of its tiling is one too, under the field's name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from xdsl.dialects.builtin import DictionaryAttr, StringAttr, i64
+from xdsl.ir import Attribute, BlockArgument
+from xdsl.rewriter import Rewriter
+
+from ascendir.dialects import aicore
+from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
+from ascendir.dialects.ascendc.types import pointer_to
+from ascendir.frontend.sema.ctypes import (
+    BYTE,
+    DOUBLE,
+    LONG,
+    ArrayType,
+    ClassType,
+    CType,
+    IntType,
+    PointerType,
+    ir_element,
+    ir_type,
+    numeric,
+)
+from ascendir.frontend.sema.values import InMemory, Record, Scalar, Value
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+
+class Parameters:
+    def __init__(self, translator: Translator, given: Mapping[str, int | float]) -> None:
+        self._t, self._emitter, self._given = translator, translator.emitter, given
+        self._names: dict[BlockArgument, str] = {}
+        self._elements: dict[BlockArgument, CType] = {}
+        self._optional: list[BlockArgument] = []
+        self._tilings: dict[ClassType, Record] = {}
+
+    def note_use(self, root: BlockArgument | None, element: CType) -> None:
+        if root is not None and numeric(element) and self._elements.get(root, BYTE) == BYTE:
+            self._elements[root] = element
+
+    def _add(self, name: str, kind: Attribute, *, is_optional: bool) -> BlockArgument:
+        block = self._emitter.root.block
+        argument = block.insert_arg(kind, len(block.args))
+        while name in self._names.values():
+            name = f"tiling.{name}"
+        # C++ allows names that IR does not, such as Chinese ones. The attribute keeps those.
+        argument.name_hint = name if argument.is_valid_name(name) else None
+        self._names[argument] = name or f"arg{argument.index}"
+        self._optional += [argument] if is_optional and name not in self._given else []
+        return argument
+
+    def make(self, kind: CType, name: str, *, is_optional: bool = False) -> Value:
+        if isinstance(kind, ClassType):
+            return self.tiling(kind)
+        if isinstance(kind, PointerType | ArrayType):
+            argument = self._add(name, pointer_to(ir_element(BYTE)), is_optional=is_optional)
+            self.note_use(argument, self._t.places.pointee_type(Scalar(kind, 0)))
+            with self._emitter.at_entry():
+                address = self._emitter.add(ReinterpretCastOp.of(argument, i64)).result
+            pointer = Scalar(kind if isinstance(kind, PointerType) else LONG, address, argument)
+            return (
+                pointer
+                if isinstance(kind, PointerType)
+                else InMemory(kind, pointer, is_constant=True)
+            )
+        argument = self._add(
+            name, ir_type(self._t.arithmetic.number(kind)), is_optional=is_optional
+        )
+        if (value := self._given.get(self._names[argument])) is None:
+            return Scalar(kind, argument)
+        number = self._t.arithmetic.number(kind)
+        if isinstance(number, IntType) and not (
+            isinstance(value, int) and number.wrap(value) == value
+        ):
+            problem = f"the value {value} of {name} does not fit a {kind}"
+            note = Note("give a whole number within its range")
+            raise FindingsError(
+                Finding(Code.INVALID_INPUT, problem, self._emitter.position, (note,))
+            )
+        return self._t.arithmetic.convert(
+            Scalar(LONG if isinstance(value, int) else DOUBLE, value), kind
+        )
+
+    def tiling(self, kind: ClassType, prefix: str = "") -> Record:
+        if not prefix and kind in self._tilings:
+            return self._tilings[kind]
+        with self._emitter.at_entry():
+            record = Record(kind, {})
+            for each in self._t.layout.fields(kind):
+                name = prefix + each.name
+                if isinstance(each.type, ClassType):
+                    record.members[each] = self.tiling(each.type, f"{name}.")
+                    continue
+                value = self.make(each.type, name, is_optional=True)
+                assert isinstance(value, Scalar | InMemory)
+                record.members[each] = (
+                    value
+                    if isinstance(value, InMemory)
+                    else self._emitter.slot(each.type, name, value)
+                )
+        return record if prefix else self._tilings.setdefault(kind, record)
+
+    def finish(self) -> list[DictionaryAttr]:
+        """Drop the fields that nothing reads, and type each buffer. Returns their attributes."""
+        block = self._emitter.root.block
+        for argument in self._optional:
+            casts = [use.operation for use in argument.uses]
+            if all(isinstance(op, ReinterpretCastOp) and not op.result.uses for op in casts):
+                for op in casts:
+                    Rewriter.erase_op(op)
+                block.erase_arg(argument)
+        names = [self._names[argument] for argument in block.args]
+        for argument in block.args:
+            if argument in self._elements:
+                Rewriter.replace_value_with_new_type(
+                    argument, pointer_to(ir_element(self._elements[argument]))
+                )
+        return [DictionaryAttr({aicore.ARG_NAME: StringAttr(name)}) for name in names]

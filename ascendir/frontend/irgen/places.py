@@ -1,0 +1,322 @@
+"""Reading and writing what an lvalue names, and getting at its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from xdsl.dialects import arith, memref
+from xdsl.dialects.builtin import IndexType
+from xdsl.ir import SSAValue
+
+from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
+from ascendir.dialects.ascendc.types import pointer_to
+from ascendir.frontend.sema.ctypes import (
+    BOOL,
+    BYTE,
+    LONG,
+    ULONG,
+    ArrayType,
+    ClassType,
+    CType,
+    PointerType,
+    ir_element,
+    ir_type,
+    numeric,
+)
+from ascendir.frontend.sema.scopes import Field
+from ascendir.frontend.sema.values import (
+    Address,
+    Array,
+    Choice,
+    Element,
+    InitList,
+    InMemory,
+    OnStack,
+    Place,
+    Punned,
+    Record,
+    Scalar,
+    Slot,
+    Stored,
+    Value,
+)
+
+if TYPE_CHECKING:
+    from ascendir.frontend.translator import Translator
+
+_LONGEST_CHAIN = 16
+
+
+class Places:
+    def __init__(self, translator: Translator) -> None:
+        self.is_unevaluated = False
+        """Only types count then, so null and an index outside its array do no harm."""
+        self._t, self._emitter, self._arithmetic = (
+            translator,
+            translator.emitter,
+            translator.arithmetic,
+        )
+        self._loaded: dict[InMemory, Scalar] = {}
+
+    def load(self, value: Value) -> Value:
+        """An array becomes a pointer to its first element. An object stays what it is."""
+        if isinstance(value, Stored | InitList) or isinstance(value.type, ClassType):
+            return value
+        if isinstance(value.type, ArrayType):
+            kind = PointerType(value.type.element)
+            if isinstance(value, InMemory) and not value.is_constant:
+                return Scalar(kind, self.address_in_memory(value).value, value.base.root)
+            return Address(kind, value, Scalar(LONG, 0))
+        match value:
+            case Slot():
+                if self._emitter.reads is not None:
+                    self._emitter.reads.add(value)
+                return value.value or Scalar(value.type, 0)
+            case Choice():
+                return self.either(value, self.load)
+            case Punned():
+                return self._arithmetic.reinterpret(self.scalar(value.target), value.type)
+            case Element():
+                return self._t.api.tensors.get_value(value.tensor, value.index)
+            case InMemory() if value.is_constant and not isinstance(value.base.value, int):
+                if value not in self._loaded:
+                    with self._emitter.at_entry():
+                        self._loaded[value] = self._load_scalar(value)
+                return self._loaded[value]
+            case InMemory() | OnStack():
+                return self._load_scalar(value)
+            case _:
+                return value
+
+    def scalar(self, value: Value) -> Scalar:
+        loaded = self.load(value)
+        if isinstance(loaded, Address) and isinstance(loaded.target, InMemory):
+            return self.address_in_memory(self.pointee(loaded))
+        if not isinstance(loaded, Scalar) or numeric(loaded.type) is None:
+            raise self._emitter.unsupported(
+                f"expected a number or a pointer to GM here, not a {loaded.type}"
+            )
+        return loaded
+
+    def either(self, choice: Choice, action: Callable[[Place], Value]) -> Value:
+        """Do something to whichever place it is."""
+        return self._t.expressions.choose(
+            choice.condition, lambda: action(choice.first), lambda: action(choice.second)
+        )
+
+    def _cell(self, place: InMemory | OnStack) -> tuple[SSAValue, SSAValue, CType]:
+        """An array, an index into it, and the type of its elements."""
+        emitter, kind = self._emitter, BYTE if place.type == BOOL else place.type
+        if isinstance(place, OnStack):
+            index = emitter.add(arith.IndexCastOp(emitter.operand(place.index), IndexType()))
+            return place.array, index.result, kind
+        pointer = self.pointer(
+            Scalar(PointerType(kind), self.address_in_memory(place).value, place.base.root),
+            is_signless=True,
+        )
+        return pointer, emitter.constant(0, IndexType()), kind
+
+    def _load_scalar(self, place: InMemory | OnStack) -> Scalar:
+        array, index, kind = self._cell(place)
+        loaded = Scalar(kind, self._emitter.add(memref.LoadOp.get(array, [index])).res)
+        return self._arithmetic.convert(loaded, place.type)
+
+    def pointer(self, scalar: Scalar, *, is_signless: bool = False) -> SSAValue:
+        """A pointer to GM as the dialect has it. Its first use tells what its buffer holds."""
+        pointee = scalar.type.pointee if isinstance(scalar.type, PointerType) else BYTE
+        self._t.parameters.note_use(scalar.root, pointee)
+        element = ir_type(self._arithmetic.number(pointee)) if is_signless else ir_element(pointee)
+        return self._emitter.add(
+            ReinterpretCastOp.of(self._emitter.operand(scalar), pointer_to(element))
+        ).result
+
+    def address_in_memory(self, place: Place) -> Scalar:
+        assert isinstance(place, InMemory)
+        address = self._arithmetic.binary(
+            "+", Scalar(ULONG, place.base.value), Scalar(LONG, place.offset)
+        )
+        return Scalar(PointerType(place.type), address.value, place.base.root)
+
+    def store(self, place: Value, value: Stored) -> None:
+        """The value has the place's type already."""
+        match place:
+            case Slot():
+                self._emitter.write(place, value)
+            case Choice():
+                first, second = place.first, place.second
+                self._emitter.branch(
+                    place.condition,
+                    lambda: self.store(first, value),
+                    lambda: self.store(second, value),
+                )
+            case Punned() if isinstance(value, Scalar):
+                self.store(place.target, self._arithmetic.reinterpret(value, place.target.type))
+            case Element() if isinstance(value, Scalar):
+                self._t.api.tensors.set_value(place.tensor, place.index, value)
+            case InMemory(is_constant=False) | OnStack() if isinstance(value, Scalar):
+                array, index, kind = self._cell(place)
+                operand = self._emitter.operand(self._arithmetic.convert(value, kind))
+                self._emitter.add(memref.StoreOp.get(operand, array, [index]))
+            case _:
+                raise self._emitter.unsupported(f"a {value.type} cannot be written here")
+
+    def address_of(self, value: Value) -> Value:
+        if isinstance(value, InMemory):
+            return self.address_in_memory(value)
+        place = (
+            value
+            if isinstance(value, Place)
+            else self._emitter.slot(
+                value.type, "temporary", None if isinstance(value, InitList) else value
+            )
+        )
+        return Address(PointerType(value.type), place)
+
+    def pointee(self, pointer: Value, index: Scalar | None = None) -> Place:
+        pointer = self.load(pointer)
+        if isinstance(pointer, Address):
+            if index is not None:
+                pointer = self.moved(pointer, index)
+            assert isinstance(pointer, Address)
+            place = (
+                pointer.target
+                if pointer.index is None
+                else self.element(pointer.target, pointer.index)
+            )
+            is_punned = (
+                numeric(place.type)
+                and numeric(pointer.type.pointee)
+                and place.type != pointer.type.pointee
+            )
+            if is_punned:
+                return Punned(pointer.type.pointee, place)
+            return self.viewed_as(place, pointer.type.pointee)
+        if not (isinstance(pointer, Scalar) and isinstance(pointer.type, PointerType)):
+            raise self._emitter.unsupported(f"a {pointer.type} cannot be dereferenced")
+        if pointer.is_constant and not self.is_unevaluated:
+            raise self._emitter.unsupported(
+                "a pointer that is null or was never set is dereferenced",
+                "point it at an object first",
+            )
+        return self.element(
+            InMemory(ArrayType(pointer.type.pointee, None), pointer), index or Scalar(LONG, 0)
+        )
+
+    def moved(self, pointer: Value, count: Scalar) -> Value:
+        if isinstance(pointer, Address):
+            if pointer.index is None and count.value != 0:
+                raise self._emitter.unsupported(
+                    "a pointer steps away from the object that it points to", "point into an array"
+                )
+            index = pointer.index and self._arithmetic.binary(
+                "+", pointer.index, self._arithmetic.convert(count, LONG)
+            )
+            return Address(pointer.type, pointer.target, index)
+        moved = self.address_in_memory(
+            self.element(
+                InMemory(ArrayType(self.pointee_type(pointer), None), self.scalar(pointer)), count
+            )
+        )
+        return Scalar(pointer.type, moved.value, moved.root)
+
+    def are_same(self, left: Value, right: Value) -> Scalar:
+        """Of two pointers, at least one of which points to an object."""
+        if not (isinstance(left, Address) and isinstance(right, Address)):
+            return Scalar(BOOL, 0)
+        if left.index and right.index and left.target == right.target:
+            return self._arithmetic.binary("==", left.index, right.index)
+        return self._is_same_place(self.pointee(left), self.pointee(right))
+
+    def _is_same_place(self, left: Place, right: Place) -> Scalar:
+        if isinstance(left, Choice):
+            return self.scalar(self.either(left, lambda each: self._is_same_place(each, right)))
+        if isinstance(right, Choice):
+            return self._is_same_place(right, left)
+        if isinstance(left, Record) and isinstance(right, Record):
+            return Scalar(BOOL, int(left.members is right.members))
+        if isinstance(left, OnStack) and isinstance(right, OnStack) and left.array is right.array:
+            return self._arithmetic.binary("==", left.index, right.index)
+        if left.type != right.type or not all(
+            isinstance(p, Slot | Array | OnStack) for p in (left, right)
+        ):
+            raise self._emitter.unsupported(
+                "comparing these pointers is not modelled", "compare indices"
+            )
+        return Scalar(BOOL, int(left is right))
+
+    @staticmethod
+    def pointee_type(pointer: Value) -> CType:
+        return pointer.type.pointee if isinstance(pointer.type, PointerType) else BYTE
+
+    def element(self, array: Place, index: Scalar) -> Place:
+        arithmetic, kind = self._arithmetic, array.type
+        index = arithmetic.convert(index, LONG)
+        assert isinstance(kind, ArrayType)
+        if isinstance(array, Choice):
+            return Choice(
+                array.condition, self.element(array.first, index), self.element(array.second, index)
+            )
+        if isinstance(array, InMemory):
+            step = arithmetic.binary("*", index, Scalar(LONG, self._t.layout.size(kind.element)))
+            if isinstance(step.value, int):
+                return InMemory(
+                    kind.element, array.base, array.offset + step.value, array.is_constant
+                )
+            base = arithmetic.binary("+", Scalar(ULONG, array.base.value), step)
+            return InMemory(kind.element, Scalar(ULONG, base.value, array.base.root), array.offset)
+        if isinstance(array, OnStack):
+            step = arithmetic.binary(
+                "*", index, Scalar(LONG, self._t.layout.scalars_in(kind.element))
+            )
+            return OnStack(kind.element, array.array, arithmetic.binary("+", array.index, step))
+        if not isinstance(array, Array):
+            raise self._emitter.unsupported(
+                f"a {kind} that shares its bytes with another type is not modelled",
+                "use shifts and masks",
+            )
+        if isinstance(index.value, int) and 0 <= index.value < len(array.elements):
+            return array.elements[index.value]
+        if index.is_constant and array.elements and self.is_unevaluated:
+            return array.elements[0]
+        if index.is_constant or not array.elements:
+            raise self._emitter.unsupported(
+                f"the index {index.value} is outside a {kind}", "keep within the array"
+            )
+        return self._chosen(array.elements, range(len(array.elements)), index)
+
+    def _chosen(self, elements: Sequence[Place], numbers: range, index: Scalar) -> Place:
+        """Tests for equality tell the checker most. A long chain of them makes stores quadratic."""
+        if len(numbers) == 1:
+            return elements[numbers.start]
+        cut = 1 if len(numbers) <= _LONGEST_CHAIN else len(numbers) // 2
+        first, rest = numbers[:cut], numbers[cut:]
+        second = self._chosen(elements, rest, index)
+        symbol, number = ("==", first.start) if cut == 1 else ("<", rest.start)
+        condition = self._arithmetic.binary(symbol, index, Scalar(LONG, number))
+        return Choice(condition, self._chosen(elements, first, index), second)
+
+    def viewed_as(self, place: Place, kind: CType) -> Place:
+        """The same object, with names looked up in a base of its class, or in its class again."""
+        if place.type == kind or not isinstance(kind, ClassType):
+            return place
+        if isinstance(place, Choice):
+            sides = self.viewed_as(place.first, kind), self.viewed_as(place.second, kind)
+            return Choice(place.condition, *sides)
+        return Record(kind, place.members) if isinstance(place, Record) else place
+
+    def member(self, holder: Value, member: Field) -> Place:
+        if isinstance(holder, Choice):
+            return Choice(
+                holder.condition,
+                self.member(holder.first, member),
+                self.member(holder.second, member),
+            )
+        if isinstance(holder, InMemory) and isinstance(holder.type, ClassType):
+            offset = holder.offset + self._t.layout.offsets(holder.type)[member]
+            return InMemory(member.type, holder.base, offset, holder.is_constant)
+        if isinstance(holder, Record) and member in holder.members:
+            place = holder.members[member]
+            is_reference = isinstance(place, Slot) and place.type != member.type
+            return self.pointee(place) if is_reference else place
+        raise self._emitter.unsupported(f"a {holder.type} has no member {member.name} here")

@@ -1,0 +1,163 @@
+"""From a parsed source to a module with one `ascendc` kernel for each variant of an entry."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascendir.dialects.location import Position, record_position
+from ascendir.dialects.target import Core
+from ascendir.frontend.irgen.endless_loops import mark_endless_loops
+from ascendir.frontend.kernels.activity import buffer_count, writes_gm
+from ascendir.frontend.kernels.halves import SharedStatements, joined
+from ascendir.frontend.kernels.per_core import programs_of
+from ascendir.frontend.kernels.programs import Program, Variant, entry_functions, last_name
+from ascendir.frontend.parse.syntax import Node, Unit
+from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
+from ascendir.frontend.parse.units import Units
+from ascendir.frontend.sema.errors import syntax_error
+from ascendir.frontend.sema.scopes import Function
+from ascendir.frontend.translator import Translator
+from ascendir.passes.diagnostics import FindingsError
+from ascendir.passes.options import BuildOptions
+from ascendir.source_settings import SourceSettings
+
+_DECLARATIONS = ("declaration", "template_instantiation")
+
+
+@dataclass
+class Entry:
+    name: str
+    template_parameters: list[str]
+    position: Position
+
+
+class Translation(NamedTuple):
+    module: ModuleOp
+    statements: dict[Operation, tuple[Node, ...]]
+    """The source statements that each op belongs to, innermost first."""
+    calling: set[Node]
+    """The statements that run code of the author's, if only through an operator."""
+    busy: list[Variant]
+    idle: dict[Variant, Program]
+    """The variants that neither touch memory nor synchronize."""
+    idle_halves: dict[tuple[Variant, Core], Program]
+    """Likewise, of the variants whose other kind of core does."""
+    reached: set[Position]
+    """Where the statements stand that some variant runs."""
+
+
+def _refuse_lost_kernels(root: Node, found: list[Function]) -> None:
+    """A syntax error may hide a kernel, whereas one in host code does no harm."""
+    if root.first_error is None:
+        return
+    declarations = (each for each in root.walk() if each.kind in _DECLARATIONS)
+    intact = (*(each.node for each in found), *(d for d in declarations if not d.first_error))
+    seen = {id(token) for node in intact for token in node.tokens}
+    lost = {id(token) for token in root.tokens if "global" in token.marks} - seen
+    error = root.first_error
+    for node in root.children if lost else ():
+        error = node.first_error or error
+        if not lost.isdisjoint(map(id, node.tokens)):
+            break
+    if lost or not found:
+        raise syntax_error(error)
+
+
+def entries(unit: Unit) -> list[Entry]:
+    found = entry_functions(Translator(unit, {}, None))
+    _refuse_lost_kernels(unit.root, found)
+    return [
+        Entry(each.name, [p.name for p in each.template if p.default is None], each.node.position)
+        for each in found
+    ]
+
+
+def translate(
+    units: Units, variants: Sequence[Variant], settings: SourceSettings, options: BuildOptions
+) -> Translation:
+    """A variant for `OTHER_KEYS` is left out if it has nothing of its own to run."""
+    functions: dict[str, FuncOp] = {}
+    done: dict[Variant, list[Program]] = {}
+    idle: dict[Variant, Program] = {}
+    idle_halves: dict[tuple[Variant, Core], Program] = {}
+    pending = list(variants)
+    while pending:
+        variant = pending.pop(0)
+        is_other = variant.tiling_key == OTHER_KEYS != settings.tiling_key
+        named = [ps for v, ps in done.items() if v.entry == variant.entry]
+        try:
+            programs = programs_of(units, variant, settings)
+        except FindingsError as error:
+            if is_other and named and error.findings[0].message.startswith("#error"):
+                continue
+            raise
+        if is_other:
+            # The tokens may have told a key wrongly, as when two constants share a name.
+            tested = {key for each in programs.values() for key in each.translator.api.tested_keys}
+            more = (variant._replace(tiling_key=key) for key in sorted(tested - {OTHER_KEYS}))
+            if missed := [each for each in more if each not in done and each not in pending]:
+                pending += [*missed, variant]
+                continue
+            if named and not _has_own_work(list(programs.values()), named):
+                continue
+        if not programs:
+            continue
+        is_all = len(variants) == 1 and variant.tiling_key == settings.tiling_key
+        name = last_name(variant.entry) if is_all else _name_of(variant, is_other)
+        for program in programs.values():
+            program.refuse_error(name, options)
+        if not any(program.work for program in programs.values()):
+            idle[variant] = next(iter(programs.values()))
+        else:
+            idle_halves |= {(variant, c): each for c, each in programs.items() if not each.work}
+        _add_kernel(name, programs, functions)
+        done[variant] = list(programs.values())
+    module = ModuleOp(list(functions.values()))
+    record_position(module, units.first.root.position)
+    mark_endless_loops(module)
+    translators = [program.translator for programs in done.values() for program in programs]
+    busy = [each for each in done if each not in idle]
+    reached = {at for each in translators for at in each.statements.reached}
+    return Translation(module, *_statements(translators), busy, idle, idle_halves, reached)
+
+
+def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:
+    halves = {core: program.finish(name, functions) for core, program in programs.items()}
+    if len(halves) > 1:
+        functions[name] = joined(halves, programs[Core.VECTOR].function.node.position)
+
+
+def _statements(
+    translators: Sequence[Translator],
+) -> tuple[dict[Operation, tuple[Node, ...]], set[Node]]:
+    statements = {op: c for each in translators for op, c in each.emitter.statements_of.items()}
+    calling = {node for each in translators for node in each.calls.calling}
+    if len(units := dict.fromkeys(each.unit for each in translators)) < 2:
+        return statements, calling
+    shared = SharedStatements(unit.root for unit in units)
+    statements = {op: tuple(map(shared.of, chain)) for op, chain in statements.items()}
+    return statements, {*calling, *map(shared.of, calling), *shared.differing}
+
+
+def _has_own_work(programs: Sequence[Program], named: Sequence[Sequence[Program]]) -> bool:
+    """Whether the source provides for other keys. Mostly they get only as far as the set-up."""
+    others = [each for programs in named for each in programs]
+    if any(each.error for each in programs):
+        reached = {at for each in others for at in each.translator.statements.reached}
+        return any(each.translator.statements.reached - reached for each in programs)
+    known = {work for each in others for work in each.work}
+    if any(each.work - known for each in programs):
+        return True
+    ops = [op for each in programs for op in each.ops]
+    fewest = min(buffer_count(op for each in some for op in each.ops) for some in named)
+    return any(map(writes_gm, ops)) and buffer_count(ops) >= min(fewest, 1)
+
+
+def _name_of(variant: Variant, is_other: bool) -> str:
+    key = "" if variant.tiling_key is None else f"_key{variant.tiling_key}"
+    return re.sub(r"\W+", "_", variant.entry).strip("_") + ("_other_keys" if is_other else key)

@@ -1,0 +1,83 @@
+"""Which kinds of core run a kernel, and the program that each is given."""
+
+from ascendir.dialects.ascendc import KernelType
+from ascendir.dialects.target import Core
+from ascendir.frontend.kernels.activity import needs_both_cores, uses_cube_memory
+from ascendir.frontend.kernels.programs import Program, Variant, entry_functions, last_name
+from ascendir.frontend.parse.syntax import Unit
+from ascendir.frontend.parse.units import Units
+from ascendir.frontend.translator import Translator
+from ascendir.passes.diagnostics import FindingsError, invalid_input
+from ascendir.source_settings import SourceSettings
+
+
+def programs_of(units: Units, variant: Variant, settings: SourceSettings) -> dict[Core, Program]:
+    """A single program may serve both kinds. There is none if the key has no such kernel."""
+    halves = units.of(variant.tiling_key)
+    vector, cube = halves[Core.VECTOR], halves[Core.CUBE]
+    if vector is cube:
+        if isinstance(vector, FindingsError):
+            raise vector
+        whole = _program(vector, variant, settings, None)
+        if whole is None or not _hides_cube_half(whole):
+            return {Core.VECTOR: whole} if whole else {}
+    programs: dict[Core, Program] = {}
+    kind = None
+    for core, unit in halves.items():
+        if isinstance(unit, Unit) and (kind is None or core in kind.cores):
+            if program := _program(unit, variant, settings, core):
+                programs[core], kind = program, kind or program.kernel_type
+    errors = {core: each for core, each in halves.items() if isinstance(each, FindingsError)}
+    if not programs:
+        for error in errors.values():
+            raise error
+        return {}
+    if kind is None:
+        return _inferred(programs)
+    for core in kind.cores:
+        if core not in programs:
+            message = f"the kernel is not defined for the {core} core, which its type starts"
+            position = next(iter(programs.values())).function.node.position
+            raise errors.get(core) or invalid_input(message, position, "define it for both kinds")
+        programs[core].kernel_type = kind
+    return {core: programs[core] for core in kind.cores}
+
+
+def _program(
+    unit: Unit, variant: Variant, settings: SourceSettings, core: Core | None
+) -> Program | None:
+    translator = Translator(unit, settings.args, variant.tiling_key, core)
+    name = last_name(variant.entry)
+    function = next((each for each in entry_functions(translator) if each.name == name), None)
+    return function and Program(translator, function, variant)
+
+
+def _hides_cube_half(program: Program) -> bool:
+    """Whether one test of the core keeps cube work from a kernel that passes for a vector one."""
+    return (
+        program.kernel_type is None
+        and len(program.translator.api.tested_cores) == 1
+        and uses_cube_memory(ops := program.ops)
+        and not any(map(needs_both_cores, ops))
+    )
+
+
+def _inferred(programs: dict[Core, Program]) -> dict[Core, Program]:
+    """A kernel that declares no type starts the cores whose units it uses, as the build infers."""
+    vector, cube = programs.get(Core.VECTOR), programs.get(Core.CUBE)
+    if cube is None:
+        return programs
+    if vector is not None:
+        tested = vector.translator.api.tested_cores | cube.translator.api.tested_cores
+        if len(tested) > 1 or any(map(needs_both_cores, (*vector.ops, *cube.ops))):
+            return programs
+        # What stopped the translation may be the cube's own code.
+        is_stopped = cube.error and not cube.translator.statements.reached.issubset(
+            vector.translator.statements.reached
+        )
+        if not is_stopped and not (cube.work and (uses_cube_memory(cube.ops) or not vector.work)):
+            return {Core.VECTOR: vector}
+        if vector.error or vector.work - cube.work:
+            return programs
+    cube.kernel_type = KernelType.CUBE
+    return {Core.CUBE: cube}

@@ -1,0 +1,167 @@
+"""Which kernels a source stands for, and which settings are missing to tell."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain, product
+from typing import NamedTuple
+
+from ascendir.dialects.location import Position
+from ascendir.frontend.kernels.discover_variants import Spellings
+from ascendir.frontend.kernels.entries import Entry, entries
+from ascendir.frontend.kernels.programs import Variant, last_name
+from ascendir.frontend.parse.syntax import Unit
+from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
+from ascendir.frontend.parse.units import Units
+from ascendir.frontend.sema.errors import Unsupported
+from ascendir.frontend.sema.kernel_types import named_type
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.source_settings import SourceSettings
+
+_BUILD_TYPE = re.compile(r"(?:ORIG_)?(DTYPE_[A-Z0-9_]+)")
+_BEFORE_USE = frozenset(("const", "constexpr", "static", "return", "else", "case"))
+_MAX_VARIANTS = 256
+_MAX_SHOWN = 8
+_UNLISTED = "not all the arguments that ASCENDC_TPL_SEL selects can be listed"
+_NO_CONSTANT = "a tiling key is not a plain constant, or is tested for more than equality"
+
+
+class Need(NamedTuple):
+    """A setting that was not given."""
+
+    flag: str
+    reason: str
+    position: Position
+
+
+def choose_variants(
+    units: Units, settings: SourceSettings, *, for_run: bool
+) -> tuple[list[Variant], list[Need]]:
+    """The variants are complete only if nothing is needed."""
+    variants, needs = list[Variant](), list[Need]()
+    chosen = _chosen_entries(units, settings.entry)
+    limit = 1 if for_run else _MAX_VARIANTS
+    if for_run and not settings.entry and len(chosen) > 1:
+        names = _listed([entry.name for entry, _ in chosen])
+        needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
+    spellings = [Spellings(unit) for unit in units.all]
+    for entry, written in chosen:
+        name, texts = last_name(entry.name), [written]
+        lists = (each.template_arguments(name) for each in spellings if "<" not in written)
+        spelled = list(dict.fromkeys(chain.from_iterable(lists)))
+        if spelled or (entry.template_parameters and "<" not in written):
+            texts = [f"{written}<{each}>" for each in spelled]
+            flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
+            if texts and not all(each.is_complete for each in spellings):
+                needs.append(Need(f"--entry {flag}", _UNLISTED, entry.position))
+            elif not 0 < len(texts) <= limit:
+                reason = f"choose among {_listed(texts)}" if texts else "the kernel is a template"
+                needs.append(Need(f"--entry {flag}", reason, entry.position))
+        keys = [settings.tiling_key]
+        in_code = (key for each in spellings for key in each.tiling_keys(name))
+        tested = chain(in_code, units.keys_in_conditions)
+        if settings.tiling_key is None and (named := list(dict.fromkeys(tested))):
+            keys = named if for_run or OTHER_KEYS in named else [*named, OTHER_KEYS]
+            if None in named or len(named) > limit:
+                reason = f"choose among the tiling keys {_listed(named)}"
+                reason = _NO_CONSTANT if None in named else reason
+                needs.append(Need("--tiling-key N", reason, entry.position))
+        kinds = {
+            f"<{arguments}>".replace(" ", ""): kind
+            for each in spellings
+            for arguments, kind in each.selected_kernel_types(name).items()
+        }
+        for text in texts:
+            selected = kinds.get("".join(text.partition("<")[1:]).replace(" ", ""))
+            kind = selected and named_type(selected.text, selected.position)
+            variants += [Variant(text, key, kind) for key in keys]
+    return variants, [*needs, *_tiling_type(units.first), *_unset_macros(units.first)]
+
+
+def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
+    """Those that the source spells out, and those of the settings for every key."""
+    variants: dict[tuple[str, int | None], Variant] = {}
+    for entry, key in product((settings.entry, ()), (settings.tiling_key, None)):
+        chosen, needs = choose_variants(
+            units, replace(settings, entry=entry, tiling_key=key), for_run=False
+        )
+        for need in needs:
+            if need.reason == _UNLISTED:
+                raise Unsupported(need.position, need.reason, "change the sync by hand")
+        for each in chosen:
+            # A key that is no constant can only be the one that was given.
+            each_key = settings.tiling_key if each.tiling_key is None else each.tiling_key
+            variants.setdefault(
+                (each.entry.replace(" ", ""), each_key), each._replace(tiling_key=each_key)
+            )
+    return list(variants.values())
+
+
+def undefined_types(unit: Unit) -> dict[str, Need]:
+    """By name, each `DTYPE_X` that is used and never declared. It may never be reached."""
+    tokens = unit.standard.tokens
+    used: dict[str, Need] = {}
+    declared: set[str] = set()
+    for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
+        if match := _BUILD_TYPE.fullmatch(token.text):
+            if after.text == "=" or (before.is_name and before.text not in _BEFORE_USE):
+                declared.add(token.text)
+            used.setdefault(token.text, _type_need(match[1], token.position))
+    return {name: need for name, need in used.items() if name not in declared}
+
+
+def missing_settings(needs: Sequence[Need]) -> FindingsError:
+    distinct = {need.flag: need for need in reversed(needs)}
+    ordered = [distinct[flag] for flag in dict.fromkeys(need.flag for need in needs)]
+    message = f"settings of the kernel's build are missing: add {' '.join(n.flag for n in ordered)}"
+    notes = tuple(Note(f"{need.flag}: {need.reason}", need.position) for need in ordered)
+    return FindingsError(Finding(Code.INVALID_INPUT, message, ordered[0].position, notes))
+
+
+def _header_notes(unit: Unit) -> tuple[Note, ...]:
+    return tuple(
+        Note(f"'{name}' was not found: if the kernel needs it, add its folder with -I", position)
+        for name, position in unit.missing_headers.items()
+    )
+
+
+def _chosen_entries(units: Units, written: Sequence[str]) -> list[tuple[Entry, str]]:
+    known = {last_name(entry.name): entry for unit in units.all for entry in entries(unit)}
+    unit = units.first
+    if not known:
+        units.refuse_errors()
+        message = "there is no kernel: give the file that defines a __global__ function"
+        raise FindingsError(
+            Finding(Code.INVALID_INPUT, message, Position(unit.path, 1, 1), _header_notes(unit))
+        )
+    for text in written:
+        if last_name(text) not in known:
+            message = f"there is no kernel '{text}'"
+            note = Note(f"choose with --entry among: {', '.join(known)}")
+            position = next(iter(known.values())).position
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, position, (note,)))
+    chosen = [(known[last_name(text)], text) for text in dict.fromkeys(written)]
+    return chosen or [(entry, entry.name) for entry in known.values()]
+
+
+def _listed(choices: Sequence[object]) -> str:
+    rest = f" and {len(choices) - _MAX_SHOWN} more" if len(choices) > _MAX_SHOWN else ""
+    return ", ".join(map(str, choices[:_MAX_SHOWN])) + rest
+
+
+def _type_need(name: str, position: Position) -> Need:
+    return Need(f"-D{name}=TYPE", "the element type, such as half or float", position)
+
+
+def _tiling_type(unit: Unit) -> Iterator[Need]:
+    first = {token.text: token.position for token in reversed(unit.standard.tokens)}
+    if "__default_tiling" in first and not first.keys() & {"__register_tiling", "__HostTiling"}:
+        reason = "the host's header with the BEGIN_TILING_DATA_DEF that GET_TILING_DATA reads"
+        yield Need("--include TILING_HEADER", reason, first["__default_tiling"])
+
+
+def _unset_macros(unit: Unit) -> Iterator[Need]:
+    for name, position in unit.preprocessed.unset_macros.items():
+        if match := _BUILD_TYPE.fullmatch(name):
+            yield _type_need(match[1], position)

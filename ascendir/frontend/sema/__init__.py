@@ -1,0 +1,1 @@
+"""Semantic analysis: types, name lookup, templates and overloads."""

@@ -1,0 +1,151 @@
+"""What expressions evaluate to. Objects exist only while translating: their scalars become SSA."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from xdsl.ir import BlockArgument, SSAValue
+
+from ascendir.frontend.sema.ctypes import VOID, ApiType, ArrayType, ClassType, CType, PointerType
+
+if TYPE_CHECKING:
+    from ascendir.frontend.sema.scopes import Field, Function
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A number, or a pointer to GM as its address."""
+
+    type: CType
+    value: int | float | SSAValue
+    root: BlockArgument | None = field(default=None, compare=False)
+    """The kernel's argument that a pointer comes from."""
+
+    @property
+    def is_constant(self) -> bool:
+        return not isinstance(self.value, SSAValue)
+
+
+@dataclass(frozen=True)
+class Handle:
+    """An object of the API. A tensor that has been given no memory has no value."""
+
+    type: ApiType
+    value: SSAValue | None
+
+
+@dataclass(frozen=True)
+class Address:
+    """A pointer to an object, or with an index to an element of an array."""
+
+    type: PointerType
+    target: Place
+    index: Scalar | None = None
+
+
+@dataclass(frozen=True)
+class InitList:
+    items: tuple[Value, ...]
+    names: tuple[str | None, ...]
+    sources: Sequence[Value] = field(default=(), compare=False)
+    type: CType = VOID
+
+    @property
+    def unread(self) -> Sequence[Value]:
+        """The items before they were read, for references to bind to."""
+        return self.sources or self.items
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    type: CType = VOID
+
+
+@dataclass(frozen=True)
+class Closure:
+    function: Function
+    this: Record | None
+    copied: frozenset[str]
+    """The names that it captures by value."""
+    type: CType = VOID
+
+
+@dataclass(eq=False)
+class Slot:
+    """A variable, or one member of an object."""
+
+    type: CType
+    key: Hashable
+    """The same each time that the same code is translated."""
+    region: object
+    value: Stored | None = None
+
+
+@dataclass(eq=False)
+class Record:
+    type: ClassType
+    members: dict[Field, Place]
+
+
+@dataclass(eq=False)
+class Array:
+    type: ArrayType
+    elements: list[Place]
+
+
+@dataclass(frozen=True)
+class Choice:
+    """One of two places, as a condition that is not yet known decides."""
+
+    condition: Scalar
+    first: Place
+    second: Place
+
+    @property
+    def type(self) -> CType:
+        return self.first.type
+
+
+@dataclass(frozen=True)
+class InMemory:
+    type: CType
+    base: Scalar
+    offset: int = 0
+    is_constant: bool = False
+    """Whether the host has filled it in, so that one load serves for all reads."""
+
+
+@dataclass(frozen=True)
+class OnStack:
+    """A long array of scalars, or a part of one."""
+
+    type: CType
+    array: SSAValue
+    index: Scalar
+
+
+@dataclass(frozen=True)
+class Punned:
+    """The bits of a scalar, read and written as another type."""
+
+    type: CType
+    target: Place
+
+
+@dataclass(frozen=True)
+class Element:
+    """One element of a tensor."""
+
+    type: CType
+    tensor: Handle
+    index: Scalar
+
+
+Place = Slot | Record | Array | Choice | InMemory | OnStack | Punned | Element
+Stored = Scalar | Handle | Address | Closure | Text | Record
+Value = Place | Stored | InitList
+
+NOTHING = Scalar(VOID, 0)

@@ -1,0 +1,1 @@
+"""What the build files around a kernel's source say."""

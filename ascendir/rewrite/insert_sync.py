@@ -1,0 +1,205 @@
+"""`--auto-sync` and `--cce-auto-sync` for C++: one patch that serves every variant and copy."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import replace
+
+from xdsl.ir import Operation
+
+from ascendir.dialects.location import Position
+from ascendir.dialects.target import Core
+from ascendir.frontend.loading import Loaded, load
+from ascendir.frontend.parse.syntax import Node
+from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.insert.adjacent import Demand, demands
+from ascendir.passes.sync.insert.plan import Item
+from ascendir.passes.sync.insert.pruning import Proof
+from ascendir.passes.sync.insert.spelling import spelling_of
+from ascendir.passes.verify.checker import check, check_without_races
+from ascendir.rewrite.builds.enumeration import SourceBuild, all_with_texts, noting, with_texts
+from ascendir.rewrite.bystanders import Bystanders
+from ascendir.rewrite.edits import Addition, with_additions
+from ascendir.rewrite.insertion_points import Points, Statements, no_legal_point
+from ascendir.rewrite.sync_text import SourceSync, additions_for
+
+_OF_ORDER = (Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE, Code.NOT_PROVED)
+_ANY_ARGUMENT = "the patched source takes any arguments, so sync is planned without --arg"
+
+
+def auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+    """The source with the missing sync in its overrides, proved anew from that text."""
+    served = [SourceBuild(loaded, options, ())]
+    with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
+        if loaded.source.settings.args:
+            # The given values count too, since BiSheng's share is modelled from what is known.
+            served.append(SourceBuild(_for_any_argument(loaded), options, ()))
+        return synchronized(served, Bystanders(loaded, options))
+
+
+def synchronized(
+    served: Sequence[SourceBuild], bystanders: Bystanders | None = None
+) -> tuple[Loaded, list[Finding]]:
+    """The first build, with one patch that gives all of them their missing sync."""
+    tolerated: list[set[str]] = []
+    for source in served:
+        source.built.refuse_faults()
+        faults = [f for each in source.built.analyses for f in check_without_races(each)]
+        # A build that nobody asked for may well overrun a buffer, and still needs its sync.
+        tolerated.append({f.code for f in faults if source.flags and f.code not in _OF_ORDER})
+        if status_of(f for f in faults if f.code not in tolerated[-1]) is not Status.OK:
+            raise FindingsError(*dict.fromkeys(faults))
+    plan = _Plan(served)
+    explains = served[0].options.explain
+    comments = {sync: plan.reason(sync) if explains else "" for sync in plan.needed()}
+    if comments:
+        texts = _patched(plan.kernels, plan.statements, comments, bystanders)
+        try:
+            served = all_with_texts(served, texts)
+        except FindingsError as error:
+            raise _failure(served[0].loaded, error.findings) from None
+    findings = [_proved(*each, plan.doubts) for each in zip(served, tolerated, strict=True)]
+    return served[0].loaded, findings[0]
+
+
+def _proved(source: SourceBuild, tolerated: Set[str], doubts: Sequence[Operation]) -> list[Finding]:
+    try:
+        findings = [*source.built.findings, *(f for a in source.built.analyses for f in check(a))]
+    except FindingsError as error:
+        findings = list(error.findings)
+    findings = [each for each in findings if each.code not in tolerated]
+    if wrong := [f for f in findings if f.status is Status.FAULT or f.code is Code.POSSIBLE_RACE]:
+        if doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
+            raise no_legal_point(doubts[0])
+        raise _failure(source.loaded, wrong)
+    if status_of(findings) is not Status.OK:
+        raise FindingsError(*findings)
+    return findings
+
+
+def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+    """The source with BiSheng's share written out."""
+    options, statements = replace(options, cce_auto_sync=True), Statements()
+    with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
+        general = _for_any_argument(loaded)
+        built = build(general.translation.module, options)
+        built.refuse_faults()
+    comments = {
+        SourceSync(statements.to_precede(general, origin), Core.VECTOR, source, destination): ""
+        for share in built.shares.values()
+        for _, origin, source, destination, _ in share.entries
+    }
+    findings = [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
+    if not comments:
+        return loaded, findings
+    kernels = [Points(general, each, statements) for each in built.analyses]
+    texts = _patched(kernels, statements, comments, Bystanders(loaded, options))
+    try:
+        patched = with_texts(general, texts)
+    except FindingsError as error:
+        raise _failure(loaded, error.findings) from None
+    for share in build(patched.translation.module, options).shares.values():
+        if share.dependences:
+            raise no_legal_point(share.entries[0].origin.op)
+    return patched if general is loaded else with_texts(loaded, texts), findings
+
+
+def _for_any_argument(loaded: Loaded) -> Loaded:
+    source = loaded.source
+    if not source.settings.args:
+        return loaded
+    return load(replace(source, settings=replace(source.settings, args={})))
+
+
+class _Plan:
+    def __init__(self, served: Sequence[SourceBuild]) -> None:
+        self.statements = Statements()
+        self.kernels = [
+            Points(each.loaded, analysis, self.statements)
+            for each in served
+            for analysis in each.built.analyses
+        ]
+        self.doubts: list[Operation] = []
+        """Consumers whose statement seems to hold one of their producers too."""
+        self._demands: dict[SourceSync, dict[Points, Demand]] = defaultdict(dict)
+        self._places: dict[tuple[SourceSync, Points], list[Statement]] = defaultdict(list)
+        for points in self.kernels:
+            for demand in demands(Proof(points.analysis).races):
+                self._add(points, demand)
+
+    def _add(self, points: Points, demand: Demand) -> None:
+        analysis, place = points.analysis, demand.place
+        origin = analysis.origin(place.op)
+        node = self.statements.to_precede(points.loaded, origin)
+        sync = SourceSync(node, analysis.kernel.core, demand.source, demand.destination)
+        self._demands[sync].setdefault(points, demand)
+        first = points.copy_around(node, place)
+        if any(
+            first.before.position <= race.earlier.statement.before.position < place.before.position
+            or (first is not place and first.encloses(race.earlier.statement))
+            for race in demand.races
+        ):
+            # The trips of an unrolled loop look the same. Only the final proof tells them apart.
+            self.doubts.append(origin.op)
+            first = place
+        self._places[sync, points].append(first)
+
+    def needed(self) -> list[SourceSync]:
+        """All that some copy cannot do without, given that every copy gets them."""
+        items = {
+            (s, points): self._items(s, points) for s in self._demands for points in self.kernels
+        }
+        proofs = {
+            points: Proof(points.analysis, [i for s in self._demands for i in items[s, points]])
+            for points in self.kernels
+            if any(points in askers for askers in self._demands.values())
+        }
+        needed: list[SourceSync] = []
+        # Barriers are tried last, because a flag that stayed instead would stall a second pipe.
+        for sync in sorted(self._demands, key=lambda each: each.source is each.destination):
+            askers_first = sorted(proofs, key=lambda points: points not in self._demands[sync])
+            if any(proofs[points].drop(items[sync, points]) for points in askers_first):
+                needed.append(sync)
+        return needed
+
+    def _items(self, sync: SourceSync, points: Points) -> list[Item]:
+        if points.analysis.kernel.core is not sync.core:
+            return []
+        demand = next(iter(self._demands[sync].values()))
+        places = dict.fromkeys([*points.copies[sync.before], *self._places[sync, points]])
+        return [demand.met_at(place.before) for place in places]
+
+    def reason(self, sync: SourceSync) -> str:
+        points, demand = next(iter(self._demands[sync].items()))
+        race, name_of = demand.races[0], points.analysis.name_of
+        return f"{name_of(race.later.statement)} waits for {name_of(race.earlier.statement)}"
+
+
+def _patched(
+    kernels: Sequence[Points],
+    statements: Statements,
+    comments: Mapping[SourceSync, str],
+    bystanders: Bystanders | None,
+) -> dict[str, str]:
+    """The overrides, with this sync."""
+    loaded = kernels[0].loaded
+    spelling = spelling_of(loaded.translation.module)
+    texts = {f: t for each in kernels for f, t in each.loaded.unit.preprocessed.texts.items()}
+    others, held = bystanders.seen_from(statements) if bystanders else ((), dict[str, set[int]]())
+    additions: defaultdict[Node, list[Addition]] = defaultdict(list)
+    for sync in sorted(comments, key=lambda each: (each.source is not each.destination, each[1:])):
+        everyone = [*kernels, *others]
+        additions[sync.before] += additions_for(sync, everyone, held, spelling, comments[sync])
+    return {**loaded.source.overrides, **with_additions(texts, additions)}
+
+
+def _failure(loaded: Loaded, wrong: Sequence[Finding]) -> FindingsError:
+    message = "the sync that was planned for this source fails verification"
+    notes = (
+        Note("the lines below are those of the text with that sync"),
+        Note("this is a bug in Ascendir: please report it with the input"),
+    )
+    position = Position(loaded.source.path, 1, 1)
+    return FindingsError(Finding(Code.INTERNAL, message, position, notes), *wrong)

@@ -1,0 +1,91 @@
+"""Barriers and flags as C++ statements."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from itertools import pairwise
+from typing import NamedTuple
+
+from ascendir.dialects.target import Core, Pipe
+from ascendir.frontend.parse.syntax import Node
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.sync.insert.spelling import Spelling
+from ascendir.passes.sync.insert.writer import surroundings_of
+from ascendir.rewrite.edits import Addition
+from ascendir.rewrite.insertion_points import Points
+
+_GUARDS = {Core.VECTOR: "ASCEND_IS_AIV", Core.CUBE: "ASCEND_IS_AIC"}
+
+Held = Mapping[str, Set[int]]
+"""The ids that code which was not checked may hold, by event. The empty name stands for any."""
+
+
+class SourceSync(NamedTuple):
+    """A barrier, if the two pipes are one, or else a set and its wait."""
+
+    before: Node
+    core: Core
+    source: Pipe
+    destination: Pipe
+
+
+def additions_for(
+    sync: SourceSync, kernels: Sequence[Points], held: Held, spelling: Spelling, comment: str
+) -> list[Addition]:
+    own = [points for points in kernels if points.analysis.kernel.core is sync.core]
+    calls = list(_calls(sync, own, held))
+    if any(_needs_guard(sync, points, spelling) for points in kernels):
+        calls = [f"if {_GUARDS[sync.core]} {{ {' '.join(calls)} }}"]
+    return [Addition(calls[0], comment), *map(Addition, calls[1:])]
+
+
+def _calls(sync: SourceSync, kernels: Sequence[Points], held: Held) -> Iterator[str]:
+    scope = "" if _sees_api(sync.before) else "AscendC::"
+    if sync.source is sync.destination:
+        yield f"{scope}PipeBarrier<PIPE_{sync.source}>();"
+        return
+    relay = kernels[0].analysis.kernel.chip.relays(sync.core, sync.source, sync.destination)[:1]
+    for source, destination in pairwise([sync.source, *relay, sync.destination]):
+        event = f"{scope}HardEvent::{source}_{destination}"
+        # FetchEventID reserves nothing, so the two calls name one id.
+        flag_id = f"GetTPipePtr()->FetchEventID({event})"
+        unseen = {*held.get(f"{source}_{destination}", ()), *held.get("", ())}
+        if unseen or not all(
+            each.can_fetch_id(sync.before, source, destination) for each in kernels
+        ):
+            flag_id = f"EVENT_ID{_free_id(sync.before, source, destination, kernels, unseen)}"
+        yield f"{scope}SetFlag<{event}>({flag_id});"
+        yield f"{scope}WaitFlag<{event}>({flag_id});"
+
+
+def _free_id(
+    node: Node, source: Pipe, destination: Pipe, kernels: Sequence[Points], unseen: Set[int]
+) -> int:
+    frees = [each.free_ids(node, source, destination) for each in kernels if each.copies[node]]
+    if free := frees[0].intersection(*frees) - unseen:
+        return min(free)
+    message = f"a flag from {source} to {destination} is needed here, and all its ids are in use"
+    way_out = Note("wait for one of them before this statement")
+    raise FindingsError(Finding(Code.UNSUPPORTED, message, node.position, (way_out,)))
+
+
+def _needs_guard(sync: SourceSync, points: Points, spelling: Spelling) -> bool:
+    copies, analysis = points.copies[sync.before], points.analysis
+    if analysis.kernel.core is not sync.core:
+        return bool(copies)
+    ops = [spelling.barrier(sync.destination)]
+    return any(
+        spelling.for_core(ops, sync.core, surroundings_of(analysis.origin(copy.op))) != ops
+        for copy in copies
+    )
+
+
+def _sees_api(statement: Node) -> bool:
+    """Whether the names of `AscendC` need no qualifier there."""
+    node = statement
+    while parent := node.parent:
+        name = parent.field("name") if parent.kind == "namespace_definition" else None
+        earlier = parent.children[: parent.children.index(node)]
+        usings = [each.text for each in earlier if each.kind == "using_declaration"]
+        if "using namespace AscendC;" in usings or (name and name.text == "AscendC"):
+            return True
+        node = parent
+    return False

@@ -1,0 +1,1 @@
+"""What a run finds: races, deadlocks and other faults."""

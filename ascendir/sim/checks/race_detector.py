@@ -1,0 +1,149 @@
+"""Finds races with vector clocks, whatever order the ops happened to run in.
+
+Each pipe numbers its instructions. A clock says up to which number each pipe is known to be
+complete. Sets carry clocks and waits merge them. Each region remembers its latest accesses, and a
+new access races with those of its neighbours that its clock does not cover.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from math import prod
+from typing import NamedTuple
+
+from ascendir.dialects.target import Chip, Pipe
+from ascendir.dialects.target.costs import FRACTAL
+from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.sim.checks.faults import Log
+from ascendir.sim.instruction import Instruction, Operands
+from ascendir.sim.memory import Region
+from ascendir.sim.results import Track
+
+Clock = Mapping[object, int]
+"""Beside pipes, it counts the write-backs of caches and the waits on counters between cores."""
+
+
+def merged(clock: Clock, other: Clock) -> Clock:
+    news = {track: number for track, number in other.items() if number > clock.get(track, 0)}
+    return {**clock, **news} if news else clock
+
+
+@dataclass(eq=False, slots=True)
+class Execution:
+    """One run of an instruction."""
+
+    instruction: Instruction
+    track: Track
+    number: int
+    issued: float
+    end: float = 0
+    bound_end: float = 0
+
+
+class Access(NamedTuple):
+    execution: Execution
+    writes: bool
+
+
+class Dependences(NamedTuple):
+    bound: float
+    """When all that conflicts would be complete if sync were free."""
+    hold: float
+    """Until when the hardware itself holds the op back."""
+    follows: float
+    """The end of a product that this one accumulates onto without waiting."""
+
+
+class History:
+    def __init__(self, chip: Chip, log: Log) -> None:
+        self._chip, self._log = chip, log
+
+    def inspect(self, later: Execution, operands: Operands, clock: Clock) -> Dependences:
+        bound = hold = follows = 0.0
+        track, stream = later.track, self._stream(later, operands)
+        for region, writes in _touches(operands):
+            for other in region.neighbours:
+                is_library = region.layout.is_library and other.layout.is_library
+                for earlier, wrote in other.accesses.values():
+                    if not (writes or wrote) or (is_library and _library_orders(earlier, later)):
+                        continue
+                    is_same_pipe = earlier.track is track
+                    if is_same_pipe and stream and _same_bytes(stream, other):
+                        follows = max(follows, earlier.end)
+                    elif writes and wrote and _commute(earlier, later):
+                        continue
+                    else:
+                        bound = max(bound, earlier.bound_end)
+                        if is_same_pipe and track.pipe in self._chip.self_ordered:
+                            hold = max(hold, earlier.end)
+                        elif clock.get(earlier.track, 0) < earlier.number:
+                            self._report(
+                                Access(earlier, wrote), other, Access(later, writes), region
+                            )
+        return Dependences(bound, hold, follows)
+
+    def _stream(self, execution: Execution, operands: Operands) -> Region | None:
+        """The tile that a product accumulates into, if it is large enough to need no barrier."""
+        if execution.track.pipe is not Pipe.M or not operands.outs:
+            return None
+        tile = operands.outs[0]
+        fractals = prod(-(-size // FRACTAL) for size in tile.sizes)
+        is_large = fractals >= self._chip.ordered_accumulation_fractals
+        return tile if is_large and any(_same_bytes(tile, each) for each in operands.read) else None
+
+    @staticmethod
+    def record(execution: Execution, operands: Operands) -> None:
+        for region, writes in _touches(operands):
+            if region.neighbours:
+                # Whatever must follow this write also follows all that the write had to.
+                if writes and not execution.instruction.is_atomic:
+                    region.accesses.clear()
+                region.accesses[execution.track, writes] = Access(execution, writes)
+
+    def _report(self, first: Access, there: Region, second: Access, here: Region) -> None:
+        is_local = first.execution.track.owner == second.execution.track.owner
+        if is_local and first.execution.issued > second.execution.issued:
+            first, second = second, first
+        earlier, later = first.execution, second.execution
+        sources = earlier.instruction.source, later.instruction.source
+        key = Code.RACE, frozenset(sources), is_local
+        if key in self._log.findings:
+            return
+        where = [
+            each.track.pipe if is_local else f"{each.track.pipe} of {each.track.owner}"
+            for each in (earlier, later)
+        ]
+        common = f"bytes {max(here.low, there.low)}-{min(here.high, there.high) - 1}"
+        message = (
+            f"{sources[1].name} on {where[1]} {'writes' if second.writes else 'reads'} {common} of "
+            f"{here.memory.name} that {sources[0].name} on {where[0]} may still be "
+            f"{'writing' if first.writes else 'reading'}"
+        )
+        repair = (
+            "--verify-sync shows the path, and --auto-sync mends it"
+            if is_local
+            else "give the cores separate bytes, or order them with a signal between cores"
+        )
+        notes = Note(f"{sources[0].name} is here", sources[0].position), Note(repair)
+        self._log.findings[key] = Finding(Code.RACE, message, sources[1].position, notes)
+
+
+def _touches(operands: Operands) -> list[tuple[Region, bool]]:
+    touches = [(region, False) for region in operands.ins if isinstance(region, Region)]
+    return touches + [(region, True) for region in operands.outs + operands.scratch]
+
+
+def _same_bytes(first: Region, second: Region) -> bool:
+    return (first.memory, first.low, first.high) == (second.memory, second.low, second.high)
+
+
+def _library_orders(first: Execution, second: Execution) -> bool:
+    """A library answers for its own accesses, but `Matmul` only for those of one core."""
+    return first.track.owner == second.track.owner or second.instruction.operation != "matmul"
+
+
+def _commute(first: Execution, second: Execution) -> bool:
+    """Atomic adds of different cores may come in any order."""
+    are_atomic = first.instruction.is_atomic and second.instruction.is_atomic
+    return are_atomic and first.track.owner != second.track.owner

@@ -1,0 +1,1 @@
+"""The simulated machine: cores, pipes, flags, signals and the scalar cache."""

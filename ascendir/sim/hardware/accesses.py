@@ -1,0 +1,127 @@
+"""The jobs that touch memory."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.timing.costs import cost_of
+from ascendir.sim.checks.race_detector import Execution
+from ascendir.sim.hardware.hostile_schedule import Pace
+from ascendir.sim.hardware.machine import Machine
+from ascendir.sim.hardware.pipe import Lane
+from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
+from ascendir.sim.results import Source, Span
+
+
+@dataclass(eq=False, slots=True)
+class Work:
+    """An instruction. It writes as it completes, and reads then or as it starts."""
+
+    instruction: Instruction
+    operands: Operands
+    effect: Callable[[], None] | None = None
+    """What a scalar access does instead of the instruction's meaning."""
+    _pace: Pace | None = None
+
+    @property
+    def source(self) -> Source:
+        return self.instruction.source
+
+    def run(self, lane: Lane) -> bool:
+        machine = lane.machine
+        if machine.is_in_order:
+            self._finish(machine, self._read(machine, is_kept=False))
+            return True
+        if machine.adversary and self._pace is None:
+            self._pace = machine.adversary.pace(lane.track)
+            lane.free += self._pace.delay
+        if not lane.may_act():
+            return False
+        execution = Execution(self.instruction, lane.track, lane.number + 1, lane.issued)
+        bound, hold, follows = machine.history.inspect(execution, self.operands, lane.clock)
+        if hold > lane.free:
+            lane.free = hold
+            lane.wake(hold)
+            return False
+        machine.history.record(execution, self.operands)
+        if machine.lines.held and lane.track.pipe is not Pipe.S:
+            for region in self.operands.outs:
+                if region.memory in machine.lines.held:
+                    machine.lines.note_transfer(execution, region, lane.clock)
+        self._take_time(lane, execution, bound, follows)
+        if self._is_immediate(lane):
+            self._finish(machine, self._read(machine, is_kept=False))
+        elif self.effect or self.instruction.meaning is not None:
+            self._finish_at(
+                execution.end, machine, bool(self._pace and self._pace.reads_early and not follows)
+            )
+        return True
+
+    def _is_immediate(self, lane: Lane) -> bool:
+        """The scalar unit waits for its loads, but a write to UB may land after later issues."""
+        return lane.track.pipe is Pipe.S and not (
+            self._pace and any(each.memory.space is Space.UB for each in self.operands.outs)
+        )
+
+    def _take_time(self, lane: Lane, execution: Execution, bound: float, follows: float) -> None:
+        machine, start = lane.machine, lane.free
+        read, outs = self.operands.read, self.operands.outs
+        occupancy, latency, gm_bytes = cost_of(self.instruction, read, outs, machine.costs)
+        lane.number += 1
+        lane.free += occupancy
+        if gm_bytes:
+            lane.free = max(lane.free, machine.share_gm(start, gm_bytes))
+        is_late = not self._is_immediate(lane)
+        end = max(follows, lane.free + (self._pace.latency if self._pace and is_late else latency))
+        if self._pace and lane.track.pipe in machine.chip.self_ordered:
+            # A write is held only for the latest reader, which must not overtake an earlier one.
+            end = max(end, lane.done)
+        lane.busy += max(0, end - max(start, lane.done))
+        lane.bound_free = max(lane.bound_free, bound) + occupancy
+        execution.end, execution.bound_end = end, lane.bound_free + latency
+        lane.done, lane.bound_done = max(lane.done, end), max(lane.bound_done, execution.bound_end)
+        machine.cycles, machine.bound = (
+            max(machine.cycles, end),
+            max(machine.bound, lane.bound_done),
+        )
+        lane.charge_waits()
+        if machine.launch.with_timeline:
+            machine.spans.append(Span(lane.track, start, end, self.source, False))
+
+    def _finish_at(self, end: float, machine: Machine, reads_early: bool) -> None:
+        if reads_early:
+            results = self._read(machine, is_kept=True)
+            machine.at(end, lambda: self._finish(machine, results))
+        else:
+            machine.at(end, lambda: self._finish(machine, self._read(machine, is_kept=False)))
+
+    def _read(self, machine: Machine, *, is_kept: bool) -> Results | None:
+        if self.effect:
+            return None
+        for region in self.operands.read if machine.lines.dirty else ():
+            if region.memory.space is Space.GM:
+                machine.lines.warn_of_unflushed(region, self.source)
+        return compute(self.instruction, self.operands, is_kept=is_kept)
+
+    def _finish(self, machine: Machine, results: Results | None) -> None:
+        if self.effect:
+            self.effect()
+        commit(self.instruction, self.operands, results, machine.log)
+
+
+@dataclass(eq=False, slots=True)
+class Errand:
+    """Something that the scalar unit does at its time, and that takes none."""
+
+    source: Source
+    action: Callable[[], None]
+    _is_paced: bool = False
+
+    def run(self, lane: Lane) -> bool:
+        if lane.machine.adversary and not self._is_paced:
+            self._is_paced = True
+            lane.free += lane.machine.adversary.pace(lane.track).delay
+        if not lane.may_act():
+            return False
+        self.action()
+        return True

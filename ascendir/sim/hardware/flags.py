@@ -1,0 +1,100 @@
+"""The jobs that order the pipes of one core."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ascendir.sim.checks.race_detector import merged
+from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.results import Source
+
+
+@dataclass(eq=False)
+class Mailbox:
+    """A flag, or a counter between cores. The n-th wait pairs with the n-th token."""
+
+    name: str
+    tokens: deque[Token] = field(default_factory=deque[Token])
+    waiting: list[Lane] = field(default_factory=list[Lane])
+    unmatched: int = 0
+    """Of a flag: the sets less the waits that were issued."""
+    last_set: Source | None = None
+    delivered: int = 0
+    """Of a counter: how often it went up."""
+
+    def deliver(self, token: Token) -> None:
+        self.tokens.append(token)
+        while self.waiting:
+            lane = self.waiting.pop()
+            lane.wake(max(lane.free, token.time))
+
+
+@dataclass(eq=False, slots=True)
+class Set:
+    source: Source
+    flag: Mailbox
+
+    def run(self, lane: Lane) -> bool:
+        self.flag.deliver(lane.send())
+        return True
+
+
+@dataclass(eq=False, slots=True)
+class Wait:
+    source: Source
+    flag: Mailbox
+    is_between_cores: bool = False
+
+    def awaited(self) -> str | None:
+        """None if it is stuck only through another job of its core."""
+        if self.is_between_cores:
+            return self.flag.name
+        return f"the flag {self.flag.name}, which is not set" if self.flag.unmatched < 0 else None
+
+    def run(self, lane: Lane) -> bool:
+        if not self.flag.tokens:
+            self.flag.waiting.append(lane)
+            return False
+        token = self.flag.tokens.popleft()
+        lane.receive(token, self.source, self.flag.name)
+        if self.is_between_cores:
+            # The bound frees the sync within a core, but not a core from its partners.
+            lane.bound_free = max(lane.bound_free, token.bound)
+            if self.flag.delivered:
+                taken = self.flag.delivered - len(self.flag.tokens)
+                lane.clock = {**lane.clock, self.flag: taken}
+        return True
+
+
+@dataclass(eq=False, slots=True)
+class Barrier:
+    source: Source
+
+    def run(self, lane: Lane) -> bool:
+        lane.hold(lane.done, self.source, f"barrier {lane.track.pipe}")
+        lane.clock = lane.token().clock
+        return True
+
+
+@dataclass(eq=False, slots=True)
+class Drain:
+    """Holds the scalar unit until every pipe is complete."""
+
+    source: Source
+    lanes: Sequence[Lane]
+    is_barrier: bool
+    """Otherwise it is the end of the kernel."""
+    is_blocked: bool = False
+
+    def run(self, lane: Lane) -> bool:
+        self.is_blocked = any(other.queue for other in self.lanes if other is not lane)
+        if self.is_blocked:
+            return False
+        tokens = [other.token() for other in self.lanes]
+        drained, costs = max(token.time for token in tokens), lane.machine.costs
+        if self.is_barrier:
+            lane.hold(drained + costs.barrier_all - costs.sync, self.source, "barrier ALL")
+        lane.free = max(lane.free, drained)
+        for token in tokens:
+            lane.clock = merged(lane.clock, token.clock)
+        return True

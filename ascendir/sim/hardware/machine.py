@@ -1,0 +1,61 @@
+"""What all cores of a run share: the time, GM, and the records."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from heapq import heappop, heappush
+from itertools import count
+from math import inf
+
+from ascendir.dialects.target import Chip
+from ascendir.sim.checks.faults import Log
+from ascendir.sim.checks.race_detector import History
+from ascendir.sim.hardware.buffers import Buffer
+from ascendir.sim.hardware.cache import Lines
+from ascendir.sim.hardware.hostile_schedule import Adversary
+from ascendir.sim.launch.parameters import Launch, Schedule
+from ascendir.sim.results import Arrow, Source, Span
+
+BUFFER_BITS = 44
+"""Buffer n lies in the middle of the addresses whose bits above these are n."""
+
+
+def address_of_buffer(number: int) -> int:
+    return (2 * number + 1) << (BUFFER_BITS - 1)
+
+
+class Machine:
+    def __init__(self, chip: Chip, launch: Launch, buffers: dict[int, Buffer]) -> None:
+        self.chip, self.costs, self.launch, self.buffers = chip, chip.costs, launch, buffers
+        self.is_in_order = launch.schedule is Schedule.IN_ORDER
+        self.adversary = Adversary(launch.seed) if launch.schedule is Schedule.HOSTILE else None
+        self.log = Log()
+        self.history = History(chip, self.log)
+        self.lines = Lines(chip.costs, self.log)
+        self.now = self.cycles = self.bound = 0.0
+        self.gm_bytes = 0
+        self.stalls: defaultdict[tuple[Source, str], list[float]] = defaultdict(lambda: [0, 0])
+        """The cycles and the number of runs of each wait."""
+        self.spans: list[Span] = []
+        self.arrows: list[Arrow] = []
+        self._events: list[tuple[float, int, Callable[[], None]]] = []
+        self._serial = count()
+        self._gm_free = 0.0
+
+    def at(self, time: float, action: Callable[[], None]) -> None:
+        heappush(self._events, (time, next(self._serial), action))
+
+    def has_come(self, time: float) -> bool:
+        """Whether nothing is left to happen before this time."""
+        return time <= self.now or time < (self._events[0][0] if self._events else inf)
+
+    def run(self) -> None:
+        events = self._events
+        while events:
+            self.now, _, action = heappop(events)
+            action()
+
+    def share_gm(self, start: float, size: int) -> float:
+        """When a transfer would end if only the bandwidth that all cores share held it back."""
+        self.gm_bytes += size
+        self._gm_free = max(self._gm_free, start) + size / self.costs.gm_bytes_per_cycle
+        return self._gm_free

@@ -1,0 +1,128 @@
+"""One pipe of one core: a queue of jobs that start in order."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from ascendir.sim.checks.race_detector import Clock, Execution, merged
+from ascendir.sim.hardware.machine import Machine
+from ascendir.sim.results import Arrow, Source, Span, Track
+
+
+class Job(Protocol):
+    @property
+    def source(self) -> Source: ...
+
+    def run(self, lane: Lane) -> bool:
+        """False if it cannot yet. It has then arranged for the lane to be woken."""
+        ...
+
+
+class Token(NamedTuple):
+    """What a set or a signal tells its wait."""
+
+    time: float
+    bound: float
+    clock: Clock
+    sender: Track
+
+
+class Issue(NamedTuple):
+    """The scalar unit's time and knowledge, which a job takes into its queue."""
+
+    time: float
+    bound: float
+    clock: Clock
+
+
+class Lane:
+    def __init__(
+        self, machine: Machine, track: Track, depth: int, on_progress: Callable[[Lane], None]
+    ) -> None:
+        self.machine, self.track, self.depth = machine, track, depth
+        self.queue: deque[tuple[Job, Issue]] = deque()
+        self.free = self.bound_free = 0.0
+        """When the next job can start."""
+        self.done = self.bound_done = 0.0
+        """When all instructions so far are complete."""
+        self.busy = self.issued = 0.0
+        self.number = 0
+        self.clock: Clock = {}
+        self._on_progress = on_progress
+        self._told: Clock = self.clock
+        self._idle_waits: list[tuple[Source, str, float]] = []
+
+    def advance(self) -> None:
+        queue = self.queue
+        while queue:
+            job, (self.issued, bound, clock) = queue[0]
+            if self.issued > self.free:
+                self.free = self.issued
+            if bound > self.bound_free:
+                self.bound_free = bound
+            if clock is not self._told:
+                self._told, self.clock = clock, merged(self.clock, clock)
+            if not job.run(self):
+                return
+            queue.popleft()
+            self._on_progress(self)
+
+    def wake(self, time: float) -> None:
+        self.machine.at(max(time, self.machine.now), self.advance)
+
+    def may_act(self) -> bool:
+        """Whether its time has come. If not, it is woken then."""
+        if self.machine.has_come(self.free):
+            return True
+        self.wake(self.free)
+        return False
+
+    def is_past(self, execution: Execution) -> bool:
+        """Whether nothing that this pipe does from now on can race with it or wait for it."""
+        is_ordered = self.clock.get(execution.track, 0) >= execution.number or (
+            execution.track is self.track and self.track.pipe in self.machine.chip.self_ordered
+        )
+        return is_ordered and self.free >= execution.end and self.bound_free >= execution.bound_end
+
+    def count(self, event: object) -> int:
+        """Add one of these events to the clock, for all that is ordered after this point."""
+        number = self.clock.get(event, 0) + 1
+        self.clock = {**self.clock, event: number}
+        return number
+
+    def token(self) -> Token:
+        """It is sent once the instructions so far are complete."""
+        clock: Clock = {**self.clock, self.track: self.number}
+        return Token(
+            max(self.free, self.done), max(self.bound_free, self.bound_done), clock, self.track
+        )
+
+    def send(self) -> Token:
+        self.free += self.machine.costs.sync
+        return self.token()
+
+    def receive(self, token: Token, source: Source, what: str) -> None:
+        machine = self.machine
+        self.hold(token.time + machine.costs.flag_latency, source, what)
+        self.clock = merged(self.clock, token.clock)
+        if machine.launch.with_timeline:
+            machine.arrows.append(Arrow(token.sender, token.time, self.track, self.free))
+
+    def hold(self, until: float, source: Source, what: str) -> None:
+        start, self.free = self.free, max(self.free, until) + self.machine.costs.sync
+        if until > start:
+            self._idle_waits.append((source, what, until - start))
+            if len(self._idle_waits) > self.depth + 64:
+                self.charge_waits()
+        if self.machine.launch.with_timeline:
+            self.machine.spans.append(Span(self.track, start, self.free, source, True))
+
+    def charge_waits(self) -> None:
+        """A wait costs something only once work turns out to lie behind it."""
+        for source, what, cycles in self._idle_waits:
+            stall = self.machine.stalls[source, what]
+            stall[0] += cycles
+            stall[1] += 1
+        self._idle_waits.clear()

@@ -1,0 +1,130 @@
+"""Words of GM that cores publish and watch. A spin is a blocked job, so that a hang is seen."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol
+
+from ascendir.dialects.aicore import HangWording, Until
+from ascendir.dialects.target import Pipe
+from ascendir.passes.diagnostics import Code, Note
+from ascendir.sim.checks.faults import Stop
+from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.memory import Memory, Region
+from ascendir.sim.results import CoreName, Source
+
+MAX_VAIN_TESTS = 1000
+"""A core that has tested an unchanged word this often is taken to spin on it."""
+
+
+class Partner(Protocol):
+    name: CoreName
+    is_finished: bool
+
+
+@dataclass(eq=False)
+class Word:
+    value: int = 0
+    token: Token | None = None
+    is_taken: bool = False
+    vain_tests: Counter[Lane] = field(default_factory=Counter[Lane])
+    waiting: list[Lane] = field(default_factory=list[Lane])
+
+    def show(self, value: int, token: Token) -> None:
+        self.value, self.token, self.is_taken = value, token, False
+        self.vain_tests.clear()
+        while self.waiting:
+            lane = self.waiting.pop()
+            lane.wake(lane.free)
+
+
+class Board:
+    """The words and claims of a launch."""
+
+    def __init__(self) -> None:
+        self.claims: dict[int, Partner] = {}
+        self._words: dict[tuple[Memory, int], Word] = {}
+
+    def word(self, region: Region) -> Word:
+        return self._words.setdefault((region.memory, region.low), Word())
+
+    def watched_word(self, region: Region, source: Source) -> Word:
+        if (region.memory, region.low) not in self._words and (value := _value_in(region)):
+            problem = f"finds {value} in byte {region.low} of {region.memory.name}, not 0"
+            repair = Note(f"zero {region.memory.name} before each launch")
+            raise Stop(Code.UNDEFINED_DATA, source, problem, repair)
+        return self.word(region)
+
+
+def _value_in(region: Region) -> int:
+    return int.from_bytes(region.read().tobytes(), "little")
+
+
+@dataclass(eq=False, slots=True)
+class Publish:
+    source: Source
+    board: Board
+    region: Region
+
+    def run(self, lane: Lane) -> bool:
+        if not lane.may_act():
+            return False
+        word, value, token = self.board.word(self.region), _value_in(self.region), lane.send()
+        if lane.track.pipe is Pipe.S:
+            word.show(value, token)
+        else:
+            lane.machine.at(max(token.time, lane.machine.now), lambda: word.show(value, token))
+        return True
+
+
+class Question(NamedTuple):
+    """The operands and attributes of a watch."""
+
+    until: Until
+    region: Region
+    value: int
+    partner: int
+    number: int
+    wording: HangWording
+
+
+@dataclass(eq=False, slots=True)
+class Watch:
+    source: Source
+    board: Board
+    question: Question
+    answer: Callable[[int], None]
+
+    def cause(self) -> str | None:
+        """Why it is stuck, unless it only waits for a core that is itself stuck."""
+        wording, partner = self.question.wording, self.board.claims.get(self.question.partner)
+        if self.board.word(self.question.region).is_taken:
+            return wording.taken
+        if partner is None:
+            return wording.unclaimed
+        reason = wording.abandoned.replace("{partner}", str(partner.name))
+        return reason if partner.is_finished else None
+
+    def awaited(self) -> str:
+        parts = filter(None, (self.question.wording.awaited, self.cause()))
+        return ": ".join(parts).replace("{number}", str(self.question.number))
+
+    def run(self, lane: Lane) -> bool:
+        if not lane.may_act():
+            return False
+        until, region, value, *_ = self.question
+        word = self.board.watched_word(region, self.source)
+        is_news = word.value != value and not word.is_taken
+        if is_news if until is Until.NEWS else word.value == value:
+            word.is_taken |= until is Until.NEWS
+            if word.token is not None:
+                lane.receive(word.token, self.source, f"a word of {region.memory.name}")
+                lane.bound_free = max(lane.bound_free, word.token.bound)
+        elif until is Until.TEST and word.vain_tests[lane] < MAX_VAIN_TESTS:
+            word.vain_tests[lane] += 1
+        else:
+            word.waiting.append(lane)
+            return False
+        lane.free += lane.machine.costs.scalar_access
+        self.answer(word.value)
+        return True

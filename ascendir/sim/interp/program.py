@@ -1,0 +1,238 @@
+"""Compiles a function, once, into closures that every core then runs on its own registers.
+
+Code that never issues an op is a plain function. Code that does is a generator, which pauses when a
+queue is full or the scalar unit has to wait.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from math import inf
+from typing import NamedTuple
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.traits import IsTerminator
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import LaunchValue
+from ascendir.passes.diagnostics import Code, Note
+from ascendir.sim.checks.faults import Stop
+from ascendir.sim.hardware.core import Core, Registers
+from ascendir.sim.interp.queues import bookkeeping_step
+from ascendir.sim.interp.scalars import constant_value, scalar_function
+from ascendir.sim.interp.steps import RegisterFile, Step, Steps
+from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_TRIPS
+from ascendir.sim.operations.call import OperandError
+from ascendir.sim.results import Source
+
+Routine = Callable[[Registers], Iterator[None]]
+
+
+class _Piece(NamedTuple):
+    """Exactly one of the two is set."""
+
+    step: Step | None = None
+    routine: Routine | None = None
+    may_pause: bool = True
+
+
+class Compiled(NamedTuple):
+    run: Routine
+    registers: Registers
+    """As a core starts with them, but for those below."""
+    arguments: list[int]
+    launch_values: list[tuple[int, LaunchValue]]
+
+
+def _run(pieces: Sequence[_Piece], r: Registers) -> Iterator[None]:
+    for step, routine, _ in pieces:
+        if routine is not None:
+            yield from routine(r)
+        elif step is not None and step(r):
+            yield
+
+
+def _pure_steps(pieces: Sequence[_Piece]) -> list[Step] | None:
+    if any(piece.may_pause for piece in pieces):
+        return None
+    return [piece.step for piece in pieces if piece.step]
+
+
+def _pure(step: Step) -> _Piece:
+    return _Piece(step, may_pause=False)
+
+
+def _pausing(routine: Routine) -> _Piece:
+    return _Piece(routine=routine)
+
+
+class Compiler:
+    def __init__(
+        self,
+        registers: RegisterFile,
+        steps: Steps,
+        source_of: Callable[[Operation], Source],
+        max_trips: int | None,
+    ) -> None:
+        self._registers, self._steps, self._source_of = registers, steps, source_of
+        self._max_trips = max_trips or MAX_TRIPS
+        self._max_nested_trips = inf if max_trips else MAX_WHILE_TRIPS
+        self._launch_values: list[tuple[int, LaunchValue]] = []
+
+    def function(self, function: FuncOp) -> Compiled:
+        arguments = self._registers.all(function.args)
+        pieces, end = self._block(function.body.block), self._source_of(function)
+
+        def run(r: Registers) -> Iterator[None]:
+            yield from _run(pieces, r)
+            yield from Core.finish(r[0], end)
+
+        return Compiled(run, self._registers.initial, arguments, self._launch_values)
+
+    def _block(self, block: Block | None, targets: Sequence[SSAValue] = ()) -> list[_Piece]:
+        """The operands of its terminator are moved to `targets`."""
+        if block is None:
+            return []
+        pieces = [piece for op in block.ops for piece in self._op(op)]
+        if targets and block.last_op:
+            pieces.append(_pure(self._move(block.last_op.operands[-len(targets) :], targets)))
+        return pieces
+
+    def _move(self, sources: Sequence[SSAValue], targets: Sequence[SSAValue]) -> Step:
+        origins, places = self._registers.all(sources), self._registers.all(targets)
+
+        def move_one(r: Registers) -> None:
+            r[places[0]] = r[origins[0]]
+
+        def move_all(r: Registers) -> None:
+            for place, value in zip(places, [r[origin] for origin in origins], strict=True):
+                r[place] = value
+
+        return move_one if len(places) == 1 else move_all
+
+    def _op(self, op: Operation) -> Iterable[_Piece]:
+        registers, source = self._registers, self._source_of(op)
+        match op:
+            case arith.ConstantOp():
+                place = registers[op.result]
+                registers.initial[place] = constant_value(op)
+            case aicore.LaunchValueOp():
+                self._launch_values.append((registers[op.result], LaunchValue(op.which.data)))
+            case aicore.ViewOp():
+                yield _pure(self._steps.view(op, source))
+            case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():
+                yield _pure(bookkeeping_step(op, source, registers))
+            case aicore.SealedOp():
+                yield from self._block(op.body.block)
+            case aicore.SyncAllOp() if op.counters is None:
+                kind = op.cores.data
+                yield _pausing(lambda r: Core.join(r[0], source, kind))
+            case scf.IfOp():
+                yield self._if(op)
+            case scf.ForOp():
+                yield self._for(op, source)
+            case scf.WhileOp():
+                yield self._while(op, source)
+            case _ if op.has_trait(IsTerminator):
+                pass
+            case _ if function := scalar_function(op):
+                yield _pure(self._scalar(op, function, source))
+            case _:
+                if step := self._steps.issue(op, source):
+                    yield _Piece(step)
+
+    def _scalar(self, op: Operation, function: Callable[..., object], source: Source) -> Step:
+        out, places = self._registers[op.results[0]], self._registers.all(op.operands)
+        left, right = places[0], places[-1]
+
+        def binary(r: Registers) -> None:
+            try:
+                r[out] = function(r[left], r[right])
+            except OperandError as error:
+                raise Stop(Code.BAD_OPERAND, source, f"cannot run: {error}") from None
+
+        def other(r: Registers) -> None:
+            r[out] = function(*[r[place] for place in places])
+
+        return binary if len(places) == 2 else other
+
+    def _if(self, op: scf.IfOp) -> _Piece:
+        condition = self._registers[op.cond]
+        then, otherwise = (self._block(region.first_block, op.results) for region in op.regions)
+        pure_then, pure_otherwise = _pure_steps(then), _pure_steps(otherwise)
+        if pure_then is None or pure_otherwise is None:
+            return _pausing(lambda r: _run(then if r[condition] else otherwise, r))
+
+        def branch(r: Registers) -> None:
+            for step in pure_then if r[condition] else pure_otherwise:
+                step(r)
+
+        return _pure(branch)
+
+    def _too_long(self, source: Source) -> Stop:
+        problem = f"goes round more than {self._max_trips} times"
+        return Stop(Code.TRIP_LIMIT, source, problem, Note("if that is meant, raise --max-trips"))
+
+    def _for(self, op: scf.ForOp, source: Source) -> _Piece:
+        induction, *carried = op.body.block.args
+        start, stop, stride, index = self._registers.all([op.lb, op.ub, op.step, induction])
+        enter, leave = self._move(op.iter_args, carried), self._move(carried, op.results)
+        body = self._block(op.body.block, carried)
+        pure_body = _pure_steps(body)
+
+        def trips(r: Registers) -> range:
+            if r[stride] <= 0 and r[start] >= r[stop]:
+                enter(r)
+                return range(0)
+            if r[stride] <= 0:
+                raise Stop(
+                    Code.BAD_OPERAND, source, f"has the step {r[stride]}, which is not positive"
+                )
+            if r[stop] - r[start] > self._max_trips * r[stride]:
+                raise self._too_long(source)
+            enter(r)
+            r[0].trips += max(0, -((r[start] - r[stop]) // r[stride]))
+            return range(r[start], r[stop], r[stride])
+
+        def loop(r: Registers) -> Iterator[None]:
+            for value in trips(r):
+                r[index] = value
+                yield from _run(body, r)
+            leave(r)
+
+        if pure_body is None:
+            return _pausing(loop)
+
+        def pure_loop(r: Registers) -> None:
+            for value in trips(r):
+                r[index] = value
+                for step in pure_body:
+                    step(r)
+            leave(r)
+
+        return _pure(pure_loop)
+
+    def _while(self, op: scf.WhileOp, source: Source) -> _Piece:
+        before, after = op.before_region.block, op.after_region.block
+        assert isinstance(before.last_op, scf.ConditionOp)
+        condition = self._registers[before.last_op.condition]
+        enter, leave = self._move(op.arguments, before.args), self._move(after.args, op.results)
+        header, body = self._block(before, after.args), self._block(after, before.args)
+
+        def loop(r: Registers) -> Iterator[None]:
+            enter(r)
+            last = r[0].trips + self._max_nested_trips
+            for _ in range(self._max_trips + 1):
+                yield from _run(header, r)
+                if not r[condition]:
+                    leave(r)
+                    return
+                r[0].trips += 1
+                if r[0].trips > last:
+                    problem = f"has not ended after {MAX_WHILE_TRIPS} trips, inner loops' included"
+                    way_out = Note("if that is meant, give --max-trips, which lifts this limit")
+                    raise Stop(Code.TRIP_LIMIT, source, problem, way_out)
+                yield from _run(body, r)
+            raise self._too_long(source)
+
+        return _pausing(loop)

@@ -1,0 +1,285 @@
+"""Turns each `aicore` op into a closure over the registers."""
+
+from collections.abc import Callable, Sequence
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from xdsl.dialects.builtin import IntegerAttr, StringAttr
+from xdsl.ir import Attribute, Operation, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore.signal_rules import PAIRWISE
+from ascendir.dialects.target import Chip, Pipe, Space
+from ascendir.dialects.target import Core as CoreKind
+from ascendir.passes.diagnostics import Code, FindingsError, Note
+from ascendir.sim.checks.faults import Stop, finding_at
+from ascendir.sim.dtypes import DType, dtype_of
+from ascendir.sim.hardware.core import Core, Registers
+from ascendir.sim.hardware.machine import BUFFER_BITS, address_of_buffer
+from ascendir.sim.hardware.signals import Id
+from ascendir.sim.hardware.watching import Question
+from ascendir.sim.instruction import Instruction, Operands, check_overlap
+from ascendir.sim.memory import Layout, Region
+from ascendir.sim.operations import MEANINGS
+from ascendir.sim.operations.variants import with_options
+from ascendir.sim.results import Source
+
+Step = Callable[[Registers], bool | None]
+"""It returns True if the program has to pause."""
+
+_WITHOUT_EFFECT = ("claim", "count_arrival", "announce")
+"""They stand for what the signals beside them do."""
+
+
+class RegisterFile:
+    """Gives each value, and each literal, its place."""
+
+    def __init__(self) -> None:
+        self.initial: Registers = [None]
+        self._places: dict[SSAValue | int, int] = {}
+
+    def __getitem__(self, value: SSAValue | int) -> int:
+        if value not in self._places:
+            self._places[value] = len(self.initial)
+            self.initial.append(value if isinstance(value, int) else None)
+        return self._places[value]
+
+    def all(self, values: Sequence[SSAValue | int]) -> list[int]:
+        return [self[value] for value in values]
+
+
+class Steps:
+    def __init__(
+        self,
+        registers: RegisterFile,
+        chip: Chip,
+        kind: CoreKind,
+        *,
+        with_data: bool,
+        with_sync: bool,
+    ) -> None:
+        self._registers, self._chip, self._kind = registers, chip, kind
+        self._with_data, self._with_sync = with_data, with_sync
+
+    def view(self, op: aicore.ViewOp, source: Source) -> Step:
+        users = [use.operation for use in op.result.uses]
+        if users and all(_is_announcement(user) for user in users):
+            return lambda r: None  # It stands for all of GM, and lies in no buffer.
+        address, *rest = op.geometry
+        read = itemgetter(*self._registers.all([address, *(n for part in rest for n in part)]))
+        out, view_type = self._registers[op.result], op.result.type
+        is_library, is_handover = op.library is not None, op.handover is not None
+        layout = Layout(_dtype(view_type.element, source), view_type.box, is_library, is_handover)
+        place = op.owner.data if op.owner else None, view_type.space
+
+        def local(r: Registers) -> None:
+            core: Core = r[0]
+            if place not in core.memories:
+                problem = (
+                    f"uses {view_type.space.upper()}, which this {self._kind} core cannot reach"
+                )
+                raise Stop(Code.WRONG_CORE, source, problem)
+            r[out] = core.memories[place].region(layout, read(r))
+
+        def in_gm(r: Registers) -> None:
+            core: Core = r[0]
+            pointer, *indices = read(r)
+            number = pointer >> BUFFER_BITS
+            if number not in core.machine.buffers:
+                raise Stop(
+                    Code.OUT_OF_BOUNDS, source, f"uses the address {pointer:#x}, in no buffer"
+                )
+            offset = pointer - address_of_buffer(number)
+            r[out] = core.machine.buffers[number].region(layout, offset, indices)
+
+        return in_gm if view_type.space is Space.GM else local
+
+    def issue(self, op: Operation, source: Source) -> Step | None:
+        """None for an op that does nothing in this run."""
+        match op:
+            case aicore.Instruction():
+                return self._instruction(op, source)
+            case aicore.LoadOp():
+                return self._load(op, source)
+            case aicore.StoreOp():
+                return self._store(op, source)
+            case aicore.FlagOp() if self._with_sync:
+                pipes = self._pipe(op.source.data, source), self._pipe(op.destination.data, source)
+                act = Core.set_flag if isinstance(op, aicore.SetFlagOp) else Core.wait_flag
+                flag = self._registers[op.id]
+                return lambda r: act(r[0], source, *pipes, r[flag])
+            case aicore.LockingOp() if self._with_sync:
+                return self._lock(op, source)
+            case aicore.BarrierOp() if self._with_sync:
+                pipe = Pipe.ALL if op.pipe.data is Pipe.ALL else self._pipe(op.pipe.data, source)
+                return lambda r: Core.barrier(r[0], source, pipe)
+            case aicore.SignalOp():
+                sender, signal = self._pipe(op.pipe.data, source), self._registers[op.id]
+                mode = op.mode.value.data
+                return lambda r: Core.signal(r[0], source, sender, r[signal], mode)
+            case aicore.AwaitOp():
+                held, counter = self._pipe(op.pipe.data, source), self._registers[op.id]
+                is_pairwise = op.mode.value.data == PAIRWISE
+                return lambda r: Core.await_signal(r[0], source, held, Id(r[counter], is_pairwise))
+            case aicore.SyncAllOp() if op.one_counter:
+                (word, count), kind = self._registers.all(op.operands), op.cores.data
+                return lambda r: Core.join_counted(r[0], source, r[word], r[count], kind)
+            case aicore.SyncAllOp():
+                words, slot = self._registers.all(op.operands)
+                return lambda r: Core.join_softly(r[0], source, _usable(r[words], source), r[slot])
+            case aicore.PublishOp():
+                pipe, word = self._pipe(op.pipe.data, source), self._registers[op.view]
+                return lambda r: Core.publish(r[0], source, pipe, _usable(r[word], source))
+            case aicore.WatchOp():
+                return self._watch(op, source)
+            case aicore.ClaimOp():
+                return self._claim(op, source)
+            case aicore.FlushCacheOp():
+                line = self._registers[op.view] if op.view else None
+                return lambda r: Core.flush(r[0], source, None if line is None else r[line])
+            case aicore.FlagOp() | aicore.LockingOp() | aicore.BarrierOp() | aicore.FenceOp():
+                return None
+            case _:
+                raise _refusal(
+                    source, "is not modelled in the simulator", "remove it to run the rest"
+                )
+
+    def _pipe(self, pipe: Pipe, source: Source) -> Pipe:
+        if pipe not in self._chip.pipes[self._kind]:
+            problem = f"needs the pipe {pipe}, which an {self._chip.name} {self._kind} core lacks"
+            raise FindingsError(finding_at(Code.WRONG_CORE, source, problem))
+        return pipe
+
+    def _lock(self, op: aicore.LockingOp, source: Source) -> Step:
+        pipe, lock_id = self._pipe(op.pipe.data, source), self._registers[op.id]
+        if not isinstance(op, aicore.LockOp):
+            return lambda r: Core.unlock(r[0], source, pipe, r[lock_id])
+        waits = op.no_wait is None
+        return lambda r: Core.lock(r[0], source, pipe, r[lock_id], waits=waits)
+
+    def _instruction(self, op: aicore.Instruction, source: Source) -> Step | None:
+        operation = op.operation.data
+        if "remote" in op.attributes:
+            raise _refusal(source, "talks to another device", "only one device is simulated")
+        if operation in _WITHOUT_EFFECT:
+            return None
+        options = {
+            key: value.data if isinstance(value, StringAttr) else _number(value)
+            for key, value in op.attributes.items()
+        }
+        with_data = self._with_data and operation != "stage"
+        meaning = MEANINGS.get(operation) if with_data else None
+        if with_data and (meaning is None or ("encoding" in options and operation != "copy")):
+            problem = f"has effects but no arithmetic in the simulator ({operation})"
+            raise _refusal(source, problem, "--no-data gives its time and races")
+        pipe = self._pipe(op.pipe.data, source)
+        meaning = meaning and with_options(meaning, options)
+        instruction = Instruction(source, pipe, operation, options, meaning, "atomic" in options)
+        ins, outs, scratch = map(self._registers.all, (op.ins, op.outs, op.scratch))
+        is_view = [isinstance(value.type, aicore.ViewType) for value in op.operands]
+        views = [place for place, view in zip(ins + outs + scratch, is_view, strict=True) if view]
+        scalars = [
+            (i, _dtype(value.type, source)) for i, value in enumerate(op.ins) if not is_view[i]
+        ]
+        alignments = {space: memory.alignment for space, memory in self._chip.memories.items()}
+        unaligned = self._registers.all(
+            [v for v in op.operands if isinstance(v.owner, aicore.ViewOp) and v.owner.unaligned]
+        )
+
+        def step(r: Registers) -> bool:
+            for place in views:
+                region = _usable(r[place], source)
+                alignment = alignments.get(region.memory.space, 1)
+                if region.address % alignment and region.size and place not in unaligned:
+                    problem = f"uses a tile at {region.address} of {region.memory.name}"
+                    raise Stop(
+                        Code.MISALIGNED, source, problem, Note(f"align it to {alignment} bytes")
+                    )
+            operands = Operands([r[i] for i in ins], [r[i] for i in outs], [r[i] for i in scratch])
+            for position, dtype in scalars:
+                operands.ins[position] = np.array(operands.ins[position], dtype)
+            if "overlap" in options:
+                check_overlap(instruction, operands, r[0].machine.log)
+            return Core.execute(r[0], instruction, operands)
+
+        return step
+
+    def _load(self, op: aicore.LoadOp, source: Source) -> Step:
+        instruction = Instruction(source, Pipe.S, "load", {}, None)
+        view, out = self._registers.all([op.view, op.result])
+        dtype = _dtype(op.result.type, source)
+
+        def step(r: Registers) -> bool:
+            def receive(value: bytes) -> None:
+                r[out] = np.frombuffer(value, dtype).item()
+
+            return Core.load(r[0], instruction, _element(r[view], dtype, source), receive)
+
+        return step
+
+    def _watch(self, op: aicore.WatchOp, source: Source) -> Step:
+        view, value, partner, number, out = self._registers.all([*op.operands, op.result])
+        until, wording = aicore.Until(op.until.data), op.wording
+
+        def step(r: Registers) -> bool:
+            region = _usable(r[view], source)
+            question = Question(until, region, r[value], r[partner], r[number], wording)
+            return Core.watch(r[0], source, question, lambda seen: r.__setitem__(out, seen))
+
+        return step
+
+    def _claim(self, op: aicore.ClaimOp, source: Source) -> Step:
+        key, number = self._registers.all(op.operands)
+        code = Code(op.code.data) if op.code.data in list(Code) else Code.BAD_OPERAND
+
+        def step(r: Registers) -> None:
+            if (first := Core.claim(r[0], r[key])) is not r[0]:
+                problem = op.problem.data.replace("{partner}", str(first.name))
+                problem = problem.replace("{number}", str(r[number]))
+                raise Stop(code, source, problem, Note(op.way_out.data))
+
+        return step
+
+    def _store(self, op: aicore.StoreOp, source: Source) -> Step:
+        instruction = Instruction(source, Pipe.S, "store", {}, None)
+        view, value = self._registers.all([op.view, op.value])
+        dtype = _dtype(op.value.type, source)
+
+        def step(r: Registers) -> bool:
+            region = _element(r[view], dtype, source)
+            return Core.store(r[0], instruction, region, np.array(r[value], dtype).tobytes())
+
+        return step
+
+
+def _is_announcement(op: Operation) -> bool:
+    return isinstance(op, aicore.Instruction) and op.operation.data == "announce"
+
+
+def _number(attribute: object) -> int:
+    return attribute.value.data if isinstance(attribute, IntegerAttr) else 1
+
+
+def _usable(region: Region, source: Source) -> Region:
+    if region.fault:
+        raise Stop(Code.OUT_OF_BOUNDS, source, region.fault)
+    return region
+
+
+def _element(region: Region, dtype: np.dtype[Any], source: Source) -> Region:
+    if _usable(region, source).size * region.layout.dtype.itemsize != dtype.itemsize:
+        raise Stop(Code.BAD_OPERAND, source, f"needs a view of one {dtype} element")
+    return region
+
+
+def _dtype(element: Attribute, source: Source) -> DType:
+    try:
+        return dtype_of(element)
+    except ValueError:
+        way_out = "use an integer of 1, 8, 16, 32 or 64 bits, or a float"
+        raise _refusal(source, f"has a number of type {element}", way_out) from None
+
+
+def _refusal(source: Source, problem: str, way_out: str) -> FindingsError:
+    return FindingsError(finding_at(Code.UNSUPPORTED, source, problem, Note(way_out)))

@@ -1,0 +1,116 @@
+"""What can be told of a program's use of its buffers before it runs."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
+from typing import NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+
+from ascendir.dialects import aicore
+from ascendir.dialects.target import Core, Pipe, Space
+from ascendir.sim.launch.parameters import Program, Share, parameters_of
+
+
+class Survey(NamedTuple):
+    written: set[str]
+    scalar_read: set[str]
+    steers_by_data: bool
+    """Whether a branch, a bound or an address rests on what the kernel itself computed."""
+    users: dict[str, set[tuple[Core, Pipe]]]
+    """The pipes that may touch each buffer."""
+
+
+def survey(program: Program, shares: Mapping[str, Share] = MappingProxyType({})) -> Survey:
+    ops = [op for function in program.functions.values() for op in function.walk()]
+    buffers: dict[SSAValue, str] = {
+        arg: parameter.name
+        for function in program.functions.values()
+        for arg, parameter in zip(function.args, parameters_of(function), strict=True)
+        if parameter.is_buffer
+    }
+
+    def buffers_behind(views: Iterable[SSAValue]) -> set[str]:
+        names: set[str] = set()
+        for address in {_address(view) for view in views if _space(view) is Space.GM}:
+            found = _ancestors([] if isinstance(address, int) else [address])
+            names |= {buffers[value] for value in found if value in buffers} or {*buffers.values()}
+        owners = {shares[name].owner for name in names if name in shares}
+        return names | {name for name, share in shares.items() if share.owner in owners}
+
+    stores = [op for op in ops if isinstance(op, aicore.StoreOp)]
+    outs = [
+        view for op in ops if isinstance(op, aicore.Instruction) for view in (*op.outs, *op.scratch)
+    ]
+    written = buffers_behind([*outs, *(op.view for op in stores)])
+    scalar_read = buffers_behind(
+        op.view for op in ops if isinstance(op, aicore.LoadOp | aicore.WatchOp)
+    )
+    steering = [value for op in ops for value in _steering_operands(op)]
+    steering += [op.value for op in stores if _space(op.view) is Space.STACK]
+    loaded = [
+        value.owner.view for value in _ancestors(steering) if isinstance(value.owner, aicore.LoadOp)
+    ]
+    is_local = any(_space(view) not in (Space.GM, Space.STACK) for view in loaded)
+    users: dict[str, set[tuple[Core, Pipe]]] = {name: set() for name in buffers.values()}
+    for user, views in _views_by_pipe(program).items():
+        for name in buffers_behind(views):
+            users[name].add(user)
+    return Survey(written, scalar_read, is_local or bool(buffers_behind(loaded) & written), users)
+
+
+def _views_by_pipe(program: Program) -> dict[tuple[Core, Pipe], list[SSAValue]]:
+    views: defaultdict[tuple[Core, Pipe], list[SSAValue]] = defaultdict(list)
+    for kind, function in program.functions.items():
+        for op in function.walk():
+            if isinstance(op, aicore.Instruction):
+                views[kind, op.pipe.data] += op.operands
+            elif isinstance(op, aicore.LoadOp | aicore.StoreOp):
+                views[kind, Pipe.S].append(op.view)
+    return views
+
+
+def _space(view: SSAValue) -> Space | None:
+    return view.type.space if isinstance(view.type, aicore.ViewType) else None
+
+
+def _address(view: SSAValue) -> aicore.Index:
+    return view.owner.geometry.address if isinstance(view.owner, aicore.ViewOp) else view
+
+
+def _steering_operands(op: Operation) -> Iterable[SSAValue]:
+    if isinstance(op, scf.ForOp):
+        return op.lb, op.ub, op.step
+    if isinstance(op, scf.IfOp | scf.ConditionOp):
+        return op.operands[:1]
+    steers = aicore.ViewOp | aicore.FlagOp | aicore.LockingOp | aicore.SignalOp | aicore.AwaitOp
+    return op.operands if isinstance(op, steers) else ()
+
+
+def _ancestors(values: Iterable[SSAValue]) -> set[SSAValue]:
+    """The values and all that they are computed from, short of going through memory."""
+    found = set(values)
+    unread = list(found)
+    while unread:
+        fresh = set(_parents(unread.pop())) - found
+        found |= fresh
+        unread += fresh
+    return found
+
+
+def _parents(value: SSAValue) -> Iterator[SSAValue]:
+    assert isinstance(value, OpResult | BlockArgument)
+    op = value.op if isinstance(value, OpResult) else value.block.parent_op()
+    if op is None or isinstance(op, aicore.LoadOp):
+        return
+    ends = [region.block.last_op for region in op.regions if region.blocks]
+    if isinstance(op, scf.ForOp | scf.IfOp):
+        position = value.index - isinstance(value, BlockArgument)
+        if position >= 0:
+            yield from (end.operands[position] for end in ends if end)
+            yield from op.iter_args[position : position + 1] if isinstance(op, scf.ForOp) else ()
+        return
+    yield from op.operands
+    if isinstance(op, scf.WhileOp):
+        yield from (operand for end in ends if end for operand in end.operands)

@@ -1,0 +1,159 @@
+"""The bytes that one access touches."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from math import inf
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import ViewType, element_bytes
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Interval, Kind, Poly
+
+LARGEST_TILE = 0xFFFE
+"""A size's bound above this one is only that of its integer type."""
+
+
+class Window(NamedTuple):
+    """An `aicore.view` whose operands have become polynomials."""
+
+    type: ViewType
+    address: Poly
+    shape: tuple[Poly, ...]
+    strides: tuple[Poly, ...]
+    offsets: tuple[Poly, ...]
+    sizes: tuple[Poly, ...]
+
+    @property
+    def place(self) -> tuple[Poly, ...]:
+        """What decides where it starts."""
+        return self.address, *self.offsets
+
+
+class Dimension(NamedTuple):
+    offset: Poly
+    size: Poly
+    stride: Poly
+    """In bytes."""
+    length: Poly
+    """That of the whole tensor, or -1."""
+
+
+@dataclass(frozen=True)
+class Footprint:
+    space: Space
+    buffer: Atom | None
+    """What the address is relative to: a pointer argument, or a local buffer of unknown size."""
+    address: Poly
+    element: int
+    dimensions: tuple[Dimension, ...]
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.space, self.buffer, self.address, self.dimensions))
+
+    @cached_property
+    def start(self) -> Poly:
+        return sum((each.offset * each.stride for each in self.dimensions), self.address)
+
+    @cached_property
+    def span(self) -> Poly:
+        """From the first byte to one past the last."""
+        spans = ((each.size - 1) * each.stride for each in self.dimensions)
+        return sum(spans, Poly.of(self.element))
+
+    @cached_property
+    def is_constant(self) -> bool:
+        known = self.space is not Space.GM or self.buffer is not None
+        return known and not any(poly.terms for poly in self.polys())
+
+    @cached_property
+    def depth(self) -> int:
+        return max(poly.depth for poly in self.polys())
+
+    def polys(self) -> Iterator[Poly]:
+        yield self.address
+        for each in self.dimensions:
+            yield from (each.offset, each.size, each.stride)
+
+    def map(self, change: Callable[[Poly], Poly]) -> "Footprint":
+        dimensions = tuple(Dimension(*map(change, each)) for each in self.dimensions)
+        return replace(self, address=change(self.address), dimensions=dimensions)
+
+    def hull(self, origin: Poly = ZERO) -> Interval:
+        """Bounds on its first and last byte, on any trip, counted from `origin`."""
+        if any(each.stride.interval()[0] < 0 for each in self.dimensions):
+            return -inf, inf
+        start = self.start - origin
+        low, high = start.interval()[0], (start + self.span - 1).interval()[1]
+        if self.space is not Space.GM and all(d.length.interval()[0] >= 0 for d in self.dimensions):
+            tile = sum(((d.length - 1) * d.stride for d in self.dimensions), self.address - origin)
+            low = max(low, (self.address - origin).interval()[0])
+            high = min(high, tile.interval()[1] + self.element - 1) if start.terms else high
+        return low, high
+
+
+def footprint_of(window: Window, algebra: Algebra) -> Footprint | None:
+    """None if the window is empty. A tile of unknown valid shape counts as its largest."""
+    element, space = element_bytes(window.type.element), window.type.space
+    dimensions = [
+        Dimension(offset, size, stride * element, length)
+        for offset, size, stride, length in zip(
+            window.offsets, window.sizes, window.strides, window.shape, strict=True
+        )
+    ]
+    if space is not Space.GM:
+        dimensions = [each._replace(size=_largest_size(each)) for each in dimensions]
+    if any(each.size.interval()[1] <= 0 for each in dimensions):
+        return None
+    if box := window.type.box:
+        dimensions = [
+            *_whole_boxes(dimensions[0], box.rows, box.row_stride * element, algebra),
+            *_whole_boxes(dimensions[1], box.cols, box.col_stride * element, algebra),
+        ]
+    pointers, rest = window.address.split(
+        lambda atoms, _: any(a.kind is Kind.POINTER for a in atoms)
+    )
+    address, buffer = (rest, pointers.atom) if pointers.atom else (window.address, None)
+    footprint = Footprint(space, buffer, address, element, tuple(dimensions))
+    if space is not Space.GM and any(each.stride.terms for each in dimensions):
+        return _largest_block(footprint)
+    return footprint
+
+
+def _largest_block(footprint: Footprint) -> Footprint:
+    """A tile that packs its valid shape together stays within the bytes of the full one."""
+    reach = (footprint.start - footprint.address + footprint.span).interval()[1]
+    if reach == inf:
+        return footprint
+    size = Poly.of(int(reach))
+    return replace(footprint, element=1, dimensions=(Dimension(ZERO, size, ONE, size),))
+
+
+def _largest_size(dimension: Dimension) -> Poly:
+    if not dimension.size.terms:
+        return dimension.size
+    largest = dimension.size.interval()[1]
+    if (length := dimension.length.constant) is not None and length >= 0:
+        largest = min(largest, length - max(0, dimension.offset.interval()[0]))
+    return dimension.size if largest > LARGEST_TILE else Poly.of(int(largest))
+
+
+def _whole_boxes(
+    dimension: Dimension, box: int, inner_stride: int, algebra: Algebra
+) -> tuple[Dimension, Dimension]:
+    """Between boxes and within one. The hardware moves no less than a box."""
+    offset, size, stride, length = dimension
+    first = algebra.floor(offset, box)
+    count = algebra.floor(offset + size + (box - 1), box) - first
+    if count.terms and size.constant is not None:
+        count = Poly.of((size.constant + 2 * box - 2) // box)
+    boxes = algebra.floor(length + (box - 1), box) if length != -ONE else length
+    inner = length if 0 < (length.constant or 0) < box else Poly.of(box)
+    return Dimension(first, count, stride, boxes), Dimension(
+        ZERO, inner, Poly.of(inner_stride), inner
+    )

@@ -1,0 +1,286 @@
+"""Whether two footprints share a byte: proved not to, shown to, or neither."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from itertools import islice, pairwise, product
+from math import prod
+from typing import NamedTuple
+
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.alias.footprint import LARGEST_TILE, Footprint
+from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.polynomial import (
+    ONE,
+    ZERO,
+    Atom,
+    Bound,
+    Kind,
+    Poly,
+    is_non_negative,
+)
+
+_MAX_RUNS, _MAX_SAMPLED_RUNS = 1 << 16, 1 << 10
+_TRIPS_TRIED = 64
+_SAMPLES = ((1031, 97), (4999, 331), (263, 13))
+"""Unknown number i is tried as `first + i * second`. An overlap is shown if all samples have it."""
+
+
+class Certainty(IntEnum):
+    NONE = 0
+    POSSIBLE = 1
+    CERTAIN = 2
+
+
+class Overlap(NamedTuple):
+    certainty: Certainty
+    common: range | None = None
+    """From the first common byte to the last, where they are the same in every launch."""
+
+
+APART, UNDECIDED = Overlap(Certainty.NONE), Overlap(Certainty.POSSIBLE)
+
+
+class Overlaps:
+    """Compares the footprints of one kernel, and remembers its answers."""
+
+    def __init__(self, algebra: Algebra) -> None:
+        self._algebra = algebra
+        self._earlier_trips: dict[Atom, dict[Atom, Poly]] = {}
+        self._answers: dict[tuple[Footprint, Footprint, Atom | None], Overlap] = {}
+        self._separations: dict[tuple[Poly, Poly, Poly], bool] = {}
+        self._indices: dict[tuple[Poly, int, bool], Poly] = {}
+
+    def between(self, earlier: Footprint, later: Footprint, counter: Atom | None) -> Overlap:
+        """`counter` is that of the outermost loop in which the two are trips apart, if any is.
+
+        In GM, the two buffers must be ones that can alias.
+        """
+        if earlier.buffer != later.buffer:
+            return APART if _are_allocated_apart(earlier, later) else UNDECIDED
+        if counter is not None and earlier.depth < counter.depth:
+            counter = None
+        key = earlier, later, counter
+        if key not in self._answers:
+            if counter is not None:
+                earlier = earlier.map(lambda poly: self._on_earlier_trip(poly, counter))
+            self._answers[key] = self._compare(earlier, later)
+        return self._answers[key]
+
+    def _on_earlier_trip(self, poly: Poly, counter: Atom) -> Poly:
+        """Values that change from trip to trip are other unknowns on the earlier one."""
+        copies = self._earlier_trips.setdefault(counter, {})
+        for atom in poly.closure():
+            if atom.args or atom.depth < counter.depth or atom in copies:
+                continue
+            lower, upper = (
+                [Bound(self._on_earlier_trip(bound, counter), scale) for bound, scale in bounds]
+                for bounds in (atom.lower, atom.upper)
+            )
+            if atom == counter:
+                upper.insert(0, Bound(counter.poly - 1))
+            copies[atom] = self._algebra.fresh(atom.kind, atom.depth, lower, upper).poly
+        return self._algebra.replace(poly, copies)
+
+    def _compare(self, first: Footprint, second: Footprint) -> Overlap:
+        if not any(poly.terms for each in (first, second) for poly in each.polys()):
+            return _compare_constants(first, second)
+        return APART if self._are_apart(first, second) else self._search(first, second)
+
+    def _are_apart(self, first: Footprint, second: Footprint) -> bool:
+        if _are_windows_of_one_tensor(first, second) and any(
+            self._separates(b.offset - a.offset, a.size, b.size)
+            for a, b in zip(first.dimensions, second.dimensions, strict=True)
+        ):
+            return True
+        first_start, first_run = self._any_run(first, False)
+        second_start, second_run = self._any_run(second, True)
+        return self._separates(second_start - first_start, first_run, second_run)
+
+    def _any_run(self, footprint: Footprint, is_second: bool) -> tuple[Poly, Poly]:
+        """The start of any one of its contiguous runs, and the length of each."""
+        start, run = footprint.start, Poly.of(footprint.element)
+        for axis, (_, size, stride, _) in reversed(list(enumerate(footprint.dimensions))):
+            if stride == run:
+                run = stride * size
+            elif size != ONE:
+                key = size, axis, is_second
+                if key not in self._indices:
+                    index = self._algebra.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)], [Bound(size - 1)])
+                    self._indices[key] = index.poly
+                start += self._indices[key] * stride
+        return start, run
+
+    def _separates(self, distance: Poly, first_size: Poly, second_size: Poly) -> bool:
+        """Whether two intervals are disjoint, when the second starts `distance` after the first."""
+        key = distance, first_size, second_size
+        if key not in self._separations:
+            self._separations[key] = (
+                is_non_negative(distance - first_size)
+                or is_non_negative(-distance - second_size)
+                or _interleaves(distance, first_size, second_size)
+            )
+        return self._separations[key]
+
+    def _search(self, first: Footprint, second: Footprint) -> Overlap:
+        """Look for trips on which the two overlap, whatever the unknowns are."""
+        atoms = {a for each in (first, second) for poly in each.polys() for a in poly.closure()}
+        counters = sorted(atom for atom in atoms if atom.kind is Kind.COUNTER)
+        unknowns = sorted(a for a in atoms if not a.args and a.kind is not Kind.COUNTER)
+        samples = _samples(unknowns)
+        # What a loop carries from trip to trip is not free to be any number.
+        if any(atom.kind is Kind.CARRIED for atom in (second.start - first.start).closure()):
+            return UNDECIDED
+        ranges = [range(int(min(c.interval[1] + 1, _TRIPS_TRIED + 1))) for c in counters]
+        everything = prod(map(len, ranges)) <= _TRIPS_TRIED
+        few = ranges if everything else [each[:3] for each in ranges]
+        candidates = self._aimed(second.start - first.start, counters, samples[0])
+        most_runs = _MAX_SAMPLED_RUNS if unknowns else _MAX_RUNS
+        undecided = bool(unknowns) or not everything
+        for trips in (*candidates, *islice(product(*few), _TRIPS_TRIED)):
+            chosen = dict(zip(counters, map(Poly.of, trips), strict=True))
+            if not all(self._is_reached(counter, chosen) for counter in counters):
+                continue
+            overlap = APART
+            for sample in samples:
+                values = chosen | sample
+                overlap = _compare_constants(
+                    self._at(first, values), self._at(second, values), most_runs
+                )
+                if overlap.certainty is not Certainty.CERTAIN:
+                    break
+            if overlap.certainty is Certainty.CERTAIN:
+                return Overlap(Certainty.CERTAIN) if unknowns else overlap
+            undecided |= overlap.certainty is Certainty.POSSIBLE
+        return UNDECIDED if undecided else APART
+
+    def _is_reached(self, counter: Atom, trips: dict[Atom, Poly]) -> bool:
+        limits = (self._algebra.replace(bound, dict(trips)) for bound, _ in counter.upper)
+        return all(limit.interval()[1] >= trips[counter].offset for limit in limits)
+
+    def _at(self, footprint: Footprint, values: dict[Atom, Poly]) -> Footprint:
+        """A size that rests on unknowns counts as its largest, as a full tile's would."""
+        dimensions = tuple(
+            each._replace(size=Poly.of(int(largest)))
+            if (largest := each.size.interval()[1]) <= LARGEST_TILE
+            and _rests_on_unknowns(each.size)
+            else each
+            for each in footprint.dimensions
+        )
+        full = Footprint(footprint.space, None, footprint.address, footprint.element, dimensions)
+        return full.map(lambda poly: self._algebra.replace(poly, values))
+
+    def _aimed(
+        self, distance: Poly, counters: Sequence[Atom], sample: dict[Atom, Poly]
+    ) -> Iterator[tuple[int, ...]]:
+        """Trips that bring the two starts together, the loop with the longest stride first."""
+
+        def measure(trips: dict[Atom, int]) -> int:
+            values = sample | {counter: Poly.of(trips.get(counter, 0)) for counter in counters}
+            return self._algebra.replace(distance, values).offset
+
+        slopes = {counter: measure({counter: 1}) - measure({}) for counter in counters}
+        trips: dict[Atom, int] = {}
+        for counter in sorted(counters, key=lambda counter: -abs(slopes[counter])):
+            if slopes[counter]:
+                trips[counter] = _clamp(-measure(trips) // slopes[counter], counter).offset
+        yield tuple(trips.get(counter, 0) for counter in counters)
+
+
+def _are_allocated_apart(first: Footprint, second: Footprint) -> bool:
+    if first.space is Space.GM:
+        return False
+    if first.buffer and second.buffer:
+        return first.buffer.generation == second.buffer.generation
+    fixed, allocated = (second, first) if first.buffer else (first, second)
+    return allocated.buffer is not None and fixed.hull()[1] < allocated.buffer.interval[0]
+
+
+def _samples(unknowns: list[Atom]) -> list[dict[Atom, Poly]]:
+    """Two rise and fall steeply, so that an overlap cannot rest on how two unknowns compare."""
+    count = len(unknowns)
+    steep = [16 << 3 * min(i, 6) for i in range(count)]
+    rows = [
+        *([base + step * i for i in range(count)] for base, step in _SAMPLES),
+        steep,
+        steep[::-1],
+    ]
+    return [
+        {atom: _clamp(value, atom) for atom, value in zip(unknowns, row, strict=True)}
+        for row in (rows if unknowns else rows[:1])
+    ]
+
+
+def _clamp(value: int, atom: Atom) -> Poly:
+    return Poly.of(int(max(atom.interval[0], min(value, atom.interval[1]))))
+
+
+def _rests_on_unknowns(poly: Poly) -> bool:
+    return any(not atom.args and atom.kind is not Kind.COUNTER for atom in poly.closure())
+
+
+def _interleaves(distance: Poly, first_size: Poly, second_size: Poly) -> bool:
+    """Whether the two keep to different parts of some period, as columns of a matrix do."""
+    for period in sorted({abs(factor) for _, factor in distance.terms if abs(factor) > 1}):
+        _, phase = distance.split(lambda _, factor, period=period: factor % period == 0)
+        low, high = phase.interval()
+        if high - low > 2 * period:
+            continue
+        for turns in sorted({int(low // period), int(high // period)}):
+            within = phase - turns * period
+            if is_non_negative(within - first_size) and is_non_negative(
+                Poly.of(period) - within - second_size
+            ):
+                return True
+    return False
+
+
+def _are_windows_of_one_tensor(first: Footprint, second: Footprint) -> bool:
+    """Whether different indices mean different bytes, given that windows keep to their tensor."""
+    layouts = [
+        (each.address, each.element, [(d.stride, d.length) for d in each.dimensions])
+        for each in (first, second)
+    ]
+    if layouts[0] != layouts[1] or any(
+        (d.length - d.offset - d.size).interval()[1] < 0 or d.offset.interval()[1] < 0
+        for d in (*first.dimensions, *second.dimensions)
+    ):
+        return False
+    axes = [each for each in first.dimensions if each.length != ONE]
+    return any(
+        all(is_non_negative(a.stride - b.stride * b.length) for a, b in pairwise(order))
+        and all(is_non_negative(last.stride - first.element) for last in order[-1:])
+        for order in (axes, axes[::-1])
+    )
+
+
+def runs_of(footprint: Footprint, most: int = _MAX_RUNS) -> list[tuple[int, int]] | None:
+    """Its contiguous pieces in order, or None if they are too many to list."""
+    axes = sorted((each.stride.offset, each.size.offset) for each in footprint.dimensions)
+    starts, run = [footprint.start.offset], footprint.element
+    for stride, size in axes:
+        if size <= 0:
+            return []
+        if 0 <= stride <= run:
+            run += stride * (size - 1)
+        elif len(starts) * size > most:
+            return None
+        else:
+            starts = [index * stride + start for index in range(size) for start in starts]
+    return [(start, start + run) for start in sorted(starts)]
+
+
+def _compare_constants(first: Footprint, second: Footprint, most_runs: int = _MAX_RUNS) -> Overlap:
+    (first_low, first_high), (second_low, second_high) = first.hull(), second.hull()
+    if first_high < second_low or second_high < first_low:
+        return APART
+    left, right = runs_of(first, most_runs), runs_of(second, most_runs)
+    if left is None or right is None:
+        return UNDECIDED
+    common: list[tuple[int, int]] = []
+    i = j = 0
+    while i < len(left) and j < len(right):
+        start, stop = max(left[i][0], right[j][0]), min(left[i][1], right[j][1])
+        if start < stop:
+            common.append((start, stop))
+        i, j = (i + 1, j) if left[i][1] < right[j][1] else (i, j + 1)
+    return Overlap(Certainty.CERTAIN, range(common[0][0], common[-1][1])) if common else APART

@@ -1,0 +1,352 @@
+"""The proof that each access comes after everything that it conflicts with.
+
+From the access, walk backwards along every path and carry two things. The *sought* classes are the
+conflicts not yet known to be complete. The *observers* are the pipes and flags whose knowledge
+reaches the access: at first its own pipe, and S, which issues it.
+
+| step, read backwards       | effect                                                    |
+| -------------------------- | --------------------------------------------------------- |
+| a wait on an observer      | the flag becomes an observer                              |
+| the set of such a flag     | its source becomes an observer, and its classes are found |
+| a barrier on an observer   | that pipe's classes are found; on all pipes, all are      |
+| an access on an observer   | what it always conflicts with is its own proof's business |
+| an access of a sought class| a race, if the two overlap on these trips                 |
+
+A path is done when nothing is sought. No two paths are ever merged, so the proof is exact for the
+graph, and a failure comes with its path. A walk ends at the nearest flag from each pipe involved,
+which in a synchronized kernel is a few steps away. It also notes the sync that it relied on, so
+taking one flag away means repeating only the few walks that used it.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from heapq import heappop, heappush
+from math import inf
+from typing import NamedTuple
+
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.alias.overlap import Certainty
+from ascendir.passes.analysis.conflicts import Clash, Conflicts
+from ascendir.passes.analysis.paths.graph import Edge, FlagStep, Graph, Node, Site, Step, Turn
+from ascendir.passes.analysis.scalar.polynomial import Atom
+from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Loop
+
+
+class Action(Enum):
+    SET = auto()
+    WAIT = auto()
+    BARRIER = auto()
+    NOTHING = auto()
+
+
+# Looking up a member costs more than the rest of a step of the walk.
+_SET, _WAIT, _BARRIER = Action.SET, Action.WAIT, Action.BARRIER
+_BRIEF_WALK = 100
+"""After this many steps, a brief walk with a sure race keeps within the loops around its site."""
+
+
+@dataclass(eq=False, slots=True)
+class Sync:
+    """A sync op as the proof sees it, whether it is in the kernel or only planned."""
+
+    action: Action
+    pipe: Pipe
+    """The one that executes it."""
+    flags: tuple[Hashable, ...]
+    """One flag, or those that take turns. A wait awaits the last. A set raises the first, and the
+    others move up; so with d flags, a wait pairs with the d-th set before it."""
+    owner: Hashable
+    counter: Atom | None = None
+    """Given if paths know its residue. That picks the flag then, also from one run to the next."""
+
+    def flags_in(self, node: Node) -> tuple[Hashable, ...]:
+        assert self.counter is not None
+        return (self.flags[node.residues[self.counter].value % len(self.flags)],)
+
+
+class Start(NamedTuple):
+    node: Node
+    step: int
+    sought: int
+
+
+class Obligation(NamedTuple):
+    """A site, and each node in which something may still conflict with it."""
+
+    site: Site
+    starts: list[Start]
+
+
+class Trail(NamedTuple):
+    """The edges from a node onwards, as far as they are choices."""
+
+    edge: Edge
+    rest: Trail | None
+
+
+class Race(NamedTuple):
+    earlier: Site
+    later: Site
+    clash: Clash
+    node: Node
+    """The earlier site's."""
+    trail: Trail | None
+    """From there to the later site."""
+    carrier: Loop | None
+    """The outermost loop around the later site in which the two are on different trips."""
+    trips: int
+
+    @property
+    def is_sure(self) -> bool:
+        return self.clash.overlap.certainty is Certainty.CERTAIN
+
+
+_Chain = tuple[Hashable, "_Chain | None"]
+"""The owners of the sync through which an observer's knowledge arrives, as a linked list."""
+_Observers = dict[Hashable, _Chain | None]
+
+
+@dataclass(eq=False, slots=True)
+class _Walker:
+    node: Node
+    step: int
+    sought: int
+    observers: _Observers
+    carrier: Loop | None
+    trips: int
+    trail: Trail | None
+
+
+class _Steps(NamedTuple):
+    steps: list[Site | Sync]
+    touches: int
+    """The classes that its sites issue or cover, or all if it has sync."""
+
+
+class Prover:
+    def __init__(
+        self,
+        graph: Graph,
+        conflicts: Conflicts,
+        planned: Mapping[Gap, Sequence[Sync]],
+        only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
+        *,
+        is_brief: bool = False,
+    ) -> None:
+        """With `only_direct`, it examines those pairs of pipes alone, and follows no chain.
+
+        Of many loops that may be skipped, each holds the nearest access on some path, so the races
+        grow with the square of the kernel. `is_brief` leaves out far ones, and changes no verdict.
+        """
+        self._long_walk = _BRIEF_WALK if is_brief else inf
+        self._conflicts, self._follows_chains = conflicts, only_direct is None
+        examined = dict.fromkeys(Pipe, -1 if only_direct is None else 0)
+        for source, destination in only_direct or ():
+            examined[destination] |= conflicts.of_pipe[source]
+        runs = {id(node.steps): node.steps for node in graph.nodes}
+        compiled = {key: _compile(steps, planned) for key, steps in runs.items()}
+        self._steps = {node: compiled[id(node.steps)] for node in graph.nodes}
+        self.ops_of: defaultdict[Hashable, list[Sync]] = defaultdict(list)
+        """By their owner, which for the kernel's own sync is its statement."""
+        for op in {op: None for steps, _ in compiled.values() for op in steps}:
+            if isinstance(op, Sync):
+                self.ops_of[op.owner].append(op)
+        self._unmet = _unmet_after(graph, self._steps)
+        self._only_sources = _only_sources(graph)
+        starts: defaultdict[Site, list[Start]] = defaultdict(list)
+        for node in graph.nodes:
+            unmet = _union([self._unmet[edge.source] for edge in node.edges])
+            for index, step in enumerate(self._steps[node].steps):
+                if isinstance(step, Site):
+                    if sought := step.conflicts & unmet[step.pipe] & examined[step.pipe]:
+                        starts[step].append(Start(node, index, sought))
+                    _issue(step, unmet)
+        self.obligations = [Obligation(site, each) for site, each in starts.items()]
+
+    @property
+    def steps(self) -> dict[Node, list[Site | Sync]]:
+        return {node: each.steps for node, each in self._steps.items()}
+
+    def races(self, obligation: Obligation, relied_on: set[Hashable] | None = None) -> list[Race]:
+        """On each path and from each pipe, the nearest access that is not ordered before it.
+
+        The owners of the sync that the proof needed are added to `relied_on`.
+        """
+        site, starts = obligation
+        races: list[Race] = []
+        chains: list[_Chain | None] = []
+        own: _Observers = dict.fromkeys((site.pipe, Pipe.S)[: 1 + self._follows_chains])
+        # Nearer trips come first, so the first visit to a node has the shortest distance.
+        queue = [((0, 0, i), _Walker(*start, own, None, 0, None)) for i, start in enumerate(starts)]
+        visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
+        loops, serial = site.statement.block.loops, len(starts)
+        top = (loops[0] if loops else site.statement).before.position
+        while queue:
+            walker = heappop(queue)[1]
+            is_far = serial > self._long_walk and walker.node.position < top
+            if is_far and any(race.is_sure for race in races):
+                continue
+            sought, observers = self._cross(walker, site, races, chains)
+            while sought and (source := self._only_sources.get(walker.node)):
+                walker.node, walker.step = source, len(self._steps[source].steps)
+                walker.sought, walker.observers = sought & self._unmet[source][site.pipe], observers
+                sought, observers = self._cross(walker, site, races, chains)
+            for edge in walker.node.edges if sought else ():
+                if not (left := sought & self._unmet[edge.source][site.pipe]):
+                    continue
+                carrier, trips, loop = walker.carrier, walker.trips, edge.statement
+                if loop in loops and edge.turn is Turn.REPEAT and isinstance(loop, Loop):
+                    if loop is carrier:
+                        trips += 1
+                    elif carrier is None or loop.counter.depth < carrier.counter.depth:
+                        carrier, trips = loop, 1
+                visits = visited.setdefault((edge.source, carrier), [])
+                for fewer, done in visits:
+                    if fewer.keys() <= observers.keys():
+                        left &= ~done
+                if left:
+                    visits.append((observers, left))
+                    serial += 1
+                    level = len(loops) + 1 - carrier.counter.depth if carrier else 0
+                    end, trail = len(self._steps[edge.source].steps), Trail(edge, walker.trail)
+                    following = _Walker(edge.source, end, left, observers, carrier, trips, trail)
+                    heappush(queue, ((level, trips, serial), following))
+        if relied_on is not None:
+            for chain in chains:
+                while chain:
+                    owner, chain = chain
+                    relied_on.add(owner)
+        return races
+
+    def _cross(
+        self, walker: _Walker, site: Site, races: list[Race], chains: list[_Chain | None]
+    ) -> tuple[int, _Observers]:
+        """Walk back to the start of the walker's node."""
+        steps, touches = self._steps[walker.node]
+        sought, observers = walker.sought, walker.observers
+        if not sought & touches:
+            return sought, observers
+        observers, of_pipe = dict(observers), self._conflicts.of_pipe
+        for index in range(walker.step - 1, -1, -1):
+            step = steps[index]
+            if isinstance(step, Site):
+                if step.issues & sought and (
+                    clash := self._conflicts.clash(step, site, walker.carrier)
+                ):
+                    path = walker.node, walker.trail, walker.carrier, walker.trips
+                    races.append(Race(step, site, clash, *path))
+                    # A doubtful race must not hide a sure one behind it.
+                    is_sure = races[-1].is_sure
+                    sought &= ~(of_pipe[step.pipe] if is_sure else step.issues & ~site.covers)
+                if step.covers & sought and step.pipe in observers:
+                    sought &= ~step.covers
+                    chains.append(observers[step.pipe])
+            elif step.action is _WAIT:
+                if step.pipe in observers:
+                    flags = step.flags_in(walker.node) if step.counter else step.flags
+                    observers[flags[-1]] = step.owner, observers[step.pipe]
+                continue
+            elif step.action is _SET:
+                flags = step.flags_in(walker.node) if step.counter else step.flags
+                chain = observers.pop(flags[0], None)
+                for turn in range(1, len(flags)):
+                    if flags[turn] in observers:
+                        observers[flags[turn - 1]] = observers.pop(flags[turn])
+                if chain is None:
+                    continue
+                if self._follows_chains:
+                    observers.setdefault(step.pipe, chain)
+                if sought & of_pipe[step.pipe]:
+                    sought &= ~of_pipe[step.pipe]
+                    chains.append(chain)
+            elif step.action is _BARRIER and (step.pipe in observers or step.pipe is Pipe.ALL):
+                if sought & of_pipe[step.pipe]:
+                    sought &= ~of_pipe[step.pipe]
+                    chains.append((step.owner, observers.get(step.pipe)))
+            if not sought:
+                break
+        return sought, observers
+
+
+def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
+    """An unlock signals to each other pipe, and a lock awaits the latest signal from each."""
+    own = lock.source
+    others = [pipe for pipe in Pipe if pipe not in (own, Pipe.ALL)]
+    if not lock.raises:
+        return [Sync(_SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
+    awaited = others if lock.waits else []
+    return [Sync(_WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
+
+
+def _only_sources(graph: Graph) -> dict[Node, Node]:
+    """The links at which paths neither part nor meet, so that a walk need not keep track."""
+    ways_on = Counter(edge.source for node in graph.nodes for edge in node.edges)
+    links = ((node, node.edges[0]) for node in graph.nodes if len(node.edges) == 1)
+    return {node: e.source for node, e in links if e.turn is None and ways_on[e.source] == 1}
+
+
+def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:
+    compiled: list[Site | Sync] = []
+    for step in steps:
+        if isinstance(step, Gap):
+            compiled += planned.get(step, ())
+        elif isinstance(step, FlagStep) and isinstance(step.statement, Lock):
+            compiled += _lock_as_flags(step.statement, step.name.id)
+        elif isinstance(step, FlagStep):
+            flag = step.statement
+            if flag.raises:
+                compiled.append(Sync(Action.SET, flag.source, (step.name,), flag))
+            else:
+                compiled.append(Sync(Action.WAIT, flag.destination, (step.name,), flag))
+        elif isinstance(step, Barrier):
+            compiled.append(Sync(Action.BARRIER, step.pipe, (), step))
+        elif isinstance(step, Site) and (step.issues or step.conflicts):
+            compiled.append(step)
+    touches = 0
+    for step in compiled:
+        touches |= step.issues | step.covers if isinstance(step, Site) else -1
+    return _Steps(compiled, touches)
+
+
+_Unmet = dict[Pipe, int]
+"""For each pipe, the classes that were issued since an access of its own last covered them."""
+
+
+def _issue(site: Site, unmet: _Unmet) -> None:
+    unmet[site.pipe] &= ~site.covers
+    for pipe in unmet:
+        unmet[pipe] |= site.issues
+
+
+def _union(states: list[_Unmet]) -> _Unmet:
+    unmet = dict(states[0]) if states else dict.fromkeys(Pipe, 0)
+    for state in states[1:]:
+        for pipe, classes in state.items():
+            unmet[pipe] |= classes
+    return unmet
+
+
+def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unmet]:
+    """What a walk can still hope to meet behind each node. It lets most walks never start."""
+    nodes = sorted(graph.nodes, key=lambda node: node.position)
+    order = {node: number for number, node in enumerate(nodes)}
+    after = {node: _union([]) for node in graph.nodes}
+    stale, waiting = list(range(len(graph.nodes))), set(graph.nodes)
+    while stale:
+        node = nodes[heappop(stale)]
+        waiting.remove(node)
+        unmet = _union([after[edge.source] for edge in node.edges])
+        for step in steps[node].steps:
+            if isinstance(step, Site):
+                _issue(step, unmet)
+        if unmet != after[node]:
+            after[node] = unmet
+            for successor in graph.successors[node]:
+                if successor not in waiting:
+                    waiting.add(successor)
+                    heappush(stale, order[successor])
+    return after

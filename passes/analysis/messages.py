@@ -1,0 +1,110 @@
+"""Puts a dependence, and a path through a kernel, into the author's terms."""
+
+from collections.abc import Iterator
+
+from xdsl.dialects.builtin import StringAttr
+from xdsl.ir import Operation
+
+from ascendir.dialects.aicore import SealedOp
+from ascendir.dialects.location import GUARD, position_of
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.happens_before import Race, Trail
+from ascendir.passes.analysis.paths.graph import Edge, Node, Turn, Use
+from ascendir.passes.analysis.tree import Kernel, Loop, Statement
+
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
+_MAX_CLAUSES = 6
+
+
+def line_of(op: Operation) -> str:
+    position = position_of(op)
+    return f"line {position.line}" if position else "an unknown line"
+
+
+def verb(use: Use) -> str:
+    return "writes" if use.writes else "reads"
+
+
+def hazard(race: Race) -> str:
+    earlier, later, _ = race.clash
+    return f"{'write' if later.writes else 'read'} after {'write' if earlier.writes else 'read'}"
+
+
+def common_bytes(race: Race, kernel: Kernel) -> str:
+    _, later, overlap = race.clash
+    space, buffer = later.footprint.space, later.footprint.buffer
+    memory = space.upper()
+    if buffer is not None:
+        memory = f"%{kernel.buffers[buffer]}" if space is Space.GM else f"a buffer in {memory}"
+    if overlap.common is None:
+        return f"bytes of {memory}"
+    return f"bytes {overlap.common.start}-{overlap.common.stop - 1} of {memory}"
+
+
+def path_to(node: Node) -> list[Edge]:
+    """A shortest one from the kernel's start."""
+    edges: list[Edge] = []
+    while node.edges:
+        edges.append(node.edges[0])
+        node = edges[-1].source
+    return edges[::-1]
+
+
+def _edges(trail: Trail | None) -> Iterator[Edge]:
+    while trail:
+        yield trail.edge
+        trail = trail.rest
+
+
+def path_of_race(race: Race) -> str:
+    approach = path_to(race.node)
+    return describe_path([*approach, *_edges(race.trail)], race.later.statement, len(approach))
+
+
+def describe_path(edges: list[Edge], end: Statement | None, told_from: int = 0) -> str:
+    """The trips on which `end` is reached, and the turns from edge `told_from` on."""
+    trips: dict[Statement, int] = {}
+    turns: dict[Statement, str] = {}
+    for number, (_, turn, statement) in enumerate(edges):
+        # What lies within one call of the API is no turn of the author's.
+        if statement is None or _is_within_call(statement.op):
+            continue
+        if turn in (Turn.ENTER, Turn.REPEAT):
+            trips[statement] = 1 if turn is Turn.ENTER else trips[statement] + 1
+            turns.pop(statement, None)
+        elif number >= told_from and not (end and statement.encloses(end)):
+            turns.pop(statement, None)
+            turns[statement] = _describe_turn(turn, statement, trips.get(statement, 0))
+    clauses = [
+        f"from the {_ordinal(trips[loop])} trip of the loop at {line_of(loop.op)} on"
+        for loop in (end.block.loops if end else ())
+        if trips.get(loop, 1) > 1
+    ]
+    if turns:
+        clauses.append("when " + " and ".join(list(turns.values())[-_MAX_CLAUSES:]))
+    return ", ".join(clauses)
+
+
+def _is_within_call(op: Operation) -> bool:
+    parent = op.parent_op()
+    return isinstance(parent, SealedOp) or (parent is not None and _is_within_call(parent))
+
+
+def _describe_turn(turn: Turn | None, statement: Statement, trips: int) -> str:
+    if isinstance(jump := statement.op.attributes.get(GUARD), StringAttr):
+        which = f"the {jump.data} at" if jump.data else "a jump at or before"
+        return f"{which} {line_of(statement.op)} is {'not ' * (turn is Turn.THEN)}taken"
+    if not isinstance(statement, Loop):
+        outcome = "true" if turn is Turn.THEN else "false"
+        return f"the condition at {line_of(statement.op)} is {outcome}"
+    # A `while` enters its header once more than its body.
+    trips = 0 if turn is Turn.SKIP else trips - (statement.header is not None)
+    count = {0: "does not run", 1: "runs once"}.get(trips, f"runs {trips} times")
+    return f"the loop at {line_of(statement.op)} {count}"
+
+
+def _ordinal(number: int) -> str:
+    if number <= len(_ORDINALS):
+        return _ORDINALS[number - 1]
+    suffixes = {} if 10 < number % 100 < 14 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{suffixes.get(number % 10, 'th')}"

@@ -1,0 +1,413 @@
+"""Explores a kernel for every trip count and both ways of each branch.
+
+The state is a place, the facts that are still relevant there, and the flags that are up. Each
+state becomes one node, so loops close as soon as a trip ends in a state that was seen before.
+"""
+
+from collections import Counter, defaultdict, deque
+from dataclasses import replace
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import step_queue
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.paths.graph import (
+    Edge,
+    FlagName,
+    FlagStep,
+    Graph,
+    Node,
+    QueueStep,
+    Step,
+    Turn,
+)
+from ascendir.passes.analysis.paths.relevance import (
+    MAX_CHOICES,
+    Relevance,
+    Widening,
+    entry_condition,
+    exit_condition,
+    step_of,
+)
+from ascendir.passes.analysis.paths.resolution import OutOfSteps, Resolver
+from ascendir.passes.analysis.paths.sites import Aliases, Sites
+from ascendir.passes.analysis.scalar.facts import Facts, Residue
+from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
+from ascendir.passes.analysis.scalar.requirements import Violation
+from ascendir.passes.analysis.tree import (
+    Access,
+    Barrier,
+    Block,
+    Branch,
+    Flag,
+    Gap,
+    Kernel,
+    Loop,
+    Notice,
+    QueueCall,
+    Requirement,
+    Statement,
+    Unmet,
+)
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+from ascendir.passes.rule_findings import stops
+
+EXACT_STATES = 64
+"""How many states one place may have before its ranges are dropped."""
+MAX_STATES = 512
+"""How many it may have at all."""
+_STEPS, _STEPS_PER_GAP = 6_000, 20
+"""How many values one exploration may work out."""
+_NODES, _NODES_PER_GAP = 4_000, 16
+"""How large its graph may get. Every later proof walks it, many times over."""
+_WIDEST_STATES, _WIDEST_ALLOWANCE = 2, 4
+"""The last attempt drops ranges almost at once, and may have this many times the nodes."""
+_RUN_LENGTH = 48
+
+Raised = frozenset[FlagName]
+
+
+class _Run(NamedTuple):
+    """Steps that are the same on every path, and the gap where they end."""
+
+    steps: list[Step]
+    flags: list[FlagStep]
+    end: Gap
+
+
+class _OutOfNodes(OutOfSteps):
+    """The graph has outgrown the kernel."""
+
+
+def explore(kernel: Kernel, aliases: Aliases) -> Graph:
+    """If there are too many exact paths, widened ones stand in, which include all the real ones."""
+    exact: Graph | FindingsError | None = None
+    try:
+        exact = _Explorer(kernel, aliases, Widening.NONE).graph()
+        if exact.blurred_at is None:
+            return exact
+    except FindingsError as error:
+        exact = error
+    except OutOfSteps:
+        pass
+    try:
+        widened = _widened_graph(kernel, aliases)
+    except (FindingsError, OutOfSteps):
+        if isinstance(exact, Graph):
+            return exact
+        raise exact or FindingsError(too_many_paths(kernel, kernel.body.gaps[0])) from None
+    if isinstance(exact, Graph) and widened.blurred_at:
+        return exact
+    widened.blurred_at = exact.blurred_at if isinstance(exact, Graph) else kernel.body.gaps[0]
+    return widened
+
+
+def _widened_graph(kernel: Kernel, aliases: Aliases) -> Graph:
+    try:
+        return _Explorer(kernel, aliases, Widening.CHOICES).graph()
+    except _OutOfNodes:
+        return _Explorer(kernel, aliases, Widening.RANGES).graph()
+
+
+def _holds_sync(branch: Branch) -> bool:
+    inner = (each for block in branch.blocks for each in block.walk())
+    return any(isinstance(each, Flag | QueueCall | Barrier) for each in inner)
+
+
+class _Explorer:
+    def __init__(self, kernel: Kernel, aliases: Aliases, widening: Widening) -> None:
+        is_widest = widening is Widening.RANGES
+        self._kernel, self._exact_states = kernel, _WIDEST_STATES if is_widest else EXACT_STATES
+        self._max_nodes = _NODES + _NODES_PER_GAP * kernel.body.gaps[-1].position
+        self._max_nodes *= _WIDEST_ALLOWANCE if is_widest else 1
+        self._relevance = relevance = Relevance(kernel, widening)
+        steps = _STEPS + _STEPS_PER_GAP * kernel.body.gaps[-1].position
+        self._resolver = Resolver(kernel.algebra, relevance, steps)
+        self._followed: set[Branch] = set()
+        for statement in kernel.body.walk():
+            if isinstance(statement, Branch):
+                if not widening or _holds_sync(statement) or not statement.condition.terms:
+                    self._followed.add(statement)
+                    relevance.need_condition(statement.condition, statement.before)
+            elif isinstance(statement, Flag):
+                relevance.need_number(statement.id, statement.before)
+            elif isinstance(statement, QueueCall):
+                relevance.need_value(statement.state, statement.before)
+                relevance.need_value(statement.slot, statement.before)
+            elif isinstance(statement, Requirement) and not widening:
+                relevance.need_value(statement.value, statement.before)
+                relevance.need_value(statement.limit, statement.before)
+        self._sites = Sites(kernel, aliases, relevance, self._resolver)
+        relevance.finish()
+        self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
+        self._runs: dict[Gap, _Run] = {}
+        self._nodes: dict[tuple[Gap, object, Raised], Node] = {}
+        self._states: Counter[Gap] = Counter()
+        self._seen_values: defaultdict[Atom, set[Poly]] = defaultdict(set)
+        self._unexplored: deque[tuple[Node, _Run, Facts]] = deque()
+
+    def graph(self) -> Graph:
+        self._reach(None, self._kernel.body.gaps[0], Facts(), frozenset())
+        while self._unexplored:
+            if len(self._graph.nodes) > self._max_nodes:
+                raise _OutOfNodes
+            node, run, facts = self._unexplored.popleft()
+            raised = _after(node, run.flags)
+            if raised is not None:
+                self._continue(node, run.end, facts, raised)
+        self._graph.sites = self._sites.all
+        return self._graph
+
+    def _reach(self, edge: Edge | None, gap: Gap, facts: Facts, raised: Raised) -> None:
+        facts = self._relevance.trim(facts, gap)
+        node = self._nodes.get((gap, facts.key, raised))
+        if node is None and facts.ranges and self._states[gap] >= self._exact_states:
+            self._graph.blurred_at = self._graph.blurred_at or gap
+            facts = replace(facts, ranges={})
+            node = self._nodes.get((gap, facts.key, raised))
+        if node is None:
+            self._states[gap] += 1
+            if self._states[gap] > MAX_STATES:
+                raise FindingsError(too_many_paths(self._kernel, gap))
+            run = self._run(gap)
+            node = Node(gap.position, run.steps, raised, facts.residues)
+            self._nodes[gap, facts.key, raised] = node
+            self._graph.nodes.append(node)
+            self._unexplored.append((node, run, facts))
+        if edge is not None:
+            node.edges.append(edge)
+
+    def _run(self, start: Gap) -> _Run:
+        if start not in self._runs:
+            steps: list[Step] = [start]
+            end = start
+            for statement in start.block.statements[start.index : start.index + _RUN_LENGTH]:
+                if (step := self._fixed_step(statement)) is None:
+                    break
+                end = statement.after
+                steps += step, end
+            if end.index - start.index == _RUN_LENGTH:
+                steps.pop()
+            self._runs[start] = _Run(steps, [s for s in steps if isinstance(s, FlagStep)], end)
+        return self._runs[start]
+
+    def _fixed_step(self, statement: Statement) -> Step | None:
+        if isinstance(statement, Access):
+            return self._sites.fixed(statement)
+        if isinstance(statement, Flag) and statement.id.constant is not None:
+            return _flag_step(statement, statement.id.constant)
+        if isinstance(statement, QueueCall) and not statement.results:
+            step, _ = _queue_step(statement, statement.state.offset, statement.slot.offset)
+            return None if stops(step.fault) else step
+        return statement if isinstance(statement, Barrier | Notice | Unmet) else None
+
+    def _continue(self, node: Node, gap: Gap, facts: Facts, raised: Raised) -> None:
+        if node.steps[-1] is not gap:
+            return self._reach(Edge(node), gap, facts, raised)
+        if gap.index == len(gap.block.statements):
+            return self._end_block(node, gap.block, facts, raised)
+        match statement := gap.block.statements[gap.index]:
+            case Access():
+                for site, known in self._sites.resolve(statement, facts):
+                    self._reach(
+                        Edge(self._step(node, site, raised)), statement.after, known, raised
+                    )
+            case Flag():
+                for flag_id, known in self._resolver.value(statement.id, facts):
+                    if flag_id.constant is None:
+                        raise FindingsError(_unknown_id(statement))
+                    step = _flag_step(statement, flag_id.constant)
+                    following = self._step(node, step, raised)
+                    if (after := _after(following, [step])) is not None:
+                        self._reach(Edge(following), statement.after, known, after)
+            case QueueCall():
+                self._call_queue(node, statement, facts, raised)
+            case Requirement():
+                self._require(node, statement, facts, raised)
+            case Branch():
+                ways = [(True, facts), (False, facts)]
+                if statement in self._followed:
+                    ways = self._resolver.condition(statement.condition, facts)
+                for holds, known in ways:
+                    turn = Turn.THEN if holds else Turn.ELSE
+                    block = statement.then if holds else statement.otherwise
+                    self._reach(Edge(node, turn, statement), block.gaps[0], known, raised)
+            case Loop():
+                self._enter(node, statement, facts, raised)
+            case _:
+                self._reach(Edge(node), statement.blocks[0].gaps[0], facts, raised)
+
+    def _call_queue(self, node: Node, call: QueueCall, facts: Facts, raised: Raised) -> None:
+        for (state, slot), known in self._resolver.values((call.state, call.slot), facts):
+            if state.terms or slot.terms:
+                raise FindingsError(_unknown_buffer(call))
+            step, results = _queue_step(call, state.offset, slot.offset)
+            edge = Edge(self._step(node, step, raised))
+            if not stops(step.fault):
+                values = dict(zip(call.results, map(Poly.of, results), strict=False))
+                self._reach(edge, call.after, _joined(known, Facts(values=values)), raised)
+
+    def _require(self, node: Node, need: Requirement, facts: Facts, raised: Raised) -> None:
+        if not self._relevance.widening:
+            for (value, limit), _ in self._resolver.values((need.value, need.limit), facts):
+                if not (value.terms or limit.terms) and value.offset > limit.offset:
+                    doubt = Violation(value.offset, limit.offset, is_sure=False)
+                    self._graph.unmet_on_a_path.setdefault(need, (doubt, node))
+        self._reach(Edge(node), need.after, facts, raised)
+
+    def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
+        node = Node(previous.position, [step], raised, previous.residues, [Edge(previous)])
+        self._graph.nodes.append(node)
+        return node
+
+    def _end_block(self, node: Node, block: Block, facts: Facts, raised: Raised) -> None:
+        match parent := block.parent:
+            case None:
+                self._graph.exits.append((node, raised))
+            case Loop() if block is parent.header:
+                for holds, known in self._resolver.condition(parent.condition, facts):
+                    if holds:
+                        self._reach(Edge(node), parent.body.gaps[0], known, raised)
+                    else:
+                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+            case Loop():
+                ways = [(True, facts)] if parent.header else facts.outcomes(exit_condition(parent))
+                for repeats, known in ways:
+                    if repeats:
+                        self._repeat(node, parent, known, raised)
+                    else:
+                        known = self._with_trip_count(parent, known)
+                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+            case Branch():
+                moves = [(atom, a if block is parent.then else b) for atom, a, b in parent.results]
+                for now, handed in self._hand_over(moves, facts):
+                    self._reach(Edge(node), parent.after, _joined(now, handed), raised)
+            case _:
+                self._reach(Edge(node), parent.after, facts, raised)
+
+    def _enter(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:
+        counter = loop.counter
+        for runs, known in (
+            [(True, facts)] if loop.header else facts.outcomes(entry_condition(loop))
+        ):
+            if not runs:
+                self._leave(Edge(node, Turn.SKIP, loop), loop, known, raised)
+                continue
+            known = known.outside(counter)
+            known.ranges[counter.poly] = 0, 0
+            if modulus := self._relevance.moduli.get(counter):
+                known.residues[counter] = Residue(0, modulus)
+            if not loop.header:
+                known = known.assume(loop.condition, True).assume(step_of(loop) - 1, True)
+            for now, handed in self._hand_over([(c.atom, c.first) for c in loop.carried], known):
+                edge = Edge(node, Turn.ENTER, loop)
+                self._reach(edge, loop.blocks[0].gaps[0], _joined(now, handed), raised)
+
+    def _repeat(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:
+        for now, handed in self._hand_over([(c.atom, c.next) for c in loop.carried], facts):
+            known = _joined(now.on_next_trip(loop.counter), handed)
+            self._reach(Edge(node, Turn.REPEAT, loop), loop.blocks[0].gaps[0], known, raised)
+
+    def _leave(self, edge: Edge, loop: Loop, facts: Facts, raised: Raised) -> None:
+        results = [(r.atom, r.first if edge.turn is Turn.SKIP else r.next) for r in loop.results]
+        for now, handed in self._hand_over(results, facts):
+            self._reach(edge, loop.after, _joined(now.outside(loop.counter), handed), raised)
+
+    def _with_trip_count(self, loop: Loop, facts: Facts) -> Facts:
+        """After its last trip, a loop to `n` in steps of one knows `n mod k` from its counter."""
+        trips = entry_condition(loop) + 1
+        bound, residue = (trips - trips.offset).atom, facts.residues.get(loop.counter)
+        if bound is None or residue is None or loop.condition != trips - loop.counter.poly - 1:
+            return facts
+        modulus = self._relevance.moduli.get(bound)
+        if modulus is None or residue.modulus % modulus or bound in facts.residues:
+            return facts
+        known = Residue((residue.value + 1 - trips.offset) % modulus, modulus)
+        return replace(facts, residues=facts.residues | {bound: known})
+
+    def _hand_over(self, moves: list[tuple[Atom, Poly]], facts: Facts) -> list[tuple[Facts, Facts]]:
+        """Each way that the moves can go: what is known before them, and of their targets."""
+        ways = [(facts, Facts())]
+        for atom, source in moves:
+            if self._relevance.is_needed(atom):
+                ways = [
+                    (refined, _joined(handed, moved))
+                    for known, handed in ways
+                    for refined, moved in self._move(atom, source, known)
+                ]
+        return ways
+
+    def _move(self, atom: Atom, source: Poly, facts: Facts) -> list[tuple[Facts, Facts]]:
+        if atom.sure_interval == (0, 1):
+            truths = self._resolver.condition(source, facts)
+            outcomes = [(Poly.of(int(holds)), known) for holds, known in truths]
+        else:
+            outcomes = self._resolver.value(source, facts)
+        ways: list[tuple[Facts, Facts]] = []
+        seen, modulus = self._seen_values[atom], self._relevance.moduli.get(atom)
+        for value, known in outcomes:
+            is_fixed = self._relevance.is_choice(atom) and value.depth == 0
+            if is_fixed and (value in seen or len(seen) < 4 * MAX_CHOICES):
+                seen.add(value)
+                ways.append((known, Facts(values={atom: value})))
+            elif modulus:
+                ways += [
+                    (refined, Facts(residues={} if r is None else {atom: Residue(r, modulus)}))
+                    for r, refined in self._resolver.residue(value, modulus, known)
+                ]
+            else:
+                ways.append((known, Facts()))
+        return ways
+
+
+def _joined(facts: Facts, more: Facts) -> Facts:
+    return Facts(facts.ranges, facts.values | more.values, facts.residues | more.residues)
+
+
+def _flag_step(flag: Flag, flag_id: int) -> FlagStep:
+    return FlagStep(flag, FlagName(flag.source, flag.destination, flag_id))
+
+
+def _queue_step(call: QueueCall, state: int, slot: int) -> tuple[QueueStep, tuple[int, int, int]]:
+    following, chosen, answer, fault = step_queue(call.action, state, slot, call.depth)
+    return QueueStep(call, state, chosen, fault), (following, chosen, answer)
+
+
+def _after(node: Node, flags: list[FlagStep]) -> Raised | None:
+    """The flags that are up after a node. A flag out of turn ends the node, and its paths."""
+    raised = node.raised
+    for step in flags:
+        if step.statement.raises == (step.name in raised):
+            node.steps = node.steps[: node.steps.index(step) + 1]
+            return None
+        raised ^= {step.name}
+    return raised
+
+
+def too_many_paths(kernel: Kernel, gap: Gap) -> Finding:
+    statements = gap.block.statements
+    place = statements[min(gap.index, len(statements) - 1)] if statements else gap.block.parent
+    return Finding(
+        Code.NOT_PROVED,
+        f"@{kernel.function.sym_name.data} is not proved: more than {EXACT_STATES} different "
+        "combinations of conditions, cursors and raised flags meet here",
+        position_of(place.op if place else kernel.function),
+        (Note("set and await each flag under one condition, or split the kernel"),),
+    )
+
+
+def _unknown_id(flag: Flag) -> Finding:
+    return Finding(
+        Code.NOT_PROVED,
+        "the id of this flag cannot be worked out on every path",
+        position_of(flag.op),
+        (Note("compute it from constants, loop counters modulo a constant, or a cursor"),),
+    )
+
+
+def _unknown_buffer(call: QueueCall) -> Finding:
+    return Finding(
+        Code.NOT_PROVED,
+        "which of the queue's buffers are in use here cannot be worked out on every path",
+        position_of(call.op),
+        (Note("choose between its tensors by simpler conditions"),),
+    )

@@ -1,0 +1,141 @@
+"""The paths of a kernel as a graph, in which every buffer and flag id has been worked out."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from functools import cached_property
+from typing import NamedTuple
+
+from ascendir.dialects.aicore import QueueFault, ViewOp, describe_flag
+from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.alias.footprint import Footprint, Window
+from ascendir.passes.analysis.scalar.facts import Residue
+from ascendir.passes.analysis.scalar.polynomial import Atom
+from ascendir.passes.analysis.scalar.requirements import Violation
+from ascendir.passes.analysis.tree import (
+    Access,
+    Barrier,
+    Flag,
+    Gap,
+    Kernel,
+    Notice,
+    QueueCall,
+    Requirement,
+    Statement,
+    Unmet,
+)
+
+
+class Use(NamedTuple):
+    view: ViewOp
+    window: Window
+    footprint: Footprint
+    writes: bool
+
+
+@dataclass(eq=False, slots=True)
+class Site:
+    """An access with one choice of buffers. An op on k rotating buffers is k sites.
+
+    The masks are sets of the access classes of `conflicts.py`.
+    """
+
+    statement: Access
+    pipe: Pipe
+    uses: list[Use]
+    lacks_storage: bool = False
+    """On its paths an operand was declared and given no memory. That one is not in `uses`."""
+    issues: int = 0
+    conflicts: int = 0
+    """What must be complete before it starts, if it overlaps on the trips in question."""
+    covers: int = 0
+    """The conflicts that hold on all trips. Whatever follows this site follows those too."""
+
+
+class FlagName(NamedTuple):
+    source: Pipe
+    destination: Pipe
+    id: int
+
+    def __str__(self) -> str:
+        return describe_flag(*self)
+
+
+class FlagStep(NamedTuple):
+    statement: Flag
+    name: FlagName
+
+
+class QueueStep(NamedTuple):
+    statement: QueueCall
+    state: int
+    slot: int
+    fault: QueueFault | None
+
+
+Step = Site | FlagStep | Barrier | Notice | QueueStep | Unmet | Gap
+
+
+class Turn(Enum):
+    """What control does on an edge."""
+
+    THEN = auto()
+    ELSE = auto()
+    SKIP = auto()
+    ENTER = auto()
+    REPEAT = auto()
+    LEAVE = auto()
+
+
+class Edge(NamedTuple):
+    source: Node
+    turn: Turn | None = None
+    statement: Statement | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """A straight run of steps, as reached by the paths that agree on all that is still relevant."""
+
+    position: int
+    steps: list[Step]
+    raised: frozenset[FlagName]
+    """The flags that are up at its start."""
+    residues: Mapping[Atom, Residue]
+    """Among them those of the counters in `Graph.moduli`, for the loops around it."""
+    edges: list[Edge] = field(default_factory=list[Edge])
+    """Those that lead here. The first is the last of a shortest path."""
+
+    def walk(self) -> Iterator[tuple[Step, frozenset[FlagName]]]:
+        """Each step with the flags that are up before it."""
+        raised = self.raised
+        for step in self.steps:
+            yield step, raised
+            if isinstance(step, FlagStep):
+                raised ^= {step.name}
+
+
+@dataclass(eq=False)
+class Graph:
+    kernel: Kernel
+    nodes: list[Node]
+    exits: list[tuple[Node, frozenset[FlagName]]]
+    """The nodes that end the kernel, each with the flags that it leaves up."""
+    sites: list[Site]
+    moduli: dict[Atom, int]
+    """The periods by which paths are kept apart."""
+    blurred_at: Gap | None
+    """Where too many paths met and facts were dropped. Paths after it may be impossible."""
+    unmet_on_a_path: dict[Requirement, tuple[Violation, Node]] = field(
+        default_factory=dict[Requirement, tuple[Violation, Node]]
+    )
+
+    @cached_property
+    def successors(self) -> Mapping[Node, list[Node]]:
+        following: dict[Node, list[Node]] = {node: [] for node in self.nodes}
+        for node in self.nodes:
+            for edge in node.edges:
+                following[edge.source].append(node)
+        return following

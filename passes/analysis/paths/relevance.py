@@ -1,0 +1,330 @@
+"""Which facts about scalars a kernel will consult, and until where.
+
+Paths stay apart only while they differ in such a fact. That keeps `iv mod k`, first and last trips,
+cursors and repeated conditions exact, and lets every other pair of paths merge at once.
+"""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from enum import IntEnum
+from math import inf, lcm, prod
+
+from ascendir.passes.analysis.paths.balance import is_unbalanced
+from ascendir.passes.analysis.scalar.facts import Facts, cut_of
+from ascendir.passes.analysis.scalar.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
+from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop, QueueCall
+
+MAX_CHOICES = 16
+"""A value is followed exactly if it is one of at most this many."""
+_MAX_WAYS = 5 * MAX_CHOICES
+"""Counting cases on paper also counts those that no path takes, such as negative remainders."""
+_MAX_MODULUS = 48
+_PEELED_TRIPS = 8
+"""How many trips at either end of a loop a condition may tell apart."""
+
+
+class Widening(IntEnum):
+    """How much an exploration forgets. Each level has all the paths of the one before."""
+
+    NONE = 0
+    CHOICES = 1
+    """Only choices among constants, and the branches around sync, are followed."""
+    RANGES = 2
+    """Ranges are dropped almost at once too."""
+
+
+class Relevance:
+    def __init__(self, kernel: Kernel, widening: Widening) -> None:
+        self.widening = widening
+        self.moduli: dict[Atom, int] = {}
+        self.enumerated: set[Atom] = set()
+        """Counters that choose a flag, so each of their first values is a path of its own."""
+        self._cuts: defaultdict[Poly, set[int]] = defaultdict(set)
+        self._sorted_cuts: dict[Poly, list[int]] = {}
+        self._until: dict[Poly | Atom, int] = {}
+        self._ways: dict[Atom, int] = {}
+        self._closed: set[Atom] = set()
+        self._needs: defaultdict[Atom, list[Gap]] = defaultdict(list)
+        self._seen: set[tuple[Atom, Gap, int]] = set()
+        self._loops = [each for each in kernel.body.walk() if isinstance(each, Loop)]
+        self._sources: dict[Atom, list[tuple[Poly, Gap]]] = {}
+        for call in (each for each in kernel.body.walk() if isinstance(each, QueueCall)):
+            self._sources |= {atom: [] for atom in call.results}
+        for branch in (each for each in kernel.body.walk() if isinstance(each, Branch)):
+            for atom, *sides in branch.results:
+                ends = (block.gaps[-1] for block in branch.blocks)
+                self._sources[atom] = list(zip(sides, ends, strict=True))
+        for loop in self._loops:
+            last = loop.body.gaps[-1]
+            for atom, first, following in loop.carried:
+                self._sources[atom] = [(first, loop.before), (following, last)]
+            for atom, first, following in loop.results:
+                skipped = [] if loop.header else [(first, loop.before)]
+                self._sources[atom] = [*skipped, (following, last)]
+
+    def ways(self, poly: Poly) -> int:
+        """Roughly how many cases resolving it gives: 1 if it holds no choice."""
+        return prod(map(self._ways_of, poly.atoms))
+
+    def is_choice(self, atom: Atom) -> bool:
+        return self._ways_of(atom) > 1
+
+    def is_closed(self, poly: Poly) -> bool:
+        """Whether resolving it gives constants, and compares nothing on the way."""
+        return all(atom.kind in (Kind.CARRIED, Kind.MOD) for atom in poly.atoms)
+
+    def _ways_of(self, atom: Atom) -> int:
+        if atom not in self._ways:
+            for each in atom.poly.closure():
+                if each not in self._ways:
+                    ways = self._count_ways(each)
+                    self._ways[each] = ways if ways <= _MAX_WAYS else 0
+                    if 1 < ways <= _MAX_WAYS and self._resolves_to_constants(each):
+                        self._closed.add(each)
+        return self._ways[atom] or 1
+
+    def _count_ways(self, atom: Atom) -> int:
+        match atom.kind:
+            case Kind.NON_NEGATIVE | Kind.ZERO:
+                return 2
+            case Kind.MOD:
+                return atom.args[1].offset if atom.args[1].offset <= MAX_CHOICES else 1
+            case Kind.SELECT if self.widening and not self._resolves_to_constants(atom):
+                return 1
+            case Kind.SELECT:
+                if any(self._ways[each] == 0 for case in atom.cases for each in case.atoms):
+                    return _MAX_WAYS + 1
+                return sum(map(self.ways, atom.cases)) + max(0, self.ways(atom.args[0]) - 2)
+            case Kind.CARRIED:
+                return 2 if self._is_finite(atom.poly, set(), guarded=False) else 1
+            case Kind.COUNTER:
+                return 1
+            case _:
+                return prod(map(self.ways, atom.args)) if self._resolves_to_constants(atom) else 1
+
+    def _resolves_to_constants(self, atom: Atom) -> bool:
+        if atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD, Kind.CARRIED):
+            return True
+        return all(self._closed.issuperset(part.atoms) for part in atom.cases or atom.args)
+
+    def _is_finite(self, poly: Poly, supposed: set[Atom], *, guarded: bool) -> bool:
+        """Whether a carried value seems to cycle through a few values, as a cursor does."""
+        for monomial, factor in poly.terms:
+            for atom in monomial:
+                low, high = atom.sure_interval
+                if atom.kind is Kind.CARRIED:
+                    if not (guarded or poly.atom == atom or factor == -1):
+                        return False
+                    if atom not in supposed:
+                        supposed.add(atom)
+                        sources = (source for source, _ in self._sources[atom])
+                        if not all(self._is_finite(s, supposed, guarded=False) for s in sources):
+                            return False
+                elif atom.kind is Kind.SELECT:
+                    wraps = guarded or any(a in supposed for a in atom.args[0].closure())
+                    if not all(self._is_finite(c, supposed, guarded=wraps) for c in atom.cases):
+                        return False
+                elif atom.kind is Kind.OPAQUE:
+                    if not all(self._is_finite(a, supposed, guarded=True) for a in atom.args):
+                        return False
+                elif atom.depth > 0 and (atom.kind is Kind.COUNTER or high - low >= MAX_CHOICES):
+                    return False
+        return True
+
+    def need_condition(self, condition: Poly, gap: Gap) -> None:
+        self.need_value(condition, gap)
+        if not all(map(self.is_choice, condition.atoms)):
+            self._need_cut(condition - 1, gap)
+
+    def need_number(self, poly: Poly, gap: Gap) -> None:
+        """For a value that has to come out as a constant."""
+        self.need_value(poly, gap)
+        for atom in poly.atoms:
+            if atom.kind is Kind.COUNTER:
+                self.enumerated.add(atom)
+                self._need_cut(atom.poly - _PEELED_TRIPS, gap)
+            elif atom.kind is not Kind.MOD:
+                for arg in atom.cases or atom.args:
+                    self.need_number(arg, gap)
+
+    def need_value(self, poly: Poly, gap: Gap) -> None:
+        for atom in poly.atoms:
+            if not self.is_choice(atom) or (atom, gap, 0) in self._seen:
+                continue
+            self._seen.add((atom, gap, 0))
+            if atom.kind is Kind.CARRIED:
+                self._keep(atom, atom.poly, gap)
+                need = self.need_condition if atom.sure_interval == (0, 1) else self.need_value
+                for source, place in self._sources[atom]:
+                    need(source, place)
+            elif atom.kind is Kind.SELECT:
+                self.need_condition(atom.args[0], gap)
+            elif atom.kind is Kind.MOD:
+                self._need_residue(atom.args[0], atom.args[1].offset, gap)
+            elif atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
+                self._need_cut(atom.args[0], gap)
+                if atom.kind is Kind.ZERO:
+                    self._need_cut(-atom.args[0], gap)
+                # Splitting what is compared only pays where the comparison is then settled.
+                for part in filter(self._closed.__contains__, atom.args[0].atoms):
+                    self.need_value(part.poly, gap)
+                continue
+            for arg in atom.args:
+                self.need_value(arg, gap)
+
+    def _need_residue(self, poly: Poly, modulus: int, gap: Gap) -> None:
+        for atom in poly.atoms:
+            joint = lcm(modulus, self.moduli.get(atom, 1))
+            if joint > _MAX_MODULUS or (atom, gap, modulus) in self._seen:
+                continue
+            self._seen.add((atom, gap, modulus))
+            if atom.kind is Kind.FLOOR:
+                self._need_residue(atom.args[0], modulus * atom.args[1].offset, gap)
+                continue
+            if self.is_choice(atom):
+                self.need_value(atom.poly, gap)
+            if atom.kind is Kind.SELECT and self.is_choice(atom):
+                for case in atom.cases:
+                    self._need_residue(case, modulus, gap)
+            elif atom.kind is Kind.CARRIED or not self.is_choice(atom):
+                self.moduli[atom] = joint
+                self._keep(atom, atom.poly, gap)
+                for source, place in self._sources.get(atom, ()):
+                    self.need_value(source, place)
+                    self._need_residue(source, joint, place)
+
+    def _need_cut(self, poly: Poly, gap: Gap) -> None:
+        if poly.terms:
+            cut = cut_of(poly)
+            self._cuts[cut.form].add(cut.at)
+            self._keep(cut.form, cut.form, gap)
+
+    def _keep(self, key: Poly | Atom, subject: Poly, gap: Gap) -> None:
+        """Up to the gap, and through every loop whose next trip can still use the fact."""
+        depth, loops = subject.depth, gap.block.loops
+        is_counted = any(a.depth == depth and a.kind is Kind.COUNTER for a in subject.atoms)
+        level = depth - 1 if is_counted else depth
+        if level < len(loops):
+            gap = loops[level].body.gaps[-1]
+        self._until[key] = max(gap.position, self._until.get(key, 0))
+        if isinstance(key, Atom):
+            self._needs[key].append(gap)
+
+    def _is_live(self, atom: Atom, gap: Gap) -> bool:
+        if self._until.get(atom, -1) < gap.position:
+            return False
+        needs = (need for need in reversed(self._needs[atom]) if need.position >= gap.position)
+        return not all(_is_on_other_side(gap, need) for need in needs)
+
+    def finish(self) -> None:
+        """Relate the loops' own bounds to the conditions that were asked for."""
+        entries = {loop: entry_condition(loop) for loop in self._loops if not loop.header}
+        for loop in filter(is_unbalanced, self._loops):
+            # A queue has no more buffers than this, so any later trip is a fault.
+            for trips in range(_PEELED_TRIPS + 1):
+                self._need_cut(loop.counter.poly - trips, loop.body.gaps[-1])
+                if loop in entries:
+                    self._need_cut(entries[loop] - step_of(loop) * trips, loop.body.gaps[-1])
+        uses = Counter(cut_of(entry).form for entry in entries.values() if entry.terms)
+        for loop in self._loops:
+            trip, last = loop.counter.poly, loop.body.gaps[-1]
+            if loop.header or _is_curved(loop):
+                self._need_cut(trip - 1, last)
+            ends: dict[Poly, list[int]] = defaultdict(list, {trip: [0]})
+            if loop.header:
+                self.need_condition(loop.condition, last)
+            else:
+                entry, cut = entries[loop], cut_of(loop.condition)
+                ends[cut.form].append(cut.at)
+                if entry.terms and (
+                    uses[cut_of(entry).form] > 1 or cut_of(entry).form in self._cuts
+                ):
+                    self._need_cut(entry, loop.before)
+                if _is_curved(loop) and cut_of(exit_condition(loop)).form in self._cuts:
+                    self._need_cut(loop.condition, last)
+                step = step_of(loop)
+                if not (self.widening or entry.terms or step.terms):
+                    # A short loop may end before its buffers come round.
+                    if 0 < (last_trip := entry.offset // step.offset) < self._period(loop):
+                        for trips in range(last_trip + 1):
+                            self._need_cut(trip - trips, last)
+                if step.terms and cut_of(step * trip).form in self._cuts:
+                    # Only a positive step takes the induction variable away from its start.
+                    self._need_cut(step - 1, last)
+            for form, anchors in ends.items():
+                self._peel(form, anchors)
+        self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
+
+    def _period(self, loop: Loop) -> int:
+        """For how many trips the cursors keep paths apart in any case, as they count from 0."""
+        cursors = [
+            each
+            for each in loop.carried
+            if self.is_needed(each.atom)
+            and not each.first.terms
+            and [atom for atom in each.next.closure() if not atom.args] == [each.atom]
+        ]
+        wraps = (a for each in cursors for a in each.next.atoms if a.kind is Kind.MOD)
+        atoms = [loop.counter, *(each.atom for each in cursors)]
+        periods = [*(self.moduli.get(a, 1) for a in atoms), *(a.args[1].offset for a in wraps)]
+        return min(max(periods), MAX_CHOICES)
+
+    def _peel(self, form: Poly, anchors: list[int]) -> None:
+        """Counting to a cut near either end of a loop takes every trip between the two."""
+        for at in list(self._cuts.get(form, ())):
+            anchor = min(anchors, key=lambda anchor: abs(anchor - at))
+            if abs(anchor - at) <= _PEELED_TRIPS:
+                self._cuts[form].update(range(min(at, anchor), max(at, anchor) + 1))
+
+    def is_needed(self, atom: Atom) -> bool:
+        return atom in self._until
+
+    def trim(self, facts: Facts, gap: Gap) -> Facts:
+        """Drop what nothing after the gap asks, and round ranges outwards to what is asked."""
+        until, position = self._until, gap.position
+        ranges: dict[Poly, Interval] = {}
+        for form, (low, high) in facts.ranges.items():
+            if until.get(form, -1) >= position:
+                cuts = self._sorted_cuts[form]
+                below, above = bisect_right(cuts, low), bisect_right(cuts, high)
+                rounded = (
+                    cuts[below - 1] if below else -inf,
+                    cuts[above] - 1 if above < len(cuts) else inf,
+                )
+                if rounded != UNBOUNDED:
+                    ranges[form] = rounded
+        return Facts(
+            ranges,
+            {a: value for a, value in facts.values.items() if self._is_live(a, gap)},
+            {a: value for a, value in facts.residues.items() if self._is_live(a, gap)},
+        )
+
+
+def _is_on_other_side(gap: Gap, later: Gap) -> bool:
+    """Whether a branch has the one in its `then` and the other in its `else`."""
+    parent = gap.block.parent
+    while parent is not None and parent.after.position <= later.position:
+        parent = parent.block.parent
+    return isinstance(parent, Branch) and (
+        gap.position < parent.otherwise.gaps[0].position <= later.position
+    )
+
+
+def _is_curved(loop: Loop) -> bool:
+    """Whether the step is unknown, which makes the induction variable a product."""
+    return any(len(atoms) > 1 and loop.counter in atoms for atoms, _ in loop.condition.terms)
+
+
+def entry_condition(loop: Loop) -> Poly:
+    """Not negative if a `for` has a first trip."""
+    return loop.condition.substitute(lambda atom: ZERO if atom == loop.counter else atom.poly)
+
+
+def exit_condition(loop: Loop) -> Poly:
+    """Not negative if a `for` has a trip after this one."""
+    return loop.condition.substitute(lambda a: a.poly + 1 if a == loop.counter else a.poly)
+
+
+def step_of(loop: Loop) -> Poly:
+    """What each trip of a `for` adds to its induction variable."""
+    return loop.condition - exit_condition(loop)

@@ -1,0 +1,1 @@
+"""Symbolic integers: polynomials with bounds, and what conditions say about them."""

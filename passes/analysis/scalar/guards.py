@@ -1,0 +1,49 @@
+"""The conditions that dominate an op: those of the branches and loops around it."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Kind, Poly, is_non_negative
+
+
+class Guards:
+    def __init__(self) -> None:
+        self.claims: tuple[Poly, ...] = ()
+        """From conditions. None of them is negative where the op runs."""
+        self.loop_bounds: tuple[Poly, ...] = ()
+
+    @contextmanager
+    def under(self, condition: Poly, holds: bool = True) -> Generator[None]:
+        outer = self.claims
+        self.claims = (*outer, *_claims(condition, holds))
+        yield
+        self.claims = outer
+
+    @contextmanager
+    def within(self, loop_bound: Poly) -> Generator[None]:
+        self.loop_bounds += (loop_bound,)
+        yield
+        self.loop_bounds = self.loop_bounds[:-1]
+
+    def prove_non_negative(self, value: Poly) -> bool:
+        known = ZERO, *self.claims, *self.loop_bounds
+        return any(is_non_negative(value - claim) for claim in known)
+
+
+def _claims(condition: Poly, holds: bool) -> Iterator[Poly]:
+    if negated := (ONE - condition).atom:
+        condition, holds = negated.poly, not holds
+    atom = condition.atom
+    if atom is not None and atom.kind is Kind.NON_NEGATIVE:
+        yield atom.args[0] if holds else -atom.args[0] - 1
+    elif atom is not None and atom.kind is Kind.MOD and atom.args[0].interval() == (0, 1):
+        # Logic on `i1` is taken modulo 2.
+        yield from _claims(atom.args[0], holds)
+    elif atom is not None and atom.kind is Kind.SELECT and Poly.of(not holds) in atom.cases:
+        # A conjunction that holds, or a disjunction that does not, settles both its parts.
+        test, then, otherwise = atom.args
+        takes_then = otherwise == Poly.of(not holds)
+        yield from _claims(test, takes_then)
+        yield from _claims(then if takes_then else otherwise, holds)
+    elif condition.terms:
+        yield condition - 1 if holds else -condition

@@ -1,1 +1,0 @@
-"""What is particular to Ascend C: the compiler's share of the sync, and its restrictions."""

@@ -1,0 +1,1 @@
+"""Allocation: `live_ranges` says when each tile is needed, and `packing` where it goes."""

@@ -1,0 +1,1 @@
+"""Multi-buffering: separates tiles and gives them several buffers, so that the pipes overlap."""

@@ -1,0 +1,158 @@
+"""For Ascend C: which queues would gain from another buffer, and whether those fit."""
+
+from collections.abc import Collection, Generator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
+from xdsl.dialects.func import FuncOp
+from xdsl.rewriter import InsertPoint, Rewriter
+
+from ascendir.dialects import aicore
+from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import Graph, Use
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
+from ascendir.passes.lowering.calls import nested_ops
+from ascendir.passes.memory.addresses import constant_of
+from ascendir.passes.memory.multibuffer.explanation import MODELLED
+from ascendir.passes.memory.multibuffer.search import LEAST_GAIN
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.remove.authored import has_broken_flags
+from ascendir.passes.timing.estimate import Estimate, Location
+from ascendir.passes.verify.checker import check_without_races
+
+_SHORTAGES = (Code.MEMORY_OVERFLOW, Code.FLAG_ID)
+
+
+class _Outcome(NamedTuple):
+    """Of one kernel, with some numbers of buffers."""
+
+    function: FuncOp
+    cycles: float
+    shortage: Finding | None
+    has_unknown_sizes: bool
+    is_cut_short: bool
+    """A fault with a flag or a queue ends its paths, so that its cycles mean nothing."""
+
+
+def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
+    """The kernel stays as it is: its tiling, on the host, has to agree with its buffers."""
+    if not options.explain:
+        message = "--auto-buffer does not change Ascend C"
+        way_out = Note("add --explain to hear which queues would gain from another buffer")
+        return [Finding(Code.BUFFERING, message, position_of(module), (way_out,), Severity.WARNING)]
+    options = replace(options, cce_auto_sync=False)
+    calls = [
+        op
+        for op in nested_ops(module)
+        if isinstance(op, ApiOp) and op.name == "ascendc.pipe.init_queue" and constant_of(op["num"])
+    ]
+    # The variants of a C++ kernel hold copies of one call.
+    sites = list(dict.fromkeys(map(position_of, calls)))
+
+    def outcomes(grown: Collection[object]) -> list[_Outcome]:
+        with _one_more([op for op in calls if position_of(op) in grown]):
+            return list(map(_outcome, build(module, options).analyses))
+
+    def trial(grown: Collection[object]) -> list[_Outcome] | None:
+        """None if the queues' periods multiply to more paths than can be followed."""
+        try:
+            return outcomes(grown)
+        except FindingsError as error:
+            if any(finding.code is not Code.NOT_PROVED for finding in error.findings):
+                raise
+            return None
+
+    present = outcomes(())
+    if (most := trial(sites)) is None:
+        return [_no_advice(now, "with more buffers it has too many paths") for now in present]
+    findings: list[Finding] = []
+    all_but = {site: trial({*sites} - {site}) for site in sites}
+    for kernel, (now, best) in enumerate(zip(present, most, strict=True)):
+        # One queue alone seldom gains, since the others then hold the loop back.
+        needed = [
+            site
+            for site, without in all_but.items()
+            if without is None or without[kernel].cycles > best.cycles * LEAST_GAIN
+        ]
+        if (advised := trial(needed) if needed else present) is None:
+            needed, advised = sites, most
+        grown = [call for call in calls if position_of(call) in needed]
+        findings.append(_advice(now, advised[kernel], grown))
+    return findings
+
+
+@contextmanager
+def _one_more(calls: Sequence[ApiOp]) -> Generator[None]:
+    counts = [op["num"] for op in calls]
+    larger = [arith.ConstantOp(IntegerAttr((constant_of(n) or 0) + 1, i32)) for n in counts]
+    for op, constant in zip(calls, larger, strict=True):
+        Rewriter.insert_op(constant, InsertPoint.before(op))
+        op.operands[2] = constant.result
+    try:
+        yield
+    finally:
+        for op, constant, count in zip(calls, larger, counts, strict=True):
+            op.operands[2] = count
+            Rewriter.erase_op(constant)
+
+
+def _outcome(analysis: Analysis) -> _Outcome:
+    function = analysis.kernel.function
+    faults = (f for f in check_without_races(analysis) if f.status is Status.FAULT)
+    shortage = next((each for each in faults if each.code in _SHORTAGES), None)
+    has_unknown_sizes = any(isinstance(op, aicore.AllocateOp) for op in nested_ops(function))
+    is_cut_short = shortage is None and has_broken_flags(analysis)
+    return _Outcome(function, _cycles(analysis.graph), shortage, has_unknown_sizes, is_cut_short)
+
+
+def _cycles(graph: Graph) -> float:
+    starts: dict[object, int] = {}
+
+    def location(use: Use) -> Location | None:
+        footprint = use.footprint
+        if footprint.space not in graph.kernel.chip.memories:
+            return None
+        start = starts.setdefault((footprint.space, footprint.buffer), len(starts) << 32)
+        low, high = footprint.hull()
+        first = int(low) if low > -inf else footprint.address.offset
+        return Location(start + first, start + (int(high) if high < inf else first) + 1)
+
+    return Estimate(graph).cycles({site: [*map(location, site.uses)] for site in graph.sites})
+
+
+def _no_advice(now: _Outcome, reason: str) -> Finding:
+    message = f"what @{now.function.sym_name.data} would gain cannot be estimated: {reason}"
+    return Finding(Code.BUFFERING, message, position_of(now.function), (), Severity.REMARK)
+
+
+def _advice(now: _Outcome, advised: _Outcome, calls: Sequence[ApiOp]) -> Finding:
+    if now.is_cut_short:
+        return _no_advice(now, "it misuses a flag or a queue, which --verify-sync shows")
+    name = f"@{now.function.sym_name.data}"
+    notes = [Note(MODELLED)]
+    if now.cycles <= advised.cycles * LEAST_GAIN:
+        message = f"no queue of {name} would gain from another buffer"
+    else:
+        fit = "that fits"
+        if advised.shortage:
+            fit = f"that does not fit: {advised.shortage.message}"
+        elif advised.has_unknown_sizes:
+            fit = "whether that fits depends on sizes that the launch decides"
+        message = (
+            f"with another buffer in each of these queues, {name} would go from {now.cycles:.0f} "
+            f"to {advised.cycles:.0f} modelled cycles; {fit}"
+        )
+        notes[:0] = dict.fromkeys(map(_growth, calls))
+    return Finding(Code.BUFFERING, message, position_of(now.function), (*notes,), Severity.REMARK)
+
+
+def _growth(call: ApiOp) -> Note:
+    count, name = constant_of(call["num"]) or 0, call["queue"].name_hint or "this queue"
+    return Note(f"give {name} {count + 1} buffers, not {count}", position_of(call))

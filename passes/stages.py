@@ -1,0 +1,42 @@
+"""The stage of an iteration, by which ids and buffers rotate."""
+
+from itertools import takewhile
+
+from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
+from xdsl.ir import Block, Operation, SSAValue
+from xdsl.rewriter import InsertPoint, Rewriter
+
+
+def compute_turn(loop: scf.ForOp, turns: int) -> SSAValue:
+    """The trip's number modulo `turns`, as an index, at the top of the loop's body."""
+    body, value = loop.body.block, loop.body.block.args[0]
+    if _constant(loop.lb) != 0:
+        value = _at_top(body, arith.SubiOp(value, loop.lb))
+    if _constant(loop.step) != 1:
+        value = _at_top(body, arith.DivUIOp(value, loop.step))
+    if isinstance(value.type, IntegerType):
+        value = _at_top(body, arith.IndexCastOp(value, IndexType()))
+    period = _at_top(body, arith.ConstantOp(IntegerAttr(turns, IndexType())))
+    turn = _at_top(body, arith.RemUIOp(value, period))
+    turn.name_hint = turn.name_hint or "turn"
+    return turn
+
+
+def _at_top(body: Block, op: Operation) -> SSAValue:
+    """The op's result, or that of its like among the arithmetic with which the body begins."""
+    point = InsertPoint.at_start(body)
+    for other in takewhile(lambda each: each.dialect_name() == "arith", body.ops):
+        parts = [(type(o), *o.operands, o.properties, o.result_types) for o in (op, other)]
+        if parts[0] == parts[1]:
+            op.erase()
+            return other.results[0]
+        if any(operand.owner is other for operand in op.operands):
+            point = InsertPoint.after(other)
+    Rewriter.insert_op(op, point)
+    return op.results[0]
+
+
+def _constant(value: SSAValue) -> int | None:
+    constant = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
+    return constant.value.data if isinstance(constant, IntegerAttr) else None

@@ -1,0 +1,58 @@
+"""A module as it reaches the device: lowered, and with the compiler's share of the sync in it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
+
+from ascendir.dialects import aicore
+from ascendir.passes.analysis.module import Analysis, analyze
+from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_of
+from ascendir.passes.lowering import Lowered, chip_of, is_ascendc, lower
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.compiler.plan import Share, insert_share, plan_share
+from ascendir.passes.sync.compiler.restrictions import non_inline_functions, queueless_reliance
+
+
+@dataclass
+class Build:
+    source: ModuleOp
+    lowered: Lowered
+    options: BuildOptions
+    findings: list[Finding]
+    """Those of the source's own rules."""
+    shares: dict[Operation, Share] = field(default_factory=dict[Operation, Share])
+    """By lowered function."""
+
+    @cached_property
+    def analyses(self) -> Sequence[Analysis]:
+        return analyze(self.lowered, self.options.may_alias)
+
+    def refuse_faults(self) -> None:
+        if status_of(self.findings) is not Status.OK:
+            raise FindingsError(*self.findings)
+
+
+def build(module: ModuleOp, options: BuildOptions) -> Build:
+    findings = non_inline_functions(module) if options.has_auto_sync and is_ascendc(module) else []
+    try:
+        lowered = lower(module, chip_of(module, options.target), options)
+        result = Build(module, lowered, options, [*findings, *lowered.findings])
+        pending = [op for op in lowered.module.ops if op.attributes.pop(aicore.COMPILER_SYNC, None)]
+        if pending and options.has_auto_sync:
+            findings = result.findings
+            _add_share(result, pending)
+    except FindingsError as error:
+        raise FindingsError(*findings, *error.findings) from None
+    return result
+
+
+def _add_share(result: Build, functions: Sequence[Operation]) -> None:
+    # The compiler inlines first, so each copy of a function gets sync of its own.
+    for analysis in analyze(result.lowered, result.options.may_alias, inlines=True):
+        if analysis.kernel.function in functions:
+            share = result.shares[analysis.kernel.function] = plan_share(analysis)
+            result.findings += queueless_reliance(analysis, share)
+            insert_share(share, result.lowered.origins)

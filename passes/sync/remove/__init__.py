@@ -1,0 +1,1 @@
+"""Finds the author's sync that can go, and takes it out."""

@@ -1,0 +1,1 @@
+"""The order that other cores and the caller see, which no data dependence shows."""

@@ -1,0 +1,1 @@
+"""The passes, each in a file that is named after it."""

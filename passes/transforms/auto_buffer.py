@@ -1,0 +1,129 @@
+"""`--auto-buffer`: moves tiles apart and gives them slots, so that the pipes overlap."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
+from xdsl.ir import Operation
+
+from ascendir.dialects.location import position_of
+from ascendir.dialects.pto.attributes import SPACES
+from ascendir.dialects.target import Chip, Space
+from ascendir.passes.analysis.module import graphs_of
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
+from ascendir.passes.lowering import chip_of, is_ascendc
+from ascendir.passes.lowering.calls import CallGraph
+from ascendir.passes.lowering.sync_ops import is_plain_sync
+from ascendir.passes.memory.allocate.placement import place_tiles
+from ascendir.passes.memory.multibuffer.explanation import beyond_limits, explain
+from ascendir.passes.memory.multibuffer.movable import exposed_spaces, lower_marked, movable_tiles
+from ascendir.passes.memory.multibuffer.moving import move
+from ascendir.passes.memory.multibuffer.replanning import Plan, Surroundings, plan_memory
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.remove.authored import has_broken_flags
+from ascendir.passes.transforms.auto_sync import synchronize
+from ascendir.passes.transforms.resync import replaceable_ops, strip_sync
+
+
+@dataclass(frozen=True)
+class AutoBufferPass(KernelPass, BuildOptions):
+    """Plans a PTO kernel's addresses for overlap, and its sync with them. Advises on Ascend C."""
+
+    name = "auto-buffer"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        if is_ascendc(module):
+            from ascendir.passes.memory.multibuffer.queue_advice import advise
+
+            return advise(module, self)
+        self._place(module)
+        original = module.clone()
+        try:
+            findings, has_moved = self._replan(module)
+        except FindingsError as error:
+            if any(finding.code is Code.INTERNAL for finding in error.findings):
+                raise
+            # A fault of the kernel's own is reported from here, at the author's addresses.
+            synchronize(original.clone(), self)
+            findings, has_moved = [_given_up(module, error)], False
+        if not has_moved and not module.is_structurally_equivalent(original):
+            _restore(module, original)
+        return findings
+
+    def _replan(self, module: ModuleOp) -> tuple[list[Finding], bool]:
+        plans = self.plans(module)
+        findings = [finding for plan in plans for finding in beyond_limits(plan)]
+        findings += map(explain, plans) if self.explain else ()
+        if places := [place for plan in plans for place in plan.places]:
+            move(places)
+            # Old sync is judged at the new addresses: an order between cores may have rested on
+            # two tiles sharing their bytes.
+            if _has_sync(module):
+                strip_sync(module, self)
+            findings += synchronize(module, self)
+        return findings, bool(places)
+
+    def _place(self, module: ModuleOp) -> tuple[Chip, dict[Space, int]]:
+        chip = chip_of(module, self.target)
+        limits = memory_limits(self.memory_limit, chip)
+        place_tiles(module, chip, limits)
+        return chip, limits
+
+    def plans(self, module: ModuleOp) -> list[Plan]:
+        chip, limits = self._place(module)
+        replaceable = self._replaceable_sync(module)
+        tiles, calls = movable_tiles(module, chip), CallGraph(module)
+        lowered = lower_marked(module, tiles, chip, self)
+        dropped = {op for op, origin in lowered.origins.items() if origin.op in replaceable}
+        exposed = exposed_spaces(lowered, chip)
+        within = Surroundings(tiles, lowered.origins, exposed, limits, dropped)
+        plans: list[Plan] = []
+        for graph, _ in graphs_of(lowered, self.may_alias):
+            source = lowered.origins[graph.kernel.function].op
+            assert isinstance(source, FuncOp)
+            plans.append(plan_memory(graph, calls.reachable_ops(source), within))
+        return plans
+
+    def _replaceable_sync(self, module: ModuleOp) -> set[Operation]:
+        if not _has_sync(module):
+            return set()
+        built = build(module, self)
+        if any(map(has_broken_flags, built.analyses)):
+            # The paths end at such a fault, and so hide the readers behind it.
+            strip_sync(module, self)
+            return set()
+        return set(replaceable_ops(built, closes=True))
+
+
+def _has_sync(module: ModuleOp) -> bool:
+    return any(map(is_plain_sync, module.walk()))
+
+
+def _restore(module: ModuleOp, original: ModuleOp) -> None:
+    module.body.detach_block(0)
+    original.body.move_blocks(module.body)
+
+
+def _given_up(module: ModuleOp, error: FindingsError) -> Finding:
+    cause = max(error.findings, key=lambda finding: finding.status)
+    message = "the tiles stay where they are, since no sync was found for a faster layout"
+    notes = (
+        Note(f"with that layout: {cause.message}", cause.position),
+        Note("--auto-sync handles the kernel as it is; a --memory-limit gives fewer slots"),
+    )
+    return Finding(Code.BUFFERING, message, position_of(module), notes, Severity.WARNING)
+
+
+def memory_limits(texts: tuple[str, ...], chip: Chip) -> dict[Space, int]:
+    limits: dict[Space, int] = {}
+    names = [name for name, space in SPACES.items() if space in chip.memories]
+    for text in texts:
+        name, _, number = text.partition("=")
+        if name not in names or not (number.isascii() and number.isdigit()):
+            way_out = Note(f"write MEMORY=BYTES, with one of {', '.join(names)}")
+            message = f"'{text}' is no memory limit"
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, None, (way_out,)))
+        limits[SPACES[name]] = int(number)
+    return limits

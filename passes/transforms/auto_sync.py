@@ -1,0 +1,79 @@
+"""`--auto-sync`: plan on a lowered copy, write into the author's IR, and check the result anew."""
+
+from dataclasses import dataclass
+
+from xdsl.dialects.builtin import ModuleOp
+
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.base import KernelPass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.lowering import chip_of, record_target
+from ascendir.passes.memory.allocate.placement import place_tiles
+from ascendir.passes.options import BuildOptions
+from ascendir.passes.sync.build import Build, build
+from ascendir.passes.sync.insert.plan import Item
+from ascendir.passes.sync.insert.planner import closing_barrier, plan
+from ascendir.passes.sync.insert.shared_functions import shared_items
+from ascendir.passes.sync.insert.spelling import NamesCores, spelling_of
+from ascendir.passes.sync.insert.writer import Writer
+from ascendir.passes.verify.checker import check, check_without_races
+
+
+@dataclass(frozen=True)
+class AutoSyncPass(KernelPass, BuildOptions):
+    """Adds the flags and barriers that are missing, after placing tiles that have no address."""
+
+    name = "auto-sync"
+
+    def run(self, module: ModuleOp) -> list[Finding]:
+        return synchronize(module, self)
+
+
+def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
+    spelling = spelling_of(module)
+    place_tiles(module, chip_of(module, options.target))
+    plans = _plans(built := build(module, options))
+    adds_sync = any(items for _, items in plans)
+    while shared := shared_items(plans):
+        for analysis, items in shared:
+            Writer(analysis, spelling, explains=options.explain).write(items)
+        plans = _plans(built := build(module, options))
+    is_changed = False
+    for analysis, items in plans:
+        writer = Writer(analysis, spelling, explains=options.explain)
+        writer.write(items)
+        if is_open := spelling.closes and closing_barrier(analysis.kernel) is None:
+            writer.close()
+        is_changed |= is_open or bool(items)
+    # Sections that we write do not answer the doubts about the data between them.
+    doubts = [finding for finding in built.findings if finding.code is Code.POSSIBLE_RACE]
+    if adds_sync and isinstance(spelling, NamesCores):
+        spelling.name_cores(built.lowered)
+    if is_changed or adds_sync:
+        del plans, built
+        built = build(module, options)
+        built.findings += [doubt for doubt in doubts if doubt not in built.findings]
+    record_target(module, options.target)
+    return _verify(module, built)
+
+
+def _plans(built: Build) -> list[tuple[Analysis, list[Item]]]:
+    built.refuse_faults()
+    faults = [finding for analysis in built.analyses for finding in check_without_races(analysis)]
+    if status_of(faults) is not Status.OK:
+        raise FindingsError(*faults)
+    return [(analysis, plan(analysis)) for analysis in built.analyses]
+
+
+def _verify(module: ModuleOp, built: Build) -> list[Finding]:
+    findings = [*built.findings, *(f for analysis in built.analyses for f in check(analysis))]
+    # The lowering's doubts concern other cores and engines, which no flag orders.
+    doubts = {f for f in findings if f.code is Code.POSSIBLE_RACE}.difference(built.findings)
+    if wrong := [f for f in findings if f.status is Status.FAULT or f in doubts]:
+        message = "the sync that was planned for this kernel fails verification"
+        note = Note("this is a bug in Ascendir: please report it with the input")
+        raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)
+    if status_of(findings) is not Status.OK:
+        raise FindingsError(*findings)
+    return findings

@@ -1,0 +1,64 @@
+"""What `proved` says, and which warnings withhold it."""
+
+from collections.abc import Iterable, Sequence
+
+from ascendir.dialects import aicore
+from ascendir.dialects.location import position_of
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.tree import Access, Kernel
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.sync.build import Build
+
+_ADVICE = (Code.REDUNDANT_SYNC, Code.BAD_COMMENT, Code.BUFFERING, Code.QUEUE)
+"""As warnings, these stand for no fault."""
+_BETWEEN_CORES = (aicore.SignalOp, aicore.AwaitOp, aicore.SyncAllOp, aicore.WatchOp)
+_ASSUMED = (
+    "assumed: pointer arguments do not alias unless --may-alias says so; integer arguments in "
+    "addresses are not negative; a count that is unknown fits its buffer and does not wrap"
+)
+
+
+def leaves_doubt(finding: Finding) -> bool:
+    is_advice = finding.severity is Severity.WARNING and finding.code in _ADVICE
+    return finding.severity is not Severity.REMARK and not is_advice
+
+
+def withhold_proofs(findings: Iterable[Finding], of_loading: Sequence[Finding]) -> list[Finding]:
+    """An empty kernel loses its `proved`, and all do if the file may have been misread."""
+    doubts = list(filter(leaves_doubt, of_loading))
+    return [
+        finding
+        for finding in findings
+        if finding.code != Code.PROVED
+        or all(d.code == Code.EMPTY_KERNEL and d.position != finding.position for d in doubts)
+    ]
+
+
+def proved(analysis: Analysis, built: Build) -> Finding:
+    kernel, notes = analysis.kernel, list[Note]()
+    if kernel.usable_ids is not None:
+        notes.append(Note(built.options.auto_sync_origin))
+    if share := built.shares.get(kernel.function):
+        notes.append(
+            Note(f"dependences that rest on BiSheng's auto-sync being on: {share.dependences}")
+        )
+    caveat = ", but the order between cores is not checked" if _meets_other_cores(kernel) else ""
+    return Finding(
+        Code.PROVED,
+        f"@{kernel.function.sym_name.data} is synchronized on an {kernel.chip.name} {kernel.core} "
+        f"core for every trip count and branch{caveat}",
+        position_of(kernel.function),
+        (*notes, Note(_ASSUMED)),
+        Severity.REMARK,
+    )
+
+
+def _meets_other_cores(kernel: Kernel) -> bool:
+    """It signals or waits, or it writes what another core can reach."""
+    return any(isinstance(op, _BETWEEN_CORES) for op in kernel.function.walk()) or any(
+        writes and (window.type.space is Space.GM or view.owner is not None)
+        for access in kernel.body.walk()
+        if isinstance(access, Access)
+        for view, window, writes in access.touches
+    )

@@ -1,0 +1,81 @@
+"""Reports the calls on queues that fail on some path, and the requirements known to be unmet."""
+
+from collections import deque
+from dataclasses import replace
+
+from ascendir.dialects.aicore import QueueAction, QueueOp, RequireOp
+from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.graph import Node, QueueStep, Site
+from ascendir.passes.analysis.scalar.requirements import Violation
+from ascendir.passes.analysis.tree import Statement, Unmet
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.rule_findings import CAUSES, queue_finding, unmet_finding
+from ascendir.passes.verify.reporting import finding_at, path_notes
+
+
+def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
+    found: dict[Statement, Finding] = {}
+    for node in analysis.graph.nodes:
+        for index, step in enumerate(node.steps):
+            if isinstance(step, QueueStep) and step.fault and step.statement not in found:
+                found[step.statement] = _queue_fault(step, node, index, analysis)
+            elif isinstance(step, Unmet) and step not in found:
+                found[step] = _unmet(step, step.violation, analysis)
+            elif isinstance(step, Site) and step.lacks_storage and step.statement not in found:
+                found[step.statement] = _without_storage(step.statement, node, analysis)
+    for need, (violation, node) in analysis.graph.unmet_on_a_path.items():
+        found[need] = _unmet(need, violation, analysis, *path_notes(node, need))
+    # A tensor without storage has no room either.
+    unbound = {f.position for f in found.values() if f.code is Code.PROGRAMMING_MODEL}
+    return [
+        f for f in found.values() if f.code is not Code.OUT_OF_BOUNDS or f.position not in unbound
+    ]
+
+
+def _unmet(need: Statement, violation: Violation, analysis: Analysis, *notes: Note) -> Finding:
+    assert isinstance(need.op, RequireOp)
+    value, limit, is_sure, note = violation
+    notes = (*analysis.call_notes(need), *notes, *([Note(note)] if note else []))
+    name, position = analysis.name_of(need), position_of(need.op)
+    finding = unmet_finding(need.op, value, limit, name, position, *notes)
+    return finding if is_sure else replace(finding, severity=Severity.WARNING)
+
+
+def _without_storage(access: Statement, node: Node, analysis: Analysis) -> Finding:
+    message = f"{analysis.name_of(access)} uses a tensor that has no storage on this path"
+    hint = Note("give it a buffer on every path that leads here")
+    notes = (*path_notes(node, access), hint)
+    return finding_at(analysis, access, Code.PROGRAMMING_MODEL, message, *notes)
+
+
+def _queue_fault(step: QueueStep, node: Node, index: int, analysis: Analysis) -> Finding:
+    call = step.statement
+    assert isinstance(call.op, QueueOp) and step.fault
+    notes = analysis.call_notes(call)
+    if step.fault in CAUSES:
+        action, text = CAUSES[step.fault]
+        if cause := _latest(action, step, node, index):
+            notes.append(Note(text, position_of(cause.op)))
+    notes += path_notes(node, call)
+    return queue_finding(
+        call.op, step.fault, step.state, analysis.name_of(call), position_of(call.op), *notes
+    )
+
+
+def _latest(action: QueueAction, later: QueueStep, node: Node, end: int) -> Statement | None:
+    """The nearest earlier call of that kind on the same buffer, or on any when a queue ends."""
+    queue, seen, call = deque([(node, end)]), set[Node](), later.statement
+    while queue:
+        node, end = queue.popleft()
+        for step in reversed(node.steps[:end]):
+            if isinstance(step, QueueStep) and step.statement.action is action:
+                is_same_buffer = step.slot == later.slot or call.action is QueueAction.CLOSE
+                if (
+                    is_same_buffer
+                    and step.statement.op.attributes["queue"] == call.op.attributes["queue"]
+                ):
+                    return step.statement
+        queue += ((each, len(each.steps)) for each, _, _ in node.edges if each not in seen)
+        seen.update(each for each, _, _ in node.edges)
+    return None
