@@ -49,8 +49,8 @@ def blaming(subject: str, file: str | None) -> Generator[None, None, None]:
     except FindingsError as error:
         if status_of(error.findings) is not Status.OK:
             raise
-        way_out = "return warnings and remarks, and raise only with an error"
-        stop = invalid_input(f"{subject} raised FindingsError without an error", None, way_out)
+        hint = "return warnings and remarks, and raise only with an error"
+        stop = invalid_input(f"{subject} raised FindingsError without an error", None, hint)
         raise FindingsError(*error.findings, *stop.findings) from error
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)

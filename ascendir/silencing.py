@@ -45,17 +45,17 @@ class Silences:
             if not code:
                 self._warn(position, "it names no code", _SPELLING)
             elif code in _ALWAYS_REPORTED:
-                self._warn(position, f"'{code}' is always reported", "mend what it reports")
+                self._warn(position, f"'{code}' is always reported", "fix what it reports")
             elif code in list(Code) or _is_foreign(code):
                 self._silenced.add((position.file, position.line, code))
             else:
                 close = get_close_matches(code, list(Code), 1)
-                way_out = f"did you mean '{close[0]}'?" if close else _SPELLING
-                self._warn(position, f"'{code}' is no known code", way_out)
+                hint = f"did you mean '{close[0]}'?" if close else _SPELLING
+                self._warn(position, f"'{code}' is no known code", hint)
 
-    def _warn(self, position: Position, problem: str, way_out: str) -> None:
+    def _warn(self, position: Position, problem: str, hint: str) -> None:
         message = f"this comment silences nothing: {problem}"
-        notes = (Note(way_out),)
+        notes = (Note(hint),)
         self.warnings.append(Finding(Code.BAD_COMMENT, message, position, notes, Severity.WARNING))
 
     def refusal(self, error: FindingsError) -> FindingsError:

@@ -66,8 +66,8 @@ class SourceKernel:
         source = self.file
         if headers := [f"'{path}'" for path in source.overrides if path != source.path]:
             message = f"sync has to change in {', '.join(headers)}, which this file includes"
-            way_out = "use --diff to get a patch for all files"
-            raise invalid_input(message, Position(source.path, 1, 1), way_out)
+            hint = "use --diff to get a patch for all files"
+            raise invalid_input(message, Position(source.path, 1, 1), hint)
         return self._mark + source.overrides.get(source.path, source.text)
 
     def diff(self) -> str:

@@ -13,7 +13,7 @@ from corpus import Kernel, launches, load, load_buffered, read
 from ascendir.dialects.target import Space
 from ascendir.passes.memory.multibuffer.explanation import obstacles
 from ascendir.passes.transforms.auto_buffer import AutoBufferPass
-from ascendir.sim.checks.race_detector import Clock, Dependences, Execution, History
+from ascendir.sim.checks.race_detector import Clock, Dependences, Execution, RaceDetector
 from ascendir.sim.instruction import Operands
 from ascendir.sim.memory import Region
 from ascendir.sim.results import Timing
@@ -31,7 +31,7 @@ class Row(NamedTuple):
     obstacles: Counter[str]
 
 
-class _EndlessMemory(History):
+class _EndlessMemory(RaceDetector):
     """Each result gets fresh bytes, so in local memory an op waits only for what it reads."""
 
     def inspect(self, later: Execution, operands: Operands, clock: Clock) -> Dependences:
@@ -67,7 +67,7 @@ def measure(corpus: Path, name: str) -> Row:
     path, table = corpus / "input" / name, launches()[name]
     plans = AutoBufferPass().plans(read(path))
     timing = _timing(load_buffered(path, table))
-    with patch("ascendir.sim.hardware.machine.History", _EndlessMemory):
+    with patch("ascendir.sim.hardware.machine.RaceDetector", _EndlessMemory):
         endless = _timing(load(path, table)).bound
     found = Counter(str(why) for plan in plans for _, why in obstacles(plan))
     is_changed = any(plan.places for plan in plans)

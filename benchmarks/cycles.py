@@ -21,7 +21,7 @@ from ascendir.passes.transforms.verify_sync import VerifySyncPass
 _OWN_ORDERING = re.compile(r"pto\.(comm\.|fence|barrier)")
 _TOLERANCE = 1.02
 _WORST_ALLOWED = 1.25
-_CASE_TRIPS = 16
+_CASE_ITERATIONS = 16
 
 
 class Placement(NamedTuple):
@@ -80,7 +80,7 @@ def doubts(path: Path) -> list[str]:
 
 def measure_case(path: Path) -> float:
     """Cycles over the bound."""
-    table = {"args": {"n": _CASE_TRIPS}} if "%n:" in path.read_text() else {}
+    table = {"args": {"n": _CASE_ITERATIONS}} if "%n:" in path.read_text() else {}
     timing = prepare(read(path), table).run(with_data=False).timing
     assert timing is not None
     return timing.cycles / timing.bound

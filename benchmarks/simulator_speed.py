@@ -98,24 +98,25 @@ def _projections(corpus: Path) -> bool:
     return max(ratios) <= _MOST_OVER_NUMPY
 
 
-def _scalar_loop(trips: int) -> bool:
+def _scalar_loop(iterations: int) -> bool:
     interpreter = Interpreter(parse_module(_RETURNING, "loop"), index_bitwidth=64)
     for functions in (ArithFunctions(), FuncFunctions(), ScfFunctions()):
         interpreter.register_implementations(functions)
-    stock = partial(interpreter.call_op, "loop", (IntegerAttr(trips, IndexType()),))
-    kernel = prepare(parse_module(_STORING, "loop"), {"args": {"n": trips}})
+    stock = partial(interpreter.call_op, "loop", (IntegerAttr(iterations, IndexType()),))
+    kernel = prepare(parse_module(_STORING, "loop"), {"args": {"n": iterations}})
     assert stock()[0].value.data == kernel.run().buffers["out"].item()
     theirs, ours = _race(stock, kernel.run, rounds=1)
     click.echo(
-        f"scalar loop, {trips} trips: {ours * 1e3:.1f} ms, xdsl's interpreter {theirs * 1e3:.0f} "
+        f"scalar loop, {iterations} iterations: {ours * 1e3:.1f} ms, "
+        f"xdsl's interpreter {theirs * 1e3:.0f} "
         f"ms, {theirs / ours:.0f} times as fast"
     )
     return theirs / ours >= _LEAST_OVER_XDSL
 
 
-def _peak_bytes(trips: int, *, with_timeline: bool) -> int:
+def _peak_bytes(iterations: int, *, with_timeline: bool) -> int:
     """Beyond the kernel's own buffers, of which it gives back a copy."""
-    kernel = _with_inputs(load(_EXAMPLE, {"args": {"n": trips}}))
+    kernel = _with_inputs(load(_EXAMPLE, {"args": {"n": iterations}}))
     tracemalloc.start()
     run = kernel.run(with_timeline=with_timeline)
     peak = tracemalloc.get_traced_memory()[1]
@@ -126,11 +127,13 @@ def _peak_bytes(trips: int, *, with_timeline: bool) -> int:
 def _memory(few: int, many: int) -> bool:
     growth: dict[bool, float] = {}
     for with_timeline in (False, True):
-        low, high = (_peak_bytes(trips, with_timeline=with_timeline) for trips in (few, many))
+        low, high = (
+            _peak_bytes(iterations, with_timeline=with_timeline) for iterations in (few, many)
+        )
         growth[with_timeline] = high / low
         click.echo(
             f"peak memory {'with' if with_timeline else 'without'} a timeline: "
-            f"{low / 1e6:.2f} MB at {few} trips, {high / 1e6:.2f} MB at {many}"
+            f"{low / 1e6:.2f} MB at {few} iterations, {high / 1e6:.2f} MB at {many}"
         )
     return growth[False] <= _MOST_GROWTH
 

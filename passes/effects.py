@@ -25,7 +25,7 @@ class Effect(NamedTuple):
     argument: str | None
     """In GM, the pointer argument that `span` counts from. None if it could be any."""
     span: range | None
-    """Bytes that hold all that it touches on any trip. None if no bounds are known."""
+    """Bytes that hold all that it touches in any iteration. None if no bounds are known."""
 
 
 def effects_of(module: ModuleOp, target: str | None = None) -> dict[Operation, list[Effect]]:

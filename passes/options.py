@@ -9,7 +9,7 @@ class BuildOptions:
     may_alias: tuple[str, ...] = ()
     """Groups of pointer arguments that may overlap, each joined by colons."""
     cce_auto_sync: bool | None = None
-    """Whether BiSheng adds its share of the sync to Ascend C. None if nobody says."""
+    """Whether BiSheng adds its sync to Ascend C. None if nobody says."""
     aiv_count: int = 48
     allow_last_aic: bool = False
     """Lets a cube group end at `aiv_count`, one past the vendor's published bound."""

@@ -84,8 +84,8 @@ def build_pipeline(
     try:
         return [_build(spec, options, by_name) for spec in parse_pipeline(text)]
     except ArgSpecParseError:
-        way_out = "write names between commas, with options as in auto-sync{target=a5 explain=true}"
-        raise invalid_input(f"'{text}' is no pipeline", None, way_out) from None
+        hint = "write names between commas, with options as in auto-sync{target=a5 explain=true}"
+        raise invalid_input(f"'{text}' is no pipeline", None, hint) from None
     except ValueError as error:
         raise invalid_input(str(error), None) from None
 

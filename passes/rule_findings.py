@@ -18,7 +18,7 @@ from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 class _Wording(NamedTuple):
     code: Code
     problem: str
-    way_out: str
+    hint: str
 
 
 _WORDINGS = {
@@ -125,7 +125,7 @@ def exhausted_pool_finding(
 ) -> Finding:
     message = f"{name} needs a ninth event id for {'->'.join(pair)}: all {EVENT_IDS} are taken"
     repair = Note(
-        "to mend it, give the queues of this position fewer buffers in all, or hold fewer ids "
+        "to fix it, give the queues of this position fewer buffers in all, or hold fewer ids "
         "from AllocEventID"
     )
     return Finding(Code.FLAG_ID, message, position, (*notes, repair))
@@ -135,11 +135,11 @@ def queue_finding(
     op: QueueOp, fault: QueueFault, state: int, name: str, position: Position | None, *notes: Note
 ) -> Finding:
     wordings = _OF_EVENT_IDS if op.queue.data.startswith(EVENT_IDS_OF) else _WORDINGS
-    code, problem, way_out = wordings.get(fault) or _WORDINGS[fault]
+    code, problem, hint = wordings.get(fault) or _WORDINGS[fault]
     buffers, depth = QueueState.decode(state).buffers, op.depth.value.data
     message = f"{name} {problem.format(queue=op.queue.data, buffers=buffers, depth=depth)}"
     severity = Severity.WARNING if fault is QueueFault.STILL_HELD else Severity.ERROR
-    return Finding(code, message, position, (*notes, Note(f"to mend it, {way_out}")), severity)
+    return Finding(code, message, position, (*notes, Note(f"to fix it, {hint}")), severity)
 
 
 def unmet_finding(
@@ -150,4 +150,4 @@ def unmet_finding(
     severity = Severity.WARNING if op.warning else Severity.ERROR
     # One that the source itself holds stands for no call, and its problem is a whole sentence.
     message = problem if name == RequireOp.name else f"{name} {problem}"
-    return Finding(code, message, position, (*notes, Note(op.way_out.data)), severity)
+    return Finding(code, message, position, (*notes, Note(op.hint.data)), severity)

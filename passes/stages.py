@@ -8,8 +8,8 @@ from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 
-def compute_turn(loop: scf.ForOp, turns: int) -> SSAValue:
-    """The trip's number modulo `turns`, as an index, at the top of the loop's body."""
+def compute_stage(loop: scf.ForOp, stages: int) -> SSAValue:
+    """The iteration's number modulo `stages`, as an index, at the top of the loop's body."""
     body, value = loop.body.block, loop.body.block.args[0]
     if _constant(loop.lb) != 0:
         value = _at_top(body, arith.SubiOp(value, loop.lb))
@@ -17,10 +17,10 @@ def compute_turn(loop: scf.ForOp, turns: int) -> SSAValue:
         value = _at_top(body, arith.DivUIOp(value, loop.step))
     if isinstance(value.type, IntegerType):
         value = _at_top(body, arith.IndexCastOp(value, IndexType()))
-    period = _at_top(body, arith.ConstantOp(IntegerAttr(turns, IndexType())))
-    turn = _at_top(body, arith.RemUIOp(value, period))
-    turn.name_hint = turn.name_hint or "turn"
-    return turn
+    period = _at_top(body, arith.ConstantOp(IntegerAttr(stages, IndexType())))
+    stage = _at_top(body, arith.RemUIOp(value, period))
+    stage.name_hint = stage.name_hint or "turn"
+    return stage
 
 
 def _at_top(body: Block, op: Operation) -> SSAValue:

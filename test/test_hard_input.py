@@ -219,7 +219,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
 
 def test_paths_past_the_budget_are_not_proved(tmp_path, monkeypatch):
     monkeypatch.setattr(exploration, "_NODES", 0)
-    monkeypatch.setattr(exploration, "_NODES_PER_GAP", 0)
+    monkeypatch.setattr(exploration, "_NODES_PER_POINT", 0)
     status, errors = call(opt, tmp_path, EXAMPLE.read_bytes(), "--auto-sync")
     assert status == 2 and "[not-proved]" in errors
 

@@ -21,36 +21,78 @@ def test_every_package_is_listed() -> None:
     assert found == set(SETUPTOOLS["packages"])
 
 
-def imported_names(path: Path) -> list[str]:
-    names: list[str] = []
-    for node in ast.walk(ast.parse(path.read_text())):
+# Each may import only what stands before it. A package's own modules may import each other.
+LAYERS = {
+    "": "dialects passes source_settings text project frontend rewrite silencing failures sim "
+    "report keywords source_kernel kernel api universe cli",
+    "dialects": "target location constraints aicore pto ascendc",
+    "passes": "diagnostics options base rule_findings stages lowering analysis effects verify sync "
+    "timing memory transforms pipelines",
+    "passes.analysis": "scalar alias tree extraction paths conflicts happens_before pairing "
+    "messages module",
+    "passes.sync": "insert compiler build remove",
+    "passes.memory": "addresses allocate multibuffer",
+    "frontend": "parse sema irgen api translator kernels loading",
+    "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
+    "grid engine driver loading",
+}
+
+
+def modules():
+    for package, folder in SETUPTOOLS["package-dir"].items():
+        for path in (ROOT / folder).rglob("*.py"):
+            parts = path.relative_to(ROOT / folder).with_suffix("").parts
+            yield ".".join((package, *parts)), path
+
+
+def imported_names(path):
+    """Also within functions, but not those that only the type checker reads."""
+    tree = ast.parse(path.read_text())
+    tree.body = [
+        s for s in tree.body if getattr(getattr(s, "test", None), "id", "") != "TYPE_CHECKING"
+    ]
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
+            yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert node.level == 0, f"{path} has a relative import"
-            names += [f"{node.module}.{alias.name}" for alias in node.names]
-    return names
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize(
-    ("folder", "allowed"),
-    [("dialects", ("ascendir.dialects",)), ("passes", ("ascendir.dialects", "ascendir.passes"))],
-)
-def test_imports_run_one_way(folder: str, allowed: tuple[str, ...]) -> None:
+IMPORTS = {module: list(imported_names(path)) for module, path in modules()}
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_run_one_way(package):
+    prefix = f"ascendir.{package}." if package else "ascendir."
+    rank = {layer: number for number, layer in enumerate(LAYERS[package].split())}
+
+    def layer_of(name):
+        return name.removeprefix(prefix).split(".")[0] if name.startswith(prefix) else None
+
+    assert set(map(layer_of, IMPORTS)) - {None, "__init__"} == set(rank), (
+        "give it a place in LAYERS"
+    )
     upward = [
-        f"{path}: {name}"
-        for path in (ROOT / folder).rglob("*.py")
-        for name in imported_names(path)
-        if name.startswith("ascendir") and not name.startswith(allowed)
+        f"{module} imports {name}"
+        for module, names in IMPORTS.items()
+        for name in names
+        if rank.get(layer_of(name), -1) > rank.get(layer_of(module), len(rank))
     ]
     assert upward == []
 
 
-def test_checker_and_inserter_know_no_source_dialect() -> None:
+def test_the_simulator_shares_no_ordering_logic_with_the_checker():
+    static = tuple(f"ascendir.passes.{name}" for name in ("analysis", "verify", "sync.insert"))
+    sim = (names for module, names in IMPORTS.items() if module.startswith("ascendir.sim"))
+    assert [name for names in sim for name in names if name.startswith(static)] == []
+
+
+def test_checker_and_inserter_know_no_source_dialect():
     """Only the table of spellings, in which a plan is written back, names them."""
     mentions = [
         f"{path}: {name}"
-        for folder in ("analysis", "verify", "sync")
+        for folder in ("analysis", "verify", "sync/insert", "sync/remove")
         for path in (ROOT / "passes" / folder).rglob("*.py")
         for name in re.findall(r"(?i)\w*ascendc\w*|\bpto\.\w+|\.pto\b", path.read_text())
         if path != ROOT / "passes/sync/insert/spelling.py"

@@ -162,9 +162,9 @@ class Job:
 
 
 def _death_at(source: Source) -> Finding:
-    way_out = Note("it may have run out of memory, or a plugin may have ended it")
+    hint = Note("it may have run out of memory, or a plugin may have ended it")
     message = "the process that worked on this file died"
-    return Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (way_out,))
+    return Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (hint,))
 
 
 def _split(text: str, keeps_expectations: bool) -> Iterator[str]:

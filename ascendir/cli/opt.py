@@ -84,7 +84,7 @@ def _numbers(
     "--cce-auto-sync",
     is_flag=True,
     expose_value=False,
-    help="Insert BiSheng's share of the sync into Ascend C.",
+    help="Insert BiSheng's sync into Ascend C.",
 )
 @click.option("--lower", is_flag=True, expose_value=False, help="Lower to the aicore dialect.")
 @click.option(
@@ -323,5 +323,5 @@ def _loss_of(source: Source, output: Path, outcome: Outcome) -> list[Finding]:
     if not (is_other_form and os.path.exists(output) and os.path.samefile(output, source.name)):
         return []
     message = "the result is not C++, and would replace this source file"
-    way_out = Note("name another place for it")
-    return [Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (way_out,))]
+    hint = Note("name another place for it")
+    return [Finding(Code.INVALID_INPUT, message, Position(source.name, 1, 1), (hint,))]

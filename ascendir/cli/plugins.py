@@ -21,8 +21,8 @@ def plugin_passes(files: Sequence[str]) -> list[type[ModulePass]]:
     for file in {os.path.realpath(file): file for file in files}.values():
         position = Position(file, 1, 1)
         if not (found := dict.fromkeys(_passes_in(_executed(file, read_text(file))))):
-            way_out = "define a subclass of ascendir.KernelPass with a `name` and a `run`"
-            raise invalid_input("this plugin defines no pass", position, way_out)
+            hint = "define a subclass of ascendir.KernelPass with a `name` and a `run`"
+            raise invalid_input("this plugin defines no pass", position, hint)
         for each in found:
             if each.name in PASSES or each.name in passes:
                 message = f"there is a pass called '{each.name}' already: rename {each.__name__}"

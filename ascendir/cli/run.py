@@ -28,7 +28,7 @@ from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
 from ascendir.sim.launch.arrays import portable
 from ascendir.sim.launch.launch_file import read_launch
-from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_TRIPS, Schedule
+from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_ITERATIONS, Schedule
 from ascendir.sim.launch.request import Expectation, Request
 from ascendir.sim.loading import run_text
 from ascendir.sim.results import Run
@@ -107,7 +107,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     type=click.IntRange(min=1),
     metavar="N",
     help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}. Without it, "
-    f"a while loop stops at {MAX_WHILE_TRIPS:,} trips, with those of the loops within it.",
+    f"a while loop stops at {MAX_WHILE_ITERATIONS:,} iterations, inner loops included.",
 )
 @finding_options
 @click.version_option(package_name="ascendir")

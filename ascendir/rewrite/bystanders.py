@@ -10,7 +10,7 @@ from ascendir.frontend.parse.tokens import scan
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.options import BuildOptions
 from ascendir.rewrite.builds.enumeration import Builds, widened
-from ascendir.rewrite.insertion_points import Points, Statements
+from ascendir.rewrite.insertion_points import InsertionPoints, Statements
 from ascendir.rewrite.sync_text import Held
 
 _SET = re.compile(
@@ -31,7 +31,7 @@ class Bystanders:
     def __init__(self, loaded: Loaded, options: BuildOptions) -> None:
         self._loaded, self._options = loaded, options
 
-    def seen_from(self, statements: Statements) -> tuple[list[Points], Held]:
+    def seen_from(self, statements: Statements) -> tuple[list[InsertionPoints], Held]:
         """Their kernels, and the ids that those which cannot be checked may hold."""
         loaded, options = self._loaded, self._options
         texts = [_code(text) for text in loaded.unit.preprocessed.texts.values()]
@@ -46,11 +46,13 @@ class Bystanders:
             builds = Builds(widened(loaded), options)
         except FindingsError:
             return [], held
-        kernels: list[Points] = []
+        kernels: list[InsertionPoints] = []
         is_complete = builds.doubt() is None
         for each in (builds.first, *builds.others):
             with suppress(FindingsError):
-                kernels += [Points(each.loaded, one, statements) for one in each.built.analyses]
+                kernels += [
+                    InsertionPoints(each.loaded, one, statements) for one in each.built.analyses
+                ]
                 continue
             is_complete = False
         return kernels, {} if is_complete else held

@@ -22,7 +22,7 @@ from ascendir.passes.verify.checker import check, check_without_races
 from ascendir.rewrite.builds.enumeration import SourceBuild, all_with_texts, noting, with_texts
 from ascendir.rewrite.bystanders import Bystanders
 from ascendir.rewrite.edits import Addition, with_additions
-from ascendir.rewrite.insertion_points import Points, Statements, no_legal_point
+from ascendir.rewrite.insertion_points import InsertionPoints, Statements, no_legal_point
 from ascendir.rewrite.sync_text import SourceSync, additions_for
 
 _OF_ORDER = (Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE, Code.NOT_PROVED)
@@ -34,7 +34,7 @@ def auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Findi
     served = [SourceBuild(loaded, options, ())]
     with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
         if loaded.source.settings.args:
-            # The given values count too, since BiSheng's share is modelled from what is known.
+            # The given values count too, since BiSheng's sync is modelled from what is known.
             served.append(SourceBuild(_for_any_argument(loaded), options, ()))
         return synchronized(served, Bystanders(loaded, options))
 
@@ -80,7 +80,7 @@ def _proved(source: SourceBuild, tolerated: Set[str], doubts: Sequence[Operation
 
 
 def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
-    """The source with BiSheng's share written out."""
+    """The source with BiSheng's sync written out."""
     options, statements = replace(options, cce_auto_sync=True), Statements()
     with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
         general = _for_any_argument(loaded)
@@ -88,21 +88,23 @@ def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[F
         built.refuse_faults()
     comments = {
         SourceSync(statements.to_precede(general, origin), Core.VECTOR, source, destination): ""
-        for share in built.shares.values()
-        for _, origin, source, destination, _ in share.entries
+        for compiler_sync in built.compiler_sync_by_function.values()
+        for _, origin, source, destination, _ in compiler_sync.entries
     }
     findings = [each for each in built.findings if each.code is not Code.PROGRAMMING_MODEL]
     if not comments:
         return loaded, findings
-    kernels = [Points(general, each, statements) for each in built.analyses]
+    kernels = [InsertionPoints(general, each, statements) for each in built.analyses]
     texts = _patched(kernels, statements, comments, Bystanders(loaded, options))
     try:
         patched = with_texts(general, texts)
     except FindingsError as error:
         raise _failure(loaded, error.findings) from None
-    for share in build(patched.translation.module, options).shares.values():
-        if share.dependences:
-            raise no_legal_point(share.entries[0].origin.op)
+    for compiler_sync in build(
+        patched.translation.module, options
+    ).compiler_sync_by_function.values():
+        if compiler_sync.dependences:
+            raise no_legal_point(compiler_sync.entries[0].origin.op)
     return patched if general is loaded else with_texts(loaded, texts), findings
 
 
@@ -117,19 +119,19 @@ class _Plan:
     def __init__(self, served: Sequence[SourceBuild]) -> None:
         self.statements = Statements()
         self.kernels = [
-            Points(each.loaded, analysis, self.statements)
+            InsertionPoints(each.loaded, analysis, self.statements)
             for each in served
             for analysis in each.built.analyses
         ]
         self.doubts: list[Operation] = []
         """Consumers whose statement seems to hold one of their producers too."""
-        self._demands: dict[SourceSync, dict[Points, Demand]] = defaultdict(dict)
-        self._places: dict[tuple[SourceSync, Points], list[Statement]] = defaultdict(list)
+        self._demands: dict[SourceSync, dict[InsertionPoints, Demand]] = defaultdict(dict)
+        self._places: dict[tuple[SourceSync, InsertionPoints], list[Statement]] = defaultdict(list)
         for points in self.kernels:
             for demand in demands(Proof(points.analysis).races):
                 self._add(points, demand)
 
-    def _add(self, points: Points, demand: Demand) -> None:
+    def _add(self, points: InsertionPoints, demand: Demand) -> None:
         analysis, place = points.analysis, demand.place
         origin = analysis.origin(place.op)
         node = self.statements.to_precede(points.loaded, origin)
@@ -141,7 +143,7 @@ class _Plan:
             or (first is not place and first.encloses(race.earlier.statement))
             for race in demand.races
         ):
-            # The trips of an unrolled loop look the same. Only the final proof tells them apart.
+            # Unrolled iterations look the same. Only the final proof tells them apart.
             self.doubts.append(origin.op)
             first = place
         self._places[sync, points].append(first)
@@ -164,7 +166,7 @@ class _Plan:
                 needed.append(sync)
         return needed
 
-    def _items(self, sync: SourceSync, points: Points) -> list[Item]:
+    def _items(self, sync: SourceSync, points: InsertionPoints) -> list[Item]:
         if points.analysis.kernel.core is not sync.core:
             return []
         demand = next(iter(self._demands[sync].values()))
@@ -178,7 +180,7 @@ class _Plan:
 
 
 def _patched(
-    kernels: Sequence[Points],
+    kernels: Sequence[InsertionPoints],
     statements: Statements,
     comments: Mapping[SourceSync, str],
     bystanders: Bystanders | None,

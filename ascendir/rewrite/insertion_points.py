@@ -13,7 +13,7 @@ from ascendir.frontend.loading import Loaded
 from ascendir.frontend.parse.syntax import Node
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import FlagName
-from ascendir.passes.analysis.tree import Block, Freedom, Gap, Statement
+from ascendir.passes.analysis.tree import Block, Freedom, ProgramPoint, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import Origin
 from ascendir.passes.sync.insert.ids import barred_flags, raised_flags
@@ -50,11 +50,11 @@ class Statements:
 
 def no_legal_point(op: Operation) -> FindingsError:
     message = "sync is needed within this statement or macro, where none can be written"
-    way_out = Note("give the access a statement of its own, outside any macro or loop condition")
-    return FindingsError(Finding(Code.UNSUPPORTED, message, position_of(op), (way_out,)))
+    hint = Note("give the access a statement of its own, outside any macro or loop condition")
+    return FindingsError(Finding(Code.UNSUPPORTED, message, position_of(op), (hint,)))
 
 
-class Points:
+class InsertionPoints:
     def __init__(self, loaded: Loaded, analysis: Analysis, statements: Statements) -> None:
         self.analysis, self.loaded = analysis, loaded
         self._statements = statements
@@ -100,7 +100,7 @@ class Points:
             yield from (f.id for f in self._raised[copy.before] if f[:2] == (source, destination))
 
     @cached_property
-    def _raised(self) -> defaultdict[Gap, set[FlagName]]:
+    def _raised(self) -> defaultdict[ProgramPoint, set[FlagName]]:
         return raised_flags(self.analysis.graph)
 
     @cached_property

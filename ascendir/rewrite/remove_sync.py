@@ -94,7 +94,7 @@ def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]
         vetting = Vetting(builds, spans, ops)
         vetting.run(lambda built, text: replaceable_ops(built, text, closes=False, in_place=True))
         texts = _replanned(builds, vetting, options)
-    # Known arguments change the compiler's share, and so may what is missing.
+    # Known arguments change the compiler-inserted sync, and so may what is missing.
     result, findings = auto_sync(with_texts(loaded, texts), options)
     # One remark for each reason, as a doubt is about all the sync of a file.
     kept = sorted((op for op in ops if spans(op) in vetting.reasons), key=_place, reverse=True)

@@ -10,7 +10,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.sync.insert.spelling import Spelling
 from ascendir.passes.sync.insert.writer import surroundings_of
 from ascendir.rewrite.edits import Addition
-from ascendir.rewrite.insertion_points import Points
+from ascendir.rewrite.insertion_points import InsertionPoints
 
 _GUARDS = {Core.VECTOR: "ASCEND_IS_AIV", Core.CUBE: "ASCEND_IS_AIC"}
 
@@ -28,7 +28,11 @@ class SourceSync(NamedTuple):
 
 
 def additions_for(
-    sync: SourceSync, kernels: Sequence[Points], held: Held, spelling: Spelling, comment: str
+    sync: SourceSync,
+    kernels: Sequence[InsertionPoints],
+    held: Held,
+    spelling: Spelling,
+    comment: str,
 ) -> list[Addition]:
     own = [points for points in kernels if points.analysis.kernel.core is sync.core]
     calls = list(_calls(sync, own, held))
@@ -37,7 +41,7 @@ def additions_for(
     return [Addition(calls[0], comment), *map(Addition, calls[1:])]
 
 
-def _calls(sync: SourceSync, kernels: Sequence[Points], held: Held) -> Iterator[str]:
+def _calls(sync: SourceSync, kernels: Sequence[InsertionPoints], held: Held) -> Iterator[str]:
     scope = "" if _sees_api(sync.before) else "AscendC::"
     if sync.source is sync.destination:
         yield f"{scope}PipeBarrier<PIPE_{sync.source}>();"
@@ -57,17 +61,21 @@ def _calls(sync: SourceSync, kernels: Sequence[Points], held: Held) -> Iterator[
 
 
 def _free_id(
-    node: Node, source: Pipe, destination: Pipe, kernels: Sequence[Points], unseen: Set[int]
+    node: Node,
+    source: Pipe,
+    destination: Pipe,
+    kernels: Sequence[InsertionPoints],
+    unseen: Set[int],
 ) -> int:
     frees = [each.free_ids(node, source, destination) for each in kernels if each.copies[node]]
     if free := frees[0].intersection(*frees) - unseen:
         return min(free)
     message = f"a flag from {source} to {destination} is needed here, and all its ids are in use"
-    way_out = Note("wait for one of them before this statement")
-    raise FindingsError(Finding(Code.UNSUPPORTED, message, node.position, (way_out,)))
+    hint = Note("wait for one of them before this statement")
+    raise FindingsError(Finding(Code.UNSUPPORTED, message, node.position, (hint,)))
 
 
-def _needs_guard(sync: SourceSync, points: Points, spelling: Spelling) -> bool:
+def _needs_guard(sync: SourceSync, points: InsertionPoints, spelling: Spelling) -> bool:
     copies, analysis = points.copies[sync.before], points.analysis
     if analysis.kernel.core is not sync.core:
         return bool(copies)

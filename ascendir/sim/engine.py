@@ -9,7 +9,7 @@ import numpy as np
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering import Lowered, chip_of
 from ascendir.sim.checks.deadlock import deadlock
-from ascendir.sim.checks.faults import Stop
+from ascendir.sim.faults import Stop
 from ascendir.sim.grid import Grid
 from ascendir.sim.hardware.buffers import make_buffers
 from ascendir.sim.hardware.machine import Machine, address_of_buffer

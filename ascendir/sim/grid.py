@@ -77,12 +77,12 @@ class Grid:
         kind = self._kinds[core.name.core]
         yield from self._compiled[kind].run(self._registers(core, kind))
         del self.running[core]
-        for name, lane in core.lanes.items():
-            self._busy[kind, name] += lane.busy
+        for name, pipe in core.pipes.items():
+            self._busy[kind, name] += pipe.busy
         if not self.running and not self.waiting:
             self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):
-            tokens = [lane.token() for each in block for lane in each.lanes.values()]
+            tokens = [pipe.token() for each in block for pipe in each.pipes.values()]
             self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens))
 
     def _registers(self, core: Core, kind: Kind) -> Registers:
@@ -108,7 +108,7 @@ class Grid:
         if not region.accesses:
             return True
         return not self.waiting and all(
-            pipe in core.lanes and core.lanes[pipe].is_past(access.execution)
+            pipe in core.pipes and core.pipes[pipe].is_past(access.execution)
             for core in self.running
             for kind, pipe in users
             if kind is self._kinds[core.name.core]

@@ -10,12 +10,12 @@ import numpy as np
 from ascendir.dialects.aicore.overlap import OVERLAP, Extent, parse_rules, violation
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Log, Stop
+from ascendir.sim.faults import Log, Stop
 from ascendir.sim.memory import Region
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output
 from ascendir.sim.results import Source
 
-_GARBAGE, _DEFINED = np.array(True), np.array(False)
+_UNDEFINED_MASK, _DEFINED = np.array(True), np.array(False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +43,7 @@ class Operands(NamedTuple):
 
 class Results(NamedTuple):
     values: list[Array]
-    garbage: list[Array | None]
+    undefined_mask: list[Array | None]
 
 
 def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> Results | None:
@@ -54,7 +54,7 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
     if meaning is None or not outs[0].size:
         return None
     try:
-        values, garbage = _apply(meaning, instruction, operands)
+        values, undefined_mask = _apply(meaning, instruction, operands)
     except (OperandError, ValueError) as error:
         problem = str(error)
     except (LookupError, TypeError):
@@ -63,7 +63,7 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
             raise
         problem = f"its operands or attributes are not those of '{instruction.operation}'"
     else:
-        return Results([np.array(value) for value in values] if is_kept else values, garbage)
+        return Results([np.array(value) for value in values] if is_kept else values, undefined_mask)
     raise Stop(Code.BAD_OPERAND, instruction.source, f"cannot run: {problem}")
 
 
@@ -72,7 +72,7 @@ def _apply(meaning: Meaning, instruction: Instruction, operands: Operands) -> Re
     ins = [each.read() if isinstance(each, Region) else each for each in operands.ins]
     call = Call(ins, [Output(each.sizes, each.layout.dtype) for each in outs], instruction.options)
     values = _fitted(meaning.compute(call), outs)
-    masks = [each.garbage() if isinstance(each, Region) else None for each in operands.ins]
+    masks = [each.undefined_mask() if isinstance(each, Region) else None for each in operands.ins]
     if all(mask is None for mask in masks):
         return Results(values, [None] * len(outs))
     known = [
@@ -122,15 +122,15 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
     if results is None:
         return
     for region in operands.scratch:
-        region.mark(_GARBAGE)
-    for region, values, garbage in zip(operands.outs, *results, strict=True):
+        region.mark(_UNDEFINED_MASK)
+    for region, values, undefined_mask in zip(operands.outs, *results, strict=True):
         region.write(region.read() + values if instruction.is_atomic else values)
         if (
-            garbage is not None
+            undefined_mask is not None
             and region.memory.space is Space.GM
             and not region.layout.is_handover
         ):
-            count = np.count_nonzero(np.broadcast_to(garbage, region.sizes))
+            count = np.count_nonzero(np.broadcast_to(undefined_mask, region.sizes))
             log.warn(
                 Code.UNDEFINED_DATA,
                 instruction.source,
@@ -138,5 +138,5 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
                 "local memory that was never written",
                 Note("the simulator starts local memory at zero, and a device does not"),
             )
-            garbage = None
-        region.mark(garbage)
+            undefined_mask = None
+        region.mark(undefined_mask)

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ascendir.dialects.aicore import Box
+from ascendir.dialects.aicore import Fractal
 from ascendir.dialects.target import Space
 from ascendir.sim.launch.parameters import Fill
 from ascendir.sim.operations.call import Array
@@ -26,7 +26,7 @@ class Layout(NamedTuple):
     """What is the same for all runs of one view op."""
 
     dtype: np.dtype[Any]
-    box: Box | None
+    fractal: Fractal | None
     is_library: bool
     is_handover: bool
 
@@ -40,7 +40,7 @@ class Memory:
         self.is_tracked = is_tracked
         """False if nothing writes it, so that no access to it can race."""
         self.undefined: Array | None = None
-        """Not zero for each byte that holds garbage. None while no byte does."""
+        """Not zero for each byte that is undefined. None while no byte does."""
         self.fill: Fill | None = None
         """Set for a buffer that grows with the views of it."""
         self.extent = 0
@@ -66,7 +66,7 @@ class Memory:
         return region
 
     def _forget(self, is_settled: Callable[[Region], bool]) -> None:
-        """Keeps a loop that streams through a buffer from leaving a record of each trip."""
+        """Keeps a loop that streams through a buffer from leaving a record of each iteration."""
         needed = [region for region in self._regions.values() if not is_settled(region)]
         if len(needed) < len(self._regions) // 2:
             self._buckets.clear()
@@ -123,8 +123,8 @@ class Memory:
                 region.bind()
 
 
-def _copy_boxes(dest: Array, source: Array) -> None:
-    """A box's rows are too short for numpy's inner loop, so each moves as one element if it can."""
+def _copy_fractals(dest: Array, source: Array) -> None:
+    """A fractal's rows are too short for numpy's inner loop, so each moves as one element."""
     if dest.dtype == source.dtype and dest.strides[-1] == source.strides[-1] == dest.itemsize:
         row = np.dtype((np.void, dest.shape[-1] * dest.itemsize))
         dest, source = dest.view(row), source.view(row)
@@ -163,7 +163,7 @@ class Region:
         self.neighbours: list[Region] = []
         self.accesses: dict[object, Access] = {}
         self.is_defined = False
-        """True only if it is known to hold no garbage."""
+        """True only if it is known to be defined."""
         self.fault: str | None = None
         self._crop: tuple[slice, slice] | None = None
         if not self.size:
@@ -197,16 +197,24 @@ class Region:
         return self.layout.dtype.itemsize
 
     def _place(self, offsets: Sequence[int], strides: Sequence[int]) -> None:
-        item, box = self.layout.dtype.itemsize, self.layout.box
+        item, fractal = self.layout.dtype.itemsize, self.layout.fractal
         self._shape: tuple[int, ...] = self.sizes
-        if box is not None:
-            (top, row), (left, col) = divmod(offsets[0], box.rows), divmod(offsets[1], box.cols)
+        if fractal is not None:
+            (top, row), (left, col) = (
+                divmod(offsets[0], fractal.rows),
+                divmod(offsets[1], fractal.cols),
+            )
             rows, cols = row + self.sizes[0], col + self.sizes[1]
-            self._shape = -(-rows // box.rows), box.rows, -(-cols // box.cols), box.cols
-            if row or col or rows % box.rows or cols % box.cols:
+            self._shape = (
+                -(-rows // fractal.rows),
+                fractal.rows,
+                -(-cols // fractal.cols),
+                fractal.cols,
+            )
+            if row or col or rows % fractal.rows or cols % fractal.cols:
                 self._crop = slice(row, rows), slice(col, cols)
             offsets = top, 0, left, 0
-            strides = strides[0], box.row_stride, strides[1], box.col_stride
+            strides = strides[0], fractal.row_stride, strides[1], fractal.col_stride
         self._strides = tuple([stride * item for stride in strides])
         self.origin = self.address + sum(n * s for n, s in zip(offsets, self._strides, strict=True))
 
@@ -231,14 +239,14 @@ class Region:
         return np.ndarray(self._shape, dtype, data, self.origin, self._strides)
 
     def _logical(self, array: Array) -> Array:
-        if self.layout.box is None or not self.size:
+        if self.layout.fractal is None or not self.size:
             return array
         matrix = np.empty((array.shape[0] * array.shape[1], array[0, 0].size), array.dtype)
-        _copy_boxes(matrix.reshape(array.shape), array)
+        _copy_fractals(matrix.reshape(array.shape), array)
         return matrix if self._crop is None else matrix[self._crop]
 
     def _assign(self, array: Array, values: Array) -> None:
-        if self.layout.box is None:
+        if self.layout.fractal is None:
             array[...] = values
             return
         if self._crop is not None:
@@ -247,7 +255,7 @@ class Region:
             values = matrix
         elif values.shape != self.sizes:
             values = np.broadcast_to(values, self.sizes)
-        _copy_boxes(array, values.reshape(array.shape))
+        _copy_fractals(array, values.reshape(array.shape))
 
     def holds(self, address: int) -> bool:
         return bool(np.shares_memory(self.array, self.memory.data[address : address + 1]))
@@ -270,7 +278,7 @@ class Region:
     def _marks(self, undefined: Array) -> Array:
         return self._over(undefined, np.dtype(f"u{self.layout.dtype.itemsize}"))
 
-    def garbage(self) -> Array | None:
+    def undefined_mask(self) -> Array | None:
         """Which elements are undefined, or None if none is."""
         undefined = self.memory.undefined
         if self.is_defined or undefined is None:
@@ -279,17 +287,21 @@ class Region:
         self.is_defined = not mask.any()
         return None if self.is_defined else mask
 
-    def mark(self, garbage: Array | None) -> None:
+    def mark(self, undefined_mask: Array | None) -> None:
         """Say which elements are undefined after a write."""
         memory = self.memory
-        if not self.size or (garbage is None and (self.is_defined or memory.undefined is None)):
+        if not self.size or (
+            undefined_mask is None and (self.is_defined or memory.undefined is None)
+        ):
             return
         if memory.undefined is None:
             memory.undefined = np.zeros(len(memory.data), np.uint8)
         marks = self._marks(memory.undefined)
         ones = np.array(np.iinfo(marks.dtype).max, marks.dtype)
-        self._assign(marks, np.asarray(ones * (False if garbage is None else garbage)))
-        if garbage is not None:
+        self._assign(
+            marks, np.asarray(ones * (False if undefined_mask is None else undefined_mask))
+        )
+        if undefined_mask is not None:
             for neighbour in self.neighbours:
                 neighbour.is_defined = False
-        self.is_defined = garbage is None
+        self.is_defined = undefined_mask is None

@@ -77,8 +77,8 @@ class KernelParser(Parser):
         message = message[:1].lower() + message[1:]
         end = len(self._text.rstrip())
         if _MARK_OF_CPP.search(self._text):
-            way_out = Note(f"C++ is read only from a file that ends in {', '.join(SUFFIXES)}")
-            self._refuse(min(offset, end), f"this looks like C++, not IR: {message}", way_out)
+            hint = Note(f"C++ is read only from a file that ends in {', '.join(SUFFIXES)}")
+            self._refuse(min(offset, end), f"this looks like C++, not IR: {message}", hint)
         # A cut can leave half a token, so the error need not be at the very end.
         if self._op_starts and _LAST_WORD.fullmatch(self._text, min(offset, end), end):
             self._refuse_truncated(end)
@@ -113,9 +113,9 @@ class KernelParser(Parser):
             return op_type
         self._check_not_truncated()
         close = get_close_matches(name, [op.name for op in self.ctx.loaded_ops], n=1, cutoff=0.85)
-        way_out = "check the spelling, or express it with supported ops"
+        hint = "check the spelling, or express it with supported ops"
         notes = [Note(f"the nearest supported op is '{match}'") for match in close]
-        message = f"unknown op '{name}': {way_out}"
+        message = f"unknown op '{name}': {hint}"
         self._refuse(self._op_starts[-1], message, *notes, code=Code.UNSUPPORTED)
 
     def resolve_operand(self, operand: UnresolvedOperand, type: _Type) -> SSAValue[_Type]:

@@ -30,7 +30,7 @@ FIRST_SUBBLOCK_ONLY = "aicore.first_subblock_only"
 USABLE_IDS = "aicore.usable_ids"
 """On a function: how many flag ids the inserter may use, if not all."""
 COMPILER_SYNC = "aicore.compiler_sync"
-"""On a function: the vendor's compiler has yet to add its share of the sync."""
+"""On a function: the vendor's compiler has yet to add its sync."""
 IMPLICIT = "aicore.implicit"
 """On a flag or a barrier: it is part of that share, and stands in no source."""
 ARG_NAME = "aicore.name"
@@ -103,7 +103,7 @@ class IndicesAttr(Data[tuple[int | None, ...]]):
         printer.print_string(f"<{', '.join(items)}>")
 
 
-class Box(NamedTuple):
+class Fractal(NamedTuple):
     """A fractal: the block of elements that a boxed matrix stores together.
 
     Element (i, j) lies `(i // rows) * strides[0] + (j // cols) * strides[1]` elements into the
@@ -124,26 +124,32 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
 
     memory: SpaceAttr
     element: Attribute
-    boxing: IndicesAttr
+    fractal_shape: IndicesAttr
 
     @staticmethod
     @cache
-    def of(space: Space, element: Attribute, box: Box | None = None) -> "ViewType":
-        return ViewType(SpaceAttr(space), element, IndicesAttr(tuple(box or ())))
+    def of(space: Space, element: Attribute, fractal: Fractal | None = None) -> "ViewType":
+        return ViewType(SpaceAttr(space), element, IndicesAttr(tuple(fractal or ())))
 
     @property
     def space(self) -> Space:
         return self.memory.data
 
     @property
-    def box(self) -> Box | None:
-        return Box(*(size or 0 for size in self.boxing.data)) if self.boxing.data else None
+    def fractal(self) -> Fractal | None:
+        return (
+            Fractal(*(size or 0 for size in self.fractal_shape.data))
+            if self.fractal_shape.data
+            else None
+        )
 
     def verify(self) -> None:
         if not isinstance(self.element, FixedBitwidthType | IndexType):
             raise VerifyException(f"a view holds integers or floats, not {self.element}")
-        box = self.boxing.data
-        if box and (len(box) != len(Box._fields) or any((size or 0) < 1 for size in box)):
+        fractal = self.fractal_shape.data
+        if fractal and (
+            len(fractal) != len(Fractal._fields) or any((size or 0) < 1 for size in fractal)
+        ):
             raise VerifyException("a box is four positive numbers: rows, columns and their strides")
 
     @classmethod
@@ -152,19 +158,19 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
             space = SpaceAttr(parse_word(parser, Space))
             parser.parse_punctuation(",")
             element = parser.parse_type()
-            box: tuple[int | None, ...] = ()
+            fractal: tuple[int | None, ...] = ()
             if parser.parse_optional_punctuation(","):
                 parser.parse_keyword("box")
-                box = IndicesAttr.parse_parameter(parser)
-        return space, element, IndicesAttr(box)
+                fractal = IndicesAttr.parse_parameter(parser)
+        return space, element, IndicesAttr(fractal)
 
     def print_parameters(self, printer: Printer) -> None:
         with printer.in_angle_brackets():
             printer.print_string(f"{self.space}, ")
             printer.print_attribute(self.element)
-            if self.boxing.data:
+            if self.fractal_shape.data:
                 printer.print_string(", box ")
-                self.boxing.print_parameter(printer)
+                self.fractal_shape.print_parameter(printer)
 
 
 def attributes_of_argument(function: FuncOp, index: int) -> Mapping[str, Attribute]:

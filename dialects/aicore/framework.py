@@ -111,16 +111,16 @@ class RequireOp(IRDLOperation):
     limit = operand_def(INDEX)
     code = attr_def(StringAttr)
     problem = attr_def(StringAttr)
-    way_out = attr_def(StringAttr)
+    hint = attr_def(StringAttr, attr_name="way_out")
     warning = opt_attr_def(UnitAttr)
 
     assembly_format = "$value `,` $limit attr-dict"
 
     @classmethod
     def of(
-        cls, value: SSAValue, limit: SSAValue, code: str, problem: str, way_out: str, *, warns: bool
+        cls, value: SSAValue, limit: SSAValue, code: str, problem: str, hint: str, *, warns: bool
     ) -> Self:
-        texts = {"code": code, "problem": problem, "way_out": way_out}
+        texts = {"code": code, "problem": problem, "way_out": hint}
         op = cls.create(
             operands=[value, limit], attributes={k: StringAttr(v) for k, v in texts.items()}
         )

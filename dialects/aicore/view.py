@@ -91,7 +91,7 @@ class ViewOp(IRDLOperation):
         rank, extra = divmod(len(self.indices.data) - 1, 4)
         if extra or rank < 1:
             raise VerifyException("shape, strides, offsets and sizes must have one length")
-        if self.result.type.box and rank != 2:
+        if self.result.type.fractal and rank != 2:
             raise VerifyException("only a matrix can be stored in boxes")
 
     @classmethod

@@ -19,7 +19,7 @@ class Until(StrEnum):
     NEWS = "news"
     """Another value is published, which the watch then takes: no second watch is let by for it."""
     TEST = "test"
-    """As `EQUAL`, for one trip of a spin that the program writes itself."""
+    """As `EQUAL`, for one iteration of a spin that the program writes itself."""
 
 
 class HangWording(NamedTuple):
@@ -115,13 +115,13 @@ class ClaimOp(IRDLOperation):
     number = operand_def(INDEX)
     code = attr_def(StringAttr)
     problem = attr_def(StringAttr)
-    way_out = attr_def(StringAttr)
+    hint = attr_def(StringAttr, attr_name="way_out")
 
     assembly_format = "$key `,` $number attr-dict"
 
     @classmethod
-    def of(cls, key: SSAValue, number: SSAValue, code: str, problem: str, way_out: str) -> Self:
-        texts = {"code": code, "problem": problem, "way_out": way_out}
+    def of(cls, key: SSAValue, number: SSAValue, code: str, problem: str, hint: str) -> Self:
+        texts = {"code": code, "problem": problem, "way_out": hint}
         return cls.create(
             operands=[key, number], attributes={k: StringAttr(v) for k, v in texts.items()}
         )

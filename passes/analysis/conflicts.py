@@ -22,7 +22,7 @@ from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
 from ascendir.passes.analysis.tree import Loop
 
 
-class Manner(NamedTuple):
+class AccessKind(NamedTuple):
     pipe: Pipe
     writes: bool
     library: bool
@@ -37,9 +37,9 @@ class Manner(NamedTuple):
 @dataclass(eq=False)
 class _Class:
     footprint: Footprint
-    manner: Manner
+    kind: AccessKind
     site: Site
-    """The only one, if the footprint changes from trip to trip."""
+    """The only one, if the footprint changes from iteration to iteration."""
     bit: int = 0
     conflicts: int = 0
     covers: int = 0
@@ -50,13 +50,13 @@ class _Place:
     """The classes on one footprint."""
 
     footprint: Footprint
-    classes: dict[tuple[Manner, Site | None], _Class] = field(
-        default_factory=dict[tuple[Manner, Site | None], _Class]
+    classes: dict[tuple[AccessKind, Site | None], _Class] = field(
+        default_factory=dict[tuple[AccessKind, Site | None], _Class]
     )
     is_written: bool = False
 
 
-class Clash(NamedTuple):
+class Conflict(NamedTuple):
     earlier: Use
     later: Use
     overlap: Overlap
@@ -69,22 +69,22 @@ class Conflicts:
         self._chip, self._aliases = graph.kernel.chip, aliases
         self._overlaps = Overlaps(graph.kernel.algebra)
         self._bits = 0
-        self._clashes: dict[tuple[Site, Site, Loop | None], Clash | None] = {}
+        self._conflicts_by_pair: dict[tuple[Site, Site, Loop | None], Conflict | None] = {}
         self.of_pipe = dict.fromkeys(Pipe, 0)
         """The classes that each pipe issues."""
         places: dict[Footprint, _Place] = {}
         members: list[tuple[Site, _Class]] = []
-        self._manners = {
-            site: [(use, manner_of(site, use, self._chip)) for use in site.uses]
+        self._kinds = {
+            site: [(use, kind_of(site, use, self._chip)) for use in site.uses]
             for site in graph.sites
         }
-        for site, uses in self._manners.items():
-            for use, manner in uses:
+        for site, uses in self._kinds.items():
+            for use, kind in uses:
                 footprint = use.footprint
                 place = places.get(footprint) or places.setdefault(footprint, _Place(footprint))
-                key = manner, site if footprint.depth else None
+                key = kind, site if footprint.depth else None
                 if key not in place.classes:
-                    place.classes[key] = _Class(footprint, manner, site)
+                    place.classes[key] = _Class(footprint, kind, site)
                 place.is_written |= use.writes
                 members.append((site, place.classes[key]))
         for first, second in self._neighbours(list(places.values())):
@@ -119,7 +119,7 @@ class Conflicts:
 
     def _relate(self, earlier: _Class, later: _Class) -> None:
         same_bytes = earlier.footprint == later.footprint
-        if not _needs_order(earlier.manner, later.manner, self._chip, same_bytes):
+        if not _needs_order(earlier.kind, later.kind, self._chip, same_bytes):
             return
         varies = bool(earlier.footprint.depth or later.footprint.depth)
         counters: list[Atom | None] = [None]
@@ -136,44 +136,46 @@ class Conflicts:
             if certainty:
                 if not earlier.bit:
                     earlier.bit, self._bits = 1 << self._bits, self._bits + 1
-                    self.of_pipe[earlier.manner.pipe] |= earlier.bit
+                    self.of_pipe[earlier.kind.pipe] |= earlier.bit
                     self.of_pipe[Pipe.ALL] |= earlier.bit
                 later.conflicts |= earlier.bit
-                if certainty is Certainty.CERTAIN and not (varies or later.manner.claims):
+                if certainty is Certainty.CERTAIN and not (varies or later.kind.claims):
                     later.covers |= earlier.bit
                 return
 
-    def clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
-        """The surest conflict of two sites that lie trips of `carrier` apart, or on one trip."""
+    def conflict(self, earlier: Site, later: Site, carrier: Loop | None) -> Conflict | None:
+        """The surest conflict of two sites in different iterations of `carrier`, or in the same."""
         key = earlier, later, carrier
-        if key not in self._clashes:
+        if key not in self._conflicts_by_pair:
             is_apart = carrier is not None and carrier.encloses(earlier.statement)
-            self._clashes[key] = self._clash(earlier, later, carrier if is_apart else None)
-        return self._clashes[key]
+            self._conflicts_by_pair[key] = self._conflict(
+                earlier, later, carrier if is_apart else None
+            )
+        return self._conflicts_by_pair[key]
 
-    def _clash(self, earlier: Site, later: Site, carrier: Loop | None) -> Clash | None:
+    def _conflict(self, earlier: Site, later: Site, carrier: Loop | None) -> Conflict | None:
         found, counter = None, carrier.counter if carrier else None
-        for first, one_way in self._manners[earlier]:
-            for second, other_way in self._manners[later]:
+        for first, one_way in self._kinds[earlier]:
+            for second, other_way in self._kinds[later]:
                 if first.footprint.space is not second.footprint.space:
                     continue
                 overlap = self._overlap(first, second, (one_way, other_way), counter)
                 if overlap.certainty is Certainty.CERTAIN:
-                    return Clash(first, second, overlap)
+                    return Conflict(first, second, overlap)
                 if overlap.certainty and found is None:
-                    found = Clash(first, second, overlap)
+                    found = Conflict(first, second, overlap)
         return found
 
     def _overlap(
-        self, first: Use, second: Use, manners: tuple[Manner, Manner], counter: Atom | None
+        self, first: Use, second: Use, kinds: tuple[AccessKind, AccessKind], counter: Atom | None
     ) -> Overlap:
         buffers = {self._memory(first.footprint)[1], self._memory(second.footprint)[1]}
         if len(buffers - {None}) > 1:
             return APART
-        if not _needs_order(*manners, self._chip, first.footprint == second.footprint):
+        if not _needs_order(*kinds, self._chip, first.footprint == second.footprint):
             return APART
         overlap = self._overlaps.between(first.footprint, second.footprint, counter)
-        if manners[1].claims:
+        if kinds[1].claims:
             return overlap._replace(certainty=min(overlap.certainty, Certainty.POSSIBLE))
         return overlap
 
@@ -193,7 +195,7 @@ def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
             yield from ((other, place) for _, other in active)
 
 
-def manner_of(site: Site, use: Use, chip: Chip) -> Manner:
+def kind_of(site: Site, use: Use, chip: Chip) -> AccessKind:
     streams = False
     if site.pipe is Pipe.M and isinstance(site.statement.op, CubeOp):
         ways = {other.writes for other in site.uses if other.footprint == use.footprint}
@@ -201,7 +203,9 @@ def manner_of(site: Site, use: Use, chip: Chip) -> Manner:
         fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
         streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
     library = "library" in use.view.attributes
-    return Manner(site.pipe, use.writes, library, streams, is_claim(site), is_announcement(site))
+    return AccessKind(
+        site.pipe, use.writes, library, streams, is_claim(site), is_announcement(site)
+    )
 
 
 def is_announcement(site: Site) -> bool:
@@ -215,7 +219,7 @@ def is_claim(site: Site) -> bool:
     return isinstance(op, Instruction) and op.operation.data == "claim"
 
 
-def _needs_order(earlier: Manner, later: Manner, chip: Chip, same_bytes: bool) -> bool:
+def _needs_order(earlier: AccessKind, later: AccessKind, chip: Chip, same_bytes: bool) -> bool:
     if earlier.announces:
         return False
     if not (earlier.writes or later.writes) or (earlier.library and later.library):

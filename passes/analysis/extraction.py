@@ -13,7 +13,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Pipe
-from ascendir.passes.analysis.alias.footprint import Window
+from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.scalar.algebra import Algebra
 from ascendir.passes.analysis.scalar.arithmetic import Arithmetic, width_of
 from ascendir.passes.analysis.scalar.guards import Guards
@@ -33,19 +33,19 @@ from ascendir.passes.analysis.tree import (
     Block,
     Branch,
     Carried,
+    CrossCoreOp,
+    FailedRequirement,
     Flag,
     Freedom,
-    Gap,
     Group,
-    Kernel,
+    KernelTree,
     Lock,
     Loop,
-    Notice,
+    MemoryOperand,
+    ProgramPoint,
     QueueCall,
     Requirement,
     Statement,
-    Touch,
-    Unmet,
 )
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 
@@ -72,7 +72,7 @@ _BESIDE_OTHERS = (aicore.QueueOp, aicore.RequireOp)
 
 def extract(
     function: FuncOp, chip: Chip, origin_of: Callable[[Operation], object], shared_call: SharedCall
-) -> Kernel:
+) -> KernelTree:
     return _Extractor(origin_of, shared_call).kernel(function, chip)
 
 
@@ -84,12 +84,12 @@ class _Extractor:
         self._arithmetic = Arithmetic(self._algebra, self._guards)
         self._requirements = Requirements(self._algebra)
         self._values: dict[SSAValue, Poly] = {}
-        self._windows: dict[SSAValue, Window] = {}
+        self._windows: dict[SSAValue, SymbolicView] = {}
         self._sources: dict[Atom, list[Poly]] = {}
         self._block_numbers: set[Atom] = set()
         self._wrapping_tests: list[Operation] = []
 
-    def kernel(self, function: FuncOp, chip: Chip) -> Kernel:
+    def kernel(self, function: FuncOp, chip: Chip) -> KernelTree:
         buffers: dict[Atom, str] = {}
         for arg in function.args:
             attributes = aicore.attributes_of_argument(function, arg.index)
@@ -105,12 +105,12 @@ class _Extractor:
                 self._algebra.assume_at_least(self._values[arg].atoms[0], 0)
         body = self._block(function.body.block, Block(None, (), Freedom.ANY))
         self._find_non_negative_carried()
-        gaps: list[Gap] = []
-        _number(body, gaps)
+        points: list[ProgramPoint] = []
+        _number(body, points)
         usable = function.attributes.get(aicore.USABLE_IDS)
         ids = usable.value.data if isinstance(usable, IntegerAttr) else None
         core, wraps = aicore.core_of(function), self._wrapping_tests
-        return Kernel(function, chip, core, self._algebra, body, gaps, buffers, ids, wraps)
+        return KernelTree(function, chip, core, self._algebra, body, points, buffers, ids, wraps)
 
     def _launch_value(self, which: str) -> Poly:
         value = self._algebra.unknown(0, *_LAUNCH_RANGES[which])
@@ -186,7 +186,9 @@ class _Extractor:
             case aicore.ViewOp():
                 address, *rest = op.geometry
                 dimensions = (self._all(indices) for indices in rest)
-                self._windows[op.result] = Window(op.result.type, self._index(address), *dimensions)
+                self._windows[op.result] = SymbolicView(
+                    op.result.type, self._index(address), *dimensions
+                )
             case aicore.Instruction():
                 return self._access(op, op.pipe.data, op.ins, (*op.outs, *op.scratch))
             case aicore.LoadOp():
@@ -205,9 +207,9 @@ class _Extractor:
             case aicore.BarrierOp():
                 return Barrier(op, op.pipe.data)
             case aicore.SignalOp() | aicore.SyncAllOp() | aicore.FlushCacheOp():
-                return Notice(op)
+                return CrossCoreOp(op)
             case aicore.PublishOp():
-                return Notice(op)
+                return CrossCoreOp(op)
             case aicore.WatchOp():
                 self._values[op.result] = self._unknown(op.result, depth)
             case aicore.LaunchValueOp():
@@ -236,12 +238,12 @@ class _Extractor:
                 pass
         return None
 
-    def _requirement(self, op: aicore.RequireOp) -> Unmet | Requirement | None:
+    def _requirement(self, op: aicore.RequireOp) -> FailedRequirement | Requirement | None:
         value, limit = self._all(op.operands)
         guards, is_extent = self._guards, op.code.data == Code.OUT_OF_BOUNDS
         claim = Claim(value, limit, guards.claims, guards.loop_bounds, is_extent)
         if violation := self._requirements.violation(claim):
-            return Unmet(op, violation)
+            return FailedRequirement(op, violation)
         may_fail = fails_on_a_choice(value - limit, self._sources)
         return Requirement(op, value, limit) if may_fail else None
 
@@ -258,7 +260,7 @@ class _Extractor:
         return QueueCall(op, action, state, slot, limit, atoms)
 
     def _allocation(self, op: aicore.AllocateOp, depth: int) -> Poly:
-        """In a loop, another trip's buffers may lie anywhere, so the address has to speak."""
+        """In a loop, another iteration's buffers may lie anywhere, so the address has to speak."""
         address = self._values[op.address]
         if depth:
             return address
@@ -278,7 +280,7 @@ class _Extractor:
             rest = self._arithmetic.difference_tested(op, self._all(op.operands)) or ZERO
             if any(f < 0 and self._block_numbers.intersection(atoms) for atoms, f in rest.terms):
                 self._wrapping_tests.append(op)
-        # It changes from trip to trip only as its operands do.
+        # It changes from iteration to iteration only as its operands do.
         depth = max((each.depth for each in self._all(op.operands)), default=depth)
         for result in op.results:
             self._values[result] = value or self._unknown(result, depth)
@@ -286,11 +288,11 @@ class _Extractor:
     def _access(
         self, op: Operation, pipe: Pipe, read: Sequence[SSAValue], written: Sequence[SSAValue]
     ) -> Access:
-        touches: list[Touch] = []
+        touches: list[MemoryOperand] = []
         for values, writes in ((read, False), (written, True)):
             for value in values:
                 if isinstance(value.owner, aicore.ViewOp):
-                    touches.append(Touch(value.owner, self._windows[value], writes))
+                    touches.append(MemoryOperand(value.owner, self._windows[value], writes))
                 elif isinstance(value.type, aicore.ViewType):
                     raise _unsupported(op, "each view must come straight from an aicore.view")
         return Access(op, pipe, touches)
@@ -330,12 +332,12 @@ class _Extractor:
     def _for(self, op: scf.ForOp, block: Block) -> Loop | None:
         algebra, source = self._algebra, op.body.block
         start, stop, step = self._all((op.lb, op.ub, op.step))
-        trips, last = None, list[Bound]()
+        iterations, last = None, list[Bound]()
         if step.constant is not None:
             if step.constant <= 0:
                 raise _unsupported(op, "the step of an scf.for must be positive")
-            trips = algebra.floor(stop - start + (step.constant - 1), step.constant)
-            last = [Bound(trips - 1)]
+            iterations = algebra.floor(stop - start + (step.constant - 1), step.constant)
+            last = [Bound(iterations - 1)]
         elif step.atom is not None and not step.atom.args:
             algebra.assume_at_least(step.atom, 1)
         loop = Loop(op, algebra.fresh(Kind.COUNTER, len(block.loops) + 1, [Bound(ZERO)], last))
@@ -348,8 +350,8 @@ class _Extractor:
             loop.body = self._block(source, Block(loop, (*block.loops, loop), block.freedom))
         following = self._close(loop, source.args[1:], first, source)
         for result, initial, change, value in zip(op.results, first, steps, following, strict=True):
-            if change is not None and trips is not None:
-                self._values[result] = initial + change * algebra.maximum(trips, ZERO)
+            if change is not None and iterations is not None:
+                self._values[result] = initial + change * algebra.maximum(iterations, ZERO)
             else:
                 self._leave(loop, result, value, initial)
         return loop if loop.body.statements or loop.results else None
@@ -373,7 +375,7 @@ class _Extractor:
     def _enter(
         self, loop: Loop, args: Sequence[ir.BlockArgument], first: Sequence[Poly]
     ) -> list[Poly | None]:
-        """Give the carried values their meaning. Returns what each trip adds, where it is fixed."""
+        """Give the carried values their meaning. Returns the step of each, where it is fixed."""
         steps = [self._step(arg) for arg in args]
         for arg, initial, step in zip(args, first, steps, strict=True):
             if step is None:
@@ -406,11 +408,11 @@ class _Extractor:
                 self._sources[atom] = [initial, value]
         return following
 
-    def _leave(self, loop: Loop, result: SSAValue, last: Poly, without_trips: Poly) -> None:
+    def _leave(self, loop: Loop, result: SSAValue, last: Poly, without_iterations: Poly) -> None:
         atom = self._carried(result, loop.counter.depth - 1)
         self._values[result] = atom.poly
-        self._sources[atom] = [last, without_trips]
-        loop.results.append(Carried(atom, without_trips, last))
+        self._sources[atom] = [last, without_iterations]
+        loop.results.append(Carried(atom, without_iterations, last))
 
 
 def _append(block: Block, statement: Statement | None) -> None:
@@ -419,12 +421,12 @@ def _append(block: Block, statement: Statement | None) -> None:
         block.statements.append(statement)
 
 
-def _number(block: Block, gaps: list[Gap]) -> None:
+def _number(block: Block, points: list[ProgramPoint]) -> None:
     for index in range(len(block.statements) + 1):
-        gaps.append(Gap(block, index, len(gaps)))
-        block.gaps.append(gaps[-1])
+        points.append(ProgramPoint(block, index, len(points)))
+        block.points.append(points[-1])
         for inner in block.statements[index].blocks if index < len(block.statements) else ():
-            _number(inner, gaps)
+            _number(inner, points)
 
 
 def _unsupported(op: Operation, message: str) -> FindingsError:

@@ -10,7 +10,7 @@ reaches the access: at first its own pipe, and S, which issues it.
 | the set of such a flag     | its source becomes an observer, and its classes are found |
 | a barrier on an observer   | that pipe's classes are found; on all pipes, all are      |
 | an access on an observer   | what it always conflicts with is its own proof's business |
-| an access of a sought class| a race, if the two overlap on these trips                 |
+| an access of a sought class| a race, if the two overlap in these iterations                 |
 
 A path is done when nothing is sought. No two paths are ever merged, so the proof is exact for the
 graph, and a failure comes with its path. A walk ends at the nearest flag from each pipe involved,
@@ -30,10 +30,10 @@ from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.alias.overlap import Certainty
-from ascendir.passes.analysis.conflicts import Clash, Conflicts
-from ascendir.passes.analysis.paths.graph import Edge, FlagStep, Graph, Node, Site, Step, Turn
+from ascendir.passes.analysis.conflicts import Conflict, Conflicts
+from ascendir.passes.analysis.paths.graph import Edge, EdgeKind, FlagStep, Graph, Node, Site, Step
 from ascendir.passes.analysis.scalar.polynomial import Atom
-from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Loop
+from ascendir.passes.analysis.tree import Barrier, Lock, Loop, ProgramPoint
 
 
 class Action(Enum):
@@ -71,7 +71,7 @@ class Sync:
 class Start(NamedTuple):
     node: Node
     step: int
-    sought: int
+    pending: int
 
 
 class Obligation(NamedTuple):
@@ -91,33 +91,33 @@ class Trail(NamedTuple):
 class Race(NamedTuple):
     earlier: Site
     later: Site
-    clash: Clash
+    conflict: Conflict
     node: Node
     """The earlier site's."""
     trail: Trail | None
     """From there to the later site."""
     carrier: Loop | None
-    """The outermost loop around the later site in which the two are on different trips."""
-    trips: int
+    """The outermost loop around the later site in which the two are in different iterations."""
+    iterations: int
 
     @property
     def is_sure(self) -> bool:
-        return self.clash.overlap.certainty is Certainty.CERTAIN
+        return self.conflict.overlap.certainty is Certainty.CERTAIN
 
 
 _Chain = tuple[Hashable, "_Chain | None"]
 """The owners of the sync through which an observer's knowledge arrives, as a linked list."""
-_Observers = dict[Hashable, _Chain | None]
+_Frontier = dict[Hashable, _Chain | None]
 
 
 @dataclass(eq=False, slots=True)
 class _Walker:
     node: Node
     step: int
-    sought: int
-    observers: _Observers
+    pending: int
+    frontier: _Frontier
     carrier: Loop | None
-    trips: int
+    iterations: int
     trail: Trail | None
 
 
@@ -132,7 +132,7 @@ class Prover:
         self,
         graph: Graph,
         conflicts: Conflicts,
-        planned: Mapping[Gap, Sequence[Sync]],
+        planned: Mapping[ProgramPoint, Sequence[Sync]],
         only_direct: Collection[tuple[Pipe, Pipe]] | None = None,
         *,
         is_brief: bool = False,
@@ -155,16 +155,16 @@ class Prover:
         for op in {op: None for steps, _ in compiled.values() for op in steps}:
             if isinstance(op, Sync):
                 self.ops_of[op.owner].append(op)
-        self._unmet = _unmet_after(graph, self._steps)
+        self._uncovered = _uncovered_after(graph, self._steps)
         self._only_sources = _only_sources(graph)
         starts: defaultdict[Site, list[Start]] = defaultdict(list)
         for node in graph.nodes:
-            unmet = _union([self._unmet[edge.source] for edge in node.edges])
+            uncovered = _union([self._uncovered[edge.source] for edge in node.edges])
             for index, step in enumerate(self._steps[node].steps):
                 if isinstance(step, Site):
-                    if sought := step.conflicts & unmet[step.pipe] & examined[step.pipe]:
-                        starts[step].append(Start(node, index, sought))
-                    _issue(step, unmet)
+                    if pending := step.conflicts & uncovered[step.pipe] & examined[step.pipe]:
+                        starts[step].append(Start(node, index, pending))
+                    _issue(step, uncovered)
         self.obligations = [Obligation(site, each) for site, each in starts.items()]
 
     @property
@@ -179,10 +179,10 @@ class Prover:
         site, starts = obligation
         races: list[Race] = []
         chains: list[_Chain | None] = []
-        own: _Observers = dict.fromkeys((site.pipe, Pipe.S)[: 1 + self._follows_chains])
-        # Nearer trips come first, so the first visit to a node has the shortest distance.
+        own: _Frontier = dict.fromkeys((site.pipe, Pipe.S)[: 1 + self._follows_chains])
+        # Nearer iterations come first, so the first visit to a node has the shortest distance.
         queue = [((0, 0, i), _Walker(*start, own, None, 0, None)) for i, start in enumerate(starts)]
-        visited: dict[tuple[Node, Loop | None], list[tuple[_Observers, int]]] = {}
+        visited: dict[tuple[Node, Loop | None], list[tuple[_Frontier, int]]] = {}
         loops, serial = site.statement.block.loops, len(starts)
         top = (loops[0] if loops else site.statement).before.position
         while queue:
@@ -190,31 +190,36 @@ class Prover:
             is_far = serial > self._long_walk and walker.node.position < top
             if is_far and any(race.is_sure for race in races):
                 continue
-            sought, observers = self._cross(walker, site, races, chains)
-            while sought and (source := self._only_sources.get(walker.node)):
+            pending, frontier = self._cross(walker, site, races, chains)
+            while pending and (source := self._only_sources.get(walker.node)):
                 walker.node, walker.step = source, len(self._steps[source].steps)
-                walker.sought, walker.observers = sought & self._unmet[source][site.pipe], observers
-                sought, observers = self._cross(walker, site, races, chains)
-            for edge in walker.node.edges if sought else ():
-                if not (left := sought & self._unmet[edge.source][site.pipe]):
+                walker.pending, walker.frontier = (
+                    pending & self._uncovered[source][site.pipe],
+                    frontier,
+                )
+                pending, frontier = self._cross(walker, site, races, chains)
+            for edge in walker.node.edges if pending else ():
+                if not (left := pending & self._uncovered[edge.source][site.pipe]):
                     continue
-                carrier, trips, loop = walker.carrier, walker.trips, edge.statement
-                if loop in loops and edge.turn is Turn.REPEAT and isinstance(loop, Loop):
+                carrier, iterations, loop = walker.carrier, walker.iterations, edge.statement
+                if loop in loops and edge.kind is EdgeKind.REPEAT and isinstance(loop, Loop):
                     if loop is carrier:
-                        trips += 1
+                        iterations += 1
                     elif carrier is None or loop.counter.depth < carrier.counter.depth:
-                        carrier, trips = loop, 1
+                        carrier, iterations = loop, 1
                 visits = visited.setdefault((edge.source, carrier), [])
                 for fewer, done in visits:
-                    if fewer.keys() <= observers.keys():
+                    if fewer.keys() <= frontier.keys():
                         left &= ~done
                 if left:
-                    visits.append((observers, left))
+                    visits.append((frontier, left))
                     serial += 1
                     level = len(loops) + 1 - carrier.counter.depth if carrier else 0
                     end, trail = len(self._steps[edge.source].steps), Trail(edge, walker.trail)
-                    following = _Walker(edge.source, end, left, observers, carrier, trips, trail)
-                    heappush(queue, ((level, trips, serial), following))
+                    following = _Walker(
+                        edge.source, end, left, frontier, carrier, iterations, trail
+                    )
+                    heappush(queue, ((level, iterations, serial), following))
         if relied_on is not None:
             for chain in chains:
                 while chain:
@@ -224,52 +229,52 @@ class Prover:
 
     def _cross(
         self, walker: _Walker, site: Site, races: list[Race], chains: list[_Chain | None]
-    ) -> tuple[int, _Observers]:
+    ) -> tuple[int, _Frontier]:
         """Walk back to the start of the walker's node."""
         steps, touches = self._steps[walker.node]
-        sought, observers = walker.sought, walker.observers
-        if not sought & touches:
-            return sought, observers
-        observers, of_pipe = dict(observers), self._conflicts.of_pipe
+        pending, frontier = walker.pending, walker.frontier
+        if not pending & touches:
+            return pending, frontier
+        frontier, of_pipe = dict(frontier), self._conflicts.of_pipe
         for index in range(walker.step - 1, -1, -1):
             step = steps[index]
             if isinstance(step, Site):
-                if step.issues & sought and (
-                    clash := self._conflicts.clash(step, site, walker.carrier)
+                if step.issues & pending and (
+                    conflict := self._conflicts.conflict(step, site, walker.carrier)
                 ):
-                    path = walker.node, walker.trail, walker.carrier, walker.trips
-                    races.append(Race(step, site, clash, *path))
+                    path = walker.node, walker.trail, walker.carrier, walker.iterations
+                    races.append(Race(step, site, conflict, *path))
                     # A doubtful race must not hide a sure one behind it.
                     is_sure = races[-1].is_sure
-                    sought &= ~(of_pipe[step.pipe] if is_sure else step.issues & ~site.covers)
-                if step.covers & sought and step.pipe in observers:
-                    sought &= ~step.covers
-                    chains.append(observers[step.pipe])
+                    pending &= ~(of_pipe[step.pipe] if is_sure else step.issues & ~site.covers)
+                if step.covers & pending and step.pipe in frontier:
+                    pending &= ~step.covers
+                    chains.append(frontier[step.pipe])
             elif step.action is _WAIT:
-                if step.pipe in observers:
+                if step.pipe in frontier:
                     flags = step.flags_in(walker.node) if step.counter else step.flags
-                    observers[flags[-1]] = step.owner, observers[step.pipe]
+                    frontier[flags[-1]] = step.owner, frontier[step.pipe]
                 continue
             elif step.action is _SET:
                 flags = step.flags_in(walker.node) if step.counter else step.flags
-                chain = observers.pop(flags[0], None)
-                for turn in range(1, len(flags)):
-                    if flags[turn] in observers:
-                        observers[flags[turn - 1]] = observers.pop(flags[turn])
+                chain = frontier.pop(flags[0], None)
+                for kind in range(1, len(flags)):
+                    if flags[kind] in frontier:
+                        frontier[flags[kind - 1]] = frontier.pop(flags[kind])
                 if chain is None:
                     continue
                 if self._follows_chains:
-                    observers.setdefault(step.pipe, chain)
-                if sought & of_pipe[step.pipe]:
-                    sought &= ~of_pipe[step.pipe]
+                    frontier.setdefault(step.pipe, chain)
+                if pending & of_pipe[step.pipe]:
+                    pending &= ~of_pipe[step.pipe]
                     chains.append(chain)
-            elif step.action is _BARRIER and (step.pipe in observers or step.pipe is Pipe.ALL):
-                if sought & of_pipe[step.pipe]:
-                    sought &= ~of_pipe[step.pipe]
-                    chains.append((step.owner, observers.get(step.pipe)))
-            if not sought:
+            elif step.action is _BARRIER and (step.pipe in frontier or step.pipe is Pipe.ALL):
+                if pending & of_pipe[step.pipe]:
+                    pending &= ~of_pipe[step.pipe]
+                    chains.append((step.owner, frontier.get(step.pipe)))
+            if not pending:
                 break
-        return sought, observers
+        return pending, frontier
 
 
 def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
@@ -286,13 +291,13 @@ def _only_sources(graph: Graph) -> dict[Node, Node]:
     """The links at which paths neither part nor meet, so that a walk need not keep track."""
     ways_on = Counter(edge.source for node in graph.nodes for edge in node.edges)
     links = ((node, node.edges[0]) for node in graph.nodes if len(node.edges) == 1)
-    return {node: e.source for node, e in links if e.turn is None and ways_on[e.source] == 1}
+    return {node: e.source for node, e in links if e.kind is None and ways_on[e.source] == 1}
 
 
-def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps:
+def _compile(steps: list[Step], planned: Mapping[ProgramPoint, Sequence[Sync]]) -> _Steps:
     compiled: list[Site | Sync] = []
     for step in steps:
-        if isinstance(step, Gap):
+        if isinstance(step, ProgramPoint):
             compiled += planned.get(step, ())
         elif isinstance(step, FlagStep) and isinstance(step.statement, Lock):
             compiled += _lock_as_flags(step.statement, step.name.id)
@@ -312,25 +317,25 @@ def _compile(steps: list[Step], planned: Mapping[Gap, Sequence[Sync]]) -> _Steps
     return _Steps(compiled, touches)
 
 
-_Unmet = dict[Pipe, int]
+_Uncovered = dict[Pipe, int]
 """For each pipe, the classes that were issued since an access of its own last covered them."""
 
 
-def _issue(site: Site, unmet: _Unmet) -> None:
-    unmet[site.pipe] &= ~site.covers
-    for pipe in unmet:
-        unmet[pipe] |= site.issues
+def _issue(site: Site, uncovered: _Uncovered) -> None:
+    uncovered[site.pipe] &= ~site.covers
+    for pipe in uncovered:
+        uncovered[pipe] |= site.issues
 
 
-def _union(states: list[_Unmet]) -> _Unmet:
-    unmet = dict(states[0]) if states else dict.fromkeys(Pipe, 0)
+def _union(states: list[_Uncovered]) -> _Uncovered:
+    uncovered = dict(states[0]) if states else dict.fromkeys(Pipe, 0)
     for state in states[1:]:
         for pipe, classes in state.items():
-            unmet[pipe] |= classes
-    return unmet
+            uncovered[pipe] |= classes
+    return uncovered
 
 
-def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unmet]:
+def _uncovered_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Uncovered]:
     """What a walk can still hope to meet behind each node. It lets most walks never start."""
     nodes = sorted(graph.nodes, key=lambda node: node.position)
     order = {node: number for number, node in enumerate(nodes)}
@@ -339,12 +344,12 @@ def _unmet_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Unme
     while stale:
         node = nodes[heappop(stale)]
         waiting.remove(node)
-        unmet = _union([after[edge.source] for edge in node.edges])
+        uncovered = _union([after[edge.source] for edge in node.edges])
         for step in steps[node].steps:
             if isinstance(step, Site):
-                _issue(step, unmet)
-        if unmet != after[node]:
-            after[node] = unmet
+                _issue(step, uncovered)
+        if uncovered != after[node]:
+            after[node] = uncovered
             for successor in graph.successors[node]:
                 if successor not in waiting:
                     waiting.add(successor)

@@ -9,8 +9,8 @@ from ascendir.dialects.aicore import SealedOp
 from ascendir.dialects.location import GUARD, position_of
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.happens_before import Race, Trail
-from ascendir.passes.analysis.paths.graph import Edge, Node, Turn, Use
-from ascendir.passes.analysis.tree import Kernel, Loop, Statement
+from ascendir.passes.analysis.paths.graph import Edge, EdgeKind, Node, Use
+from ascendir.passes.analysis.tree import KernelTree, Loop, Statement
 
 _ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth")
 _MAX_CLAUSES = 6
@@ -26,12 +26,12 @@ def verb(use: Use) -> str:
 
 
 def hazard(race: Race) -> str:
-    earlier, later, _ = race.clash
+    earlier, later, _ = race.conflict
     return f"{'write' if later.writes else 'read'} after {'write' if earlier.writes else 'read'}"
 
 
-def common_bytes(race: Race, kernel: Kernel) -> str:
-    _, later, overlap = race.clash
+def common_bytes(race: Race, kernel: KernelTree) -> str:
+    _, later, overlap = race.conflict
     space, buffer = later.footprint.space, later.footprint.buffer
     memory = space.upper()
     if buffer is not None:
@@ -62,26 +62,26 @@ def path_of_race(race: Race) -> str:
 
 
 def describe_path(edges: list[Edge], end: Statement | None, told_from: int = 0) -> str:
-    """The trips on which `end` is reached, and the turns from edge `told_from` on."""
-    trips: dict[Statement, int] = {}
-    turns: dict[Statement, str] = {}
-    for number, (_, turn, statement) in enumerate(edges):
+    """The iterations on which `end` is reached, and the turns from edge `told_from` on."""
+    iterations: dict[Statement, int] = {}
+    choices: dict[Statement, str] = {}
+    for number, (_, kind, statement) in enumerate(edges):
         # What lies within one call of the API is no turn of the author's.
         if statement is None or _is_within_call(statement.op):
             continue
-        if turn in (Turn.ENTER, Turn.REPEAT):
-            trips[statement] = 1 if turn is Turn.ENTER else trips[statement] + 1
-            turns.pop(statement, None)
+        if kind in (EdgeKind.ENTER, EdgeKind.REPEAT):
+            iterations[statement] = 1 if kind is EdgeKind.ENTER else iterations[statement] + 1
+            choices.pop(statement, None)
         elif number >= told_from and not (end and statement.encloses(end)):
-            turns.pop(statement, None)
-            turns[statement] = _describe_turn(turn, statement, trips.get(statement, 0))
+            choices.pop(statement, None)
+            choices[statement] = _describe_kind(kind, statement, iterations.get(statement, 0))
     clauses = [
-        f"from the {_ordinal(trips[loop])} trip of the loop at {line_of(loop.op)} on"
+        f"from the {_ordinal(iterations[loop])} iteration of the loop at {line_of(loop.op)} on"
         for loop in (end.block.loops if end else ())
-        if trips.get(loop, 1) > 1
+        if iterations.get(loop, 1) > 1
     ]
-    if turns:
-        clauses.append("when " + " and ".join(list(turns.values())[-_MAX_CLAUSES:]))
+    if choices:
+        clauses.append("when " + " and ".join(list(choices.values())[-_MAX_CLAUSES:]))
     return ", ".join(clauses)
 
 
@@ -90,16 +90,16 @@ def _is_within_call(op: Operation) -> bool:
     return isinstance(parent, SealedOp) or (parent is not None and _is_within_call(parent))
 
 
-def _describe_turn(turn: Turn | None, statement: Statement, trips: int) -> str:
+def _describe_kind(kind: EdgeKind | None, statement: Statement, iterations: int) -> str:
     if isinstance(jump := statement.op.attributes.get(GUARD), StringAttr):
         which = f"the {jump.data} at" if jump.data else "a jump at or before"
-        return f"{which} {line_of(statement.op)} is {'not ' * (turn is Turn.THEN)}taken"
+        return f"{which} {line_of(statement.op)} is {'not ' * (kind is EdgeKind.THEN)}taken"
     if not isinstance(statement, Loop):
-        outcome = "true" if turn is Turn.THEN else "false"
+        outcome = "true" if kind is EdgeKind.THEN else "false"
         return f"the condition at {line_of(statement.op)} is {outcome}"
     # A `while` enters its header once more than its body.
-    trips = 0 if turn is Turn.SKIP else trips - (statement.header is not None)
-    count = {0: "does not run", 1: "runs once"}.get(trips, f"runs {trips} times")
+    iterations = 0 if kind is EdgeKind.SKIP else iterations - (statement.header is not None)
+    count = {0: "does not run", 1: "runs once"}.get(iterations, f"runs {iterations} times")
     return f"the loop at {line_of(statement.op)} {count}"
 
 

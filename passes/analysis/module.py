@@ -14,7 +14,7 @@ from ascendir.passes.analysis.paths.exploration import explore
 from ascendir.passes.analysis.paths.graph import Graph
 from ascendir.passes.analysis.paths.sites import Aliases
 from ascendir.passes.analysis.scalar.polynomial import Atom
-from ascendir.passes.analysis.tree import Kernel, Statement
+from ascendir.passes.analysis.tree import KernelTree, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering import Lowered, Origin, chip_of
 from ascendir.passes.lowering.calls import Callback
@@ -22,7 +22,7 @@ from ascendir.passes.lowering.calls import Callback
 
 @dataclass(frozen=True, eq=False)
 class Analysis:
-    kernel: Kernel
+    kernel: KernelTree
     graph: Graph
     conflicts: Conflicts
     origins: dict[Operation, Origin]
@@ -95,7 +95,7 @@ def _shared_calls(origins: dict[Operation, Origin]) -> SharedCall:
     return shared_call
 
 
-def _check_names(groups: list[list[str]], kernels: list[Kernel]) -> None:
+def _check_names(groups: list[list[str]], kernels: list[KernelTree]) -> None:
     known = {name: None for kernel in kernels for name in kernel.buffers.values()}
     for name in (name for group in groups for name in group):
         if name not in known:
@@ -109,7 +109,7 @@ def _check_names(groups: list[list[str]], kernels: list[Kernel]) -> None:
             )
 
 
-def _aliases(kernel: Kernel, groups: list[list[str]]) -> dict[Atom, Atom]:
+def _aliases(kernel: KernelTree, groups: list[list[str]]) -> dict[Atom, Atom]:
     leaders = {pointer: pointer for pointer in kernel.buffers}
     for group in groups:
         joined = {leaders[pointer] for pointer, name in kernel.buffers.items() if name in group}

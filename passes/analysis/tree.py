@@ -13,7 +13,7 @@ from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import QueueAction, ViewOp
 from ascendir.dialects.target import Chip, Core, Pipe
-from ascendir.passes.analysis.alias.footprint import Window
+from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.scalar.algebra import Algebra
 from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
 from ascendir.passes.analysis.scalar.requirements import Violation
@@ -36,7 +36,7 @@ class Block:
     freedom: Freedom
     terminator: Operation | None = None
     statements: list[Statement] = field(default_factory=list["Statement"])
-    gaps: list[Gap] = field(default_factory=list["Gap"])
+    points: list[ProgramPoint] = field(default_factory=list["ProgramPoint"])
     """One before each statement, and one at the end."""
 
     def walk(self) -> Iterator[Statement]:
@@ -47,8 +47,8 @@ class Block:
 
 
 @dataclass(eq=False)
-class Gap:
-    """A place between statements. Positions number all gaps in the order of the text."""
+class ProgramPoint:
+    """A place between statements. Positions number all points in the order of the text."""
 
     block: Block
     index: int
@@ -66,28 +66,28 @@ class Statement:
         return ()
 
     @property
-    def before(self) -> Gap:
-        return self.block.gaps[self.index]
+    def before(self) -> ProgramPoint:
+        return self.block.points[self.index]
 
     @property
-    def after(self) -> Gap:
-        return self.block.gaps[self.index + 1]
+    def after(self) -> ProgramPoint:
+        return self.block.points[self.index + 1]
 
     def encloses(self, other: Statement) -> bool:
         """Whether `other` is this statement or lies within it."""
         return self.before.position <= other.before.position < self.after.position
 
 
-class Touch(NamedTuple):
+class MemoryOperand(NamedTuple):
     view: ViewOp
-    window: Window
+    window: SymbolicView
     writes: bool
 
 
 @dataclass(eq=False)
 class Access(Statement):
     pipe: Pipe
-    touches: list[Touch]
+    touches: list[MemoryOperand]
 
 
 @dataclass(eq=False)
@@ -111,7 +111,7 @@ class Barrier(Statement):
 
 
 @dataclass(eq=False)
-class Notice(Statement):
+class CrossCoreOp(Statement):
     """A cache flush or a signal to other cores. Neither orders the pipes of this core."""
 
 
@@ -126,8 +126,8 @@ class QueueCall(Statement):
 
 
 @dataclass(eq=False)
-class Unmet(Statement):
-    """A requirement that fails whenever it is reached, or on some trip of its loops."""
+class FailedRequirement(Statement):
+    """A requirement that fails whenever it is reached, or in some iteration of its loops."""
 
     violation: Violation
 
@@ -180,7 +180,7 @@ class Loop(Statement):
     body: Block = field(init=False, repr=False)
     carried: list[Carried] = field(default_factory=list[Carried])
     results: list[Carried] = field(default_factory=list[Carried])
-    """Each is `first` after no trip, and `next` after the last."""
+    """Each is `first` after no iteration, and `next` after the last."""
 
     @property
     def blocks(self) -> tuple[Block, ...]:
@@ -188,7 +188,7 @@ class Loop(Statement):
 
     @property
     def is_counted(self) -> bool:
-        """Whether the trip's number can be computed from the induction variable, and checked."""
+        """Whether the induction variable gives the iteration's number in a way that is checked."""
         steps = (atoms for atoms, _ in self.condition.terms if self.counter in atoms)
         return isinstance(self.op, ForOp) and all(len(atoms) == 1 for atoms in steps)
 
@@ -204,13 +204,13 @@ class Loop(Statement):
 
 
 @dataclass(eq=False)
-class Kernel:
+class KernelTree:
     function: FuncOp
     chip: Chip
     core: Core
     algebra: Algebra
     body: Block
-    gaps: list[Gap]
+    points: list[ProgramPoint]
     buffers: dict[Atom, str]
     """The name of each pointer argument."""
     usable_ids: int | None

@@ -75,8 +75,8 @@ class Builder:
         self._shared: dict[Hashable, SSAValue] = {}
         self._steps: list[Operation] = []
 
-    def unsupported(self, problem: str, way_out: str) -> FindingsError:
-        return unsupported(self.origin.op, problem, way_out, self.origin.calls)
+    def unsupported(self, problem: str, hint: str) -> FindingsError:
+        return unsupported(self.origin.op, problem, hint, self.origin.calls)
 
     def scalar(self, source: SSAValue) -> SSAValue:
         value = self.values[source]

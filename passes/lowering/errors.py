@@ -9,9 +9,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 
 def unsupported(
-    op: Operation, problem: str, way_out: str, calls: Sequence[Operation] = ()
+    op: Operation, problem: str, hint: str, calls: Sequence[Operation] = ()
 ) -> FindingsError:
     notes = [Note("called from here", position_of(call)) for call in reversed(calls)]
-    return FindingsError(
-        Finding(Code.UNSUPPORTED, problem, position_of(op), (*notes, Note(way_out)))
-    )
+    return FindingsError(Finding(Code.UNSUPPORTED, problem, position_of(op), (*notes, Note(hint))))

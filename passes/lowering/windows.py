@@ -61,13 +61,17 @@ class Window(NamedTuple):
 
     def start(self, scalars: Scalars) -> Index:
         """The byte address of the first element."""
-        box = self.type.box
+        fractal = self.type.fractal
         terms: list[tuple[Index, Index]] = []
         for axis, (offset, stride) in enumerate(zip(self.offsets, self.strides, strict=True)):
-            if box is None:
+            if fractal is None:
                 terms.append((offset, stride))
             else:
-                step, inner = (box.cols, box.col_stride) if axis else (box.rows, box.row_stride)
+                step, inner = (
+                    (fractal.cols, fractal.col_stride)
+                    if axis
+                    else (fractal.rows, fractal.row_stride)
+                )
                 terms += [(scalars.div(offset, step), stride), (scalars.rem(offset, step), inner)]
         address = self.address
         for count, stride in terms:
@@ -79,7 +83,7 @@ class Window(NamedTuple):
     def span(self, scalars: Scalars) -> Index:
         """The number of elements from the first of the extent to its last."""
         count: Index = 1
-        if self.type.box:
+        if self.type.fractal:
             return scalars.mul(*self.extent)
         for length, stride in zip(self.extent, self.strides, strict=True):
             count = scalars.add(count, scalars.mul(scalars.sub(length, 1), stride))

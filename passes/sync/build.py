@@ -1,4 +1,4 @@
-"""A module as it reaches the device: lowered, and with the compiler's share of the sync in it."""
+"""A module as it reaches the device: lowered, and with the compiler-inserted sync in it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,11 @@ from ascendir.passes.analysis.module import Analysis, analyze
 from ascendir.passes.diagnostics import Finding, FindingsError, Status, status_of
 from ascendir.passes.lowering import Lowered, chip_of, is_ascendc, lower
 from ascendir.passes.options import BuildOptions
-from ascendir.passes.sync.compiler.plan import Share, insert_share, plan_share
+from ascendir.passes.sync.compiler.plan import (
+    CompilerSync,
+    insert_compiler_sync,
+    plan_compiler_sync,
+)
 from ascendir.passes.sync.compiler.restrictions import non_inline_functions, queueless_reliance
 
 
@@ -23,7 +27,9 @@ class Build:
     options: BuildOptions
     findings: list[Finding]
     """Those of the source's own rules."""
-    shares: dict[Operation, Share] = field(default_factory=dict[Operation, Share])
+    compiler_sync_by_function: dict[Operation, CompilerSync] = field(
+        default_factory=dict[Operation, CompilerSync]
+    )
     """By lowered function."""
 
     @cached_property
@@ -43,16 +49,18 @@ def build(module: ModuleOp, options: BuildOptions) -> Build:
         pending = [op for op in lowered.module.ops if op.attributes.pop(aicore.COMPILER_SYNC, None)]
         if pending and options.has_auto_sync:
             findings = result.findings
-            _add_share(result, pending)
+            _add_compiler_sync(result, pending)
     except FindingsError as error:
         raise FindingsError(*findings, *error.findings) from None
     return result
 
 
-def _add_share(result: Build, functions: Sequence[Operation]) -> None:
+def _add_compiler_sync(result: Build, functions: Sequence[Operation]) -> None:
     # The compiler inlines first, so each copy of a function gets sync of its own.
     for analysis in analyze(result.lowered, result.options.may_alias, inlines=True):
         if analysis.kernel.function in functions:
-            share = result.shares[analysis.kernel.function] = plan_share(analysis)
-            result.findings += queueless_reliance(analysis, share)
-            insert_share(share, result.lowered.origins)
+            compiler_sync = result.compiler_sync_by_function[analysis.kernel.function] = (
+                plan_compiler_sync(analysis)
+            )
+            result.findings += queueless_reliance(analysis, compiler_sync)
+            insert_compiler_sync(compiler_sync, result.lowered.origins)

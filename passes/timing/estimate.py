@@ -10,8 +10,8 @@ from xdsl.ir import Operation
 from ascendir.dialects.aicore import Instruction, element_bytes
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
-from ascendir.passes.analysis.alias.footprint import LARGEST_TILE, Window
-from ascendir.passes.analysis.conflicts import manner_of
+from ascendir.passes.analysis.alias.footprint import LARGEST_TILE, SymbolicView
+from ascendir.passes.analysis.conflicts import kind_of
 from ascendir.passes.analysis.paths.graph import Graph, Site
 from ascendir.passes.analysis.scalar.polynomial import Kind
 from ascendir.passes.timing.costs import cost_of
@@ -21,7 +21,7 @@ _PIPES = list(Pipe)
 _ASSUMED_LENGTH = 2048
 """The elements of a tensor whose length the launch decides."""
 _READ, _WRITE, _APPEND = range(3)
-"""An appending write waits for readers only: it accumulates, or fills another part each trip."""
+"""An appending write waits for readers only: it accumulates, or fills another part each time."""
 
 
 class Location(NamedTuple):
@@ -30,7 +30,7 @@ class Location(NamedTuple):
     start: int
     stop: int
     loop_depth: int = 0
-    """On trip i of the loop at this depth, they lie `i % slots` strides further on."""
+    """In iteration i of the loop at this depth, they lie `i % slots` strides further on."""
     slots: int = 1
     stride: int = 0
 
@@ -77,7 +77,7 @@ class Estimate:
                 self.runs[event.step] = self.runs.get(event.step, 0) + event.weight
         self.prices = {site: _price(site, chip) for site in self.runs}
         self._in_global_memory = _global_locations(self.runs)
-        self._manners = {site: _manners(site, chip) for site in self.runs}
+        self._kinds = {site: _kinds(site, chip) for site in self.runs}
 
     def __len__(self) -> int:
         """The steps that one estimate takes."""
@@ -108,8 +108,10 @@ class Estimate:
                 continue
             pipe, occupancy, latency, reaches = plans[event.step]
             issued += self._issue
-            start, trips = max(issued, free[pipe]), (0, *event.trips)
-            touched = [(way, spans[trips[depth] % slots]) for way, depth, slots, spans in reaches]
+            start, iterations = max(issued, free[pipe]), (0, *event.iterations)
+            touched = [
+                (way, spans[iterations[depth] % slots]) for way, depth, slots, spans in reaches
+            ]
             for way, span in touched:
                 if way != _APPEND:
                     start = max(start, *written[span])
@@ -146,9 +148,7 @@ class Estimate:
         }
         plans: dict[Site, tuple[int, float, float, list[_Reach]]] = {}
         for site, (occupancy, latency, collision) in self.prices.items():
-            uses = [
-                (w, at) for w, at in zip(self._manners[site], locations[site], strict=True) if at
-            ]
+            uses = [(w, at) for w, at in zip(self._kinds[site], locations[site], strict=True) if at]
             if collision and len(uses) > 1 and collide(uses[0][1].start, uses[1][1].start):
                 occupancy += collision
             reaches = [(w, at.loop_depth, at.slots, spans[at]) for w, at in uses if w is not None]
@@ -177,17 +177,17 @@ def _global_locations(sites: Iterable[Site]) -> dict[tuple[Site, int], Location]
     return locations
 
 
-def _manners(site: Site, chip: Chip) -> list[int | None]:
+def _kinds(site: Site, chip: Chip) -> list[int | None]:
     ways: list[int | None] = []
     for use in site.uses:
-        manner = manner_of(site, use, chip)
-        if manner.library or (manner.streams and not use.writes):
+        kind = kind_of(site, use, chip)
+        if kind.library or (kind.streams and not use.writes):
             ways.append(None)
         elif not use.writes:
             ways.append(_READ)
         else:
             moves_on = use.footprint.depth and use.footprint.space is not Space.GM
-            ways.append(_APPEND if manner.streams or moves_on else _WRITE)
+            ways.append(_APPEND if kind.streams or moves_on else _WRITE)
     return ways
 
 
@@ -211,7 +211,7 @@ def _price(site: Site, chip: Chip) -> Price:
     return Price(occupancy, latency, cost(BANK_PERIOD)[0] - occupancy)
 
 
-def _shape(window: Window) -> _Shape:
+def _shape(window: SymbolicView) -> _Shape:
     """With the largest sizes that the launch may give."""
     sizes: list[int] = []
     for size, length in zip(window.sizes, window.shape, strict=True):

@@ -122,8 +122,8 @@ def memory_limits(texts: tuple[str, ...], chip: Chip) -> dict[Space, int]:
     for text in texts:
         name, _, number = text.partition("=")
         if name not in names or not (number.isascii() and number.isdigit()):
-            way_out = Note(f"write MEMORY=BYTES, with one of {', '.join(names)}")
+            hint = Note(f"write MEMORY=BYTES, with one of {', '.join(names)}")
             message = f"'{text}' is no memory limit"
-            raise FindingsError(Finding(Code.INVALID_INPUT, message, None, (way_out,)))
+            raise FindingsError(Finding(Code.INVALID_INPUT, message, None, (hint,)))
         limits[SPACES[name]] = int(number)
     return limits

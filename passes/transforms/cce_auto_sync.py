@@ -1,4 +1,4 @@
-"""`--cce-auto-sync`: writes BiSheng's share into the kernel, and its log to a file."""
+"""`--cce-auto-sync`: writes BiSheng's sync into the kernel, and its log to a file."""
 
 import os
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_in
 from ascendir.passes.lowering import is_ascendc
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import Build, build
-from ascendir.passes.sync.compiler.plan import Entry
+from ascendir.passes.sync.compiler.plan import InsertedSync
 from ascendir.passes.sync.insert.spelling import spelling_of
 from ascendir.passes.sync.insert.writer import surroundings_of
 from ascendir.passes.verify.queues_and_requirements import bookkeeping_faults
@@ -30,7 +30,11 @@ class CceAutoSyncPass(KernelPass, BuildOptions):
 
     def run(self, module: ModuleOp) -> list[Finding]:
         built, spelling = _build(module, self), spelling_of(module)
-        entries = [entry for share in built.shares.values() for entry in share.entries]
+        entries = [
+            entry
+            for compiler_sync in built.compiler_sync_by_function.values()
+            for entry in compiler_sync.entries
+        ]
         for _, origin, source, destination, flag_id in _without_copies(entries):
             ops = [spelling.barrier(source)]
             if source is not destination:
@@ -47,11 +51,11 @@ class CceAutoSyncPass(KernelPass, BuildOptions):
 def sync_log(module: ModuleOp, options: BuildOptions) -> str:
     """What `--cce-auto-sync-log` writes. The vendor's header ends in two spaces."""
     built, lines = _build(module, options), list[str]()
-    for function, share in built.shares.items():
+    for function, compiler_sync in built.compiler_sync_by_function.items():
         kernel = built.lowered.origins[function].op
         assert isinstance(kernel, FuncOp)
         lines.append(f"The BiSheng Auto Sync log of {kernel.sym_name.data} :  ")
-        for _, origin, source, destination, flag_id in _without_copies(share.entries):
+        for _, origin, source, destination, flag_id in _without_copies(compiler_sync.entries):
             position = position_of(origin.op)
             place = f"{Path(os.path.abspath(position.file))}:{position.line}" if position else "?"
             calls = [f"PipeBarrier<PIPE_{source}>()"]
@@ -74,9 +78,9 @@ def _build(module: ModuleOp, options: BuildOptions) -> Build:
     return built
 
 
-def _without_copies(entries: list[Entry]) -> list[Entry]:
+def _without_copies(entries: list[InsertedSync]) -> list[InsertedSync]:
     """A function that is inlined several times has one text."""
-    distinct: dict[tuple[Operation, Pipe, Pipe], Entry] = {}
+    distinct: dict[tuple[Operation, Pipe, Pipe], InsertedSync] = {}
     for entry in entries:
         distinct.setdefault((entry.origin.op, entry.source, entry.destination), entry)
     return list(distinct.values())

@@ -12,7 +12,7 @@ from ascendir.passes.sync.build import build
 
 @dataclass(frozen=True)
 class LowerPass(KernelPass, BuildOptions):
-    """Lowers to `aicore`. Ascend C comes out with BiSheng's share, unless that is off."""
+    """Lowers to `aicore`. Ascend C comes out with BiSheng's sync, unless that is off."""
 
     name = "lower-to-aicore"
 

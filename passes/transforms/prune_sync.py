@@ -68,7 +68,7 @@ def needless_sync(
     """Groups without all of which the module has no finding but those that it has now.
 
     The proof alone does not promise that: the checker may have told paths apart only for the sake
-    of these very ops, and the compiler plans its share around them.
+    of these very ops, and the compiler plans its sync around them.
     """
     known = {(each.code, each.position) for each in findings}
 
@@ -87,8 +87,10 @@ def needless_sync(
         return extended(extended(confirmed, groups[:half]), groups[half:]) if half else confirmed
 
     groups = redundant_ops(built, text_of, in_place=in_place)
-    if groups and any(share.entries for share in built.shares.values()):
-        # Where the compiler puts its share is only our model, so that replaces nobody's sync.
+    if groups and any(
+        compiler_sync.entries for compiler_sync in built.compiler_sync_by_function.values()
+    ):
+        # Where the compiler puts its sync is only our model, so that replaces nobody's sync.
         bare = build(module, replace(built.options, cce_auto_sync=False))
         also = {op for group in redundant_ops(bare, text_of) for op in group}
         groups = [group for group in groups if also.issuperset(group)]

@@ -29,7 +29,7 @@ from ascendir.passes.sync.remove.external_order.exposure import (
     to_caller,
     to_other_cores,
 )
-from ascendir.passes.sync.remove.external_order.preservation import OutsideOrder
+from ascendir.passes.sync.remove.external_order.preservation import ExternalOrder
 from ascendir.passes.sync.remove.removal import remove
 from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.passes.verify.checker import check_without_races
@@ -79,12 +79,12 @@ def replaceable_ops(
             raise _unknown_intent(broken[0])
         return every
     is_polled = any(polls(analysis.kernel) for analysis in built.analyses)
-    orders: dict[Analysis, OutsideOrder] = {}
+    orders: dict[Analysis, ExternalOrder] = {}
     for analysis in built.analyses:
         exposures = list(to_other_cores(analysis.kernel, is_polled=is_polled))
         exposures += () if closes else to_caller(analysis.kernel, shares_core=False)
         exposures += between_arguments(analysis.kernel) if in_place else ()
-        orders[analysis] = OutsideOrder(analysis.graph, exposures, replans=True)
+        orders[analysis] = ExternalOrder(analysis.graph, exposures, replans=True)
     ops: list[Operation] = []
     for group in sync_groups(built, text_of):
         if all(orders[each].allows(sync) for each, sync in group.statements.items()):
@@ -102,6 +102,6 @@ def _may_await_stores(op: Operation) -> bool:
 
 
 def _unknown_intent(analysis: Analysis) -> FindingsError:
-    note = Note("mend this first: until then it cannot be told which of the flags have to stay")
+    note = Note("fix this first: until then it cannot be told which of the flags have to stay")
     faults = (each for each in check_without_races(analysis) if each.status is not Status.OK)
     return FindingsError(*(replace(each, notes=(*each.notes, note)) for each in faults))

@@ -6,7 +6,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Access, Kernel
+from ascendir.passes.analysis.tree import Access, KernelTree
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.sync.build import Build
 
@@ -39,9 +39,12 @@ def proved(analysis: Analysis, built: Build) -> Finding:
     kernel, notes = analysis.kernel, list[Note]()
     if kernel.usable_ids is not None:
         notes.append(Note(built.options.auto_sync_origin))
-    if share := built.shares.get(kernel.function):
+    if compiler_sync := built.compiler_sync_by_function.get(kernel.function):
         notes.append(
-            Note(f"dependences that rest on BiSheng's auto-sync being on: {share.dependences}")
+            Note(
+                f"dependences that rest on BiSheng's auto-sync being on: "
+                f"{compiler_sync.dependences}"
+            )
         )
     caveat = ", but the order between cores is not checked" if _meets_other_cores(kernel) else ""
     return Finding(
@@ -54,7 +57,7 @@ def proved(analysis: Analysis, built: Build) -> Finding:
     )
 
 
-def _meets_other_cores(kernel: Kernel) -> bool:
+def _meets_other_cores(kernel: KernelTree) -> bool:
     """It signals or waits, or it writes what another core can reach."""
     return any(isinstance(op, _BETWEEN_CORES) for op in kernel.function.walk()) or any(
         writes and (window.type.space is Space.GM or view.owner is not None)

@@ -35,7 +35,7 @@ def check(analysis: Analysis) -> list[Finding]:
 
 
 def check_without_races(analysis: Analysis) -> list[Finding]:
-    """The faults that no added sync can mend."""
+    """The faults that no added sync can fix."""
     return _all_faults(analysis, [])
 
 
@@ -48,14 +48,14 @@ def _all_faults(analysis: Analysis, more: list[Finding]) -> list[Finding]:
         *bookkeeping_faults(analysis),
         *more,
     ]
-    blurred_at = analysis.graph.blurred_at
+    widened_at = analysis.graph.widened_at
     doubtful = [
         finding
         for finding in findings
-        if blurred_at and finding.code in _PATH_CODES and finding.severity is Severity.ERROR
+        if widened_at and finding.code in _PATH_CODES and finding.severity is Severity.ERROR
     ]
-    if blurred_at and doubtful:
-        unproved = too_many_paths(analysis.kernel, blurred_at)
+    if widened_at and doubtful:
+        unproved = too_many_paths(analysis.kernel, widened_at)
         first = Note(f"not ruled out: {doubtful[0].message}", doubtful[0].position)
         findings = [finding for finding in findings if finding not in doubtful]
         findings.append(replace(unproved, notes=(first, *unproved.notes)))

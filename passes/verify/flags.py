@@ -49,7 +49,7 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
                         f"the flag {name} that is set here can still be up when the kernel ends, "
                         "and would release a wait of the next kernel early",
                         *(path_notes(node, None) if is_on_shortest_path else ()),
-                        Note(f"to mend it, wait for {name} before the kernel returns"),
+                        Note(f"to fix it, wait for {name} before the kernel returns"),
                     )
     return [*found.values(), *lock_faults(analysis)]
 
@@ -62,10 +62,10 @@ def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[No
         what = "was set" if previous.statement.raises else "was last awaited, which lowered it,"
         notes.insert(0, Note(f"it {what} here", position_of(previous.statement.op)))
     if flag.raises:
-        repair = Note("to mend it, wait for the flag in between, or give one of the two another id")
+        repair = Note("to fix it, wait for the flag in between, or give one of the two another id")
         return f"the flag {name} is set while it is still up", *notes, repair
     repair = Note(
-        f"to mend it, set {name} before this wait on that path too, or skip the wait there"
+        f"to fix it, set {name} before this wait on that path too, or skip the wait there"
     )
     return f"this wait for {name} never ends: the flag is not set", *notes, repair
 

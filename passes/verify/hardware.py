@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
-from ascendir.passes.analysis.alias.footprint import Footprint, Window, footprint_of
+from ascendir.passes.analysis.alias.footprint import Footprint, SymbolicView, footprint_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import FlagStep
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO
-from ascendir.passes.analysis.tree import Access, Barrier, Flag, Kernel, Lock, Statement
+from ascendir.passes.analysis.tree import Access, Barrier, Flag, KernelTree, Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.verify.operand_overlap import overlap_faults
 from ascendir.passes.verify.reporting import Fault, finding_at
@@ -27,7 +27,7 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
             if isinstance(step, FlagStep) and not _exists(step, kernel):
                 cause = f"names id {step.name.id}, which does not exist"
                 faults.append((step.statement, (Code.FLAG_ID, cause, f"use 0 to {EVENT_IDS - 1}")))
-    checked: set[tuple[Window, bool]] = set()
+    checked: set[tuple[SymbolicView, bool]] = set()
     for site in analysis.graph.sites:
         # A single element may lie anywhere.
         is_whole = isinstance(site.statement.op, aicore.Instruction) or any(
@@ -42,21 +42,19 @@ def hardware_faults(analysis: Analysis) -> list[Finding]:
                     (site.statement, f) for f in found if aligns or f[0] is not Code.MISALIGNED
                 ]
     return [
-        finding_at(
-            analysis, statement, code, f"{analysis.name_of(statement)} {cause}", Note(way_out)
-        )
-        for statement, (code, cause, way_out) in faults
+        finding_at(analysis, statement, code, f"{analysis.name_of(statement)} {cause}", Note(hint))
+        for statement, (code, cause, hint) in faults
     ] + overlap_faults(analysis)
 
 
-def _exists(step: FlagStep, kernel: Kernel) -> bool:
+def _exists(step: FlagStep, kernel: KernelTree) -> bool:
     """The ids of locks are for `locks.py` to check."""
     flag_id = step.name.id
     is_symbolic = kernel.usable_ids is not None and flag_id >= aicore.FIRST_BORROWED_ID
     return flag_id in range(EVENT_IDS) or is_symbolic or isinstance(step.statement, Lock)
 
 
-def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[Fault]:
+def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:
     chip, core = kernel.chip, kernel.core
     this_core = f"an {chip.name} {core} core"
     move = "move it to a kernel or section of the other kind"
@@ -82,8 +80,8 @@ def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[Fault]:
         return
     elif isinstance(statement, Flag) and (pipes[0], pipes[1]) not in chip.flag_pairs[core]:
         relays = chip.relays(core, *pipes) if pipes[0] is not pipes[1] else []
-        way_out = f"pass it on through {' or '.join(relays)}" if relays else "use a barrier"
-        yield Code.FLAG_PAIR, f"uses a flag {'->'.join(pipes)}, which {this_core} lacks", way_out
+        hint = f"pass it on through {' or '.join(relays)}" if relays else "use a barrier"
+        yield Code.FLAG_PAIR, f"uses a flag {'->'.join(pipes)}, which {this_core} lacks", hint
     elif isinstance(statement, Access):
         for view, window, _ in statement.touches:
             memory = chip.memories.get(window.type.space)
@@ -102,7 +100,9 @@ def _unit_faults(statement: Statement, kernel: Kernel) -> Iterator[Fault]:
                 return
 
 
-def _memory_faults(window: Window, footprint: Footprint, kernel: Kernel) -> Iterator[Fault]:
+def _memory_faults(
+    window: SymbolicView, footprint: Footprint, kernel: KernelTree
+) -> Iterator[Fault]:
     memory, name = kernel.chip.memories.get(footprint.space), footprint.space.upper()
     if memory is None:
         return

@@ -13,8 +13,8 @@ def lock_faults(analysis: Analysis) -> list[Finding]:
     takers: dict[FlagName, Lock] = {}
 
     def report(lock: Lock, fault: Fault, path: list[Note]) -> None:
-        code, cause, way_out = fault
-        message, repair = f"{analysis.name_of(lock)} {cause}", Note(f"to mend it, {way_out}")
+        code, cause, hint = fault
+        message, repair = f"{analysis.name_of(lock)} {cause}", Note(f"to fix it, {hint}")
         found.setdefault((code, lock), finding_at(analysis, lock, code, message, *path, repair))
 
     if not any(isinstance(statement, Lock) for statement in analysis.kernel.body.walk()):

@@ -8,7 +8,7 @@ from xdsl.ir import SSAValue
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore.overlap import Extent, OverlapRule, Violation, violation
 from ascendir.dialects.target.costs import REPEAT_BYTES
-from ascendir.passes.analysis.alias.footprint import Window, footprint_of
+from ascendir.passes.analysis.alias.footprint import SymbolicView, footprint_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.algebra import Algebra
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Kind, Poly
@@ -27,13 +27,13 @@ def overlap_faults(analysis: Analysis) -> list[Finding]:
         statement, op = site.statement, site.statement.op
         if not isinstance(op, aicore.Instruction) or not (rules := op.overlap_rules):
             continue
-        unresolved: dict[SSAValue, Window] = {
+        unresolved: dict[SSAValue, SymbolicView] = {
             touch.view.result: touch.window for touch in statement.touches
         }
         # Where paths were merged, a site may pair buffers that no real path does.
-        windows: dict[SSAValue, Window] = (
+        windows: dict[SSAValue, SymbolicView] = (
             unresolved
-            if analysis.graph.blurred_at
+            if analysis.graph.widened_at
             else {u.view.result: u.window for u in site.uses}
         )
         for rule in rules:
@@ -54,7 +54,9 @@ def overlap_faults(analysis: Analysis) -> list[Finding]:
     return findings
 
 
-def _sure(rule: OverlapRule, written: Window, other: Window, algebra: Algebra) -> Violation | None:
+def _sure(
+    rule: OverlapRule, written: SymbolicView, other: SymbolicView, algebra: Algebra
+) -> Violation | None:
     """One that holds for the least sizes that the kernel allows."""
     if written.type.space is not other.type.space:
         return None
@@ -71,7 +73,7 @@ def _sure(rule: OverlapRule, written: Window, other: Window, algebra: Algebra) -
 
 
 def _likely(
-    rule: OverlapRule, written: Window, other: Window, algebra: Algebra
+    rule: OverlapRule, written: SymbolicView, other: SymbolicView, algebra: Algebra
 ) -> Violation | None:
     """Operands further apart than a repeat are taken for parts of a buffer, which a count fits."""
     distance = (_start(written) - _start(other)).constant
@@ -90,7 +92,7 @@ def _likely(
 
 
 def _judge_in_proportion(
-    rule: OverlapRule, written: Window, other: Window, distance: Poly, algebra: Algebra
+    rule: OverlapRule, written: SymbolicView, other: SymbolicView, distance: Poly, algebra: Algebra
 ) -> Violation | None:
     """As in `Add(x[n], x, y, 2 * n)`: a distance and sizes that grow with one argument."""
     atoms = {atom for poly in (distance, *written.sizes, *other.sizes) for atom in poly.atoms}
@@ -113,14 +115,14 @@ def _judge_in_proportion(
     return fault and fault._replace(problem=fault.problem.partition(", within")[0])
 
 
-def _start(window: Window) -> Poly:
+def _start(window: SymbolicView) -> Poly:
     element = aicore.element_bytes(window.type.element)
     pairs = zip(window.offsets, window.strides, strict=True)
-    inside = () if window.type.box else (offset * stride * element for offset, stride in pairs)
+    inside = () if window.type.fractal else (offset * stride * element for offset, stride in pairs)
     return sum(inside, window.address)
 
 
-def _sizes_near(window: Window, wanted: int) -> list[int]:
+def _sizes_near(window: SymbolicView, wanted: int) -> list[int]:
     """Each size that is not known, as near to `wanted` as its bounds and its tile allow."""
     sizes: list[int] = []
     for size, length in zip(window.sizes, window.shape, strict=True):
@@ -131,7 +133,7 @@ def _sizes_near(window: Window, wanted: int) -> list[int]:
     return sizes
 
 
-def _extent(window: Window, start: int, sizes: list[int], algebra: Algebra) -> Extent | None:
+def _extent(window: SymbolicView, start: int, sizes: list[int], algebra: Algebra) -> Extent | None:
     """None if it is empty, or if its layout is not known."""
     fixed = window._replace(
         address=Poly.of(start),
@@ -140,7 +142,7 @@ def _extent(window: Window, start: int, sizes: list[int], algebra: Algebra) -> E
             ONE if size == 1 and stride.terms else stride
             for size, stride in zip(sizes, window.strides, strict=True)
         ),
-        offsets=window.offsets if window.type.box else tuple(ZERO for _ in sizes),
+        offsets=window.offsets if window.type.fractal else tuple(ZERO for _ in sizes),
     )
     if any(poly.terms for poly in (*fixed.strides, *fixed.offsets)):
         return None

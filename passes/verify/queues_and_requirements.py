@@ -8,7 +8,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import Node, QueueStep, Site
 from ascendir.passes.analysis.scalar.requirements import Violation
-from ascendir.passes.analysis.tree import Statement, Unmet
+from ascendir.passes.analysis.tree import FailedRequirement, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.rule_findings import CAUSES, queue_finding, unmet_finding
 from ascendir.passes.verify.reporting import finding_at, path_notes
@@ -20,11 +20,11 @@ def bookkeeping_faults(analysis: Analysis) -> list[Finding]:
         for index, step in enumerate(node.steps):
             if isinstance(step, QueueStep) and step.fault and step.statement not in found:
                 found[step.statement] = _queue_fault(step, node, index, analysis)
-            elif isinstance(step, Unmet) and step not in found:
+            elif isinstance(step, FailedRequirement) and step not in found:
                 found[step] = _unmet(step, step.violation, analysis)
             elif isinstance(step, Site) and step.lacks_storage and step.statement not in found:
                 found[step.statement] = _without_storage(step.statement, node, analysis)
-    for need, (violation, node) in analysis.graph.unmet_on_a_path.items():
+    for need, (violation, node) in analysis.graph.failed_on_a_path.items():
         found[need] = _unmet(need, violation, analysis, *path_notes(node, need))
     # A tensor without storage has no room either.
     unbound = {f.position for f in found.values() if f.code is Code.PROGRAMMING_MODEL}

@@ -28,7 +28,7 @@ def race_faults(analysis: Analysis) -> list[Finding]:
 
 def _finding(race: Race, analysis: Analysis) -> Finding:
     earlier, later = race.earlier.statement, race.later.statement
-    first, second, _ = race.clash
+    first, second, _ = race.conflict
     message = (
         f"{analysis.name_of(later)} on {later.pipe} {verb(second)} "
         f"{common_bytes(race, analysis.kernel)} that {analysis.name_of(earlier)} on {earlier.pipe} "
@@ -36,7 +36,11 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
     )
     when = ""
     if race.carrier and race.carrier.encloses(earlier):
-        when = " on the trip before" if race.trips == 1 else f" {race.trips} trips before"
+        when = (
+            " in the iteration before"
+            if race.iterations == 1
+            else f" {race.iterations} iterations before"
+        )
     notes = [
         Note(f"{analysis.name_of(earlier)} {verb(first)} them here{when}", position_of(earlier.op)),
         *analysis.call_notes(earlier),
@@ -49,7 +53,7 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
         notes.append(Note("the queue's credits may order the two, by way of the other core"))
     elif not (race.is_sure or is_announcement(race.later)):
         notes.append(Note("whether the two overlap rests on values known only at run time"))
-    notes.append(Note(f"to mend it, {_repair(race, analysis)}; or run --auto-sync"))
+    notes.append(Note(f"to fix it, {_repair(race, analysis)}; or run --auto-sync"))
     code = Code.RACE if race.is_sure else Code.POSSIBLE_RACE
     return finding_at(analysis, later, code, message, *notes)
 

@@ -8,7 +8,7 @@ from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 Fault = tuple[Code, str, str]
-"""A code, the cause and the way out."""
+"""A code, the cause and a hint."""
 
 _WARNINGS = (Code.POSSIBLE_RACE, Code.FLAG_PAIR, Code.LIBRARY_FLAG)
 

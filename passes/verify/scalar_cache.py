@@ -8,7 +8,7 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import Site, Step
-from ascendir.passes.analysis.tree import Notice, Statement
+from ascendir.passes.analysis.tree import CrossCoreOp, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 
@@ -18,11 +18,13 @@ def unflushed_stores(analysis: Analysis) -> list[Finding]:
         return []
     readers: dict[Statement, Statement] = {}
     for step, dirty in _dirty_before_each_step(analysis, {s: 1 << i for i, s in enumerate(stores)}):
-        if not isinstance(step, Site | Notice) or not (_signals(step) or _reads_gm_by_dma(step)):
+        if not isinstance(step, Site | CrossCoreOp) or not (
+            _signals(step) or _reads_gm_by_dma(step)
+        ):
             continue
         for number, store in enumerate(stores):
             if dirty >> number & 1 and store.statement not in readers:
-                if isinstance(step, Notice):
+                if isinstance(step, CrossCoreOp):
                     readers[store.statement] = step
                 elif _signals(step) or store.issues & step.conflicts:
                     readers[store.statement] = step.statement
@@ -34,7 +36,7 @@ def unflushed_stores(analysis: Analysis) -> list[Finding]:
             position_of(store.op),
             (
                 Note(f"{analysis.name_of(reader)} is here", position_of(reader.op)),
-                Note("to mend it, clean the cache line in between"),
+                Note("to fix it, clean the cache line in between"),
             ),
             Severity.WARNING,
         )
@@ -49,14 +51,14 @@ def _is_cached_store(site: Site) -> bool:
     return (isinstance(op, aicore.StoreOp) or is_scatter) and writes_gm
 
 
-def _signals(step: Site | Notice) -> bool:
-    if isinstance(step, Notice):
+def _signals(step: Site | CrossCoreOp) -> bool:
+    if isinstance(step, CrossCoreOp):
         return not isinstance(step.op, aicore.FlushCacheOp)
     is_remote = "remote" in step.statement.op.attributes
     return is_remote and step.pipe is Pipe.S and any(use.writes for use in step.uses)
 
 
-def _reads_gm_by_dma(step: Site | Notice) -> bool:
+def _reads_gm_by_dma(step: Site | CrossCoreOp) -> bool:
     return (
         isinstance(step, Site)
         and step.pipe is not Pipe.S
@@ -73,7 +75,11 @@ def _dirty_before_each_step(
     def after(step: Step, dirty: int) -> int:
         if isinstance(step, Site):
             return dirty | bits.get(step, 0)
-        return 0 if isinstance(step, Notice) and isinstance(step.op, aicore.FlushCacheOp) else dirty
+        return (
+            0
+            if isinstance(step, CrossCoreOp) and isinstance(step.op, aicore.FlushCacheOp)
+            else dirty
+        )
 
     at_start, stale = dict.fromkeys(nodes, 0), deque(nodes)
     while stale:

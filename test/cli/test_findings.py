@@ -121,7 +121,7 @@ def test_a_comment_silences_one_code_on_one_line():
     assert found(kernel(LOAD, in_a_string), line) == (1, [race])
 
 
-def test_a_silenced_race_is_not_proved_and_is_still_mended():
+def test_a_silenced_race_is_not_proved_and_is_still_fixed():
     text = kernel(LOAD, f"{EXP} // ascendir: ignore[race]")
     assert call(text, "--verify-sync").stderr == ""
     assert found(text, "", main=run_main) == (0, [])
@@ -183,7 +183,7 @@ def test_expectations_in_patched_cpp():
         ([f"{EXP} // expected-warning {{{{race}}}}"], ["unexpected", "was not produced"]),
         ([EXP, "// expected-error {{race}}"], ["unexpected", "was not produced"]),
         (
-            [EXP, "// expected-error@-1 {{race}}", "// expected-note@above {{to mend it}}"],
+            [EXP, "// expected-error@-1 {{race}}", "// expected-note@above {{to fix it}}"],
             ["unexpected note: pto.tload"],
         ),
     ],

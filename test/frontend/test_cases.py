@@ -61,7 +61,7 @@ def test_case(shared, tmp_path, name, share):
         # One finding for each tensor without storage is enough.
         assert marked & named if verdict == "programming-model" else marked <= named
     if "after FreeTensor" in result.stderr:
-        # It breaks a rule of the queue, which no added flag mends.
+        # It breaks a rule of the queue, which no added flag fixes.
         refused = opt("--auto-sync", path, *flags)
         assert refused.exit_code == 1 and "move FreeTensor" in refused.stderr
         return

@@ -23,8 +23,8 @@ def check(folder, body, declarations=""):
     return CliRunner().invoke(main, ["--verify-sync", str(path)])
 
 
-def loop(at, count="256", trips="n"):
-    return f"for (uint32_t i = 0; i < {trips}; i++) {{ {STORE.format(at=at, count=count)} }}"
+def loop(at, count="256", iterations="n"):
+    return f"for (uint32_t i = 0; i < {iterations}; i++) {{ {STORE.format(at=at, count=count)} }}"
 
 
 @pytest.mark.parametrize(
@@ -32,7 +32,10 @@ def loop(at, count="256", trips="n"):
     [
         SET_UP + "uint8_t core = GetBlockIdx();" + loop("(core * n + i) * 256"),
         SET_UP + loop("(block_idx * n + i) * 256"),
-        "uint32_t own = 0; if (n > 4) { own = n; " + SET_UP + "}" + loop("i * 256", trips="own"),
+        "uint32_t own = 0; if (n > 4) { own = n; "
+        + SET_UP
+        + "}"
+        + loop("i * 256", iterations="own"),
         "uint8_t num = n > 4 ? 2 : 1; pipe.InitBuffer(out, num, 1024);" + loop("i * 256"),
     ],
 )
@@ -100,7 +103,7 @@ def test_a_virtual_call_is_refused(tmp_path):
 FLAG = "SetFlag<HardEvent::MTE2_V>(0); WaitFlag<HardEvent::MTE2_V>(0);"
 
 
-def test_an_unsigned_comparison_wraps_on_the_first_trip(tmp_path):
+def test_an_unsigned_comparison_wraps_on_the_first_iteration(tmp_path):
     result = check(
         tmp_path,
         f"""TBuf<> b; pipe.InitBuffer(b, 1024); auto t = b.Get<float>();

@@ -288,7 +288,7 @@ class Writer:
             self.statements(1, 4)
 
     def carrying_loop(self):
-        """Two tiles swap on each trip, and a cursor moves on some."""
+        """Two tiles swap in each iteration, and a cursor moves on some."""
         kind = self.pick(*self.tiles)
         first, second, cursor, results = (self.name() for _ in range(4))
         types = f"!{kind}, !{kind}, index"
@@ -347,7 +347,7 @@ class Writer:
         self.emit(wait_flag)
 
     def guarded_loop(self):
-        """The first trip does not wait, and the last does not set."""
+        """The first iteration does not wait, and the last does not set."""
         set_flag, wait_flag = self.fresh_flag()
         with self.loop() as loop:
             is_later = self.compare(self.pick("ne", "sgt"), loop.counter, loop.lower)

@@ -155,7 +155,7 @@ class QueueWriter(Writer):
         self.consume(queue)
 
     def prefetching_loop(self):
-        """Each trip enqueues the tensor of the next."""
+        """Each iteration enqueues the tensor of the next."""
         queue = self.pick(*self.open_queues(2))
         self.produce(queue)
         with self.loop():

@@ -50,7 +50,7 @@ class VectorValues(Aliasing, VectorWriter):
         self.store("vec", self.handle("vec", at))
 
     def hand_on(self):
-        """Each trip leaves a tile to the next, wholly or under rows that grow with the counter."""
+        """Each iteration leaves a tile to the next, wholly or under a growing number of rows."""
         size = self.tiles["vec"][0]
         state, seen, other = ((self.tile_count + number) * size for number in range(3))
         if is_primed := self.one_in(2):

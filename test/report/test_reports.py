@@ -16,13 +16,13 @@ LOAD = Source("pto.tload", Position("<a&b>\x01.pto", 3, 5))
 WAIT = Source("pto.wait_flag", Position("kernel.pto", 4, 5))
 
 
-def pipeline(trips, blocks=1):
+def pipeline(iterations, blocks=1):
     """Loads that overlap, each with a wait for it."""
     spans, arrows = [], []
     for block in range(blocks):
         loads, vector = Track(block, "vector0", Pipe.MTE2), Track(block, "vector0", Pipe.V)
-        for trip in range(trips):
-            start = trip * 100 / 3
+        for iteration in range(iterations):
+            start = iteration * 100 / 3
             spans.append(Span(loads, start, start + 80, LOAD, False))
             spans.append(Span(vector, start + 70, start + 80, WAIT, True))
             arrows.append(Arrow(loads, start + 80, vector, start + 80))

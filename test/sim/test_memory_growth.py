@@ -35,13 +35,13 @@ RELOAD = """
 """
 
 
-def stream(trips, after="", **options):
+def stream(iterations, after="", **options):
     module = parse_module(STREAM.replace("AFTER", after), "stream.pto")
-    return prepare(module, {"args": {"n": trips}}, **options)
+    return prepare(module, {"args": {"n": iterations}}, **options)
 
 
-def peak_bytes(trips):
-    kernel = stream(trips)
+def peak_bytes(iterations):
+    kernel = stream(iterations)
     tracemalloc.start()
     run = kernel.run()
     peak = tracemalloc.get_traced_memory()[1]
@@ -50,7 +50,7 @@ def peak_bytes(trips):
     return peak
 
 
-def test_memory_does_not_grow_with_the_trips():
+def test_memory_does_not_grow_with_the_iterations():
     assert peak_bytes(4000) < 1.3 * peak_bytes(1000)
 
 

@@ -97,7 +97,7 @@ def final_value(t: Translator, count: Count) -> Stored:
     def end() -> Scalar:
         return binary("+", start, binary("*", binary("/", span, step), step))
 
-    # A step that is not known may be zero where there is no trip.
+    # A step that is not known may be zero where there is no iteration.
     early = end() if step.is_constant else None
     runs = binary("<", start, count.stop)
     last = t.places.scalar(t.expressions.choose(runs, lambda: early or end(), lambda: start))

@@ -73,8 +73,8 @@ class Emitter:
         """Stands for the block in the making."""
         return self._draft
 
-    def unsupported(self, problem: str, *way_out: str) -> Unsupported:
-        return Unsupported(self.position, problem, *way_out)
+    def unsupported(self, problem: str, *hint: str) -> Unsupported:
+        return Unsupported(self.position, problem, *hint)
 
     def add(self, op: _Op) -> _Op:
         record_position(op, self.position, self.callers)
@@ -123,7 +123,7 @@ class Emitter:
         if isinstance(kind, ApiType):
             return self.call(made.name.removeprefix("ascendc."), [], made).results[0]
         if not isinstance(value, Scalar | None):
-            raise self.unsupported(f"this {kind} cannot differ from one trip to the next")
+            raise self.unsupported(f"this {kind} cannot differ from one iteration to the next")
         number = value.value if value else 0
         assert not isinstance(number, SSAValue)
         return self.constant(number, made)

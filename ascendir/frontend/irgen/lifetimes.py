@@ -66,10 +66,10 @@ class Lifetimes:
             self.refuse_destructor(each.type, "a reference's temporary", "give it a name")
         return []
 
-    def refuse_destructor(self, kind: CType, what: str, way_out: str) -> None:
+    def refuse_destructor(self, kind: CType, what: str, hint: str) -> None:
         if self.has_destructor(kind):
             problem = f"{what} of type {kind}, which has a destructor, is not modelled here"
-            raise self._emitter.unsupported(problem, way_out)
+            raise self._emitter.unsupported(problem, hint)
 
     def has_destructor(self, kind: CType) -> bool:
         if isinstance(kind, ArrayType):

@@ -30,8 +30,8 @@ from ascendir.frontend.sema.values import Address, Place, Scalar, Slot, Value
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-_MAX_CONSTANT_TRIPS = 1024
-_MAX_UNROLLED_TRIPS = 64
+_MAX_CONSTANT_ITERATIONS = 1024
+_MAX_UNROLLED_ITERATIONS = 64
 _SETS_UP = (
     "ascendc.pipe.init_queue",
     "ascendc.pipe.init_buffer",
@@ -82,7 +82,7 @@ class Loops:
     def _parts(self, node: Node, scope: Scope, left: Slot) -> _Loop:
         t, emitter = self._t, self._emitter
         condition, step = node.field("condition"), node.field("update")
-        trips = emitter.slot(LONG, (node, "trips"), Scalar(LONG, 0))
+        iterations = emitter.slot(LONG, (node, "iterations"), Scalar(LONG, 0))
         is_first = emitter.slot(
             BOOL, (node, "first"), Scalar(BOOL, int(node.kind == "do_statement"))
         )
@@ -103,7 +103,7 @@ class Loops:
         def written_test() -> Scalar:
             if items is not None and isinstance(items.type, ArrayType):
                 return self._arithmetic.binary(
-                    "<", t.places.scalar(trips), Scalar(LONG, items.type.length or 0)
+                    "<", t.places.scalar(iterations), Scalar(LONG, items.type.length or 0)
                 )
             return t.statements.truth(condition, scope) if condition and not declaring else TRUE
 
@@ -123,13 +123,14 @@ class Loops:
                 kind = t.names.declared(
                     node["declarator"], t.names.type(node["type"], scope), scope
                 )
-                item = t.places.element(items, t.places.scalar(trips))
+                item = t.places.element(items, t.places.scalar(iterations))
                 args, declarator = Arguments([item], [known]), node["declarator"]
                 objects = t.statements.define(
                     node, declarator, core_of(declarator), kind, args, inner
                 )
                 emitter.write(
-                    trips, self._arithmetic.binary("+", t.places.scalar(trips), Scalar(LONG, 1))
+                    iterations,
+                    self._arithmetic.binary("+", t.places.scalar(iterations), Scalar(LONG, 1)),
                 )
             emitter.branch(
                 t.statements.truth(declaring, inner) if declaring else TRUE,
@@ -155,8 +156,8 @@ class Loops:
         )
 
     def _run_now(self, loop: _Loop) -> bool:
-        """Run the trips that need no loop. Returns whether those were all."""
-        for trip in range(0 if loop.lessons.emits else _MAX_CONSTANT_TRIPS):
+        """Run the iterations that need no loop. Returns whether those were all."""
+        for iteration in range(0 if loop.lessons.emits else _MAX_CONSTANT_ITERATIONS):
             is_last = False
             with self._emitter.draft() as draft:
                 test = loop.test()
@@ -166,16 +167,16 @@ class Loops:
                     with self._emitter.draft() as ahead:
                         is_last = loop.test() == FALSE
                     self._emitter.discard(ahead)
-            sets_up = trip < _MAX_UNROLLED_TRIPS and (
+            sets_up = iteration < _MAX_UNROLLED_ITERATIONS and (
                 any(op.name in _SETS_UP for op in draft.block.walk())
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
             )
             if not test.is_constant or (
-                draft.block.first_op and not (sets_up or (is_last and trip == 0))
+                draft.block.first_op and not (sets_up or (is_last and iteration == 0))
             ):
                 self._emitter.discard(draft)
-                loop.lessons.emits = trip == 0
+                loop.lessons.emits = iteration == 0
                 return False
             self._emitter.adopt(draft)
             if test == FALSE:

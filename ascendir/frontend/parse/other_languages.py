@@ -39,7 +39,7 @@ def explain_language(
 def _refusal(
     name: str, position: Position, language: tuple[str, str], cause: Finding
 ) -> FindingsError:
-    kind, way_out = language
+    kind, hint = language
     message = f"'{name}' belongs to {kind}, which Ascendir does not read"
-    notes = (Note(way_out), Note(f"reading stopped with: {cause.message}", cause.position))
+    notes = (Note(hint), Note(f"reading stopped with: {cause.message}", cause.position))
     return FindingsError(Finding(Code.UNSUPPORTED, message, position, notes))

@@ -11,8 +11,8 @@ _SIMPLER = "write it with plain variables, loops and calls of the API"
 class Unsupported(FindingsError):
     """It never rules an overload or a specialization out: C++ may well take that one."""
 
-    def __init__(self, position: Position | None, problem: str, way_out: str = _SIMPLER) -> None:
-        super().__init__(Finding(Code.UNSUPPORTED, problem, position, (Note(way_out),)))
+    def __init__(self, position: Position | None, problem: str, hint: str = _SIMPLER) -> None:
+        super().__init__(Finding(Code.UNSUPPORTED, problem, position, (Note(hint),)))
 
 
 class SubstitutionFailure(Unsupported):

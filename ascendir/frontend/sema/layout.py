@@ -168,8 +168,8 @@ def _pack_of(definition: Node) -> int:
     pack, *others = {token.pack for token in definition["body"].tokens if token.text}
     if pack is None or others:
         problem = "the #pragma pack that holds for this class is not understood"
-        way_out = "write #pragma pack(push, N) with a number before it, and pack(pop) after it"
-        raise Unsupported(definition.position, problem, way_out)
+        hint = "write #pragma pack(push, N) with a number before it, and pack(pop) after it"
+        raise Unsupported(definition.position, problem, hint)
     return pack
 
 

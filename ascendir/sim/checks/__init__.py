@@ -1,1 +1,1 @@
-"""What a run finds: races, deadlocks and other faults."""
+"""What a run finds of order: races and deadlocks."""

@@ -15,7 +15,7 @@ from typing import NamedTuple
 from ascendir.dialects.target import Chip, Pipe
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code, Finding, Note
-from ascendir.sim.checks.faults import Log
+from ascendir.sim.faults import Log
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.memory import Region
 from ascendir.sim.results import Track
@@ -55,7 +55,7 @@ class Dependences(NamedTuple):
     """The end of a product that this one accumulates onto without waiting."""
 
 
-class History:
+class RaceDetector:
     def __init__(self, chip: Chip, log: Log) -> None:
         self._chip, self._log = chip, log
 
@@ -121,7 +121,7 @@ class History:
             f"{'writing' if first.writes else 'reading'}"
         )
         repair = (
-            "--verify-sync shows the path, and --auto-sync mends it"
+            "--verify-sync shows the path, and --auto-sync fixes it"
             if is_local
             else "give the cores separate bytes, or order them with a signal between cores"
         )

@@ -8,13 +8,13 @@ from ascendir.passes.timing.costs import cost_of
 from ascendir.sim.checks.race_detector import Execution
 from ascendir.sim.hardware.hostile_schedule import Pace
 from ascendir.sim.hardware.machine import Machine
-from ascendir.sim.hardware.pipe import Lane
+from ascendir.sim.hardware.pipe import HardwarePipe
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
 from ascendir.sim.results import Source, Span
 
 
 @dataclass(eq=False, slots=True)
-class Work:
+class InstructionJob:
     """An instruction. It writes as it completes, and reads then or as it starts."""
 
     instruction: Instruction
@@ -27,29 +27,29 @@ class Work:
     def source(self) -> Source:
         return self.instruction.source
 
-    def run(self, lane: Lane) -> bool:
-        machine = lane.machine
+    def run(self, pipe: HardwarePipe) -> bool:
+        machine = pipe.machine
         if machine.is_in_order:
             self._finish(machine, self._read(machine, is_kept=False))
             return True
         if machine.adversary and self._pace is None:
-            self._pace = machine.adversary.pace(lane.track)
-            lane.free += self._pace.delay
-        if not lane.may_act():
+            self._pace = machine.adversary.pace(pipe.track)
+            pipe.free += self._pace.delay
+        if not pipe.may_act():
             return False
-        execution = Execution(self.instruction, lane.track, lane.number + 1, lane.issued)
-        bound, hold, follows = machine.history.inspect(execution, self.operands, lane.clock)
-        if hold > lane.free:
-            lane.free = hold
-            lane.wake(hold)
+        execution = Execution(self.instruction, pipe.track, pipe.number + 1, pipe.issued)
+        bound, hold, follows = machine.race_detector.inspect(execution, self.operands, pipe.clock)
+        if hold > pipe.free:
+            pipe.free = hold
+            pipe.wake(hold)
             return False
-        machine.history.record(execution, self.operands)
-        if machine.lines.held and lane.track.pipe is not Pipe.S:
+        machine.race_detector.record(execution, self.operands)
+        if machine.lines.held and pipe.track.pipe is not Pipe.S:
             for region in self.operands.outs:
                 if region.memory in machine.lines.held:
-                    machine.lines.note_transfer(execution, region, lane.clock)
-        self._take_time(lane, execution, bound, follows)
-        if self._is_immediate(lane):
+                    machine.lines.note_transfer(execution, region, pipe.clock)
+        self._take_time(pipe, execution, bound, follows)
+        if self._is_immediate(pipe):
             self._finish(machine, self._read(machine, is_kept=False))
         elif self.effect or self.instruction.meaning is not None:
             self._finish_at(
@@ -57,36 +57,38 @@ class Work:
             )
         return True
 
-    def _is_immediate(self, lane: Lane) -> bool:
+    def _is_immediate(self, pipe: HardwarePipe) -> bool:
         """The scalar unit waits for its loads, but a write to UB may land after later issues."""
-        return lane.track.pipe is Pipe.S and not (
+        return pipe.track.pipe is Pipe.S and not (
             self._pace and any(each.memory.space is Space.UB for each in self.operands.outs)
         )
 
-    def _take_time(self, lane: Lane, execution: Execution, bound: float, follows: float) -> None:
-        machine, start = lane.machine, lane.free
+    def _take_time(
+        self, pipe: HardwarePipe, execution: Execution, bound: float, follows: float
+    ) -> None:
+        machine, start = pipe.machine, pipe.free
         read, outs = self.operands.read, self.operands.outs
         occupancy, latency, gm_bytes = cost_of(self.instruction, read, outs, machine.costs)
-        lane.number += 1
-        lane.free += occupancy
+        pipe.number += 1
+        pipe.free += occupancy
         if gm_bytes:
-            lane.free = max(lane.free, machine.share_gm(start, gm_bytes))
-        is_late = not self._is_immediate(lane)
-        end = max(follows, lane.free + (self._pace.latency if self._pace and is_late else latency))
-        if self._pace and lane.track.pipe in machine.chip.self_ordered:
+            pipe.free = max(pipe.free, machine.share_gm(start, gm_bytes))
+        is_late = not self._is_immediate(pipe)
+        end = max(follows, pipe.free + (self._pace.latency if self._pace and is_late else latency))
+        if self._pace and pipe.track.pipe in machine.chip.self_ordered:
             # A write is held only for the latest reader, which must not overtake an earlier one.
-            end = max(end, lane.done)
-        lane.busy += max(0, end - max(start, lane.done))
-        lane.bound_free = max(lane.bound_free, bound) + occupancy
-        execution.end, execution.bound_end = end, lane.bound_free + latency
-        lane.done, lane.bound_done = max(lane.done, end), max(lane.bound_done, execution.bound_end)
+            end = max(end, pipe.done)
+        pipe.busy += max(0, end - max(start, pipe.done))
+        pipe.bound_free = max(pipe.bound_free, bound) + occupancy
+        execution.end, execution.bound_end = end, pipe.bound_free + latency
+        pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
         machine.cycles, machine.bound = (
             max(machine.cycles, end),
-            max(machine.bound, lane.bound_done),
+            max(machine.bound, pipe.bound_done),
         )
-        lane.charge_waits()
+        pipe.charge_waits()
         if machine.launch.with_timeline:
-            machine.spans.append(Span(lane.track, start, end, self.source, False))
+            machine.spans.append(Span(pipe.track, start, end, self.source, False))
 
     def _finish_at(self, end: float, machine: Machine, reads_early: bool) -> None:
         if reads_early:
@@ -117,11 +119,11 @@ class Errand:
     action: Callable[[], None]
     _is_paced: bool = False
 
-    def run(self, lane: Lane) -> bool:
-        if lane.machine.adversary and not self._is_paced:
+    def run(self, pipe: HardwarePipe) -> bool:
+        if pipe.machine.adversary and not self._is_paced:
             self._is_paced = True
-            lane.free += lane.machine.adversary.pace(lane.track).delay
-        if not lane.may_act():
+            pipe.free += pipe.machine.adversary.pace(pipe.track).delay
+        if not pipe.may_act():
             return False
         self.action()
         return True

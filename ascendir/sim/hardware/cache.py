@@ -13,13 +13,13 @@ from typing import TYPE_CHECKING, NamedTuple
 from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import Costs
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Log, finding_at
 from ascendir.sim.checks.race_detector import Clock, Execution
+from ascendir.sim.faults import Log, finding_at
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import Source
 
 if TYPE_CHECKING:
-    from ascendir.sim.hardware.pipe import Lane
+    from ascendir.sim.hardware.pipe import HardwarePipe
 
 
 class _Write(NamedTuple):
@@ -148,7 +148,7 @@ class Lines:
 
 
 class ScalarCache:
-    def __init__(self, scalar: Lane) -> None:
+    def __init__(self, scalar: HardwarePipe) -> None:
         machine = scalar.machine
         self._scalar, self._all, self._log = scalar, machine.lines, machine.log
         self._capacity = machine.costs.cache_lines

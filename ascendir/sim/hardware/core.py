@@ -11,13 +11,13 @@ from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.rule_findings import exhausted_pool_finding
 from ascendir.sim.checks.deadlock import BlockedPipe
-from ascendir.sim.checks.faults import Stop
-from ascendir.sim.hardware.accesses import Errand, Work
+from ascendir.sim.faults import Stop
+from ascendir.sim.hardware.accesses import Errand, InstructionJob
 from ascendir.sim.hardware.cache import ScalarCache
-from ascendir.sim.hardware.flags import Barrier, Drain, Mailbox, Set, Wait
+from ascendir.sim.hardware.flags import BarrierJob, Drain, Mailbox, Set, Wait
 from ascendir.sim.hardware.locks import Locks
 from ascendir.sim.hardware.machine import Machine
-from ascendir.sim.hardware.pipe import Issue, Job, Lane
+from ascendir.sim.hardware.pipe import HardwarePipe, Issue, Job
 from ascendir.sim.hardware.signals import Exchange, Id, Signal
 from ascendir.sim.hardware.soft_barrier import CountedJoin, SoftJoin
 from ascendir.sim.hardware.watching import Partner, Publish, Question, Watch
@@ -42,18 +42,18 @@ class Core:
         """`memories` are those in reach, by their owner. None stands for this core."""
         self.machine, self.name, self.memories = machine, name, memories
         self.is_finished = False
-        self.trips = 0
+        self.iterations = 0
         """Of all loops so far."""
         self._exchange = exchange
-        self._scalar = Lane(machine, Track(*name, Pipe.S), 1, self._notice_progress)
+        self._scalar = HardwarePipe(machine, Track(*name, Pipe.S), 1, self._notice_progress)
         self._cache = ScalarCache(self._scalar)
-        self.lanes = {Pipe.S: self._scalar}
+        self.pipes = {Pipe.S: self._scalar}
         self._flags: dict[tuple[Pipe, Pipe, int], Mailbox] = {}
         # A pair's pool has given out the ids of its raised symbolic flags, and those on hold.
         self._raised_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._held_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._locks = Locks()
-        self._held_by: Lane | None = None
+        self._held_by: HardwarePipe | None = None
         self._program: Iterator[None] = iter(())
 
     def start(self, program: Iterator[None], time: float, bound: float) -> None:
@@ -61,50 +61,50 @@ class Core:
         self.machine.at(time, self._resume)
 
     def blocked_pipes(self) -> Iterator[BlockedPipe]:
-        for lane in self.lanes.values():
-            if lane.queue:
-                job = lane.queue[0][0]
+        for pipe in self.pipes.values():
+            if pipe.queue:
+                job = pipe.queue[0][0]
                 waits = isinstance(job, Wait | Watch | SoftJoin | CountedJoin)
                 knows_cause = isinstance(job, Watch) and job.cause() is not None
                 yield BlockedPipe(
-                    lane.track, job.source, job.awaited() if waits else None, knows_cause
+                    pipe.track, job.source, job.awaited() if waits else None, knows_cause
                 )
 
     def _resume(self) -> None:
         next(self._program, None)
 
-    def _notice_progress(self, lane: Lane) -> None:
+    def _notice_progress(self, pipe: HardwarePipe) -> None:
         scalar = self._scalar
-        if lane is self._held_by and len(lane.queue) < lane.depth:
-            self._held_by, scalar.free = None, max(scalar.free, lane.free)
+        if pipe is self._held_by and len(pipe.queue) < pipe.depth:
+            self._held_by, scalar.free = None, max(scalar.free, pipe.free)
             self.machine.at(max(scalar.free, self.machine.now), self._resume)
-        elif scalar.queue and not lane.queue:
+        elif scalar.queue and not pipe.queue:
             job = scalar.queue[0][0]
             if isinstance(job, Drain) and job.is_blocked:
                 job.is_blocked = False
-                scalar.wake(lane.free)
+                scalar.wake(pipe.free)
 
-    def _lane(self, name: Pipe) -> Lane:
+    def _pipe(self, name: Pipe) -> HardwarePipe:
         if self.machine.is_in_order:
             return self._scalar
-        if name not in self.lanes:
+        if name not in self.pipes:
             costs = self.machine.costs
             depth = costs.queue_depths.get(name, costs.other_queue_depth)
-            self.lanes[name] = Lane(
+            self.pipes[name] = HardwarePipe(
                 self.machine, Track(*self.name, name), depth, self._notice_progress
             )
-        return self.lanes[name]
+        return self.pipes[name]
 
     def _issue(self, name: Pipe, job: Job) -> bool:
-        lane, scalar = self._lane(name), self._scalar
-        lane.queue.append((job, Issue(scalar.free, scalar.bound_free, scalar.clock)))
-        if lane is scalar:
-            lane.advance()
-        elif len(lane.queue) == 1:
-            lane.wake(max(scalar.free, lane.free))
-        if len(lane.queue) < lane.depth:
+        pipe, scalar = self._pipe(name), self._scalar
+        pipe.queue.append((job, Issue(scalar.free, scalar.bound_free, scalar.clock)))
+        if pipe is scalar:
+            pipe.advance()
+        elif len(pipe.queue) == 1:
+            pipe.wake(max(scalar.free, pipe.free))
+        if len(pipe.queue) < pipe.depth:
             return False
-        self._held_by = lane
+        self._held_by = pipe
         return True
 
     def execute(
@@ -114,7 +114,7 @@ class Core:
         scalar.charge_waits()
         scalar.free += self.machine.costs.issue
         scalar.bound_free += self.machine.costs.issue
-        return self._issue(instruction.pipe, Work(instruction, operands, effect))
+        return self._issue(instruction.pipe, InstructionJob(instruction, operands, effect))
 
     def load(
         self, instruction: Instruction, region: Region, receive: Callable[[bytes], None]
@@ -122,7 +122,7 @@ class Core:
         def effect() -> None:
             if self._is_cached(region):
                 return receive(self._cache.load(region, instruction.source))
-            if self.machine.launch.with_data and region.garbage() is not None:
+            if self.machine.launch.with_data and region.undefined_mask() is not None:
                 problem = f"reads an element of {region.memory.name} that holds no defined value"
                 self.machine.log.warn(Code.UNDEFINED_DATA, instruction.source, problem)
             receive(region.read().tobytes())
@@ -189,8 +189,8 @@ class Core:
 
     def barrier(self, source: Source, pipe: Pipe) -> bool:
         if pipe is Pipe.ALL:
-            return self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=True))
-        return self._issue(pipe, Barrier(source))
+            return self._issue(Pipe.S, Drain(source, list(self.pipes.values()), is_barrier=True))
+        return self._issue(pipe, BarrierJob(source))
 
     def signal(self, source: Source, pipe: Pipe, signal: int, mode: int) -> bool:
         meeting = self._exchange.meeting(self.name, signal, mode, source)
@@ -218,7 +218,7 @@ class Core:
         meeting = self._exchange.meeting_of_all(kind)
         if self.name in meeting.senders:
             # What the core has done so far is part of what the others wait for.
-            self._scalar.bound_free = max(lane.token().bound for lane in self.lanes.values())
+            self._scalar.bound_free = max(pipe.token().bound for pipe in self.pipes.values())
             if self._issue(Pipe.S, Signal(source, self._exchange, meeting)):
                 yield
             if self.await_signal(source, Pipe.S, meeting.counter):
@@ -234,7 +234,7 @@ class Core:
         return self._issue(Pipe.S, CountedJoin(source, counters, count))
 
     def finish(self, source: Source) -> Iterator[None]:
-        if self._issue(Pipe.S, Drain(source, list(self.lanes.values()), is_barrier=False)):
+        if self._issue(Pipe.S, Drain(source, list(self.pipes.values()), is_barrier=False)):
             yield
         if self.flush(source, None):
             yield

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ascendir.sim.checks.race_detector import merged
-from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token
 from ascendir.sim.results import Source
 
 
@@ -15,7 +15,7 @@ class Mailbox:
 
     name: str
     tokens: deque[Token] = field(default_factory=deque[Token])
-    waiting: list[Lane] = field(default_factory=list[Lane])
+    waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
     unmatched: int = 0
     """Of a flag: the sets less the waits that were issued."""
     last_set: Source | None = None
@@ -25,8 +25,8 @@ class Mailbox:
     def deliver(self, token: Token) -> None:
         self.tokens.append(token)
         while self.waiting:
-            lane = self.waiting.pop()
-            lane.wake(max(lane.free, token.time))
+            pipe = self.waiting.pop()
+            pipe.wake(max(pipe.free, token.time))
 
 
 @dataclass(eq=False, slots=True)
@@ -34,8 +34,8 @@ class Set:
     source: Source
     flag: Mailbox
 
-    def run(self, lane: Lane) -> bool:
-        self.flag.deliver(lane.send())
+    def run(self, pipe: HardwarePipe) -> bool:
+        self.flag.deliver(pipe.send())
         return True
 
 
@@ -51,28 +51,28 @@ class Wait:
             return self.flag.name
         return f"the flag {self.flag.name}, which is not set" if self.flag.unmatched < 0 else None
 
-    def run(self, lane: Lane) -> bool:
+    def run(self, pipe: HardwarePipe) -> bool:
         if not self.flag.tokens:
-            self.flag.waiting.append(lane)
+            self.flag.waiting.append(pipe)
             return False
         token = self.flag.tokens.popleft()
-        lane.receive(token, self.source, self.flag.name)
+        pipe.receive(token, self.source, self.flag.name)
         if self.is_between_cores:
             # The bound frees the sync within a core, but not a core from its partners.
-            lane.bound_free = max(lane.bound_free, token.bound)
+            pipe.bound_free = max(pipe.bound_free, token.bound)
             if self.flag.delivered:
                 taken = self.flag.delivered - len(self.flag.tokens)
-                lane.clock = {**lane.clock, self.flag: taken}
+                pipe.clock = {**pipe.clock, self.flag: taken}
         return True
 
 
 @dataclass(eq=False, slots=True)
-class Barrier:
+class BarrierJob:
     source: Source
 
-    def run(self, lane: Lane) -> bool:
-        lane.hold(lane.done, self.source, f"barrier {lane.track.pipe}")
-        lane.clock = lane.token().clock
+    def run(self, pipe: HardwarePipe) -> bool:
+        pipe.hold(pipe.done, self.source, f"barrier {pipe.track.pipe}")
+        pipe.clock = pipe.token().clock
         return True
 
 
@@ -81,20 +81,20 @@ class Drain:
     """Holds the scalar unit until every pipe is complete."""
 
     source: Source
-    lanes: Sequence[Lane]
+    pipes: Sequence[HardwarePipe]
     is_barrier: bool
     """Otherwise it is the end of the kernel."""
     is_blocked: bool = False
 
-    def run(self, lane: Lane) -> bool:
-        self.is_blocked = any(other.queue for other in self.lanes if other is not lane)
+    def run(self, pipe: HardwarePipe) -> bool:
+        self.is_blocked = any(other.queue for other in self.pipes if other is not pipe)
         if self.is_blocked:
             return False
-        tokens = [other.token() for other in self.lanes]
-        drained, costs = max(token.time for token in tokens), lane.machine.costs
+        tokens = [other.token() for other in self.pipes]
+        drained, costs = max(token.time for token in tokens), pipe.machine.costs
         if self.is_barrier:
-            lane.hold(drained + costs.barrier_all - costs.sync, self.source, "barrier ALL")
-        lane.free = max(lane.free, drained)
+            pipe.hold(drained + costs.barrier_all - costs.sync, self.source, "barrier ALL")
+        pipe.free = max(pipe.free, drained)
         for token in tokens:
-            lane.clock = merged(lane.clock, token.clock)
+            pipe.clock = merged(pipe.clock, token.clock)
         return True

@@ -1,7 +1,7 @@
 """The hostile schedule: the cycle model with its durations distorted at random.
 
 Any durations give a legal schedule, since only sync orders the pipes. A pipe keeps its mood for a
-few ops, so that it falls several trips behind or runs several ahead.
+few ops, so that it falls several iterations behind or runs several ahead.
 """
 
 from random import Random

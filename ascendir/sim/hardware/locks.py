@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from ascendir.dialects.aicore import LOCK_IDS
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Finding, Note
-from ascendir.sim.checks.faults import Stop
-from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.faults import Stop
+from ascendir.sim.hardware.pipe import HardwarePipe, Token
 from ascendir.sim.results import Source
 
 
@@ -14,10 +14,10 @@ from ascendir.sim.results import Source
 class Release:
     source: Source
     token: Token | None = None
-    waiting: list[Lane] = field(default_factory=list[Lane])
+    waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
 
-    def run(self, lane: Lane) -> bool:
-        self.token = lane.send()
+    def run(self, pipe: HardwarePipe) -> bool:
+        self.token = pipe.send()
         while self.waiting:
             other = self.waiting.pop()
             other.wake(max(other.free, self.token.time))
@@ -30,13 +30,13 @@ class Acquire:
     name: str
     releases: list[Release]
 
-    def run(self, lane: Lane) -> bool:
+    def run(self, pipe: HardwarePipe) -> bool:
         while self.releases:
             release = self.releases[-1]
             if release.token is None:
-                release.waiting.append(lane)
+                release.waiting.append(pipe)
                 return False
-            lane.receive(release.token, self.source, self.name)
+            pipe.receive(release.token, self.source, self.name)
             self.releases.pop()
         return True
 

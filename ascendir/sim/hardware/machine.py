@@ -7,8 +7,8 @@ from itertools import count
 from math import inf
 
 from ascendir.dialects.target import Chip
-from ascendir.sim.checks.faults import Log
-from ascendir.sim.checks.race_detector import History
+from ascendir.sim.checks.race_detector import RaceDetector
+from ascendir.sim.faults import Log
 from ascendir.sim.hardware.buffers import Buffer
 from ascendir.sim.hardware.cache import Lines
 from ascendir.sim.hardware.hostile_schedule import Adversary
@@ -29,7 +29,7 @@ class Machine:
         self.is_in_order = launch.schedule is Schedule.IN_ORDER
         self.adversary = Adversary(launch.seed) if launch.schedule is Schedule.HOSTILE else None
         self.log = Log()
-        self.history = History(chip, self.log)
+        self.race_detector = RaceDetector(chip, self.log)
         self.lines = Lines(chip.costs, self.log)
         self.now = self.cycles = self.bound = 0.0
         self.gm_bytes = 0

@@ -15,8 +15,8 @@ class Job(Protocol):
     @property
     def source(self) -> Source: ...
 
-    def run(self, lane: Lane) -> bool:
-        """False if it cannot yet. It has then arranged for the lane to be woken."""
+    def run(self, pipe: HardwarePipe) -> bool:
+        """False if it cannot yet. It has then arranged for the pipe to be woken."""
         ...
 
 
@@ -37,9 +37,13 @@ class Issue(NamedTuple):
     clock: Clock
 
 
-class Lane:
+class HardwarePipe:
     def __init__(
-        self, machine: Machine, track: Track, depth: int, on_progress: Callable[[Lane], None]
+        self,
+        machine: Machine,
+        track: Track,
+        depth: int,
+        on_progress: Callable[[HardwarePipe], None],
     ) -> None:
         self.machine, self.track, self.depth = machine, track, depth
         self.queue: deque[tuple[Job, Issue]] = deque()

@@ -16,10 +16,10 @@ from ascendir.dialects.aicore.signal_rules import (
 )
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Log, Stop, finding_at
 from ascendir.sim.checks.race_detector import merged
+from ascendir.sim.faults import Log, Stop, finding_at
 from ascendir.sim.hardware.flags import Mailbox
-from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token
 from ascendir.sim.hardware.soft_barrier import Counters
 from ascendir.sim.hardware.watching import Board
 from ascendir.sim.memory import Memory
@@ -129,8 +129,8 @@ class Signal:
     exchange: Exchange
     meeting: Meeting
 
-    def run(self, lane: Lane) -> bool:
-        if not lane.may_act():
+    def run(self, pipe: HardwarePipe) -> bool:
+        if not pipe.may_act():
             return False
-        self.exchange.arrive(self.meeting, lane.send(), self.source)
+        self.exchange.arrive(self.meeting, pipe.send(), self.source)
         return True

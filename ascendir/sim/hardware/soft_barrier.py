@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import reduce
 
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Stop
 from ascendir.sim.checks.race_detector import merged
-from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.faults import Stop
+from ascendir.sim.hardware.pipe import HardwarePipe, Token
 from ascendir.sim.memory import Region
 from ascendir.sim.results import CoreName, Source
 
@@ -24,21 +24,21 @@ class Slot:
 @dataclass(eq=False)
 class Counters:
     slots: dict[int, Slot] = field(default_factory=dict[int, Slot])
-    waiting: list[Lane] = field(default_factory=list[Lane])
+    waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
     arrived: list[Token] = field(default_factory=list[Token])
     """Where all count in one word: those of the current round."""
 
     def wake(self) -> None:
         while self.waiting:
-            lane = self.waiting.pop()
-            lane.wake(lane.free)
+            pipe = self.waiting.pop()
+            pipe.wake(pipe.free)
 
 
-def _follow(lane: Lane, tokens: list[Token], source: Source) -> None:
+def _follow(pipe: HardwarePipe, tokens: list[Token], source: Source) -> None:
     last = max(tokens, key=lambda each: each.time)
     clock = reduce(merged, (each.clock for each in tokens))
-    lane.receive(last._replace(clock=clock), source, "other cores")
-    lane.bound_free = max(lane.bound_free, *(each.bound for each in tokens))
+    pipe.receive(last._replace(clock=clock), source, "other cores")
+    pipe.bound_free = max(pipe.bound_free, *(each.bound for each in tokens))
 
 
 @dataclass(eq=False, slots=True)
@@ -53,19 +53,19 @@ class CountedJoin:
     def awaited(self) -> str:
         return f"{self.participants - len(self._round or ())} more cores to call it"
 
-    def run(self, lane: Lane) -> bool:
-        if not lane.may_act():
+    def run(self, pipe: HardwarePipe) -> bool:
+        if not pipe.may_act():
             return False
         if self._round is None:
             self._round = self.counters.arrived
-            self._round.append(lane.send())
+            self._round.append(pipe.send())
             if len(self._round) >= self.participants:
                 self.counters.arrived = []
                 self.counters.wake()
         if len(self._round) < self.participants:
-            self.counters.waiting.append(lane)
+            self.counters.waiting.append(pipe)
             return False
-        _follow(lane, self._round, self.source)
+        _follow(pipe, self._round, self.source)
         return True
 
 
@@ -88,27 +88,27 @@ class SoftJoin:
         late = (n for n in self._participants if n not in slots or slots[n].count < self._count)
         return f"the core with index {next(late)} to call it too"
 
-    def run(self, lane: Lane) -> bool:
-        if not lane.may_act():
+    def run(self, pipe: HardwarePipe) -> bool:
+        if not pipe.may_act():
             return False
         if not self._count:
-            self._arrive(lane)
+            self._arrive(pipe)
         slots = [slot for n in self._participants if (slot := self.counters.slots.get(n))]
         if sum(slot.count for slot in slots) < len(self._participants) * self._count:
-            self.counters.waiting.append(lane)
+            self.counters.waiting.append(pipe)
             return False
         tokens = [slot.tokens.get(self._count) or slot.tokens[slot.count] for slot in slots]
         if tokens:
-            _follow(lane, tokens, self.source)
+            _follow(pipe, tokens, self.source)
         return True
 
-    def _arrive(self, lane: Lane) -> None:
-        core, memory = lane.track.owner, self.region.memory
+    def _arrive(self, pipe: HardwarePipe) -> None:
+        core, memory = pipe.track.owner, self.region.memory
         slot = self.counters.slots.setdefault(self.slot, Slot(core))
         if slot.owner != core:
             problem = f"counts {slot.owner} and {core} in one slot of {memory.name}"
             raise Stop(Code.KERNEL_TYPE, self.source, problem, Note("call SyncAll<false>"))
-        if lane.machine.launch.with_data:
+        if pipe.machine.launch.with_data:
             start = self.region.low + self.slot * SLOT_BYTES
             found = int.from_bytes(memory.data[start : start + 4].tobytes(), "little") - 1
             if found not in (0, slot.count):
@@ -116,6 +116,6 @@ class SoftJoin:
                 hint = Note(f"zero {memory.name} before each launch, and store nothing else there")
                 raise Stop(Code.UNDEFINED_DATA, self.source, problem, hint)
         self._count = slot.count = slot.count + 1
-        slot.tokens[slot.count] = lane.send()
+        slot.tokens[slot.count] = pipe.send()
         slot.tokens.pop(slot.count - 2, None)
         self.counters.wake()

@@ -8,8 +8,8 @@ from typing import NamedTuple, Protocol
 from ascendir.dialects.aicore import HangWording, Until
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Stop
-from ascendir.sim.hardware.pipe import Lane, Token
+from ascendir.sim.faults import Stop
+from ascendir.sim.hardware.pipe import HardwarePipe, Token
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import CoreName, Source
 
@@ -27,15 +27,15 @@ class Word:
     value: int = 0
     token: Token | None = None
     is_taken: bool = False
-    vain_tests: Counter[Lane] = field(default_factory=Counter[Lane])
-    waiting: list[Lane] = field(default_factory=list[Lane])
+    vain_tests: Counter[HardwarePipe] = field(default_factory=Counter[HardwarePipe])
+    waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
 
     def show(self, value: int, token: Token) -> None:
         self.value, self.token, self.is_taken = value, token, False
         self.vain_tests.clear()
         while self.waiting:
-            lane = self.waiting.pop()
-            lane.wake(lane.free)
+            pipe = self.waiting.pop()
+            pipe.wake(pipe.free)
 
 
 class Board:
@@ -66,14 +66,14 @@ class Publish:
     board: Board
     region: Region
 
-    def run(self, lane: Lane) -> bool:
-        if not lane.may_act():
+    def run(self, pipe: HardwarePipe) -> bool:
+        if not pipe.may_act():
             return False
-        word, value, token = self.board.word(self.region), _value_in(self.region), lane.send()
-        if lane.track.pipe is Pipe.S:
+        word, value, token = self.board.word(self.region), _value_in(self.region), pipe.send()
+        if pipe.track.pipe is Pipe.S:
             word.show(value, token)
         else:
-            lane.machine.at(max(token.time, lane.machine.now), lambda: word.show(value, token))
+            pipe.machine.at(max(token.time, pipe.machine.now), lambda: word.show(value, token))
         return True
 
 
@@ -109,8 +109,8 @@ class Watch:
         parts = filter(None, (self.question.wording.awaited, self.cause()))
         return ": ".join(parts).replace("{number}", str(self.question.number))
 
-    def run(self, lane: Lane) -> bool:
-        if not lane.may_act():
+    def run(self, pipe: HardwarePipe) -> bool:
+        if not pipe.may_act():
             return False
         until, region, value, *_ = self.question
         word = self.board.watched_word(region, self.source)
@@ -118,13 +118,13 @@ class Watch:
         if is_news if until is Until.NEWS else word.value == value:
             word.is_taken |= until is Until.NEWS
             if word.token is not None:
-                lane.receive(word.token, self.source, f"a word of {region.memory.name}")
-                lane.bound_free = max(lane.bound_free, word.token.bound)
-        elif until is Until.TEST and word.vain_tests[lane] < MAX_VAIN_TESTS:
-            word.vain_tests[lane] += 1
+                pipe.receive(word.token, self.source, f"a word of {region.memory.name}")
+                pipe.bound_free = max(pipe.bound_free, word.token.bound)
+        elif until is Until.TEST and word.vain_tests[pipe] < MAX_VAIN_TESTS:
+            word.vain_tests[pipe] += 1
         else:
-            word.waiting.append(lane)
+            word.waiting.append(pipe)
             return False
-        lane.free += lane.machine.costs.scalar_access
+        pipe.free += pipe.machine.costs.scalar_access
         self.answer(word.value)
         return True

@@ -16,12 +16,12 @@ from xdsl.traits import IsTerminator
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.faults import Stop
+from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.interp.queues import bookkeeping_step
 from ascendir.sim.interp.scalars import constant_value, scalar_function
 from ascendir.sim.interp.steps import RegisterFile, Step, Steps
-from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_TRIPS
+from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_ITERATIONS
 from ascendir.sim.operations.call import OperandError
 from ascendir.sim.results import Source
 
@@ -76,7 +76,7 @@ class Compiler:
     ) -> None:
         self._registers, self._steps, self._source_of = registers, steps, source_of
         self._max_trips = max_trips or MAX_TRIPS
-        self._max_nested_trips = inf if max_trips else MAX_WHILE_TRIPS
+        self._max_nested_iterations = inf if max_trips else MAX_WHILE_ITERATIONS
         self._launch_values: list[tuple[int, LaunchValue]] = []
 
     def function(self, function: FuncOp) -> Compiled:
@@ -180,7 +180,7 @@ class Compiler:
         body = self._block(op.body.block, carried)
         pure_body = _pure_steps(body)
 
-        def trips(r: Registers) -> range:
+        def iterations(r: Registers) -> range:
             if r[stride] <= 0 and r[start] >= r[stop]:
                 enter(r)
                 return range(0)
@@ -191,11 +191,11 @@ class Compiler:
             if r[stop] - r[start] > self._max_trips * r[stride]:
                 raise self._too_long(source)
             enter(r)
-            r[0].trips += max(0, -((r[start] - r[stop]) // r[stride]))
+            r[0].iterations += max(0, -((r[start] - r[stop]) // r[stride]))
             return range(r[start], r[stop], r[stride])
 
         def loop(r: Registers) -> Iterator[None]:
-            for value in trips(r):
+            for value in iterations(r):
                 r[index] = value
                 yield from _run(body, r)
             leave(r)
@@ -204,7 +204,7 @@ class Compiler:
             return _pausing(loop)
 
         def pure_loop(r: Registers) -> None:
-            for value in trips(r):
+            for value in iterations(r):
                 r[index] = value
                 for step in pure_body:
                     step(r)
@@ -221,17 +221,20 @@ class Compiler:
 
         def loop(r: Registers) -> Iterator[None]:
             enter(r)
-            last = r[0].trips + self._max_nested_trips
+            last = r[0].iterations + self._max_nested_iterations
             for _ in range(self._max_trips + 1):
                 yield from _run(header, r)
                 if not r[condition]:
                     leave(r)
                     return
-                r[0].trips += 1
-                if r[0].trips > last:
-                    problem = f"has not ended after {MAX_WHILE_TRIPS} trips, inner loops' included"
-                    way_out = Note("if that is meant, give --max-trips, which lifts this limit")
-                    raise Stop(Code.TRIP_LIMIT, source, problem, way_out)
+                r[0].iterations += 1
+                if r[0].iterations > last:
+                    problem = (
+                        f"has not ended after {MAX_WHILE_ITERATIONS} iterations, "
+                        "inner loops' included"
+                    )
+                    hint = Note("if that is meant, give --max-trips, which lifts this limit")
+                    raise Stop(Code.TRIP_LIMIT, source, problem, hint)
                 yield from _run(body, r)
             raise self._too_long(source)
 

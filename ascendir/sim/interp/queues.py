@@ -3,7 +3,7 @@
 from ascendir.dialects.aicore import AllocateOp, QueueAction, QueueOp, RequireOp, step_queue
 from ascendir.passes.diagnostics import Finding
 from ascendir.passes.rule_findings import held_ids, pool_of, queue_finding, stops, unmet_finding
-from ascendir.sim.checks.faults import Stop
+from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.interp.steps import RegisterFile, Step
 from ascendir.sim.results import Source

@@ -13,8 +13,8 @@ from ascendir.dialects.aicore.signal_rules import PAIRWISE
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.dialects.target import Core as CoreKind
 from ascendir.passes.diagnostics import Code, FindingsError, Note
-from ascendir.sim.checks.faults import Stop, finding_at
 from ascendir.sim.dtypes import DType, dtype_of
+from ascendir.sim.faults import Stop, finding_at
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.hardware.machine import BUFFER_BITS, address_of_buffer
 from ascendir.sim.hardware.signals import Id
@@ -70,7 +70,9 @@ class Steps:
         read = itemgetter(*self._registers.all([address, *(n for part in rest for n in part)]))
         out, view_type = self._registers[op.result], op.result.type
         is_library, is_handover = op.library is not None, op.handover is not None
-        layout = Layout(_dtype(view_type.element, source), view_type.box, is_library, is_handover)
+        layout = Layout(
+            _dtype(view_type.element, source), view_type.fractal, is_library, is_handover
+        )
         place = op.owner.data if op.owner else None, view_type.space
 
         def local(r: Registers) -> None:
@@ -237,7 +239,7 @@ class Steps:
             if (first := Core.claim(r[0], r[key])) is not r[0]:
                 problem = op.problem.data.replace("{partner}", str(first.name))
                 problem = problem.replace("{number}", str(r[number]))
-                raise Stop(code, source, problem, Note(op.way_out.data))
+                raise Stop(code, source, problem, Note(op.hint.data))
 
         return step
 
@@ -277,9 +279,9 @@ def _dtype(element: Attribute, source: Source) -> DType:
     try:
         return dtype_of(element)
     except ValueError:
-        way_out = "use an integer of 1, 8, 16, 32 or 64 bits, or a float"
-        raise _refusal(source, f"has a number of type {element}", way_out) from None
+        hint = "use an integer of 1, 8, 16, 32 or 64 bits, or a float"
+        raise _refusal(source, f"has a number of type {element}", hint) from None
 
 
-def _refusal(source: Source, problem: str, way_out: str) -> FindingsError:
-    return FindingsError(finding_at(Code.UNSUPPORTED, source, problem, Note(way_out)))
+def _refusal(source: Source, problem: str, hint: str) -> FindingsError:
+    return FindingsError(finding_at(Code.UNSUPPORTED, source, problem, Note(hint)))

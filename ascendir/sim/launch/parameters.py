@@ -17,7 +17,7 @@ from ascendir.passes.diagnostics import invalid_input
 from ascendir.sim.operations.call import Array
 
 MAX_TRIPS = 20_000_000
-MAX_WHILE_TRIPS = 500_000
+MAX_WHILE_ITERATIONS = 500_000
 """With those of the loops within. Only a `while` can be endless, and that shows only in time."""
 
 

@@ -15,7 +15,7 @@ LARGEST_TILE = 0xFFFE
 """A size's bound above this one is only that of its integer type."""
 
 
-class Window(NamedTuple):
+class SymbolicView(NamedTuple):
     """An `aicore.view` whose operands have become polynomials."""
 
     type: ViewType
@@ -85,7 +85,7 @@ class Footprint:
         return replace(self, address=change(self.address), dimensions=dimensions)
 
     def hull(self, origin: Poly = ZERO) -> Interval:
-        """Bounds on its first and last byte, on any trip, counted from `origin`."""
+        """Bounds on its first and last byte, in any iteration, counted from `origin`."""
         if any(each.stride.interval()[0] < 0 for each in self.dimensions):
             return -inf, inf
         start = self.start - origin
@@ -97,7 +97,7 @@ class Footprint:
         return low, high
 
 
-def footprint_of(window: Window, algebra: Algebra) -> Footprint | None:
+def footprint_of(window: SymbolicView, algebra: Algebra) -> Footprint | None:
     """None if the window is empty. A tile of unknown valid shape counts as its largest."""
     element, space = element_bytes(window.type.element), window.type.space
     dimensions = [
@@ -110,10 +110,10 @@ def footprint_of(window: Window, algebra: Algebra) -> Footprint | None:
         dimensions = [each._replace(size=_largest_size(each)) for each in dimensions]
     if any(each.size.interval()[1] <= 0 for each in dimensions):
         return None
-    if box := window.type.box:
+    if fractal := window.type.fractal:
         dimensions = [
-            *_whole_boxes(dimensions[0], box.rows, box.row_stride * element, algebra),
-            *_whole_boxes(dimensions[1], box.cols, box.col_stride * element, algebra),
+            *_whole_fractals(dimensions[0], fractal.rows, fractal.row_stride * element, algebra),
+            *_whole_fractals(dimensions[1], fractal.cols, fractal.col_stride * element, algebra),
         ]
     pointers, rest = window.address.split(
         lambda atoms, _: any(a.kind is Kind.POINTER for a in atoms)
@@ -143,17 +143,17 @@ def _largest_size(dimension: Dimension) -> Poly:
     return dimension.size if largest > LARGEST_TILE else Poly.of(int(largest))
 
 
-def _whole_boxes(
-    dimension: Dimension, box: int, inner_stride: int, algebra: Algebra
+def _whole_fractals(
+    dimension: Dimension, fractal: int, inner_stride: int, algebra: Algebra
 ) -> tuple[Dimension, Dimension]:
-    """Between boxes and within one. The hardware moves no less than a box."""
+    """Between fractals and within one. The hardware moves no less than a fractal."""
     offset, size, stride, length = dimension
-    first = algebra.floor(offset, box)
-    count = algebra.floor(offset + size + (box - 1), box) - first
+    first = algebra.floor(offset, fractal)
+    count = algebra.floor(offset + size + (fractal - 1), fractal) - first
     if count.terms and size.constant is not None:
-        count = Poly.of((size.constant + 2 * box - 2) // box)
-    boxes = algebra.floor(length + (box - 1), box) if length != -ONE else length
-    inner = length if 0 < (length.constant or 0) < box else Poly.of(box)
-    return Dimension(first, count, stride, boxes), Dimension(
+        count = Poly.of((size.constant + 2 * fractal - 2) // fractal)
+    fractals = algebra.floor(length + (fractal - 1), fractal) if length != -ONE else length
+    inner = length if 0 < (length.constant or 0) < fractal else Poly.of(fractal)
+    return Dimension(first, count, stride, fractals), Dimension(
         ZERO, inner, Poly.of(inner_stride), inner
     )

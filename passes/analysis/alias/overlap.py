@@ -20,7 +20,7 @@ from ascendir.passes.analysis.scalar.polynomial import (
 )
 
 _MAX_RUNS, _MAX_SAMPLED_RUNS = 1 << 16, 1 << 10
-_TRIPS_TRIED = 64
+_ITERATIONS_TRIED = 64
 _SAMPLES = ((1031, 97), (4999, 331), (263, 13))
 """Unknown number i is tried as `first + i * second`. An overlap is shown if all samples have it."""
 
@@ -45,13 +45,13 @@ class Overlaps:
 
     def __init__(self, algebra: Algebra) -> None:
         self._algebra = algebra
-        self._earlier_trips: dict[Atom, dict[Atom, Poly]] = {}
+        self._earlier_iterations: dict[Atom, dict[Atom, Poly]] = {}
         self._answers: dict[tuple[Footprint, Footprint, Atom | None], Overlap] = {}
         self._separations: dict[tuple[Poly, Poly, Poly], bool] = {}
         self._indices: dict[tuple[Poly, int, bool], Poly] = {}
 
     def between(self, earlier: Footprint, later: Footprint, counter: Atom | None) -> Overlap:
-        """`counter` is that of the outermost loop in which the two are trips apart, if any is.
+        """`counter` is that of the outermost loop in which the two are iterations apart, if any is.
 
         In GM, the two buffers must be ones that can alias.
         """
@@ -62,18 +62,21 @@ class Overlaps:
         key = earlier, later, counter
         if key not in self._answers:
             if counter is not None:
-                earlier = earlier.map(lambda poly: self._on_earlier_trip(poly, counter))
+                earlier = earlier.map(lambda poly: self._on_earlier_iteration(poly, counter))
             self._answers[key] = self._compare(earlier, later)
         return self._answers[key]
 
-    def _on_earlier_trip(self, poly: Poly, counter: Atom) -> Poly:
-        """Values that change from trip to trip are other unknowns on the earlier one."""
-        copies = self._earlier_trips.setdefault(counter, {})
+    def _on_earlier_iteration(self, poly: Poly, counter: Atom) -> Poly:
+        """Values that change from iteration to iteration are other unknowns on the earlier one."""
+        copies = self._earlier_iterations.setdefault(counter, {})
         for atom in poly.closure():
             if atom.args or atom.depth < counter.depth or atom in copies:
                 continue
             lower, upper = (
-                [Bound(self._on_earlier_trip(bound, counter), scale) for bound, scale in bounds]
+                [
+                    Bound(self._on_earlier_iteration(bound, counter), scale)
+                    for bound, scale in bounds
+                ]
                 for bounds in (atom.lower, atom.upper)
             )
             if atom == counter:
@@ -122,22 +125,22 @@ class Overlaps:
         return self._separations[key]
 
     def _search(self, first: Footprint, second: Footprint) -> Overlap:
-        """Look for trips on which the two overlap, whatever the unknowns are."""
+        """Look for iterations on which the two overlap, whatever the unknowns are."""
         atoms = {a for each in (first, second) for poly in each.polys() for a in poly.closure()}
         counters = sorted(atom for atom in atoms if atom.kind is Kind.COUNTER)
         unknowns = sorted(a for a in atoms if not a.args and a.kind is not Kind.COUNTER)
         samples = _samples(unknowns)
-        # What a loop carries from trip to trip is not free to be any number.
+        # What a loop carries from iteration to iteration is not free to be any number.
         if any(atom.kind is Kind.CARRIED for atom in (second.start - first.start).closure()):
             return UNDECIDED
-        ranges = [range(int(min(c.interval[1] + 1, _TRIPS_TRIED + 1))) for c in counters]
-        everything = prod(map(len, ranges)) <= _TRIPS_TRIED
+        ranges = [range(int(min(c.interval[1] + 1, _ITERATIONS_TRIED + 1))) for c in counters]
+        everything = prod(map(len, ranges)) <= _ITERATIONS_TRIED
         few = ranges if everything else [each[:3] for each in ranges]
         candidates = self._aimed(second.start - first.start, counters, samples[0])
         most_runs = _MAX_SAMPLED_RUNS if unknowns else _MAX_RUNS
         undecided = bool(unknowns) or not everything
-        for trips in (*candidates, *islice(product(*few), _TRIPS_TRIED)):
-            chosen = dict(zip(counters, map(Poly.of, trips), strict=True))
+        for iterations in (*candidates, *islice(product(*few), _ITERATIONS_TRIED)):
+            chosen = dict(zip(counters, map(Poly.of, iterations), strict=True))
             if not all(self._is_reached(counter, chosen) for counter in counters):
                 continue
             overlap = APART
@@ -153,9 +156,9 @@ class Overlaps:
             undecided |= overlap.certainty is Certainty.POSSIBLE
         return UNDECIDED if undecided else APART
 
-    def _is_reached(self, counter: Atom, trips: dict[Atom, Poly]) -> bool:
-        limits = (self._algebra.replace(bound, dict(trips)) for bound, _ in counter.upper)
-        return all(limit.interval()[1] >= trips[counter].offset for limit in limits)
+    def _is_reached(self, counter: Atom, iterations: dict[Atom, Poly]) -> bool:
+        limits = (self._algebra.replace(bound, dict(iterations)) for bound, _ in counter.upper)
+        return all(limit.interval()[1] >= iterations[counter].offset for limit in limits)
 
     def _at(self, footprint: Footprint, values: dict[Atom, Poly]) -> Footprint:
         """A size that rests on unknowns counts as its largest, as a full tile's would."""
@@ -172,18 +175,20 @@ class Overlaps:
     def _aimed(
         self, distance: Poly, counters: Sequence[Atom], sample: dict[Atom, Poly]
     ) -> Iterator[tuple[int, ...]]:
-        """Trips that bring the two starts together, the loop with the longest stride first."""
+        """Iterations that bring the two starts together, the loop with the longest stride first."""
 
-        def measure(trips: dict[Atom, int]) -> int:
-            values = sample | {counter: Poly.of(trips.get(counter, 0)) for counter in counters}
+        def measure(iterations: dict[Atom, int]) -> int:
+            values = sample | {counter: Poly.of(iterations.get(counter, 0)) for counter in counters}
             return self._algebra.replace(distance, values).offset
 
         slopes = {counter: measure({counter: 1}) - measure({}) for counter in counters}
-        trips: dict[Atom, int] = {}
+        iterations: dict[Atom, int] = {}
         for counter in sorted(counters, key=lambda counter: -abs(slopes[counter])):
             if slopes[counter]:
-                trips[counter] = _clamp(-measure(trips) // slopes[counter], counter).offset
-        yield tuple(trips.get(counter, 0) for counter in counters)
+                iterations[counter] = _clamp(
+                    -measure(iterations) // slopes[counter], counter
+                ).offset
+        yield tuple(iterations.get(counter, 0) for counter in counters)
 
 
 def _are_allocated_apart(first: Footprint, second: Footprint) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the loops that fill or drain a queue, so that it matters how many trips they make."""
+"""Finds the loops that fill or drain a queue, so that it matters how many iterations they make."""
 
 from collections.abc import Iterable
 from math import inf
@@ -12,7 +12,7 @@ _QUEUED = {QueueAction.PUT: 1, QueueAction.GET: -1}
 
 
 def is_unbalanced(loop: Loop) -> bool:
-    """Whether every trip leaves some queue fuller than it found it, or every trip emptier."""
+    """Whether every iteration leaves some queue fuller than it found it, or every one emptier."""
     calls = (each for each in loop.body.walk() if isinstance(each, QueueCall))
     queues = {call.op.attributes["queue"] for call in calls}
     changes = (_change(loop.blocks, queue, kind) for queue in queues for kind in (_HELD, _QUEUED))

@@ -1,7 +1,7 @@
 """Explores a kernel for every trip count and both ways of each branch.
 
 The state is a place, the facts that are still relevant there, and the flags that are up. Each
-state becomes one node, so loops close as soon as a trip ends in a state that was seen before.
+state becomes one node, so loops close as soon as an iteration ends in a state that was seen before.
 """
 
 from collections import Counter, defaultdict, deque
@@ -12,13 +12,13 @@ from ascendir.dialects.aicore import step_queue
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.paths.graph import (
     Edge,
+    EdgeKind,
     FlagName,
     FlagStep,
     Graph,
     Node,
     QueueStep,
     Step,
-    Turn,
 )
 from ascendir.passes.analysis.paths.relevance import (
     MAX_CHOICES,
@@ -38,15 +38,15 @@ from ascendir.passes.analysis.tree import (
     Barrier,
     Block,
     Branch,
+    CrossCoreOp,
+    FailedRequirement,
     Flag,
-    Gap,
-    Kernel,
+    KernelTree,
     Loop,
-    Notice,
+    ProgramPoint,
     QueueCall,
     Requirement,
     Statement,
-    Unmet,
 )
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.rule_findings import stops
@@ -55,9 +55,9 @@ EXACT_STATES = 64
 """How many states one place may have before its ranges are dropped."""
 MAX_STATES = 512
 """How many it may have at all."""
-_STEPS, _STEPS_PER_GAP = 6_000, 20
+_STEPS, _STEPS_PER_POINT = 6_000, 20
 """How many values one exploration may work out."""
-_NODES, _NODES_PER_GAP = 4_000, 16
+_NODES, _NODES_PER_POINT = 4_000, 16
 """How large its graph may get. Every later proof walks it, many times over."""
 _WIDEST_STATES, _WIDEST_ALLOWANCE = 2, 4
 """The last attempt drops ranges almost at once, and may have this many times the nodes."""
@@ -67,23 +67,23 @@ Raised = frozenset[FlagName]
 
 
 class _Run(NamedTuple):
-    """Steps that are the same on every path, and the gap where they end."""
+    """Steps that are the same on every path, and the point where they end."""
 
     steps: list[Step]
     flags: list[FlagStep]
-    end: Gap
+    end: ProgramPoint
 
 
 class _OutOfNodes(OutOfSteps):
     """The graph has outgrown the kernel."""
 
 
-def explore(kernel: Kernel, aliases: Aliases) -> Graph:
+def explore(kernel: KernelTree, aliases: Aliases) -> Graph:
     """If there are too many exact paths, widened ones stand in, which include all the real ones."""
     exact: Graph | FindingsError | None = None
     try:
         exact = _Explorer(kernel, aliases, Widening.NONE).graph()
-        if exact.blurred_at is None:
+        if exact.widened_at is None:
             return exact
     except FindingsError as error:
         exact = error
@@ -94,14 +94,14 @@ def explore(kernel: Kernel, aliases: Aliases) -> Graph:
     except (FindingsError, OutOfSteps):
         if isinstance(exact, Graph):
             return exact
-        raise exact or FindingsError(too_many_paths(kernel, kernel.body.gaps[0])) from None
-    if isinstance(exact, Graph) and widened.blurred_at:
+        raise exact or FindingsError(too_many_paths(kernel, kernel.body.points[0])) from None
+    if isinstance(exact, Graph) and widened.widened_at:
         return exact
-    widened.blurred_at = exact.blurred_at if isinstance(exact, Graph) else kernel.body.gaps[0]
+    widened.widened_at = exact.widened_at if isinstance(exact, Graph) else kernel.body.points[0]
     return widened
 
 
-def _widened_graph(kernel: Kernel, aliases: Aliases) -> Graph:
+def _widened_graph(kernel: KernelTree, aliases: Aliases) -> Graph:
     try:
         return _Explorer(kernel, aliases, Widening.CHOICES).graph()
     except _OutOfNodes:
@@ -114,13 +114,13 @@ def _holds_sync(branch: Branch) -> bool:
 
 
 class _Explorer:
-    def __init__(self, kernel: Kernel, aliases: Aliases, widening: Widening) -> None:
+    def __init__(self, kernel: KernelTree, aliases: Aliases, widening: Widening) -> None:
         is_widest = widening is Widening.RANGES
         self._kernel, self._exact_states = kernel, _WIDEST_STATES if is_widest else EXACT_STATES
-        self._max_nodes = _NODES + _NODES_PER_GAP * kernel.body.gaps[-1].position
+        self._max_nodes = _NODES + _NODES_PER_POINT * kernel.body.points[-1].position
         self._max_nodes *= _WIDEST_ALLOWANCE if is_widest else 1
         self._relevance = relevance = Relevance(kernel, widening)
-        steps = _STEPS + _STEPS_PER_GAP * kernel.body.gaps[-1].position
+        steps = _STEPS + _STEPS_PER_POINT * kernel.body.points[-1].position
         self._resolver = Resolver(kernel.algebra, relevance, steps)
         self._followed: set[Branch] = set()
         for statement in kernel.body.walk():
@@ -139,14 +139,14 @@ class _Explorer:
         self._sites = Sites(kernel, aliases, relevance, self._resolver)
         relevance.finish()
         self._graph = Graph(kernel, [], [], [], relevance.moduli, None)
-        self._runs: dict[Gap, _Run] = {}
-        self._nodes: dict[tuple[Gap, object, Raised], Node] = {}
-        self._states: Counter[Gap] = Counter()
+        self._runs: dict[ProgramPoint, _Run] = {}
+        self._nodes: dict[tuple[ProgramPoint, object, Raised], Node] = {}
+        self._states: Counter[ProgramPoint] = Counter()
         self._seen_values: defaultdict[Atom, set[Poly]] = defaultdict(set)
         self._unexplored: deque[tuple[Node, _Run, Facts]] = deque()
 
     def graph(self) -> Graph:
-        self._reach(None, self._kernel.body.gaps[0], Facts(), frozenset())
+        self._reach(None, self._kernel.body.points[0], Facts(), frozenset())
         while self._unexplored:
             if len(self._graph.nodes) > self._max_nodes:
                 raise _OutOfNodes
@@ -157,26 +157,26 @@ class _Explorer:
         self._graph.sites = self._sites.all
         return self._graph
 
-    def _reach(self, edge: Edge | None, gap: Gap, facts: Facts, raised: Raised) -> None:
-        facts = self._relevance.trim(facts, gap)
-        node = self._nodes.get((gap, facts.key, raised))
-        if node is None and facts.ranges and self._states[gap] >= self._exact_states:
-            self._graph.blurred_at = self._graph.blurred_at or gap
+    def _reach(self, edge: Edge | None, point: ProgramPoint, facts: Facts, raised: Raised) -> None:
+        facts = self._relevance.trim(facts, point)
+        node = self._nodes.get((point, facts.key, raised))
+        if node is None and facts.ranges and self._states[point] >= self._exact_states:
+            self._graph.widened_at = self._graph.widened_at or point
             facts = replace(facts, ranges={})
-            node = self._nodes.get((gap, facts.key, raised))
+            node = self._nodes.get((point, facts.key, raised))
         if node is None:
-            self._states[gap] += 1
-            if self._states[gap] > MAX_STATES:
-                raise FindingsError(too_many_paths(self._kernel, gap))
-            run = self._run(gap)
-            node = Node(gap.position, run.steps, raised, facts.residues)
-            self._nodes[gap, facts.key, raised] = node
+            self._states[point] += 1
+            if self._states[point] > MAX_STATES:
+                raise FindingsError(too_many_paths(self._kernel, point))
+            run = self._run(point)
+            node = Node(point.position, run.steps, raised, facts.residues)
+            self._nodes[point, facts.key, raised] = node
             self._graph.nodes.append(node)
             self._unexplored.append((node, run, facts))
         if edge is not None:
             node.edges.append(edge)
 
-    def _run(self, start: Gap) -> _Run:
+    def _run(self, start: ProgramPoint) -> _Run:
         if start not in self._runs:
             steps: list[Step] = [start]
             end = start
@@ -198,14 +198,16 @@ class _Explorer:
         if isinstance(statement, QueueCall) and not statement.results:
             step, _ = _queue_step(statement, statement.state.offset, statement.slot.offset)
             return None if stops(step.fault) else step
-        return statement if isinstance(statement, Barrier | Notice | Unmet) else None
+        return (
+            statement if isinstance(statement, Barrier | CrossCoreOp | FailedRequirement) else None
+        )
 
-    def _continue(self, node: Node, gap: Gap, facts: Facts, raised: Raised) -> None:
-        if node.steps[-1] is not gap:
-            return self._reach(Edge(node), gap, facts, raised)
-        if gap.index == len(gap.block.statements):
-            return self._end_block(node, gap.block, facts, raised)
-        match statement := gap.block.statements[gap.index]:
+    def _continue(self, node: Node, point: ProgramPoint, facts: Facts, raised: Raised) -> None:
+        if node.steps[-1] is not point:
+            return self._reach(Edge(node), point, facts, raised)
+        if point.index == len(point.block.statements):
+            return self._end_block(node, point.block, facts, raised)
+        match statement := point.block.statements[point.index]:
             case Access():
                 for site, known in self._sites.resolve(statement, facts):
                     self._reach(
@@ -228,13 +230,13 @@ class _Explorer:
                 if statement in self._followed:
                     ways = self._resolver.condition(statement.condition, facts)
                 for holds, known in ways:
-                    turn = Turn.THEN if holds else Turn.ELSE
+                    kind = EdgeKind.THEN if holds else EdgeKind.ELSE
                     block = statement.then if holds else statement.otherwise
-                    self._reach(Edge(node, turn, statement), block.gaps[0], known, raised)
+                    self._reach(Edge(node, kind, statement), block.points[0], known, raised)
             case Loop():
                 self._enter(node, statement, facts, raised)
             case _:
-                self._reach(Edge(node), statement.blocks[0].gaps[0], facts, raised)
+                self._reach(Edge(node), statement.blocks[0].points[0], facts, raised)
 
     def _call_queue(self, node: Node, call: QueueCall, facts: Facts, raised: Raised) -> None:
         for (state, slot), known in self._resolver.values((call.state, call.slot), facts):
@@ -251,7 +253,7 @@ class _Explorer:
             for (value, limit), _ in self._resolver.values((need.value, need.limit), facts):
                 if not (value.terms or limit.terms) and value.offset > limit.offset:
                     doubt = Violation(value.offset, limit.offset, is_sure=False)
-                    self._graph.unmet_on_a_path.setdefault(need, (doubt, node))
+                    self._graph.failed_on_a_path.setdefault(need, (doubt, node))
         self._reach(Edge(node), need.after, facts, raised)
 
     def _step(self, previous: Node, step: Step, raised: Raised) -> Node:
@@ -266,9 +268,9 @@ class _Explorer:
             case Loop() if block is parent.header:
                 for holds, known in self._resolver.condition(parent.condition, facts):
                     if holds:
-                        self._reach(Edge(node), parent.body.gaps[0], known, raised)
+                        self._reach(Edge(node), parent.body.points[0], known, raised)
                     else:
-                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+                        self._leave(Edge(node, EdgeKind.LEAVE, parent), parent, known, raised)
             case Loop():
                 ways = [(True, facts)] if parent.header else facts.outcomes(exit_condition(parent))
                 for repeats, known in ways:
@@ -276,7 +278,7 @@ class _Explorer:
                         self._repeat(node, parent, known, raised)
                     else:
                         known = self._with_trip_count(parent, known)
-                        self._leave(Edge(node, Turn.LEAVE, parent), parent, known, raised)
+                        self._leave(Edge(node, EdgeKind.LEAVE, parent), parent, known, raised)
             case Branch():
                 moves = [(atom, a if block is parent.then else b) for atom, a, b in parent.results]
                 for now, handed in self._hand_over(moves, facts):
@@ -290,7 +292,7 @@ class _Explorer:
             [(True, facts)] if loop.header else facts.outcomes(entry_condition(loop))
         ):
             if not runs:
-                self._leave(Edge(node, Turn.SKIP, loop), loop, known, raised)
+                self._leave(Edge(node, EdgeKind.SKIP, loop), loop, known, raised)
                 continue
             known = known.outside(counter)
             known.ranges[counter.poly] = 0, 0
@@ -299,29 +301,31 @@ class _Explorer:
             if not loop.header:
                 known = known.assume(loop.condition, True).assume(step_of(loop) - 1, True)
             for now, handed in self._hand_over([(c.atom, c.first) for c in loop.carried], known):
-                edge = Edge(node, Turn.ENTER, loop)
-                self._reach(edge, loop.blocks[0].gaps[0], _joined(now, handed), raised)
+                edge = Edge(node, EdgeKind.ENTER, loop)
+                self._reach(edge, loop.blocks[0].points[0], _joined(now, handed), raised)
 
     def _repeat(self, node: Node, loop: Loop, facts: Facts, raised: Raised) -> None:
         for now, handed in self._hand_over([(c.atom, c.next) for c in loop.carried], facts):
-            known = _joined(now.on_next_trip(loop.counter), handed)
-            self._reach(Edge(node, Turn.REPEAT, loop), loop.blocks[0].gaps[0], known, raised)
+            known = _joined(now.on_next_iteration(loop.counter), handed)
+            self._reach(Edge(node, EdgeKind.REPEAT, loop), loop.blocks[0].points[0], known, raised)
 
     def _leave(self, edge: Edge, loop: Loop, facts: Facts, raised: Raised) -> None:
-        results = [(r.atom, r.first if edge.turn is Turn.SKIP else r.next) for r in loop.results]
+        results = [
+            (r.atom, r.first if edge.kind is EdgeKind.SKIP else r.next) for r in loop.results
+        ]
         for now, handed in self._hand_over(results, facts):
             self._reach(edge, loop.after, _joined(now.outside(loop.counter), handed), raised)
 
     def _with_trip_count(self, loop: Loop, facts: Facts) -> Facts:
-        """After its last trip, a loop to `n` in steps of one knows `n mod k` from its counter."""
-        trips = entry_condition(loop) + 1
-        bound, residue = (trips - trips.offset).atom, facts.residues.get(loop.counter)
-        if bound is None or residue is None or loop.condition != trips - loop.counter.poly - 1:
+        """At its exit, a loop to `n` in steps of one knows `n mod k` from its counter."""
+        iterations = entry_condition(loop) + 1
+        bound, residue = (iterations - iterations.offset).atom, facts.residues.get(loop.counter)
+        if bound is None or residue is None or loop.condition != iterations - loop.counter.poly - 1:
             return facts
         modulus = self._relevance.moduli.get(bound)
         if modulus is None or residue.modulus % modulus or bound in facts.residues:
             return facts
-        known = Residue((residue.value + 1 - trips.offset) % modulus, modulus)
+        known = Residue((residue.value + 1 - iterations.offset) % modulus, modulus)
         return replace(facts, residues=facts.residues | {bound: known})
 
     def _hand_over(self, moves: list[tuple[Atom, Poly]], facts: Facts) -> list[tuple[Facts, Facts]]:
@@ -383,9 +387,9 @@ def _after(node: Node, flags: list[FlagStep]) -> Raised | None:
     return raised
 
 
-def too_many_paths(kernel: Kernel, gap: Gap) -> Finding:
-    statements = gap.block.statements
-    place = statements[min(gap.index, len(statements) - 1)] if statements else gap.block.parent
+def too_many_paths(kernel: KernelTree, point: ProgramPoint) -> Finding:
+    statements = point.block.statements
+    place = statements[min(point.index, len(statements) - 1)] if statements else point.block.parent
     return Finding(
         Code.NOT_PROVED,
         f"@{kernel.function.sym_name.data} is not proved: more than {EXACT_STATES} different "

@@ -10,27 +10,27 @@ from typing import NamedTuple
 
 from ascendir.dialects.aicore import QueueFault, ViewOp, describe_flag
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.alias.footprint import Footprint, Window
+from ascendir.passes.analysis.alias.footprint import Footprint, SymbolicView
 from ascendir.passes.analysis.scalar.facts import Residue
 from ascendir.passes.analysis.scalar.polynomial import Atom
 from ascendir.passes.analysis.scalar.requirements import Violation
 from ascendir.passes.analysis.tree import (
     Access,
     Barrier,
+    CrossCoreOp,
+    FailedRequirement,
     Flag,
-    Gap,
-    Kernel,
-    Notice,
+    KernelTree,
+    ProgramPoint,
     QueueCall,
     Requirement,
     Statement,
-    Unmet,
 )
 
 
 class Use(NamedTuple):
     view: ViewOp
-    window: Window
+    window: SymbolicView
     footprint: Footprint
     writes: bool
 
@@ -49,9 +49,9 @@ class Site:
     """On its paths an operand was declared and given no memory. That one is not in `uses`."""
     issues: int = 0
     conflicts: int = 0
-    """What must be complete before it starts, if it overlaps on the trips in question."""
+    """What must be complete before it starts, if it overlaps in the iterations in question."""
     covers: int = 0
-    """The conflicts that hold on all trips. Whatever follows this site follows those too."""
+    """The conflicts that hold in all iterations. Whatever follows this site follows those too."""
 
 
 class FlagName(NamedTuple):
@@ -75,10 +75,10 @@ class QueueStep(NamedTuple):
     fault: QueueFault | None
 
 
-Step = Site | FlagStep | Barrier | Notice | QueueStep | Unmet | Gap
+Step = Site | FlagStep | Barrier | CrossCoreOp | QueueStep | FailedRequirement | ProgramPoint
 
 
-class Turn(Enum):
+class EdgeKind(Enum):
     """What control does on an edge."""
 
     THEN = auto()
@@ -91,7 +91,7 @@ class Turn(Enum):
 
 class Edge(NamedTuple):
     source: Node
-    turn: Turn | None = None
+    kind: EdgeKind | None = None
     statement: Statement | None = None
 
 
@@ -119,16 +119,16 @@ class Node:
 
 @dataclass(eq=False)
 class Graph:
-    kernel: Kernel
+    kernel: KernelTree
     nodes: list[Node]
     exits: list[tuple[Node, frozenset[FlagName]]]
     """The nodes that end the kernel, each with the flags that it leaves up."""
     sites: list[Site]
     moduli: dict[Atom, int]
     """The periods by which paths are kept apart."""
-    blurred_at: Gap | None
+    widened_at: ProgramPoint | None
     """Where too many paths met and facts were dropped. Paths after it may be impossible."""
-    unmet_on_a_path: dict[Requirement, tuple[Violation, Node]] = field(
+    failed_on_a_path: dict[Requirement, tuple[Violation, Node]] = field(
         default_factory=dict[Requirement, tuple[Violation, Node]]
     )
 

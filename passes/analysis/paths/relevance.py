@@ -1,7 +1,7 @@
 """Which facts about scalars a kernel will consult, and until where.
 
-Paths stay apart only while they differ in such a fact. That keeps `iv mod k`, first and last trips,
-cursors and repeated conditions exact, and lets every other pair of paths merge at once.
+Paths stay apart only while they differ in such a fact. That keeps `iv mod k`, first and last
+iterations, cursors and repeated conditions exact, and lets every other pair of paths merge at once.
 """
 
 from bisect import bisect_right
@@ -12,15 +12,15 @@ from math import inf, lcm, prod
 from ascendir.passes.analysis.paths.balance import is_unbalanced
 from ascendir.passes.analysis.scalar.facts import Facts, cut_of
 from ascendir.passes.analysis.scalar.polynomial import UNBOUNDED, ZERO, Atom, Interval, Kind, Poly
-from ascendir.passes.analysis.tree import Branch, Gap, Kernel, Loop, QueueCall
+from ascendir.passes.analysis.tree import Branch, KernelTree, Loop, ProgramPoint, QueueCall
 
 MAX_CHOICES = 16
 """A value is followed exactly if it is one of at most this many."""
 _MAX_WAYS = 5 * MAX_CHOICES
 """Counting cases on paper also counts those that no path takes, such as negative remainders."""
 _MAX_MODULUS = 48
-_PEELED_TRIPS = 8
-"""How many trips at either end of a loop a condition may tell apart."""
+_PEELED_ITERATIONS = 8
+"""How many iterations at either end of a loop a condition may tell apart."""
 
 
 class Widening(IntEnum):
@@ -34,7 +34,7 @@ class Widening(IntEnum):
 
 
 class Relevance:
-    def __init__(self, kernel: Kernel, widening: Widening) -> None:
+    def __init__(self, kernel: KernelTree, widening: Widening) -> None:
         self.widening = widening
         self.moduli: dict[Atom, int] = {}
         self.enumerated: set[Atom] = set()
@@ -44,18 +44,18 @@ class Relevance:
         self._until: dict[Poly | Atom, int] = {}
         self._ways: dict[Atom, int] = {}
         self._closed: set[Atom] = set()
-        self._needs: defaultdict[Atom, list[Gap]] = defaultdict(list)
-        self._seen: set[tuple[Atom, Gap, int]] = set()
+        self._needs: defaultdict[Atom, list[ProgramPoint]] = defaultdict(list)
+        self._seen: set[tuple[Atom, ProgramPoint, int]] = set()
         self._loops = [each for each in kernel.body.walk() if isinstance(each, Loop)]
-        self._sources: dict[Atom, list[tuple[Poly, Gap]]] = {}
+        self._sources: dict[Atom, list[tuple[Poly, ProgramPoint]]] = {}
         for call in (each for each in kernel.body.walk() if isinstance(each, QueueCall)):
             self._sources |= {atom: [] for atom in call.results}
         for branch in (each for each in kernel.body.walk() if isinstance(each, Branch)):
             for atom, *sides in branch.results:
-                ends = (block.gaps[-1] for block in branch.blocks)
+                ends = (block.points[-1] for block in branch.blocks)
                 self._sources[atom] = list(zip(sides, ends, strict=True))
         for loop in self._loops:
-            last = loop.body.gaps[-1]
+            last = loop.body.points[-1]
             for atom, first, following in loop.carried:
                 self._sources[atom] = [(first, loop.before), (following, last)]
             for atom, first, following in loop.results:
@@ -131,106 +131,106 @@ class Relevance:
                     return False
         return True
 
-    def need_condition(self, condition: Poly, gap: Gap) -> None:
-        self.need_value(condition, gap)
+    def need_condition(self, condition: Poly, point: ProgramPoint) -> None:
+        self.need_value(condition, point)
         if not all(map(self.is_choice, condition.atoms)):
-            self._need_cut(condition - 1, gap)
+            self._need_cut(condition - 1, point)
 
-    def need_number(self, poly: Poly, gap: Gap) -> None:
+    def need_number(self, poly: Poly, point: ProgramPoint) -> None:
         """For a value that has to come out as a constant."""
-        self.need_value(poly, gap)
+        self.need_value(poly, point)
         for atom in poly.atoms:
             if atom.kind is Kind.COUNTER:
                 self.enumerated.add(atom)
-                self._need_cut(atom.poly - _PEELED_TRIPS, gap)
+                self._need_cut(atom.poly - _PEELED_ITERATIONS, point)
             elif atom.kind is not Kind.MOD:
                 for arg in atom.cases or atom.args:
-                    self.need_number(arg, gap)
+                    self.need_number(arg, point)
 
-    def need_value(self, poly: Poly, gap: Gap) -> None:
+    def need_value(self, poly: Poly, point: ProgramPoint) -> None:
         for atom in poly.atoms:
-            if not self.is_choice(atom) or (atom, gap, 0) in self._seen:
+            if not self.is_choice(atom) or (atom, point, 0) in self._seen:
                 continue
-            self._seen.add((atom, gap, 0))
+            self._seen.add((atom, point, 0))
             if atom.kind is Kind.CARRIED:
-                self._keep(atom, atom.poly, gap)
+                self._keep(atom, atom.poly, point)
                 need = self.need_condition if atom.sure_interval == (0, 1) else self.need_value
                 for source, place in self._sources[atom]:
                     need(source, place)
             elif atom.kind is Kind.SELECT:
-                self.need_condition(atom.args[0], gap)
+                self.need_condition(atom.args[0], point)
             elif atom.kind is Kind.MOD:
-                self._need_residue(atom.args[0], atom.args[1].offset, gap)
+                self._need_residue(atom.args[0], atom.args[1].offset, point)
             elif atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
-                self._need_cut(atom.args[0], gap)
+                self._need_cut(atom.args[0], point)
                 if atom.kind is Kind.ZERO:
-                    self._need_cut(-atom.args[0], gap)
+                    self._need_cut(-atom.args[0], point)
                 # Splitting what is compared only pays where the comparison is then settled.
                 for part in filter(self._closed.__contains__, atom.args[0].atoms):
-                    self.need_value(part.poly, gap)
+                    self.need_value(part.poly, point)
                 continue
             for arg in atom.args:
-                self.need_value(arg, gap)
+                self.need_value(arg, point)
 
-    def _need_residue(self, poly: Poly, modulus: int, gap: Gap) -> None:
+    def _need_residue(self, poly: Poly, modulus: int, point: ProgramPoint) -> None:
         for atom in poly.atoms:
             joint = lcm(modulus, self.moduli.get(atom, 1))
-            if joint > _MAX_MODULUS or (atom, gap, modulus) in self._seen:
+            if joint > _MAX_MODULUS or (atom, point, modulus) in self._seen:
                 continue
-            self._seen.add((atom, gap, modulus))
+            self._seen.add((atom, point, modulus))
             if atom.kind is Kind.FLOOR:
-                self._need_residue(atom.args[0], modulus * atom.args[1].offset, gap)
+                self._need_residue(atom.args[0], modulus * atom.args[1].offset, point)
                 continue
             if self.is_choice(atom):
-                self.need_value(atom.poly, gap)
+                self.need_value(atom.poly, point)
             if atom.kind is Kind.SELECT and self.is_choice(atom):
                 for case in atom.cases:
-                    self._need_residue(case, modulus, gap)
+                    self._need_residue(case, modulus, point)
             elif atom.kind is Kind.CARRIED or not self.is_choice(atom):
                 self.moduli[atom] = joint
-                self._keep(atom, atom.poly, gap)
+                self._keep(atom, atom.poly, point)
                 for source, place in self._sources.get(atom, ()):
                     self.need_value(source, place)
                     self._need_residue(source, joint, place)
 
-    def _need_cut(self, poly: Poly, gap: Gap) -> None:
+    def _need_cut(self, poly: Poly, point: ProgramPoint) -> None:
         if poly.terms:
             cut = cut_of(poly)
             self._cuts[cut.form].add(cut.at)
-            self._keep(cut.form, cut.form, gap)
+            self._keep(cut.form, cut.form, point)
 
-    def _keep(self, key: Poly | Atom, subject: Poly, gap: Gap) -> None:
-        """Up to the gap, and through every loop whose next trip can still use the fact."""
-        depth, loops = subject.depth, gap.block.loops
+    def _keep(self, key: Poly | Atom, subject: Poly, point: ProgramPoint) -> None:
+        """Up to the point, and through every loop whose next iteration can still use the fact."""
+        depth, loops = subject.depth, point.block.loops
         is_counted = any(a.depth == depth and a.kind is Kind.COUNTER for a in subject.atoms)
         level = depth - 1 if is_counted else depth
         if level < len(loops):
-            gap = loops[level].body.gaps[-1]
-        self._until[key] = max(gap.position, self._until.get(key, 0))
+            point = loops[level].body.points[-1]
+        self._until[key] = max(point.position, self._until.get(key, 0))
         if isinstance(key, Atom):
-            self._needs[key].append(gap)
+            self._needs[key].append(point)
 
-    def _is_live(self, atom: Atom, gap: Gap) -> bool:
-        if self._until.get(atom, -1) < gap.position:
+    def _is_live(self, atom: Atom, point: ProgramPoint) -> bool:
+        if self._until.get(atom, -1) < point.position:
             return False
-        needs = (need for need in reversed(self._needs[atom]) if need.position >= gap.position)
-        return not all(_is_on_other_side(gap, need) for need in needs)
+        needs = (need for need in reversed(self._needs[atom]) if need.position >= point.position)
+        return not all(_is_on_other_side(point, need) for need in needs)
 
     def finish(self) -> None:
         """Relate the loops' own bounds to the conditions that were asked for."""
         entries = {loop: entry_condition(loop) for loop in self._loops if not loop.header}
         for loop in filter(is_unbalanced, self._loops):
-            # A queue has no more buffers than this, so any later trip is a fault.
-            for trips in range(_PEELED_TRIPS + 1):
-                self._need_cut(loop.counter.poly - trips, loop.body.gaps[-1])
+            # A queue has no more buffers than this, so any later iteration is a fault.
+            for iterations in range(_PEELED_ITERATIONS + 1):
+                self._need_cut(loop.counter.poly - iterations, loop.body.points[-1])
                 if loop in entries:
-                    self._need_cut(entries[loop] - step_of(loop) * trips, loop.body.gaps[-1])
+                    self._need_cut(entries[loop] - step_of(loop) * iterations, loop.body.points[-1])
         uses = Counter(cut_of(entry).form for entry in entries.values() if entry.terms)
         for loop in self._loops:
-            trip, last = loop.counter.poly, loop.body.gaps[-1]
+            iteration, last = loop.counter.poly, loop.body.points[-1]
             if loop.header or _is_curved(loop):
-                self._need_cut(trip - 1, last)
-            ends: dict[Poly, list[int]] = defaultdict(list, {trip: [0]})
+                self._need_cut(iteration - 1, last)
+            ends: dict[Poly, list[int]] = defaultdict(list, {iteration: [0]})
             if loop.header:
                 self.need_condition(loop.condition, last)
             else:
@@ -245,10 +245,10 @@ class Relevance:
                 step = step_of(loop)
                 if not (self.widening or entry.terms or step.terms):
                     # A short loop may end before its buffers come round.
-                    if 0 < (last_trip := entry.offset // step.offset) < self._period(loop):
-                        for trips in range(last_trip + 1):
-                            self._need_cut(trip - trips, last)
-                if step.terms and cut_of(step * trip).form in self._cuts:
+                    if 0 < (last_iteration := entry.offset // step.offset) < self._period(loop):
+                        for iterations in range(last_iteration + 1):
+                            self._need_cut(iteration - iterations, last)
+                if step.terms and cut_of(step * iteration).form in self._cuts:
                     # Only a positive step takes the induction variable away from its start.
                     self._need_cut(step - 1, last)
             for form, anchors in ends.items():
@@ -256,7 +256,7 @@ class Relevance:
         self._sorted_cuts = {form: sorted(cuts) for form, cuts in self._cuts.items()}
 
     def _period(self, loop: Loop) -> int:
-        """For how many trips the cursors keep paths apart in any case, as they count from 0."""
+        """For how many iterations the cursors keep paths apart anyway, as they count from 0."""
         cursors = [
             each
             for each in loop.carried
@@ -270,18 +270,18 @@ class Relevance:
         return min(max(periods), MAX_CHOICES)
 
     def _peel(self, form: Poly, anchors: list[int]) -> None:
-        """Counting to a cut near either end of a loop takes every trip between the two."""
+        """Counting to a cut near either end of a loop takes every iteration between the two."""
         for at in list(self._cuts.get(form, ())):
             anchor = min(anchors, key=lambda anchor: abs(anchor - at))
-            if abs(anchor - at) <= _PEELED_TRIPS:
+            if abs(anchor - at) <= _PEELED_ITERATIONS:
                 self._cuts[form].update(range(min(at, anchor), max(at, anchor) + 1))
 
     def is_needed(self, atom: Atom) -> bool:
         return atom in self._until
 
-    def trim(self, facts: Facts, gap: Gap) -> Facts:
-        """Drop what nothing after the gap asks, and round ranges outwards to what is asked."""
-        until, position = self._until, gap.position
+    def trim(self, facts: Facts, point: ProgramPoint) -> Facts:
+        """Drop what nothing after the point asks, and round ranges outwards to what is asked."""
+        until, position = self._until, point.position
         ranges: dict[Poly, Interval] = {}
         for form, (low, high) in facts.ranges.items():
             if until.get(form, -1) >= position:
@@ -295,18 +295,18 @@ class Relevance:
                     ranges[form] = rounded
         return Facts(
             ranges,
-            {a: value for a, value in facts.values.items() if self._is_live(a, gap)},
-            {a: value for a, value in facts.residues.items() if self._is_live(a, gap)},
+            {a: value for a, value in facts.values.items() if self._is_live(a, point)},
+            {a: value for a, value in facts.residues.items() if self._is_live(a, point)},
         )
 
 
-def _is_on_other_side(gap: Gap, later: Gap) -> bool:
+def _is_on_other_side(point: ProgramPoint, later: ProgramPoint) -> bool:
     """Whether a branch has the one in its `then` and the other in its `else`."""
-    parent = gap.block.parent
+    parent = point.block.parent
     while parent is not None and parent.after.position <= later.position:
         parent = parent.block.parent
     return isinstance(parent, Branch) and (
-        gap.position < parent.otherwise.gaps[0].position <= later.position
+        point.position < parent.otherwise.points[0].position <= later.position
     )
 
 
@@ -316,15 +316,15 @@ def _is_curved(loop: Loop) -> bool:
 
 
 def entry_condition(loop: Loop) -> Poly:
-    """Not negative if a `for` has a first trip."""
+    """Not negative if a `for` has a first iteration."""
     return loop.condition.substitute(lambda atom: ZERO if atom == loop.counter else atom.poly)
 
 
 def exit_condition(loop: Loop) -> Poly:
-    """Not negative if a `for` has a trip after this one."""
+    """Not negative if a `for` has an iteration after this one."""
     return loop.condition.substitute(lambda a: a.poly + 1 if a == loop.counter else a.poly)
 
 
 def step_of(loop: Loop) -> Poly:
-    """What each trip of a `for` adds to its induction variable."""
+    """What each iteration of a `for` adds to its induction variable."""
     return loop.condition - exit_condition(loop)

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 
 from ascendir.dialects.aicore.view import NO_STORAGE
 from ascendir.dialects.target import Space
-from ascendir.passes.analysis.alias.footprint import Footprint, Window, footprint_of
+from ascendir.passes.analysis.alias.footprint import Footprint, SymbolicView, footprint_of
 from ascendir.passes.analysis.paths.graph import Site, Use
 from ascendir.passes.analysis.paths.relevance import Relevance
 from ascendir.passes.analysis.paths.resolution import Resolver
 from ascendir.passes.analysis.scalar.facts import Facts
 from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
-from ascendir.passes.analysis.tree import Access, Kernel, Touch
+from ascendir.passes.analysis.tree import Access, KernelTree, MemoryOperand
 
 Aliases = Mapping[Atom, Atom]
 """Maps the pointer arguments that may alias each other to one of them."""
@@ -18,14 +18,14 @@ Aliases = Mapping[Atom, Atom]
 
 class Sites:
     def __init__(
-        self, kernel: Kernel, aliases: Aliases, relevance: Relevance, resolver: Resolver
+        self, kernel: KernelTree, aliases: Aliases, relevance: Relevance, resolver: Resolver
     ) -> None:
         self._algebra, self._relevance, self._resolver = kernel.algebra, relevance, resolver
         self._aliases = aliases
         # Only the framework declares tensors without memory. Elsewhere that address is a mistake.
         self._has_framework = kernel.usable_ids is not None
         self._sites: dict[tuple[Access, tuple[Poly, ...]], Site] = {}
-        self._footprints: dict[Window, Footprint | None] = {}
+        self._footprints: dict[SymbolicView, Footprint | None] = {}
         self._simplified: dict[Atom, Poly] = {}
         accesses = [each for each in kernel.body.walk() if isinstance(each, Access)]
         self._written = {
@@ -48,11 +48,11 @@ class Sites:
     def all(self) -> list[Site]:
         return list(self._sites.values())
 
-    def _buffer(self, window: Window) -> Atom | None:
+    def _buffer(self, window: SymbolicView) -> Atom | None:
         pointers = [atom for atom in window.address.atoms if atom.kind is Kind.POINTER]
         return self._aliases.get(pointers[0], pointers[0]) if len(pointers) == 1 else None
 
-    def _can_race(self, touch: Touch) -> bool:
+    def _can_race(self, touch: MemoryOperand) -> bool:
         space = touch.window.type.space
         if space is Space.STACK or "handover" in touch.view.attributes:
             return False
@@ -63,7 +63,7 @@ class Sites:
             buffer is None or buffer in self._written or None in self._written
         )
 
-    def _choices(self, window: Window) -> list[Poly]:
+    def _choices(self, window: SymbolicView) -> list[Poly]:
         """In GM only pointers and rings are resolved: other offsets compare better as they are."""
         if not any(poly.terms for poly in window.place):
             return []
@@ -95,7 +95,7 @@ class Sites:
                     site.uses.append(Use(view, window, footprint, writes))
         return site
 
-    def _footprint(self, window: Window) -> Footprint | None:
+    def _footprint(self, window: SymbolicView) -> Footprint | None:
         if window not in self._footprints:
             # Signs that were proved after a value was built let it fold further.
             address, *offsets = (self._algebra.replace(p, self._simplified) for p in window.place)

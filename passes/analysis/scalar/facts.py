@@ -90,7 +90,7 @@ class Facts:
         return True if low >= 0 else False if high < 0 else None
 
     def assume(self, poly: Poly, holds: bool) -> Facts:
-        """Add `poly >= 0` or its opposite, and what that says once the trip is left out."""
+        """Add `poly >= 0` or its opposite, and what that says once the iteration is left out."""
         claim = poly if holds else -poly - 1
         counted, rest = claim.split(_has_counter)
         most = counted.interval(self.range_of_atom)[1]
@@ -107,7 +107,7 @@ class Facts:
         ways = (True, False) if known is None else (known,)
         return [(holds, self.assume(poly, holds)) for holds in ways]
 
-    def on_next_trip(self, counter: Atom) -> Facts:
+    def on_next_iteration(self, counter: Atom) -> Facts:
         """Step the counter, and forget every other value that the loop computes anew."""
         kept = self.outside(counter)
         ranges, residues = dict(kept.ranges), dict(kept.residues)

@@ -1,11 +1,11 @@
-"""Recognizes the values that a loop changes by the same amount on every trip."""
+"""Recognizes the values that a loop changes by the same amount in every iteration."""
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import BlockArgument, SSAValue
 
 
 def increments(arg: BlockArgument) -> list[tuple[int, SSAValue]] | None:
-    """The signed values whose sum each trip adds to a carried value, if none of them varies."""
+    """The signed values whose sum each iteration adds to a carried value, if none varies."""
     loop = arg.block.parent_op()
     assert isinstance(loop, scf.ForOp | scf.WhileOp)
 

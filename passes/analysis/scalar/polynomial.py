@@ -17,9 +17,9 @@ class Kind(Enum):
     UNKNOWN = auto()
     POINTER = auto()
     COUNTER = auto()
-    """How many trips of a loop came before this one."""
+    """How many iterations of a loop came before this one."""
     CARRIED = auto()
-    """A value that a loop hands to its next trip, or that a loop or branch hands on."""
+    """A value that a loop hands to its next iteration, or that a loop or branch hands on."""
     FLOOR = auto()
     MOD = auto()
     MIN = auto()

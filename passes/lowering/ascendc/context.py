@@ -217,7 +217,7 @@ class Context:
         tensor: Tensor,
         sizes: Sequence[Index],
         strides: Sequence[Index] = (1,),
-        box: aicore.Box | None = None,
+        fractal: aicore.Fractal | None = None,
         reach: Index | None = None,
         unaligned: bool = False,
     ) -> SSAValue:
@@ -228,18 +228,18 @@ class Context:
         scalars, attributes = self.scalars, dict[str, Attribute]()
         if tensor.address == NO_STORAGE:
             what = "a local tensor that comes from no queue, buffer or fixed address"
-            way_out = "get it from a queue's AllocTensor or a TBuf's Get, or give it an address"
+            hint = "get it from a queue's AllocTensor or a TBuf's Get, or give it an address"
             if tensor.space is Space.GM:
-                what, way_out = "a global tensor without a buffer", "call SetGlobalBuffer first"
-            self.require(1, 0, Code.PROGRAMMING_MODEL, f"uses {what}", way_out)
+                what, hint = "a global tensor without a buffer", "call SetGlobalBuffer first"
+            self.require(1, 0, Code.PROGRAMMING_MODEL, f"uses {what}", hint)
             sizes, tensor = [0 for _ in sizes], tensor._replace(address=0)
         elif tensor.space is not Space.GM and self.reaches(tensor.space):
             reach = self._reach(tensor, sizes, strides) if reach is None else reach
             problem = "touches {value} bytes of a tensor that has {limit}"
-            way_out = "lower the count, or give the tensor a longer buffer"
-            self.require(reach, tensor.room, Code.OUT_OF_BOUNDS, problem, way_out)
-            problem, way_out = "starts {value} bytes before its tensor", "raise the index"
-            self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, way_out)
+            hint = "lower the count, or give the tensor a longer buffer"
+            self.require(reach, tensor.room, Code.OUT_OF_BOUNDS, problem, hint)
+            problem, hint = "starts {value} bytes before its tensor", "raise the index"
+            self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, hint)
             self._require_usable(tensor, reach)
             if not isinstance(tensor.queue, int):
                 self._use_buffer_of_any_queue(tensor)
@@ -251,7 +251,7 @@ class Context:
         if unaligned:
             attributes["unaligned"] = UnitAttr()
         geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
-        view_type = ViewType.of(tensor.space, tensor.element, box)
+        view_type = ViewType.of(tensor.space, tensor.element, fractal)
         return self.builder.view(view_type, geometry, None, attributes)
 
     def _reach(self, tensor: Tensor, sizes: Sequence[Index], strides: Sequence[Index]) -> Index:
@@ -332,7 +332,7 @@ class Context:
         limit: Index,
         code: Code,
         problem: str,
-        way_out: str,
+        hint: str,
         *,
         warns: bool = False,
     ) -> None:
@@ -340,11 +340,11 @@ class Context:
         if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
             return
         operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
-        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, way_out, warns=warns))
+        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, hint, warns=warns))
 
-    def fail(self, code: Code, problem: str, way_out: str, *, warns: bool = False) -> None:
+    def fail(self, code: Code, problem: str, hint: str, *, warns: bool = False) -> None:
         """A finding wherever a path, or a run, gets here."""
-        self.require(1, 0, code, problem, way_out, warns=warns)
+        self.require(1, 0, code, problem, hint, warns=warns)
 
     def reaches(self, space: Space) -> bool:
         """False only for the other kind of core's memory in a mixed kernel."""

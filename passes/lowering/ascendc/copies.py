@@ -99,8 +99,8 @@ def lower_counted_copy(context: Context, op: ApiOp) -> None:
         problem = (
             f"leaves out its last {{value}} elements, as it moves whole blocks of {unit} bytes"
         )
-        way_out = f"make the count a multiple of {unit // dst.element_bytes}, or use DataCopyPad"
-        context.require(left_out, 0, Code.SHORT_COPY, problem, way_out, warns=True)
+        hint = f"make the count a multiple of {unit // dst.element_bytes}, or use DataCopyPad"
+        context.require(left_out, 0, Code.SHORT_COPY, problem, hint, warns=True)
     _copy_rows(context, _Rows(dst, 0), _Rows(src, 0), 1, context.scalars.sub(count, left_out))
 
 

@@ -4,7 +4,7 @@ from xdsl.dialects.builtin import UnitAttr, bf16, f16
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import Box, Index
+from ascendir.dialects.aicore import Fractal, Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.cube import CO2Layout, QuantMode_t
 from ascendir.dialects.target import Pipe, Space
@@ -27,7 +27,7 @@ _FRACTAL_BYTES = FRACTAL * BLOCK_BYTES
 _RESULT_FRACTAL_BYTES = FRACTAL * FRACTAL * 4
 _MAX_ROWS = 8192
 _L0 = (Space.L0A, Space.L0B)
-_RESULT_BOX = Box(FRACTAL, FRACTAL, FRACTAL, 1)
+_RESULT_FRACTAL = Fractal(FRACTAL, FRACTAL, FRACTAL, 1)
 _NARROWED: dict[Attribute, int] = {f16: QuantMode_t["F322F16"], bf16: QuantMode_t["F322BF16"]}
 
 
@@ -41,16 +41,16 @@ def _tensor_in(context: Context, op: ApiOp, name: str, *spaces: Space) -> Tensor
     return tensor
 
 
-def _boxed(
-    context: Context, tensor: Tensor, sizes: list[Index], strides: list[Index], box: Box
+def _fractal_view(
+    context: Context, tensor: Tensor, sizes: list[Index], strides: list[Index], fractal: Fractal
 ) -> SSAValue:
     scalars, last = context.scalars, 0
-    for size, stride, side, step in zip(sizes, strides, box[:2], box[2:], strict=True):
+    for size, stride, side, step in zip(sizes, strides, fractal[:2], fractal[2:], strict=True):
         index = scalars.sub(size, 1)
         within = scalars.mul(scalars.rem(index, side), step)
         last = scalars.add(last, scalars.add(scalars.mul(scalars.div(index, side), stride), within))
     reach = scalars.mul(scalars.add(last, 1), tensor.element_bytes)
-    return context.view(tensor, sizes, strides, box, 0 if 0 in sizes else reach)
+    return context.view(tensor, sizes, strides, fractal, 0 if 0 in sizes else reach)
 
 
 def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index) -> SSAValue:
@@ -63,19 +63,19 @@ def _left(context: Context, tensor: Tensor, m: Index, k: Index, aligns_k: Index)
             context, aligns_k, scalars.round_up(k, max(FRACTAL, block)), scalars.round_up(k, block)
         )
         strides = [scalars.mul(width, FRACTAL), FRACTAL * block]
-    return _boxed(context, tensor, [m, k], strides, Box(FRACTAL, block, block, 1))
+    return _fractal_view(context, tensor, [m, k], strides, Fractal(FRACTAL, block, block, 1))
 
 
 def _right(context: Context, tensor: Tensor, k: Index, n: Index) -> SSAValue:
     """A matrix in L0B. Its fractals follow one another along n, and each is stored by columns."""
     scalars, block = context.scalars, tensor.per_block
     strides = [scalars.mul(scalars.round_up(n, FRACTAL), block), FRACTAL * block]
-    return _boxed(context, tensor, [k, n], strides, Box(block, FRACTAL, 1, block))
+    return _fractal_view(context, tensor, [k, n], strides, Fractal(block, FRACTAL, 1, block))
 
 
 def _result(context: Context, tensor: Tensor, m: Index, n: Index, column: Index) -> SSAValue:
     """Fractals of 16 by 16, with `column` elements from one column of them to the next."""
-    return _boxed(context, tensor, [m, n], [FRACTAL * FRACTAL, column], _RESULT_BOX)
+    return _fractal_view(context, tensor, [m, n], [FRACTAL * FRACTAL, column], _RESULT_FRACTAL)
 
 
 def _load(context: Context, src: Tensor, source: SSAValue, target: SSAValue) -> None:
@@ -160,7 +160,7 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
     )
     src = context.at(src, scalars.mul(first, src.element_bytes))
     strides = [block, scalars.mul(pixels, block)]
-    source = _boxed(context, src, [rows, cols], strides, Box(1, block, block, 1))
+    source = _fractal_view(context, src, [rows, cols], strides, Fractal(1, block, block, 1))
     if dst.space is Space.L0B:
         return _load(context, src, source, _right(context, dst, rows, cols))
     if not isinstance(transposes := fields["enTranspose"], int):

@@ -68,22 +68,22 @@ def held_message_bytes(context: Context, op: ApiOp) -> int:
     return length
 
 
-def _report(context: Context, problem: str, way_out: str, *notes: Note) -> None:
+def _report(context: Context, problem: str, hint: str, *notes: Note) -> None:
     op, calls = context.builder.origin
     chain = [Note("called from here", position_of(call)) for call in reversed(calls)]
-    every = (*notes, *chain, Note(f"to mend it, {way_out}"))
+    every = (*notes, *chain, Note(f"to fix it, {hint}"))
     context.report(Finding(Code.CUBE_GROUP, f"{name_of(op)} {problem}", position_of(op), every))
 
 
 def demand(
-    context: Context, value: Index, limit: Index, problem: str, way_out: str, *notes: Note
+    context: Context, value: Index, limit: Index, problem: str, hint: str, *notes: Note
 ) -> bool:
     """`value <= limit`, checked now or else at launch. False if it is known not to hold."""
     if not (isinstance(value, int) and isinstance(limit, int)):
-        context.require(value, limit, Code.CUBE_GROUP, problem, f"to mend it, {way_out}")
+        context.require(value, limit, Code.CUBE_GROUP, problem, f"to fix it, {hint}")
     elif value > limit:
         problem = problem.replace("{value}", str(value)).replace("{limit}", str(limit))
-        _report(context, problem, way_out, *notes)
+        _report(context, problem, hint, *notes)
         return False
     return True
 
@@ -92,14 +92,14 @@ def check_arguments(context: Context, start: Index, size: Index, queues: Index) 
     """Whether they describe a group at all, as far as is known."""
     scalars, holds = context.scalars, list[bool]()
     for name, number in (("blockStart", start), ("blockSize", size), ("msgQueueSize", queues)):
-        unfit, way_out = "which does not fit uint8_t", f"keep it from 0 to {_UINT8_MAX}"
-        fits = demand(context, 0, number, f"has {name} {{limit}}, {unfit}", way_out)
-        fits &= demand(context, number, _UINT8_MAX, f"has {name} {{value}}, {unfit}", way_out)
+        unfit, hint = "which does not fit uint8_t", f"keep it from 0 to {_UINT8_MAX}"
+        fits = demand(context, 0, number, f"has {name} {{limit}}, {unfit}", hint)
+        fits &= demand(context, number, _UINT8_MAX, f"has {name} {{value}}, {unfit}", hint)
         holds.append(fits)
         if fits and name != "msgQueueSize":
             even = scalars.sub(number, scalars.rem(number, 2))
-            way_out = "pass an even number: it counts AIVs, two for each AIC"
-            holds.append(demand(context, number, even, f"has the odd {name} {{value}}", way_out))
+            hint = "pass an even number: it counts AIVs, two for each AIC"
+            holds.append(demand(context, number, even, f"has the odd {name} {{value}}", hint))
     problem = "has blockSize {limit}, and so no AIC"
     return all(holds) and demand(context, 1, size, problem, "pass 2 for each AIC")
 
@@ -115,8 +115,8 @@ def check_kernel(context: Context, op: ApiOp) -> None:
     for other in _census(context).ops:
         if other.ROW.mnemonic == "regist_matmul_obj":
             problem = "is used with REGIST_MATMUL_OBJ, which runs its own messages between cores"
-            way_out = "drop REGIST_MATMUL_OBJ, and call the Matmul object's Init in the callback"
-            _report(context, problem, way_out, Note("it is here", position_of(other)))
+            hint = "drop REGIST_MATMUL_OBJ, and call the Matmul object's Init in the callback"
+            _report(context, problem, hint, Note("it is here", position_of(other)))
             break
 
 
@@ -126,12 +126,10 @@ def check_shape(context: Context, group: Group, start: Index, size: Index) -> No
     if isinstance(start, int) and isinstance(size, int):
         terms = f"{start} + {size} = "
     problem = f"has blockStart + blockSize = {terms}{{value}}; {count} AIVs allow {{limit}}"
-    way_out = "use lower or fewer AICs, or give the chip's --aiv-count"
+    hint = "use lower or fewer AICs, or give the chip's --aiv-count"
     if not options.allow_last_aic:
-        way_out += f"; --allow-last-aic raises the bound to {count}"
-    demand(
-        context, scalars.add(start, size), count - (not options.allow_last_aic), problem, way_out
-    )
+        hint += f"; --allow-last-aic raises the bound to {count}"
+    demand(context, scalars.add(start, size), count - (not options.allow_last_aic), problem, hint)
     problem = "has msgQueueSize {value}, and there are {limit} AIVs"
     demand(context, group.queues, count, problem, "use at most one queue for each AIV")
     dealt = shares(group)
@@ -183,8 +181,8 @@ def _refuse_event(context: Context, event: Index, used: Index, user: str, *notes
     scalars, real = context.scalars, _real_id(context, event)
     is_same = scalars.equal(scalars.sub(real, _real_id(context, used)), 0)
     problem = f"has evtIDIn {{value}}, an id of MTE3_S that {user}"
-    way_out = "take a free id with AllocEventID"
-    demand(context, scalars.select(is_same, real, -1), -1, problem, way_out, *notes)
+    hint = "take a free id with AllocEventID"
+    demand(context, scalars.select(is_same, real, -1), -1, problem, hint, *notes)
 
 
 def check_event(context: Context, event: Index) -> None:
@@ -195,10 +193,10 @@ def check_event(context: Context, event: Index) -> None:
     # The borrowed and the pooled symbols make up one aligned run.
     is_symbol = scalars.equal(scalars.div(event, 2 * EVENT_IDS), first // (2 * EVENT_IDS))
     literal = scalars.select(is_symbol, 0, event)
-    way_out = f"use 0 to {EVENT_IDS - 1}"
+    hint = f"use 0 to {EVENT_IDS - 1}"
     problem = "which is no event id"
-    is_id = demand(context, 0, literal, f"has evtIDIn {{limit}}, {problem}", way_out)
-    is_id &= demand(context, literal, EVENT_IDS - 1, f"has evtIDIn {{value}}, {problem}", way_out)
+    is_id = demand(context, 0, literal, f"has evtIDIn {{limit}}, {problem}", hint)
+    is_id &= demand(context, literal, EVENT_IDS - 1, f"has evtIDIn {{value}}, {problem}", hint)
     pool = event_ids(context, HardEvent.MTE3_S)
     if is_id and is_symbol is not True and isinstance(state := pool.handle.parts[0], int):
         for slot in range(EVENT_IDS):

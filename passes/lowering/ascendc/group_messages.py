@@ -45,10 +45,10 @@ def _server_key(context: Context, group: Group) -> Index:
     return group.address(context, 0, 0)
 
 
-def _claim(context: Context, key: Index, number: Index, problem: str, way_out: str) -> None:
+def _claim(context: Context, key: Index, number: Index, problem: str, hint: str) -> None:
     operands = context.scalars.value(key, i64), context.scalars.value(number, INDEX)
     code = Code.CUBE_GROUP.value
-    context.builder.emit(aicore.ClaimOp.of(*operands, code, problem, f"to mend it, {way_out}"))
+    context.builder.emit(aicore.ClaimOp.of(*operands, code, problem, f"to fix it, {hint}"))
 
 
 def claim_table(context: Context, group: Group) -> None:
@@ -76,8 +76,8 @@ def watch(
 def _group(context: Context, op: ApiOp) -> Group:
     group = Group.of(context.builder.cell(op["group"]).handle)
     if group.area == NO_STORAGE:
-        way_out = "assign it the result of CreateCubeResGroup first"
-        demand(context, 1, 0, "is called on a handle that stands for no group", way_out)
+        hint = "assign it the result of CreateCubeResGroup first"
+        demand(context, 1, 0, "is called on a handle that stands for no group", hint)
         return group._replace(area=0)
     return group
 
@@ -113,11 +113,11 @@ def lower_assign_queue(context: Context, op: ApiOp) -> None:
     if context.core is not Core.VECTOR:
         return
     scalars, group, queue = context.scalars, _group(context, op), context.index(op["queueId"])
-    way_out = "pass a number from 0 to msgQueueSize - 1"
-    demand(context, 0, queue, "binds queue {limit}", way_out)
+    hint = "pass a number from 0 to msgQueueSize - 1"
+    demand(context, 0, queue, "binds queue {limit}", hint)
     if group.queues != 0:
         problem = "binds queue {value}, and the group's last is {limit}"
-        demand(context, queue, scalars.sub(group.queues, 1), problem, way_out)
+        demand(context, queue, scalars.sub(group.queues, 1), problem, hint)
     table = quotient(context, queue, group.share)
     group = group._replace(table=table, column=scalars.sub(queue, scalars.mul(table, group.share)))
     _update(context, op, group)

@@ -78,7 +78,7 @@ def lower_queue(context: Context, op: ApiOp) -> None:
     )
     unused = (0, 0, *[NO_STORAGE] * MAX_BUFFERS)
     cell = context.builder.values[op.result] = context.declare_queue(Handle(queue, unused))
-    # In a loop, it takes the place of the last trip's queue.
+    # In a loop, it takes the place of the last iteration's queue.
     await_free_flags(context, cell)
     close_queue(context, cell)
     context.update(cell, *unused)

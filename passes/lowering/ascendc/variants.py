@@ -49,8 +49,8 @@ def issue_variants(
 def only_with(context: Context, fields: Mapping[str, Index], **modelled: int) -> None:
     """Refuse other values of these fields: now if they are known, and else when they are."""
     for name, usual in modelled.items():
-        problem, way_out = f"only {name} = {usual} is modelled", f"set {name} to {usual}"
+        problem, hint = f"only {name} = {usual} is modelled", f"set {name} to {usual}"
         differs = _is_set(context, context.scalars.sub(fields[name], usual))
         if differs == 1:
-            raise context.builder.unsupported(problem, way_out)
-        context.require(differs, 0, Code.UNSUPPORTED, f"cannot be followed: {problem}", way_out)
+            raise context.builder.unsupported(problem, hint)
+        context.require(differs, 0, Code.UNSUPPORTED, f"cannot be followed: {problem}", hint)

@@ -19,7 +19,7 @@ from ascendir.passes.lowering.pto.handles import element_view, store
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE, flat
 from ascendir.passes.lowering.pto.limits import require_limits
 from ascendir.passes.lowering.pto.options import attributes_of
-from ascendir.passes.lowering.pto.work import Work
+from ascendir.passes.lowering.pto.work import MainInstruction
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable(exponents.RULES, routines.RULES)
@@ -111,7 +111,7 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
         if pad and (tail := _block_tail(context, written)) is not None:
             attributes["pad"] = _pad_name(pad)
             outs.append(context.view(tail, dest_value))
-    work = Work(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
+    work = MainInstruction(pipe, _RENAMED.get(operation, operation), ins, outs, scratch, attributes)
     steps = routines.steps_of(context, op, work)
     if pipe in (Pipe.V, Pipe.S):
         overlap.limit(context, op, views, steps)
@@ -174,7 +174,7 @@ def _block_tail(context: Context, loaded: Window) -> Window | None:
     axis = 0 if is_column(loaded) else 1
     length = loaded.sizes[axis]
     missing = scalars.sub(scalars.round_up(length, BLOCK_BYTES // loaded.element_bytes), length)
-    if missing == 0 or loaded.type.box:
+    if missing == 0 or loaded.type.fractal:
         return None
     if axis == 0:
         return loaded.part(scalars, (length, 0), (missing, loaded.sizes[1]))

@@ -64,7 +64,7 @@ def _extent(view: SSAValue, *, whole: bool = False) -> Extent | None:
         offsets, sizes = [0] * len(shape), shape
     given = (address, *strides, *offsets, *sizes)
     known = [number for number in given if isinstance(number, int)]
-    if len(known) < len(given) or op.result.type.box:
+    if len(known) < len(given) or op.result.type.fractal:
         return None
     element, rank = aicore.element_bytes(op.result.type.element), len(shape)
     steps = tuple(stride * element for stride in known[1 : rank + 1])

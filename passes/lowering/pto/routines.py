@@ -12,7 +12,7 @@ from ascendir.passes.lowering.builder import INDEX
 from ascendir.passes.lowering.pto import scalar_paths, vector_mask
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES
-from ascendir.passes.lowering.pto.work import Routine, Work, hand_over, inspection
+from ascendir.passes.lowering.pto.work import MainInstruction, Routine, hand_over, inspection
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable()
@@ -20,31 +20,31 @@ RULES = RuleTable()
 S, V, MTE2, MTE3 = Pipe.S, Pipe.V, Pipe.MTE2, Pipe.MTE3
 
 
-def _scatter(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _scatter(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     if op.option("maskPattern") == "P1111":
         return [work.build()]
     zero = context.scalars.value(0, i32)
-    cleared = [Work(V, "fill", [zero], work.outs).build(), *hand_over((V, S))]
+    cleared = [MainInstruction(V, "fill", [zero], work.outs).build(), *hand_over((V, S))]
     return [*cleared, work.build(), *hand_over((S, V))]
 
 
-def _select_scalar(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _select_scalar(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """The scalar reaches the vector unit through the tmp."""
     return [inspection([], work.scratch), *hand_over((S, V)), work.build()]
 
 
-def _gather_matches(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _gather_matches(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """The scalar unit first numbers the elements in the tmp, and last stores the counts."""
     matches, counts = work.outs
     return [
         inspection([], work.scratch),
         *hand_over((S, V), (V, S)),
         work._replace(outs=[matches]).build(),
-        Work(S, "count_matches", work.ins, [counts], attributes=work.attributes).build(),
+        MainInstruction(S, "count_matches", work.ins, [counts], attributes=work.attributes).build(),
     ]
 
 
-def _concat(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _concat(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """The scalar unit copies a right part that begins within a block, and no flag follows."""
     scalars, (dest,) = context.scalars, op.operands_in(Role.DEST)
     left, right = map(context.window, op.operands_in(Role.SOURCE))
@@ -53,11 +53,14 @@ def _concat(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     if is_within is False:
         return [work.build()]
     part = context.view(whole.part(scalars, (0, start), (whole.sizes[0], right.sizes[1])), dest)
-    steps = [*hand_over((V, S), (MTE2, S)), Work(S, "copy", work.ins[1:], [part]).build()]
+    steps = [
+        *hand_over((V, S), (MTE2, S)),
+        MainInstruction(S, "copy", work.ins[1:], [part]).build(),
+    ]
     return [work.build(), *context.builder.only_if(is_within, *steps)]
 
 
-def _concat_counted(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _concat_counted(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """Row by row S reads the counts. It copies a right part that begins within a block itself."""
     builder, scalars = context.builder, context.scalars
     dest, source = context.window(op.operands_in(Role.PARTIAL_DEST)[0]), op.operands[2]
@@ -78,30 +81,30 @@ def _concat_counted(context: Context, op: pto.TileOp, work: Work) -> list[Operat
     return [scf.ForOp(bounds[0], bounds[1], bounds[2], [], body), work.with_scalar_flags().build()]
 
 
-def _remainder(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _remainder(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """Integer sources are converted to floats where they lie, and back."""
     if not isinstance(op.tile_in(Role.SOURCE).element_type, IntegerType):
         return [work.build()]
     steps = [work.build()]
     for source in work.ins[: len(op.operands_in(Role.SOURCE))]:
-        steps += [BarrierOp.of(V), Work(V, "copy", [source], [source]).build()]
+        steps += [BarrierOp.of(V), MainInstruction(V, "copy", [source], [source]).build()]
     return steps
 
 
-def _reciprocal_root(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _reciprocal_root(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """With a tmp it divides by the root. Without, it takes the vector unit's estimate."""
     if Role.TMP not in op.roles:
         work = work._replace(attributes={**(work.attributes or {}), "estimate": UNIT})
     return [work.build()]
 
 
-def _copy(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _copy(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """A store waits for the move of its scales, which is on FIX too."""
     is_scaled_store = Role.SCALES in op.roles and Role.GLOBAL_DEST in op.roles
     return [BarrierOp.of(Pipe.FIX), work.build()] if is_scaled_store else [work.build()]
 
 
-def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _gather_table(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     if work.pipe is S:
         before, after = ((V, S), (MTE3, S), (MTE2, S)), ((S, V), (S, MTE2), (S, MTE3))
         return [*hand_over(*before), work.build(), *hand_over(*after)]
@@ -122,7 +125,7 @@ def _gather_table(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
     ]
 
 
-def _gather_to_l1(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _gather_to_l1(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     staging = op.operand_in(Role.GLOBAL_TMP)
     if staging is None:
         return [inspection(work.ins[1:]), work.build(), *hand_over((S, MTE2))]
@@ -133,11 +136,13 @@ def _gather_to_l1(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
     return [
         work._replace(pipe=S, outs=[staged]).build(),
         *hand_over((S, MTE2)),
-        Work(MTE2, "copy", [staged], [context.view(context.window(dest).full(), dest)]).build(),
+        MainInstruction(
+            MTE2, "copy", [staged], [context.view(context.window(dest).full(), dest)]
+        ).build(),
     ]
 
 
-def _scatter_table(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _scatter_table(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     if work.pipe is S:
         before, after = ((V, S), (MTE2, S), (MTE3, S)), ((S, V), (S, MTE2), (S, MTE3))
         return [*hand_over(*before), work.build(), *hand_over(*after)]
@@ -166,7 +171,7 @@ _BEFORE_A5: dict[str, Routine] = {
 }
 
 
-def steps_of(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def steps_of(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     operation = op.operation
     if operation == "gather_table" and op.route[1] is Space.L1:
         return _gather_to_l1(context, op, work)
@@ -186,7 +191,10 @@ def lower_print(context: Context, op: pto.TileOp) -> None:
         start, strides = tensor.start(context.scalars), (window.sizes[1], 1)
         staged = context.view(Window.whole(tensor.type, start, window.sizes, strides), staging)
         pipe = MTE3 if window.type.space is Space.L1 else Pipe.FIX
-        steps += [Work(pipe, "copy", [printed], [staged]).build(), BarrierOp.of(Pipe.ALL)]
+        steps += [
+            MainInstruction(pipe, "copy", [printed], [staged]).build(),
+            BarrierOp.of(Pipe.ALL),
+        ]
         printed = staged
     steps.append(inspection([printed]))
     if staging is not None:

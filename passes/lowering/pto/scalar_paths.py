@@ -14,7 +14,7 @@ from ascendir.dialects.pto.tile_table import transposes_by_blocks
 from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering.pto.context import Context
 from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, REPEAT_BYTES
-from ascendir.passes.lowering.pto.work import Routine, Work, hand_over, inspection
+from ascendir.passes.lowering.pto.work import MainInstruction, Routine, hand_over, inspection
 
 S, V = Pipe.S, Pipe.V
 
@@ -29,17 +29,17 @@ def _has_elements(context: Context, op: pto.TileOp, *roles: Role) -> bool:
     return all(isinstance(size, int) and size > 0 for size in sizes)
 
 
-def _on_scalar_unit(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _on_scalar_unit(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     return [*hand_over((V, S)), work._replace(pipe=S).build(), *hand_over((S, V))]
 
 
-def _finished_on_scalar_unit(work: Work, *steps: Operation) -> list[Operation]:
+def _finished_on_scalar_unit(work: MainInstruction, *steps: Operation) -> list[Operation]:
     """V leaves partial results in the tmp, from which S writes the result."""
-    finish = Work(S, "copy", work.outs, work.outs, work.scratch)
+    finish = MainInstruction(S, "copy", work.outs, work.outs, work.scratch)
     return [work.build(), *hand_over((V, S)), *steps, finish.build(), *hand_over((S, V))]
 
 
-def _divide(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _divide(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     if not _has_integers(op):
         return [work.build()]
     if not _has_elements(context, op, Role.DEST):
@@ -47,14 +47,14 @@ def _divide(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     return _on_scalar_unit(context, op, work)
 
 
-def _divide_on_a5(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _divide_on_a5(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """No flag follows the scalar loop. Only 64-bit integers have a vector routine."""
     if not _has_integers(op) or pto.element_bytes(op.tile_in(Role.DEST).element_type) == 8:
         return [work.build()]
     return [*hand_over((V, S)), work._replace(pipe=S).build()]
 
 
-def _power(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _power(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """For floats, S goes over the sources again to correct the special cases."""
     if _has_integers(op):
         return _on_scalar_unit(context, op, work._replace(scratch=()))
@@ -62,7 +62,7 @@ def _power(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     return _finished_on_scalar_unit(work, inspection(sources))
 
 
-def _reduce_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _reduce_rows(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     if op.operation != "row_prod" and not _has_integers(op):
         return [work.build()]
     if not _has_elements(context, op, Role.SOURCE):
@@ -70,7 +70,7 @@ def _reduce_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operation
     return _finished_on_scalar_unit(work)
 
 
-def _find_in_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _find_in_rows(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """S puts the index together if a row is longer than one repeat."""
     source = context.window(op.operands_in(Role.SOURCE)[0])
     cols, longest = source.sizes[1], REPEAT_BYTES // source.element_bytes
@@ -81,7 +81,7 @@ def _find_in_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
     return _finished_on_scalar_unit(work)
 
 
-def _expand_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _expand_rows(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """S fetches each row's value, unless one instruction widens a full tile to single blocks."""
     source, dest = op.tile_in(Role.SOURCE), op.tile_in(Role.DEST)
     size = pto.element_bytes(dest.element_type)
@@ -94,13 +94,13 @@ def _expand_rows(context: Context, op: pto.TileOp, work: Work) -> list[Operation
     return [*hand_over((V, S)), inspection(work.ins), *hand_over((S, V)), work.build()]
 
 
-def _dequantize(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _dequantize(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """V converts the codes before the first flag. Then S fetches each row's parameters."""
     if not _has_elements(context, op, Role.DEST):
         return [work.with_scalar_flags().build()]
     codes, *parameters = work.ins
     return [
-        Work(V, "inspect", [codes], scratch=work.outs).build(),
+        MainInstruction(V, "inspect", [codes], scratch=work.outs).build(),
         *hand_over((V, S)),
         inspection(parameters),
         *hand_over((S, V)),
@@ -108,11 +108,11 @@ def _dequantize(context: Context, op: pto.TileOp, work: Work) -> list[Operation]
     ]
 
 
-def _transpose(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _transpose(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     return [work.build()] if transposes_by_blocks(op) else _on_scalar_unit(context, op, work)
 
 
-def _fill_pad(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _fill_pad(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """S pads rows of bytes up to a block, and holds issue until its stores are complete."""
     source, dest = op.tile_in(Role.SOURCE), op.tile_in(Role.DEST)
     has_bytes = pto.element_bytes(dest.element_type) == 1
@@ -120,15 +120,15 @@ def _fill_pad(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
     return [(work.with_scalar_flags() if pads_on_s else work).build()]
 
 
-def _merge(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _merge(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """S waits for the merge to read its counts. V copies the result out of the tmp after that."""
     if not op.option("exhausted"):
         return [work.build()]
-    merge = Work(V, "inspect", work.ins, scratch=work.scratch)
+    merge = MainInstruction(V, "inspect", work.ins, scratch=work.scratch)
     return [merge.build(), *hand_over((V, S)), work.build()]
 
 
-def _move_element(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _move_element(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """S moves a tile whose type says that it holds one element."""
     moved = op.operands_in(Role.SOURCE if op.operation in _NAMED_BY_SOURCE else Role.DEST)[0]
     if work.pipe is not V or context.window(moved).sizes != (1, 1):
@@ -139,12 +139,12 @@ def _move_element(context: Context, op: pto.TileOp, work: Work) -> list[Operatio
     return _on_scalar_unit(context, op, work)
 
 
-def _access_element(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _access_element(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     by_element = op.option("coalesce") == "elem"
     return _move_element(context, op, work) if by_element else [work.build()]
 
 
-def _insert_on_a5(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def _insert_on_a5(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     is_boxed = op.tile_in(*DESTS).slayout is not pto.BoxLayout.NONE_BOX
     return [work.build()] if is_boxed else _move_element(context, op, work)
 

@@ -124,7 +124,7 @@ def _rivals(context: Context, op: pto.AsyncTransferOp) -> Iterator[Operation]:
 
 
 def _while_in_flight(context: Context, start: Inlined) -> Iterator[Inlined]:
-    """What follows up to a wait that is sure to run, and the next trip of each loop before it."""
+    """What follows up to a wait that is sure to run, and each loop's next iteration before it."""
     own = set(context.program_ops)
     every = inlined_ops(context.program.kernel.body.block.ops, start.graph)
     ops = [each for each in every if each.op in own]

@@ -53,6 +53,6 @@ def _warning(op: Operation, core: Core, earlier: Operation, other: Core) -> Find
     )
     notes = (
         Note(f"the {other} core uses it here", position_of(earlier)),
-        Note("to mend it, put a sync.set after the one op and a sync.wait before the other"),
+        Note("to fix it, put a sync.set after the one op and a sync.wait before the other"),
     )
     return Finding(Code.POSSIBLE_RACE, message, position_of(op), notes, Severity.WARNING)

@@ -9,7 +9,7 @@ from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.pto.context import Context
 from ascendir.passes.lowering.pto.layout import REPEAT_BYTES
-from ascendir.passes.lowering.pto.work import Work
+from ascendir.passes.lowering.pto.work import MainInstruction
 
 _SET_THEIR_OWN = frozenset(
     "and_scalar or_scalar compare_rows dequantize_rows fill fill_pad fmod gather gather_mask "
@@ -34,7 +34,7 @@ def _next_vector_op(context: Context, op: pto.TileOp) -> pto.TileOp | None:
     return None
 
 
-def iota(context: Context, op: pto.TileOp, work: Work) -> list[Operation]:
+def iota(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """Only whole repeats that count upwards leave the mask full."""
     following = _next_vector_op(context, op) if work.pipe is Pipe.V else None
     if following and following.operation not in _SET_THEIR_OWN:

@@ -11,7 +11,7 @@ from ascendir.passes.lowering.pto.comm import handshakes
 from ascendir.passes.lowering.pto.context import UNIT, Context, instruction_on
 
 
-class Work(NamedTuple):
+class MainInstruction(NamedTuple):
     """The instruction that gives an op its result."""
 
     pipe: Pipe
@@ -24,12 +24,12 @@ class Work(NamedTuple):
     def build(self) -> Operation:
         return instruction_on(self.pipe).of(*self)
 
-    def with_scalar_flags(self) -> "Work":
+    def with_scalar_flags(self) -> "MainInstruction":
         """It may take id 0 between V and S, which gives no order that one can count on."""
         return self._replace(attributes={**(self.attributes or {}), "may_use_scalar_flags": UNIT})
 
 
-Routine = Callable[[Context, pto.TileOp, Work], list[Operation]]
+Routine = Callable[[Context, pto.TileOp, MainInstruction], list[Operation]]
 
 
 def hand_over(*pairs: tuple[Pipe, Pipe]) -> list[Operation]:
@@ -39,4 +39,4 @@ def hand_over(*pairs: tuple[Pipe, Pipe]) -> list[Operation]:
 
 def inspection(read: Sequence[SSAValue], written: Sequence[SSAValue] = ()) -> Operation:
     """What the scalar unit touches on the side, with no bearing on the result."""
-    return Work(Pipe.S, "inspect", read, scratch=written).build()
+    return MainInstruction(Pipe.S, "inspect", read, scratch=written).build()

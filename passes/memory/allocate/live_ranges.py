@@ -51,7 +51,7 @@ def live_ranges(
     walk = _Walk(graph, named, chip, _fresh_allocations(named) if is_tight else set())
     walk.visit(kernel.body.block)
     for allocation, loops in walk.loops_of_first_use.items():
-        # What is read after a loop may have been written on any of its trips.
+        # What is read after a loop may have been written on any of its iterations.
         live = walk.ranges[allocation]
         live.first = min([live.first, *(loop.first for loop in loops if live.last > loop.last)])
     for allocation in walk.pinned:
@@ -126,7 +126,7 @@ def _is_before(allocation: Operation, loop: Operation) -> bool:
 class _Loop:
     first: int
     carried: set[Operation]
-    """Allocations that a trip may read before it has overwritten them."""
+    """Allocations that an iteration may read before it has overwritten them."""
     last: int = 0
 
 

@@ -121,7 +121,7 @@ def _covered(op: Operation, bounds: tuple[int, int] | None, size: int) -> range:
 
 
 def _may_use_library_scratch(op: Operation) -> bool:
-    """A row broadcast without a tmp does, and so may an extraction within UB into boxes."""
+    """A row broadcast without a tmp does, and so may an extraction within UB into fractals."""
     if not isinstance(op, pto.TileOp):
         return False
     if op.operation == "extract" and op.route == (Space.UB, Space.UB):
@@ -168,9 +168,9 @@ def _overflow(
     if needed <= free:
         message += ", but no placement was found that leaves each tile in one piece"
     notes = [Note(f"{buffers[op].size} bytes are allocated here", position_of(op)) for op in live]
-    way_out = Note("use smaller tiles, or finish with some before filling others")
+    hint = Note("use smaller tiles, or finish with some before filling others")
     where = steps[step] if step > 0 else live[0]
-    return Finding(Code.MEMORY_OVERFLOW, message, position_of(where), (*notes[:4], way_out))
+    return Finding(Code.MEMORY_OVERFLOW, message, position_of(where), (*notes[:4], hint))
 
 
 def _write_address(op: _Allocation, address: int) -> None:

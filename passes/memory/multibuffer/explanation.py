@@ -11,11 +11,11 @@ from ascendir.passes.memory.multibuffer.movable import Tile
 from ascendir.passes.memory.multibuffer.replanning import Plan
 from ascendir.passes.memory.multibuffer.spreading import SLOTS, Place
 from ascendir.passes.memory.multibuffer.units import Unit
-from ascendir.passes.timing.trace import ASSUMED_TRIPS
+from ascendir.passes.timing.trace import ASSUMED_ITERATIONS
 
 MODELLED = (
     "cycles are a model's estimate for one core, with sync taken as free and "
-    f"{ASSUMED_TRIPS} trips of each loop whose length the launch decides"
+    f"{ASSUMED_ITERATIONS} iterations of each loop whose length the launch decides"
 )
 
 
@@ -25,7 +25,7 @@ class Obstacle(StrEnum):
     FIXED = "may hold data from before the kernel, or shares data with a tile that cannot move"
     EXPOSED = "lies in a memory into which another core may write at addresses that it expects"
     LOCKED = "is in a kernel that orders its pipes by buffer ids, which are not planned anew"
-    CARRIED = "carries data from trip to trip, or its loop has no trip number"
+    CARRIED = "carries data from iteration to iteration, or its loop has no iteration number"
     NO_ROOM = "has no room for another slot"
     MOST_SLOTS = f"has {SLOTS[-1]} slots, the most that are given"
 

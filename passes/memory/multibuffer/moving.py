@@ -12,7 +12,7 @@ from ascendir.dialects import pto
 from ascendir.passes.memory.multibuffer.movable import Tile
 from ascendir.passes.memory.multibuffer.spreading import Place
 from ascendir.passes.memory.multibuffer.units import Unit
-from ascendir.passes.stages import compute_turn
+from ascendir.passes.stages import compute_stage
 
 
 def move(places: Iterable[tuple[Unit, Place]]) -> None:
@@ -35,7 +35,7 @@ def _erase_if_unused(op: object) -> None:
 
 class _Mover:
     def __init__(self) -> None:
-        self._turns: dict[tuple[Operation, int], Operation] = {}
+        self._stages: dict[tuple[Operation, int], Operation] = {}
         self._offsets: dict[tuple[Operation, int, int], Operation] = {}
 
     def move(self, unit: Unit, place: Place) -> None:
@@ -61,16 +61,16 @@ class _Mover:
             _replace(old.result, new.result, ops if tile.is_plain else None)
 
     def _offset(self, loop: Operation, place: Place) -> Operation:
-        """How far this trip's slot lies from the first."""
+        """How far this iteration's slot lies from the first."""
         assert isinstance(loop, scf.ForOp)
-        if (loop, place.slots) not in self._turns:
-            turn = compute_turn(loop, place.slots)
-            cast = self._turns[loop, place.slots] = _named(arith.IndexCastOp(turn, i64), "slot")
-            assert isinstance(turn.owner, Operation)
-            Rewriter.insert_op(cast, InsertPoint.after(turn.owner))
+        if (loop, place.slots) not in self._stages:
+            stage = compute_stage(loop, place.slots)
+            cast = self._stages[loop, place.slots] = _named(arith.IndexCastOp(stage, i64), "slot")
+            assert isinstance(stage.owner, Operation)
+            Rewriter.insert_op(cast, InsertPoint.after(stage.owner))
         key = loop, place.slots, place.stride
         if key not in self._offsets:
-            slot, stride = self._turns[loop, place.slots], _constant(place.stride)
+            slot, stride = self._stages[loop, place.slots], _constant(place.stride)
             self._offsets[key] = _named(arith.MuliOp(slot, stride), "slot_offset")
             Rewriter.insert_op([stride, self._offsets[key]], InsertPoint.after(slot))
         return self._offsets[key]

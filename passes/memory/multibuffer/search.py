@@ -8,7 +8,7 @@ from ascendir.passes.analysis.paths.graph import Site
 from ascendir.passes.memory.allocate.packing import Arena
 from ascendir.passes.memory.multibuffer.spreading import SLOTS, Place, spread
 from ascendir.passes.memory.multibuffer.units import Unit, join_in_place
-from ascendir.passes.memory.multibuffer.values import Touch
+from ascendir.passes.memory.multibuffer.values import TileUse
 from ascendir.passes.timing.estimate import Estimate, Location
 
 Layout = Mapping[Unit, Place]
@@ -28,7 +28,9 @@ class Choice(NamedTuple):
 
 
 class Search:
-    def __init__(self, estimate: Estimate, touches: Mapping[Site, Sequence[Touch | None]]) -> None:
+    def __init__(
+        self, estimate: Estimate, touches: Mapping[Site, Sequence[TileUse | None]]
+    ) -> None:
         self._estimate, self._touches = estimate, touches
         self._present = {
             touch: _location(touch, 0) for each in touches.values() for touch in each if touch
@@ -94,7 +96,7 @@ class Search:
         return best
 
 
-def _location(touch: Touch, shift: int) -> Location:
+def _location(touch: TileUse, shift: int) -> Location:
     start = _MEMORY_STARTS[touch.space] + shift
     return Location(start + touch.runs[0][0], start + touch.runs[-1][1])
 

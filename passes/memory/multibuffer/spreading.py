@@ -85,7 +85,7 @@ def _wishes(
 
 
 def _useful_slots(loop: Loop) -> int:
-    """A trip that holds a loop is long enough to hide a refill, and nested periods multiply."""
+    """An iteration with an inner loop is long enough to hide a refill, and periods multiply."""
     holds_loop = any(isinstance(each, Loop) for each in loop.body.walk())
     return int(min(loop.max_trip_count, 2 if holds_loop else SLOTS[-1]))
 

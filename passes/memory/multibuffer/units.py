@@ -14,7 +14,7 @@ from ascendir.passes.analysis.paths.graph import Site
 from ascendir.passes.analysis.tree import Freedom, Loop
 from ascendir.passes.lowering import Origin
 from ascendir.passes.memory.multibuffer.movable import Tile
-from ascendir.passes.memory.multibuffer.values import Touch, Value
+from ascendir.passes.memory.multibuffer.values import TileUse, Value
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class Unit:
     origins: Mapping[Operation, Origin]
 
     @cached_property
-    def touches(self) -> list[Touch]:
+    def touches(self) -> list[TileUse]:
         every = (touch for value in self.values for touch in value.touches)
         return sorted(every, key=lambda touch: touch.site.statement.before.position)
 
@@ -64,7 +64,7 @@ class Unit:
 
     @cached_property
     def refilled_by(self) -> Loop | None:
-        """The innermost loop each trip of which fills it anew, so that it can take turns."""
+        """The innermost loop each iteration of which fills it anew, so that it can take turns."""
         crossed = {loop for value in self.values for loop in value.crossed}
         for loop in reversed(self.loops):
             source, calls = self.origins[loop.op]
@@ -74,7 +74,7 @@ class Unit:
         return None
 
 
-def _positions(touch: Touch) -> tuple[int, int]:
+def _positions(touch: TileUse) -> tuple[int, int]:
     """The steps of a library op all count as that one op."""
     statement = touch.site.statement
     while (outer := statement.block.parent) and statement.block.freedom is Freedom.NOTHING:
@@ -87,7 +87,7 @@ def span_of(loop: Loop) -> tuple[int, int]:
 
 
 def _can_be_named_in(loop: Operation, tile: Tile) -> bool:
-    """A handle from outside has to be made anew on each trip, and so must keep no state."""
+    """A handle from outside has to be made anew in each iteration, and so must keep no state."""
     users = [use.operation for use in tile.op.result.uses]
     return (
         tile.is_plain

@@ -17,9 +17,9 @@ from xdsl.utils.disjoint_set import DisjointSet
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.target import Space
-from ascendir.passes.analysis.alias.footprint import Window
+from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.alias.overlap import runs_of
-from ascendir.passes.analysis.paths.graph import Graph, Node, Site, Turn, Use
+from ascendir.passes.analysis.paths.graph import EdgeKind, Graph, Node, Site, Use
 from ascendir.passes.analysis.scalar.polynomial import is_non_negative
 from ascendir.passes.analysis.tree import Loop
 from ascendir.passes.lowering import Origin
@@ -35,7 +35,7 @@ _MOST_RUNS = 512
 
 
 @dataclass(eq=False, slots=True)
-class Touch:
+class TileUse:
     """One use of local memory, at its real address."""
 
     site: Site
@@ -43,7 +43,7 @@ class Touch:
     op: Operation
     """The author's."""
     tile: Tile | None
-    window: Window
+    window: SymbolicView
     runs: Runs
     """All that it may touch."""
     is_exact: bool
@@ -65,7 +65,7 @@ class Touch:
 
 @dataclass(eq=False)
 class Value:
-    touches: list[Touch] = field(default_factory=list[Touch])
+    touches: list[TileUse] = field(default_factory=list[TileUse])
     is_fixed: bool = False
     """It holds data from before the kernel, or shares data with a tile that cannot move."""
     crossed: set[Loop] = field(default_factory=set[Loop])
@@ -76,7 +76,7 @@ class Value:
 
 def touches_of(
     graph: Graph, tiles: Sequence[Tile], origins: Mapping[Operation, Origin]
-) -> dict[Site, list[Touch | None]]:
+) -> dict[Site, list[TileUse | None]]:
     """One for each use of a site, or None for GM. `graph` is of a marked lowering."""
     memories = graph.kernel.chip.memories
     touches = {
@@ -97,13 +97,13 @@ def touches_of(
     return touches
 
 
-def _pads_l1(touch: Touch) -> bool:
+def _pads_l1(touch: TileUse) -> bool:
     """There the library writes only the padding, and copies nothing from its source."""
     is_padding = isinstance(touch.op, pto.TileOp) and touch.op.operation == "fill_pad"
     return is_padding and touch.space is Space.L1
 
 
-def _touch(site: Site, use: Use, tiles: Sequence[Tile], op: Operation, capacity: int) -> Touch:
+def _touch(site: Site, use: Use, tiles: Sequence[Tile], op: Operation, capacity: int) -> TileUse:
     footprint, instruction = use.footprint, site.statement.op
     number = round(footprint.address.offset / (1 << MARK_BITS))
     if number not in range(len(tiles) + 1):
@@ -122,38 +122,38 @@ def _touch(site: Site, use: Use, tiles: Sequence[Tile], op: Operation, capacity:
     )
     fills = use.writes and is_result and isinstance(op, pto.TileOp) and fills_its_view(op)
     real = tuple((start - mark, stop - mark) for start, stop in runs)
-    return Touch(site, use, op, tile, window, real, is_exact, fills)
+    return TileUse(site, use, op, tile, window, real, is_exact, fills)
 
 
-def _is_exact(window: Window) -> bool:
-    """A footprint rounds unknown sizes up to the tile, and parts of boxes up to whole ones."""
+def _is_exact(window: SymbolicView) -> bool:
+    """A footprint rounds unknown sizes up to the tile, and parts of fractals up to whole ones."""
     if any(poly.terms for poly in (*window.offsets, *window.sizes, *window.strides)):
         return False
-    box = window.type.box
-    return box is None or all(
+    fractal = window.type.fractal
+    return fractal is None or all(
         offset.offset % step == 0 and size.offset % step == 0
-        for offset, size, step in zip(window.offsets, window.sizes, box[:2], strict=True)
+        for offset, size, step in zip(window.offsets, window.sizes, fractal[:2], strict=True)
     )
 
 
-def recover_values(graph: Graph, touches: Mapping[Site, Sequence[Touch | None]]) -> list[Value]:
+def recover_values(graph: Graph, touches: Mapping[Site, Sequence[TileUse | None]]) -> list[Value]:
     flow = _Flow(graph, touches)
     values: defaultdict[Hashable, Value] = defaultdict(Value)
     for touch in (touch for each in touches.values() for touch in each if touch):
         value = values[flow.sets.find(touch.handle)]
         value.touches.append(touch)
         value.is_fixed = flow.sets.connected(touch.handle, _FIXED)
-        for loop, turn in flow.crossings.get(touch, ()):
+        for loop, kind in flow.crossings.get(touch, ()):
             value.crossed.add(loop)
-            value.carried |= {loop} if turn is Turn.REPEAT else set()
+            value.carried |= {loop} if kind is EdgeKind.REPEAT else set()
     return list(values.values())
 
 
 class _Flow:
-    def __init__(self, graph: Graph, touches: Mapping[Site, Sequence[Touch | None]]) -> None:
+    def __init__(self, graph: Graph, touches: Mapping[Site, Sequence[TileUse | None]]) -> None:
         every = [touch for each in touches.values() for touch in each if touch]
         self.sets = DisjointSet[Hashable]([*{_FIXED: None, **{t.handle: None for t in every}}])
-        self.crossings: defaultdict[Touch, set[tuple[Loop, Turn | None]]] = defaultdict(set)
+        self.crossings: defaultdict[TileUse, set[tuple[Loop, EdgeKind | None]]] = defaultdict(set)
         self._touches = {
             node: [t for s in node.steps if isinstance(s, Site) for t in touches[s] if t]
             for node in graph.nodes
@@ -165,14 +165,14 @@ class _Flow:
         for each in touches.values():
             self._tie_in_place([touch for touch in each if touch])
 
-    def _tie_in_place(self, touches: Sequence[Touch]) -> None:
+    def _tie_in_place(self, touches: Sequence[TileUse]) -> None:
         """The matrix unit adds to the very bytes that it writes, and padding completes them."""
         in_place = [each.handle for each in touches if each.space is Space.L0C or _pads_l1(each)]
         for handle in in_place[1:]:
             self.sets.union(in_place[0], handle)
 
-    def _follow(self, read: Touch, start: Node, index: int) -> None:
-        """`depth` is that of the outermost loop in which the walk has left the read's own trip."""
+    def _follow(self, read: TileUse, start: Node, index: int) -> None:
+        """`depth` is that of the outermost loop in which the walk left the read's iteration."""
         pending: list[tuple[Node, int, Runs, float]] = [(start, index, read.runs, inf)]
         seen: set[tuple[Node, Runs, float]] = set()
         while pending:
@@ -181,16 +181,16 @@ class _Flow:
                 continue
             if not node.edges:
                 self.sets.union(read.handle, _FIXED)
-            for source, turn, loop in node.edges:
+            for source, kind, loop in node.edges:
                 outermost = depth
                 if isinstance(loop, Loop):
-                    self.crossings[read].add((loop, turn))
-                    outermost = min(depth, loop.counter.depth) if turn is Turn.REPEAT else depth
+                    self.crossings[read].add((loop, kind))
+                    outermost = min(depth, loop.counter.depth) if kind is EdgeKind.REPEAT else depth
                 if (source, missing, outermost) not in seen:
                     seen.add((source, missing, outermost))
                     pending.append((source, len(self._touches[source]), missing, outermost))
 
-    def _cross(self, read: Touch, run: Sequence[Touch], missing: Runs, depth: float) -> Runs:
+    def _cross(self, read: TileUse, run: Sequence[TileUse], missing: Runs, depth: float) -> Runs:
         """What is still unaccounted for before these touches."""
         space = read.space
         for other in reversed(run):
@@ -226,13 +226,17 @@ def _without(runs: Runs, taken: Runs) -> Runs:
     return tuple(rest)
 
 
-def _contains(outer: Window, inner: Window, depth: float) -> bool:
+def _contains(outer: SymbolicView, inner: SymbolicView, depth: float) -> bool:
     """Whether one window holds the other, judged by values that are the same at both."""
     polys = (*outer.place, *outer.sizes, *outer.strides, *inner.place, *inner.sizes)
     if outer.address != inner.address or any(poly.depth >= depth for poly in polys):
         return False
     widths = [aicore.element_bytes(each.type.element) for each in (outer, inner)]
-    if (outer.strides, outer.type.box, widths[0]) != (inner.strides, inner.type.box, widths[1]):
+    if (outer.strides, outer.type.fractal, widths[0]) != (
+        inner.strides,
+        inner.type.fractal,
+        widths[1],
+    ):
         return False
     return all(
         is_non_negative(first - start) and is_non_negative(start + length - first - size)

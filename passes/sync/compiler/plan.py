@@ -30,7 +30,7 @@ PAIRS = {
 }
 
 
-class Entry(NamedTuple):
+class InsertedSync(NamedTuple):
     """A barrier, if the two pipes are one, or else a set and its wait."""
 
     before: Operation
@@ -40,23 +40,23 @@ class Entry(NamedTuple):
     id: int
 
 
-class Share(NamedTuple):
-    entries: list[Entry]
+class CompilerSync(NamedTuple):
+    entries: list[InsertedSync]
     """In program order."""
     dependences: int
     """How many pairs of ops would race without them."""
 
 
-def plan_share(analysis: Analysis) -> Share:
+def plan_compiler_sync(analysis: Analysis) -> CompilerSync:
     proof = Proof(analysis, only_direct=PAIRS)
     if not proof.races:
-        return Share([], 0)
+        return CompilerSync([], 0)
     items: dict[tuple[Statement, Pipe, Pipe], Item] = {}
     for demand in demands(proof.races):
         items.setdefault(demand[:3], demand.met_at(demand.place.before))
     proposed = list(items.values())
     needed = set(Proof(analysis, proposed, only_direct=PAIRS).needed(proposed))
-    raised, entries = raised_flags(analysis.graph), list[Entry]()
+    raised, entries = raised_flags(analysis.graph), list[InsertedSync]()
     for place, source, destination in sorted(
         items, key=lambda k: (k[0].before.position, k[1] is not k[2], k[1])
     ):
@@ -68,9 +68,13 @@ def plan_share(analysis: Analysis) -> Share:
             )
             origin = analysis.origin(place.op)
             first = _first_op_of(place.op, analysis)
-            entries.append(Entry(first, origin, source, destination, next(free, EVENT_IDS - 1)))
+            entries.append(
+                InsertedSync(first, origin, source, destination, next(free, EVENT_IDS - 1))
+            )
     unordered = {(r.earlier.statement, r.later.statement) for r in Proof(analysis).races}
-    return Share(entries, sum((earlier.pipe, later.pipe) in PAIRS for earlier, later in unordered))
+    return CompilerSync(
+        entries, sum((earlier.pipe, later.pipe) in PAIRS for earlier, later in unordered)
+    )
 
 
 def _first_op_of(op: Operation, analysis: Analysis) -> Operation:
@@ -80,8 +84,8 @@ def _first_op_of(op: Operation, analysis: Analysis) -> Operation:
     return op
 
 
-def insert_share(share: Share, origins: dict[Operation, Origin]) -> None:
-    for before, origin, source, destination, flag_id in share.entries:
+def insert_compiler_sync(compiler_sync: CompilerSync, origins: dict[Operation, Origin]) -> None:
+    for before, origin, source, destination, flag_id in compiler_sync.entries:
         ops: list[Operation] = [aicore.BarrierOp.of(source)]
         if source is not destination:
             ops = [

@@ -10,7 +10,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.sync.compiler.plan import Share
+from ascendir.passes.sync.compiler.plan import CompilerSync
 
 
 def non_inline_functions(module: ModuleOp) -> list[Finding]:
@@ -40,7 +40,7 @@ def non_inline_functions(module: ModuleOp) -> list[Finding]:
                     for by, call in reversed(chain)
                 ),
                 Note(
-                    "to mend it, declare the function inline; or build with --cce-auto-sync=off, "
+                    "to fix it, declare the function inline; or build with --cce-auto-sync=off, "
                     "and let --auto-sync write all the sync"
                 ),
             ),
@@ -50,12 +50,14 @@ def non_inline_functions(module: ModuleOp) -> list[Finding]:
     ]
 
 
-def queueless_reliance(analysis: Analysis, share: Share) -> list[Finding]:
+def queueless_reliance(analysis: Analysis, compiler_sync: CompilerSync) -> list[Finding]:
     function = analysis.kernel.function
-    if not share.dependences or any(isinstance(op, aicore.QueueOp) for op in function.walk()):
+    if not compiler_sync.dependences or any(
+        isinstance(op, aicore.QueueOp) for op in function.walk()
+    ):
         return []
     message = (
-        f"@{function.sym_name.data} uses no queue, yet leaves {share.dependences} of its "
+        f"@{function.sym_name.data} uses no queue, yet leaves {compiler_sync.dependences} of its "
         "dependences to BiSheng's auto-sync; the vendor's documents disagree on whether it serves "
         "such kernels"
     )

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.happens_before import Race
-from ascendir.passes.analysis.tree import Access, Freedom, Gap, Loop, Statement
+from ascendir.passes.analysis.tree import Access, Freedom, Loop, ProgramPoint, Statement
 from ascendir.passes.sync.insert.cuts import ancestry
-from ascendir.passes.sync.insert.plan import Channel, Fence, Item, set_at, wait_at
+from ascendir.passes.sync.insert.plan import Channel, Item, PlannedBarrier, set_at, wait_at
 
 
 class Demand(NamedTuple):
@@ -19,11 +19,11 @@ class Demand(NamedTuple):
     destination: Pipe
     races: list[Race]
 
-    def met_at(self, gap: Gap) -> Item:
+    def met_at(self, point: ProgramPoint) -> Item:
         if self.source is self.destination:
-            return Fence(self.source, gap, self.races[0])
-        sets, waits = [set_at(gap)], [wait_at(gap)]
-        return Channel(self.source, self.destination, gap.block, sets, waits, self.races[0])
+            return PlannedBarrier(self.source, point, self.races[0])
+        sets, waits = [set_at(point)], [wait_at(point)]
+        return Channel(self.source, self.destination, point.block, sets, waits, self.races[0])
 
 
 def demands(races: Iterable[Race]) -> list[Demand]:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.tree import Block, Branch, Statement
-from ascendir.passes.sync.insert.plan import Point, set_at, wait_at
+from ascendir.passes.sync.insert.plan import Anchor, set_at, wait_at
 from ascendir.passes.sync.insert.workload import Workload
 
 
@@ -42,30 +42,32 @@ class Cutter:
         self._workload, (self._source, self._destination) = workload, pipes
         self._producers, self._consumers = producers, consumers
 
-    def sets_after(self, statement: Statement) -> list[Point]:
+    def sets_after(self, statement: Statement) -> list[Anchor]:
         if isinstance(statement, Branch):
-            sides = [(self._sets_in(block), block.gaps[-1]) for block in statement.blocks]
-            if any(self._workload.between(self._source, at[0].gap, end) for at, end in sides):
-                return [point for points, _ in sides for point in points]
+            sides = [(self._sets_in(block), block.points[-1]) for block in statement.blocks]
+            if any(self._workload.between(self._source, at[0].point, end) for at, end in sides):
+                return [anchor for anchors, _ in sides for anchor in anchors]
         return [set_at(statement.after)]
 
-    def _sets_in(self, block: Block) -> list[Point]:
+    def _sets_in(self, block: Block) -> list[Anchor]:
         producers = lifted(self._producers, block)
-        return self.sets_after(producers[-1]) if producers else [set_at(block.gaps[0])]
+        return self.sets_after(producers[-1]) if producers else [set_at(block.points[0])]
 
-    def waits_before(self, statement: Statement) -> list[Point]:
+    def waits_before(self, statement: Statement) -> list[Anchor]:
         if isinstance(statement, Branch):
-            sides = [(block.gaps[0], self._waits_in(block)) for block in statement.blocks]
-            if any(self._workload.held_up(self._destination, top, at[-1].gap) for top, at in sides):
-                return [point for _, points in sides for point in points]
+            sides = [(block.points[0], self._waits_in(block)) for block in statement.blocks]
+            if any(
+                self._workload.held_up(self._destination, top, at[-1].point) for top, at in sides
+            ):
+                return [anchor for _, anchors in sides for anchor in anchors]
         return [wait_at(statement.before)]
 
-    def _waits_in(self, block: Block) -> list[Point]:
+    def _waits_in(self, block: Block) -> list[Anchor]:
         consumers = lifted(self._consumers, block)
-        return self.waits_before(consumers[0]) if consumers else [wait_at(block.gaps[-1])]
+        return self.waits_before(consumers[0]) if consumers else [wait_at(block.points[-1])]
 
-    def round_trip(self, block: Block, *, on_every_path: bool) -> tuple[list[Point], list[Point]]:
-        """Waits for an earlier trip's sets, and this trip's sets, each after its wait."""
+    def round_trip(self, block: Block, *, on_every_path: bool) -> tuple[list[Anchor], list[Anchor]]:
+        """Waits for an earlier iteration's sets, and this iteration's sets, each after its wait."""
         producers, consumers = lifted(self._producers, block), lifted(self._consumers, block)
         if not (producers or consumers or on_every_path):
             return [], []
@@ -79,13 +81,13 @@ class Cutter:
                 return self._round_trips_in(first, on_every_path=on_every_path)
             return self._round_trips_in(first, on_every_path=True)
         if consumers:
-            gap = consumers[0].before
+            point = consumers[0].before
         else:
-            gap = producers[-1].after if producers else block.gaps[-1]
-        return [wait_at(gap)], [Point(gap, 2)]
+            point = producers[-1].after if producers else block.points[-1]
+        return [wait_at(point)], [Anchor(point, 2)]
 
     def _round_trips_in(
         self, branch: Branch, *, on_every_path: bool
-    ) -> tuple[list[Point], list[Point]]:
+    ) -> tuple[list[Anchor], list[Anchor]]:
         sides = [self.round_trip(block, on_every_path=on_every_path) for block in branch.blocks]
         return [w for waits, _ in sides for w in waits], [s for _, sets in sides for s in sets]

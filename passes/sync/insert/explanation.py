@@ -2,21 +2,25 @@
 
 from ascendir.passes.analysis.messages import common_bytes, hazard, line_of, verb
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.sync.insert.plan import Channel, Item, Role
+from ascendir.passes.sync.insert.plan import Channel, Item, SyncRole
 
 WHY = "ascendir.why"
 CLOSING = "the caller may signal completion or reuse the core as soon as the kernel returns"
 
-_PREFIXES = {Role.PRIME: "primes the flag for: ", Role.DRAIN: "drains the flag for: "}
+_PREFIXES = {SyncRole.PRIME: "primes the flag for: ", SyncRole.DRAIN: "drains the flag for: "}
 
 
-def explain(item: Item, role: Role, analysis: Analysis) -> str:
+def explain(item: Item, role: SyncRole, analysis: Analysis) -> str:
     race = item.reason
     earlier, later = race.earlier.statement, race.later.statement
-    first, second, _ = race.clash
+    first, second, _ = race.conflict
     when = ""
     if race.carrier and race.carrier.encloses(earlier):
-        when = " on the next trip" if race.trips == 1 else f" {race.trips} trips later"
+        when = (
+            " in the next iteration"
+            if race.iterations == 1
+            else f" {race.iterations} iterations later"
+        )
     remarks = [hazard(race)]
     if not race.is_sure:
         remarks.append("the overlap could not be ruled out")

@@ -13,7 +13,7 @@ from itertools import count
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.paths.graph import FlagName, Graph
-from ascendir.passes.analysis.tree import Gap
+from ascendir.passes.analysis.tree import ProgramPoint
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.sync.insert.plan import PHASES, Channel, Item, wait_at
 from ascendir.passes.sync.insert.shortening import Option, Shortener
@@ -24,12 +24,12 @@ Taken = Mapping[FlagName, Sequence[int]]
 """For each flag, the points at which the author or a library op has it, in order."""
 
 
-def raised_flags(graph: Graph) -> defaultdict[Gap, set[FlagName]]:
-    """At each gap, the kernel's own flags that are up on some path."""
-    raised_at: defaultdict[Gap, set[FlagName]] = defaultdict(set)
+def raised_flags(graph: Graph) -> defaultdict[ProgramPoint, set[FlagName]]:
+    """At each point, the kernel's own flags that are up on some path."""
+    raised_at: defaultdict[ProgramPoint, set[FlagName]] = defaultdict(set)
     for node in graph.nodes:
         for step, raised in node.walk():
-            if raised and isinstance(step, Gap):
+            if raised and isinstance(step, ProgramPoint):
                 raised_at[step] |= raised
     return raised_at
 
@@ -48,14 +48,14 @@ def barred_flags(graph: Graph) -> set[FlagName]:
 
 def taken_flags(graph: Graph) -> Taken:
     taken: defaultdict[FlagName, set[int]] = defaultdict(set)
-    for gap, names in raised_flags(graph).items():
+    for point, names in raised_flags(graph).items():
         for name in (name for name in names if name.id < EVENT_IDS):
-            taken[name].update(range(gap.position * PHASES, (gap.position + 1) * PHASES))
+            taken[name].update(range(point.position * PHASES, (point.position + 1) * PHASES))
     for site in filter(may_use_library_flags, graph.sites):
         for name in LIBRARY_FLAGS:
             taken[name].add((site.statement.before.position + 1) * PHASES - 1)
-    everywhere = range(len(graph.kernel.gaps) * PHASES)
-    return {name: sorted(points) for name, points in taken.items()} | dict.fromkeys(
+    everywhere = range(len(graph.kernel.points) * PHASES)
+    return {name: sorted(anchors) for name, anchors in taken.items()} | dict.fromkeys(
         barred_flags(graph), everywhere
     )
 
@@ -109,16 +109,16 @@ class _Sweep:
                 self._free_since[flag_id] = holder.end
 
     def _first_taken(self, flag_id: int, channel: Channel) -> int | None:
-        points = self._taken[flag_id]
-        index = bisect_left(points, channel.start)
-        return points[index] if index < len(points) and points[index] <= channel.end else None
+        anchors = self._taken[flag_id]
+        index = bisect_left(anchors, channel.start)
+        return anchors[index] if index < len(anchors) and anchors[index] <= channel.end else None
 
     def _take_ids(self, channel: Channel) -> bool:
         held = {flag_id for holder in self._holders for flag_id in _ids(holder)}
         free = {
             i for i in range(EVENT_IDS) if i not in held and self._first_taken(i, channel) is None
         }
-        runs = (range(first, first + channel.turns) for first in sorted(free))
+        runs = (range(first, first + channel.stages) for first in sorted(free))
         ids = min(
             (run for run in runs if free.issuperset(run)),
             key=lambda run: max(self._free_since[flag_id] for flag_id in run),
@@ -143,7 +143,7 @@ class _Sweep:
         merges: list[tuple[Option, Channel]] = []
         for holder in self._holders:
             ways = [*shortener.ending_before(holder, now), *shortener.starting_after(holder, now)]
-            if holder.turns > 1 and newcomer.ring:
+            if holder.stages > 1 and newcomer.carried:
                 ways += shortener.starting_after(holder, _earliest_end(newcomer))
                 merges += [(each, holder) for each in shortener.merged(holder, newcomer)]
             options += [(each, holder) for each in ways or shortener.simplified(holder)]
@@ -172,16 +172,16 @@ class _Sweep:
 
 
 def _ids(channel: Channel) -> range:
-    return range(channel.first_id, channel.first_id + channel.turns)
+    return range(channel.first_id, channel.first_id + channel.stages)
 
 
 def _earliest_end(channel: Channel) -> int:
-    return wait_at(channel.ring.loop.after).order if channel.ring else channel.end
+    return wait_at(channel.carried.loop.after).order if channel.carried else channel.end
 
 
 def _implies(inner: Channel, outer: Channel) -> bool:
     """Whether one is set no earlier and awaited no later than the other."""
-    if inner.ring or outer.ring or inner.block is not outer.block:
+    if inner.carried or outer.carried or inner.block is not outer.block:
         return False
     return inner.start >= outer.sets[-1].order and inner.end <= outer.waits[0].order
 

@@ -3,7 +3,7 @@
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Access, Barrier, Group, Kernel, Loop, Statement
+from ascendir.passes.analysis.tree import Access, Barrier, Group, KernelTree, Loop, Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.passes.sync.insert.ids import assign_ids, taken_flags
 from ascendir.passes.sync.insert.plan import Item
@@ -16,7 +16,7 @@ _PRUNED_ROUNDS = 6
 _MAX_ROUNDS = 24
 
 
-def closing_barrier(kernel: Kernel) -> Statement | None:
+def closing_barrier(kernel: KernelTree) -> Statement | None:
     """The barrier on all pipes that no access follows, or the library call that ends with it."""
     for statement in reversed(kernel.body.statements):
         last = statement
@@ -43,7 +43,7 @@ def plan(analysis: Analysis) -> list[Item]:
         return items
     kernel, workload = analysis.kernel, Workload(analysis.kernel)
     closing = closing_barrier(kernel)
-    end = closing.before if closing else kernel.body.gaps[-1]
+    end = closing.before if closing else kernel.body.points[-1]
     proposer = Proposer(analysis, workload, end, lambda loop: _can_rotate(loop, analysis))
     taken, shortener = taken_flags(analysis.graph), Shortener(workload)
     fitted = 0
@@ -56,7 +56,7 @@ def plan(analysis: Analysis) -> list[Item]:
             items[fitted:] = proof.needed(items[fitted:])
         items, changed = assign_ids(items, taken, shortener)
         if changed:
-            # A shortened ring keeps its own order, but may lose one that it gave in passing.
+            # A shortened flag keeps its own order, but may lose one that it gave in passing.
             proof = Proof(analysis, items, is_brief=True)
             if proof.races:
                 fitted = len(items)
@@ -70,7 +70,7 @@ def plan(analysis: Analysis) -> list[Item]:
 
 
 def _can_rotate(loop: Loop, analysis: Analysis) -> bool:
-    """Whether the trip's number is at hand everywhere in the loop."""
+    """Whether the iteration's number is at hand everywhere in the loop."""
     calls = analysis.origin(loop.op).calls
     inner = (analysis.origin(each.op).calls for each in loop.body.walk())
     return loop.is_counted and all(each in (calls, ()) for each in inner)

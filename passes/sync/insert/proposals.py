@@ -12,22 +12,42 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.tree import Access, Block, Branch, Freedom, Gap, Loop, Statement
+from ascendir.passes.analysis.tree import (
+    Access,
+    Block,
+    Branch,
+    Freedom,
+    Loop,
+    ProgramPoint,
+    Statement,
+)
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.sync.insert.cuts import Cutter, ancestry, lifted
-from ascendir.passes.sync.insert.plan import Channel, Fence, Item, Point, Ring, set_at, wait_at
+from ascendir.passes.sync.insert.plan import (
+    Anchor,
+    Channel,
+    Item,
+    LoopCarried,
+    PlannedBarrier,
+    set_at,
+    wait_at,
+)
 from ascendir.passes.sync.insert.workload import Workload
 
-_MAX_TURNS = 4
+_MAX_STAGES = 4
 _MAX_PERIOD = 24
-"""The checker keeps a path for each trip of the period of a loop's ids and buffers."""
+"""The checker keeps a path for each iteration of the period of a loop's ids and buffers."""
 
 
 class Proposer:
     def __init__(
-        self, analysis: Analysis, workload: Workload, end: Gap, can_rotate: Callable[[Loop], bool]
+        self,
+        analysis: Analysis,
+        workload: Workload,
+        end: ProgramPoint,
+        can_rotate: Callable[[Loop], bool],
     ) -> None:
-        """`end` is the last gap of the kernel that sync may go in."""
+        """`end` is the last point of the kernel that sync may go in."""
         self._analysis, self._workload, self._end = analysis, workload, end
         self._can_rotate = can_rotate
         self._sites = Counter(site.statement for site in analysis.graph.sites)
@@ -67,29 +87,29 @@ class Proposer:
             ):
                 raise FindingsError(self._no_place(race))
         if source is consumer.pipe:
-            yield Fence(source, place.before, races[0])
+            yield PlannedBarrier(source, place.before, races[0])
             return
         kernel, body = self._analysis.kernel, self._analysis.kernel.body
         relays = kernel.chip.relays(kernel.core, source, consumer.pipe)
-        relays.sort(key=lambda pipe: self._workload.held_up(pipe, body.gaps[0], body.gaps[-1]))
+        relays.sort(key=lambda pipe: self._workload.held_up(pipe, body.points[0], body.points[-1]))
         for channel in self._channels(place, (source, [*relays, consumer.pipe][0]), races):
             yield channel
-            for gap, _ in channel.waits if relays else ():
-                hop = [Point(gap, 2)], [Point(gap, 3)]
-                yield Channel(relays[0], consumer.pipe, gap.block, *hop, channel.reason)
+            for point, _ in channel.waits if relays else ():
+                hop = [Anchor(point, 2)], [Anchor(point, 3)]
+                yield Channel(relays[0], consumer.pipe, point.block, *hop, channel.reason)
 
     def _channels(
         self, place: Statement, pipes: tuple[Pipe, Pipe], races: list[Race]
     ) -> Iterator[Channel]:
-        same_trip = [race for race in races if _carrier(race) is None]
+        same_iteration = [race for race in races if _carrier(race) is None]
         latest = max(
-            same_trip, key=lambda race: race.earlier.statement.before.position, default=None
+            same_iteration, key=lambda race: race.earlier.statement.before.position, default=None
         )
         if latest:
-            yield self._forward(place, pipes, same_trip, latest)
+            yield self._forward(place, pipes, same_iteration, latest)
         for loop in place.block.loops:
             carried = [race for race in races if _carrier(race) is loop]
-            # A set on this trip also stands for the earlier trips.
+            # A set in this iteration also stands for the earlier iterations.
             if carried and not (latest and loop.encloses(latest.earlier.statement)):
                 yield self._backward(place, pipes, carried, loop, latest)
 
@@ -127,7 +147,7 @@ class Proposer:
         if block.freedom is not Freedom.ANY:
             return _side_by_side(place, pipes, latest)
         cutter = self._cutter(pipes, races, consumer)
-        sets = cutter.sets_after(producers[0]) if producers else [set_at(block.gaps[0])]
+        sets = cutter.sets_after(producers[0]) if producers else [set_at(block.points[0])]
         return Channel(*pipes, block, sets, cutter.waits_before(consumer), latest)
 
     def _backward(
@@ -138,24 +158,28 @@ class Proposer:
         loop: Loop,
         before_loop: Race | None,
     ) -> Channel:
-        nearest = min(races, key=lambda race: (race.trips, -race.earlier.statement.before.position))
+        nearest = min(
+            races, key=lambda race: (race.iterations, -race.earlier.statement.before.position)
+        )
         consumer = next(each for each in ancestry(place) if each.block.parent is loop)
         block = consumer.block
         if block.freedom is not Freedom.ANY:
             return _side_by_side(place, pipes, nearest)
-        turns = self._turns(loop, place, races, nearest.trips)
-        if turns > 1:
-            races = [race for race in races if race.trips == nearest.trips]
+        stages = self._stages(loop, place, races, nearest.iterations)
+        if stages > 1:
+            races = [race for race in races if race.iterations == nearest.iterations]
         cutter = self._cutter(pipes, races, consumer)
         if not all(_holds(block, race.earlier.statement) for race in races):
             # The two halves of a `while` do not run equally often.
             return Channel(
-                *pipes, block, [set_at(block.gaps[0])], cutter.waits_before(consumer), nearest
+                *pipes, block, [set_at(block.points[0])], cutter.waits_before(consumer), nearest
             )
-        waits, sets = cutter.round_trip(block, on_every_path=turns > 1)
-        return Channel(*pipes, block, sets, waits, nearest, self._ring(loop, turns, before_loop))
+        waits, sets = cutter.round_trip(block, on_every_path=stages > 1)
+        return Channel(
+            *pipes, block, sets, waits, nearest, self._carried(loop, stages, before_loop)
+        )
 
-    def _turns(self, loop: Loop, place: Statement, races: list[Race], distance: int) -> int:
+    def _stages(self, loop: Loop, place: Statement, races: list[Race], distance: int) -> int:
         if distance == 1 or not self._can_rotate(loop):
             return 1
         sides = (each.block for each in ancestry(place) if each.block.loops[-1:] == (loop,))
@@ -168,15 +192,15 @@ class Proposer:
         ):
             # The branch itself takes turns, and so does a flag within it.
             return 1
-        divisors = [turns for turns in range(2, _MAX_TURNS + 1) if distance % turns == 0]
-        turns = max(divisors, default=min(distance, _MAX_TURNS))
-        period = lcm(turns, self._periods.get(loop.counter, 1))
+        divisors = [stages for stages in range(2, _MAX_STAGES + 1) if distance % stages == 0]
+        stages = max(divisors, default=min(distance, _MAX_STAGES))
+        period = lcm(stages, self._periods.get(loop.counter, 1))
         if period > _MAX_PERIOD:
             return 1
         self._periods[loop.counter] = period
-        return turns
+        return stages
 
-    def _ring(self, loop: Loop, turns: int, before_loop: Race | None) -> Ring:
+    def _carried(self, loop: Loop, stages: int, before_loop: Race | None) -> LoopCarried:
         """Prime as early as is safe and drain as late, so that neither delays anything."""
         for statement in ancestry(loop):
             block = statement.block
@@ -184,11 +208,11 @@ class Proposer:
             # A `while` that has the producer in its header cannot be primed from outside.
             follows_header = before_loop and _splits(statement, before_loop.earlier.statement)
             # Rotating ids start over with each run, which only a proof that knows them can follow.
-            starts_over = self._analysis.graph.moduli.get(loop.counter, 1) % turns != 0
+            starts_over = self._analysis.graph.moduli.get(loop.counter, 1) % stages != 0
             if producers or follows_header or block.parent is None or starts_over:
-                prime = producers[0].after if producers else block.gaps[0]
-                drain = self._end if block.parent is None else block.gaps[-1]
-                return Ring(loop, set_at(prime), wait_at(drain), turns)
+                prime = producers[0].after if producers else block.points[0]
+                drain = self._end if block.parent is None else block.points[-1]
+                return LoopCarried(loop, set_at(prime), wait_at(drain), stages)
         raise AssertionError("the last ancestor is in the kernel's body")
 
     def _no_place(self, race: Race) -> Finding:
@@ -202,7 +226,7 @@ class Proposer:
 
 
 def _carrier(race: Race) -> Loop | None:
-    """An access before a loop is on no earlier trip of it, however often the path went round."""
+    """An access before a loop is in no earlier iteration of it, however often that has run."""
     loop = race.carrier
     return loop if loop and loop.encloses(race.earlier.statement) else None
 
@@ -210,14 +234,14 @@ def _carrier(race: Race) -> Loop | None:
 def _sunk(race: Race) -> Race:
     """Moves a race between two runs of an inner loop onto that loop's own back edge.
 
-    If one of the two has the same bytes on all of its trips, a flag that goes round in there orders
-    nothing that is free to overlap. Unlike one outside, it holds up no op before the consumer.
+    If one of the two has the same bytes in every iteration, a flag that is carried in there
+    orders nothing that is free to overlap. Unlike one outside, it holds up no earlier op.
     """
-    carrier, (first, second, _) = _carrier(race), race.clash
+    carrier, (first, second, _) = _carrier(race), race.conflict
     loops = [
         each for each in race.later.statement.block.loops if each.encloses(race.earlier.statement)
     ]
-    if carrier is None or carrier is loops[-1] or race.trips > 1 or loops[-1].header:
+    if carrier is None or carrier is loops[-1] or race.iterations > 1 or loops[-1].header:
         return race
     if min(first.footprint.depth, second.footprint.depth) >= loops[-1].counter.depth:
         return race
@@ -230,13 +254,13 @@ def _refill(race: Race) -> object:
         race.earlier.pipe,
         race.later.pipe,
         _carrier(race),
-        race.trips,
-        race.clash.later.footprint,
+        race.iterations,
+        race.conflict.later.footprint,
     )
 
 
 def _holds(block: Block, statement: Statement) -> bool:
-    return block.gaps[0].position <= statement.before.position < block.gaps[-1].position
+    return block.points[0].position <= statement.before.position < block.points[-1].position
 
 
 def _splits(statement: Statement, other: Statement) -> bool:
@@ -261,19 +285,19 @@ def _let_drains_carry(channels: list[Channel]) -> None:
     """A drain that comes before an access after the loop can spare that access its own flag."""
     rings: defaultdict[tuple[Loop, Pipe, Pipe], list[Channel]] = defaultdict(list)
     for channel in channels:
-        if channel.ring:
-            rings[channel.ring.loop, channel.source, channel.destination].append(channel)
+        if channel.carried:
+            rings[channel.carried.loop, channel.source, channel.destination].append(channel)
     for channel in channels:
-        if channel.ring or len(channel.waits) > 1:
+        if channel.carried or len(channel.waits) > 1:
             continue
         producer, wait = channel.reason.earlier.statement, channel.waits[0]
         for loop in producer.block.loops:
             for other in rings.get((loop, channel.source, channel.destination), ()):
-                ring = other.ring
-                assert ring is not None
+                carried = other.carried
+                assert carried is not None
                 if (
-                    ring.drain.gap.block is wait.gap.block
-                    and loop.after.position <= wait.gap.position < ring.drain.gap.position
+                    carried.drain.point.block is wait.point.block
+                    and loop.after.position <= wait.point.position < carried.drain.point.position
                     and other.reason.earlier.statement is producer
                 ):
-                    other.ring = ring._replace(drain=wait)
+                    other.carried = carried._replace(drain=wait)

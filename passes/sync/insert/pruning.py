@@ -12,8 +12,15 @@ from ascendir.passes.analysis.happens_before import Action, Prover, Race, Sync
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.pairing import planned_groups
 from ascendir.passes.analysis.paths.graph import Graph
-from ascendir.passes.analysis.tree import Gap, Statement
-from ascendir.passes.sync.insert.plan import Channel, Fence, Item, Point, Role, by_gap
+from ascendir.passes.analysis.tree import ProgramPoint, Statement
+from ascendir.passes.sync.insert.plan import (
+    Anchor,
+    Channel,
+    Item,
+    PlannedBarrier,
+    SyncRole,
+    by_point,
+)
 
 
 class Proof:
@@ -29,13 +36,13 @@ class Proof:
         is_brief: bool = False,
     ) -> None:
         """`extends` had some of these items, and what it proved stays proved."""
-        self._places: dict[Sync, tuple[Point, Role]] = {}
-        planned: defaultdict[Gap, list[Sync]] = defaultdict(list)
-        for gap, placed in by_gap(items).items():
+        self._places: dict[Sync, tuple[Anchor, SyncRole]] = {}
+        planned: defaultdict[ProgramPoint, list[Sync]] = defaultdict(list)
+        for point, placed in by_point(items).items():
             for phase, role, item in placed:
                 for op in _as_sync(item, role, analysis.graph):
-                    planned[gap].append(op)
-                    self._places[op] = Point(gap, phase), role
+                    planned[point].append(op)
+                    self._places[op] = Anchor(point, phase), role
         graph, conflicts = analysis.graph, analysis.conflicts
         self._prover = Prover(graph, conflicts, planned, only_direct, is_brief=is_brief)
         self._dependants: defaultdict[Hashable, dict[int, None]] = (
@@ -57,7 +64,7 @@ class Proof:
     def needed(self, items: Sequence[Item]) -> list[Item]:
         """Those that stay. Each gets as its reason a race that there would be without it."""
         needless: set[Item] = set()
-        for item in sorted(items, key=_turn):
+        for item in sorted(items, key=_priority):
             if race := self.drop([item], item.reason.later.statement):
                 item.reason = race
             else:
@@ -67,12 +74,14 @@ class Proof:
     def trim(self, items: Sequence[Item]) -> None:
         """Omits the ops that serve only paths on which their channel has nothing to order.
 
-        In a loop of two trips, for one, the last trip's set and the drain may serve each other.
+        In a loop of two iterations, for one, the last set and the drain may serve each other.
         """
         divisible = {
             item
             for item in items
-            if isinstance(item, Channel) and item.turns == 1 and (item.ring or len(item.sets) > 1)
+            if isinstance(item, Channel)
+            and item.stages == 1
+            and (item.carried or len(item.sets) > 1)
         }
         for ops in planned_groups(self._prover.steps, divisible):
             channel = ops[0].owner
@@ -99,28 +108,28 @@ class Proof:
         return None
 
 
-def _turn(item: Item) -> tuple[int, int]:
+def _priority(item: Item) -> tuple[int, int]:
     """Who is tried first.
 
     Rings cost most ops. A flag in an outer block waits earlier than its access needs. Barriers come
     last, because a flag that stayed in a barrier's stead would stall a second pipe.
     """
-    if isinstance(item, Fence):
+    if isinstance(item, PlannedBarrier):
         return 2, 0
-    return 0 if item.ring else 1, len(item.block.loops)
+    return 0 if item.carried else 1, len(item.block.loops)
 
 
-def _as_sync(item: Item, role: Role, graph: Graph) -> list[Sync]:
-    if isinstance(item, Fence):
+def _as_sync(item: Item, role: SyncRole, graph: Graph) -> list[Sync]:
+    if isinstance(item, PlannedBarrier):
         return [Sync(Action.BARRIER, item.pipe, (), item)]
-    flags = tuple((item, turn) for turn in range(item.turns))
-    ring = item.ring
-    counter = ring.loop.counter if ring and ring.follows_counter(graph.moduli) else None
-    if role is Role.PRIME:
+    flags = tuple((item, stage) for stage in range(item.stages))
+    carried = item.carried
+    counter = carried.loop.counter if carried and carried.follows_counter(graph.moduli) else None
+    if role is SyncRole.PRIME:
         return [Sync(Action.SET, item.source, (flag,), item) for flag in flags]
-    if role is Role.SET:
+    if role is SyncRole.SET:
         return [Sync(Action.SET, item.source, flags, item, counter)]
-    if role is Role.WAIT:
+    if role is SyncRole.WAIT:
         return [Sync(Action.WAIT, item.destination, flags, item, counter)]
     # A drain awaits every flag. Of those that move up, the one that was set last says most.
     awaited = flags if counter else flags[:1]

@@ -8,7 +8,7 @@ from xdsl.ir import Operation
 from ascendir.dialects.target import EVENT_IDS
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import FlagName
-from ascendir.passes.analysis.tree import Freedom, Gap
+from ascendir.passes.analysis.tree import Freedom, ProgramPoint
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.sync.insert.ids import barred_flags, no_free_id, raised_flags
 from ascendir.passes.sync.insert.plan import Channel, Item
@@ -22,9 +22,9 @@ def shared_items(plans: Sequence[tuple[Analysis, list[Item]]]) -> list[tuple[Ana
     chosen: dict[object, tuple[Analysis, Item, Operation]] = {}
     for analysis, items in plans:
         for item in items:
-            (gap, phase), _ = next(item.ops())
-            if gap.block.freedom is Freedom.SELF_CONTAINED:
-                anchor = _anchor(gap, analysis)
+            (point, phase), _ = next(item.ops())
+            if point.block.freedom is Freedom.SELF_CONTAINED:
+                anchor = _anchor(point, analysis)
                 pipes = (item.source, item.destination) if isinstance(item, Channel) else item.pipe
                 chosen.setdefault((anchor, phase, pipes), (analysis, item, anchor))
     if not chosen:
@@ -42,15 +42,15 @@ def shared_items(plans: Sequence[tuple[Analysis, list[Item]]]) -> list[tuple[Ana
     return list(shared.items())
 
 
-def _anchor(gap: Gap, analysis: Analysis) -> Operation:
-    return analysis.origin(gap.block.statements[gap.index].op).op
+def _anchor(point: ProgramPoint, analysis: Analysis) -> Operation:
+    return analysis.origin(point.block.statements[point.index].op).op
 
 
 def _raised_in_any_copy(analyses: Sequence[Analysis]) -> dict[Operation, set[FlagName]]:
     raised_at: defaultdict[Operation, set[FlagName]] = defaultdict(set)
     for analysis in analyses:
         raised, barred = raised_flags(analysis.graph), barred_flags(analysis.graph)
-        for gap in analysis.kernel.gaps:
-            if gap.index < len(gap.block.statements):
-                raised_at[_anchor(gap, analysis)] |= raised[gap] | barred
+        for point in analysis.kernel.points:
+            if point.index < len(point.block.statements):
+                raised_at[_anchor(point, analysis)] |= raised[point] | barred
     return raised_at

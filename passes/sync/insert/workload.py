@@ -3,12 +3,12 @@
 from itertools import accumulate
 
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.tree import Access, Gap, Kernel
+from ascendir.passes.analysis.tree import Access, KernelTree, ProgramPoint
 
 
 class Workload:
-    def __init__(self, kernel: Kernel) -> None:
-        pipes: list[Pipe | None] = [None] * len(kernel.gaps)
+    def __init__(self, kernel: KernelTree) -> None:
+        pipes: list[Pipe | None] = [None] * len(kernel.points)
         for statement in kernel.body.walk():
             if isinstance(statement, Access):
                 pipes[statement.before.position] = statement.pipe
@@ -19,10 +19,10 @@ class Workload:
         }
         self._before[Pipe.ALL] = [0, *accumulate(each is not None for each in pipes)]
 
-    def between(self, pipe: Pipe, start: Gap, end: Gap) -> int:
-        """The accesses on a pipe that are written between the gaps."""
+    def between(self, pipe: Pipe, start: ProgramPoint, end: ProgramPoint) -> int:
+        """The accesses on a pipe that are written between the points."""
         return self._before[pipe][end.position] - self._before[pipe][start.position]
 
-    def held_up(self, pipe: Pipe, start: Gap, end: Gap) -> int:
+    def held_up(self, pipe: Pipe, start: ProgramPoint, end: ProgramPoint) -> int:
         """Those of them that a wait on the pipe at `start` would hold."""
         return self.between(Pipe.ALL if pipe is Pipe.S else pipe, start, end)

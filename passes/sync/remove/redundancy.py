@@ -17,7 +17,7 @@ from ascendir.passes.sync.remove.external_order.exposure import (
     to_caller,
     to_other_cores,
 )
-from ascendir.passes.sync.remove.external_order.preservation import OutsideOrder
+from ascendir.passes.sync.remove.external_order.preservation import ExternalOrder
 
 
 def redundant_ops(
@@ -25,7 +25,7 @@ def redundant_ops(
 ) -> list[list[Operation]]:
     """Groups of source ops that can all be deleted together, even if `in_place` joins arguments."""
     groups = sync_groups(built, text_of)
-    candidates, needless = sorted(groups, key=_turn), list[SyncGroup]()
+    candidates, needless = sorted(groups, key=_priority), list[SyncGroup]()
     while candidates:
         trial = _Trial(built, in_place=in_place)
         for group in needless:
@@ -58,7 +58,7 @@ class _Trial:
     def __init__(self, built: Build, *, in_place: bool = False) -> None:
         self._in_place = in_place
         self._is_polled = any(polls(analysis.kernel) for analysis in built.analyses)
-        self._proofs: dict[Analysis, tuple[Proof, OutsideOrder]] = {}
+        self._proofs: dict[Analysis, tuple[Proof, ExternalOrder]] = {}
         self.torn: list[SyncGroup] = []
         """Those that one kernel has dropped for good, and another needs."""
 
@@ -74,7 +74,7 @@ class _Trial:
             outside.drop(statements)
         return True
 
-    def _proof(self, analysis: Analysis) -> tuple[Proof, OutsideOrder]:
+    def _proof(self, analysis: Analysis) -> tuple[Proof, ExternalOrder]:
         if analysis not in self._proofs:
             proof, kernel = Proof(analysis), analysis.kernel
             exposures = [
@@ -83,11 +83,11 @@ class _Trial:
                 *behind_races(analysis, proof.races),
                 *(between_arguments(kernel) if self._in_place else ()),
             ]
-            self._proofs[analysis] = proof, OutsideOrder(analysis.graph, exposures, replans=False)
+            self._proofs[analysis] = proof, ExternalOrder(analysis.graph, exposures, replans=False)
         return self._proofs[analysis]
 
 
-def _turn(group: SyncGroup) -> tuple[int, int]:
+def _priority(group: SyncGroup) -> tuple[int, int]:
     """Who is tried first: of two that stand in for each other, the one that stalls more."""
     statements: Sequence[object] = next(iter(group.statements.values()))
     if isinstance(statements[0], Barrier):

@@ -253,14 +253,14 @@ def test_a_broken_rule_is_reported_though_the_callback_is_not_understood(source)
     assert [code for code, _, _ in errors(path)] == ["cube-group", "unsupported"]
 
 
-def test_auto_sync_mends_a_callback(source):
+def test_auto_sync_fixes_a_callback(source):
     load = """
         LocalTensor<float> l1(TPosition::A1, 0, 256), l0(TPosition::A2, 0, 256);
         DataCopy(l1, next, 256);
         LoadData(l0, l1, LoadData2DParams{0, 1, 1, 0, 0, false, 0});"""
     path = source(SUMS, ("\n        next.SetValue(0, total);", load))
     assert {code for code, _, _ in errors(path)} == {"race"}
-    mended = path.with_name("mended.cpp")
-    assert opt("--auto-sync", path, "-o", mended).exit_code == 0
-    assert "MTE2_MTE1" in mended.read_text().partition("void Post")[0]
-    assert opt("--verify-sync", mended).exit_code == 0
+    fixed = path.with_name("mended.cpp")
+    assert opt("--auto-sync", path, "-o", fixed).exit_code == 0
+    assert "MTE2_MTE1" in fixed.read_text().partition("void Post")[0]
+    assert opt("--verify-sync", fixed).exit_code == 0

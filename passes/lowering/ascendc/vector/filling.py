@@ -14,7 +14,7 @@ from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleT
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, Run, operand_of, piece_count
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
-from ascendir.passes.lowering.ascendc.vector.scratch import Work
+from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, mnemonics, vector_step
 
 RULES = RuleTable()
@@ -97,7 +97,7 @@ def lower_broadcast(context: Context, op: ApiOp) -> None:
     src, dst = context.tensor(op["src"]), context.tensor(op["dst"])
     source = Use(src, [context.view(src, sizes, strides)])
     result = Use(dst, [context.view(dst, sizes, [*sizes[1:], 1])])
-    work, steps = Work(context, op.get("tmp")), list[Operation]()
+    work, steps = ScratchAllocator(context, op.get("tmp")), list[Operation]()
     if not context.chip.is_like_a5:
         least, most = _scratch_of_broadcast(sizes, given, src.element_bytes)
         if most != 0:

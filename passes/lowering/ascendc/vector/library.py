@@ -15,7 +15,7 @@ from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.elementwise import READ_THEIR_RESULT, lower_elementwise
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, share
-from ascendir.passes.lowering.ascendc.vector.scratch import Work
+from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, mnemonics, vector_step
 
 RULES = RuleTable()
@@ -70,7 +70,9 @@ def _routine(op: ApiOp, dst: Tensor, src: Tensor) -> Routine:
     return routine
 
 
-def _take_before_a5(context: Context, work: Work, routine: Routine, count: Index) -> None:
+def _take_before_a5(
+    context: Context, work: ScratchAllocator, routine: Routine, count: Index
+) -> None:
     if (scratch := routine.scratch) is None:
         return
     if not scratch.is_written:
@@ -80,7 +82,9 @@ def _take_before_a5(context: Context, work: Work, routine: Routine, count: Index
     work.take(scratch.least_bytes, most, stays_busy=routine.ends_in_scratch)
 
 
-def _take_on_a5(context: Context, op: ApiOp, work: Work, src: Tensor, count: Index) -> None:
+def _take_on_a5(
+    context: Context, op: ApiOp, work: ScratchAllocator, src: Tensor, count: Index
+) -> None:
     """These few keep all their elements in scratch at once, whatever its size."""
     scalars, name = context.scalars, op.ROW.cxx_name
     if name == "Lgamma":
@@ -117,7 +121,11 @@ def lower_function(context: Context, op: ApiOp) -> None:
     result = Use(dst, [context.view(dst, [count])])
     ins += result.views if operation in READ_THEIR_RESULT else []
 
-    routine, work, spoilt = _routine(op, dst, first), Work(context, tmp), list[SSAValue]()
+    routine, work, spoilt = (
+        _routine(op, dst, first),
+        ScratchAllocator(context, tmp),
+        list[SSAValue](),
+    )
     if context.chip.is_like_a5:
         _take_on_a5(context, op, work, first, count)
     else:

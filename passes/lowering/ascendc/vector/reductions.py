@@ -13,7 +13,7 @@ from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, operand_of, piece_count
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
-from ascendir.passes.lowering.ascendc.vector.scratch import Work
+from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
     barrier_if,
@@ -117,7 +117,7 @@ def lower_axis_reduction(context: Context, op: ApiOp) -> None:
     sizes, pitch = ([rows, 1], 1) if along_rows else ([1, cols], cols)
     result = Use(dst, [context.view(dst, sizes, [pitch, 1])])
     ends_with_barrier = not along_rows or kind_of(op) == "sum"
-    work, reuses = Work(context, op.get("tmp")), op.number("isReuseSource")
+    work, reuses = ScratchAllocator(context, op.get("tmp")), op.number("isReuseSource")
     needed = None
     if isinstance(rows, int) and isinstance(cols, int) and not context.chip.is_like_a5:
         needed = src.element_bytes * _partial_results(op, rows, cols, src.per_block)

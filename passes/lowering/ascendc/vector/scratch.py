@@ -13,7 +13,7 @@ from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, share
 
 
-class Work:
+class ScratchAllocator:
     """`views` is empty until something is taken."""
 
     def __init__(self, context: Context, tmp: SSAValue | None) -> None:

@@ -20,7 +20,7 @@ from ascendir.passes.lowering.ascendc.vector.lanes import (
     piece_count,
 )
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
-from ascendir.passes.lowering.ascendc.vector.scratch import Work
+from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import (
     barrier_if,
     library_scratch,
@@ -56,8 +56,8 @@ def lower_compare(context: Context, op: ApiOp) -> None:
         if context.chip.compares_whole_repeats:
             left_out = scalars.rem(count, lanes.count)
             problem = "leaves out its last {value} elements, since it compares whole repeats only"
-            way_out = f"round the count up to a multiple of {lanes.count}"
-            context.require(left_out, 0, Code.BAD_OPERAND, problem, way_out, warns=True)
+            hint = f"round the count up to a multiple of {lanes.count}"
+            context.require(left_out, 0, Code.BAD_OPERAND, problem, hint, warns=True)
             count = scalars.mul(scalars.div(count, lanes.count), lanes.count)
         piece = Piece(Run(0, count))
     ins = [lanes.view(source, piece) for source in sources]
@@ -118,7 +118,7 @@ def lower_select_by_bytes(context: Context, op: ApiOp) -> None:
     ins = [matrix("mask", "maskLastAxis"), matrix("src1"), matrix("src0")]
     name = "src0" if isinstance(op["src0"].type, TensorType) else "src1"
     uses = {each: Use(context.tensor(op[each]), [matrix(each)]) for each in ("dst", name)}
-    work, spoilt = Work(context, op["tmp"]), list[SSAValue]()
+    work, spoilt = ScratchAllocator(context, op["tmp"]), list[SSAValue]()
     if not context.chip.is_like_a5:
         # It first closes the gaps between the mask's rows, in place or in the tmp.
         scalars, mask = context.scalars, context.tensor(op["mask"])

@@ -12,7 +12,15 @@ from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import Atom
-from ascendir.passes.analysis.tree import Access, Gap, Kernel, Loop, Notice, Statement, Touch
+from ascendir.passes.analysis.tree import (
+    Access,
+    CrossCoreOp,
+    KernelTree,
+    Loop,
+    MemoryOperand,
+    ProgramPoint,
+    Statement,
+)
 
 _MEETINGS = (
     aicore.SignalOp,
@@ -28,7 +36,7 @@ _MEETINGS = (
 class Exposure(NamedTuple):
     """Events on one pipe. What is ordered before them, or after them, has to stay so."""
 
-    places: Collection[Gap]
+    places: Collection[ProgramPoint]
     pipe: Pipe
     visible: Mapping[Statement, Pipe]
     """What that order is about, each with its pipe."""
@@ -50,7 +58,7 @@ def may_meet_others(module: Operation) -> bool:
     )
 
 
-def polls(kernel: Kernel) -> bool:
+def polls(kernel: KernelTree) -> bool:
     """Whether it seems to spin on a word of GM. Any store may then be a signal."""
     for statement in _accesses(kernel):
         spins = [loop.counter.depth for loop in statement.block.loops if _is_while(loop)]
@@ -63,15 +71,15 @@ def polls(kernel: Kernel) -> bool:
     return False
 
 
-def to_other_cores(kernel: Kernel, *, is_polled: bool) -> Iterator[Exposure]:
-    signals: defaultdict[Pipe, list[Gap]] = defaultdict(list)
-    stores: defaultdict[Pipe, list[Gap]] = defaultdict(list)
-    loads: defaultdict[Pipe, list[Gap]] = defaultdict(list)
-    waits: defaultdict[Pipe, list[Gap]] = defaultdict(list)
+def to_other_cores(kernel: KernelTree, *, is_polled: bool) -> Iterator[Exposure]:
+    signals: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
+    stores: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
+    loads: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
+    waits: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
     visible: dict[Statement, Pipe] = {}
     for statement in kernel.body.walk():
         op = statement.op
-        if isinstance(statement, Notice):
+        if isinstance(statement, CrossCoreOp):
             pipe = op.pipe.data if isinstance(op, aicore.SignalOp | aicore.PublishOp) else Pipe.S
             signals[pipe].append(statement.before)
             visible[statement] = pipe
@@ -90,12 +98,12 @@ def to_other_cores(kernel: Kernel, *, is_polled: bool) -> Iterator[Exposure]:
             elif shared and is_polled and statement.pipe is not Pipe.S:
                 loads[statement.pipe].append(statement.after)
     has_flags = False
-    for op, gap in _unlisted(kernel):
+    for op, point in _unlisted(kernel):
         has_flags |= isinstance(op, aicore.AwaitOp)
         if isinstance(op, aicore.FenceOp):
-            signals[Pipe.S].append(gap)
+            signals[Pipe.S].append(point)
         elif op.pipe.data is not Pipe.S:
-            waits[op.pipe.data].append(gap)
+            waits[op.pipe.data].append(point)
     has_flags |= any(isinstance(each.op, aicore.SignalOp | aicore.SyncAllOp) for each in visible)
     if has_flags and kernel.chip.cores_share_local_memory:
         for statement in _accesses(kernel):
@@ -112,9 +120,9 @@ def to_other_cores(kernel: Kernel, *, is_polled: bool) -> Iterator[Exposure]:
         yield Exposure(places, pipe, visible, is_forward=True, includes_own=pipe is Pipe.S)
 
 
-def to_caller(kernel: Kernel, *, shares_core: bool) -> Iterator[Exposure]:
+def to_caller(kernel: KernelTree, *, shares_core: bool) -> Iterator[Exposure]:
     """`shares_core` says that the caller may go on to use the pipes, as that of PTO does."""
-    end = [kernel.body.gaps[-1]]
+    end = [kernel.body.points[-1]]
     everything: dict[Statement, Pipe] = {each: each.pipe for each in _accesses(kernel)}
     results: dict[Statement, Pipe] = {
         each: each.pipe
@@ -127,7 +135,7 @@ def to_caller(kernel: Kernel, *, shares_core: bool) -> Iterator[Exposure]:
         yield Exposure(end, pipe, everything, is_trailing=True)
 
 
-def between_arguments(kernel: Kernel) -> Iterator[Exposure]:
+def between_arguments(kernel: KernelTree) -> Iterator[Exposure]:
     """A launch in place gives one tensor for several arguments, at any offset."""
     kinds: defaultdict[tuple[Pipe, frozenset[Atom], bool], list[Access]] = defaultdict(list)
     for statement in _accesses(kernel):
@@ -153,7 +161,7 @@ def between_arguments(kernel: Kernel) -> Iterator[Exposure]:
 def behind_races(analysis: Analysis, races: Sequence[Race]) -> Iterator[Exposure]:
     """The proof stops at a race, and so does not see what sync does for the accesses behind it.
 
-    Whatever mends a sure race orders those too, but a possible one may be none and stay as it is.
+    Whatever fixes a sure race orders those too, but a possible one may be none and stay as it is.
     """
     doubts: defaultdict[Access, int] = defaultdict(int)
     for race in races:
@@ -166,7 +174,7 @@ def behind_races(analysis: Analysis, races: Sequence[Race]) -> Iterator[Exposure
         yield Exposure([later.before], later.pipe, rivals)
 
 
-def _accesses(kernel: Kernel) -> Iterator[Access]:
+def _accesses(kernel: KernelTree) -> Iterator[Access]:
     return (each for each in kernel.body.walk() if isinstance(each, Access))
 
 
@@ -174,7 +182,7 @@ def _is_while(loop: Loop) -> bool:
     return loop.header is not None
 
 
-def _is_global(touch: Touch) -> bool:
+def _is_global(touch: MemoryOperand) -> bool:
     view = touch.view
     is_lent = view.owner is not None or "handover" in view.attributes
     return touch.window.type.space is Space.GM or is_lent
@@ -187,25 +195,25 @@ def _stores_to_gm(op: Operation) -> bool:
     return any(isinstance(each, aicore.ViewType) and each.space is Space.GM for each in types)
 
 
-def _unlisted(kernel: Kernel) -> Iterator[tuple[aicore.AwaitOp | aicore.FenceOp, Gap]]:
-    """The tree has no statement for these, so each comes with the gap that it lies in."""
+def _unlisted(kernel: KernelTree) -> Iterator[tuple[aicore.AwaitOp | aicore.FenceOp, ProgramPoint]]:
+    """The tree has no statement for these, so each comes with the point that it lies in."""
     ops = [op for op in kernel.function.walk() if isinstance(op, aicore.AwaitOp | aicore.FenceOp)]
-    before: dict[Operation | None, Gap] = {kernel.body.terminator: kernel.body.gaps[-1]}
-    sealed_ends: dict[Operation, Gap] = {}
+    before: dict[Operation | None, ProgramPoint] = {kernel.body.terminator: kernel.body.points[-1]}
+    sealed_ends: dict[Operation, ProgramPoint] = {}
     for statement in kernel.body.walk() if ops else ():
         before[statement.op] = statement.before
-        before |= {block.terminator: block.gaps[-1] for block in statement.blocks}
+        before |= {block.terminator: block.points[-1] for block in statement.blocks}
         if isinstance(statement.op, aicore.SealedOp):
-            sealed_ends[statement.op] = statement.blocks[0].gaps[-1]
+            sealed_ends[statement.op] = statement.blocks[0].points[-1]
     for op in ops:
         place: Operation = op
-        gap = None
-        while gap is None:
+        point = None
+        while point is None:
             if place.next_op is not None:
                 place = place.next_op
-                gap = before.get(place)
+                point = before.get(place)
             else:
                 parent = place.parent_op()
                 assert parent is not None
-                place, gap = parent, sealed_ends.get(parent)
-        yield op, gap
+                place, point = parent, sealed_ends.get(parent)
+        yield op, point

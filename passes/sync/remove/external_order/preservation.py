@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Graph, Node, Site, Step
-from ascendir.passes.analysis.tree import Barrier, Gap, Lock, Notice, Statement
+from ascendir.passes.analysis.tree import Barrier, CrossCoreOp, Lock, ProgramPoint, Statement
 from ascendir.passes.sync.remove.external_order.exposure import Exposure
 
 _ALL = frozenset(Pipe)
@@ -39,7 +39,7 @@ class _State(NamedTuple):
     """The classes of access through which a data dependence would link a pipe."""
 
 
-class OutsideOrder:
+class ExternalOrder:
     def __init__(self, graph: Graph, exposures: Iterable[Exposure], *, replans: bool) -> None:
         """`replans` says that every data dependence will get sync of its own afterwards."""
         self._replans = replans
@@ -47,11 +47,11 @@ class OutsideOrder:
         self._exposures = list(exposures)
         self._dependants: defaultdict[Statement, set[int]] = defaultdict(set)
         self._successors = graph.successors
-        self._places: defaultdict[Gap, list[tuple[Node, int]]] = defaultdict(list)
-        gaps = {gap for exposure in self._exposures for gap in exposure.places}
-        for node in graph.nodes if gaps else ():
+        self._places: defaultdict[ProgramPoint, list[tuple[Node, int]]] = defaultdict(list)
+        points = {point for exposure in self._exposures for point in exposure.places}
+        for node in graph.nodes if points else ():
             for index, step in enumerate(node.steps):
-                if isinstance(step, Gap) and step in gaps:
+                if isinstance(step, ProgramPoint) and step in points:
                     self._places[step].append((node, index))
         self._is_known = all(map(self._holds, range(len(self._exposures))))
 
@@ -76,8 +76,8 @@ class OutsideOrder:
         )
         stack: list[tuple[Node, int | None, _State]] = [
             (node, index, _State(start, start))
-            for gap in exposure.places
-            for node, index in self._places[gap]
+            for point in exposure.places
+            for node, index in self._places[point]
         ]
         seen: defaultdict[Node, set[_State]] = defaultdict(set)
         while stack:
@@ -85,7 +85,7 @@ class OutsideOrder:
             for step in _steps(node, index, exposure.is_forward):
                 if isinstance(step, FlagStep | Barrier):
                     state = self._past_sync(step, state, number)
-                elif isinstance(step, Site | Notice):
+                elif isinstance(step, Site | CrossCoreOp):
                     if self._replans and isinstance(step, Site):
                         state = _past_dependence(step, state, exposure.is_forward)
                     statement = step.statement if isinstance(step, Site) else step

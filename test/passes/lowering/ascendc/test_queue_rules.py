@@ -107,11 +107,11 @@ def buffer(length):
     return f"%t = ascendc.tbuf : <veccalc> {init}"
 
 
-def loop(trips):
-    return f"scf.for %i = %c0 to {value(trips)} step %c1 : i32 {{"
+def loop(iterations):
+    return f"scf.for %i = %c0 to {value(iterations)} step %c1 : i32 {{"
 
 
-def trips_up_to(limit):
+def iterations_up_to(limit):
     return f"%rest = arith.subi %c100, %n : i32 %m = arith.minsi %rest, {value(limit)} : i32"
 
 
@@ -199,7 +199,7 @@ ERRORS = {
         [Q(), IF, Q.put(), END, Q.drop()],
         "deadlock: finds the queue q empty",
     ),
-    "empty on the last trip": (
+    "empty in the last iteration": (
         [DEEP(2), DEEP.put(), DEEP.put("d"), loop(2), DEEP.drop(), END],
         [DEEP(2), DEEP.put(), DEEP.put("d"), loop(3), DEEP.drop(), END],
         "deadlock: finds the queue q empty",
@@ -210,8 +210,8 @@ ERRORS = {
         "queue: overfills the queue q, whose depth is 2",
     ),
     "filled and drained up to a limit": (
-        [DEEP(2), trips_up_to(2), loop("%m"), DEEP.put(), END, loop("%m"), DEEP.drop(), END],
-        [DEEP(3), trips_up_to(3), loop("%m"), DEEP.put(), END, loop("%m"), DEEP.drop(), END],
+        [DEEP(2), iterations_up_to(2), loop("%m"), DEEP.put(), END, loop("%m"), DEEP.drop(), END],
+        [DEEP(3), iterations_up_to(3), loop("%m"), DEEP.put(), END, loop("%m"), DEEP.drop(), END],
         "queue: overfills the queue q, whose depth is 2",
     ),
     "too many allocs": (

@@ -198,9 +198,9 @@ def test_masked_forms_that_give_their_strides_in_other_ways():
 
 def test_a_loop_carries_the_mask():
     kernel = Kernel(z=np.zeros(64, F32))
-    params, trips = kernel.struct("unary_repeat_params", 1, 1, 8, 8), kernel.at_launch(3)
+    params, iterations = kernel.struct("unary_repeat_params", 1, 1, 8, 8), kernel.at_launch(3)
     zero, one = kernel.value(0), kernel.value(1)
-    kernel.lines.append(f"scf.for %trip = {zero} to %{trips} step {one} : i32 {{")
+    kernel.lines.append(f"scf.for %trip = {zero} to %{iterations} step {one} : i32 {{")
     kernel.call("adds_l0", "z", "z", 1.0, 0, 1, params).call("set_vector_mask_l0", 10, mode=0)
     kernel.lines.append("}")
     kernel.call("reset_mask")

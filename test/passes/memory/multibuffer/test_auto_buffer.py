@@ -14,13 +14,13 @@ from ascendir.text import parse_module, print_module
 
 EXAMPLES = Path(__file__).parents[4] / "examples"
 TILE = 16 * 64 * 4
-TRIPS = 8
-X = np.random.default_rng(0).uniform(-1, 1, (TRIPS * 16, 64)).astype(np.float32)
+ITERATIONS = 8
+X = np.random.default_rng(0).uniform(-1, 1, (ITERATIONS * 16, 64)).astype(np.float32)
 STREAM = "load a; neg a b; store b"
 
 
 def statement(text):
-    """`load a`, `neg a b`, `add a b c` and `store a`, on the trip's rows or else the first."""
+    """`load a`, `neg a b`, `add a b c` and `store a`, in the iteration's rows or else the first."""
     name, *tiles = text.split()
     *sources, last = (f"%{tile}" for tile in tiles)
     if name == "load":
@@ -104,7 +104,7 @@ def test_handles_that_only_share_space_are_parted_and_pipelined():
     placed = slots(buffer(module))
     starts = [stretch.start for each in placed.values() for stretch in each]
     assert len(starts) >= 4 and all(abs(p - q) >= TILE for p in starts for q in {*starts} - {p})
-    # A trip is three steps in a row, none of which is half of it.
+    # An iteration is three steps in a row, none of which is half of it.
     assert cycles(module) < cycles(plain) / 2
 
 
@@ -113,7 +113,7 @@ def test_handles_that_pass_data_move_together():
     assert placed["a"] == placed["alias"] and len(placed["a"]) > 1
 
 
-def test_a_sum_over_the_trips_keeps_one_slot():
+def test_a_sum_over_the_iterations_keeps_one_slot():
     module = kernel({"sum": 0, "a": TILE}, "load a; add sum a sum", "load sum", "store sum")
     placed = slots(buffer(module))
     assert len(placed["a"]) > 1 and len(placed.get("sum", [0])) == 1
@@ -345,7 +345,7 @@ def test_an_op_that_may_leave_bytes_unwritten_passes_the_old_ones_on():
         assert ({"a", "alias"} in values_of(module)) == passes_on
 
 
-def test_a_tile_that_is_left_to_the_next_trip_keeps_its_bytes_when_memory_is_short():
+def test_a_tile_that_is_left_to_the_next_iteration_keeps_its_bytes_when_memory_is_short():
     body = "neg state b; store b; load state; load b; neg b c; store c"
     module = kernel({"state": 0, "b": TILE, "c": 2 * TILE}, body, "load state")
     (plan,) = AutoBufferPass().plans(module)

@@ -1,6 +1,6 @@
 // RUN: %exits 1 ascend-opt --verify-sync %s 2>%t.err
 // RUN: filecheck %s <%t.err
-// Every command that counts on BiSheng's share refuses the kernel.
+// Every command that counts on BiSheng's sync refuses the kernel.
 // RUN: %exits 1 ascend-opt --cce-auto-sync %s 2>%t.err
 // RUN: filecheck %s <%t.err
 // RUN: %exits 1 ascend-opt --auto-sync %s 2>%t.err
@@ -31,7 +31,7 @@ func.func @kernel(%x: memref<?xf32, 22>) attributes {ascendc.global} {
   ascendc.pipe.init_queue %pipe, %out, %c1, %c256 : !out, i32, i32
   // CHECK: :[[# @LINE + 7]]:{{[0-9]+}}: error: Process is not inline{{.*}} [non-inline]
   // CHECK: :[[# @LINE + 2]]:{{[0-9]+}}: note: called from kernel here
-  // CHECK: note: to mend it, declare the function inline
+  // CHECK: note: to fix it, declare the function inline
   func.call @Process(%gm, %in, %out) : (!gm, !in, !out) -> ()
   return
 }

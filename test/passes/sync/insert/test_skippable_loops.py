@@ -60,5 +60,5 @@ def test_the_far_pairs_are_synchronized_too():
     kernel = row_of_loops(60)
     kernel.apply("auto-sync")
     assert kernel.check() == []
-    trips = {f"n{k}": int(k in (0, 59)) for k in range(60)}
-    assert ascendir.run(kernel, trips).findings == []
+    iterations = {f"n{k}": int(k in (0, 59)) for k in range(60)}
+    assert ascendir.run(kernel, iterations).findings == []

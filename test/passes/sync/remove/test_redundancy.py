@@ -105,7 +105,7 @@ def count_marked(module):
         "a barrier is no stand-in for a flag to S",
         "on one path only",
         "passed on by a buffer id",
-        "for the next trip",
+        "for the next iteration",
         "load after a cache op",
         "load after a cross-core wait",
         "stores that may be polled",
