@@ -1,4 +1,4 @@
-"""Compiles PTO files with an existing `ptoas`, alone and through `ascend-ptoas`: docs/ptoas.md."""
+"""Compiles PTO files with a real `ptoas`, alone and through `ascend-ptoas`."""
 
 import hashlib
 import json

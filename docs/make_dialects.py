@@ -15,7 +15,7 @@ from ascendir.dialects.ascendc.emitasc import EmitAsc, EmitC
 from ascendir.dialects.pto.tile_op import Row
 from ascendir.dialects.target import Pipe
 
-PAGE = Path(__file__).with_name("dialects.md")
+PAGE = Path(__file__).parent / "reference/dialects.md"
 
 _MADE = re.compile(r"(<!-- made: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 

@@ -1,4 +1,4 @@
-"""One table per chip. `docs/hardware.md` gives the sources."""
+"""One table per chip. `docs/reference/hardware.md` gives the sources."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The constants of the cycle model. `docs/simulator.md` says where each comes from."""
+"""The constants of the cycle model. `docs/reference/simulator.md` says where each comes from."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace

@@ -1,4 +1,4 @@
-"""Each code has a section in docs/diagnostics.md, whose example draws it until it is patched."""
+"""Each code has a section in diagnostics.md, whose example draws it until it is patched."""
 
 import re
 import shlex
@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from ascendir.cli import opt, run
 from ascendir.passes.diagnostics import Code
 
-PAGE = (Path(__file__).parents[2] / "docs/diagnostics.md").read_text(encoding="utf-8")
+PAGE = (Path(__file__).parents[2] / "docs/reference/diagnostics.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#{2,3} )", PAGE, re.MULTILINE | re.DOTALL))
 KERNELS = dict(re.findall(r"^`(k\.\w+)`:\n\n```\w+\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 FINDING = re.compile(r"\b(error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)

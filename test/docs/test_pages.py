@@ -18,11 +18,15 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 BLOCK = re.compile(r"^(?:<!-- ([^\n]*) -->\n+)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 # These take minutes, or are tests that run anyway.
 MEASUREMENT = re.compile(r"make bench|(?:python|pytest|lit)\b.* ((?:benchmarks|test)/[\w/.]+)")
 FAILING = re.compile(r"^([^#\n]+)#.*\bexits? (?:status )?(\d).*$", re.MULTILINE)
+
+
+def name_of(page):
+    return page.relative_to(ROOT).as_posix()
 
 
 def text_of(page):
@@ -54,7 +58,7 @@ def folder(tmp_path):
     return tmp_path
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_examples_run(page, folder):
     program = []
     for mark, language, code in BLOCK.findall(text_of(page)):
@@ -82,7 +86,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
 def test_the_links_lead_somewhere(page):
     for path, anchor in re.findall(
         r"\]\((?!http)([^)#]*)#?([^)]*)\)", BLOCK.sub("", text_of(page))
@@ -92,7 +96,7 @@ def test_the_links_lead_somewhere(page):
 
 
 def test_the_readme_links_every_page():
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in text_of(PAGES[0])] == []
+    assert [name for name in map(name_of, PAGES[1:]) if f"({name})" not in text_of(PAGES[0])] == []
 
 
 def test_the_tables_of_ops_are_current():
