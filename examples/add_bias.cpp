@@ -1,5 +1,5 @@
 // y = x + 0.5 * bias for each row of x. The queues order the rows, but the bias is in no queue,
-// and nothing makes Muls wait for its load: --verify-sync finds that, and --auto-sync mends it.
+// and nothing makes Muls wait for its load: --verify-sync finds that, and --auto-sync fixes it.
 #include "kernel_operator.h"
 
 using namespace AscendC;

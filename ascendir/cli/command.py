@@ -41,7 +41,7 @@ _BUILD_OPTIONS = (
     click.option(
         "--allow-last-aic",
         is_flag=True,
-        help="Let a cube group reach the last cube core, which the published bound bars.",
+        help="Let a cube group reach the last cube core, which the published bound excludes.",
     ),
 )
 _SOURCE_OPTIONS = (

@@ -72,19 +72,19 @@ def _numbers(
     "--resync",
     is_flag=True,
     expose_value=False,
-    help="Drop the flags and barriers within a core, and plan anew.",
+    help="Remove the sync within a core, and insert it again.",
 )
 @click.option(
     "--auto-buffer",
     is_flag=True,
     expose_value=False,
-    help="Move tiles apart and give them slots, so that the pipes overlap.",
+    help="Separate and multi-buffer tiles, so that the pipes overlap.",
 )
 @click.option(
     "--cce-auto-sync",
     is_flag=True,
     expose_value=False,
-    help="Insert BiSheng's sync into Ascend C.",
+    help="Write out BiSheng's compiler-inserted sync.",
 )
 @click.option("--lower", is_flag=True, expose_value=False, help="Lower to the aicore dialect.")
 @click.option(
@@ -95,7 +95,7 @@ def _numbers(
     metavar="'A,B{K=V}'",
     help="Run passes by name.",
 )
-@click.option("--explain", is_flag=True, help="Note on each added op what it orders, and why.")
+@click.option("--explain", is_flag=True, help="Record on each added op what it orders, and why.")
 @click.option(
     "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
 )
@@ -129,7 +129,7 @@ def _numbers(
     "--entry",
     multiple=True,
     metavar="'NAME<ARGS>'",
-    help="Take this kernel of C++, and not all that it spells out.",
+    help="Take only this C++ kernel or template instance.",
 )
 @click.option(
     "--arg",
@@ -158,7 +158,7 @@ def _numbers(
     help="Work on N files at once.",
 )
 @click.option(
-    "--split-input-file", is_flag=True, help="Take each part between '// -----' lines by itself."
+    "--split-input-file", is_flag=True, help="Process each '// -----' chunk separately."
 )
 @finding_options
 @click.option(

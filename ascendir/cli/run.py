@@ -106,7 +106,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--max-trips",
     type=click.IntRange(min=1),
     metavar="N",
-    help=f"Stop a loop that goes round more than N times, by default {MAX_TRIPS:,}. Without it, "
+    help=f"Stop a loop with more than N iterations, by default {MAX_TRIPS:,}. Without it, "
     f"a while loop stops at {MAX_WHILE_ITERATIONS:,} iterations, inner loops included.",
 )
 @finding_options

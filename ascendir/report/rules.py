@@ -119,13 +119,13 @@ RULES: dict[str, Rule] = {
     ),
     Code.MATMUL: Rule(
         "A Matmul object is misused",
-        "A kernel turns to another Matmul object without having ended the one in use.",
-        "Call End when the object's products are done.",
+        "The calls on a Matmul object are out of order, or do not fit its type.",
+        "Set the shapes and then the tensors before each product, and call End after the last.",
     ),
     Code.MISSING_SCRATCH: Rule(
-        "An op lacks its scratch tile",
-        "PTOAS refuses this op at level 3 unless it is given a scratch tile.",
-        "Give the op a scratch tile, or leave all addresses out so that tiles are placed.",
+        "An op lacks scratch memory",
+        "A library call's tmp is too small, or a PTO op lacks the scratch tile that level 3 needs.",
+        "Pass a large enough tmp. In PTO, leaving all addresses out has the tiles added for you.",
     ),
     Code.LOST_STORE: Rule(
         "Scalar stores overwrite each other's cache line",
@@ -144,12 +144,12 @@ RULES: dict[str, Rule] = {
     ),
     Code.UNSIGNED_WRAP: Rule(
         "A test for idle cores that wraps",
-        "An unsigned rest is compared with 0, and wraps on a core that starts past the end.",
+        "An unsigned difference is compared with 0, and wraps on a core that starts past the end.",
         "Compare before subtracting, as in start < total.",
     ),
     Code.TRIP_LIMIT: Rule(
         "A run was stopped in a loop",
-        "A loop went round more often than the limit of a run allows.",
+        "A loop had more iterations than a run allows.",
         "Fix the loop's bound, or raise --max-trips.",
     ),
     Code.QUEUE: Rule(

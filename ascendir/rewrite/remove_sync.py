@@ -99,7 +99,7 @@ def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]
     # One remark for each reason, as a doubt is about all the sync of a file.
     kept = sorted((op for op in ops if spans(op) in vetting.reasons), key=_place, reverse=True)
     firsts = {vetting.reasons[span]: op for op in kept if (span := spans(op))}
-    subject = "this sync could be planned anew for this build"
+    subject = "this sync could be replanned for this build"
     remarks = [_remark(op, subject, vetting, spans) for op in sorted(firsts.values(), key=_place)]
     return result, [*findings, *_in_new_texts(remarks, whole, result)]
 

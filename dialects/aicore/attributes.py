@@ -150,7 +150,7 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
         if fractal and (
             len(fractal) != len(Fractal._fields) or any((size or 0) < 1 for size in fractal)
         ):
-            raise VerifyException("a box is four positive numbers: rows, columns and their strides")
+            raise VerifyException("`box` takes a fractal's rows, columns and strides, all positive")
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:

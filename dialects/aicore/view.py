@@ -92,7 +92,7 @@ class ViewOp(IRDLOperation):
         if extra or rank < 1:
             raise VerifyException("shape, strides, offsets and sizes must have one length")
         if self.result.type.fractal and rank != 2:
-            raise VerifyException("only a matrix can be stored in boxes")
+            raise VerifyException("only a matrix can be stored in fractals")
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

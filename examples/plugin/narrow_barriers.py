@@ -1,4 +1,4 @@
-"""Two passes for `--load-plugin`: a check, and a rewrite that mends what the check finds."""
+"""Two passes for `--load-plugin`: a check, and a rewrite that fixes what the check finds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -107,7 +107,7 @@ def verified_anew(
         findings = list(error.findings)
     codes = {each.code for each in before}
     if wrong := [each for each in findings if each.code not in codes]:
-        message = "this kernel fails verification without the sync that seemed needless"
+        message = "this kernel fails verification without the sync that seemed redundant"
         note = Note("this is a bug in Ascendir: please report it with the input")
         raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)
     return findings

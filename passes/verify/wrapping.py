@@ -4,7 +4,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
-_MESSAGE = "this unsigned rest is never below 0: on a core that starts past the end, it wraps"
+_MESSAGE = "this unsigned difference is never below 0: on a core that starts past the end, it wraps"
 _HINT = Note("compare before subtracting, as in `start < total`")
 
 

@@ -186,5 +186,5 @@ def test_a_run_speaks_of_the_source(tmp_path):
         '#include "config.h"\n__global__ __aicore__ void k() {\n#if !ENDS\nfor (;;) {}\n#endif\n}\n'
     )
     result = CliRunner().invoke(run_main, [str(path), "--max-trips=9"])
-    assert "this loop goes round more than 9 times" in result.stderr
+    assert "this loop has more than 9 iterations" in result.stderr
     assert "[missing-header]" in result.stderr

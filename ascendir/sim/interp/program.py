@@ -170,8 +170,8 @@ class Compiler:
         return _pure(branch)
 
     def _too_long(self, source: Source) -> Stop:
-        problem = f"goes round more than {self._max_trips} times"
-        return Stop(Code.TRIP_LIMIT, source, problem, Note("if that is meant, raise --max-trips"))
+        problem = f"has more than {self._max_trips} iterations"
+        return Stop(Code.TRIP_LIMIT, source, problem, Note("if intended, raise --max-trips"))
 
     def _for(self, op: scf.ForOp, source: Source) -> _Piece:
         induction, *carried = op.body.block.args
@@ -233,7 +233,7 @@ class Compiler:
                         f"has not ended after {MAX_WHILE_ITERATIONS} iterations, "
                         "inner loops' included"
                     )
-                    hint = Note("if that is meant, give --max-trips, which lifts this limit")
+                    hint = Note("if intended, give --max-trips, which lifts this limit")
                     raise Stop(Code.TRIP_LIMIT, source, problem, hint)
                 yield from _run(body, r)
             raise self._too_long(source)

@@ -133,7 +133,7 @@ def check_shape(context: Context, group: Group, start: Index, size: Index) -> No
     problem = "has msgQueueSize {value}, and there are {limit} AIVs"
     demand(context, group.queues, count, problem, "use at most one queue for each AIV")
     dealt = shares(group)
-    how = f"as {', '.join(str(len(each)) for each in dealt)}" if dealt else "in shares rounded up"
+    how = f"as {', '.join(str(len(each)) for each in dealt)}" if dealt else "evenly, rounding up"
     least = scalars.add(scalars.mul(scalars.sub(group.aics, 1), group.share), 1)
     problem = f"leaves its last AIC without a queue: it deals out {{limit}} {how}"
     demand(context, least, group.queues, problem, "use fewer AICs, or a multiple of their number")

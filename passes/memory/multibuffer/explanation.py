@@ -24,7 +24,7 @@ class Obstacle(StrEnum):
 
     FIXED = "may hold data from before the kernel, or shares data with a tile that cannot move"
     EXPOSED = "lies in a memory into which another core may write at addresses that it expects"
-    LOCKED = "is in a kernel that orders its pipes by buffer ids, which are not planned anew"
+    LOCKED = "is in a kernel that orders its pipes by buffer ids, which are never replanned"
     CARRIED = "carries data from iteration to iteration, or its loop has no iteration number"
     NO_ROOM = "has no room for another slot"
     MOST_SLOTS = f"has {SLOTS[-1]} slots, the most that are given"
@@ -78,8 +78,8 @@ def _move(unit: Unit, place: Place) -> Iterator[Note]:
         address = tile.address - unit.bytes.start + place.address
         if place.slots > 1 and unit.refilled_by:
             change = (
-                f"gets {place.slots} slots from {address}, {place.stride} bytes apart, which take "
-                f"turns in the loop at {line_of(unit.refilled_by.op)}"
+                f"gets {place.slots} slots from {address}, {place.stride} bytes apart, which "
+                f"rotate in the loop at {line_of(unit.refilled_by.op)}"
             )
         elif address != tile.address:
             change = f"moves to {address}"
