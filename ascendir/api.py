@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from xdsl.dialects.builtin import ModuleOp
 
+from ascendir.dialects.location import position_of
 from ascendir.failures import only_findings
 from ascendir.kernel import Kernel
 from ascendir.keywords import Defines, checking_types, source_settings, whole_number
@@ -16,6 +17,7 @@ from ascendir.sim.launch.request import Argument, Request, RequestError, one_of
 from ascendir.sim.loading import run_module, run_text
 from ascendir.sim.results import Run
 from ascendir.text import read_text
+from ascendir.text.adoption import MODULE_NAME, adopt_module
 
 
 def run(
@@ -63,8 +65,9 @@ def run(
     if isinstance(kernel, Kernel):
         return kernel._run(request)  # pyright: ignore[reportPrivateUsage]
     if isinstance(kernel, ModuleOp):
-        with only_findings("<module>"):
-            return run_module(kernel, request, Silences({}))
+        with only_findings(MODULE_NAME):
+            module = kernel if position_of(kernel) else adopt_module(kernel)
+            return run_module(module, request, Silences({}))
     with checking_types():
         path = os.fspath(kernel)
     with only_findings(path):

@@ -28,6 +28,7 @@ from ascendir.project.auto_sync_setting import naming_the_build, with_build_sett
 from ascendir.silencing import Silences
 from ascendir.source_settings import SourceSettings, is_source
 from ascendir.text import parse_module, print_module
+from ascendir.text.adoption import MODULE_NAME, adopt_module
 from ascendir.text.dialects import new_context
 from ascendir.text.reader import read_marked, split_mark
 from ascendir.text.verify import verify_module
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 
 
 def load(
-    path: Path,
+    path: Path | ModuleOp,
     *,
     text: str | None = None,
     target: str | None = None,
@@ -56,10 +57,13 @@ def load(
 ) -> "Kernel":
     """Read a file, or take `text` as if it stood there. The suffix tells C++ from IR.
 
+    A module is verified and copied, so passes leave the caller's as it is. An op that has no
+    location gets its line in `Kernel.ir()` as loaded, in the file `<module>`.
+
     The keywords are the options of `ascend-opt`. It raises `FindingsError` for bad input.
     """
     with checking_types():
-        name = os.fspath(path)
+        name = MODULE_NAME if isinstance(path, ModuleOp) else os.fspath(path)
         options = build_options(target, may_alias, cce_auto_sync, aiv_count, allow_last_aic)
         settings = source_settings(defines, include_dirs, includes, entry, tiling_key, args or {})
     if isinstance(text, bytes):
@@ -68,6 +72,10 @@ def load(
         keywords = "defines, include_dirs, includes, entry, tiling_key and args"
         raise invalid_input(f"{keywords} are for C++, and '{name}' is taken as IR", None)
     with only_findings(name):
+        if isinstance(path, ModuleOp):
+            if text is not None:
+                raise invalid_input("give a module or text, not both", None)
+            return Kernel(name, adopt_module(path), options, settings)
         return Kernel(name, "".join(read_marked(name)) if text is None else text, options, settings)
 
 
@@ -75,18 +83,21 @@ class Kernel:
     """The kernels of one file. Get one from `load`. Passes change it in place."""
 
     def __init__(
-        self, name: str, text: str, options: BuildOptions, settings: SourceSettings
+        self, name: str, content: str | ModuleOp, options: BuildOptions, settings: SourceSettings
     ) -> None:
         self._name, self._options, self._settings = name, options, settings
         self._source: SourceKernel | None = None
-        mark, text = split_mark(text)
+        mark, text = split_mark(content) if isinstance(content, str) else ("", "")
         if is_source(name):
             from ascendir import source_kernel
             from ascendir.frontend.loading import SourceFile
 
             file = SourceFile(name, text, settings, with_build_setting(options, name))
             self._source = source_kernel.SourceKernel(file, mark)
-        self._module = self._source.module if self._source else parse_module(text, name)
+        if isinstance(content, ModuleOp):
+            self._module = content
+        else:
+            self._module = self._source.module if self._source else parse_module(text, name)
         self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
         """The file and its headers as they were read. It is not part of the public interface."""
         self._silences = Silences(self.texts)

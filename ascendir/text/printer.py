@@ -98,6 +98,23 @@ class _KernelPrinter(Printer):
             self.print_string(f" {location}")
 
 
+class _PlacingPrinter(_KernelPrinter):
+    def __init__(self, module: ModuleOp) -> None:
+        super().__init__(StringIO(), module, generic=False)
+        self.places: dict[Operation, tuple[int, int]] = {}
+
+    def print_op(self, op: Operation) -> None:
+        self.places[op] = (self._current_line + 1, self._current_column + 1)
+        super().print_op(op)
+
+
+def printed_places(module: ModuleOp) -> dict[Operation, tuple[int, int]]:
+    """The line and column at which `print_module` starts each op that it prints."""
+    printer = _PlacingPrinter(module)
+    printer.print_op(module)
+    return printer.places
+
+
 def print_module(module: ModuleOp, generic: bool = False) -> str:
     stream = StringIO()
     _KernelPrinter(stream, module, generic).print_op(module)

@@ -15,6 +15,12 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError
 _PREDICATES = {"arith.cmpi": 10, "arith.cmpf": 16}
 
 
+class InvalidOp(FindingsError):
+    """It keeps the op, for a caller that has no position to show."""
+
+    op: Operation
+
+
 def verify_module(module: ModuleOp) -> None:
     _verify_dominance(module, set())
     # Outer ops go first: the verifiers of calls and returns rely on sound functions.
@@ -33,7 +39,9 @@ def _refusal(op: Operation, message: str, code: Code = Code.INVALID_INPUT) -> Fi
     # An implicit `scf.yield` stands nowhere in the text.
     parent = op.parent_op()
     position = position_of(op) or (parent and position_of(parent))
-    return FindingsError(Finding(code, f"{op.name}: {message}", position))
+    error = InvalidOp(Finding(code, f"{op.name}: {message}", position))
+    error.op = op
+    return error
 
 
 def _verify_op(op: Operation) -> None:
