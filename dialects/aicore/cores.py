@@ -20,7 +20,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import LaunchValue, PipeAttr, ViewType, pipe_attr
-from ascendir.dialects.aicore.sync import IdentifiedOp
+from ascendir.dialects.aicore.sync import IdentifiedOp, own_pipe
 from ascendir.dialects.aicore.syntax import (
     Index,
     parse_index,
@@ -28,6 +28,7 @@ from ascendir.dialects.aicore.syntax import (
     print_index,
     split_indices,
 )
+from ascendir.dialects.interfaces import MemoryFence, OnPipe, SignalsCores, WaitsForCores
 from ascendir.dialects.target import Pipe
 
 
@@ -75,6 +76,7 @@ class SignalOp(CrossCoreOp):
     """Counts the other cores' flag up, once the pipe's earlier ops are complete."""
 
     name = "aicore.signal"
+    traits = traits_def(SignalsCores(), OnPipe(own_pipe))
 
 
 @irdl_op_definition
@@ -82,6 +84,7 @@ class AwaitOp(CrossCoreOp):
     """Holds a pipe until the other cores have signalled. On S it holds all issue."""
 
     name = "aicore.await"
+    traits = traits_def(WaitsForCores(), OnPipe(own_pipe))
 
 
 @irdl_op_definition
@@ -100,6 +103,7 @@ class SyncAllOp(IRDLOperation):
     cores = prop_def(StringAttr)
     one_counter = opt_attr_def(UnitAttr)
 
+    traits = traits_def(SignalsCores(), WaitsForCores(), OnPipe(Pipe.S))
     irdl_options = (SameVariadicOperandSize(),)
     assembly_format = "$cores (`through` $counters^ `,` $slot `:` type($counters))? attr-dict"
 
@@ -120,6 +124,7 @@ class FlushCacheOp(IRDLOperation):
 
     view = opt_operand_def(ViewType)
 
+    traits = traits_def(MemoryFence(), OnPipe(Pipe.S))
     assembly_format = "($view^ `:` type($view))? attr-dict"
 
     @classmethod
@@ -133,6 +138,7 @@ class FenceOp(IRDLOperation):
 
     name = "aicore.fence"
 
+    traits = traits_def(MemoryFence(), OnPipe(Pipe.S))
     assembly_format = "attr-dict"
 
 

@@ -13,10 +13,10 @@ from xdsl.irdl import (
     result_def,
     traits_def,
 )
-from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.queue_state import QueueAction
+from ascendir.dialects.interfaces import Allocates, SideEffect
 from ascendir.dialects.target import Pipe
 
 INDEX = IndexType()
@@ -56,6 +56,7 @@ class QueueOp(IRDLOperation):
     """What findings call it."""
     depth = attr_def(IntegerAttr[I64])
 
+    traits = traits_def(SideEffect())
     assembly_format = "$action $state `,` $slot attr-dict"
 
     @classmethod
@@ -89,7 +90,7 @@ class AllocateOp(IRDLOperation):
     result = result_def(i64)
     generation = attr_def(IntegerAttr[I64])
 
-    traits = traits_def(Pure())
+    traits = traits_def(Allocates())
     assembly_format = "$address attr-dict"
 
     @classmethod
@@ -114,6 +115,7 @@ class RequireOp(IRDLOperation):
     hint = attr_def(StringAttr, attr_name="way_out")
     warning = opt_attr_def(UnitAttr)
 
+    traits = traits_def(SideEffect())
     assembly_format = "$value `,` $limit attr-dict"
 
     @classmethod

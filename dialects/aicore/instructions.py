@@ -20,23 +20,43 @@ from xdsl.irdl import (
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import NoTerminator
+from xdsl.traits import NoTerminator, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
 from ascendir.dialects.aicore.overlap import OVERLAP, OverlapRule, Sharing, parse_rules, spell_rules
+from ascendir.dialects.aicore.sync import own_pipe
 from ascendir.dialects.aicore.syntax import parse_defined_value, parse_pipe
+from ascendir.dialects.interfaces import AccessesMemory, Effects, OnPipe, ScalarLoad, accesses
 from ascendir.dialects.target import Pipe
 
 ORDERS_NOTHING = "orders_nothing"
 """On a flag that stands for the wait for a register. The checker credits it with no order."""
 
+CLAIM = "claim"
+"""An operation that takes over a queue's slot, which another core filled on a credit."""
+ANNOUNCE = "announce"
+"""An operation that tells others that earlier stores are done. It holds up nothing later."""
+COUNT_ARRIVAL = "count_arrival"
+REMOTE = "remote"
+"""On an instruction that reaches another device."""
+
+_SELECTING = ("select", "where", "scatter", "partial", "concat", "merge")
+_REORDERING = ("gather", "sort", "compress", "transpose")
 _CLAUSES = ("ins", "outs", "scratch")
 
 
 @cache
 def _segment_sizes(*sizes: int) -> DenseArrayBase:
     return DenseArrayBase.from_list(i32, sizes)
+
+
+class _AccessesViews(AccessesMemory):
+    @classmethod
+    def get_effects(cls, op: Operation) -> Effects:
+        assert isinstance(op, Instruction)
+        views = (value for value in op.ins if isinstance(value.type, ViewType))
+        return accesses(views, (*op.outs, *op.scratch))
 
 
 class Instruction(IRDLOperation):
@@ -57,6 +77,7 @@ class Instruction(IRDLOperation):
     may_use_scalar_flags = opt_attr_def(UnitAttr)
     """Some paths of the library routine hand over between V and S, on id 0."""
 
+    traits = traits_def(_AccessesViews(), OnPipe(own_pipe))
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     @classmethod
@@ -78,6 +99,36 @@ class Instruction(IRDLOperation):
             },
             attributes=attributes or {},
         )
+
+    @property
+    def is_claim(self) -> bool:
+        return self.operation.data == CLAIM
+
+    @property
+    def is_announcement(self) -> bool:
+        return self.operation.data == ANNOUNCE
+
+    @property
+    def moves_no_data(self) -> bool:
+        """It stands for what the signals beside it do."""
+        return self.operation.data in (CLAIM, ANNOUNCE, COUNT_ARRIVAL)
+
+    @property
+    def is_remote(self) -> bool:
+        return REMOTE in self.attributes
+
+    @property
+    def may_ignore_an_input(self) -> bool:
+        return self.operation.data.startswith(_SELECTING)
+
+    @property
+    def reorders_elements(self) -> bool:
+        return self.operation.data.startswith(_REORDERING)
+
+    @property
+    def stores_through_cache(self) -> bool:
+        """What it writes to GM stays in the scalar cache, as with `aicore.store`."""
+        return self.pipe.data is Pipe.S and self.operation.data == "scatter_table"
 
     @property
     def overlap_rules(self) -> tuple[OverlapRule, ...]:
@@ -167,6 +218,7 @@ class LoadOp(IRDLOperation):
     view = operand_def(ViewType)
     result = result_def()
 
+    traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
     assembly_format = "$view attr-dict `:` type($view) `->` type($result)"
 
     @classmethod
@@ -183,6 +235,7 @@ class StoreOp(IRDLOperation):
     value = operand_def()
     view = operand_def(ViewType)
 
+    traits = traits_def(AccessesMemory(), OnPipe(Pipe.S))
     assembly_format = "$value `,` $view attr-dict `:` type($value) `->` type($view)"
 
     @classmethod
@@ -198,7 +251,7 @@ class SealedOp(IRDLOperation):
 
     body = region_def("single_block")
 
-    traits = traits_def(NoTerminator())
+    traits = traits_def(RecursiveMemoryEffect(), NoTerminator())
     assembly_format = "$body attr-dict"
 
     @classmethod

@@ -3,12 +3,12 @@
 from typing import Self
 
 from xdsl.dialects.builtin import UnitAttr
-from xdsl.irdl import irdl_op_definition, opt_attr_def, prop_def
+from xdsl.irdl import irdl_op_definition, opt_attr_def, prop_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
 from ascendir.dialects.aicore.attributes import PipeAttr, pipe_attr
-from ascendir.dialects.aicore.sync import IdentifiedOp
+from ascendir.dialects.aicore.sync import IdentifiedOp, own_pipe
 from ascendir.dialects.aicore.syntax import (
     Index,
     parse_index,
@@ -16,6 +16,7 @@ from ascendir.dialects.aicore.syntax import (
     print_index,
     split_indices,
 )
+from ascendir.dialects.interfaces import BufferLock, OnPipe
 from ascendir.dialects.target import Pipe
 
 LOCK_IDS = 32
@@ -25,6 +26,7 @@ class LockingOp(IdentifiedOp):
     """`aicore.lock V, 3`. Per id, locks and unlocks alternate, and each pair names one pipe."""
 
     pipe = prop_def(PipeAttr)
+    traits = traits_def(BufferLock(), OnPipe(own_pipe))
 
     @classmethod
     def of(cls, pipe: Pipe, lock_id: Index) -> Self:

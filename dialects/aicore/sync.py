@@ -1,8 +1,8 @@
 """Flags and barriers: the order within one core."""
 
-from typing import Self
+from typing import Any, Self
 
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, var_operand_def
+from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
@@ -17,7 +17,13 @@ from ascendir.dialects.aicore.syntax import (
     split_indices,
     verify_indices,
 )
-from ascendir.dialects.target import Pipe
+from ascendir.dialects.interfaces import PipeSync
+from ascendir.dialects.target import Chip, Pipe
+
+
+def own_pipe(op: Any, chip: Chip) -> Pipe:
+    """The rule of `OnPipe` for an op that names its pipe."""
+    return op.pipe.data
 
 
 class IdentifiedOp(IRDLOperation):
@@ -41,6 +47,7 @@ class FlagOp(IdentifiedOp):
 
     source = prop_def(PipeAttr)
     destination = prop_def(PipeAttr)
+    traits = traits_def(PipeSync())
 
     @classmethod
     def of(cls, source: Pipe, destination: Pipe, flag_id: Index) -> Self:
@@ -91,6 +98,7 @@ class BarrierOp(IRDLOperation):
     name = "aicore.barrier"
 
     pipe = prop_def(PipeAttr)
+    traits = traits_def(PipeSync())
 
     @classmethod
     def of(cls, pipe: Pipe) -> Self:

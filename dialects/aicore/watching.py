@@ -5,10 +5,19 @@ from typing import NamedTuple, Self
 
 from xdsl.dialects.builtin import IndexType, StringAttr, i64
 from xdsl.ir import SSAValue
-from xdsl.irdl import IRDLOperation, attr_def, irdl_op_definition, operand_def, result_def
+from xdsl.irdl import (
+    IRDLOperation,
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+)
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
+from ascendir.dialects.aicore.sync import own_pipe
+from ascendir.dialects.interfaces import OnPipe, SideEffect, SignalsCores, WaitsForCores
 from ascendir.dialects.target import Pipe
 
 INDEX = IndexType()
@@ -43,6 +52,7 @@ class PublishOp(IRDLOperation):
     view = operand_def(ViewType)
     pipe = attr_def(PipeAttr)
 
+    traits = traits_def(SignalsCores(), OnPipe(own_pipe))
     assembly_format = "$view attr-dict `:` type($view)"
 
     @classmethod
@@ -72,6 +82,7 @@ class WatchOp(IRDLOperation):
     unclaimed = attr_def(StringAttr)
     abandoned = attr_def(StringAttr)
 
+    traits = traits_def(WaitsForCores(), OnPipe(Pipe.S))
     assembly_format = "$until $view `,` $value `,` $partner `,` $number attr-dict `:` type($view)"
 
     @classmethod
@@ -117,6 +128,7 @@ class ClaimOp(IRDLOperation):
     problem = attr_def(StringAttr)
     hint = attr_def(StringAttr, attr_name="way_out")
 
+    traits = traits_def(SideEffect())
     assembly_format = "$key `,` $number attr-dict"
 
     @classmethod

@@ -7,6 +7,8 @@ from ascendir.dialects.ascendc.api_op import ApiOp, Row, define
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
 from ascendir.dialects.ascendc.kernel_types import KernelType
 from ascendir.dialects.ascendc.structs import ConstructOp, StructType
+from ascendir.dialects.interfaces import AccessesMemory, OnPipe, SideEffect
+from ascendir.dialects.target import Pipe
 
 ENTRY = "ascendc.global"
 """On a function: it is a kernel."""
@@ -19,8 +21,18 @@ NO_INLINE = "no_inline"
 
 _FAMILIES = (copies, vector, cube, matmul, groups)
 
+_ROWS_AND_TRAITS = (
+    (framework.ROWS, (SideEffect(),)),
+    (sync.ROWS, (SideEffect(),)),
+    (copies.ROWS, (AccessesMemory(),)),
+    (vector.ROWS, (AccessesMemory(), OnPipe(Pipe.V))),
+    (cube.ROWS, (AccessesMemory(),)),
+    (matmul.ROWS, (SideEffect(),)),
+    (groups.ROWS, (SideEffect(),)),
+)
+
 OPS: dict[str, type[ApiOp]] = {
-    row.mnemonic: define(row) for family in (framework, sync, *_FAMILIES) for row in family.ROWS
+    row.mnemonic: define(row, traits) for rows, traits in _ROWS_AND_TRAITS for row in rows
 }
 TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
 

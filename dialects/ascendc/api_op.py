@@ -20,14 +20,17 @@ from xdsl.dialects.builtin import (
     i32,
 )
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue
-from xdsl.irdl import IRDLOperation, irdl_op_definition, var_operand_def, var_result_def
+from xdsl.irdl import IRDLOperation, irdl_op_definition, traits_def, var_operand_def, var_result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import OpTrait
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
 from ascendir.dialects.ascendc import types
 from ascendir.dialects.constraints import Constraint
+from ascendir.dialects.interfaces import AccessesMemory, OnPipe
+from ascendir.dialects.target import Pipe
 
 _Enum = TypeVar("_Enum", bound=IntEnum)
 _TOKEN = re.compile(r"[$@#]\w+|[^\s]")
@@ -93,6 +96,8 @@ class Row:
     """The attributes that name functions which the library calls."""
     constraints: tuple[Constraint, ...] = ()
     """What each chip accepts. Lowering checks them before the call's rule."""
+    traits: tuple[OpTrait, ...] = ()
+    """Its effects, part in sync and pipe, if they are not those of its family."""
 
     @cached_property
     def slots(self) -> list[Slot]:
@@ -297,7 +302,12 @@ def _parse_type(parser: Parser, row: Row) -> Attribute:
     return written or parser.raise_error("expected a type")
 
 
-def define(row: Row) -> type[ApiOp]:
+def on_pipe(pipe: Pipe) -> tuple[OpTrait, ...]:
+    """The traits of a call that is one instruction on this pipe."""
+    return AccessesMemory(), OnPipe(pipe)
+
+
+def define(row: Row, traits_of_family: tuple[OpTrait, ...]) -> type[ApiOp]:
     """All share one IRDL definition, so that hundreds of them cost nothing to import."""
     return type(
         row.cxx_name,
@@ -305,6 +315,7 @@ def define(row: Row) -> type[ApiOp]:
         {
             "name": f"ascendc.{row.mnemonic}",
             "ROW": row,
+            "traits": traits_def(*row.traits or traits_of_family),
             "AUTHORS_NAME": row.cxx_name,
             "CALLBACKS": row.callbacks,
         },

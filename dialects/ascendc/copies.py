@@ -2,10 +2,11 @@
 
 from xdsl.ir import Attribute
 
-from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.api_op import Row, on_pipe
 from ascendir.dialects.ascendc.routes import Route
 from ascendir.dialects.ascendc.structs import struct
 from ascendir.dialects.constraints import ElementTypes, Family, InRange
+from ascendir.dialects.target import Pipe
 
 DataCopyParams = struct(
     "data_copy_params",
@@ -103,18 +104,21 @@ ROWS = (
         "DataCopyPad",
         f"{_IN} params:data_copy_params pad:data_copy_pad_params",
         constraints=(*_PADDED_LOAD, *_SHORT_FIELDS),
+        traits=on_pipe(Pipe.MTE2),
     ),
     Row(
         "data_copy_pad_l0_ext",
         "DataCopyPad",
         f"{_IN} params:data_copy_ext_params pad:data_copy_pad_ext_params",
         constraints=(*_PADDED_LOAD, InRange("params.dstStride", 0, 65535, on=_A5)),
+        traits=on_pipe(Pipe.MTE2),
     ),
     Row(
         "data_copy_pad_l2",
         "DataCopyPad",
         f"{_OUT} params:data_copy_params",
         constraints=(*_EXACT_STORE, *_SHORT_FIELDS),
+        traits=on_pipe(Pipe.MTE3),
     ),
     Row(
         "data_copy_pad_l2_ext",
@@ -125,6 +129,7 @@ ROWS = (
             InRange("params.srcStride", 0, 65535, on=_A5),
             InRange("params.dstStride", 0, on=_A5),
         ),
+        traits=on_pipe(Pipe.MTE3),
     ),
     Row("set_atomic_add", "SetAtomicAdd", template="dtype"),
     Row("set_atomic_none", "SetAtomicNone"),

@@ -4,10 +4,11 @@ from enum import IntEnum
 
 from xdsl.ir import Attribute
 
-from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.api_op import Row, on_pipe
 from ascendir.dialects.ascendc.routes import Route
 from ascendir.dialects.ascendc.structs import struct
 from ascendir.dialects.constraints import ElementTypes, Family, InRange
+from ascendir.dialects.target import Pipe
 
 QuantMode_t = IntEnum(
     "QuantMode_t",
@@ -111,6 +112,7 @@ ROWS = (
         "LoadData",
         f"{_LOCAL} params:load_data_2d_params",
         constraints=(Route("l1", "l0a l0b", widest=4), _REPEATS),
+        traits=on_pipe(Pipe.MTE1),
     ),
     Row(
         "load_data_g2l",
@@ -121,6 +123,7 @@ ROWS = (
             Route("gm", "l0a l0b", widest=4, on=_A2),
             _REPEATS,
         ),
+        traits=on_pipe(Pipe.MTE2),
     ),
     Row(
         "load_data_3d_l0_v2",
@@ -133,6 +136,7 @@ ROWS = (
             InRange("params.kStartPt", multiple=32, bytes_of="src"),
             InRange("params.mStartPt", high=32767),
         ),
+        traits=on_pipe(Pipe.MTE1),
     ),
     Row(
         "load_data_with_transpose",
@@ -143,9 +147,18 @@ ROWS = (
             Route("l1", "l0b", f"i8 ui8 {_WIDE}"),
             _REPEATS,
         ),
+        traits=on_pipe(Pipe.MTE1),
     ),
-    Row("mmad", "Mmad", f"{_PRODUCT} params:mmad_params", constraints=_MMAD),
-    Row("mmad_with_bias", "Mmad", f"{_PRODUCT} bias:local params:mmad_params", constraints=_MMAD),
+    Row(
+        "mmad", "Mmad", f"{_PRODUCT} params:mmad_params", constraints=_MMAD, traits=on_pipe(Pipe.M)
+    ),
+    Row(
+        "mmad_with_bias",
+        "Mmad",
+        f"{_PRODUCT} bias:local params:mmad_params",
+        constraints=_MMAD,
+        traits=on_pipe(Pipe.M),
+    ),
     Row(
         "fixpipe",
         "Fixpipe",
@@ -153,12 +166,14 @@ ROWS = (
         call="dst src params",
         template="_ _ config",
         constraints=_DRAIN,
+        traits=on_pipe(Pipe.FIX),
     ),
     Row(
         "data_copy_co12dst",
         "DataCopy",
         "dst:tensor src:local params:data_copy_co12dst_params",
         constraints=_DRAIN,
+        traits=on_pipe(Pipe.FIX),
     ),
     Row(
         "set_fixpipe_nz2nd_flag", "SetFixpipeNz2ndFlag", "ndNum:int srcNdStride:int dstNdStride:int"

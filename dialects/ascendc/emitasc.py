@@ -22,14 +22,17 @@ from xdsl.irdl import (
     opt_operand_def,
     prop_def,
     result_def,
+    traits_def,
     var_operand_def,
     var_result_def,
 )
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect, Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value, parse_index, print_index
+from ascendir.dialects.interfaces import Allocates, ScalarLoad, SideEffect
 
 
 @irdl_attr_definition
@@ -82,6 +85,7 @@ class PtrOffsetOp(IRDLOperation):
     offset = opt_operand_def()
     static_offset = opt_attr_def(IntegerAttr[IndexType], attr_name="staticOffset")
     result = result_def(MemRefType)
+    traits = traits_def(Pure())
 
     @classmethod
     def of(cls, base: SSAValue, offset: SSAValue | int, result: Attribute | None = None) -> Self:
@@ -122,6 +126,7 @@ class ReinterpretCastOp(IRDLOperation):
     source = operand_def()
     result = result_def()
 
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
     @classmethod
@@ -136,6 +141,7 @@ class DereferenceOp(IRDLOperation):
     base = operand_def(MemRefType)
     result = result_def()
 
+    traits = traits_def(ScalarLoad())
     assembly_format = "$base attr-dict `:` type($base) `,` type($result)"
 
 
@@ -148,6 +154,7 @@ class CopyStructOp(IRDLOperation):
     base = operand_def(MemRefType)
     result = result_def()
 
+    traits = traits_def(MemoryReadEffect(), Allocates())
     assembly_format = "$base attr-dict `:` type($base) `,` type($result)"
 
     @classmethod
@@ -161,6 +168,7 @@ class DeclarePyStructOp(IRDLOperation):
 
     pystruct = attr_def()
 
+    traits = traits_def(SideEffect())
     assembly_format = "$pystruct attr-dict"
 
 
@@ -172,6 +180,7 @@ class MemberOp(IRDLOperation):
     field = attr_def(StringAttr)
     result = result_def()
 
+    traits = traits_def(MemoryReadEffect())
     assembly_format = "$base $field attr-dict `:` type($base) `,` type($result)"
 
     @classmethod
@@ -188,6 +197,7 @@ class SetMemberOp(IRDLOperation):
     value = operand_def()
     field = attr_def(StringAttr)
 
+    traits = traits_def(MemoryWriteEffect())
     assembly_format = "$base $field `,` $value attr-dict `:` type($base) `,` type($value)"
 
     @classmethod
@@ -205,6 +215,7 @@ class VariableOp(IRDLOperation):
     static_value = opt_attr_def(attr_name="staticInit")
     result = result_def(MemRefType)
 
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict ($value^ `:` type($value)):($staticInit)? `,` type($result)"
 
     def verify_(self) -> None:
@@ -220,6 +231,7 @@ class CallOpaqueOp(IRDLOperation):
     arguments = var_operand_def()
     values = var_result_def()
 
+    traits = traits_def(SideEffect())
     assembly_format = (
         "$callee `(` $arguments `)` attr-dict `:` functional-type($arguments, $values)"
     )
@@ -231,6 +243,7 @@ class Verbatim(IRDLOperation):
     text = attr_def(StringAttr, attr_name="value")
     arguments = var_operand_def()
 
+    traits = traits_def(SideEffect())
     assembly_format = "$value ($arguments^ `:` type($arguments))? attr-dict"
 
 
@@ -252,6 +265,7 @@ class ConstantOp(IRDLOperation):
 
     value = prop_def()
     result = result_def()
+    traits = traits_def(Pure())
 
 
 @irdl_op_definition
@@ -263,6 +277,7 @@ class CastOp(IRDLOperation):
     source = operand_def()
     result = result_def()
 
+    traits = traits_def(Pure())
     assembly_format = "$source attr-dict `:` type($source) `to` type($result)"
 
 
@@ -272,6 +287,7 @@ class IncludeOp(IRDLOperation):
 
     include = attr_def(StringAttr)
     is_standard_include = opt_attr_def(UnitAttr)
+    traits = traits_def(SideEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -10,6 +10,7 @@ from xdsl.irdl import (
     irdl_attr_definition,
     irdl_op_definition,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import AttrParser, Parser
@@ -17,6 +18,7 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
+from ascendir.dialects.interfaces import Allocates
 
 
 class Field(NamedTuple):
@@ -80,6 +82,7 @@ class ConstructOp(IRDLOperation):
 
     values = var_operand_def()
     result = result_def()
+    traits = traits_def(Allocates())
 
     @classmethod
     def of(cls, struct_type: Attribute, values: Sequence[SSAValue]) -> Self:

@@ -2,9 +2,18 @@
 
 from enum import IntEnum
 
+from xdsl.traits import Pure
+
 from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, PipeName
 from ascendir.dialects.ascendc.kernel_types import KernelType
+from ascendir.dialects.interfaces import (
+    MemoryFence,
+    PipeSync,
+    ServesSync,
+    SignalsCores,
+    WaitsForCores,
+)
 from ascendir.dialects.target import Core
 
 
@@ -18,11 +27,38 @@ class DcciDst(IntEnum):
 _EVENT = {"event": HardEvent}
 _PIPE = {"pipe": PipeName}
 _CROSS_CORE = "$flagId, #modeId, @pipe"
+_WITHIN_CORE = (PipeSync(),)
+_ALL_CORES = (SignalsCores(), WaitsForCores())
+_FENCE = (MemoryFence(),)
+_PURE = (Pure(),)
 
 SYNC = (
-    Row("set_flag", "SetFlag", "id:int", syntax="@event, $id", enums=_EVENT, template="event"),
-    Row("wait_flag", "WaitFlag", "id:int", syntax="@event, $id", enums=_EVENT, template="event"),
-    Row("pipe_barrier", "PipeBarrier", syntax="@pipe", enums=_PIPE, template="pipe"),
+    Row(
+        "set_flag",
+        "SetFlag",
+        "id:int",
+        syntax="@event, $id",
+        enums=_EVENT,
+        template="event",
+        traits=_WITHIN_CORE,
+    ),
+    Row(
+        "wait_flag",
+        "WaitFlag",
+        "id:int",
+        syntax="@event, $id",
+        enums=_EVENT,
+        template="event",
+        traits=_WITHIN_CORE,
+    ),
+    Row(
+        "pipe_barrier",
+        "PipeBarrier",
+        syntax="@pipe",
+        enums=_PIPE,
+        template="pipe",
+        traits=_WITHIN_CORE,
+    ),
     Row(
         "cross_core_set_flag",
         "CrossCoreSetFlag",
@@ -30,6 +66,7 @@ SYNC = (
         syntax=_CROSS_CORE,
         enums=_PIPE,
         template="modeId pipe",
+        traits=(SignalsCores(),),
     ),
     Row(
         "cross_core_wait_flag",
@@ -38,22 +75,25 @@ SYNC = (
         syntax=_CROSS_CORE,
         enums=_PIPE,
         template="modeId=0 pipe=0",
+        traits=(WaitsForCores(),),
     ),
-    Row("sync_all_hard", "SyncAll", template="isAIVOnly=1"),
+    Row("sync_all_hard", "SyncAll", template="isAIVOnly=1", traits=_ALL_CORES),
     Row(
         "sync_all_soft",
         "SyncAll",
         "gmWorkspace:global ubWorkspace:local usedCores:int",
         call="gmWorkspace ubWorkspace usedCores=0",
         template="isAIVOnly=1",
+        traits=_ALL_CORES,
     ),
-    Row("data_sync_barrier", "DataSyncBarrier", template="_"),
+    Row("data_sync_barrier", "DataSyncBarrier", template="_", traits=_FENCE),
     Row(
         "data_cache_clean_invalid_global",
         "DataCacheCleanAndInvalid",
         "dst:global",
         enums={"entireType": CacheLine},
         template="_ entireType dcciDst=2",
+        traits=_FENCE,
     ),
     Row(
         "data_cache_clean_invalid_global_nodccidst",
@@ -61,6 +101,7 @@ SYNC = (
         "dst:global",
         enums={"entireType": CacheLine},
         template="_ entireType _",
+        traits=_FENCE,
     ),
 )
 
@@ -82,14 +123,14 @@ DROPPED_FLAGS = {
 """What compiles to nothing before a5. From a5 on, every flag of a pipe that the core lacks does."""
 
 LAUNCH = (
-    Row("get_block_idx", "GetBlockIdx", result="int"),
-    Row("get_block_num", "GetBlockNum", result="int"),
-    Row("get_sub_block_idx", "GetSubBlockIdx", result="int"),
-    Row("get_sub_block_num", "GetSubBlockNum", result="int"),
-    Row("get_task_ratio", "GetTaskRatio", result="int"),
-    Row("ascend_is_aic", "ASCEND_IS_AIC", result="int"),
-    Row("ascend_is_aiv", "ASCEND_IS_AIV", result="int"),
-    Row("get_user_workspace", "GetUserWorkspace", "workspace:pointer", "pointer"),
+    Row("get_block_idx", "GetBlockIdx", result="int", traits=_PURE),
+    Row("get_block_num", "GetBlockNum", result="int", traits=_PURE),
+    Row("get_sub_block_idx", "GetSubBlockIdx", result="int", traits=_PURE),
+    Row("get_sub_block_num", "GetSubBlockNum", result="int", traits=_PURE),
+    Row("get_task_ratio", "GetTaskRatio", result="int", traits=_PURE),
+    Row("ascend_is_aic", "ASCEND_IS_AIC", result="int", traits=(Pure(), ServesSync())),
+    Row("ascend_is_aiv", "ASCEND_IS_AIV", result="int", traits=(Pure(), ServesSync())),
+    Row("get_user_workspace", "GetUserWorkspace", "workspace:pointer", "pointer", traits=_PURE),
     Row("set_ffts_base_addr", "SetFftsBaseAddr", "address:any"),
     Row("init_soc_state", "InitSocState"),
     Row("noop", "noop"),

@@ -4,11 +4,20 @@ from typing import Self
 
 from xdsl.dialects.builtin import I64, DenseArrayBase, FixedBitwidthType, i64
 from xdsl.ir import Attribute, Data, SSAValue, TypeAttribute
-from xdsl.irdl import attr_def, irdl_attr_definition, irdl_op_definition, operand_def, result_def
+from xdsl.irdl import (
+    attr_def,
+    irdl_attr_definition,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+)
 from xdsl.parser import AttrParser, Parser
 from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import Allocates
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 
@@ -46,6 +55,7 @@ class StructType(Data[tuple[Attribute, ...]], TypeAttribute):
 class DeclareStructOp(PTOOp):
     name = "pto.declare_struct"
     result = result_def(StructType)
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
 
@@ -81,6 +91,7 @@ class StructGetOp(StructFieldOp):
     name = "pto.struct_get"
     source = operand_def(StructType)
     result = result_def()
+    traits = traits_def(MemoryReadEffect())
 
     def verify_(self) -> None:
         self.verify_field(self.result)
@@ -107,6 +118,7 @@ class StructSetOp(StructFieldOp):
     name = "pto.struct_set"
     target = operand_def(StructType)
     value = operand_def()
+    traits = traits_def(MemoryWriteEffect())
 
     def verify_(self) -> None:
         self.verify_field(self.value)
@@ -152,6 +164,7 @@ class EventIdArrayType(Data[int], TypeAttribute):
 class DeclareEventIdArrayOp(PTOOp):
     name = "pto.declare_eventid_array"
     result = result_def(EventIdArrayType)
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
 
@@ -170,6 +183,7 @@ class EventIdArrayGetOp(EventIdArrayOp):
     array = operand_def(EventIdArrayType)
     index = operand_def(INDEX)
     result = result_def(INDEX)
+    traits = traits_def(MemoryReadEffect())
     assembly_format = "$array `` `[` $index `]` attr-dict `:` type($array)"
 
 
@@ -179,4 +193,5 @@ class EventIdArraySetOp(EventIdArrayOp):
     array = operand_def(EventIdArrayType)
     index = operand_def(INDEX)
     value = operand_def(INDEX)
+    traits = traits_def(MemoryWriteEffect())
     assembly_format = "$array `` `[` $index `]` `,` $value attr-dict `:` type($array)"

@@ -4,10 +4,11 @@ from typing import Self
 
 from xdsl.dialects.builtin import IndexType, IntegerAttr, i32
 from xdsl.ir import Attribute
-from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def
+from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ascendir.dialects.interfaces import BufferLock
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import OpKindAttr, PipeAttr, PipeEventTypeAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -22,6 +23,7 @@ class BufferIdOp(PTOOp):
 
     op_type = attr_def(PipeAttr | OpKindAttr)
     mode = opt_attr_def(IntegerAttr)
+    traits = traits_def(BufferLock())
 
     @property
     def literal_id(self) -> int | None:

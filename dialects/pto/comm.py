@@ -13,12 +13,15 @@ from xdsl.irdl import (
     opt_attr_def,
     opt_operand_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import AccessesMemory, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import AtomicTypeAttr, ReduceOpAttr
 from ascendir.dialects.pto.syntax import PTOOp
@@ -54,6 +57,7 @@ class TransferOp(PTOOp):
     src = operand_def(_View)
     ping = operand_def(TileBufType)
     pong = opt_operand_def(TileBufType)
+    traits = traits_def(AccessesMemory())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -94,6 +98,7 @@ class CollectiveOp(PTOOp):
     """How many operands stand before `recv`."""
 
     root = attr_def(IntegerAttr)
+    traits = traits_def(AccessesMemory())
 
     @property
     def own(self) -> SSAValue:
@@ -175,6 +180,8 @@ class CommReduceOp(CollectiveOp):
 class AsyncOp(PTOOp):
     """A call on the DMA engine outside the cores: `(%operands : types) {attributes} -> type`."""
 
+    traits = traits_def(SideEffect())
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         with parser.in_parens():
@@ -254,6 +261,7 @@ class GetPrefetchSessionOp(PTOOp):
     name = "pto.get_prefetch_async_session"
     context = operand_def(PrefetchContextType)
     result = result_def(AsyncSessionType)
+    traits = traits_def(Pure())
     assembly_format = "$context attr-dict `:` type($context) `->` type($result)"
 
 

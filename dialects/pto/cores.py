@@ -9,6 +9,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator, Pure
 
+from ascendir.dialects.interfaces import SideEffect
 from ascendir.dialects.pto.attributes import KernelKindAttr
 from ascendir.dialects.pto.syntax import PTOOp
 from ascendir.dialects.target import Core
@@ -19,7 +20,8 @@ class SectionOp(PTOOp):
 
     CORE: ClassVar[Core]
     body = region_def("single_block")
-    traits = traits_def(NoTerminator())
+    # Even an empty one says that the kernel has cores of its kind.
+    traits = traits_def(SideEffect(), NoTerminator())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

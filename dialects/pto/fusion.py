@@ -5,7 +5,7 @@ from typing import Self
 from xdsl.irdl import irdl_op_definition, region_def, traits_def, var_operand_def, var_result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
-from xdsl.traits import HasParent, IsTerminator
+from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.pto.syntax import PTOOp
@@ -16,6 +16,7 @@ class FusionRegionOp(PTOOp):
     name = "pto.fusion_region"
     outputs = var_result_def()
     body = region_def("single_block")
+    traits = traits_def(RecursiveMemoryEffect())
 
     def verify_(self) -> None:
         end = self.body.block.last_op
@@ -45,7 +46,7 @@ class FusionRegionOp(PTOOp):
 class YieldOp(PTOOp):
     name = "pto.yield"
     values = var_operand_def()
-    traits = traits_def(IsTerminator(), HasParent(FusionRegionOp))
+    traits = traits_def(Pure(), IsTerminator(), HasParent(FusionRegionOp))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

@@ -13,11 +13,13 @@ from xdsl.irdl import (
     opt_attr_def,
     opt_operand_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import Allocates, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import AddressSpaceAttr
 from ascendir.dialects.pto.fields import FieldsOp
@@ -30,6 +32,7 @@ class ReservedBufferOp(FieldsOp):
 
     buffer_name = attr_def(StringAttr, attr_name="name")
     result = result_def(i32)
+    traits = traits_def(SideEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -72,6 +75,7 @@ class InitializeQueueOp(FieldsOp):
     slot_num = opt_attr_def(IntegerAttr)
     local_slot_num = opt_attr_def(IntegerAttr)
     nosplit = opt_attr_def(BoolAttr)
+    traits = traits_def(SideEffect(), Allocates())
 
     @property
     def slots(self) -> int:

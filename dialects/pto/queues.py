@@ -16,11 +16,13 @@ from xdsl.irdl import (
     opt_attr_def,
     opt_operand_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import Allocates, SideEffect, SignalsCores, WaitsForCores
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.fields import FieldsOp
 from ascendir.dialects.pto.syntax import INDEX
@@ -79,6 +81,7 @@ class PushOp(QueueOp):
     tile = operand_def(TileBufType | TensorViewType)
     pipe_handle = operand_def(PipeType)
     aiv_subblockid = opt_operand_def(i64)
+    traits = traits_def(WaitsForCores(), SignalsCores())
 
 
 @irdl_op_definition
@@ -89,6 +92,7 @@ class PopOp(QueueOp):
     tile = operand_def(TileBufType | TensorViewType)
     pipe_handle = operand_def(PipeType)
     aiv_subblockid = opt_operand_def(i64)
+    traits = traits_def(WaitsForCores())
 
 
 @irdl_op_definition
@@ -96,6 +100,7 @@ class FreeOp(QueueOp):
     name = "pto.tfree"
     entry = opt_operand_def(TileBufType | TensorViewType)
     pipe_handle = operand_def(PipeType)
+    traits = traits_def(SignalsCores())
 
 
 @irdl_op_definition
@@ -105,6 +110,7 @@ class AllocSlotOp(QueueOp):
     name = "pto.talloc"
     entry = operand_def(TensorViewType)
     pipe_handle = operand_def(PipeType)
+    traits = traits_def(WaitsForCores())
 
 
 class CoreQueueOp(QueueOp):
@@ -122,6 +128,7 @@ class CoreQueueOp(QueueOp):
 
 class AllocSlotToOp(CoreQueueOp):
     result = result_def(TensorViewType)
+    traits = traits_def(WaitsForCores(), Allocates())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -149,6 +156,7 @@ class AllocSlotToAicOp(AllocSlotToOp):
 class PushToOp(CoreQueueOp):
     tile = operand_def(TileBufType | TensorViewType)
     aiv_subblockid = opt_operand_def(i64)
+    traits = traits_def(WaitsForCores(), SignalsCores())
 
 
 @irdl_op_definition
@@ -168,6 +176,7 @@ class PopFromOp(CoreQueueOp):
     valid_col = opt_operand_def(IndexType)
     aiv_subblockid = opt_operand_def(i64)
     result = result_def(TileBufType | TensorViewType)
+    traits = traits_def(WaitsForCores(), Allocates())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def verify_(self) -> None:
@@ -208,6 +217,7 @@ class PopFromAivOp(PopFromOp):
 
 class FreeFromOp(CoreQueueOp):
     entry = opt_operand_def(TileBufType | TensorViewType)
+    traits = traits_def(SignalsCores())
 
 
 @irdl_op_definition
@@ -227,6 +237,7 @@ class SetQuantOp(FieldsOp):
 
     FIELDS: ClassVar[tuple[str, ...]] = ("id",)
     id = opt_attr_def(IntegerAttr)
+    traits = traits_def(SideEffect())
 
     @property
     def queue_id(self) -> int:

@@ -4,15 +4,25 @@ from typing import Self
 
 from xdsl.dialects.builtin import IndexType, StringAttr
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import attr_def, irdl_op_definition, operand_def, result_def, var_operand_def
+from xdsl.irdl import (
+    attr_def,
+    irdl_op_definition,
+    operand_def,
+    result_def,
+    traits_def,
+    var_operand_def,
+)
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import AccessesMemory, Allocates, OnPipe, ScalarLoad, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.pto.types import LocalArrayType, PtrType
+from ascendir.dialects.target import Pipe
 
 
 def _verify_element(container: SSAValue, element: SSAValue) -> None:
@@ -44,6 +54,7 @@ class LoadScalarOp(PTOOp):
     ptr = operand_def(PtrType)
     offset = operand_def(IndexType)
     result = result_def()
+    traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
 
     def verify_(self) -> None:
         _verify_element(self.ptr, self.result)
@@ -70,6 +81,7 @@ class StoreScalarOp(PTOOp):
     ptr = operand_def(PtrType)
     offset = operand_def(IndexType)
     value = operand_def()
+    traits = traits_def(AccessesMemory(), OnPipe(Pipe.S))
 
     def verify_(self) -> None:
         _verify_element(self.ptr, self.value)
@@ -99,6 +111,7 @@ class GetValOp(PTOOp):
     source = operand_def(TileBufType)
     offset = operand_def(IndexType)
     result = result_def()
+    traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
     assembly_format = (
         "`ins` `` `(` $source `,` $offset `:` type($source) `,` type($offset) `)` "
         "`outs` `:` type($result) attr-dict"
@@ -112,6 +125,7 @@ class GetValOp(PTOOp):
 class DeclareLocalArrayOp(PTOOp):
     name = "pto.declare_local_array"
     result = result_def(LocalArrayType)
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
 
@@ -121,6 +135,7 @@ class LocalArrayGetOp(PTOOp):
     array = operand_def(LocalArrayType)
     indices = var_operand_def(INDEX)
     result = result_def()
+    traits = traits_def(MemoryReadEffect())
     assembly_format = "$array `[` $indices `]` attr-dict `:` type($array) `->` type($result)"
 
     def verify_(self) -> None:
@@ -134,6 +149,7 @@ class LocalArraySetOp(PTOOp):
     array = operand_def(LocalArrayType)
     indices = var_operand_def(INDEX)
     value = operand_def()
+    traits = traits_def(MemoryWriteEffect())
     assembly_format = (
         "$array `[` $indices `]` `,` $value attr-dict `:` type($array) `,` type($value)"
     )
@@ -148,10 +164,12 @@ class PrintOp(PTOOp):
     name = "pto.print"
     format = attr_def(StringAttr)
     value = operand_def()
+    traits = traits_def(SideEffect())
     assembly_format = "`ins` `` `(` $format `,` $value `:` type($value) `)` attr-dict"
 
 
 @irdl_op_definition
 class TrapOp(PTOOp):
     name = "pto.trap"
+    traits = traits_def(SideEffect())
     assembly_format = "attr-dict"

@@ -12,11 +12,20 @@ from xdsl.irdl import (
     opt_attr_def,
     opt_operand_def,
     result_def,
+    traits_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import (
+    MemoryFence,
+    OnPipe,
+    ScalarLoad,
+    SideEffect,
+    SignalsCores,
+    WaitsForCores,
+)
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import (
     AddressSpaceAttr,
@@ -29,6 +38,7 @@ from ascendir.dialects.pto.attributes import (
 )
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.pto.types import PartitionViewType, PtrType, TensorViewType
+from ascendir.dialects.target import Pipe
 
 
 class CrossCoreFlagOp(PTOOp):
@@ -66,11 +76,13 @@ class CrossCoreFlagOp(PTOOp):
 @irdl_op_definition
 class SyncSetOp(CrossCoreFlagOp):
     name = "pto.sync.set"
+    traits = traits_def(SignalsCores())
 
 
 @irdl_op_definition
 class SyncWaitOp(CrossCoreFlagOp):
     name = "pto.sync.wait"
+    traits = traits_def(WaitsForCores())
 
 
 @irdl_op_definition
@@ -78,11 +90,13 @@ class SetCrossBlockOp(CrossCoreFlagOp):
     """Among all cores of one kind."""
 
     name = "pto.set_cross_block"
+    traits = traits_def(SignalsCores())
 
 
 @irdl_op_definition
 class WaitCrossBlockOp(CrossCoreFlagOp):
     name = "pto.wait_cross_block"
+    traits = traits_def(WaitsForCores())
 
 
 @irdl_op_definition
@@ -90,11 +104,13 @@ class SetIntraBlockOp(CrossCoreFlagOp):
     """Between a cube core and its vector cores: with both at once, or on A5 with one."""
 
     name = "pto.set_intra_block"
+    traits = traits_def(SignalsCores())
 
 
 @irdl_op_definition
 class WaitIntraBlockOp(CrossCoreFlagOp):
     name = "pto.wait_intra_block"
+    traits = traits_def(WaitsForCores())
 
 
 @irdl_op_definition
@@ -104,6 +120,8 @@ class SetFftsOp(PTOOp):
     name = "pto.set_ffts"
     ptr = operand_def(PtrType | MemRefType)
     """pto-dsl writes a memref, for PTOAS 0.36."""
+
+    traits = traits_def(SideEffect())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -128,6 +146,7 @@ class SyncAllOp(PTOOp):
     used_cores = opt_operand_def(i32)
     mode = attr_def(SyncAllModeAttr)
     core_type = attr_def(SyncCoreTypeAttr)
+    traits = traits_def(SignalsCores(), WaitsForCores())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def verify_(self) -> None:
@@ -166,6 +185,7 @@ class CacheInvalidOp(PTOOp):
     name = "pto.cmo.cacheinvalid"
     addr = opt_operand_def(PtrType | TensorViewType | PartitionViewType)
     space = attr_def(AddressSpaceAttr)
+    traits = traits_def(MemoryFence())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -194,6 +214,7 @@ class CacheInvalidOp(PTOOp):
 class FenceOp(PTOOp):
     name = "pto.fence.barrier_all"
     scope = attr_def(FenceScopeAttr)
+    traits = traits_def(MemoryFence())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -217,12 +238,14 @@ class SignalOp(PTOOp):
 class CommNotifyOp(SignalOp):
     name = "pto.comm.tnotify"
     notify_op = attr_def(NotifyOpAttr, attr_name="notifyOp")
+    traits = traits_def(SignalsCores(), OnPipe(Pipe.S))
 
 
 @irdl_op_definition
 class CommWaitOp(SignalOp):
     name = "pto.comm.twait"
     cmp = attr_def(WaitCmpAttr)
+    traits = traits_def(WaitsForCores(), OnPipe(Pipe.S))
 
 
 @irdl_op_definition
@@ -234,4 +257,5 @@ class CommTestOp(PTOOp):
     value = operand_def(IntegerType)
     cmp = attr_def(WaitCmpAttr)
     result = result_def(i1)
+    traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
     assembly_format = f"{SignalOp.assembly_format} `->` type($result)"

@@ -4,10 +4,11 @@ from typing import Self
 
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import attr_def, irdl_op_definition, operand_def, var_operand_def
+from xdsl.irdl import attr_def, irdl_op_definition, operand_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ascendir.dialects.interfaces import PipeSync, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import EventAttr, OpKindAttr, PipeAttr, SyncOpTypeAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -30,6 +31,7 @@ class FlagOp(PTOOp):
     src_pipe = attr_def(PipeAttr)
     dst_pipe = attr_def(PipeAttr)
     event_id = attr_def(EventAttr)
+    traits = traits_def(PipeSync())
 
     def __init__(self, source: Pipe, dest: Pipe, event_id: int) -> None:
         super().__init__(attributes=_pipe_pair(source, dest) | {"event_id": EventAttr.of(event_id)})
@@ -64,6 +66,7 @@ class DynFlagOp(PTOOp):
     src_pipe = attr_def(PipeAttr)
     dst_pipe = attr_def(PipeAttr)
     event_id = operand_def(IndexType)
+    traits = traits_def(PipeSync())
 
     def __init__(self, source: Pipe, dest: Pipe, event_id: SSAValue) -> None:
         super().__init__(operands=[event_id], attributes=_pipe_pair(source, dest))
@@ -96,6 +99,7 @@ class WaitFlagDynOp(DynFlagOp):
 class BarrierOp(PTOOp):
     name = "pto.barrier"
     pipe = attr_def(PipeAttr)
+    traits = traits_def(PipeSync())
 
     def __init__(self, pipe: Pipe) -> None:
         super().__init__(attributes={"pipe": PipeAttr.of(pipe)})
@@ -116,6 +120,7 @@ class EventOp(PTOOp):
     src_op = attr_def(OpKindAttr)
     dst_op = attr_def(OpKindAttr)
     event_id = attr_def(EventAttr)
+    traits = traits_def(PipeSync())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -148,6 +153,7 @@ class BarrierSyncOp(PTOOp):
 
     name = "pto.barrier_sync"
     op_type = attr_def(SyncOpTypeAttr)
+    traits = traits_def(PipeSync())
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -166,4 +172,5 @@ class TSyncOp(PTOOp):
 
     name = "pto.tsync"
     events = var_operand_def()
+    traits = traits_def(SideEffect())
     assembly_format = "`ins` `` `(` $events `:` type($events) `)` attr-dict"

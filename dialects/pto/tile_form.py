@@ -78,6 +78,19 @@ _OPERAND_TYPES: dict[Role, type | tuple[type, ...]] = {
     Role.INIT_CONDITION: (FixedBitwidthType, IndexType),
 }
 
+_IN_MEMORY = [role for role in Role if _OPERAND_TYPES.get(role, _VIEWS) is _VIEWS]
+_OVERWRITTEN = (
+    Role.DEST,
+    Role.EXTRA_DEST,
+    Role.GLOBAL_DEST,
+    Role.COUNT_DEST,
+    Role.TMP,
+    Role.GLOBAL_TMP,
+)
+WRITTEN = (*_OVERWRITTEN, Role.PARTIAL_DEST, Role.UPDATED, Role.MERGED_COUNTS)
+READ = tuple(role for role in _IN_MEMORY if role not in _OVERWRITTEN)
+"""The roles of the operands whose contents matter to an op."""
+
 
 @dataclass(frozen=True)
 class Form:

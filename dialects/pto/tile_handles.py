@@ -3,9 +3,10 @@
 from typing import ClassVar
 
 from xdsl.dialects.builtin import i64
-from xdsl.irdl import irdl_op_definition, operand_def, result_def
+from xdsl.irdl import irdl_op_definition, operand_def, result_def, traits_def
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import ReadsHandle, SideEffect
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.pto.types import PtrType
@@ -19,6 +20,7 @@ class AssignOp(PTOOp):
     tile = operand_def(TileBufType)
     addr = operand_def(i64)
     result = result_def(TileBufType)
+    traits = traits_def(SideEffect())
     assembly_format = "$tile `,` $addr attr-dict `:` type($tile) `->` type($result)"
 
     def verify_(self) -> None:
@@ -31,6 +33,7 @@ class TileAddressOp(PTOOp):
     name = "pto.tile_buf_addr"
     source = operand_def(TileBufType)
     result = result_def(PtrType)
+    traits = traits_def(ReadsHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
 
     def verify_(self) -> None:
@@ -43,6 +46,7 @@ class ValidExtentOp(PTOOp):
     AXIS: ClassVar[int]
     source = operand_def(TileBufType)
     result = result_def(INDEX)
+    traits = traits_def(ReadsHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
 
 

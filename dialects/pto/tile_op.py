@@ -5,17 +5,18 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Self
 
 from xdsl.dialects.builtin import IntegerAttr, StringAttr
-from xdsl.ir import Attribute, SSAValue
-from xdsl.irdl import irdl_op_definition, var_operand_def
+from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.irdl import irdl_op_definition, traits_def, var_operand_def
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import defined_value
+from ascendir.dialects.interfaces import AccessesMemory, Effects, OnPipe, SideEffect, accesses
 from ascendir.dialects.pto import load_clauses, syntax
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.syntax import SEGMENTS, PTOOp
-from ascendir.dialects.pto.tile_form import DESTS, Form, Role
+from ascendir.dialects.pto.tile_form import DESTS, READ, WRITTEN, Form, Role
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.target import Chip, Pipe, Space
 
@@ -56,6 +57,8 @@ class Row:
     """Attributes that go by another name in the text."""
     is_elementwise: bool = False
     """Whether it touches the destination's valid shape in each of its tiles."""
+    moves_dest: bool = False
+    """It points its destination at other memory."""
     has_load_clauses: bool = False
     may_omit_types: bool = False
     """PyPTO writes the op without the types of its operands."""
@@ -86,6 +89,13 @@ def _fit(roles: Sequence[Role], values: Sequence[SSAValue]) -> bool:
     return len(roles) == len(values) and all(map(Role.accepts, roles, values))
 
 
+class _AccessesByRole(AccessesMemory):
+    @classmethod
+    def get_effects(cls, op: Operation) -> Effects:
+        assert isinstance(op, TileOp)
+        return accesses(op.operands_in(*READ), op.operands_in(*WRITTEN))
+
+
 class TileOp(PTOOp):
     arguments = var_operand_def()
 
@@ -99,6 +109,8 @@ class TileOp(PTOOp):
         # Set afterwards, because IRDL rejects fields that it does not know.
         forms = load_clauses.variants(*row.forms) if row.has_load_clauses else row.forms
         op.ROW, op.LAYOUTS = row, tuple(_Layout.of(row, form) for form in forms)
+        effects = SideEffect() if row.moves_dest else _AccessesByRole()
+        op.traits = traits_def(effects, OnPipe(TileOp.pipe))
         return op
 
     @classmethod

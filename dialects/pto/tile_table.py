@@ -202,7 +202,7 @@ ROWS: tuple[Row, ...] = (
     # Matrices
     *_products("tmatmul", "matmul"),
     *_products("tgemv", "gemv"),
-    Row("tget_scale_addr", "bind_exponents", Pipe.S, [Form((SRC,), _PARTLY)]),
+    Row("tget_scale_addr", "bind_exponents", Pipe.S, [Form((SRC,), _PARTLY)], moves_dest=True),
     # Elementwise
     _elementwise("tabs", "abs", SRC),
     _elementwise("texp", "exp", SRC),

@@ -13,12 +13,15 @@ from xdsl.irdl import (
     operand_def,
     opt_operand_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.pto.tile_type import MultiTileBufType, TileBufType
@@ -33,6 +36,7 @@ class AllocOp(PTOOp):
     addr = opt_operand_def(i64)
     valid_row = opt_operand_def(IndexType)
     valid_col = opt_operand_def(IndexType)
+    traits = traits_def(Allocates())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def __init__(
@@ -102,6 +106,7 @@ class MultiTileGetOp(PTOOp):
     source = operand_def(MultiTileBufType)
     slot = operand_def(INDEX)
     result = result_def(TileBufType)
+    traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source `` `[` $slot `]` attr-dict `:` type($source) `->` type($result)"
 
     def __init__(self, source: SSAValue, slot: SSAValue) -> None:
@@ -124,6 +129,7 @@ class DeclareTileOp(PTOOp):
 
     name = "pto.declare_tile"
     result = result_def(TileBufType)
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
 
@@ -138,6 +144,7 @@ class SubviewOp(PTOOp):
     valid_col = opt_operand_def(IndexType)
     sizes = attr_def(ArrayAttr[IntegerAttr])
     result = result_def(TileBufType)
+    traits = traits_def(ReadsHandle(), MakesHandle())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def verify_(self) -> None:
@@ -203,6 +210,7 @@ class ReshapeOp(PTOOp):
     name = "pto.treshape"
     source = operand_def(TileBufType)
     result = result_def(TileBufType)
+    traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
 
     def verify_(self) -> None:
@@ -219,6 +227,7 @@ class BitcastOp(PTOOp):
     name = "pto.bitcast"
     source = operand_def(TileBufType)
     result = result_def(TileBufType)
+    traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
 
     def verify_(self) -> None:
@@ -236,6 +245,7 @@ class SetValidShapeOp(PTOOp):
     source = operand_def(TileBufType)
     valid_row = operand_def(INDEX)
     valid_col = operand_def(INDEX)
+    traits = traits_def(MemoryWriteEffect())
     assembly_format = "$source `,` $valid_row `,` $valid_col attr-dict `:` type($source)"
 
 
@@ -245,4 +255,5 @@ class GetValidShapeOp(PTOOp):
     source = operand_def(TileBufType)
     valid_row = result_def(INDEX)
     valid_col = result_def(INDEX)
+    traits = traits_def(ReadsHandle())
     assembly_format = "$source attr-dict `:` type($source)"

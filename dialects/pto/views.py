@@ -11,12 +11,15 @@ from xdsl.irdl import (
     operand_def,
     opt_attr_def,
     result_def,
+    traits_def,
     var_operand_def,
 )
 from xdsl.parser import Parser
 from xdsl.printer import Printer
+from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import LayoutAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -37,6 +40,7 @@ class AddPtrOp(PTOOp):
     ptr = operand_def(PtrType)
     offset = operand_def(IndexType)
     result = result_def(PtrType)
+    traits = traits_def(Pure())
 
     def verify_(self) -> None:
         if self.ptr.type != self.result.type:
@@ -72,6 +76,7 @@ class MakeTensorViewOp(PTOOp):
     strides = var_operand_def(IndexType)
     layout = opt_attr_def(LayoutAttr)
     result = result_def(TensorViewType)
+    traits = traits_def(MakesHandle())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def verify_(self) -> None:
@@ -115,6 +120,7 @@ class PartitionViewOp(PTOOp):
     offsets = var_operand_def(IndexType)
     sizes = var_operand_def(IndexType)
     result = result_def(PartitionViewType)
+    traits = traits_def(ReadsHandle())
     irdl_options = (AttrSizedOperandSegments(),)
 
     def verify_(self) -> None:
@@ -160,6 +166,7 @@ class DeclareGlobalOp(PTOOp):
 
     name = "pto.declare_global"
     result = result_def(TensorViewType)
+    traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
 
@@ -167,6 +174,7 @@ class ViewQueryOp(PTOOp):
     view = operand_def(TensorViewType | PartitionViewType)
     dimension = operand_def(INDEX)
     result = result_def(INDEX)
+    traits = traits_def(ReadsHandle())
     assembly_format = "$view `,` $dimension `:` type($view) `->` type($result) attr-dict"
 
     def verify_(self) -> None:
@@ -191,6 +199,7 @@ class PointerCastOp(PTOOp):
 
     source = operand_def(PtrType | IntegerType)
     result = result_def(PtrType | IntegerType)
+    traits = traits_def(Pure())
 
     def verify_(self) -> None:
         sides = (self.source.type, self.result.type)

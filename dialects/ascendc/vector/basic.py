@@ -1,5 +1,7 @@
 """The rows of calls that are instructions of the vector unit, or little more."""
 
+from dataclasses import replace
+
 from ascendir.dialects.aicore.overlap import Sharing
 from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.vector.forms import (
@@ -33,6 +35,7 @@ from ascendir.dialects.ascendc.vector.parameters import (
     RoundMode,
 )
 from ascendir.dialects.constraints import ElementTypes, Family, InRange
+from ascendir.dialects.interfaces import SideEffect
 
 _ONE_SOURCE = "dst:local src:local"
 _TWO_SOURCES = "dst:local src0:local src1:local"
@@ -296,7 +299,11 @@ SORTS = limited(
     (
         overload("sort32", "Sort32", f"{_SORTED} repeatTimes:int"),
         overload("sort", "Sort", f"{_SORTED} tmp:local repeatTimes:int", "_ isFullSort"),
-        overload("concat", "Concat", f"{_ONE_SOURCE} tmp:local repeatTimes:int"),
+        # It points its destination at its source.
+        replace(
+            overload("concat", "Concat", f"{_ONE_SOURCE} tmp:local repeatTimes:int"),
+            traits=(SideEffect(),),
+        ),
         overload("extract", "Extract", "dst:local index:local src:local repeatTimes:int"),
     ),
     Types(FLOATS, FLOATS),
@@ -345,5 +352,5 @@ ROWS = (
     *MOVES,
     *SORTS,
     *MERGES,
-    *MASK_STATE,
+    *(replace(row, traits=(SideEffect(),)) for row in MASK_STATE),
 )
