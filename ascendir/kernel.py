@@ -12,7 +12,7 @@ from xdsl.passes import ModulePass
 from ascendir.dialects.location import Position
 from ascendir.failures import blaming, only_findings
 from ascendir.keywords import Defines, Path, build_options, checking_types, source_settings
-from ascendir.passes.base import KernelPass, changes_ir
+from ascendir.passes.base import KernelPass, SourcePass, changes_ir
 from ascendir.passes.diagnostics import (
     Finding,
     FindingsError,
@@ -22,7 +22,7 @@ from ascendir.passes.diagnostics import (
     invalid_input,
     status_of,
 )
-from ascendir.passes.options import DEFAULTS, BuildOptions
+from ascendir.passes.options import DEFAULTS, BuildOptions, PipelineOptions
 from ascendir.passes.pipelines import build_pipeline, is_built_in
 from ascendir.project.auto_sync_setting import naming_the_build, with_build_setting
 from ascendir.silencing import Silences
@@ -83,7 +83,7 @@ class Kernel:
     """The kernels of one file. Get one from `load`. Passes change it in place."""
 
     def __init__(
-        self, name: str, content: str | ModuleOp, options: BuildOptions, settings: SourceSettings
+        self, name: str, content: str | ModuleOp, options: PipelineOptions, settings: SourceSettings
     ) -> None:
         self._name, self._options, self._settings = name, options, settings
         self._source: SourceKernel | None = None
@@ -198,11 +198,11 @@ class Kernel:
     def _step(self, step: ModulePass) -> list[Finding]:
         if not isinstance(step, KernelPass) or not is_built_in(step):
             return self._foreign_step(step)
-        if self._source and (findings := self._source.apply(step)) is not None:
+        if self._source and isinstance(step, SourcePass):
+            findings = step.run_on_source(self._source)
             before, self._silences = self._silences, Silences(self._source.texts)
             self._module = self._source.module
-            # Only this pass counts its lines in the text that it was given.
-            silences = before if step.name == "cce-auto-sync" else self._silences
+            silences = before if step.reports_old_lines else self._silences
             return silences.remaining(dict.fromkeys(findings))
         self._source = None
         return self._remaining(step.run(self._module))

@@ -7,7 +7,7 @@ from numbers import Integral, Real
 
 from ascendir.dialects.target import CHIPS
 from ascendir.passes.diagnostics import invalid_input
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import PipelineOptions
 from ascendir.source_settings import SourceSettings
 
 Path = str | os.PathLike[str]
@@ -28,7 +28,7 @@ def build_options(
     cce_auto_sync: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
-) -> BuildOptions:
+) -> PipelineOptions:
     if target is not None and target not in CHIPS:
         raise invalid_input(f"target must be one of {', '.join(CHIPS)}, not {target!r}", None)
     if any(isinstance(group, str) or len(group) < 2 for group in may_alias):
@@ -37,7 +37,7 @@ def build_options(
     groups = tuple(":".join(name.removeprefix("%") for name in group) for group in may_alias)
     count = whole_number("aiv_count", aiv_count, 2)
     is_on = None if cce_auto_sync is None else bool(cce_auto_sync)
-    return BuildOptions(target, groups, is_on, count, allow_last_aic)
+    return PipelineOptions(target, groups, is_on, count, allow_last_aic)
 
 
 def source_settings(

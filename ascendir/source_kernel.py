@@ -1,19 +1,15 @@
 """Ascend C source under passes. It stays source until a pass needs to change the IR."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import replace
+from collections.abc import Mapping
 
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.loading import Loaded, SourceFile, load
-from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Finding, Status, invalid_input, status_of
-from ascendir.passes.options import BuildOptions
+from ascendir.frontend.loading import SourceFile, load
+from ascendir.passes.diagnostics import Finding, invalid_input
+from ascendir.passes.options import RewriteOptions
 from ascendir.rewrite.edits import unified_diff
 from ascendir.text.reader import read_marked
-
-_Patcher = Callable[[Loaded, BuildOptions], tuple[Loaded, list[Finding]]]
 
 
 class SourceKernel:
@@ -39,28 +35,36 @@ class SourceKernel:
     def warnings(self) -> list[Finding]:
         return self._loaded.warnings
 
-    def apply(self, built_in: KernelPass) -> list[Finding] | None:
-        """None if the pass works on IR only."""
-        if not isinstance(built_in, BuildOptions):
-            return None
-        if built_in.name == "verify-sync":
-            return self._verify(replace(built_in, warn_redundant=False), built_in.warn_redundant)
-        if built_in.name == "auto-buffer":  # On Ascend C it only advises.
-            return built_in.run(self.module)
-        if (patcher := _patchers().get(built_in.name)) is None:
-            return None
-        self._loaded, findings = patcher(self._loaded, built_in)
+    # The rewrites are imported late, so that a plain check does not pay for them.
+
+    def insert_sync(self, options: RewriteOptions) -> list[Finding]:
+        from ascendir.rewrite.insert_sync import auto_sync
+
+        self._loaded, findings = auto_sync(self._loaded, options)
         return findings
 
-    def _verify(self, verify: KernelPass, warns_redundant: bool) -> list[Finding]:
-        findings = verify.run(self.module)
-        if not warns_redundant or status_of(findings) is not Status.OK:
-            return findings
-        # The pass itself would point at single copies of a statement.
+    def insert_compiler_sync(self, options: RewriteOptions) -> list[Finding]:
+        from ascendir.rewrite.insert_sync import cce_auto_sync
+
+        self._loaded, findings = cce_auto_sync(self._loaded, options)
+        return findings
+
+    def remove_redundant_sync(self, options: RewriteOptions) -> list[Finding]:
+        from ascendir.rewrite.remove_sync import prune_sync
+
+        self._loaded, findings = prune_sync(self._loaded, options)
+        return findings
+
+    def replace_sync(self, options: RewriteOptions) -> list[Finding]:
+        from ascendir.rewrite.remove_sync import resync
+
+        self._loaded, findings = resync(self._loaded, options)
+        return findings
+
+    def find_redundant_sync(self, options: RewriteOptions) -> list[Finding]:
         from ascendir.rewrite.remove_sync import redundancy_warnings
 
-        assert isinstance(verify, BuildOptions)
-        return findings + redundancy_warnings(self._loaded, verify)
+        return redundancy_warnings(self._loaded, options)
 
     def text(self) -> str:
         source = self.file
@@ -76,15 +80,3 @@ class SourceKernel:
             mark, old = (self._mark, source.text) if path == source.path else read_marked(path)
             patches.append(unified_diff(path, mark + old, mark + text))
         return "".join(patches)
-
-
-def _patchers() -> dict[str, _Patcher]:
-    from ascendir.rewrite.insert_sync import auto_sync, cce_auto_sync
-    from ascendir.rewrite.remove_sync import prune_sync, resync
-
-    return {
-        "auto-sync": auto_sync,
-        "cce-auto-sync": cce_auto_sync,
-        "prune-sync": prune_sync,
-        "resync": resync,
-    }

@@ -1,15 +1,16 @@
-"""The base class of passes that have findings."""
+"""The base classes of passes that have findings."""
 
 import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Protocol
 
 from xdsl.context import Context
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.passes import ModulePass
 
 from ascendir.passes.diagnostics import Finding, FindingsError, Severity, Status, status_of
+from ascendir.passes.options import RewriteOptions
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,35 @@ class KernelPass(ModulePass, ABC):
         for finding in findings:
             if finding.severity is Severity.WARNING:
                 print(finding, file=sys.stderr)
+
+
+class KernelSource(Protocol):
+    """C++ as a pass sees it. Each rewrite changes the text, and holds for all of its builds."""
+
+    @property
+    def module(self) -> ModuleOp: ...
+
+    def insert_sync(self, options: RewriteOptions) -> list[Finding]: ...
+
+    def insert_compiler_sync(self, options: RewriteOptions) -> list[Finding]: ...
+
+    def remove_redundant_sync(self, options: RewriteOptions) -> list[Finding]: ...
+
+    def replace_sync(self, options: RewriteOptions) -> list[Finding]: ...
+
+    def find_redundant_sync(self, options: RewriteOptions) -> list[Finding]: ...
+
+
+@dataclass(frozen=True)
+class SourcePass(KernelPass, ABC):
+    """A pass through which C++ stays C++. Any other that changes the IR turns it into IR."""
+
+    reports_old_lines: ClassVar[bool] = False
+    """Whether its findings count the lines of the text that it was given, and not of its result."""
+
+    @abstractmethod
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        """As `run`, for a kernel that was read from C++."""
 
 
 def changes_ir(module_pass: ModulePass) -> bool:

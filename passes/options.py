@@ -1,25 +1,21 @@
-"""How a kernel is built. Passes and the simulator take the same settings."""
+"""The options that several passes have in common. A pass's fields are its options."""
 
 from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
 class BuildOptions:
+    """How a kernel is built: what everything that lowers it needs, the simulator included."""
+
     target: str | None = None
     may_alias: tuple[str, ...] = ()
     """Groups of pointer arguments that may overlap, each joined by colons."""
     cce_auto_sync: bool | None = None
-    """Whether BiSheng adds its sync to Ascend C. None if nobody says."""
+    """Whether BiSheng inserts its sync into Ascend C. None if nobody says."""
     aiv_count: int = 48
     allow_last_aic: bool = False
     """Lets a cube group end at `aiv_count`, one past the vendor's published bound."""
     explain: bool = False
-    warn_redundant: bool = False
-    """Whether `verify-sync` points at the sync that `prune-sync` would remove."""
-    memory_limit: tuple[str, ...] = ()
-    """How far up `auto-buffer` may use a memory, each as in `vec=65536`."""
-    only_this_build: bool = False
-    """Lets a rewrite of C++ ignore other macros, chips and files, and launches in place."""
     auto_sync_reason: str = ""
     """Which build file set `cce_auto_sync`, as in `op_host/CMakeLists.txt:3 turns it off`."""
 
@@ -36,4 +32,18 @@ class BuildOptions:
         return f"BiSheng's auto-sync is {state}: {self.auto_sync_reason or reason}"
 
 
-DEFAULTS = BuildOptions()
+@dataclass(frozen=True)
+class RewriteOptions(BuildOptions):
+    only_this_build: bool = False
+    """Lets a rewrite of C++ ignore other macros, chips and files, and launches in place."""
+
+
+@dataclass(frozen=True)
+class PipelineOptions(RewriteOptions):
+    """What is given for a whole pipeline. Each pass receives those that it has a field for."""
+
+    warn_redundant: bool = False
+    memory_limit: tuple[str, ...] = ()
+
+
+DEFAULTS = PipelineOptions()

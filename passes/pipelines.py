@@ -9,7 +9,7 @@ from xdsl.utils.exceptions import ArgSpecParseError
 
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import invalid_input
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import BuildOptions, PipelineOptions
 
 
 def _auto_sync() -> type[KernelPass]:
@@ -77,7 +77,7 @@ def is_built_in(module_pass: ModulePass) -> bool:
 
 
 def build_pipeline(
-    text: str, options: BuildOptions, others: Iterable[type[ModulePass]] = ()
+    text: str, options: PipelineOptions, others: Iterable[type[ModulePass]] = ()
 ) -> list[ModulePass]:
     """The passes of `a,b{k=v}`. `options` fill the fields that a pass has and `{...}` leaves."""
     by_name = {other.name: other for other in others}
@@ -90,7 +90,9 @@ def build_pipeline(
         raise invalid_input(str(error), None) from None
 
 
-def _build(spec: ArgSpec, options: BuildOptions, others: dict[str, type[ModulePass]]) -> ModulePass:
+def _build(
+    spec: ArgSpec, options: PipelineOptions, others: dict[str, type[ModulePass]]
+) -> ModulePass:
     if spec.name not in PASSES and spec.name not in others:
         raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join([*PASSES, *others])}")
     pass_type = others.get(spec.name) or PASSES[spec.name]()
@@ -99,5 +101,5 @@ def _build(spec: ArgSpec, options: BuildOptions, others: dict[str, type[ModulePa
     given = {name: value for name, value in asdict(options).items() if name in shared}
     if not issubclass(pass_type, BuildOptions):
         # Someone else's pass keeps its own defaults where nothing was asked for.
-        given = {n: value for n, value in given.items() if value != getattr(BuildOptions, n)}
+        given = {n: value for n, value in given.items() if value != getattr(PipelineOptions, n)}
     return replace(pass_type.from_spec(own), **given)

@@ -30,7 +30,7 @@ LAYERS = {
     "timing memory transforms pipelines",
     "passes.analysis": "scalar alias tree extraction paths conflicts happens_before pairing "
     "messages module",
-    "passes.sync": "insert compiler build remove",
+    "passes.sync": "insert compiler build validation remove",
     "passes.memory": "addresses allocate multibuffer",
     "frontend": "parse sema irgen api translator kernels loading",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "

@@ -13,7 +13,8 @@ import pytest
 
 import ascendir
 from ascendir import Effect, FindingsError, Pipe, Space
-from ascendir.passes.pipelines import PASSES
+from ascendir.passes.options import DEFAULTS
+from ascendir.passes.pipelines import PASSES, build_pipeline
 from ascendir.text import parse_module, print_module
 
 ROOT = Path(__file__).parents[1]
@@ -57,10 +58,11 @@ def test_the_released_names_stay():
         "auto-buffer auto-sync prune-sync resync cce-auto-sync verify-sync place-tiles "
         "lower-to-aicore".split()
     )
-    assert {field.name for field in fields(PASSES["auto-sync"]())} >= set(
-        "target may_alias cce_auto_sync aiv_count allow_last_aic explain warn_redundant "
-        "memory_limit".split()
-    )
+    own = {"auto-sync": "", "verify-sync": "warn_redundant", "auto-buffer": "memory_limit"}
+    for name, option in own.items():
+        assert {field.name for field in fields(PASSES[name]())} >= set(
+            f"target may_alias cce_auto_sync aiv_count allow_last_aic explain {option}".split()
+        )
     assert set(ascendir.Code) >= set(
         "race possible-race deadlock flag-reuse flag-leak flag-id flag-pair library-flag "
         "redundant-sync wrong-core barrier out-of-bounds misaligned memory-overflow "
@@ -237,3 +239,24 @@ def test_each_op_has_a_public_class():
     ):
         public = [*table.values(), *(getattr(module, name) for name in module.__all__)]
         assert [op.name for op in dialect.operations if op not in public] == []
+
+
+@pytest.mark.parametrize(
+    ("option", "takers"),
+    [
+        ('memory_limit="vec=65536"', {"auto-buffer"}),
+        ("warn_redundant=true", {"verify-sync"}),
+        (
+            "only_this_build=true",
+            {"auto-sync", "cce-auto-sync", "prune-sync", "resync", "verify-sync"},
+        ),
+    ],
+)
+def test_a_pass_takes_only_the_options_that_it_uses(option, takers):
+    def takes(name):
+        try:
+            return bool(build_pipeline(f"{name}{{{option}}}", DEFAULTS))
+        except ascendir.FindingsError:
+            return False
+
+    assert set(filter(takes, PASSES)) == takers

@@ -26,7 +26,7 @@ _BUILD_OPTIONS = (
     target_option,
     click.option(
         "--no-cce-auto-sync/--with-cce-auto-sync",
-        "is_share_off",
+        "is_auto_sync_off",
         default=None,
         help="Take BiSheng's auto-sync as off, or on. Also spelt --cce-auto-sync=off and =on. "
         "By default the build files above the source decide, or else it is on.",
@@ -79,8 +79,8 @@ def build_options(command: _Command) -> _Command:
     return command
 
 
-def given_auto_sync(is_share_off: bool | None) -> bool | None:
-    return None if is_share_off is None else not is_share_off
+def given_auto_sync(is_auto_sync_off: bool | None) -> bool | None:
+    return None if is_auto_sync_off is None else not is_auto_sync_off
 
 
 def named_values(

@@ -25,7 +25,7 @@ from ascendir.passes.diagnostics import (
     invalid_input,
     status_of,
 )
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import PipelineOptions
 from ascendir.passes.pipelines import build_pipeline
 from ascendir.source_settings import SourceSettings, is_source
 from ascendir.text import decode, read_text
@@ -74,7 +74,7 @@ class Job:
 
     pipelines: Sequence[str]
     plugins: Sequence[str]
-    options: BuildOptions
+    options: PipelineOptions
     settings: SourceSettings
     prints_result: bool = True
     prints_diff: bool

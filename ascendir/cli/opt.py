@@ -24,12 +24,11 @@ from ascendir.cli.pipeline import PipelineCommand, pipelines_of
 from ascendir.cli.plugins import plugin_passes
 from ascendir.cli.reporting import Reporter, finding_options
 from ascendir.dialects.location import Position
-from ascendir.passes.base import changes_ir
+from ascendir.passes.base import SourcePass, changes_ir
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import PipelineOptions
 from ascendir.source_settings import SUFFIXES, SourceSettings, is_source
 
-_KEEPING_SOURCE = ("auto-sync", "cce-auto-sync", "prune-sync", "resync", "auto-buffer")
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -157,9 +156,7 @@ def _numbers(
     metavar="N",
     help="Work on N files at once.",
 )
-@click.option(
-    "--split-input-file", is_flag=True, help="Process each '// -----' chunk separately."
-)
+@click.option("--split-input-file", is_flag=True, help="Process each '// -----' chunk separately.")
 @finding_options
 @click.option(
     "--verify-diagnostics",
@@ -183,7 +180,7 @@ def main(
     ctx: click.Context,
     files: tuple[str, ...],
     target: str | None,
-    is_share_off: bool | None,
+    is_auto_sync_off: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
     defines: tuple[str, ...],
@@ -221,11 +218,18 @@ def main(
     """
     files = files or (STANDARD_STREAM,)
     outputs = plan_outputs(files, output, output_dir)
-    has_share = given_auto_sync(is_share_off)
-    options = BuildOptions(target, may_alias, has_share, aiv_count, allow_last_aic, explain)
-    options = replace(options, warn_redundant=warn_redundant, memory_limit=memory_limit)
-    options = replace(options, only_this_build=only_this_build)
-    if is_share_off and log:
+    options = PipelineOptions(
+        target=target,
+        may_alias=may_alias,
+        cce_auto_sync=given_auto_sync(is_auto_sync_off),
+        aiv_count=aiv_count,
+        allow_last_aic=allow_last_aic,
+        explain=explain,
+        only_this_build=only_this_build,
+        warn_redundant=warn_redundant,
+        memory_limit=memory_limit,
+    )
+    if is_auto_sync_off and log:
         raise click.UsageError("with --cce-auto-sync=off, BiSheng writes no log")
     settings = SourceSettings(defines, include_dirs, includes, entry, tiling_key, args)
     if settings != SourceSettings() and not any(map(is_source, files)):
@@ -271,8 +275,8 @@ def _checked_passes(job: Job, files: Sequence[str]) -> list[ModulePass]:
         problem = error.findings[0]
         message = "; ".join((problem.message, *(note.message for note in problem.notes)))
         raise click.BadParameter(message, param_hint="-p") from None
-    changing = {each.name for each in passes if changes_ir(each)}
-    patches = changing and changing.issubset(_KEEPING_SOURCE) and all(map(is_source, files))
+    rewrites = [isinstance(each, SourcePass) for each in passes if changes_ir(each)]
+    patches = rewrites and all(rewrites) and all(map(is_source, files))
     if job.options.warn_redundant and all(each.name != "verify-sync" for each in passes):
         raise click.UsageError("--warn-redundant needs --verify-sync")
     if job.options.memory_limit and all(each.name != "auto-buffer" for each in passes):

@@ -166,7 +166,7 @@ def _request(
     rtol: float | None,
     atol: float | None,
     schedule: str | None,
-    is_share_off: bool | None,
+    is_auto_sync_off: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
     defines: tuple[str, ...],
@@ -184,7 +184,7 @@ def _request(
         expect={name: e._replace(**tolerances) for name, e in expectations.items()},
         schedule=Schedule(schedule or stored.schedule),
         build=BuildOptions(
-            cce_auto_sync=given_auto_sync(is_share_off),
+            cce_auto_sync=given_auto_sync(is_auto_sync_off),
             aiv_count=aiv_count,
             allow_last_aic=allow_last_aic,
         ),

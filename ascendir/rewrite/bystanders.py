@@ -8,7 +8,7 @@ from contextlib import suppress
 from ascendir.frontend.loading import Loaded
 from ascendir.frontend.parse.tokens import scan
 from ascendir.passes.diagnostics import FindingsError
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import RewriteOptions
 from ascendir.rewrite.builds.enumeration import Builds, widened
 from ascendir.rewrite.insertion_points import InsertionPoints, Statements
 from ascendir.rewrite.sync_text import Held
@@ -28,7 +28,7 @@ _LIKELY_IDS = frozenset(range(4))
 
 
 class Bystanders:
-    def __init__(self, loaded: Loaded, options: BuildOptions) -> None:
+    def __init__(self, loaded: Loaded, options: RewriteOptions) -> None:
         self._loaded, self._options = loaded, options
 
     def seen_from(self, statements: Statements) -> tuple[list[InsertionPoints], Held]:

@@ -12,13 +12,18 @@ from ascendir.frontend.loading import Loaded, load
 from ascendir.frontend.parse.syntax import Node
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import build
 from ascendir.passes.sync.insert.adjacent import Demand, demands
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.pruning import Proof
 from ascendir.passes.sync.insert.spelling import spelling_of
-from ascendir.passes.verify.checker import check, check_without_races
+from ascendir.passes.sync.validation import (
+    failed_validation,
+    findings_of,
+    without_faults,
+)
+from ascendir.passes.verify.checker import check_without_races
 from ascendir.rewrite.builds.enumeration import SourceBuild, all_with_texts, noting, with_texts
 from ascendir.rewrite.bystanders import Bystanders
 from ascendir.rewrite.edits import Addition, with_additions
@@ -29,7 +34,7 @@ _OF_ORDER = (Code.DEADLOCK, Code.FLAG_REUSE, Code.FLAG_LEAK, Code.QUEUE, Code.NO
 _ANY_ARGUMENT = "the patched source takes any arguments, so sync is planned without --arg"
 
 
-def auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+def auto_sync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Finding]]:
     """The source with the missing sync in its overrides, proved anew from that text."""
     served = [SourceBuild(loaded, options, ())]
     with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
@@ -66,7 +71,7 @@ def synchronized(
 
 def _proved(source: SourceBuild, tolerated: Set[str], doubts: Sequence[Operation]) -> list[Finding]:
     try:
-        findings = [*source.built.findings, *(f for a in source.built.analyses for f in check(a))]
+        findings = findings_of(source.built)
     except FindingsError as error:
         findings = list(error.findings)
     findings = [each for each in findings if each.code not in tolerated]
@@ -74,12 +79,10 @@ def _proved(source: SourceBuild, tolerated: Set[str], doubts: Sequence[Operation
         if doubts and any(f.code in (Code.RACE, Code.POSSIBLE_RACE) for f in wrong):
             raise no_legal_point(doubts[0])
         raise _failure(source.loaded, wrong)
-    if status_of(findings) is not Status.OK:
-        raise FindingsError(*findings)
-    return findings
+    return without_faults(findings)
 
 
-def cce_auto_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+def cce_auto_sync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Finding]]:
     """The source with BiSheng's sync written out."""
     options, statements = replace(options, cce_auto_sync=True), Statements()
     with noting(_ANY_ARGUMENT if loaded.source.settings.args else None):
@@ -199,9 +202,5 @@ def _patched(
 
 def _failure(loaded: Loaded, wrong: Sequence[Finding]) -> FindingsError:
     message = "the sync that was planned for this source fails verification"
-    notes = (
-        Note("the lines below are those of the text with that sync"),
-        Note("this is a bug in Ascendir: please report it with the input"),
-    )
-    position = Position(loaded.source.path, 1, 1)
-    return FindingsError(Finding(Code.INTERNAL, message, position, notes), *wrong)
+    note = Note("the lines below are those of the text with that sync")
+    return failed_validation(message, Position(loaded.source.path, 1, 1), wrong, note)

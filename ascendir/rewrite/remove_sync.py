@@ -12,15 +12,14 @@ from xdsl.ir import Operation
 from ascendir.dialects.location import Position, position_of
 from ascendir.frontend.loading import Loaded
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.sync.remove.authored import TextOf
-from ascendir.passes.transforms.prune_sync import (
+from ascendir.passes.sync.remove.confirmation import needless_sync, warnings_for
+from ascendir.passes.sync.validation import (
     faultless_findings,
     findings_of,
-    needless_sync,
-    verified_anew,
-    warnings_for,
+    verified_after_removal,
 )
 from ascendir.passes.transforms.resync import replaceable_ops
 from ascendir.rewrite.builds.enumeration import (
@@ -40,28 +39,29 @@ _STRIPPED = "the lines are those of the text without its old sync"
 _NARROWING = Note("if there is no other build, and no launch in place, add --only-this-build")
 
 
-def prune_sync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+def prune_sync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Finding]]:
     built = build(loaded.translation.module, options)
     before = faultless_findings(built)
-    needless = _Needless(loaded, built)
+    needless = _Needless(loaded, built, options)
     if not needless.groups:
         return loaded, [*before, *needless.remarks]
     texts = needless.vetting.texts()
     if needless.whole is not loaded:
-        verified_anew(with_texts(needless.whole, texts).translation.module, options, needless.known)
+        verified_after_removal(
+            with_texts(needless.whole, texts).translation.module, options, needless.known
+        )
     result = with_texts(loaded, texts)
-    findings = verified_anew(result.translation.module, options, before + needless.known)
+    findings = verified_after_removal(result.translation.module, options, before + needless.known)
     return result, [*findings, *_in_new_texts(needless.remarks, needless.whole, result)]
 
 
-def redundancy_warnings(loaded: Loaded, options: BuildOptions) -> list[Finding]:
-    needless = _Needless(loaded, build(loaded.translation.module, options))
+def redundancy_warnings(loaded: Loaded, options: RewriteOptions) -> list[Finding]:
+    needless = _Needless(loaded, build(loaded.translation.module, options), options)
     return [*warnings_for(needless.groups), *needless.remarks]
 
 
 class _Needless:
-    def __init__(self, loaded: Loaded, built: Build) -> None:
-        options = built.options
+    def __init__(self, loaded: Loaded, built: Build, options: RewriteOptions) -> None:
         with noting(_WIDENED if is_narrow(loaded) else None):
             self.whole = whole = widened(loaded)
             module, spans = whole.translation.module, SourceSpans(whole)
@@ -86,7 +86,7 @@ def _needless_in_place(built: Build, text_of: TextOf) -> Iterator[Operation]:
     return (op for group in groups for op in group)
 
 
-def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]]:
+def resync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Finding]]:
     with noting(_WIDENED if is_narrow(loaded) else None):
         whole = widened(loaded)
         builds, spans = Builds(whole, options), SourceSpans(whole)
@@ -104,7 +104,7 @@ def resync(loaded: Loaded, options: BuildOptions) -> tuple[Loaded, list[Finding]
     return result, [*findings, *_in_new_texts(remarks, whole, result)]
 
 
-def _replanned(builds: Builds, vetting: Vetting, options: BuildOptions) -> Mapping[str, str]:
+def _replanned(builds: Builds, vetting: Vetting, options: RewriteOptions) -> Mapping[str, str]:
     """The texts with sync for every build in place of the approved, or else with the old kept."""
     failure = None
     if not builds.doubt() and not vetting.given_up:

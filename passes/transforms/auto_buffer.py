@@ -10,7 +10,7 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.module import graphs_of
-from ascendir.passes.base import KernelPass
+from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.lowering import chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
@@ -28,10 +28,16 @@ from ascendir.passes.transforms.resync import replaceable_ops, strip_sync
 
 
 @dataclass(frozen=True)
-class AutoBufferPass(KernelPass, BuildOptions):
+class AutoBufferPass(SourcePass, BuildOptions):
     """Plans a PTO kernel's addresses for overlap, and its sync with them. Advises on Ascend C."""
 
     name = "auto-buffer"
+
+    memory_limit: tuple[str, ...] = ()
+    """How far up it may use a memory, each as in `vec=65536`."""
+
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        return self.run(source.module)
 
     def run(self, module: ModuleOp) -> list[Finding]:
         if is_ascendc(module):

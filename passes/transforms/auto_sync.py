@@ -6,25 +6,33 @@ from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.base import KernelPass
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
+from ascendir.passes.base import KernelSource, SourcePass
+from ascendir.passes.diagnostics import Code, Finding, Status
 from ascendir.passes.lowering import chip_of, record_target
 from ascendir.passes.memory.allocate.placement import place_tiles
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import BuildOptions, RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.planner import closing_barrier, plan
 from ascendir.passes.sync.insert.shared_functions import shared_items
 from ascendir.passes.sync.insert.spelling import NamesCores, spelling_of
 from ascendir.passes.sync.insert.writer import Writer
-from ascendir.passes.verify.checker import check, check_without_races
+from ascendir.passes.sync.validation import (
+    failed_validation,
+    findings_of,
+    without_faults,
+)
+from ascendir.passes.verify.checker import check_without_races
 
 
 @dataclass(frozen=True)
-class AutoSyncPass(KernelPass, BuildOptions):
+class AutoSyncPass(SourcePass, RewriteOptions):
     """Adds the flags and barriers that are missing, after placing tiles that have no address."""
 
     name = "auto-sync"
+
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        return source.insert_sync(self)
 
     def run(self, module: ModuleOp) -> list[Finding]:
         return synchronize(module, self)
@@ -60,20 +68,15 @@ def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
 
 def _plans(built: Build) -> list[tuple[Analysis, list[Item]]]:
     built.refuse_faults()
-    faults = [finding for analysis in built.analyses for finding in check_without_races(analysis)]
-    if status_of(faults) is not Status.OK:
-        raise FindingsError(*faults)
+    without_faults([f for analysis in built.analyses for f in check_without_races(analysis)])
     return [(analysis, plan(analysis)) for analysis in built.analyses]
 
 
 def _verify(module: ModuleOp, built: Build) -> list[Finding]:
-    findings = [*built.findings, *(f for analysis in built.analyses for f in check(analysis))]
+    findings = findings_of(built)
     # The lowering's doubts concern other cores and engines, which no flag orders.
     doubts = {f for f in findings if f.code is Code.POSSIBLE_RACE}.difference(built.findings)
     if wrong := [f for f in findings if f.status is Status.FAULT or f in doubts]:
         message = "the sync that was planned for this kernel fails verification"
-        note = Note("this is a bug in Ascendir: please report it with the input")
-        raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)
-    if status_of(findings) is not Status.OK:
-        raise FindingsError(*findings)
-    return findings
+        raise failed_validation(message, position_of(module), wrong)
+    return without_faults(findings)

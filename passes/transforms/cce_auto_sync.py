@@ -11,10 +11,10 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.base import KernelPass
+from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_input
 from ascendir.passes.lowering import is_ascendc
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import BuildOptions, RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.sync.compiler.plan import InsertedSync
 from ascendir.passes.sync.insert.spelling import spelling_of
@@ -23,10 +23,14 @@ from ascendir.passes.verify.queues_and_requirements import bookkeeping_faults
 
 
 @dataclass(frozen=True)
-class CceAutoSyncPass(KernelPass, BuildOptions):
+class CceAutoSyncPass(SourcePass, RewriteOptions):
     """Inserts exactly the flags and barriers that BiSheng would."""
 
     name = "cce-auto-sync"
+    reports_old_lines = True
+
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        return source.insert_compiler_sync(self)
 
     def run(self, module: ModuleOp) -> list[Finding]:
         built, spelling = _build(module, self), spelling_of(module)

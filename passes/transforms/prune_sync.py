@@ -1,38 +1,29 @@
-"""`--prune-sync` and `--warn-redundant`: sync that orders nothing, confirmed by a new check."""
+"""`--prune-sync`: removes the sync that orders nothing, and checks the result anew."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
-from xdsl.ir import Operation
 
-from ascendir.dialects.location import Position, name_of, position_of
-from ascendir.passes.base import KernelPass
+from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import (
-    Code,
     Finding,
-    FindingsError,
-    Note,
-    Severity,
-    Status,
-    status_of,
 )
 from ascendir.passes.lowering import record_target
-from ascendir.passes.options import BuildOptions
-from ascendir.passes.sync.build import Build, build
-from ascendir.passes.sync.remove.authored import TextOf, itself
-from ascendir.passes.sync.remove.redundancy import redundant_ops
-from ascendir.passes.sync.remove.removal import remove, without
-from ascendir.passes.verify.checker import check
-
-Groups = list[list[Operation]]
+from ascendir.passes.options import RewriteOptions
+from ascendir.passes.sync.build import build
+from ascendir.passes.sync.remove.confirmation import needless_sync
+from ascendir.passes.sync.remove.removal import remove
+from ascendir.passes.sync.validation import faultless_findings, verified_after_removal
 
 
 @dataclass(frozen=True)
-class PruneSyncPass(KernelPass, BuildOptions):
+class PruneSyncPass(SourcePass, RewriteOptions):
     """Removes the flags and barriers that order nothing. It refuses a kernel with a fault."""
 
     name = "prune-sync"
+
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        return source.remove_redundant_sync(self)
 
     def run(self, module: ModuleOp) -> list[Finding]:
         built = build(module, self)
@@ -41,93 +32,4 @@ class PruneSyncPass(KernelPass, BuildOptions):
             return before
         remove(op for group in groups for op in group)
         record_target(module, self.target)
-        return verified_anew(module, self, before)
-
-
-def findings_of(built: Build) -> list[Finding]:
-    found = (finding for analysis in built.analyses for finding in check(analysis))
-    return list(dict.fromkeys((*built.findings, *found)))
-
-
-def faultless_findings(built: Build) -> list[Finding]:
-    built.refuse_faults()
-    findings = findings_of(built)
-    if status_of(findings) is not Status.OK:
-        raise FindingsError(*findings)
-    return findings
-
-
-def needless_sync(
-    module: ModuleOp,
-    built: Build,
-    findings: Sequence[Finding],
-    text_of: TextOf = itself,
-    *,
-    in_place: bool = False,
-) -> Groups:
-    """Groups without all of which the module has no finding but those that it has now.
-
-    The proof alone does not promise that: the checker may have told paths apart only for the sake
-    of these very ops, and the compiler plans its sync around them.
-    """
-    known = {(each.code, each.position) for each in findings}
-
-    def can_go(groups: Groups) -> bool:
-        with without(op for group in groups for op in group):
-            try:
-                found = findings_of(build(module, built.options))
-            except FindingsError:
-                return False
-        return all((each.code, each.position) in known for each in found)
-
-    def extended(confirmed: Groups, groups: Groups) -> Groups:
-        if not groups or can_go(confirmed + groups):
-            return confirmed + groups
-        half = len(groups) // 2
-        return extended(extended(confirmed, groups[:half]), groups[half:]) if half else confirmed
-
-    groups = redundant_ops(built, text_of, in_place=in_place)
-    if groups and any(
-        compiler_sync.entries for compiler_sync in built.compiler_sync_by_function.values()
-    ):
-        # Where the compiler puts its sync is only our model, so that replaces nobody's sync.
-        bare = build(module, replace(built.options, cce_auto_sync=False))
-        also = {op for group in redundant_ops(bare, text_of) for op in group}
-        groups = [group for group in groups if also.issuperset(group)]
-    return extended([], groups)
-
-
-def verified_anew(
-    module: ModuleOp, options: BuildOptions, before: Sequence[Finding]
-) -> list[Finding]:
-    """The findings of a pruned module, which may be of no kind that it did not have."""
-    try:
-        findings = findings_of(build(module, options))
-    except FindingsError as error:
-        findings = list(error.findings)
-    codes = {each.code for each in before}
-    if wrong := [each for each in findings if each.code not in codes]:
-        message = "this kernel fails verification without the sync that seemed redundant"
-        note = Note("this is a bug in Ascendir: please report it with the input")
-        raise FindingsError(Finding(Code.INTERNAL, message, position_of(module), (note,)), *wrong)
-    return findings
-
-
-def warnings_for(groups: Groups) -> list[Finding]:
-    """One for each group, at its first op."""
-    warnings: list[Finding] = []
-    for group in groups:
-        names = {position_of(op): name_of(op) for op in group}
-        (position, name), *others = sorted(names.items(), key=lambda each: _key(each[0]))
-        subject = "this flag orders" if others else f"{name} orders"
-        notes = [Note(f"{other} here goes with it", place) for place, other in others]
-        notes.append(Note(f"delete {'them all' if others else 'it'}, or run --prune-sync"))
-        message = f"{subject} nothing that needs it"
-        warnings.append(
-            Finding(Code.REDUNDANT_SYNC, message, position, tuple(notes), Severity.WARNING)
-        )
-    return sorted(warnings, key=lambda warning: _key(warning.position))
-
-
-def _key(position: Position | None) -> Position:
-    return position or Position("", 0, 0)
+        return verified_after_removal(module, self, before)

@@ -8,6 +8,7 @@ from xdsl.ir import Operation
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.base import KernelSource
 from ascendir.passes.diagnostics import Finding, FindingsError, Note, Status
 from ascendir.passes.lowering import chip_of
 from ascendir.passes.memory.allocate.placement import place_tiles
@@ -40,6 +41,9 @@ class ResyncPass(AutoSyncPass):
     """Replaces the flags and barriers that order a core's own accesses by planned ones."""
 
     name = "resync"
+
+    def run_on_source(self, source: KernelSource) -> list[Finding]:
+        return source.replace_sync(self)
 
     def run(self, module: ModuleOp) -> list[Finding]:
         strip_sync(module, self)

@@ -26,7 +26,7 @@ from ascendir.passes.diagnostics import (
     invalid_input,
     status_of,
 )
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import PipelineOptions
 from ascendir.passes.pipelines import build_pipeline
 from ascendir.source_settings import is_source
 from ascendir.text import decode, read_text
@@ -94,7 +94,7 @@ def main(
         root = shlex.quote(str(install(folder, options).parent))
         click.echo(f'export PTOAS_ROOT={root} PATH={root}:"$PATH"')
         return
-    shared = BuildOptions(may_alias=may_alias, memory_limit=memory_limit)
+    shared = PipelineOptions(may_alias=may_alias, memory_limit=memory_limit)
     passes = build_pipeline("auto-buffer,auto-sync" if auto_buffer else "auto-sync", shared)
 
     def work() -> int:

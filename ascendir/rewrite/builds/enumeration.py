@@ -16,7 +16,7 @@ from ascendir.frontend.parse.macros import CHIP_MACRO, builtin_macros
 from ascendir.frontend.parse.preprocess import integer_value, is_system_header
 from ascendir.frontend.parse.tokens import tokenize
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status
-from ascendir.passes.options import BuildOptions
+from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.verify.checker import check_without_races
 from ascendir.project.auto_sync_setting import with_build_setting
@@ -32,7 +32,7 @@ _CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.KER
 @dataclass(eq=False)
 class SourceBuild:
     loaded: Loaded
-    options: BuildOptions
+    options: RewriteOptions
     """Auto-sync is on only if the user or a build file says so."""
     flags: Sequence[str]
     """What sets it apart from the build that was asked for."""
@@ -55,7 +55,7 @@ class SourceBuild:
 
 
 class Builds:
-    def __init__(self, loaded: Loaded, options: BuildOptions) -> None:
+    def __init__(self, loaded: Loaded, options: RewriteOptions) -> None:
         """`loaded` has every variant of the build that was asked for."""
         self._loaded, self._options = loaded, options
         self._space = None if options.only_this_build else BuildSpace(loaded)
@@ -86,7 +86,7 @@ class Builds:
                 yield replace(each, loaded=loaded)
 
     @cached_property
-    def _of_families(self) -> dict[str, BuildOptions]:
+    def _of_families(self) -> dict[str, RewriteOptions]:
         """By one chip of each, starting with the one that was asked for."""
         families = [sorted(each, key=lambda chip: chip != self._chip) for each in _FAMILIES]
         families.sort(key=lambda each: each[0] != self._chip)
@@ -144,7 +144,7 @@ class Builds:
         for statement in untaken_branches(runnable):
             yield f"none of the types that were tried reaches the code at {statement.position}"
 
-    def _options_for(self, chips: Sequence[str]) -> BuildOptions:
+    def _options_for(self, chips: Sequence[str]) -> RewriteOptions:
         """For the first of the chips. Auto-sync is on only if it is for all of them."""
         options, path = self._options, self._loaded.source.path
         if options.auto_sync_reason:
