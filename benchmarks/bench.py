@@ -1,4 +1,4 @@
-"""`make bench`: the figures of docs/performance.md."""
+"""`make bench`: the figures of docs/measurements.md."""
 
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
