@@ -55,6 +55,7 @@ from ascendir.dialects.aicore.instructions import (
     SealedOp,
     StoreOp,
     VectorOp,
+    is_remote,
 )
 from ascendir.dialects.aicore.locks import LOCK_IDS, LockingOp, LockOp, UnlockOp
 from ascendir.dialects.aicore.queue_state import (
@@ -160,5 +161,6 @@ __all__ = [
     "core_of",
     "describe_flag",
     "element_bytes",
+    "is_remote",
     "step_queue",
 ]

@@ -39,7 +39,6 @@ ANNOUNCE = "announce"
 """An operation that tells others that earlier stores are done. It holds up nothing later."""
 COUNT_ARRIVAL = "count_arrival"
 REMOTE = "remote"
-"""On an instruction that reaches another device."""
 
 _SELECTING = ("select", "where", "scatter", "partial", "concat", "merge")
 _REORDERING = ("gather", "sort", "compress", "transpose")
@@ -114,10 +113,6 @@ class Instruction(IRDLOperation):
         return self.operation.data in (CLAIM, ANNOUNCE, COUNT_ARRIVAL)
 
     @property
-    def is_remote(self) -> bool:
-        return REMOTE in self.attributes
-
-    @property
     def may_ignore_an_input(self) -> bool:
         return self.operation.data.startswith(_SELECTING)
 
@@ -177,6 +172,11 @@ class Instruction(IRDLOperation):
                 printer.print_string(f" {keyword}")
                 printer.print_operands(operands)
         printer.print_op_attributes(self.attributes)
+
+
+def is_remote(op: Operation) -> bool:
+    """Whether it is an instruction that reaches another device."""
+    return REMOTE in op.attributes
 
 
 @irdl_op_definition

@@ -202,7 +202,7 @@ def kind_of(site: Site, use: Use, chip: Chip) -> AccessKind:
         # The smallest size counts: with a shape that is not known, the barrier is required.
         fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
         streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
-    library = "library" in use.view.attributes
+    library = use.view.library is not None
     return AccessKind(
         site.pipe, use.writes, library, streams, is_claim(site), is_announcement(site)
     )
@@ -210,13 +210,13 @@ def kind_of(site: Site, use: Use, chip: Chip) -> AccessKind:
 
 def is_announcement(site: Site) -> bool:
     op = site.statement.op
-    return isinstance(op, Instruction) and op.operation.data == "announce"
+    return isinstance(op, Instruction) and op.is_announcement
 
 
 def is_claim(site: Site) -> bool:
     """The credit may order what came before a claim, but it travels through another core."""
     op = site.statement.op
-    return isinstance(op, Instruction) and op.operation.data == "claim"
+    return isinstance(op, Instruction) and op.is_claim
 
 
 def _needs_order(earlier: AccessKind, later: AccessKind, chip: Chip, same_bytes: bool) -> bool:

@@ -202,7 +202,8 @@ class _Extractor:
                 raises = isinstance(op, aicore.SetFlagOp)
                 return Flag(op, raises, op.source.data, op.destination.data, self._index(op.id))
             case aicore.LockingOp():
-                takes, waits = isinstance(op, aicore.LockOp), "no_wait" not in op.attributes
+                takes = isinstance(op, aicore.LockOp)
+                waits = not takes or op.no_wait is None
                 return Lock(op, takes, op.pipe.data, Pipe.ALL, self._index(op.id), waits)
             case aicore.BarrierOp():
                 return Barrier(op, op.pipe.data)

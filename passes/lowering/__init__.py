@@ -62,6 +62,8 @@ def lower(module: ModuleOp, chip: Chip, options: BuildOptions = DEFAULTS) -> Low
 
 def is_ascendc(module: ModuleOp) -> bool:
     for op in module.walk():
-        if op.name.startswith(("ascendc.", "pto.", "aicore.")) or "ascendc.global" in op.attributes:
-            return not op.name.startswith(("pto.", "aicore."))
+        if op.dialect_name() in ("pto", "aicore"):
+            return False
+        if op.dialect_name() == "ascendc" or "ascendc.global" in op.attributes:
+            return True
     return False

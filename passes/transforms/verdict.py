@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from ascendir.dialects import aicore
+from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.module import Analysis
@@ -12,7 +12,6 @@ from ascendir.passes.sync.build import Build
 
 _ADVICE = (Code.REDUNDANT_SYNC, Code.BAD_COMMENT, Code.BUFFERING, Code.QUEUE)
 """As warnings, these stand for no fault."""
-_BETWEEN_CORES = (aicore.SignalOp, aicore.AwaitOp, aicore.SyncAllOp, aicore.WatchOp)
 _ASSUMED = (
     "assumed: pointer arguments do not alias unless --may-alias says so; integer arguments in "
     "addresses are not negative; a count that is unknown fits its buffer and does not wrap"
@@ -59,7 +58,7 @@ def proved(analysis: Analysis, built: Build) -> Finding:
 
 def _meets_other_cores(kernel: KernelTree) -> bool:
     """It signals or waits, or it writes what another core can reach."""
-    return any(isinstance(op, _BETWEEN_CORES) for op in kernel.function.walk()) or any(
+    return any(op.has_trait(CrossCoreSync) for op in kernel.function.walk()) or any(
         writes and (window.type.space is Space.GM or view.owner is not None)
         for access in kernel.body.walk()
         if isinstance(access, Access)

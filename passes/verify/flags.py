@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 
+from ascendir.dialects.aicore import Instruction
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
@@ -17,7 +18,8 @@ LIBRARY_FLAGS = (FlagName(Pipe.V, Pipe.S, 0), FlagName(Pipe.S, Pipe.V, 0))
 
 
 def may_use_library_flags(step: Step) -> bool:
-    return isinstance(step, Site) and "may_use_scalar_flags" in step.statement.op.attributes
+    op = step.statement.op if isinstance(step, Site) else None
+    return isinstance(op, Instruction) and op.may_use_scalar_flags is not None
 
 
 def flag_faults(analysis: Analysis) -> list[Finding]:

@@ -86,7 +86,7 @@ def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:
         for view, window, _ in statement.touches:
             memory = chip.memories.get(window.type.space)
             is_shared = (
-                "owner" in view.attributes
+                view.owner is not None
                 or window.type.space is Space.UB
                 or statement.pipe is Pipe.MTE3
             )

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from ascendir.dialects import aicore
+from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
@@ -46,15 +47,15 @@ def unflushed_stores(analysis: Analysis) -> list[Finding]:
 
 def _is_cached_store(site: Site) -> bool:
     op = site.statement.op
-    is_scatter = isinstance(op, aicore.ScalarOp) and op.operation.data == "scatter_table"
+    is_scatter = isinstance(op, aicore.Instruction) and op.stores_through_cache
     writes_gm = any(use.writes and use.footprint.space is Space.GM for use in site.uses)
     return (isinstance(op, aicore.StoreOp) or is_scatter) and writes_gm
 
 
 def _signals(step: Site | CrossCoreOp) -> bool:
     if isinstance(step, CrossCoreOp):
-        return not isinstance(step.op, aicore.FlushCacheOp)
-    is_remote = "remote" in step.statement.op.attributes
+        return step.op.has_trait(CrossCoreSync)
+    is_remote = aicore.is_remote(step.statement.op)
     return is_remote and step.pipe is Pipe.S and any(use.writes for use in step.uses)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 
 from ascendir.dialects import aicore
+from ascendir.dialects.interfaces import WaitsForCores
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.analysis.alias.footprint import Footprint
@@ -22,10 +23,6 @@ from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 _GRAIN = 32
-_SELECTING = ("select", "where", "scatter", "partial", "concat", "merge")
-"""Operations that may take nothing from one of their inputs."""
-_REORDERING = ("gather", "sort", "compress", "transpose")
-_WAITS_FOR_OTHERS = (aicore.AwaitOp, aicore.SyncAllOp, aicore.WatchOp)
 
 
 class _Memory:
@@ -98,7 +95,7 @@ class _Memories:
 def undefined_results(analysis: Analysis) -> list[Finding]:
     kernel = analysis.kernel
     if kernel.chip.cores_share_local_memory and any(
-        isinstance(op, _WAITS_FOR_OTHERS) for op in kernel.function.walk()
+        op.has_trait(WaitsForCores) for op in kernel.function.walk()
     ):
         return []
     sites = sorted(analysis.graph.sites, key=lambda site: site.statement.before.position)
@@ -129,14 +126,14 @@ def _undefined(sites: Sequence[Site], memories: _Memories) -> dict[Site, Use]:
 def _works_in_order(site: Site) -> bool:
     """Whether each element of the result comes from the same element of its inputs."""
     op, sizes = site.statement.op, {touch.window.sizes for touch in site.statement.touches}
-    if not isinstance(op, aicore.Instruction) or op.operation.data.startswith(_REORDERING):
+    if not isinstance(op, aicore.Instruction) or op.reorders_elements:
         return False
     return len(sizes) == 1 and len(size := sizes.pop()) == 1 and not size[0].terms
 
 
 def _inputs(site: Site) -> Iterator[Use]:
     op = site.statement.op
-    if isinstance(op, aicore.Instruction) and op.operation.data.startswith(_SELECTING):
+    if isinstance(op, aicore.Instruction) and op.may_ignore_an_input:
         return
     for use in site.uses:
         if not use.writes and use.view.owner is None:

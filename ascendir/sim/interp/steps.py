@@ -28,9 +28,6 @@ from ascendir.sim.results import Source
 Step = Callable[[Registers], bool | None]
 """It returns True if the program has to pause."""
 
-_WITHOUT_EFFECT = ("claim", "count_arrival", "announce")
-"""They stand for what the signals beside them do."""
-
 
 class RegisterFile:
     """Gives each value, and each literal, its place."""
@@ -162,9 +159,9 @@ class Steps:
 
     def _instruction(self, op: aicore.Instruction, source: Source) -> Step | None:
         operation = op.operation.data
-        if "remote" in op.attributes:
+        if aicore.is_remote(op):
             raise _refusal(source, "talks to another device", "only one device is simulated")
-        if operation in _WITHOUT_EFFECT:
+        if op.moves_no_data:
             return None
         options = {
             key: value.data if isinstance(value, StringAttr) else _number(value)
@@ -256,7 +253,7 @@ class Steps:
 
 
 def _is_announcement(op: Operation) -> bool:
-    return isinstance(op, aicore.Instruction) and op.operation.data == "announce"
+    return isinstance(op, aicore.Instruction) and op.is_announcement
 
 
 def _number(attribute: object) -> int:

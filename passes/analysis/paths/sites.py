@@ -54,7 +54,7 @@ class Sites:
 
     def _can_race(self, touch: MemoryOperand) -> bool:
         space = touch.window.type.space
-        if space is Space.STACK or "handover" in touch.view.attributes:
+        if space is Space.STACK or touch.view.handover is not None:
             return False
         if space is not Space.GM:
             return True

@@ -3,7 +3,7 @@
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore, pto
-from ascendir.dialects.aicore import BarrierOp, ScalarOp, SetFlagOp, WaitFlagOp
+from ascendir.dialects.aicore import BarrierOp, ScalarOp, SetFlagOp, WaitFlagOp, instructions
 from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.lowering.builder import INDEX
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
@@ -11,7 +11,7 @@ from ascendir.passes.lowering.pto.handles import pointee
 
 RULES = RuleTable()
 
-REMOTE: dict[str, Attribute] = {"remote": UNIT}
+REMOTE: dict[str, Attribute] = {instructions.REMOTE: UNIT}
 JOINED_CORES = {"aiv_only": "vector", "aic_only": "cube", "mix": "all"}
 
 
@@ -101,7 +101,7 @@ def lower_sync_all(context: Context, op: pto.SyncAllOp) -> None:
     used = builder.index(op.used_cores) if op.used_cores else 0
     join = aicore.SyncAllOp.of(cores, counter, context.scalars.value(used, INDEX))
     join.one_counter = UNIT
-    arrival = ScalarOp.of(Pipe.S, "count_arrival", [], [counter])
+    arrival = ScalarOp.of(Pipe.S, instructions.COUNT_ARRIVAL, [], [counter])
     builder.issue(arrival, aicore.FlushCacheOp.of(counter), join)
 
 

@@ -7,6 +7,7 @@ from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import CopyOp, Index, ScalarOp, ViewType
+from ascendir.dialects.aicore.instructions import CLAIM
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.builder import Cell
 from ascendir.passes.lowering.pto.context import Context, RuleTable
@@ -192,7 +193,7 @@ def _pop(context: Context, op: pto.QueueOp, entry: SSAValue, valid: Indices) -> 
         builder.issue(CopyOp.of(Pipe.MTE2, "copy", [context.view(source)], [view]))
         ring.return_credit()
     else:
-        builder.issue(ScalarOp.of(Pipe.S, "claim", [], [view]))
+        builder.issue(ScalarOp.of(Pipe.S, CLAIM, [], [view]))
     return tile
 
 

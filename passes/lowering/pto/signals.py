@@ -6,6 +6,7 @@ from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore, pto
 from ascendir.dialects.aicore import BarrierOp, ScalarOp
+from ascendir.dialects.aicore.instructions import ANNOUNCE
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.pto.context import Context, RuleTable
 from ascendir.passes.lowering.pto.handles import element_view, store
@@ -86,7 +87,7 @@ def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
     if isinstance(op.ptr.type, pto.PtrType) and op.ptr.type.space is Space.GM:
         place = Inlined(op, context.builder.origin.calls, context.program.graph)
         if place.roots([op.ptr]) & _signal_buffers(context):
-            context.builder.issue(ScalarOp.of(Pipe.S, "announce", [_all_of_gm(context)], []))
+            context.builder.issue(ScalarOp.of(Pipe.S, ANNOUNCE, [_all_of_gm(context)], []))
     store(context, op.value, view)
 
 

@@ -9,6 +9,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import aicore, pto
+from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.pto.queues import PushOp, PushToOp
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.lowering import Lowered, lower
@@ -85,8 +86,8 @@ def lower_marked(
 def exposed_spaces(lowered: Lowered, chip: Chip) -> set[Space]:
     """The memories into which another core may write at addresses that it expects."""
     for op in nested_ops(lowered.module) if chip.cores_share_local_memory else ():
-        is_foreign = "owner" in op.attributes and "handover" not in op.attributes
-        meets = isinstance(op, aicore.AwaitOp | aicore.SignalOp | aicore.SyncAllOp)
+        is_foreign = isinstance(op, aicore.ViewOp) and op.owner is not None and op.handover is None
+        meets = op.has_trait(CrossCoreSync)
         if is_foreign or (meets and not _serves_a_queue(lowered.origins[op].op)):
             return {Space.UB, Space.L1}
     return set()

@@ -12,7 +12,7 @@ from xdsl.dialects.func import FuncOp
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import aicore
-from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.ascendc import OPS, ApiOp
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import Graph, Use
@@ -51,7 +51,7 @@ def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
     calls = [
         op
         for op in nested_ops(module)
-        if isinstance(op, ApiOp) and op.name == "ascendc.pipe.init_queue" and constant_of(op["num"])
+        if isinstance(op, OPS["pipe.init_queue"]) and constant_of(op["num"])
     ]
     # The variants of a C++ kernel hold copies of one call.
     sites = list(dict.fromkeys(map(position_of, calls)))

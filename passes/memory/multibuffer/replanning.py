@@ -98,5 +98,5 @@ def _spaces_of(units: Sequence[Unit]) -> list[Space]:
 
 def _fixed_bytes(values: Sequence[Value]) -> Iterator[Stretch]:
     for touch in (touch for value in values for touch in value.touches):
-        if "library" not in touch.use.view.attributes:
+        if touch.use.view.library is None:
             yield touch.space, range(touch.runs[0][0], touch.runs[-1][1])

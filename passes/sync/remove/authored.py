@@ -9,13 +9,14 @@ from xdsl.ir import Operation, Region
 from xdsl.utils.disjoint_set import DisjointSet
 
 from ascendir.dialects import aicore
+from ascendir.dialects.interfaces import PipeSync
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.pairing import flag_groups
 from ascendir.passes.analysis.paths.graph import FlagStep
 from ascendir.passes.analysis.tree import Barrier, Statement
 from ascendir.passes.diagnostics import Status, status_of
-from ascendir.passes.lowering.sync_ops import is_plain_sync, ops_of_barrier
+from ascendir.passes.lowering.sync_ops import ops_of_barrier
 from ascendir.passes.sync.build import Build
 from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.queues_and_requirements import bookkeeping_faults
@@ -111,7 +112,7 @@ def _groups_in(analysis: Analysis) -> Iterator[tuple[list[Statement], bool]]:
 
 def _is_authored(op: Operation, built: Build) -> bool:
     source = built.lowered.origins[op].op
-    if not is_plain_sync(source) or aicore.IMPLICIT in op.attributes:
+    if not source.has_trait(PipeSync) or aicore.IMPLICIT in op.attributes:
         return False
     around = source.parent_op()
     while around is not None and not isinstance(around, aicore.SealedOp):

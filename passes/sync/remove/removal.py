@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable
 from contextlib import contextmanager
 
+from xdsl.dialects import scf
 from xdsl.ir import Operation
 from xdsl.rewriter import InsertPoint, Rewriter
 from xdsl.traits import IsTerminator
@@ -38,7 +39,7 @@ def remove(ops: Iterable[Operation]) -> None:
             empty = [all(each.has_trait(IsTerminator) for each in r.walk()) for r in parent.regions]
             if all(empty):
                 doomed[parent] = None
-            elif parent.name == "scf.if" and empty[1] and parent.regions[1].blocks:
+            elif isinstance(parent, scf.IfOp) and empty[1] and parent.regions[1].blocks:
                 parent.regions[1].erase_block(0)
 
 

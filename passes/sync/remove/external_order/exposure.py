@@ -8,6 +8,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
+from ascendir.dialects.interfaces import CrossCoreSync, MemoryFence, pipe_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
@@ -20,16 +21,6 @@ from ascendir.passes.analysis.tree import (
     MemoryOperand,
     ProgramPoint,
     Statement,
-)
-
-_MEETINGS = (
-    aicore.SignalOp,
-    aicore.AwaitOp,
-    aicore.SyncAllOp,
-    aicore.PublishOp,
-    aicore.WatchOp,
-    aicore.FlushCacheOp,
-    aicore.FenceOp,
 )
 
 
@@ -52,10 +43,12 @@ class Exposure(NamedTuple):
 
 def may_meet_others(module: Operation) -> bool:
     """False if no kernel of the lowered module can have any exposure but its return."""
-    return any(
-        isinstance(op, (*_MEETINGS, scf.WhileOp)) or "remote" in op.attributes or _stores_to_gm(op)
-        for op in module.walk()
-    )
+    return any(map(_may_meet_others, module.walk()))
+
+
+def _may_meet_others(op: Operation) -> bool:
+    is_sync = op.has_trait(CrossCoreSync) or op.has_trait(MemoryFence)
+    return is_sync or isinstance(op, scf.WhileOp) or aicore.is_remote(op) or _stores_to_gm(op)
 
 
 def polls(kernel: KernelTree) -> bool:
@@ -65,7 +58,7 @@ def polls(kernel: KernelTree) -> bool:
         for touch in statement.touches:
             if _is_global(touch) and not touch.writes:
                 depth = max(poly.depth for poly in touch.window.place)
-                is_wait = "remote" in statement.op.attributes and statement.pipe is Pipe.S
+                is_wait = aicore.is_remote(statement.op) and statement.pipe is Pipe.S
                 if is_wait or any(depth < each for each in spins):
                     return True
     return False
@@ -80,7 +73,7 @@ def to_other_cores(kernel: KernelTree, *, is_polled: bool) -> Iterator[Exposure]
     for statement in kernel.body.walk():
         op = statement.op
         if isinstance(statement, CrossCoreOp):
-            pipe = op.pipe.data if isinstance(op, aicore.SignalOp | aicore.PublishOp) else Pipe.S
+            pipe = pipe_of(op, kernel.chip) or Pipe.S
             signals[pipe].append(statement.before)
             visible[statement] = pipe
             if isinstance(op, aicore.FlushCacheOp):
@@ -91,9 +84,9 @@ def to_other_cores(kernel: KernelTree, *, is_polled: bool) -> Iterator[Exposure]
             # A scalar load is complete once it has given its value.
             if writes or (shared and statement.pipe is not Pipe.S):
                 visible[statement] = statement.pipe
-            if writes and "remote" in op.attributes and statement.pipe is Pipe.S:
+            if writes and aicore.is_remote(op) and statement.pipe is Pipe.S:
                 signals[Pipe.S].append(statement.before)
-            elif writes and (is_polled or "remote" in op.attributes or statement.pipe is Pipe.S):
+            elif writes and (is_polled or aicore.is_remote(op) or statement.pipe is Pipe.S):
                 stores[statement.pipe].append(statement.before)
             elif shared and is_polled and statement.pipe is not Pipe.S:
                 loads[statement.pipe].append(statement.after)
@@ -184,7 +177,7 @@ def _is_while(loop: Loop) -> bool:
 
 def _is_global(touch: MemoryOperand) -> bool:
     view = touch.view
-    is_lent = view.owner is not None or "handover" in view.attributes
+    is_lent = view.owner is not None or view.handover is not None
     return touch.window.type.space is Space.GM or is_lent
 
 
