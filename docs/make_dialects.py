@@ -60,7 +60,7 @@ def _forms(row: Row) -> str:
 def _tile_ops() -> str:
     rows = (op.ROW for op in pto.TILE_OPS.values())
     cells = ((row.mnemonic, _pipes(row), _forms(row)) for row in rows)
-    return _table(("ops", "pipe", "operands"), _merged(cells))
+    return _table(("Ops", "Pipe", "Operands"), _merged(cells))
 
 
 def _own_ops(dialect: Dialect) -> str:
@@ -79,14 +79,14 @@ def _own_ops(dialect: Dialect) -> str:
         summary = cleandoc(op.__doc__ or "").split("\n\n")[0].replace("\n", " ") if is_ours else ""
         name = op.name.partition(".")[2]
         rows.append((name, operands and f"`{operands}`", _code(sorted(attributes)), summary))
-    return _table(("ops", "operands", "attributes", "notes"), _merged(rows))
+    return _table(("Ops", "Operands", "Attributes", "Notes"), _merged(rows))
 
 
 def _calls() -> str:
     ops: dict[str, list[str]] = defaultdict(list)
     for op in ascendc.OPS.values():
         ops[op.ROW.cxx_name].append(op.ROW.mnemonic)
-    return _table(("C++", "ops"), ((f"`{name}`", _family(ops[name])) for name in sorted(ops)))
+    return _table(("C++", "Ops"), ((f"`{name}`", _family(ops[name])) for name in sorted(ops)))
 
 
 def _family(mnemonics: Sequence[str]) -> str:
