@@ -62,6 +62,9 @@ def parse_word(parser: AttrParser, words: type[_Word]) -> _Word:
 class PipeAttr(Data[Pipe], SpacedOpaqueSyntaxAttribute):
     name = "aicore.pipe"
 
+    def __init__(self, pipe: Pipe) -> None:
+        super().__init__(Pipe(pipe))
+
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Pipe:
         return parse_word(parser, Pipe)
@@ -73,6 +76,9 @@ class PipeAttr(Data[Pipe], SpacedOpaqueSyntaxAttribute):
 @irdl_attr_definition
 class SpaceAttr(Data[Space], SpacedOpaqueSyntaxAttribute):
     name = "aicore.space"
+
+    def __init__(self, space: Space) -> None:
+        super().__init__(Space(space))
 
     @classmethod
     def parse_parameter(cls, parser: AttrParser) -> Space:
@@ -126,10 +132,14 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
     element: Attribute
     fractal_shape: IndicesAttr
 
+    def __init__(self, space: Space, element: Attribute, fractal: Fractal | None = None) -> None:
+        super().__init__(SpaceAttr(space), element, IndicesAttr(tuple(fractal or ())))
+
     @staticmethod
     @cache
     def of(space: Space, element: Attribute, fractal: Fractal | None = None) -> "ViewType":
-        return ViewType(SpaceAttr(space), element, IndicesAttr(tuple(fractal or ())))
+        """Cached, since lowering asks for the same few types over and over."""
+        return ViewType(space, element, fractal)
 
     @property
     def space(self) -> Space:

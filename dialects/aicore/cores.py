@@ -3,9 +3,8 @@
 from typing import Self
 
 from xdsl.dialects.builtin import I32, IndexType, IntegerAttr, StringAttr, UnitAttr, i32
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.irdl import (
-    IRDLOperation,
     SameVariadicOperandSize,
     irdl_op_definition,
     opt_attr_def,
@@ -22,12 +21,13 @@ from xdsl.utils.exceptions import VerifyException
 from ascendir.dialects.aicore.attributes import LaunchValue, PipeAttr, ViewType, pipe_attr
 from ascendir.dialects.aicore.sync import IdentifiedOp, own_pipe
 from ascendir.dialects.aicore.syntax import (
-    Index,
+    CoreOp,
     parse_index,
     parse_pipe,
     print_index,
     split_indices,
 )
+from ascendir.dialects.construction import IntOrValue, Value
 from ascendir.dialects.interfaces import MemoryFence, OnPipe, SignalsCores, WaitsForCores
 from ascendir.dialects.target import Pipe
 
@@ -42,11 +42,10 @@ class CrossCoreOp(IdentifiedOp):
     pipe = prop_def(PipeAttr)
     mode = prop_def(IntegerAttr[I32])
 
-    @classmethod
-    def of(cls, pipe: Pipe, signal_id: Index, mode: int) -> Self:
+    def __init__(self, pipe: Pipe, signal_id: IntOrValue, mode: int) -> None:
         static_id, operands = split_indices([signal_id])
-        return cls.create(
-            operands=operands,
+        self._assemble(
+            operands,
             properties={
                 "pipe": pipe_attr(pipe),
                 "static_id": static_id,
@@ -60,7 +59,7 @@ class CrossCoreOp(IdentifiedOp):
         parser.parse_punctuation(",")
         signal_id = parse_index(parser)
         parser.parse_keyword("mode")
-        op = cls.of(pipe, signal_id, parser.parse_integer())
+        op = cls(pipe, signal_id, parser.parse_integer())
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 
@@ -88,7 +87,7 @@ class AwaitOp(CrossCoreOp):
 
 
 @irdl_op_definition
-class SyncAllOp(IRDLOperation):
+class SyncAllOp(CoreOp):
     """Holds issue until the `cube`, the `vector` or `all` cores of the launch have come here.
 
     With `counters`, 32 bytes of GM for each participant, it waits only for those. The core has
@@ -107,9 +106,13 @@ class SyncAllOp(IRDLOperation):
     irdl_options = (SameVariadicOperandSize(),)
     assembly_format = "$cores (`through` $counters^ `,` $slot `:` type($counters))? attr-dict"
 
-    @classmethod
-    def of(cls, cores: str, *counters_and_slot: SSAValue) -> Self:
-        return cls.create(operands=counters_and_slot, properties={"cores": StringAttr(cores)})
+    def __init__(
+        self, cores: str, counters: Value | None = None, slot: Value | None = None
+    ) -> None:
+        if (counters is None) != (slot is None):
+            raise ValueError("give both counters and slot, or neither")
+        operands = [each for each in (counters, slot) if each is not None]
+        self._assemble(operands, properties={"cores": StringAttr(cores)})
 
     def verify_(self) -> None:
         if self.cores.data not in ("cube", "vector", "all"):
@@ -117,7 +120,7 @@ class SyncAllOp(IRDLOperation):
 
 
 @irdl_op_definition
-class FlushCacheOp(IRDLOperation):
+class FlushCacheOp(CoreOp):
     """Writes back and drops the scalar cache's line at the start of a view, or every line."""
 
     name = "aicore.flush_cache"
@@ -127,13 +130,12 @@ class FlushCacheOp(IRDLOperation):
     traits = traits_def(MemoryFence(), OnPipe(Pipe.S))
     assembly_format = "($view^ `:` type($view))? attr-dict"
 
-    @classmethod
-    def of(cls, view: SSAValue | None = None) -> Self:
-        return cls.create(operands=[view] if view else [])
+    def __init__(self, view: Value | None = None) -> None:
+        self._assemble([] if view is None else [view])
 
 
 @irdl_op_definition
-class FenceOp(IRDLOperation):
+class FenceOp(CoreOp):
     """Holds issue until the scalar unit's own accesses to GM are complete."""
 
     name = "aicore.fence"
@@ -141,9 +143,12 @@ class FenceOp(IRDLOperation):
     traits = traits_def(MemoryFence(), OnPipe(Pipe.S))
     assembly_format = "attr-dict"
 
+    def __init__(self) -> None:
+        self._assemble()
+
 
 @irdl_op_definition
-class LaunchValueOp(IRDLOperation):
+class LaunchValueOp(CoreOp):
     name = "aicore.launch_value"
 
     which = prop_def(StringAttr)
@@ -152,9 +157,10 @@ class LaunchValueOp(IRDLOperation):
     traits = traits_def(Pure())
     assembly_format = "$which attr-dict `:` type($result)"
 
-    @classmethod
-    def of(cls, which: LaunchValue, result_type: Attribute) -> Self:
-        return cls.create(result_types=[result_type], properties={"which": StringAttr(which.value)})
+    def __init__(self, which: LaunchValue, result_type: Attribute | None = None) -> None:
+        """The result is an `index` unless another type is given."""
+        properties = {"which": StringAttr(LaunchValue(which).value)}
+        self._assemble([], [result_type or IndexType()], properties=properties)
 
     def verify_(self) -> None:
         if self.which.data not in list(LaunchValue):

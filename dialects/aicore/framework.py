@@ -1,11 +1,7 @@
 """What the scalar unit keeps track of: queues, allocations, and conditions that must hold."""
 
-from typing import Self
-
 from xdsl.dialects.builtin import I64, IndexType, IntegerAttr, StringAttr, UnitAttr, i1, i64
-from xdsl.ir import SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     attr_def,
     irdl_op_definition,
     operand_def,
@@ -16,6 +12,8 @@ from xdsl.irdl import (
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.queue_state import QueueAction
+from ascendir.dialects.aicore.syntax import CoreOp
+from ascendir.dialects.construction import Value
 from ascendir.dialects.interfaces import Allocates, SideEffect
 from ascendir.dialects.target import Pipe
 
@@ -41,7 +39,7 @@ def describe_flag(source: Pipe, destination: Pipe, flag_id: int) -> str:
 
 
 @irdl_op_definition
-class QueueOp(IRDLOperation):
+class QueueOp(CoreOp):
     """One call on a queue of buffers. `queue_state.py` gives its meaning."""
 
     name = "aicore.queue"
@@ -59,18 +57,15 @@ class QueueOp(IRDLOperation):
     traits = traits_def(SideEffect())
     assembly_format = "$action $state `,` $slot attr-dict"
 
-    @classmethod
-    def of(
-        cls, action: QueueAction, state: SSAValue, slot: SSAValue, queue: str, depth: int
-    ) -> Self:
+    def __init__(
+        self, action: QueueAction, state: Value, slot: Value, queue: str, depth: int
+    ) -> None:
         attributes = {
-            "action": StringAttr(action.value),
+            "action": StringAttr(QueueAction(action).value),
             "queue": StringAttr(queue),
             "depth": IntegerAttr(depth, i64),
         }
-        return cls.create(
-            operands=[state, slot], result_types=[i64, INDEX, i1], attributes=attributes
-        )
+        self._assemble([state, slot], [i64, INDEX, i1], attributes=attributes)
 
     def verify_(self) -> None:
         if self.action.data not in list(QueueAction):
@@ -78,7 +73,7 @@ class QueueOp(IRDLOperation):
 
 
 @irdl_op_definition
-class AllocateOp(IRDLOperation):
+class AllocateOp(CoreOp):
     """Gives its address back, as that of a buffer which overlaps no other of its generation.
 
     It lets the checker keep buffers apart whose sizes are known only at launch.
@@ -93,14 +88,12 @@ class AllocateOp(IRDLOperation):
     traits = traits_def(Allocates())
     assembly_format = "$address attr-dict"
 
-    @classmethod
-    def of(cls, address: SSAValue, generation: int) -> Self:
-        attributes = {"generation": IntegerAttr(generation, i64)}
-        return cls.create(operands=[address], result_types=[i64], attributes=attributes)
+    def __init__(self, address: Value, generation: int) -> None:
+        self._assemble([address], [i64], attributes={"generation": IntegerAttr(generation, i64)})
 
 
 @irdl_op_definition
-class RequireOp(IRDLOperation):
+class RequireOp(CoreOp):
     """A finding, unless `value <= limit`. The checker reports it where it can tell.
 
     `{value}` and `{limit}` in the problem stand for the numbers.
@@ -118,13 +111,9 @@ class RequireOp(IRDLOperation):
     traits = traits_def(SideEffect())
     assembly_format = "$value `,` $limit attr-dict"
 
-    @classmethod
-    def of(
-        cls, value: SSAValue, limit: SSAValue, code: str, problem: str, hint: str, *, warns: bool
-    ) -> Self:
+    def __init__(
+        self, value: Value, limit: Value, code: str, problem: str, hint: str, *, warns: bool = False
+    ) -> None:
         texts = {"code": code, "problem": problem, "way_out": hint}
-        op = cls.create(
-            operands=[value, limit], attributes={k: StringAttr(v) for k, v in texts.items()}
-        )
-        op.warning = UnitAttr() if warns else None
-        return op
+        self._assemble([value, limit], attributes={k: StringAttr(v) for k, v in texts.items()})
+        self.warning = UnitAttr() if warns else None

@@ -8,7 +8,6 @@ from xdsl.dialects.builtin import DenseArrayBase, StringAttr, UnitAttr, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
-    IRDLOperation,
     irdl_op_definition,
     operand_def,
     opt_attr_def,
@@ -26,7 +25,8 @@ from xdsl.utils.exceptions import VerifyException
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
 from ascendir.dialects.aicore.overlap import OVERLAP, OverlapRule, Sharing, parse_rules, spell_rules
 from ascendir.dialects.aicore.sync import own_pipe
-from ascendir.dialects.aicore.syntax import parse_defined_value, parse_pipe
+from ascendir.dialects.aicore.syntax import CoreOp, parse_defined_value, parse_pipe
+from ascendir.dialects.construction import Value, type_of
 from ascendir.dialects.interfaces import AccessesMemory, Effects, OnPipe, ScalarLoad, accesses
 from ascendir.dialects.target import Pipe
 
@@ -58,7 +58,7 @@ class _AccessesViews(AccessesMemory):
         return accesses(views, (*op.outs, *op.scratch))
 
 
-class Instruction(IRDLOperation):
+class Instruction(CoreOp):
     """`aicore.vector V add ins(%a, %b) outs(%c) scratch(%tmp) {attributes}`.
 
     It reads the views among `ins`, where scalars may stand too, writes its result to `outs` and
@@ -79,18 +79,17 @@ class Instruction(IRDLOperation):
     traits = traits_def(_AccessesViews(), OnPipe(own_pipe))
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         pipe: Pipe,
         operation: str,
-        ins: Sequence[SSAValue],
-        outs: Sequence[SSAValue],
-        scratch: Sequence[SSAValue] = (),
+        ins: Sequence[Value],
+        outs: Sequence[Value],
+        scratch: Sequence[Value] = (),
         attributes: Mapping[str, Attribute] | None = None,
-    ) -> Self:
-        return cls.create(
-            operands=[*ins, *outs, *scratch],
+    ) -> None:
+        self._assemble(
+            [*ins, *outs, *scratch],
             properties={
                 "pipe": pipe_attr(pipe),
                 "operation": StringAttr(operation),
@@ -163,7 +162,7 @@ class Instruction(IRDLOperation):
 
         pipe, operation = parse_pipe(parser), parser.parse_identifier()
         ins, outs, scratch = map(clause, _CLAUSES)
-        return cls.of(pipe, operation, ins, outs, scratch, parser.parse_optional_attr_dict())
+        return cls(pipe, operation, ins, outs, scratch, parser.parse_optional_attr_dict())
 
     def print(self, printer: Printer) -> None:
         printer.print_string(f" {self.pipe.data} {self.operation.data}")
@@ -210,7 +209,7 @@ class ScalarOp(Instruction):
 
 
 @irdl_op_definition
-class LoadOp(IRDLOperation):
+class LoadOp(CoreOp):
     """The scalar unit reads a view of one element."""
 
     name = "aicore.load"
@@ -221,13 +220,12 @@ class LoadOp(IRDLOperation):
     traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
     assembly_format = "$view attr-dict `:` type($view) `->` type($result)"
 
-    @classmethod
-    def of(cls, view: SSAValue, result_type: Attribute) -> Self:
-        return cls.create(operands=[view], result_types=[result_type])
+    def __init__(self, view: Value, result_type: Attribute | None = None) -> None:
+        self._assemble([view], [result_type or type_of(view, ViewType).element])
 
 
 @irdl_op_definition
-class StoreOp(IRDLOperation):
+class StoreOp(CoreOp):
     """The scalar unit writes a view of one element."""
 
     name = "aicore.store"
@@ -238,13 +236,12 @@ class StoreOp(IRDLOperation):
     traits = traits_def(AccessesMemory(), OnPipe(Pipe.S))
     assembly_format = "$value `,` $view attr-dict `:` type($value) `->` type($view)"
 
-    @classmethod
-    def of(cls, value: SSAValue, view: SSAValue) -> Self:
-        return cls.create(operands=[value, view])
+    def __init__(self, value: Value, view: Value) -> None:
+        self._assemble([value, view])
 
 
 @irdl_op_definition
-class SealedOp(IRDLOperation):
+class SealedOp(CoreOp):
     """The steps of one library call. Nothing can be inserted between them."""
 
     name = "aicore.sealed"
@@ -254,6 +251,5 @@ class SealedOp(IRDLOperation):
     traits = traits_def(RecursiveMemoryEffect(), NoTerminator())
     assembly_format = "$body attr-dict"
 
-    @classmethod
-    def of(cls, ops: Sequence[Operation]) -> Self:
-        return cls.create(regions=[Region(Block(ops))])
+    def __init__(self, ops: Sequence[Operation] = ()) -> None:
+        self._assemble(regions=[Region(Block(ops))])

@@ -10,12 +10,12 @@ from xdsl.printer import Printer
 from ascendir.dialects.aicore.attributes import PipeAttr, pipe_attr
 from ascendir.dialects.aicore.sync import IdentifiedOp, own_pipe
 from ascendir.dialects.aicore.syntax import (
-    Index,
     parse_index,
     parse_pipe,
     print_index,
     split_indices,
 )
+from ascendir.dialects.construction import IntOrValue
 from ascendir.dialects.interfaces import BufferLock, OnPipe
 from ascendir.dialects.target import Pipe
 
@@ -28,18 +28,15 @@ class LockingOp(IdentifiedOp):
     pipe = prop_def(PipeAttr)
     traits = traits_def(BufferLock(), OnPipe(own_pipe))
 
-    @classmethod
-    def of(cls, pipe: Pipe, lock_id: Index) -> Self:
+    def __init__(self, pipe: Pipe, lock_id: IntOrValue) -> None:
         static_id, operands = split_indices([lock_id])
-        return cls.create(
-            operands=operands, properties={"pipe": pipe_attr(pipe), "static_id": static_id}
-        )
+        self._assemble(operands, properties={"pipe": pipe_attr(pipe), "static_id": static_id})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         pipe = parse_pipe(parser)
         parser.parse_punctuation(",")
-        op = cls.of(pipe, parse_index(parser))
+        op = cls(pipe, parse_index(parser))
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 

@@ -2,13 +2,14 @@
 
 from typing import Any, Self
 
-from xdsl.irdl import IRDLOperation, irdl_op_definition, prop_def, traits_def, var_operand_def
+from xdsl.irdl import irdl_op_definition, prop_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import IndicesAttr, PipeAttr, pipe_attr
 from ascendir.dialects.aicore.syntax import (
+    CoreOp,
     Index,
     join_indices,
     parse_index,
@@ -17,6 +18,7 @@ from ascendir.dialects.aicore.syntax import (
     split_indices,
     verify_indices,
 )
+from ascendir.dialects.construction import IntOrValue
 from ascendir.dialects.interfaces import PipeSync
 from ascendir.dialects.target import Chip, Pipe
 
@@ -26,7 +28,7 @@ def own_pipe(op: Any, chip: Chip) -> Pipe:
     return op.pipe.data
 
 
-class IdentifiedOp(IRDLOperation):
+class IdentifiedOp(CoreOp):
     """An op with an id, which is a literal or its one operand."""
 
     dynamic_id = var_operand_def()
@@ -49,17 +51,10 @@ class FlagOp(IdentifiedOp):
     destination = prop_def(PipeAttr)
     traits = traits_def(PipeSync())
 
-    @classmethod
-    def of(cls, source: Pipe, destination: Pipe, flag_id: Index) -> Self:
+    def __init__(self, source: Pipe, destination: Pipe, flag_id: IntOrValue) -> None:
         static_id, operands = split_indices([flag_id])
-        return cls.create(
-            operands=operands,
-            properties={
-                "source": pipe_attr(source),
-                "destination": pipe_attr(destination),
-                "static_id": static_id,
-            },
-        )
+        pipes = {"source": pipe_attr(source), "destination": pipe_attr(destination)}
+        self._assemble(operands, properties={**pipes, "static_id": static_id})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -67,7 +62,7 @@ class FlagOp(IdentifiedOp):
         parser.parse_punctuation("->")
         destination = parse_pipe(parser)
         parser.parse_punctuation(",")
-        op = cls.of(source, destination, parse_index(parser))
+        op = cls(source, destination, parse_index(parser))
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 
@@ -92,7 +87,7 @@ class WaitFlagOp(FlagOp):
 
 
 @irdl_op_definition
-class BarrierOp(IRDLOperation):
+class BarrierOp(CoreOp):
     """Holds a pipe, or all of them, until its earlier ops are complete."""
 
     name = "aicore.barrier"
@@ -100,13 +95,12 @@ class BarrierOp(IRDLOperation):
     pipe = prop_def(PipeAttr)
     traits = traits_def(PipeSync())
 
-    @classmethod
-    def of(cls, pipe: Pipe) -> Self:
-        return cls.create(properties={"pipe": pipe_attr(pipe)})
+    def __init__(self, pipe: Pipe) -> None:
+        self._assemble(properties={"pipe": pipe_attr(pipe)})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
-        op = cls.of(parse_pipe(parser))
+        op = cls(parse_pipe(parser))
         op.attributes |= parser.parse_optional_attr_dict()
         return op
 

@@ -1,21 +1,23 @@
-"""Pieces of syntax that several ops share."""
+"""The base class of the ops, and the pieces of syntax that several of them share."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
 from xdsl.dialects.builtin import IndexType, IntegerType
-from xdsl.ir import Operation, SSAValue
+from xdsl.ir import Attribute, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import IndicesAttr, parse_word
+from ascendir.dialects.construction import ConstructedOp, IntOrValue, Value, value
 from ascendir.dialects.target import Pipe
 
 Index = int | SSAValue
 """An integer that is known now, or an operand of any integer type."""
 
 
-def split_indices(indices: Sequence[Index]) -> tuple[IndicesAttr, list[SSAValue]]:
+def split_indices(indices: Sequence[IntOrValue]) -> tuple[IndicesAttr, list[Value]]:
     static = tuple(index if isinstance(index, int) else None for index in indices)
     return IndicesAttr(static), [index for index in indices if not isinstance(index, int)]
 
@@ -58,3 +60,27 @@ def print_index(printer: Printer, index: Index) -> None:
 
 def parse_pipe(parser: Parser) -> Pipe:
     return parse_word(parser, Pipe)
+
+
+class CoreOp(ConstructedOp):
+    """Lowering makes these by the thousand, so they skip IRDL's builder and are verified later."""
+
+    VERIFIES_CALLS: ClassVar[bool] = False
+
+    def _assemble(
+        self,
+        operands: Sequence[Value] = (),
+        result_types: Sequence[Attribute] = (),
+        *,
+        properties: Mapping[str, Attribute] = {},
+        attributes: Mapping[str, Attribute] = {},
+        regions: Sequence[Region] = (),
+    ) -> None:
+        Operation.__init__(
+            self,
+            operands=[value(each) for each in operands],
+            result_types=result_types,
+            properties=properties,
+            attributes=attributes,
+            regions=regions,
+        )

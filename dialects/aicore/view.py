@@ -5,7 +5,6 @@ from typing import NamedTuple, Self
 
 from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.irdl import (
-    IRDLOperation,
     irdl_op_definition,
     opt_attr_def,
     prop_def,
@@ -20,6 +19,7 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import IndicesAttr, ViewType
 from ascendir.dialects.aicore.syntax import (
+    CoreOp,
     Index,
     join_indices,
     parse_index,
@@ -27,6 +27,7 @@ from ascendir.dialects.aicore.syntax import (
     split_indices,
     verify_indices,
 )
+from ascendir.dialects.construction import IntOrValue
 
 NO_STORAGE = -(1 << 40)
 """The address of a tensor that was declared and given no memory."""
@@ -46,7 +47,7 @@ class Geometry(NamedTuple):
 
 
 @irdl_op_definition
-class ViewOp(IRDLOperation):
+class ViewOp(CoreOp):
     """`aicore.view %addr shape [16, 64] strides [64, 1] offsets [8, 0] sizes [8, %n] : T`.
 
     An instruction touches the window and nothing else. `offsets` default to zero and `sizes` to
@@ -72,13 +73,21 @@ class ViewOp(IRDLOperation):
 
     traits = traits_def(Pure())
 
-    @classmethod
-    def of(cls, view_type: ViewType, geometry: Geometry) -> Self:
-        address, shape, strides, offsets, sizes = geometry
-        indices, operands = split_indices([address, *shape, *strides, *offsets, *sizes])
-        return cls.create(
-            operands=operands, result_types=[view_type], properties={"indices": indices}
-        )
+    def __init__(
+        self,
+        view_type: ViewType,
+        address: IntOrValue,
+        shape: Sequence[IntOrValue],
+        strides: Sequence[IntOrValue],
+        offsets: Sequence[IntOrValue] | None = None,
+        sizes: Sequence[IntOrValue] | None = None,
+    ) -> None:
+        offsets = [0] * len(shape) if offsets is None else offsets
+        sizes = shape if sizes is None else sizes
+        if not len(shape) == len(strides) == len(offsets) == len(sizes):
+            raise ValueError("shape, strides, offsets and sizes must have one length")
+        static, operands = split_indices([address, *shape, *strides, *offsets, *sizes])
+        self._assemble(operands, [view_type], properties={"indices": static})
 
     @property
     def geometry(self) -> Geometry:
@@ -118,7 +127,7 @@ class ViewOp(IRDLOperation):
         view_type = parser.parse_type()
         if not isinstance(view_type, ViewType):
             parser.raise_error("expected an !aicore.view type")
-        op = cls.of(view_type, Geometry(address, shape, strides, offsets, sizes))
+        op = cls(view_type, address, shape, strides, offsets, sizes)
         op.attributes |= attributes
         return op
 

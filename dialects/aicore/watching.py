@@ -1,12 +1,10 @@
 """Words of GM through which any two cores hand over to each other, one of them spinning."""
 
 from enum import StrEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import IndexType, StringAttr, i64
-from xdsl.ir import SSAValue
 from xdsl.irdl import (
-    IRDLOperation,
     attr_def,
     irdl_op_definition,
     operand_def,
@@ -17,6 +15,8 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
 from ascendir.dialects.aicore.sync import own_pipe
+from ascendir.dialects.aicore.syntax import CoreOp
+from ascendir.dialects.construction import Value
 from ascendir.dialects.interfaces import OnPipe, SideEffect, SignalsCores, WaitsForCores
 from ascendir.dialects.target import Pipe
 
@@ -44,7 +44,7 @@ class HangWording(NamedTuple):
 
 
 @irdl_op_definition
-class PublishOp(IRDLOperation):
+class PublishOp(CoreOp):
     """Once the pipe's earlier ops are complete, shows watchers what a word of GM holds."""
 
     name = "aicore.publish"
@@ -55,13 +55,12 @@ class PublishOp(IRDLOperation):
     traits = traits_def(SignalsCores(), OnPipe(own_pipe))
     assembly_format = "$view attr-dict `:` type($view)"
 
-    @classmethod
-    def of(cls, pipe: Pipe, view: SSAValue) -> Self:
-        return cls.create(operands=[view], attributes={"pipe": pipe_attr(pipe)})
+    def __init__(self, pipe: Pipe, view: Value) -> None:
+        self._assemble([view], attributes={"pipe": pipe_attr(pipe)})
 
 
 @irdl_op_definition
-class WatchOp(IRDLOperation):
+class WatchOp(CoreOp):
     """Holds issue until a word's published value is as asked, and gives that value.
 
     What follows is ordered after the publication, and the word's line leaves the scalar cache.
@@ -85,22 +84,18 @@ class WatchOp(IRDLOperation):
     traits = traits_def(WaitsForCores(), OnPipe(Pipe.S))
     assembly_format = "$until $view `,` $value `,` $partner `,` $number attr-dict `:` type($view)"
 
-    @classmethod
-    def of(
-        cls,
+    def __init__(
+        self,
         until: Until,
-        view: SSAValue,
-        value: SSAValue,
-        partner: SSAValue,
-        number: SSAValue,
+        view: Value,
+        value: Value,
+        partner: Value,
+        number: Value,
         wording: HangWording,
-    ) -> Self:
-        texts = {"until": until.value, **wording._asdict()}
-        return cls.create(
-            operands=[view, value, partner, number],
-            result_types=[INDEX],
-            attributes={key: StringAttr(text) for key, text in texts.items()},
-        )
+    ) -> None:
+        texts = {"until": Until(until).value, **wording._asdict()}
+        attributes = {key: StringAttr(text) for key, text in texts.items()}
+        self._assemble([view, value, partner, number], [INDEX], attributes=attributes)
 
     @property
     def wording(self) -> HangWording:
@@ -114,7 +109,7 @@ class WatchOp(IRDLOperation):
 
 
 @irdl_op_definition
-class ClaimOp(IRDLOperation):
+class ClaimOp(CoreOp):
     """Makes this core the partner that a key stands for. A second core's claim is a finding.
 
     In the problem, `{number}` stands for the operand and `{partner}` for the first core.
@@ -131,9 +126,6 @@ class ClaimOp(IRDLOperation):
     traits = traits_def(SideEffect())
     assembly_format = "$key `,` $number attr-dict"
 
-    @classmethod
-    def of(cls, key: SSAValue, number: SSAValue, code: str, problem: str, hint: str) -> Self:
+    def __init__(self, key: Value, number: Value, code: str, problem: str, hint: str) -> None:
         texts = {"code": code, "problem": problem, "way_out": hint}
-        return cls.create(
-            operands=[key, number], attributes={k: StringAttr(v) for k, v in texts.items()}
-        )
+        self._assemble([key, number], attributes={k: StringAttr(v) for k, v in texts.items()})

@@ -3,10 +3,23 @@
 from xdsl.ir import Dialect
 
 from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, sync, types, vector
-from ascendir.dialects.ascendc.api_op import ApiOp, Row, define
+from ascendir.dialects.ascendc.api_op import ApiOp, define
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
+from ascendir.dialects.ascendc.groups import CubeGroupType, KfcWorkspaceType
 from ascendir.dialects.ascendc.kernel_types import KernelType
+from ascendir.dialects.ascendc.matmul import CubeFormat, MatmulType, Matrix
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.ascendc.structs import ConstructOp, StructType
+from ascendir.dialects.ascendc.types import (
+    AllocatorType,
+    GlobalTensorType,
+    LocalTensorType,
+    PipeType,
+    QueBindType,
+    QueueType,
+    TBufType,
+    pointer_to,
+)
 from ascendir.dialects.interfaces import AccessesMemory, OnPipe, SideEffect
 from ascendir.dialects.target import Pipe
 
@@ -35,6 +48,8 @@ OPS: dict[str, type[ApiOp]] = {
     row.mnemonic: define(row, traits) for rows, traits in _ROWS_AND_TRAITS for row in rows
 }
 TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
+STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
+"""The parameter structs, by their names in C++."""
 
 AscendC = Dialect("ascendc", [*OPS.values(), ConstructOp], list(TYPES))
 
@@ -44,16 +59,30 @@ __all__ = [
     "KERNEL_TYPE",
     "NO_INLINE",
     "OPS",
+    "STRUCTS",
     "TYPES",
+    "AllocatorType",
     "ApiOp",
     "AscendC",
     "CacheLine",
     "ConstructOp",
+    "CubeFormat",
+    "CubeGroupType",
+    "GlobalTensorType",
     "HardEvent",
     "Hardware",
     "KernelType",
+    "KfcWorkspaceType",
+    "LocalTensorType",
+    "MatmulType",
+    "Matrix",
     "PipeName",
+    "PipeType",
+    "QueBindType",
+    "QueueType",
     "Row",
     "StructType",
+    "TBufType",
     "TPosition",
+    "pointer_to",
 ]

@@ -2,8 +2,9 @@
 
 from xdsl.ir import Attribute
 
-from ascendir.dialects.ascendc.api_op import Row, on_pipe
+from ascendir.dialects.ascendc.api_op import on_pipe
 from ascendir.dialects.ascendc.routes import Route
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.ascendc.structs import struct
 from ascendir.dialects.constraints import ElementTypes, Family, InRange
 from ascendir.dialects.target import Pipe

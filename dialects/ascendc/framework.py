@@ -1,9 +1,10 @@
 """The rows of pipes, queues and tensors."""
 
+from xdsl.dialects.builtin import i1
 from xdsl.traits import MemoryReadEffect, Pure
 
-from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import HardEvent, TPosition
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.ascendc.types import PipeType
 from ascendir.dialects.constraints import InRange
 from ascendir.dialects.interfaces import (
@@ -119,9 +120,25 @@ QUEUES = (
         "int",
         traits=_STATE,
     ),
-    Row("que_bind.has_idle_buffer", "HasIdleBuffer", "queue:queue", "int", traits=_STATE),
-    Row("que_bind.has_tensor_in_que", "HasTensorInQue", "queue:queue", "int", traits=_STATE),
-    Row("que_bind.vacant_in_que", "VacantInQue", "queue:queue", "int", traits=_STATE),
+    Row(
+        "que_bind.has_idle_buffer",
+        "HasIdleBuffer",
+        "queue:queue",
+        "int",
+        result_type=i1,
+        traits=_STATE,
+    ),
+    Row(
+        "que_bind.has_tensor_in_que",
+        "HasTensorInQue",
+        "queue:queue",
+        "int",
+        result_type=i1,
+        traits=_STATE,
+    ),
+    Row(
+        "que_bind.vacant_in_que", "VacantInQue", "queue:queue", "int", result_type=i1, traits=_STATE
+    ),
     Row("tbuf", "TBuf", result="tbuf", traits=_NEW),
     Row(
         "tbuf.get_tensor",

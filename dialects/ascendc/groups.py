@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Self
 
 from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
@@ -10,7 +9,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.row import Row
 
 
 class CubeMsgState(IntEnum):
@@ -40,9 +39,8 @@ class CubeGroupType(ParametrizedAttribute, TypeAttribute):
 
     message_bytes: IntAttr
 
-    @classmethod
-    def of(cls, message_bytes: int) -> Self:
-        return cls.new([IntAttr(message_bytes)])
+    def __init__(self, message_bytes: int) -> None:
+        super().__init__(IntAttr(message_bytes))
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
@@ -10,8 +10,8 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import TPosition
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.ascendc.structs import struct
 from ascendir.dialects.ascendc.types import parse_member
 
@@ -71,15 +71,14 @@ class MatmulType(ParametrizedAttribute, TypeAttribute):
     numbers: ArrayAttr[ArrayAttr[IntAttr]]
     config: DictionaryAttr
 
-    @classmethod
-    def of(cls, *matrices: Matrix, config: dict[str, Attribute] | None = None) -> Self:
+    def __init__(self, *matrices: Matrix, config: dict[str, Attribute] | None = None) -> None:
         """From A, B, C and the bias."""
         numbers = ArrayAttr(
             ArrayAttr(IntAttr(int(n)) for n in (m.position, m.format, m.may_transpose, m.layout))
             for m in matrices
         )
         elements = ArrayAttr(matrix.element for matrix in matrices)
-        return cls.new([elements, numbers, DictionaryAttr(config or {})])
+        super().__init__(elements, numbers, DictionaryAttr(config or {}))
 
     @property
     def matrices(self) -> list[Matrix]:
@@ -103,7 +102,7 @@ class MatmulType(ParametrizedAttribute, TypeAttribute):
             matrices = [_parse_matrix(parser, is_bias=number == 3) for number in range(4)]
             if parser.parse_optional_punctuation(","):
                 config = parser.parse_comma_separated_list(parser.Delimiter.ANGLE, setting)
-        return cls.of(*matrices, config=dict(config)).parameters
+        return cls(*matrices, config=dict(config)).parameters
 
     def print_parameters(self, printer: Printer) -> None:
         words: list[str] = []

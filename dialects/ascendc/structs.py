@@ -6,7 +6,6 @@ from typing import ClassVar, NamedTuple, Self
 from xdsl.dialects.builtin import ArrayAttr, UnitAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, SSAValue, TypeAttribute
 from xdsl.irdl import (
-    IRDLOperation,
     irdl_attr_definition,
     irdl_op_definition,
     result_def,
@@ -18,6 +17,8 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
+from ascendir.dialects.ascendc.arguments import integer_type
+from ascendir.dialects.construction import ConstructedOp, NumberOrValue, operand, value
 from ascendir.dialects.interfaces import Allocates
 
 
@@ -42,9 +43,9 @@ class StructType(ParametrizedAttribute, TypeAttribute):
 
     elements: ArrayAttr[Attribute]
 
-    @classmethod
-    def of(cls, *elements: Attribute) -> Self:
-        return cls.new([ArrayAttr(elements)])
+    def __init__(self, *elements: Attribute) -> None:
+        """With the element type, for a struct that is a template."""
+        super().__init__(ArrayAttr(elements))
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
@@ -74,8 +75,30 @@ def struct(mnemonic: str, cxx_name: str, fields: str) -> type[StructType]:
     return defined
 
 
+def _field_values(
+    made: StructType, leading: Sequence[NumberOrValue], named: Mapping[str, NumberOrValue]
+) -> list[SSAValue]:
+    """Up to the last that is given, with the defaults of those before it."""
+    names = list(made.FIELDS)
+    given = dict(zip(names, leading, strict=False))
+    if len(leading) > len(names) or not named.keys() <= {*names} - given.keys():
+        raise TypeError(f"{made.CXX_NAME} has the fields {', '.join(names)}, each given once")
+    given.update(named)
+    count = max(map(names.index, given), default=-1) + 1
+    # With that many operands the IR would mean another constructor, and so other fields.
+    while named and count in made.OTHER_CONSTRUCTORS:
+        count += 1
+    values: list[SSAValue] = []
+    for name in names[:count]:
+        field = made.FIELDS[name]
+        each = given.get(name, field.default)
+        is_element = field.type == "T" and made.elements.data
+        values.append(operand(each, made.elements.data[0] if is_element else integer_type(each)))
+    return values
+
+
 @irdl_op_definition
-class ConstructOp(IRDLOperation):
+class ConstructOp(ConstructedOp):
     """`ascendc.construct !ascendc.data_copy_params(%a, %b) : i16, i16`. The rest take defaults."""
 
     name = "ascendc.construct"
@@ -84,9 +107,15 @@ class ConstructOp(IRDLOperation):
     result = result_def()
     traits = traits_def(Allocates())
 
-    @classmethod
-    def of(cls, struct_type: Attribute, values: Sequence[SSAValue]) -> Self:
-        return cls.create(operands=values, result_types=[struct_type])
+    def __init__(
+        self, struct_type: Attribute, values: Sequence[NumberOrValue] = (), **fields: NumberOrValue
+    ) -> None:
+        """Fields are given in order or by name."""
+        if isinstance(struct_type, StructType):
+            values = _field_values(struct_type, values, fields)
+        elif fields:
+            raise TypeError(f"{struct_type} has no named fields")
+        super().__init__(operands=[[value(each) for each in values]], result_types=[struct_type])
 
     def verify_(self) -> None:
         made = self.result.type
@@ -99,7 +128,7 @@ class ConstructOp(IRDLOperation):
         values = parser.parse_comma_separated_list(
             parser.Delimiter.PAREN, lambda: parse_defined_value(parser)
         )
-        op = cls.of(made, values)
+        op = cls.create(operands=values, result_types=[made])
         if types := parser.parse_optional_comma_separated_list(
             parser.Delimiter.SQUARE, parser.parse_type
         ):

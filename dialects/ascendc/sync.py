@@ -2,11 +2,12 @@
 
 from enum import IntEnum
 
+from xdsl.dialects.builtin import i1
 from xdsl.traits import Pure
 
-from ascendir.dialects.ascendc.api_op import Row
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, PipeName
 from ascendir.dialects.ascendc.kernel_types import KernelType
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.interfaces import (
     MemoryFence,
     PipeSync,
@@ -128,8 +129,20 @@ LAUNCH = (
     Row("get_sub_block_idx", "GetSubBlockIdx", result="int", traits=_PURE),
     Row("get_sub_block_num", "GetSubBlockNum", result="int", traits=_PURE),
     Row("get_task_ratio", "GetTaskRatio", result="int", traits=_PURE),
-    Row("ascend_is_aic", "ASCEND_IS_AIC", result="int", traits=(Pure(), ServesSync())),
-    Row("ascend_is_aiv", "ASCEND_IS_AIV", result="int", traits=(Pure(), ServesSync())),
+    Row(
+        "ascend_is_aic",
+        "ASCEND_IS_AIC",
+        result="int",
+        result_type=i1,
+        traits=(Pure(), ServesSync()),
+    ),
+    Row(
+        "ascend_is_aiv",
+        "ASCEND_IS_AIV",
+        result="int",
+        result_type=i1,
+        traits=(Pure(), ServesSync()),
+    ),
     Row("get_user_workspace", "GetUserWorkspace", "workspace:pointer", "pointer", traits=_PURE),
     Row("set_ffts_base_addr", "SetFftsBaseAddr", "address:any"),
     Row("init_soc_state", "InitSocState"),

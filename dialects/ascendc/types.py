@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, TypeVar
 
 from xdsl.dialects.builtin import DYNAMIC_INDEX, IntAttr, IntegerAttr, MemRefType, StringAttr, i64
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
@@ -10,7 +10,7 @@ from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
-from ascendir.dialects.ascendc.enums import TPosition
+from ascendir.dialects.ascendc.enums import Hardware, TPosition
 
 GM_ADDRESS_SPACE = 22
 
@@ -36,9 +36,8 @@ class TensorType(ParametrizedAttribute, TypeAttribute):
     element: Attribute
     shape: StringAttr
 
-    @classmethod
-    def of(cls, element: Attribute) -> Self:
-        return cls.new([element, StringAttr("*x")])
+    def __init__(self, element: Attribute) -> None:
+        super().__init__(element, StringAttr("*x"))
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
@@ -53,14 +52,19 @@ class TensorType(ParametrizedAttribute, TypeAttribute):
             printer.print_attribute(self.element)
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class LocalTensorType(TensorType):
     name = "ascendc.local_tensor"
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class GlobalTensorType(TensorType):
     name = "ascendc.global_tensor"
+
+
+def _buffer_parameters(positions: Sequence[TPosition], depth: int) -> list[IntAttr]:
+    ends = TPosition(positions[0]), TPosition(positions[-1])
+    return [IntAttr(int(number)) for number in (*ends, depth)]
 
 
 class BufferType(ParametrizedAttribute, TypeAttribute):
@@ -72,10 +76,6 @@ class BufferType(ParametrizedAttribute, TypeAttribute):
     first: IntAttr
     last: IntAttr
     depth: IntAttr
-
-    @classmethod
-    def of(cls, *positions: TPosition, depth: int = 0) -> Self:
-        return cls.new([IntAttr(int(positions[0])), IntAttr(int(positions[-1])), IntAttr(depth)])
 
     @property
     def positions(self) -> tuple[TPosition, ...]:
@@ -91,7 +91,7 @@ class BufferType(ParametrizedAttribute, TypeAttribute):
             if cls.HAS_DEPTH:
                 parser.parse_punctuation(",")
                 depth = parser.parse_integer(allow_negative=False)
-        return cls.of(*positions, depth=depth).parameters
+        return _buffer_parameters(positions, depth)
 
     def print_parameters(self, printer: Printer) -> None:
         words = [position.name.lower() for position in self.positions]
@@ -102,17 +102,26 @@ class BufferType(ParametrizedAttribute, TypeAttribute):
 class QueueType(BufferType):
     name = "ascendc.queue"
 
+    def __init__(self, position: TPosition, depth: int = 1) -> None:
+        super().__init__(*_buffer_parameters([position], depth))
+
 
 @irdl_attr_definition
 class QueBindType(BufferType):
     name = "ascendc.que_bind"
     POSITIONS: ClassVar[int] = 2
 
+    def __init__(self, source: TPosition, destination: TPosition, depth: int = 1) -> None:
+        super().__init__(*_buffer_parameters([source, destination], depth))
+
 
 @irdl_attr_definition
 class TBufType(BufferType):
     name = "ascendc.tbuf"
     HAS_DEPTH: ClassVar[bool] = False
+
+    def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
+        super().__init__(*_buffer_parameters([position], 0))
 
 
 @irdl_attr_definition
@@ -127,6 +136,9 @@ class AllocatorType(ParametrizedAttribute, TypeAttribute):
     name = "ascendc.local_mem_allocator"
 
     hardware: IntAttr
+
+    def __init__(self, hardware: Hardware) -> None:
+        super().__init__(IntAttr(int(Hardware(hardware))))
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:

@@ -181,6 +181,8 @@ from ascendir.dialects.pto.tiles import (
 )
 from ascendir.dialects.pto.types import (
     TYPES,
+    AsyncEventType,
+    AsyncSessionType,
     ByteFloatType,
     F4E1M2x2Type,
     F4E2M1x2Type,
@@ -190,6 +192,7 @@ from ascendir.dialects.pto.types import (
     PartitionViewType,
     PipeType,
     Pointee,
+    PrefetchContextType,
     PtrType,
     Shaped,
     ShapedType,
@@ -238,6 +241,8 @@ __all__ = [
     "AllocTileOp",
     "AssignOp",
     "AsyncEventOp",
+    "AsyncEventType",
+    "AsyncSessionType",
     "AsyncTransferOp",
     "AtomicTypeAttr",
     "BarrierOp",
@@ -336,6 +341,7 @@ __all__ = [
     "PopFromOp",
     "PopOp",
     "PrefetchAsyncOp",
+    "PrefetchContextType",
     "PrintOp",
     "PtrToIntOp",
     "PtrType",

@@ -1,5 +1,6 @@
 """Structs and arrays of event ids, which the scalar unit keeps on its stack."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import I64, DenseArrayBase, FixedBitwidthType, i64
@@ -17,6 +18,7 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import IntOrValue, NumberOrValue, Value, operand, type_of
 from ascendir.dialects.interfaces import Allocates
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -25,6 +27,9 @@ from ascendir.dialects.pto.syntax import INDEX, PTOOp
 @irdl_attr_definition
 class StructType(Data[tuple[Attribute, ...]], TypeAttribute):
     name = "pto.struct"
+
+    def __init__(self, fields: Sequence[Attribute]) -> None:
+        super().__init__(tuple(fields))
 
     def verify(self) -> None:
         if not self.data or not all(
@@ -58,6 +63,9 @@ class DeclareStructOp(PTOOp):
     traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
+    def __init__(self, struct: StructType) -> None:
+        super().__init__(result_types=[struct])
+
 
 class StructFieldOp(PTOOp):
     path = attr_def(DenseArrayBase[I64])
@@ -81,6 +89,13 @@ class StructFieldOp(PTOOp):
         printer.print_string(str(list(self.field_path)))
 
 
+def _field_type(struct: Value, path: Sequence[int]) -> Attribute:
+    fields = type_of(struct, StructType).scalars()
+    if tuple(path) not in fields:
+        raise ValueError(f"{list(path)} is the path of no scalar field")
+    return fields[tuple(path)]
+
+
 def _parse_path(parser: Parser) -> dict[str, Attribute]:
     path = parser.parse_comma_separated_list(parser.Delimiter.SQUARE, parser.parse_integer)
     return {"path": DenseArrayBase.from_list(i64, path)}
@@ -92,6 +107,13 @@ class StructGetOp(StructFieldOp):
     source = operand_def(StructType)
     result = result_def()
     traits = traits_def(MemoryReadEffect())
+
+    def __init__(self, source: Value, path: Sequence[int]) -> None:
+        super().__init__(
+            operands=[source],
+            result_types=[_field_type(source, path)],
+            attributes={"path": DenseArrayBase.from_list(i64, path)},
+        )
 
     def verify_(self) -> None:
         self.verify_field(self.result)
@@ -119,6 +141,12 @@ class StructSetOp(StructFieldOp):
     target = operand_def(StructType)
     value = operand_def()
     traits = traits_def(MemoryWriteEffect())
+
+    def __init__(self, target: Value, path: Sequence[int], value: NumberOrValue) -> None:
+        super().__init__(
+            operands=[target, operand(value, _field_type(target, path))],
+            attributes={"path": DenseArrayBase.from_list(i64, path)},
+        )
 
     def verify_(self) -> None:
         self.verify_field(self.value)
@@ -167,6 +195,9 @@ class DeclareEventIdArrayOp(PTOOp):
     traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
+    def __init__(self, length: int) -> None:
+        super().__init__(result_types=[EventIdArrayType(length)])
+
 
 class EventIdArrayOp(PTOOp):
     def verify_(self) -> None:
@@ -186,6 +217,9 @@ class EventIdArrayGetOp(EventIdArrayOp):
     traits = traits_def(MemoryReadEffect())
     assembly_format = "$array `` `[` $index `]` attr-dict `:` type($array)"
 
+    def __init__(self, array: Value, index: IntOrValue) -> None:
+        super().__init__(operands=[array, operand(index)], result_types=[INDEX])
+
 
 @irdl_op_definition
 class EventIdArraySetOp(EventIdArrayOp):
@@ -195,3 +229,6 @@ class EventIdArraySetOp(EventIdArrayOp):
     value = operand_def(INDEX)
     traits = traits_def(MemoryWriteEffect())
     assembly_format = "$array `` `[` $index `]` `,` $value attr-dict `:` type($array)"
+
+    def __init__(self, array: Value, index: IntOrValue, value: IntOrValue) -> None:
+        super().__init__(operands=[array, operand(index), operand(value)])

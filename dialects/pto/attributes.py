@@ -71,6 +71,9 @@ class AddressSpaceAttr(KeywordAttr):
     name = "pto.address_space"
     KEYWORDS = tuple(SPACES)
 
+    def __init__(self, space: Space | str) -> None:
+        super().__init__(SPACE_NAMES.get(space, space) if isinstance(space, Space) else space)
+
     @property
     def space(self) -> Space:
         return SPACES[self.data]
@@ -80,6 +83,9 @@ class AddressSpaceAttr(KeywordAttr):
 class KernelKindAttr(KeywordAttr):
     name = "pto.kernel_kind"
     KEYWORDS = tuple(core.value for core in Core)
+
+    def __init__(self, core: Core | str) -> None:
+        super().__init__(str(core))
 
     @property
     def core(self) -> Core:
@@ -91,9 +97,12 @@ class PipeAttr(KeywordAttr):
     name = "pto.pipe"
     KEYWORDS = (*_PIPES, *_UNMODELLED_PIPES.split())
 
+    def __init__(self, pipe: Pipe | str) -> None:
+        super().__init__(f"PIPE_{pipe}" if isinstance(pipe, Pipe) else pipe)
+
     @classmethod
     def of(cls, pipe: Pipe) -> Self:
-        return cls(f"PIPE_{pipe}")
+        return cls(pipe)
 
     @property
     def pipe(self) -> Pipe | None:
@@ -107,9 +116,8 @@ class EventAttr(KeywordAttr):
 
     name = "pto.event"
 
-    @classmethod
-    def of(cls, event_id: int) -> Self:
-        return cls(f"EVENT_ID{event_id}")
+    def __init__(self, event_id: int | str) -> None:
+        super().__init__(event_id if isinstance(event_id, str) else f"EVENT_ID{event_id}")
 
     def verify(self) -> None:
         if not re.fullmatch(r"EVENT_ID[0-9]{1,9}", self.data):

@@ -8,14 +8,17 @@ from xdsl.irdl import attr_def, irdl_op_definition, operand_def, opt_attr_def, t
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ascendir.dialects.construction import IntOrValue, integer, operand
 from ascendir.dialects.interfaces import BufferLock
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import OpKindAttr, PipeAttr, PipeEventTypeAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
+from ascendir.dialects.target import Pipe
 
 
-def _named_pipe(keyword: str) -> Attribute:
-    return PipeAttr(keyword) if keyword in PipeAttr.KEYWORDS else PipeEventTypeAttr(keyword)
+def _named_pipe(keyword: Pipe | str) -> Attribute:
+    is_pipe = isinstance(keyword, Pipe) or keyword in PipeAttr.KEYWORDS
+    return PipeAttr(keyword) if is_pipe else PipeEventTypeAttr(keyword)
 
 
 class BufferIdOp(PTOOp):
@@ -66,9 +69,24 @@ class BufferIdOp(PTOOp):
 class _LiteralIdOp(BufferIdOp):
     buf_id = attr_def(IntegerAttr)
 
+    def __init__(self, pipe: Pipe | str, buf_id: int, mode: int = 0) -> None:
+        super().__init__(
+            attributes={
+                "op_type": _named_pipe(pipe),
+                "buf_id": integer(buf_id),
+                "mode": integer(mode),
+            }
+        )
+
 
 class _ComputedIdOp(BufferIdOp):
     buf_id = operand_def(IndexType)
+
+    def __init__(self, pipe: Pipe | str, buf_id: IntOrValue, mode: int = 0) -> None:
+        super().__init__(
+            operands=[operand(buf_id)],
+            attributes={"op_type": _named_pipe(pipe), "mode": integer(mode)},
+        )
 
 
 @irdl_op_definition

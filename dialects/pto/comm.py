@@ -21,6 +21,7 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import Value, integer
 from ascendir.dialects.interfaces import AccessesMemory, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import AtomicTypeAttr, ReduceOpAttr
@@ -83,12 +84,29 @@ class CommPutOp(TransferOp):
     name = "pto.comm.tput"
     atomic_type = opt_attr_def(AtomicTypeAttr, attr_name="atomicType")
 
+    def __init__(
+        self,
+        dst: Value,
+        src: Value,
+        ping: Value,
+        pong: Value | None = None,
+        *,
+        atomic_type: str | None = None,
+    ) -> None:
+        super().__init__(
+            operands=[dst, src, ping, pong],
+            attributes={"atomicType": None if atomic_type is None else AtomicTypeAttr(atomic_type)},
+        )
+
 
 @irdl_op_definition
 class CommGetOp(TransferOp):
     """Its `src` is on another device."""
 
     name = "pto.comm.tget"
+
+    def __init__(self, dst: Value, src: Value, ping: Value, pong: Value | None = None) -> None:
+        super().__init__(operands=[dst, src, ping, pong])
 
 
 class CollectiveOp(PTOOp):
@@ -147,6 +165,17 @@ class CollectiveCopyOp(CollectiveOp):
     group = var_operand_def(_View)
     irdl_options = (AttrSizedOperandSegments(),)
 
+    def __init__(
+        self,
+        view: Value,
+        ping: Value,
+        pong: Value | None = None,
+        *,
+        group: Sequence[Value],
+        root: int,
+    ) -> None:
+        super().__init__(operands=[view, ping, pong, group], attributes={"root": integer(root)})
+
 
 @irdl_op_definition
 class CommBroadcastOp(CollectiveCopyOp):
@@ -175,6 +204,22 @@ class CommReduceOp(CollectiveOp):
     group = var_operand_def(_View)
     reduction = attr_def(ReduceOpAttr, attr_name="reduceOp")
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        dst: Value,
+        accumulator: Value,
+        ping: Value,
+        pong: Value | None = None,
+        *,
+        group: Sequence[Value],
+        root: int,
+        reduction: str,
+    ) -> None:
+        super().__init__(
+            operands=[dst, accumulator, ping, pong, group],
+            attributes={"root": integer(root), "reduceOp": ReduceOpAttr(reduction)},
+        )
 
 
 class AsyncOp(PTOOp):
@@ -209,6 +254,13 @@ class BuildAsyncSessionOp(AsyncOp):
     sync_id = opt_attr_def(IntegerAttr)
     result = result_def(AsyncSessionType)
 
+    def __init__(self, scratch: Value, workspace: Value, sync_id: int | None = None) -> None:
+        super().__init__(
+            operands=[scratch, workspace],
+            result_types=[AsyncSessionType()],
+            attributes={"sync_id": integer(sync_id)},
+        )
+
 
 class AsyncTransferOp(AsyncOp):
     """Starts a copy, which goes on until its event has been awaited."""
@@ -217,6 +269,9 @@ class AsyncTransferOp(AsyncOp):
     src = operand_def(_View)
     session = operand_def(AsyncSessionType)
     result = result_def(AsyncEventType)
+
+    def __init__(self, dst: Value, src: Value, session: Value) -> None:
+        super().__init__(operands=[dst, src, session], result_types=[AsyncEventType()])
 
 
 @irdl_op_definition
@@ -233,6 +288,9 @@ class AsyncEventOp(AsyncOp):
     event = operand_def(AsyncEventType)
     session = operand_def(AsyncSessionType)
     result = result_def(i1)
+
+    def __init__(self, event: Value, session: Value) -> None:
+        super().__init__(operands=[event, session], result_types=[i1])
 
 
 @irdl_op_definition
@@ -255,6 +313,9 @@ class MakePrefetchContextOp(AsyncOp):
     workspace = operand_def(PtrType)
     result = result_def(PrefetchContextType)
 
+    def __init__(self, workspace: Value) -> None:
+        super().__init__(operands=[workspace], result_types=[PrefetchContextType()])
+
 
 @irdl_op_definition
 class GetPrefetchSessionOp(PTOOp):
@@ -263,6 +324,9 @@ class GetPrefetchSessionOp(PTOOp):
     result = result_def(AsyncSessionType)
     traits = traits_def(Pure())
     assembly_format = "$context attr-dict `:` type($context) `->` type($result)"
+
+    def __init__(self, context: Value) -> None:
+        super().__init__(operands=[context], result_types=[AsyncSessionType()])
 
 
 @irdl_op_definition
@@ -273,3 +337,6 @@ class PrefetchAsyncOp(AsyncOp):
     src = operand_def(_View)
     context = operand_def(PrefetchContextType)
     result = result_def(AsyncEventType)
+
+    def __init__(self, src: Value, context: Value) -> None:
+        super().__init__(operands=[src, context], result_types=[AsyncEventType()])

@@ -3,7 +3,7 @@
 from typing import ClassVar, Self
 
 from xdsl.dialects.builtin import i64
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, Region
 from xdsl.irdl import irdl_op_definition, region_def, result_def, traits_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
@@ -22,6 +22,9 @@ class SectionOp(PTOOp):
     body = region_def("single_block")
     # Even an empty one says that the kernel has cores of its kind.
     traits = traits_def(SideEffect(), NoTerminator())
+
+    def __init__(self, body: Region | None = None) -> None:
+        super().__init__(regions=[Region(Block()) if body is None else body])
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -54,6 +57,9 @@ class LaunchValueOp(PTOOp):
     result = result_def(i64)
     traits = traits_def(Pure())
     assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__(result_types=[i64])
 
 
 @irdl_op_definition

@@ -19,6 +19,17 @@ _BYTE_FIELDS = ("dir_mask", "split")
 _ATTRIBUTE_NAMES = {"auto": "autoAlloc"}
 
 
+def fields_of(**given: int | Attribute | None) -> dict[str, Attribute | None]:
+    """The attributes of a clause, with the types that parsing gives its numbers."""
+    attributes: dict[str, Attribute | None] = {}
+    for key, field in given.items():
+        if isinstance(field, int):
+            kind = i1 if isinstance(field, bool) else i8 if key in _BYTE_FIELDS else i32
+            field = IntegerAttr(int(field), kind)
+        attributes[_ATTRIBUTE_NAMES.get(key, key)] = field
+    return attributes
+
+
 class FieldsOp(PTOOp):
     FIELDS: ClassVar[tuple[str, ...]]
 

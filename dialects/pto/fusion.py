@@ -1,13 +1,16 @@
 """A group of ops that PTOAS may fuse into one loop. It means what its ops mean."""
 
+from collections.abc import Sequence
 from typing import Self
 
+from xdsl.ir import Attribute, Block, Region
 from xdsl.irdl import irdl_op_definition, region_def, traits_def, var_operand_def, var_result_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import HasParent, IsTerminator, Pure, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import Value
 from ascendir.dialects.pto.syntax import PTOOp
 
 
@@ -17,6 +20,11 @@ class FusionRegionOp(PTOOp):
     outputs = var_result_def()
     body = region_def("single_block")
     traits = traits_def(RecursiveMemoryEffect())
+
+    def __init__(self, result_types: Sequence[Attribute] = (), body: Region | None = None) -> None:
+        super().__init__(
+            result_types=[result_types], regions=[Region(Block()) if body is None else body]
+        )
 
     def verify_(self) -> None:
         end = self.body.block.last_op
@@ -47,6 +55,9 @@ class YieldOp(PTOOp):
     name = "pto.yield"
     values = var_operand_def()
     traits = traits_def(Pure(), IsTerminator(), HasParent(FusionRegionOp))
+
+    def __init__(self, *values: Value) -> None:
+        super().__init__(operands=[values])
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:

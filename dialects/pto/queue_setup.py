@@ -19,12 +19,13 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import IntOrValue, Value, operand, optional
 from ascendir.dialects.interfaces import Allocates, SideEffect
 from ascendir.dialects.pto import syntax
-from ascendir.dialects.pto.attributes import AddressSpaceAttr
-from ascendir.dialects.pto.fields import FieldsOp
+from ascendir.dialects.pto.attributes import AccPushEpilogueAttr, AddressSpaceAttr
+from ascendir.dialects.pto.fields import FieldsOp, fields_of
 from ascendir.dialects.pto.types import PipeType, PtrType, TensorViewType
-from ascendir.dialects.target import Core
+from ascendir.dialects.target import Core, Space
 
 
 class ReservedBufferOp(FieldsOp):
@@ -55,6 +56,19 @@ class ReserveBufferOp(ReservedBufferOp):
     auto_alloc = attr_def(BoolAttr, attr_name="autoAlloc")
     base = opt_attr_def(IntegerAttr)
 
+    def __init__(self, name: str, size: int, space: Space, base: int | None = None) -> None:
+        """Without a base it is placed automatically."""
+        super().__init__(
+            result_types=[i32],
+            attributes=fields_of(
+                name=StringAttr(name),
+                size=size,
+                location=AddressSpaceAttr(space),
+                auto=base is None,
+                base=base,
+            ),
+        )
+
     def verify_(self) -> None:
         if self.size.value.data < 1:
             raise VerifyException("the size must be positive")
@@ -67,6 +81,12 @@ class ImportReservedBufferOp(ReservedBufferOp):
     name = "pto.import_reserved_buffer"
     FIELDS: ClassVar[tuple[str, ...]] = ("name", "peer_func")
     peer_func = attr_def(SymbolRefAttr)
+
+    def __init__(self, name: str, peer_func: str) -> None:
+        super().__init__(
+            result_types=[i32],
+            attributes=fields_of(name=StringAttr(name), peer_func=SymbolRefAttr(peer_func)),
+        )
 
 
 class InitializeQueueOp(FieldsOp):
@@ -119,6 +139,35 @@ class InitializeCoreQueueOp(InitializeQueueOp):
     c2v_consumer_buf = opt_operand_def(i32)
     v2c_consumer_buf = opt_operand_def(i32)
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        *,
+        id: int = 0,
+        dir_mask: int,
+        slot_size: int,
+        slot_num: int | None = None,
+        local_slot_num: int | None = None,
+        nosplit: bool | None = None,
+        acc_push_epilogue: AccPushEpilogueAttr | None = None,
+        gm_slot_buffer: Value | None = None,
+        gm_slot_tensor: Value | None = None,
+        c2v_consumer_buf: IntOrValue | None = None,
+        v2c_consumer_buf: IntOrValue | None = None,
+    ) -> None:
+        consumers = optional(c2v_consumer_buf, i32), optional(v2c_consumer_buf, i32)
+        super().__init__(
+            operands=[gm_slot_buffer, gm_slot_tensor, *consumers],
+            attributes=fields_of(
+                id=id,
+                dir_mask=dir_mask,
+                slot_size=slot_size,
+                slot_num=slot_num,
+                local_slot_num=local_slot_num,
+                nosplit=nosplit,
+                acc_push_epilogue=acc_push_epilogue,
+            ),
+        )
 
     @property
     def queue_id(self) -> int:
@@ -223,6 +272,34 @@ class InitializeL2G2LPipeOp(InitializeQueueHandleOp):
     peer_local_addr = opt_operand_def()
     irdl_options = (AttrSizedOperandSegments(),)
 
+    def __init__(
+        self,
+        gm_addr: Value,
+        local_addr: IntOrValue | None = None,
+        peer_local_addr: IntOrValue | None = None,
+        *,
+        dir_mask: int,
+        slot_size: int,
+        slot_num: int | None = None,
+        local_slot_num: int | None = None,
+        flag_base: int | None = None,
+        nosplit: bool | None = None,
+    ) -> None:
+        if local_addr is None and peer_local_addr is not None:
+            raise ValueError("a peer_local_addr needs a local_addr")
+        super().__init__(
+            operands=[gm_addr, optional(local_addr, i32), optional(peer_local_addr, i32)],
+            result_types=[PipeType()],
+            attributes=fields_of(
+                dir_mask=dir_mask,
+                slot_size=slot_size,
+                slot_num=slot_num,
+                local_slot_num=local_slot_num,
+                flag_base=flag_base,
+                nosplit=nosplit,
+            ),
+        )
+
     @classmethod
     def from_addresses(
         cls, addresses: list[SSAValue], attributes: dict[str, Attribute], handle: Attribute
@@ -238,3 +315,26 @@ class InitializeL2LPipeOp(InitializeQueueHandleOp):
     OPTIONAL_FIELDS: ClassVar[tuple[str, ...]] = ("flag_base", "nosplit")
     local_addr = operand_def()
     peer_local_addr = opt_operand_def()
+
+    def __init__(
+        self,
+        local_addr: IntOrValue,
+        peer_local_addr: IntOrValue | None = None,
+        *,
+        dir_mask: int,
+        slot_size: int,
+        slot_num: int | None = None,
+        flag_base: int | None = None,
+        nosplit: bool | None = None,
+    ) -> None:
+        super().__init__(
+            operands=[operand(local_addr, i32), optional(peer_local_addr, i32)],
+            result_types=[PipeType()],
+            attributes=fields_of(
+                dir_mask=dir_mask,
+                slot_size=slot_size,
+                slot_num=slot_num,
+                flag_base=flag_base,
+                nosplit=nosplit,
+            ),
+        )

@@ -22,9 +22,10 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import IntOrValue, NumberOrValue, Value, operand, optional
 from ascendir.dialects.interfaces import Allocates, SideEffect, SignalsCores, WaitsForCores
 from ascendir.dialects.pto import syntax
-from ascendir.dialects.pto.fields import FieldsOp
+from ascendir.dialects.pto.fields import FieldsOp, fields_of
 from ascendir.dialects.pto.syntax import INDEX
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.pto.types import PipeType, TensorViewType
@@ -83,6 +84,19 @@ class PushOp(QueueOp):
     aiv_subblockid = opt_operand_def(i64)
     traits = traits_def(WaitsForCores(), SignalsCores())
 
+    def __init__(
+        self,
+        tile: Value,
+        pipe_handle: Value,
+        *,
+        split: int = 0,
+        aiv_subblockid: IntOrValue | None = None,
+    ) -> None:
+        super().__init__(
+            operands=[tile, pipe_handle, optional(aiv_subblockid, i64)],
+            attributes=fields_of(split=split),
+        )
+
 
 @irdl_op_definition
 class PopOp(QueueOp):
@@ -94,6 +108,19 @@ class PopOp(QueueOp):
     aiv_subblockid = opt_operand_def(i64)
     traits = traits_def(WaitsForCores())
 
+    def __init__(
+        self,
+        tile: Value,
+        pipe_handle: Value,
+        *,
+        split: int = 0,
+        aiv_subblockid: IntOrValue | None = None,
+    ) -> None:
+        super().__init__(
+            operands=[tile, pipe_handle, optional(aiv_subblockid, i64)],
+            attributes=fields_of(split=split),
+        )
+
 
 @irdl_op_definition
 class FreeOp(QueueOp):
@@ -101,6 +128,9 @@ class FreeOp(QueueOp):
     entry = opt_operand_def(TileBufType | TensorViewType)
     pipe_handle = operand_def(PipeType)
     traits = traits_def(SignalsCores())
+
+    def __init__(self, pipe_handle: Value, *, entry: Value | None = None, split: int = 0) -> None:
+        super().__init__(operands=[entry, pipe_handle], attributes=fields_of(split=split))
 
 
 @irdl_op_definition
@@ -111,6 +141,9 @@ class AllocSlotOp(QueueOp):
     entry = operand_def(TensorViewType)
     pipe_handle = operand_def(PipeType)
     traits = traits_def(WaitsForCores())
+
+    def __init__(self, entry: Value, pipe_handle: Value, *, split: int = 0) -> None:
+        super().__init__(operands=[entry, pipe_handle], attributes=fields_of(split=split))
 
 
 class CoreQueueOp(QueueOp):
@@ -129,6 +162,9 @@ class CoreQueueOp(QueueOp):
 class AllocSlotToOp(CoreQueueOp):
     result = result_def(TensorViewType)
     traits = traits_def(WaitsForCores(), Allocates())
+
+    def __init__(self, view: TensorViewType, *, id: int = 0, split: int = 0) -> None:
+        super().__init__(result_types=[view], attributes=fields_of(id=id, split=split))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -158,6 +194,13 @@ class PushToOp(CoreQueueOp):
     aiv_subblockid = opt_operand_def(i64)
     traits = traits_def(WaitsForCores(), SignalsCores())
 
+    def __init__(
+        self, tile: Value, *, id: int = 0, split: int = 0, aiv_subblockid: IntOrValue | None = None
+    ) -> None:
+        super().__init__(
+            operands=[tile, optional(aiv_subblockid, i64)], attributes=fields_of(id=id, split=split)
+        )
+
 
 @irdl_op_definition
 class PushToAivOp(PushToOp):
@@ -178,6 +221,22 @@ class PopFromOp(CoreQueueOp):
     result = result_def(TileBufType | TensorViewType)
     traits = traits_def(WaitsForCores(), Allocates())
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        entry: TileBufType | TensorViewType,
+        valid_row: IntOrValue | None = None,
+        valid_col: IntOrValue | None = None,
+        *,
+        id: int = 0,
+        split: int = 0,
+        aiv_subblockid: IntOrValue | None = None,
+    ) -> None:
+        super().__init__(
+            operands=[optional(valid_row), optional(valid_col), optional(aiv_subblockid, i64)],
+            result_types=[entry],
+            attributes=fields_of(id=id, split=split),
+        )
 
     def verify_(self) -> None:
         if (self.valid_row is None) != (self.valid_col is None):
@@ -218,6 +277,9 @@ class PopFromAivOp(PopFromOp):
 class FreeFromOp(CoreQueueOp):
     entry = opt_operand_def(TileBufType | TensorViewType)
     traits = traits_def(SignalsCores())
+
+    def __init__(self, entry: Value | None = None, *, id: int = 0, split: int = 0) -> None:
+        super().__init__(operands=[entry], attributes=fields_of(id=id, split=split))
 
 
 @irdl_op_definition
@@ -262,11 +324,17 @@ class SetQuantScalarOp(SetQuantOp):
     name = "pto.set_quant_scalar"
     scale = operand_def(f32)
 
+    def __init__(self, scale: NumberOrValue, *, id: int = 0) -> None:
+        super().__init__(operands=[operand(scale, f32)], attributes=fields_of(id=id))
+
 
 @irdl_op_definition
 class SetQuantVectorOp(SetQuantOp):
     name = "pto.set_quant_vector"
     scales = operand_def(TileBufType)
+
+    def __init__(self, scales: Value, *, id: int = 0) -> None:
+        super().__init__(operands=[scales], attributes=fields_of(id=id))
 
     def verify_(self) -> None:
         assert isinstance(self.scales.type, TileBufType)

@@ -1,5 +1,6 @@
 """Ops by which the scalar unit reads and writes single elements."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import IndexType, StringAttr
@@ -17,6 +18,14 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import (
+    IntOrValue,
+    NumberOrValue,
+    Value,
+    indices,
+    operand,
+    type_of,
+)
 from ascendir.dialects.interfaces import AccessesMemory, Allocates, OnPipe, ScalarLoad, SideEffect
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -56,6 +65,11 @@ class LoadScalarOp(PTOOp):
     result = result_def()
     traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
 
+    def __init__(self, ptr: Value, offset: IntOrValue) -> None:
+        super().__init__(
+            operands=[ptr, operand(offset)], result_types=[type_of(ptr, PtrType).element_type]
+        )
+
     def verify_(self) -> None:
         _verify_element(self.ptr, self.result)
 
@@ -82,6 +96,11 @@ class StoreScalarOp(PTOOp):
     offset = operand_def(IndexType)
     value = operand_def()
     traits = traits_def(AccessesMemory(), OnPipe(Pipe.S))
+
+    def __init__(self, ptr: Value, offset: IntOrValue, value: NumberOrValue) -> None:
+        super().__init__(
+            operands=[ptr, operand(offset), operand(value, type_of(ptr, PtrType).element_type)]
+        )
 
     def verify_(self) -> None:
         _verify_element(self.ptr, self.value)
@@ -117,6 +136,12 @@ class GetValOp(PTOOp):
         "`outs` `:` type($result) attr-dict"
     )
 
+    def __init__(self, source: Value, offset: IntOrValue) -> None:
+        super().__init__(
+            operands=[source, operand(offset)],
+            result_types=[type_of(source, TileBufType).element_type],
+        )
+
     def verify_(self) -> None:
         _verify_element(self.source, self.result)
 
@@ -128,6 +153,9 @@ class DeclareLocalArrayOp(PTOOp):
     traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
+    def __init__(self, array: LocalArrayType) -> None:
+        super().__init__(result_types=[array])
+
 
 @irdl_op_definition
 class LocalArrayGetOp(PTOOp):
@@ -137,6 +165,12 @@ class LocalArrayGetOp(PTOOp):
     result = result_def()
     traits = traits_def(MemoryReadEffect())
     assembly_format = "$array `[` $indices `]` attr-dict `:` type($array) `->` type($result)"
+
+    def __init__(self, array: Value, at: Sequence[IntOrValue]) -> None:
+        super().__init__(
+            operands=[array, indices(at)],
+            result_types=[type_of(array, LocalArrayType).element_type],
+        )
 
     def verify_(self) -> None:
         _verify_rank(self.array, len(self.indices))
@@ -154,6 +188,10 @@ class LocalArraySetOp(PTOOp):
         "$array `[` $indices `]` `,` $value attr-dict `:` type($array) `,` type($value)"
     )
 
+    def __init__(self, array: Value, at: Sequence[IntOrValue], value: NumberOrValue) -> None:
+        element_type = type_of(array, LocalArrayType).element_type
+        super().__init__(operands=[array, indices(at), operand(value, element_type)])
+
     def verify_(self) -> None:
         _verify_rank(self.array, len(self.indices))
         _verify_element(self.array, self.value)
@@ -167,9 +205,15 @@ class PrintOp(PTOOp):
     traits = traits_def(SideEffect())
     assembly_format = "`ins` `` `(` $format `,` $value `:` type($value) `)` attr-dict"
 
+    def __init__(self, format: str, value: Value) -> None:
+        super().__init__(operands=[value], attributes={"format": StringAttr(format)})
+
 
 @irdl_op_definition
 class TrapOp(PTOOp):
     name = "pto.trap"
     traits = traits_def(SideEffect())
     assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        super().__init__()

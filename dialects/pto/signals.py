@@ -18,6 +18,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import IntOrValue, Value, integer, operand, optional
 from ascendir.dialects.interfaces import (
     MemoryFence,
     OnPipe,
@@ -38,7 +39,7 @@ from ascendir.dialects.pto.attributes import (
 )
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.pto.types import PartitionViewType, PtrType, TensorViewType
-from ascendir.dialects.target import Pipe
+from ascendir.dialects.target import Pipe, Space
 
 
 class CrossCoreFlagOp(PTOOp):
@@ -48,6 +49,17 @@ class CrossCoreFlagOp(PTOOp):
     event_id = opt_attr_def(IntegerAttr)
     event_id_dyn = opt_operand_def(IndexType)
     ffts_mode = opt_attr_def(IntegerAttr)
+
+    def __init__(self, pipe: Pipe, event_id: IntOrValue, *, ffts_mode: int | None = None) -> None:
+        literal, computed = (event_id, None) if isinstance(event_id, int) else (None, event_id)
+        super().__init__(
+            operands=[computed],
+            attributes={
+                "pipe": PipeAttr(pipe),
+                "event_id": integer(literal),
+                "ffts_mode": integer(ffts_mode),
+            },
+        )
 
     def verify_(self) -> None:
         if (self.event_id is None) == (self.event_id_dyn is None):
@@ -123,6 +135,9 @@ class SetFftsOp(PTOOp):
 
     traits = traits_def(SideEffect())
 
+    def __init__(self, ptr: Value) -> None:
+        super().__init__(operands=[ptr])
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         name, attributes = parser.parse_unresolved_operand(), parser.parse_optional_attr_dict()
@@ -148,6 +163,19 @@ class SyncAllOp(PTOOp):
     core_type = attr_def(SyncCoreTypeAttr)
     traits = traits_def(SignalsCores(), WaitsForCores())
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        core_type: str,
+        gm_workspace: Value | None = None,
+        used_cores: IntOrValue | None = None,
+    ) -> None:
+        """With a workspace its mode is the soft one."""
+        mode = SyncAllModeAttr("hard" if gm_workspace is None else "soft")
+        super().__init__(
+            operands=[gm_workspace, optional(used_cores, i32)],
+            attributes={"mode": mode, "core_type": SyncCoreTypeAttr(core_type)},
+        )
 
     def verify_(self) -> None:
         if self.mode.data == "hard" and self.operands:
@@ -187,6 +215,9 @@ class CacheInvalidOp(PTOOp):
     space = attr_def(AddressSpaceAttr)
     traits = traits_def(MemoryFence())
 
+    def __init__(self, addr: Value | None = None, space: Space = Space.GM) -> None:
+        super().__init__(operands=[addr], attributes={"space": AddressSpaceAttr(space)})
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         operands: list[SSAValue] = []
@@ -216,6 +247,9 @@ class FenceOp(PTOOp):
     scope = attr_def(FenceScopeAttr)
     traits = traits_def(MemoryFence())
 
+    def __init__(self, scope: str) -> None:
+        super().__init__(attributes={"scope": FenceScopeAttr(scope)})
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         scope = syntax.parse_keyword_attr(parser, FenceScopeAttr)
@@ -240,12 +274,22 @@ class CommNotifyOp(SignalOp):
     notify_op = attr_def(NotifyOpAttr, attr_name="notifyOp")
     traits = traits_def(SignalsCores(), OnPipe(Pipe.S))
 
+    def __init__(self, signal: Value, value: IntOrValue, notify_op: str) -> None:
+        super().__init__(
+            operands=[signal, operand(value, i32)], attributes={"notifyOp": NotifyOpAttr(notify_op)}
+        )
+
 
 @irdl_op_definition
 class CommWaitOp(SignalOp):
     name = "pto.comm.twait"
     cmp = attr_def(WaitCmpAttr)
     traits = traits_def(WaitsForCores(), OnPipe(Pipe.S))
+
+    def __init__(self, signal: Value, value: IntOrValue, cmp: str) -> None:
+        super().__init__(
+            operands=[signal, operand(value, i32)], attributes={"cmp": WaitCmpAttr(cmp)}
+        )
 
 
 @irdl_op_definition
@@ -259,3 +303,10 @@ class CommTestOp(PTOOp):
     result = result_def(i1)
     traits = traits_def(ScalarLoad(), OnPipe(Pipe.S))
     assembly_format = f"{SignalOp.assembly_format} `->` type($result)"
+
+    def __init__(self, signal: Value, value: IntOrValue, cmp: str) -> None:
+        super().__init__(
+            operands=[signal, operand(value, i32)],
+            result_types=[i1],
+            attributes={"cmp": WaitCmpAttr(cmp)},
+        )

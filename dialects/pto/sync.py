@@ -1,22 +1,30 @@
 """Ops that order the pipes of one core."""
 
+from collections.abc import Sequence
 from typing import Self
 
 from xdsl.dialects.builtin import IndexType
-from xdsl.ir import Attribute, SSAValue
+from xdsl.ir import Attribute
 from xdsl.irdl import attr_def, irdl_op_definition, operand_def, traits_def, var_operand_def
 from xdsl.parser import Parser
 from xdsl.printer import Printer
 
+from ascendir.dialects.construction import IntOrValue, Value, operand
 from ascendir.dialects.interfaces import PipeSync, SideEffect
 from ascendir.dialects.pto import syntax
-from ascendir.dialects.pto.attributes import EventAttr, OpKindAttr, PipeAttr, SyncOpTypeAttr
+from ascendir.dialects.pto.attributes import (
+    EventAttr,
+    OpKindAttr,
+    PipeAttr,
+    PipeEventTypeAttr,
+    SyncOpTypeAttr,
+)
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
 from ascendir.dialects.target import Pipe
 
 
 def _pipe_pair(source: Pipe, dest: Pipe) -> dict[str, Attribute]:
-    return {"src_pipe": PipeAttr.of(source), "dst_pipe": PipeAttr.of(dest)}
+    return {"src_pipe": PipeAttr(source), "dst_pipe": PipeAttr(dest)}
 
 
 def _parse_pipe_pair(parser: Parser) -> dict[str, Attribute]:
@@ -34,7 +42,7 @@ class FlagOp(PTOOp):
     traits = traits_def(PipeSync())
 
     def __init__(self, source: Pipe, dest: Pipe, event_id: int) -> None:
-        super().__init__(attributes=_pipe_pair(source, dest) | {"event_id": EventAttr.of(event_id)})
+        super().__init__(attributes=_pipe_pair(source, dest) | {"event_id": EventAttr(event_id)})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -68,8 +76,8 @@ class DynFlagOp(PTOOp):
     event_id = operand_def(IndexType)
     traits = traits_def(PipeSync())
 
-    def __init__(self, source: Pipe, dest: Pipe, event_id: SSAValue) -> None:
-        super().__init__(operands=[event_id], attributes=_pipe_pair(source, dest))
+    def __init__(self, source: Pipe, dest: Pipe, event_id: IntOrValue) -> None:
+        super().__init__(operands=[operand(event_id)], attributes=_pipe_pair(source, dest))
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -102,7 +110,7 @@ class BarrierOp(PTOOp):
     traits = traits_def(PipeSync())
 
     def __init__(self, pipe: Pipe) -> None:
-        super().__init__(attributes={"pipe": PipeAttr.of(pipe)})
+        super().__init__(attributes={"pipe": PipeAttr(pipe)})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -121,6 +129,11 @@ class EventOp(PTOOp):
     dst_op = attr_def(OpKindAttr)
     event_id = attr_def(EventAttr)
     traits = traits_def(PipeSync())
+
+    def __init__(self, src_op: str, dst_op: str, event_id: int) -> None:
+        """The kinds are keywords such as `"TLOAD"` and `"TVEC"`."""
+        kinds = {"src_op": PipeEventTypeAttr(src_op), "dst_op": PipeEventTypeAttr(dst_op)}
+        super().__init__(attributes={**kinds, "event_id": EventAttr(event_id)})
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
@@ -155,6 +168,9 @@ class BarrierSyncOp(PTOOp):
     op_type = attr_def(SyncOpTypeAttr)
     traits = traits_def(PipeSync())
 
+    def __init__(self, op_type: str) -> None:
+        super().__init__(attributes={"op_type": SyncOpTypeAttr(op_type)})
+
     @classmethod
     def parse(cls, parser: Parser) -> Self:
         with parser.in_square_brackets():
@@ -174,3 +190,6 @@ class TSyncOp(PTOOp):
     events = var_operand_def()
     traits = traits_def(SideEffect())
     assembly_format = "`ins` `` `(` $events `:` type($events) `)` attr-dict"
+
+    def __init__(self, events: Sequence[Value]) -> None:
+        super().__init__(operands=[events])

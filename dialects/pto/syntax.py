@@ -7,10 +7,10 @@ from typing import Self, TypeVar
 from xdsl.dialects.arith import ConstantOp
 from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerAttr, LocationAttr, i32
 from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
-from xdsl.irdl import IRDLOperation
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
+from ascendir.dialects.construction import ConstructedOp
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.types import PtrType
 
@@ -20,7 +20,7 @@ SEGMENTS = "operandSegmentSizes"
 _Keyword = TypeVar("_Keyword", bound=KeywordAttr)
 
 
-class PTOOp(IRDLOperation):
+class PTOOp(ConstructedOp):
     """Holds inherent attributes in its dictionary, where MLIR accepts them too."""
 
     @property
@@ -129,7 +129,7 @@ def parse_key(parser: Parser, key: str) -> None:
 
 def parse_pointer_type(parser: Parser) -> Attribute:
     """MLIR drops the `!pto.ptr` before `<f32, gm>` where an op allows no other type."""
-    return parser.parse_optional_type() or PtrType(PtrType.parse_parameter(parser))
+    return parser.parse_optional_type() or PtrType.new(PtrType.parse_parameter(parser))
 
 
 def parse_keyword_attr(parser: Parser, kind: type[_Keyword]) -> _Keyword:

@@ -12,10 +12,19 @@ from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import defined_value
+from ascendir.dialects.construction import NumberOrValue
 from ascendir.dialects.interfaces import AccessesMemory, Effects, OnPipe, SideEffect, accesses
 from ascendir.dialects.pto import load_clauses, syntax
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.syntax import SEGMENTS, PTOOp
+from ascendir.dialects.pto.tile_arguments import (
+    Operands,
+    can_fill,
+    describe,
+    listed,
+    operands_for,
+    option_attribute,
+)
 from ascendir.dialects.pto.tile_form import DESTS, READ, WRITTEN, Form, Role
 from ascendir.dialects.pto.tile_type import TileBufType
 from ascendir.dialects.target import Chip, Pipe, Space
@@ -101,6 +110,48 @@ class TileOp(PTOOp):
 
     ROW: ClassVar[Row]
     LAYOUTS: ClassVar[tuple[_Layout, ...]]
+
+    def __init__(
+        self,
+        ins: Operands,
+        outs: Operands = (),
+        *,
+        no_tmp: bool = False,
+        **options: NumberOrValue | str | Attribute,
+    ) -> None:
+        """Operands stand in the order of the text. A lone one needs no list.
+
+        The options are attributes, such as `rmode="FLOOR"`, and the named operands of a load.
+        `no_tmp` says that the last input of a merge is a list, and not its scratch.
+        """
+        row, sources, dests = self.ROW, listed(ins), listed(outs)
+        named = tuple(role for role in load_clauses.OPERANDS if role in options)
+        extras = listed([options.pop(role) for role in named])
+        names = {spelling: name for name, spelling in row.spellings.items()}
+        attributes = {
+            names.get(key, key): option_attribute(row.mnemonic, names.get(key, key), option)
+            for key, option in options.items()
+        }
+        fitting = [
+            layout
+            for layout in self.LAYOUTS
+            if (layout.form.named, layout.form.says_no_tmp) == (named, no_tmp)
+            and can_fill(layout.form.ins, sources)
+            and can_fill(layout.form.outs + named, dests + extras)
+        ]
+        if not fitting:
+            given = "".join(f" {role}" for role in named)
+            raise TypeError(f"no form fits ins({describe(sources)}) outs({describe(dests)}){given}")
+        layout = fitting[0]
+        values = operands_for(layout.form.roles, sources + dests + extras)
+        super().__init__(
+            operands=[[values[index] for index in layout.text_indices]],
+            attributes={**attributes, SEGMENTS: layout.segments},
+        )
+
+    @classmethod
+    def usage(cls) -> str:
+        return " or ".join(f"{form}{' no_tmp' * form.says_no_tmp}" for form in cls.ROW.forms)
 
     @staticmethod
     def define(row: Row) -> "type[TileOp]":

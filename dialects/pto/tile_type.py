@@ -10,8 +10,16 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import or_payload
 from ascendir.dialects.pto.attributes import SPACE_NAMES
-from ascendir.dialects.pto.types import Extent, element_bytes, extents, parse_space, shape_text
+from ascendir.dialects.pto.types import (
+    Extent,
+    element_bytes,
+    extents,
+    is_extent,
+    parse_space,
+    shape_text,
+)
 from ascendir.dialects.target import Space
 
 
@@ -65,6 +73,34 @@ class TileBufType(Data[Tile], TypeAttribute):
     """Read in the long form (`loc=vec, dtype=f32, ...`) or the short one, which is printed."""
 
     name = "pto.tile_buf"
+
+    @or_payload(Tile)
+    def __init__(
+        self,
+        space: Space,
+        shape: tuple[int, int],
+        element_type: Attribute,
+        *,
+        valid_shape: tuple[Extent, Extent] | None = None,
+        blayout: BlockLayout = Tile.blayout,
+        slayout: BoxLayout = Tile.slayout,
+        fractal: int = Tile.fractal,
+        pad: Pad = Tile.pad,
+        compact: Compact = Tile.compact,
+    ) -> None:
+        """A valid extent of None is given where the tile is allocated."""
+        valid = shape if valid_shape is None else valid_shape
+        if (
+            len(shape) != 2
+            or len(valid) != 2
+            or not all(shape)
+            or not all(map(is_extent, (*shape, *valid)))
+        ):
+            raise VerifyException(
+                "a tile's shape is two positive ints, and its valid shape two ints or None"
+            )
+        options = BlockLayout(blayout), BoxLayout(slayout), fractal, Pad(pad), Compact(compact)
+        super().__init__(Tile(Space(space), element_type, *shape, (valid[0], valid[1]), *options))
 
     @property
     def space(self) -> Space:
@@ -165,6 +201,10 @@ class MultiTileBufType(Data[Slots], TypeAttribute):
 
     name = "pto.multi_tile_buf"
 
+    @or_payload(Slots)
+    def __init__(self, tile: TileBufType, count: int) -> None:
+        super().__init__(Slots(tile, count))
+
     @property
     def tile(self) -> TileBufType:
         return self.data.tile
@@ -186,7 +226,9 @@ class MultiTileBufType(Data[Slots], TypeAttribute):
         with parser.in_angle_brackets():
             start = parser.pos
             if (tile := parser.parse_optional_type()) is None:
-                tile = TileBufType(_parse_tile_options(parser, _parse_short_tile(parser), "count"))
+                tile = TileBufType.new(
+                    _parse_tile_options(parser, _parse_short_tile(parser), "count")
+                )
                 parser.parse_punctuation("=", " in a last field, as in count=2")
             elif isinstance(tile, TileBufType):
                 _parse_key(parser, "count")

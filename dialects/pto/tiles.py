@@ -21,6 +21,15 @@ from xdsl.printer import Printer
 from xdsl.traits import MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import (
+    IntOrValue,
+    Value,
+    indices,
+    operand,
+    optional,
+    type_of,
+    value,
+)
 from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -42,11 +51,14 @@ class AllocOp(PTOOp):
     def __init__(
         self,
         tile: TileBufType | MultiTileBufType,
-        addr: SSAValue | None = None,
-        valid_row: SSAValue | None = None,
-        valid_col: SSAValue | None = None,
+        addr: IntOrValue | None = None,
+        valid_row: IntOrValue | None = None,
+        valid_col: IntOrValue | None = None,
     ) -> None:
-        super().__init__(operands=[addr, valid_row, valid_col], result_types=[tile])
+        super().__init__(
+            operands=[optional(addr, i64), optional(valid_row), optional(valid_col)],
+            result_types=[tile],
+        )
 
     @property
     def allocated(self) -> TileBufType | MultiTileBufType:
@@ -109,9 +121,9 @@ class MultiTileGetOp(PTOOp):
     traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source `` `[` $slot `]` attr-dict `:` type($source) `->` type($result)"
 
-    def __init__(self, source: SSAValue, slot: SSAValue) -> None:
-        assert isinstance(source.type, MultiTileBufType)
-        super().__init__(operands=[source, slot], result_types=[source.type.tile])
+    def __init__(self, source: Value, slot: IntOrValue) -> None:
+        tile = type_of(source, MultiTileBufType).tile
+        super().__init__(operands=[source, operand(slot)], result_types=[tile])
 
     def verify_(self) -> None:
         slots = self.source.type
@@ -132,6 +144,9 @@ class DeclareTileOp(PTOOp):
     traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
+    def __init__(self, tile: TileBufType) -> None:
+        super().__init__(result_types=[tile])
+
 
 @irdl_op_definition
 class SubviewOp(PTOOp):
@@ -146,6 +161,21 @@ class SubviewOp(PTOOp):
     result = result_def(TileBufType)
     traits = traits_def(ReadsHandle(), MakesHandle())
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        source: Value,
+        offsets: Sequence[IntOrValue],
+        sizes: tuple[int, int],
+        valid: tuple[IntOrValue, IntOrValue] | None = None,
+    ) -> None:
+        valid_row, valid_col = indices(valid) if valid else (None, None)
+        tile = _subview_type(value(source).type, sizes, (valid_row, valid_col))
+        super().__init__(
+            operands=[source, indices(offsets), valid_row, valid_col],
+            result_types=[tile],
+            attributes={"sizes": ArrayAttr(IntegerAttr(size, i64) for size in sizes)},
+        )
 
     def verify_(self) -> None:
         source, result = self.source.type, self.result.type
@@ -200,7 +230,9 @@ def _subview_type(
         return None if extent is None else min(extent, size)
 
     valid_shape = tuple(map(valid_extent, sizes, valid))
-    return TileBufType(replace(source.data, rows=sizes[0], cols=sizes[1], valid_shape=valid_shape))
+    return TileBufType.new(
+        replace(source.data, rows=sizes[0], cols=sizes[1], valid_shape=valid_shape)
+    )
 
 
 @irdl_op_definition
@@ -212,6 +244,9 @@ class ReshapeOp(PTOOp):
     result = result_def(TileBufType)
     traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: Value, result_type: TileBufType) -> None:
+        super().__init__(operands=[source], result_types=[result_type])
 
     def verify_(self) -> None:
         source, result = self.source.type, self.result.type
@@ -229,6 +264,9 @@ class BitcastOp(PTOOp):
     result = result_def(TileBufType)
     traits = traits_def(ReadsHandle(), MakesHandle())
     assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: Value, result_type: TileBufType) -> None:
+        super().__init__(operands=[source], result_types=[result_type])
 
     def verify_(self) -> None:
         source, result = self.source.type, self.result.type
@@ -248,6 +286,9 @@ class SetValidShapeOp(PTOOp):
     traits = traits_def(MemoryWriteEffect())
     assembly_format = "$source `,` $valid_row `,` $valid_col attr-dict `:` type($source)"
 
+    def __init__(self, source: Value, valid_row: IntOrValue, valid_col: IntOrValue) -> None:
+        super().__init__(operands=[source, operand(valid_row), operand(valid_col)])
+
 
 @irdl_op_definition
 class GetValidShapeOp(PTOOp):
@@ -257,3 +298,6 @@ class GetValidShapeOp(PTOOp):
     valid_col = result_def(INDEX)
     traits = traits_def(ReadsHandle())
     assembly_format = "$source attr-dict `:` type($source)"
+
+    def __init__(self, source: Value) -> None:
+        super().__init__(operands=[source], result_types=[INDEX, INDEX])

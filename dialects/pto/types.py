@@ -10,6 +10,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import or_payload
 from ascendir.dialects.pto.attributes import SPACE_NAMES, SPACES
 from ascendir.dialects.target import Space
 
@@ -68,6 +69,10 @@ def parse_space(parser: AttrParser) -> Space:
     return _SPACE_SPELLINGS[name]
 
 
+def is_extent(given: object) -> bool:
+    return given is None or (isinstance(given, int) and given >= 0)
+
+
 def extents(dims: Sequence[int]) -> tuple[Extent, ...]:
     return tuple(None if dim == DYNAMIC_INDEX else dim for dim in dims)
 
@@ -84,6 +89,10 @@ class Pointee(NamedTuple):
 @irdl_attr_definition
 class PtrType(Data[Pointee], TypeAttribute):
     name = "pto.ptr"
+
+    @or_payload(Pointee)
+    def __init__(self, element_type: Attribute, space: Space = Space.GM) -> None:
+        super().__init__(Pointee(element_type, Space(space)))
 
     @property
     def element_type(self) -> Attribute:
@@ -117,6 +126,11 @@ class Shaped(NamedTuple):
 
 
 class ShapedType(Data[Shaped], TypeAttribute):
+    @or_payload(Shaped)
+    def __init__(self, shape: Sequence[Extent], element_type: Attribute) -> None:
+        """An extent of None is known only at run time."""
+        super().__init__(Shaped(tuple(shape), element_type))
+
     @property
     def shape(self) -> tuple[Extent, ...]:
         return self.data.shape
@@ -127,6 +141,8 @@ class ShapedType(Data[Shaped], TypeAttribute):
 
     def verify(self) -> None:
         element_bytes(self.element_type)
+        if not all(is_extent(extent) for extent in self.shape):
+            raise VerifyException(f"the extents of !{self.name} are ints from 0 up, or None")
         if not self.shape:
             raise VerifyException(f"!{self.name} needs a shape, as in <16x64xf32>")
 
@@ -140,17 +156,17 @@ class ShapedType(Data[Shaped], TypeAttribute):
         printer.print_string(f"<{shape_text(self.shape)}x{self.element_type}>")
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class TensorViewType(ShapedType):
     name = "pto.tensor_view"
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class PartitionViewType(ShapedType):
     name = "pto.partition_tensor_view"
 
 
-@irdl_attr_definition
+@irdl_attr_definition(init=False)
 class LocalArrayType(ShapedType):
     """An array on the scalar unit's stack."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Self
 
-from xdsl.dialects.builtin import IndexType, IntegerType
+from xdsl.dialects.builtin import IndexType, IntegerType, i64
 from xdsl.ir import SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -19,11 +19,12 @@ from xdsl.printer import Printer
 from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import IntOrValue, Value, indices, operand, type_of, value
 from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import LayoutAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
-from ascendir.dialects.pto.types import PartitionViewType, Pointee, PtrType, Shaped, TensorViewType
+from ascendir.dialects.pto.types import PartitionViewType, PtrType, TensorViewType
 
 
 def _parse_named_indices(parser: Parser, key: str) -> Sequence[SSAValue]:
@@ -41,6 +42,9 @@ class AddPtrOp(PTOOp):
     offset = operand_def(IndexType)
     result = result_def(PtrType)
     traits = traits_def(Pure())
+
+    def __init__(self, ptr: Value, offset: IntOrValue) -> None:
+        super().__init__(operands=[ptr, operand(offset)], result_types=[value(ptr).type])
 
     def verify_(self) -> None:
         if self.ptr.type != self.result.type:
@@ -79,6 +83,24 @@ class MakeTensorViewOp(PTOOp):
     traits = traits_def(MakesHandle())
     irdl_options = (AttrSizedOperandSegments(),)
 
+    def __init__(
+        self,
+        ptr: Value,
+        shape: Sequence[IntOrValue],
+        strides: Sequence[IntOrValue],
+        *,
+        layout: str | None = None,
+        result_type: TensorViewType | None = None,
+    ) -> None:
+        view = result_type or TensorViewType(
+            [None] * len(shape), type_of(ptr, PtrType).element_type
+        )
+        super().__init__(
+            operands=[ptr, indices(shape), indices(strides)],
+            result_types=[view],
+            attributes={"layout": None if layout is None else LayoutAttr(layout)},
+        )
+
     def verify_(self) -> None:
         view, ptr = self.result.type, self.ptr.type
         assert isinstance(ptr, PtrType)
@@ -99,7 +121,7 @@ class MakeTensorViewOp(PTOOp):
         view = parser.parse_type()
         if not isinstance(view, TensorViewType):
             parser.raise_error("expected a !pto.tensor_view", start)
-        ptr = parser.resolve_operand(name, PtrType(Pointee(view.element_type)))
+        ptr = parser.resolve_operand(name, PtrType(view.element_type))
         return cls.from_segments([ptr, shape, strides], attributes, view)
 
     def print(self, printer: Printer) -> None:
@@ -122,6 +144,22 @@ class PartitionViewOp(PTOOp):
     result = result_def(PartitionViewType)
     traits = traits_def(ReadsHandle())
     irdl_options = (AttrSizedOperandSegments(),)
+
+    def __init__(
+        self,
+        source: Value,
+        offsets: Sequence[IntOrValue],
+        sizes: Sequence[IntOrValue],
+        *,
+        result_type: PartitionViewType | None = None,
+    ) -> None:
+        element_type = type_of(source, TensorViewType).element_type
+        starts, extents = indices(offsets), indices(sizes)
+        shape = [syntax.constant_extent(extent) for extent in extents]
+        super().__init__(
+            operands=[source, starts, extents],
+            result_types=[result_type or PartitionViewType(shape, element_type)],
+        )
 
     def verify_(self) -> None:
         source = self.source.type
@@ -147,7 +185,7 @@ class PartitionViewOp(PTOOp):
             result_type = parser.parse_type()
         else:
             shape = tuple(map(syntax.constant_extent, sizes))
-            result_type = PartitionViewType(Shaped(shape, source.type.element_type))
+            result_type = PartitionViewType(shape, source.type.element_type)
         return cls.from_segments([source, offsets, sizes], attributes, result_type)
 
     def print(self, printer: Printer) -> None:
@@ -169,6 +207,9 @@ class DeclareGlobalOp(PTOOp):
     traits = traits_def(Allocates())
     assembly_format = "attr-dict `->` type($result)"
 
+    def __init__(self, view: TensorViewType) -> None:
+        super().__init__(result_types=[view])
+
 
 class ViewQueryOp(PTOOp):
     view = operand_def(TensorViewType | PartitionViewType)
@@ -176,6 +217,9 @@ class ViewQueryOp(PTOOp):
     result = result_def(INDEX)
     traits = traits_def(ReadsHandle())
     assembly_format = "$view `,` $dimension `:` type($view) `->` type($result) attr-dict"
+
+    def __init__(self, view: Value, dimension: IntOrValue) -> None:
+        super().__init__(operands=[view, operand(dimension)], result_types=[INDEX])
 
     def verify_(self) -> None:
         assert isinstance(self.view.type, TensorViewType | PartitionViewType)
@@ -200,6 +244,9 @@ class PointerCastOp(PTOOp):
     source = operand_def(PtrType | IntegerType)
     result = result_def(PtrType | IntegerType)
     traits = traits_def(Pure())
+
+    def __init__(self, source: IntOrValue, result_type: PtrType | IntegerType) -> None:
+        super().__init__(operands=[operand(source, i64)], result_types=[result_type])
 
     def verify_(self) -> None:
         sides = (self.source.type, self.result.type)

@@ -142,7 +142,7 @@ class Builder:
         if not steps:
             return
         self._steps = []
-        self.emit(SealedOp.of(steps) if len(steps) > 1 or steps[0].regions else steps[0])
+        self.emit(SealedOp(steps) if len(steps) > 1 or steps[0].regions else steps[0])
 
     def shared(self, key: Hashable, make: Callable[[], Operation]) -> SSAValue:
         """The result of a pure op, which is emitted unless one with this key dominates."""
@@ -160,7 +160,7 @@ class Builder:
         attributes: Mapping[str, Attribute] | None = None,
     ) -> SSAValue:
         def make() -> ViewOp:
-            op = ViewOp.of(view_type, geometry)
+            op = ViewOp(view_type, *geometry)
             op.attributes |= attributes or {}
             op.result.name_hint = name
             return op

@@ -53,7 +53,7 @@ def check_signal(
     def require(value: Index, limit: int, code: Code, problem: str, hint: str) -> None:
         if not isinstance(value, int) or value > limit:
             operands = scalars.value(value, INDEX), scalars.value(limit, INDEX)
-            builder.emit(aicore.RequireOp.of(*operands, code.value, problem, hint, warns=False))
+            builder.emit(aicore.RequireOp(*operands, code.value, problem, hint, warns=False))
 
     if fault := next(signal_faults(chip, core, mode, pipe, sets=sets), None):
         require(1, 0, Code.BAD_OPERAND, *fault)

@@ -9,8 +9,8 @@ from xdsl.dialects.builtin import i64
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects.ascendc import ConstructOp, Row, StructType
-from ascendir.dialects.ascendc.api_op import Slot as Operand
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
+from ascendir.dialects.ascendc.row import Slot as Operand
 from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.frontend.api.prelude import STRUCTS
 from ascendir.frontend.irgen.emitter import TENSORS
@@ -292,4 +292,4 @@ class Binder:
         elements: list[Attribute] = [
             ir_element(each) for each in value.type.args if isinstance(each, CType)
         ]
-        return self._emitter.add(ConstructOp.of(struct.of(*elements), operands)).result
+        return self._emitter.add(ConstructOp(struct(*elements), operands)).result

@@ -58,15 +58,15 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
         case "TPipe", _, []:
             op = emitter.call("pipe", [])
         case "TQue", [position, int(depth), *_], []:
-            op = emitter.call("queue", [], types.QueueType.of(_position(t, position), depth=depth))
+            op = emitter.call("queue", [], types.QueueType(_position(t, position), depth=depth))
         case "TQueBind", [source, target, int(depth), *_], []:
             op = emitter.call(
                 "que_bind",
                 [],
-                types.QueBindType.of(_position(t, source), _position(t, target), depth=depth),
+                types.QueBindType(_position(t, source), _position(t, target), depth=depth),
             )
         case "TBuf", [position], []:
-            op = emitter.call("tbuf", [], types.TBufType.of(_position(t, position)))
+            op = emitter.call("tbuf", [], types.TBufType(_position(t, position)))
         case "LocalMemAllocator", [int(hardware)], [] if hardware in list(Hardware):
             op = emitter.call(
                 "local_mem_allocator",
@@ -75,7 +75,7 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
             )
         case "Matmul", [a, b, c, *rest], []:
             matrices = (_matrix(t, each) for each in (a, b, c, rest[0] if rest else c))
-            op = emitter.add(ConstructOp.of(MatmulType.of(*matrices), []))
+            op = emitter.add(ConstructOp(MatmulType(*matrices), []))
         case "KfcWorkspace" | "CubeResGroupHandle", _, _ if made := t.api.groups.construct(
             kind, args
         ):

@@ -55,7 +55,7 @@ class CubeGroups:
         return kind.args[0]
 
     def type_of(self, kind: ApiType) -> CubeGroupType:
-        made = CubeGroupType.of(self._t.layout.size(self._message_type(kind)))
+        made = CubeGroupType(self._t.layout.size(self._message_type(kind)))
         self._emitter.group_types[kind] = made
         return made
 

@@ -52,7 +52,7 @@ def is_same(left: Stored | None, right: Stored | None) -> bool:
 def tensor_type(kind: ApiType) -> Attribute:
     element = kind.args[0]
     assert isinstance(element, CType)
-    return TENSORS[kind.name].of(ir_element(element))
+    return TENSORS[kind.name](ir_element(element))
 
 
 class Emitter:
@@ -89,7 +89,7 @@ class Emitter:
         result: Attribute | None = None,
         **options: int | Attribute,
     ) -> Operation:
-        return self.add(OPS[mnemonic].of(operands, result, **options))
+        return self.add(OPS[mnemonic].from_operands(operands, result, **options))
 
     def constant(self, value: float, kind: Attribute) -> SSAValue:
         if (key := (repr(value), kind)) not in self._constants:

@@ -92,7 +92,7 @@ def mark_endless_loops(module: ModuleOp) -> None:
         one, zero = (arith.ConstantOp(IntegerAttr(n, IndexType())) for n in (1, 0))
         # An empty loop may be meant to halt the core.
         is_halt = loop.after_region.block.first_op is loop.after_region.block.last_op
-        failure = aicore.RequireOp.of(
+        failure = aicore.RequireOp(
             one.result, zero.result, Code.ENDLESS_LOOP, *fault, warns=is_halt
         )
         for op in (one, zero, failure):
@@ -114,7 +114,7 @@ def require_unwrapped_bound(t: Translator, bound: Scalar) -> None:
     problem = "this loop's unsigned bound wraps where it would be negative, as n - 1 does for n = 0"
     hint = "test for that first, or add to the counter instead, as in i + 1 < n"
     zero = emitter.constant(0, IndexType())
-    emitter.add(aicore.RequireOp.of(value, zero, Code.ENDLESS_LOOP, problem, hint, warns=False))
+    emitter.add(aicore.RequireOp(value, zero, Code.ENDLESS_LOOP, problem, hint, warns=False))
 
 
 def doubtful_countdowns(module: ModuleOp) -> Iterator[Finding]:

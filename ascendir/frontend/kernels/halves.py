@@ -39,7 +39,7 @@ def joined(halves: Mapping[Core, FuncOp], position: Position) -> FuncOp:
         record_position(end, position)
         # A plain test would pass for a guard of the author's, though both halves may come from
         # one statement, and sync that is written before it then needs a guard of its own.
-        is_other = OPS[_IS_OTHER[core]].of([], i1)
+        is_other = OPS[_IS_OTHER[core]]()
         is_own = arith.XOrIOp(is_other.results[0], true)
         block.add_ops([is_other, is_own, scf.IfOp(is_own, [], Region(body))])
     block.add_op(ReturnOp())

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ascendir.dialects.aicore.overlap import Sharing
-from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.ascendc.vector.forms import (
     MIXED_SETS_MASK,
     SETS_MASK,

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from xdsl.ir import Attribute
 
 from ascendir.dialects.aicore.overlap import Sharing
-from ascendir.dialects.ascendc.api_op import Row
+from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.constraints import type_name
 from ascendir.dialects.target import Chip
 

@@ -317,7 +317,7 @@ class Context:
         operands = self.scalars.value(state, i64), self.scalars.value(slot, INDEX)
 
         def make() -> aicore.QueueOp:
-            return aicore.QueueOp.of(action, *operands, queue.name, queue.depth)
+            return aicore.QueueOp(action, *operands, queue.name, queue.depth)
 
         if action is QueueAction.USE:
             self.builder.shared((action, queue.number, *operands), make)
@@ -340,7 +340,7 @@ class Context:
         if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
             return
         operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
-        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, hint, warns=warns))
+        self.builder.emit(aicore.RequireOp(*operands, code.value, problem, hint, warns=warns))
 
     def fail(self, code: Code, problem: str, hint: str, *, warns: bool = False) -> None:
         """A finding wherever a path, or a run, gets here."""
@@ -369,4 +369,4 @@ class Context:
     def handshake(self, source: Pipe, destination: Pipe) -> list[Operation]:
         """A set and its wait within a library call, on an id that is free at the time."""
         flags = aicore.SetFlagOp, aicore.WaitFlagOp
-        return [flag.of(source, destination, aicore.LIBRARY_ID) for flag in flags]
+        return [flag(source, destination, aicore.LIBRARY_ID) for flag in flags]

@@ -63,7 +63,7 @@ def _issue_transfer(
 ) -> None:
     def variant(adds: bool) -> aicore.Instruction:
         kind = aicore.VectorOp if pipe is Pipe.V else aicore.CopyOp
-        return kind.of(pipe, operation, [source], [target], (), ATOMIC if adds else {})
+        return kind(pipe, operation, [source], [target], (), ATOMIC if adds else {})
 
     issue_variants(context, [atomics.store_adds(context, dst)], variant)
 
@@ -152,7 +152,7 @@ def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
         [matrices, rows, scalars.ceil_div(cols, block), block],
         [fields["dstNzMatrixStride"], *steps, 1],
     )
-    context.issue(aicore.CopyOp.of(_pipe(context, dst, src), "split_rows", [source], [target]))
+    context.issue(aicore.CopyOp(_pipe(context, dst, src), "split_rows", [source], [target]))
 
 
 def _local_pitch(context: Context, row_bytes: Index, gap_blocks: Index) -> Index:
@@ -197,7 +197,7 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
     uses_value = choose(context, fields["isPad"], padding, 0)
     settings = [scalars.value(each, i64) for each in (left, uses_value, fields["paddingValue"])]
     context.issue(
-        aicore.CopyOp.of(
+        aicore.CopyOp(
             _pipe(context, dst, src),
             "pad_rows",
             [_view(context, source, rows, length), *settings],
@@ -249,14 +249,14 @@ def lower_fill_of_gm(context: Context, op: ApiOp) -> None:
     value = context.builder.scalar(given) if given else scalars.value(0, i64)
     target = context.view(dst, [size])
     context.issue(
-        aicore.VectorOp.of(Pipe.V, "fill", [value], [borrowed]),
+        aicore.VectorOp(Pipe.V, "fill", [value], [borrowed]),
         *context.handshake(Pipe.V, Pipe.MTE3),
     )
     _issue_transfer(context, Pipe.MTE3, "repeat", borrowed, target, dst)
     if not context.chip.is_like_a5:
         restore_mask(context)
     if op.ROW.mnemonic != "init_output":
-        context.issue(aicore.BarrierOp.of(Pipe.MTE3))
+        context.issue(aicore.BarrierOp(Pipe.MTE3))
 
 
 @RULES.rule("printf", "dump_tensor")

@@ -95,7 +95,7 @@ def lower_cross_core_flag(context: Context, op: ApiOp) -> None:
     # A wait's mode only chooses its counters.
     needed = mode if sets or MODES[mode].needs_a5 else ALL_OF_A_KIND
     if _check_kernel_type(context, needed, what):
-        context.issue((aicore.SignalOp if sets else aicore.AwaitOp).of(pipe, flag_id, mode))
+        context.issue((aicore.SignalOp if sets else aicore.AwaitOp)(pipe, flag_id, mode))
 
 
 def warn_of_missing_pipe(context: Context, pipe: Pipe) -> None:
@@ -120,7 +120,7 @@ def lower_hard_barrier(context: Context, op: ApiOp) -> None:
         hint = f"declare the kernel as {KernelType.MIX.cxx_name}, or call SyncAll<true>"
         context.fail(Code.KERNEL_TYPE, problem, hint, warns=is_inferred)
     cores = context.core.value if is_of_one_kind else "all"
-    context.issue(aicore.BarrierOp.of(Pipe.ALL), aicore.SyncAllOp.of(cores))
+    context.issue(aicore.BarrierOp(Pipe.ALL), aicore.SyncAllOp(cores))
 
 
 @RULES.rule("sync_all_soft")
@@ -151,29 +151,29 @@ def lower_soft_barrier(context: Context, op: ApiOp) -> None:
     def handshake(source: Pipe, destination: Pipe) -> list[Operation]:
         if not is_a5:
             return context.handshake(source, destination)
-        return [flag.of(source, destination, 0) for flag in (aicore.SetFlagOp, aicore.WaitFlagOp)]
+        return [flag(source, destination, 0) for flag in (aicore.SetFlagOp, aicore.WaitFlagOp)]
 
     def announce() -> list[Operation]:
-        store = aicore.CopyOp.of(Pipe.MTE3, "copy", [staged], [counter])
+        store = aicore.CopyOp(Pipe.MTE3, "copy", [staged], [counter])
         return [*handshake(Pipe.S, Pipe.MTE3), store, *handshake(Pipe.MTE3, Pipe.MTE2)]
 
-    before = aicore.LoadOp.of(count, i32)
+    before = aicore.LoadOp(count, i32)
     after = arith.AddiOp(before.result, one)
     context.issue(
-        aicore.BarrierOp.of(Pipe.ALL),
-        aicore.CopyOp.of(Pipe.MTE2, "copy", [counter], [staged]),
+        aicore.BarrierOp(Pipe.ALL),
+        aicore.CopyOp(Pipe.MTE2, "copy", [counter], [staged]),
         *handshake(Pipe.MTE2, Pipe.S),
         before,
         after,
-        aicore.StoreOp.of(after.result, count),
+        aicore.StoreOp(after.result, count),
         *announce(),
         *handshake(Pipe.MTE2, Pipe.S),
-        aicore.SyncAllOp.of("vector", counters, scalars.value(slot, INDEX)),
-        aicore.CopyOp.of(Pipe.MTE2, "copy", [counters], [copies]),
+        aicore.SyncAllOp("vector", counters, scalars.value(slot, INDEX)),
+        aicore.CopyOp(Pipe.MTE2, "copy", [counters], [copies]),
         *handshake(Pipe.MTE2, Pipe.S),
     )
     if is_a5:
-        return context.issue(aicore.BarrierOp.of(Pipe.ALL))
+        return context.issue(aicore.BarrierOp(Pipe.ALL))
     # The first call stores its slot once more, and only MTE2 waits for that.
     is_repeated = context.state("soft barrier", 0)
     context.issue(*announce(), when=scalars.equal(is_repeated.handle.parts[0], 0))

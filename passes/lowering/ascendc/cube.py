@@ -80,7 +80,7 @@ def _result(context: Context, tensor: Tensor, m: Index, n: Index, column: Index)
 
 def _load(context: Context, src: Tensor, source: SSAValue, target: SSAValue) -> None:
     pipe = Pipe.MTE2 if src.space is Space.GM else Pipe.MTE1
-    context.issue(aicore.CopyOp.of(pipe, "copy", [source], [target]))
+    context.issue(aicore.CopyOp(pipe, "copy", [source], [target]))
 
 
 @RULES.rule("load_data_l0", "load_data_g2l")
@@ -168,7 +168,7 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
     m, k = (cols, rows) if transposes else (rows, cols)
     target = _left(context, dst, m, k, transposes)
     operation = "transpose" if transposes else "copy"
-    context.issue(aicore.CopyOp.of(Pipe.MTE1, operation, [source], [target]))
+    context.issue(aicore.CopyOp(Pipe.MTE1, operation, [source], [target]))
 
 
 @RULES.rule("mmad", "mmad_with_bias")
@@ -208,7 +208,7 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
 
     def variant(adds: bool, is_row: bool) -> aicore.Instruction:
         ins = (start if adds else None, lefts[is_row], right)
-        return aicore.CubeOp.of(Pipe.M, "matmul", [each for each in ins if each], [result])
+        return aicore.CubeOp(Pipe.M, "matmul", [each for each in ins if each], [result])
 
     unit_flags.before_product(context, fields["unitFlag"])
     issue_variants(context, [adds, is_row], variant)
@@ -250,7 +250,7 @@ def _drain(
 
     def variant(clamps: bool, adds: bool) -> aicore.Instruction:
         attributes = {**(ATOMIC if adds else {}), **({"relu": UnitAttr()} if clamps else {})}
-        return aicore.CopyOp.of(Pipe.FIX, "copy", [source], [target], (), attributes)
+        return aicore.CopyOp(Pipe.FIX, "copy", [source], [target], (), attributes)
 
     if context.reaches(Space.L0C):
         unit_flags.before_drain(context, fields["unitFlag"])
@@ -267,7 +267,7 @@ def lower_fixpipe(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported("COLUMN_MAJOR is not modelled", "use ROW_MAJOR or NZ")
     only_with(context, fields, isChannelSplit=0, **({"ndNum": 1} if layout != 0 else {}))
     if context.chip.is_like_a5 or context.tensor(op["dst"]).space is Space.GM:
-        context.issue(aicore.BarrierOp.of(Pipe.FIX))
+        context.issue(aicore.BarrierOp(Pipe.FIX))
     _drain(context, op, fields, layout, fields["reluEn"])
 
 

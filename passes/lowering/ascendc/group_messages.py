@@ -48,7 +48,7 @@ def _server_key(context: Context, group: Group) -> Index:
 def _claim(context: Context, key: Index, number: Index, problem: str, hint: str) -> None:
     operands = context.scalars.value(key, i64), context.scalars.value(number, INDEX)
     code = Code.CUBE_GROUP.value
-    context.builder.emit(aicore.ClaimOp.of(*operands, code, problem, f"to fix it, {hint}"))
+    context.builder.emit(aicore.ClaimOp(*operands, code, problem, f"to fix it, {hint}"))
 
 
 def claim_table(context: Context, group: Group) -> None:
@@ -63,7 +63,7 @@ def watch(
     """The op, not yet placed, that waits for the other side to change a message's state."""
     scalars, is_client = context.scalars, context.core is Core.VECTOR
     partner = _server_key(context, group) if is_client else _client_key(context, group, column)
-    return aicore.WatchOp.of(
+    return aicore.WatchOp(
         until,
         _byte(context, message),
         scalars.value(state, INDEX),
@@ -98,8 +98,8 @@ def _offset(context: Context, op: ApiOp, group: Group) -> Index:
 
 def _set_state(context: Context, message: Index, state: CubeMsgState) -> list[Operation]:
     view = _byte(context, message)
-    store = aicore.StoreOp.of(context.scalars.value(int(state), i8), view)
-    return [store, aicore.FlushCacheOp.of(view), aicore.PublishOp.of(Pipe.S, view)]
+    store = aicore.StoreOp(context.scalars.value(int(state), i8), view)
+    return [store, aicore.FlushCacheOp(view), aicore.PublishOp(Pipe.S, view)]
 
 
 def _is_by_dma(context: Context, op: ApiOp) -> bool:
@@ -133,7 +133,7 @@ def lower_alloc_message(context: Context, op: ApiOp) -> None:
     context.bind_pointer(op.result, message)
     if context.core is Core.VECTOR:
         if _is_by_dma(context, op):
-            context.issue(aicore.WaitFlagOp.of(Pipe.MTE3, Pipe.S, group.event))
+            context.issue(aicore.WaitFlagOp(Pipe.MTE3, Pipe.S, group.event))
         free = int(CubeMsgState.FREE)
         context.issue(watch(context, group, Until.EQUAL, message, free, group.column))
         row = context.scalars.rem(context.scalars.add(group.row, 1), SLOTS)
@@ -149,16 +149,16 @@ def lower_post_message(context: Context, op: ApiOp) -> None:
         return
     starts = range(0, group.message_bytes, MESSAGE_ALIGNMENT)
     lines = [_byte(context, context.scalars.add(message, start)) for start in starts]
-    context.issue(*map(aicore.FlushCacheOp.of, reversed(lines)))
+    context.issue(*map(aicore.FlushCacheOp, reversed(lines)))
     if _is_by_dma(context, op):
         context.issue(
             *context.handshake(Pipe.S, Pipe.MTE3),
-            aicore.BarrierOp.of(Pipe.MTE3),
-            aicore.PublishOp.of(Pipe.MTE3, _byte(context, message)),
-            aicore.SetFlagOp.of(Pipe.MTE3, Pipe.S, group.event),
+            aicore.BarrierOp(Pipe.MTE3),
+            aicore.PublishOp(Pipe.MTE3, _byte(context, message)),
+            aicore.SetFlagOp(Pipe.MTE3, Pipe.S, group.event),
         )
     else:
-        context.issue(aicore.PublishOp.of(Pipe.S, _byte(context, message)))
+        context.issue(aicore.PublishOp(Pipe.S, _byte(context, message)))
 
 
 @RULES.rule("cube_group.post_fake_msg")
@@ -173,7 +173,7 @@ def lower_set_quit(context: Context, op: ApiOp) -> None:
     if context.core is Core.VECTOR:
         group, message = _group(context, op), context.pointer(op["msg"])
         aiv_id = _byte(context, context.scalars.add(message, 1))
-        store = aicore.StoreOp.of(context.scalars.value(group.column, i8), aiv_id)
+        store = aicore.StoreOp(context.scalars.value(group.column, i8), aiv_id)
         context.issue(store, *_set_state(context, message, CubeMsgState.QUIT))
 
 

@@ -22,10 +22,10 @@ def lower_workspace(context: Context, op: ApiOp) -> None:
         pool = event_ids(context, HardEvent.MTE3_S)
         slot, _ = context.call_queue(pool, QueueAction.TAKE_LOWEST)
         event = context.scalars.add(slot, aicore.FIRST_POOLED_ID)
-        context.issue(aicore.SetFlagOp.of(Pipe.MTE3, Pipe.S, event))
+        context.issue(aicore.SetFlagOp(Pipe.MTE3, Pipe.S, event))
 
         def destroy() -> None:
-            context.issue(aicore.WaitFlagOp.of(Pipe.MTE3, Pipe.S, event))
+            context.issue(aicore.WaitFlagOp(Pipe.MTE3, Pipe.S, event))
             context.call_queue(pool, QueueAction.FREE, slot)
 
         context.builder.at_exit.append(destroy)

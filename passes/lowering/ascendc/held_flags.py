@@ -22,7 +22,7 @@ def _state(context: Context) -> Cell:
 def _issue(
     context: Context, flag: type[aicore.SetFlagOp | aicore.WaitFlagOp], when: bool | SSAValue
 ) -> None:
-    flags = [flag.of(*PAIR, aicore.FIRST_POOLED_ID + number) for number in range(COUNT)]
+    flags = [flag(*PAIR, aicore.FIRST_POOLED_ID + number) for number in range(COUNT)]
     context.builder.issue_if(when, *flags)
 
 

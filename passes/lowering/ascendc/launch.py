@@ -14,7 +14,7 @@ SYSTEM_WORKSPACE = 16 << 20
 
 
 def launch_value(context: Context, which: LaunchValue) -> Index:
-    return context.builder.shared(which, lambda: LaunchValueOp.of(which, INDEX))
+    return context.builder.shared(which, lambda: LaunchValueOp(which, INDEX))
 
 
 def cores_per_block(context: Context) -> int:

@@ -66,7 +66,7 @@ def _free(context: Context) -> Cell:
 
 def _allocation(context: Context, address: Index) -> Index:
     operand = context.scalars.value(address, i64)
-    return context.builder.emit(aicore.AllocateOp.of(operand, context.generation)).result
+    return context.builder.emit(aicore.AllocateOp(operand, context.generation)).result
 
 
 def _move_free_ub(context: Context, pool: Pool, end: Index) -> None:

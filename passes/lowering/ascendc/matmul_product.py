@@ -14,12 +14,12 @@ from ascendir.passes.lowering.ascendc.variants import ATOMIC, issue_variants
 
 def read_only(pipe: Pipe, views: Sequence[SSAValue]) -> CopyOp:
     """A copy into the library's own buffers, which are not modelled."""
-    return CopyOp.of(pipe, "stage", views, [])
+    return CopyOp(pipe, "stage", views, [])
 
 
 def post_message(context: Context) -> list[Operation]:
     """A vector core's request leaves through MTE3, behind its stores but not behind its loads."""
-    return [*context.handshake(Pipe.S, Pipe.MTE3), aicore.BarrierOp.of(Pipe.MTE3)]
+    return [*context.handshake(Pipe.S, Pipe.MTE3), aicore.BarrierOp(Pipe.MTE3)]
 
 
 def as_library(context: Context, view: SSAValue) -> SSAValue:
@@ -41,7 +41,7 @@ def issue_product(
     def issue(pipe: Pipe, seen: Callable[[SSAValue], SSAValue] = lambda view: view) -> None:
         def variant(with_bias: bool, is_atomic: bool) -> aicore.Instruction:
             ins = [*map(seen, (*bias, *factors) if with_bias else factors)]
-            return CopyOp.of(pipe, "matmul", ins, [seen(result)], (), ATOMIC if is_atomic else {})
+            return CopyOp(pipe, "matmul", ins, [seen(result)], (), ATOMIC if is_atomic else {})
 
         issue_variants(context, [has_bias, adds], variant)
 

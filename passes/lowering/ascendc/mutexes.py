@@ -37,10 +37,10 @@ def release_all(context: Context) -> None:
 
 def signal(context: Context, pipe: Pipe, mutex: Index) -> None:
     """Whoever waits next comes after the pipe's earlier ops."""
-    lock = aicore.LockOp.of(pipe, mutex)
+    lock = aicore.LockOp(pipe, mutex)
     lock.no_wait = UnitAttr()
-    context.issue(lock, aicore.UnlockOp.of(pipe, mutex))
+    context.issue(lock, aicore.UnlockOp(pipe, mutex))
 
 
 def wait(context: Context, pipe: Pipe, mutex: Index) -> None:
-    context.issue(aicore.LockOp.of(pipe, mutex), aicore.UnlockOp.of(pipe, mutex))
+    context.issue(aicore.LockOp(pipe, mutex), aicore.UnlockOp(pipe, mutex))

@@ -47,7 +47,7 @@ def lower_flag(context: Context, op: ApiOp) -> None:
     raises, flag_id = op.ROW.mnemonic == "set_flag", context.index(op["id"])
     if source is destination:
         # Within one pipe, the library's set is a barrier and its wait is nothing.
-        return context.issue(aicore.BarrierOp.of(source)) if raises else None
+        return context.issue(aicore.BarrierOp(source)) if raises else None
     if (
         isinstance(op["id"].owner, arith.ConstantOp)
         and isinstance(flag_id, int)
@@ -64,9 +64,7 @@ def lower_flag(context: Context, op: ApiOp) -> None:
         hint = "take an id with FetchEventID or AllocEventID"
         context.require(served_matmuls(context), 0, Code.FLAG_ID, problem, hint, warns=True)
     flag_id = held_flags.as_pooled(context, (source, destination), flag_id)
-    context.issue(
-        (aicore.SetFlagOp if raises else aicore.WaitFlagOp).of(source, destination, flag_id)
-    )
+    context.issue((aicore.SetFlagOp if raises else aicore.WaitFlagOp)(source, destination, flag_id))
 
 
 @RULES.rule("pipe_barrier")
@@ -78,7 +76,7 @@ def lower_barrier(context: Context, op: ApiOp) -> None:
         return
     if not context.runs(pipe):
         return warn_of_missing_pipe(context, pipe)
-    context.issue(aicore.BarrierOp.of(pipe))
+    context.issue(aicore.BarrierOp(pipe))
 
 
 def event_ids(context: Context, event: HardEvent) -> Cell:
@@ -124,4 +122,4 @@ def lower_cache_flush(context: Context, op: ApiOp) -> None:
         context.fail(Code.BAD_OPERAND, problem, "pass DcciDst::CACHELINE_OUT")
     is_line = op.member("entireType", CacheLine) is CacheLine.SINGLE_CACHE_LINE
     line = context.view(context.tensor(op["dst"]), [1]) if is_line else None
-    context.issue(aicore.FlushCacheOp.of(line))
+    context.issue(aicore.FlushCacheOp(line))

@@ -62,7 +62,7 @@ def _destroy(context: Context, pipe: Cell) -> None:
     if context.core is Core.CUBE:
         held_flags.wait_for_all(context, when)
         context.call_queue(event_ids(context, HardEvent.M_MTE1), QueueAction.RESET)
-    context.builder.issue_if(when, aicore.BarrierOp.of(Pipe.ALL))
+    context.builder.issue_if(when, aicore.BarrierOp(Pipe.ALL))
     context.update(pipe, 0)
 
 
@@ -101,6 +101,6 @@ def lower_reset(context: Context, op: ApiOp) -> None:
     elif context.chip.has_buffer_ids:
         mutexes.signal(context, Pipe.V, 0)
         mutexes.wait(context, Pipe.MTE3, 0)
-        context.issue(aicore.BarrierOp.of(Pipe.MTE2), aicore.BarrierOp.of(Pipe.MTE3))
+        context.issue(aicore.BarrierOp(Pipe.MTE2), aicore.BarrierOp(Pipe.MTE3))
     _initialize_core(context)
     _empty_pools(context, pool_of(context, op))

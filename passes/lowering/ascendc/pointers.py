@@ -66,14 +66,14 @@ def _element(context: Context, pointer: SSAValue, indices: Sequence[SSAValue]) -
 def load(
     context: Context, pointer: SSAValue, indices: Sequence[SSAValue], result: SSAValue
 ) -> None:
-    op = context.builder.emit(aicore.LoadOp.of(_element(context, pointer, indices), result.type))
+    op = context.builder.emit(aicore.LoadOp(_element(context, pointer, indices), result.type))
     context.builder.bind(result, op.result)
 
 
 def store(
     context: Context, pointer: SSAValue, indices: Sequence[SSAValue], lowered: SSAValue
 ) -> None:
-    context.issue(aicore.StoreOp.of(lowered, _element(context, pointer, indices)))
+    context.issue(aicore.StoreOp(lowered, _element(context, pointer, indices)))
 
 
 def allocate(context: Context, array: SSAValue) -> None:

@@ -136,7 +136,7 @@ def _signal(
     if raises:
         held_flags.check_draw(context, pipes)
     flag = aicore.SetFlagOp if raises else aicore.WaitFlagOp
-    context.builder.issue_if(when, flag.of(*pipes, flag_id))
+    context.builder.issue_if(when, flag(*pipes, flag_id))
 
 
 def open_queue(context: Context, cell: Cell, length: Index, addresses: Sequence[Index]) -> None:

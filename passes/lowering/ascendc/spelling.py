@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i1, i32
+from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i32
 from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import Index
-from ascendir.dialects.ascendc import OPS, HardEvent, PipeName
+from ascendir.dialects.ascendc import OPS
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.ascendc.rules import AscendCRules
 from ascendir.passes.lowering.calls import CallGraph
@@ -29,12 +29,10 @@ class AscendCSpelling:
             if isinstance(flag_id, int)
             else flag_id
         )
-        return OPS["set_flag" if raises else "wait_flag"].of(
-            [value], event=HardEvent[f"{source}_{destination}"]
-        )
+        return OPS["set_flag" if raises else "wait_flag"](value, event=(source, destination))
 
     def barrier(self, pipe: Pipe) -> Operation:
-        return OPS["pipe_barrier"].of([], pipe=PipeName[f"PIPE_{pipe}"])
+        return OPS["pipe_barrier"](pipe=pipe)
 
     def for_core(
         self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]
@@ -51,5 +49,5 @@ class AscendCSpelling:
         )
         if is_guarded or surroundings[-1] not in self._mixed:
             return [*ids, *ops]
-        guard = _IS_CORE[core].of([], i1)
+        guard = _IS_CORE[core]()
         return [guard, scf.IfOp(guard, [], [*ids, *ops, scf.YieldOp()])]

@@ -111,11 +111,11 @@ def lower_get_value(context: Context, op: ApiOp) -> None:
     if not context.reaches(tensor.space):
         problem = f"a {context.core} core cannot read {tensor.space.upper()}"
         raise builder.unsupported(problem, "put the read under `if ASCEND_IS_AIV` or `_AIC`")
-    load = builder.emit(aicore.LoadOp.of(context.view(tensor, [1]), op.result.type))
+    load = builder.emit(aicore.LoadOp(context.view(tensor, [1]), op.result.type))
     builder.bind(op.result, load.result)
 
 
 @RULES.rule("local_tensor.set_value", "global_tensor.set_value")
 def lower_set_value(context: Context, op: ApiOp) -> None:
     tensor, value = _indexed(context, op), context.builder.scalar(op["value"])
-    context.issue(aicore.StoreOp.of(value, context.view(tensor, [1])))
+    context.issue(aicore.StoreOp(value, context.view(tensor, [1])))

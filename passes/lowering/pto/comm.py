@@ -18,7 +18,7 @@ RULES = RuleTable()
 
 
 def handshakes(source: Pipe, dest: Pipe, ids: Iterable[Index] = (0,)) -> list[Operation]:
-    return [op.of(source, dest, flag_id) for flag_id in ids for op in (SetFlagOp, WaitFlagOp)]
+    return [op(source, dest, flag_id) for flag_id in ids for op in (SetFlagOp, WaitFlagOp)]
 
 
 def _needs(context: Context, tensor: Window) -> tuple[Index, Index]:
@@ -65,10 +65,10 @@ def lower_transfer(context: Context, op: pto.TransferOp) -> None:
             ids = [0, 1]
         staged = context.view(tile, staging)
         context.builder.issue(
-            CopyOp.of(Pipe.MTE2, operation, [source_view], [staged], attributes=loading),
+            CopyOp(Pipe.MTE2, operation, [source_view], [staged], attributes=loading),
             *handshakes(Pipe.MTE2, Pipe.MTE3, ids),
-            *([BarrierOp.of(Pipe.ALL)] if drains else []),
-            CopyOp.of(Pipe.MTE3, operation, [staged], [dest_view], attributes=storing),
+            *([BarrierOp(Pipe.ALL)] if drains else []),
+            CopyOp(Pipe.MTE3, operation, [staged], [dest_view], attributes=storing),
             *handshakes(Pipe.MTE3, Pipe.MTE2, ids),
         )
 
@@ -78,7 +78,7 @@ def _views(context: Context, sources: Iterable[SSAValue]) -> list[SSAValue]:
 
 
 def _copy(pipe: Pipe, ins: Sequence[SSAValue], outs: Sequence[SSAValue]) -> Operation:
-    return CopyOp.of(pipe, "copy_chunks", ins, outs, attributes=REMOTE)
+    return CopyOp(pipe, "copy_chunks", ins, outs, attributes=REMOTE)
 
 
 def relay(
@@ -117,7 +117,7 @@ def lower_reduce(context: Context, op: pto.CommReduceOp) -> None:
     context.builder.issue(
         _copy(Pipe.MTE2, members, tiles),
         *handshakes(Pipe.MTE2, Pipe.V, range(len(tiles))),
-        VectorOp.of(Pipe.V, "reduce_chunks", tiles, accumulator),
+        VectorOp(Pipe.V, "reduce_chunks", tiles, accumulator),
         *handshakes(Pipe.V, Pipe.MTE2),
         *handshakes(Pipe.V, Pipe.MTE3),
         _copy(Pipe.MTE3, accumulator, dest),

@@ -108,7 +108,7 @@ class Context:
         if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
             return
         operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
-        self.builder.emit(aicore.RequireOp.of(*operands, code.value, problem, hint, warns=warns))
+        self.builder.emit(aicore.RequireOp(*operands, code.value, problem, hint, warns=warns))
 
     def reject(
         self, problem: str, hint: str, code: Code = Code.BAD_OPERAND, *, warns: bool = False
@@ -118,7 +118,7 @@ class Context:
 
     def subblock(self) -> Index:
         which = LaunchValue.SUBBLOCK_IDX
-        return self.builder.shared(which, lambda: aicore.LaunchValueOp.of(which, INDEX))
+        return self.builder.shared(which, lambda: aicore.LaunchValueOp(which, INDEX))
 
 
 _Op = TypeVar("_Op", bound=Operation)

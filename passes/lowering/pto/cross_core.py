@@ -41,4 +41,4 @@ def lower_cross_core_flag(context: Context, op: pto.CrossCoreFlagOp) -> None:
         pipe = Pipe.S
     reserved = _reserved(context)
     if check_signal(builder, chip, core, pipe, flag_id, mode, sets=sets, reserved=reserved):
-        builder.issue((aicore.SignalOp if sets else aicore.AwaitOp).of(pipe, flag_id, mode))
+        builder.issue((aicore.SignalOp if sets else aicore.AwaitOp)(pipe, flag_id, mode))

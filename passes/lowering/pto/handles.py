@@ -191,13 +191,13 @@ def element_view(context: Context, container: SSAValue, indices: Sequence[SSAVal
 
 
 def load(context: Context, result: SSAValue, view: SSAValue) -> None:
-    op = aicore.LoadOp.of(view, result.type)
+    op = aicore.LoadOp(view, result.type)
     context.builder.issue(op)
     context.builder.bind(result, op.result)
 
 
 def store(context: Context, value: SSAValue, view: SSAValue) -> None:
-    context.builder.issue(aicore.StoreOp.of(context.builder.scalar(value), view))
+    context.builder.issue(aicore.StoreOp(context.builder.scalar(value), view))
 
 
 @RULES.rule(pto.LoadScalarOp)

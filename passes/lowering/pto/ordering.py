@@ -27,31 +27,31 @@ def pipe_of(context: Context, attribute: pto.PipeAttr) -> Pipe:
 def lower_flag(context: Context, op: pto.FlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagOp) else WaitFlagOp
     source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
-    context.builder.issue(flag.of(source, dest, op.event_id.id))
+    context.builder.issue(flag(source, dest, op.event_id.id))
 
 
 @RULES.rule(pto.DynFlagOp)
 def lower_dynamic_flag(context: Context, op: pto.DynFlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagDynOp) else WaitFlagOp
     source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
-    context.builder.issue(flag.of(source, dest, context.builder.index(op.event_id)))
+    context.builder.issue(flag(source, dest, context.builder.index(op.event_id)))
 
 
 @RULES.rule(pto.EventOp)
 def lower_event(context: Context, op: pto.EventOp) -> None:
     """PTOAS turns these into plain flags, even within one pipe."""
     flag = SetFlagOp if isinstance(op, pto.RecordEventOp) else WaitFlagOp
-    context.builder.issue(flag.of(op.src_op.pipe, op.dst_op.pipe, op.event_id.id))
+    context.builder.issue(flag(op.src_op.pipe, op.dst_op.pipe, op.event_id.id))
 
 
 @RULES.rule(pto.BarrierOp)
 def lower_barrier(context: Context, op: pto.BarrierOp) -> None:
-    context.builder.issue(BarrierOp.of(pipe_of(context, op.pipe)))
+    context.builder.issue(BarrierOp(pipe_of(context, op.pipe)))
 
 
 @RULES.rule(pto.BarrierSyncOp)
 def lower_barrier_sync(context: Context, op: pto.BarrierSyncOp) -> None:
-    context.builder.issue(BarrierOp.of(op.op_type.pipe))
+    context.builder.issue(BarrierOp(op.op_type.pipe))
 
 
 @RULES.rule(pto.TSyncOp)
@@ -72,8 +72,8 @@ def lower_buffer_id(context: Context, op: pto.BufferIdOp) -> None:
     pipe = pipe_of(context, op.op_type) if isinstance(op.op_type, pto.PipeAttr) else op.op_type.pipe
     lock_id = builder.index(op.operands[0]) if op.literal_id is None else op.literal_id
     if isinstance(op, pto.ReleaseBufOp | pto.ReleaseBufDynOp):
-        return builder.issue(aicore.UnlockOp.of(pipe, lock_id))
-    lock = aicore.LockOp.of(pipe, lock_id)
+        return builder.issue(aicore.UnlockOp(pipe, lock_id))
+    lock = aicore.LockOp(pipe, lock_id)
     lock.no_wait = UNIT if op.mode_number else None
     builder.issue(lock)
 
@@ -93,16 +93,16 @@ def global_view(context: Context, source: SSAValue) -> SSAValue:
 @RULES.rule(pto.SyncAllOp)
 def lower_sync_all(context: Context, op: pto.SyncAllOp) -> None:
     builder = context.builder
-    builder.issue(BarrierOp.of(Pipe.ALL))
+    builder.issue(BarrierOp(Pipe.ALL))
     cores = JOINED_CORES[op.core_type.data]
     if op.gm_workspace is None:
-        return builder.issue(aicore.SyncAllOp.of(cores))
+        return builder.issue(aicore.SyncAllOp(cores))
     counter = global_view(context, op.gm_workspace)
     used = builder.index(op.used_cores) if op.used_cores else 0
-    join = aicore.SyncAllOp.of(cores, counter, context.scalars.value(used, INDEX))
+    join = aicore.SyncAllOp(cores, counter, context.scalars.value(used, INDEX))
     join.one_counter = UNIT
-    arrival = ScalarOp.of(Pipe.S, instructions.COUNT_ARRIVAL, [], [counter])
-    builder.issue(arrival, aicore.FlushCacheOp.of(counter), join)
+    arrival = ScalarOp(Pipe.S, instructions.COUNT_ARRIVAL, [], [counter])
+    builder.issue(arrival, aicore.FlushCacheOp(counter), join)
 
 
 @RULES.rule(pto.CacheInvalidOp)
@@ -110,7 +110,7 @@ def lower_cache_invalid(context: Context, op: pto.CacheInvalidOp) -> None:
     if op.space.space is not Space.GM:
         raise context.builder.unsupported("only global memory is cached", "name the space `gm`")
     view = global_view(context, op.addr) if op.addr else None
-    context.builder.issue(aicore.FlushCacheOp.of(view))
+    context.builder.issue(aicore.FlushCacheOp(view))
 
 
 @RULES.rule(pto.FenceOp)
@@ -125,4 +125,4 @@ def lower_fence(context: Context, op: pto.FenceOp) -> None:
     if core is Core.CUBE:
         pipes = context.chip.pipes[core]
         drained = [pipe for pipe in (Pipe.MTE2, Pipe.MTE3, Pipe.FIX) if pipe in pipes]
-    context.builder.issue(*map(BarrierOp.of, drained), aicore.FenceOp.create())
+    context.builder.issue(*map(BarrierOp, drained), aicore.FenceOp.create())

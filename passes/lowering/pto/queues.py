@@ -88,7 +88,7 @@ def _into_cube(context: Context, op: pto.QueueOp, tile: Window, address: Index) 
     assert isinstance(rows, int) and isinstance(cols, int)
     layout = pto.Tile(Space.L1, tile.type.element, rows, cols, (rows, cols))
     layout = replace(layout, blayout=pto.BlockLayout.COL_MAJOR, slayout=pto.BoxLayout.ROW_MAJOR)
-    slot = tile_window(pto.TileBufType(layout), context.chip)._replace(address=address)
+    slot = tile_window(pto.TileBufType.new(layout), context.chip)._replace(address=address)
     return _own_part(context, op, slot, tile.sizes, axis)
 
 
@@ -142,7 +142,7 @@ def _push(context: Context, op: pto.QueueOp, entry: SSAValue) -> None:
     factors = _factors(context, op) if queue.epilogue and ring.on_cube else []
     for part, dest, owner in moves:
         ins, outs = [context.view(part, entry), *factors], [context.view(dest, owner=owner)]
-        builder.issue(CopyOp.of(ring.push_pipe, operation, ins, outs, attributes=attributes))
+        builder.issue(CopyOp(ring.push_pipe, operation, ins, outs, attributes=attributes))
     ring.signal_ready()
 
 
@@ -190,10 +190,10 @@ def _pop(context: Context, op: pto.QueueOp, entry: SSAValue, valid: Indices) -> 
     if through_gm:
         address = ring.global_slot(slot, produces=False)
         source = _global_entry(context, op, ring, address, tile.type.element, valid)
-        builder.issue(CopyOp.of(Pipe.MTE2, "copy", [context.view(source)], [view]))
+        builder.issue(CopyOp(Pipe.MTE2, "copy", [context.view(source)], [view]))
         ring.return_credit()
     else:
-        builder.issue(ScalarOp.of(Pipe.S, CLAIM, [], [view]))
+        builder.issue(ScalarOp(Pipe.S, CLAIM, [], [view]))
     return tile
 
 

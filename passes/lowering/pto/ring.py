@@ -79,9 +79,9 @@ class Ring:
         is_second_ring = queue.is_two_way and produces != self.on_cube
         flag_id = queue.flag_base + 2 * is_second_ring + is_credit
         if not self._context.chip.cores_share_local_memory:
-            return [op.of(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_VECTORS)]
+            return [op(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_VECTORS)]
         offsets = (0, _SECOND_VECTOR_CORE) if self.on_cube and queue.is_split else (0,)
-        return [op.of(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
+        return [op(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
 
     @property
     def push_pipe(self) -> Pipe:

@@ -72,7 +72,7 @@ def _concat_counted(context: Context, op: pto.TileOp, work: MainInstruction) -> 
         view = context.view(counts.part(scalars, (body.args[0], 0), (1, 1)), source)
         for step in (*hand_over((MTE2, S)), inspection(work.ins[2:])):
             builder.emit(step)
-        count = builder.emit(LoadOp.of(view, IntegerType(count_type.bitwidth))).result
+        count = builder.emit(LoadOp(view, IntegerType(count_type.bitwidth))).result
         start = scalars.div(scalars.value(count, INDEX), counts.element_bytes)
         start = scalars.min(start, dest.sizes[1])
         is_within = scalars.at_least(scalars.rem(start, BLOCK_BYTES // dest.element_bytes), 1)
@@ -87,7 +87,7 @@ def _remainder(context: Context, op: pto.TileOp, work: MainInstruction) -> list[
         return [work.build()]
     steps = [work.build()]
     for source in work.ins[: len(op.operands_in(Role.SOURCE))]:
-        steps += [BarrierOp.of(V), MainInstruction(V, "copy", [source], [source]).build()]
+        steps += [BarrierOp(V), MainInstruction(V, "copy", [source], [source]).build()]
     return steps
 
 
@@ -101,7 +101,7 @@ def _reciprocal_root(context: Context, op: pto.TileOp, work: MainInstruction) ->
 def _copy(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
     """A store waits for the move of its scales, which is on FIX too."""
     is_scaled_store = Role.SCALES in op.roles and Role.GLOBAL_DEST in op.roles
-    return [BarrierOp.of(Pipe.FIX), work.build()] if is_scaled_store else [work.build()]
+    return [BarrierOp(Pipe.FIX), work.build()] if is_scaled_store else [work.build()]
 
 
 def _gather_table(context: Context, op: pto.TileOp, work: MainInstruction) -> list[Operation]:
@@ -185,7 +185,7 @@ def lower_print(context: Context, op: pto.TileOp) -> None:
     source = op.operands[0]
     window = context.window(source).full()
     printed, staging = context.view(window, source), op.operand_in(Role.GLOBAL_TMP)
-    steps: list[Operation] = [BarrierOp.of(Pipe.ALL)]
+    steps: list[Operation] = [BarrierOp(Pipe.ALL)]
     if staging is not None and window.type.space in (Space.L1, Space.L0C):
         tensor = context.window(staging)
         start, strides = tensor.start(context.scalars), (window.sizes[1], 1)
@@ -193,10 +193,10 @@ def lower_print(context: Context, op: pto.TileOp) -> None:
         pipe = MTE3 if window.type.space is Space.L1 else Pipe.FIX
         steps += [
             MainInstruction(pipe, "copy", [printed], [staged]).build(),
-            BarrierOp.of(Pipe.ALL),
+            BarrierOp(Pipe.ALL),
         ]
         printed = staged
     steps.append(inspection([printed]))
     if staging is not None:
-        steps.append(BarrierOp.of(Pipe.ALL))
+        steps.append(BarrierOp(Pipe.ALL))
     context.builder.issue(*steps)

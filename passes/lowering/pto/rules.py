@@ -58,7 +58,7 @@ _LAUNCH_VALUES: dict[type[Operation], LaunchValue] = {
 
 @RULES.rule(pto.LaunchValueOp)
 def lower_launch_value(context: Context, op: pto.LaunchValueOp) -> None:
-    lowered = aicore.LaunchValueOp.of(_LAUNCH_VALUES[type(op)], op.result.type)
+    lowered = aicore.LaunchValueOp(_LAUNCH_VALUES[type(op)], op.result.type)
     context.builder.bind(op.result, context.builder.emit(lowered).result)
 
 
@@ -70,7 +70,7 @@ def lower_print(context: Context, op: pto.PrintOp) -> None:
 @RULES.rule(pto.TrapOp)
 def lower_trap(context: Context, op: pto.TrapOp) -> None:
     """The proof goes on past it, as if it might return."""
-    context.builder.issue(aicore.ScalarOp.of(Pipe.S, "trap", [], []))
+    context.builder.issue(aicore.ScalarOp(Pipe.S, "trap", [], []))
 
 
 @RULES.rule(pto.YieldOp)

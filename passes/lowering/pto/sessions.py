@@ -53,12 +53,12 @@ def _command(context: Context, session: _Session, *started: Operation) -> None:
     """The library drains all pipes before it rings the engine's bell, and again afterwards."""
     scratch, workspace = session.views(context)
     context.builder.issue(
-        ScalarOp.of(Pipe.S, "engine_command", [], scratch),
-        BarrierOp.of(Pipe.ALL),
+        ScalarOp(Pipe.S, "engine_command", [], scratch),
+        BarrierOp(Pipe.ALL),
         *started,
-        CopyOp.of(Pipe.MTE3, "engine_command", scratch, workspace),
+        CopyOp(Pipe.MTE3, "engine_command", scratch, workspace),
         *handshakes(Pipe.MTE3, Pipe.MTE2, [session.flag_id]),
-        BarrierOp.of(Pipe.ALL),
+        BarrierOp(Pipe.ALL),
     )
 
 
@@ -100,7 +100,7 @@ def lower_async_transfer(context: Context, op: pto.AsyncTransferOp) -> None:
         # There the library puts through the scratch tile, on the core's pipes and with no barrier.
         staging = context.view(raw_bytes(Space.UB, session.scratch, session.scratch_bytes))
         return context.builder.issue(*relay(ins, [staging], outs, [session.flag_id]))
-    _command(context, session, CopyOp.of(Pipe.MTE3, "copy", ins, outs, attributes=REMOTE))
+    _command(context, session, CopyOp(Pipe.MTE3, "copy", ins, outs, attributes=REMOTE))
     if rival := next(_rivals(context, op), None):
         message = f"{rival.name} uses a buffer that {op.name} may still be copying"
         notes = (
@@ -156,5 +156,5 @@ _WITHOUT_ACCESS = (
 def lower_async_event(context: Context, op: pto.AsyncEventOp) -> None:
     """A poll ends with a barrier, but none is made if the event is known to be complete."""
     scratch, workspace = _Session.of(context, op.session).views(context)
-    context.builder.issue(CopyOp.of(Pipe.MTE2, "engine_status", workspace, scratch))
+    context.builder.issue(CopyOp(Pipe.MTE2, "engine_status", workspace, scratch))
     receive_answer(context, op.result, "engine_status", [])

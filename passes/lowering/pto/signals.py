@@ -47,10 +47,10 @@ def lower_notify(context: Context, op: pto.CommNotifyOp) -> None:
     attributes = REMOTE | ({} if op.notify_op.data == "set" else variant("atomic", "add"))
     value = context.builder.scalar(op.value)
     context.builder.issue(
-        ScalarOp.of(Pipe.S, "notify", [value], [word], [_all_of_gm(context)], attributes),
-        aicore.FlushCacheOp.of(word),
+        ScalarOp(Pipe.S, "notify", [value], [word], [_all_of_gm(context)], attributes),
+        aicore.FlushCacheOp(word),
         aicore.FenceOp.create(),
-        BarrierOp.of(Pipe.ALL),
+        BarrierOp(Pipe.ALL),
     )
 
 
@@ -87,7 +87,7 @@ def lower_store_scalar(context: Context, op: pto.StoreScalarOp) -> None:
     if isinstance(op.ptr.type, pto.PtrType) and op.ptr.type.space is Space.GM:
         place = Inlined(op, context.builder.origin.calls, context.program.graph)
         if place.roots([op.ptr]) & _signal_buffers(context):
-            context.builder.issue(ScalarOp.of(Pipe.S, ANNOUNCE, [_all_of_gm(context)], []))
+            context.builder.issue(ScalarOp(Pipe.S, ANNOUNCE, [_all_of_gm(context)], []))
     store(context, op.value, view)
 
 
@@ -97,7 +97,7 @@ def lower_wait(context: Context, op: pto.CommWaitOp) -> None:
     require_one_type(context, "i32", signal=op.signal)
     ins = [global_view(context, op.signal), context.builder.scalar(op.value)]
     attributes = REMOTE | {"compare": StringAttr(op.cmp.data)}
-    context.builder.issue(ScalarOp.of(Pipe.S, "wait_until", ins, [], attributes=attributes))
+    context.builder.issue(ScalarOp(Pipe.S, "wait_until", ins, [], attributes=attributes))
 
 
 @RULES.rule(pto.CommTestOp)

@@ -34,7 +34,7 @@ def receive_answer(
 ) -> None:
     """Bind a truth value that the scalar unit learns from outside the core."""
     answer = context.view(raw_bytes(Space.STACK, _reserve(context, 1), 1))
-    context.builder.issue(ScalarOp.of(Pipe.S, operation, ins, [answer], attributes=attributes))
+    context.builder.issue(ScalarOp(Pipe.S, operation, ins, [answer], attributes=attributes))
     context.builder.finish_op()
     load(context, result, answer)
 

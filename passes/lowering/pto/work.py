@@ -22,7 +22,7 @@ class MainInstruction(NamedTuple):
     attributes: Mapping[str, Attribute] | None = None
 
     def build(self) -> Operation:
-        return instruction_on(self.pipe).of(*self)
+        return instruction_on(self.pipe)(*self)
 
     def with_scalar_flags(self) -> "MainInstruction":
         """It may take id 0 between V and S, which gives no order that one can count on."""

@@ -20,7 +20,7 @@ def add_scratch_tiles(ops: Iterable[Operation], chip: Chip) -> bool:
     """Give each op that lacks one a tile of its own, without an address. True if any did."""
     lacking = [op for op in ops if isinstance(op, pto.TileOp) and op.lacks_tmp(chip)]
     for op in lacking:
-        allocation = pto.AllocTileOp(pto.TileBufType(_scratch_tile(op)))
+        allocation = pto.AllocTileOp(pto.TileBufType.new(_scratch_tile(op)))
         allocation.location = op.location
         allocation.result.name_hint = "tmp"
         Rewriter.replace_op(op, [allocation, op.with_tmp(allocation.result)])

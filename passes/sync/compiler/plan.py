@@ -86,11 +86,10 @@ def _first_op_of(op: Operation, analysis: Analysis) -> Operation:
 
 def insert_compiler_sync(compiler_sync: CompilerSync, origins: dict[Operation, Origin]) -> None:
     for before, origin, source, destination, flag_id in compiler_sync.entries:
-        ops: list[Operation] = [aicore.BarrierOp.of(source)]
+        ops: list[Operation] = [aicore.BarrierOp(source)]
         if source is not destination:
             ops = [
-                flag.of(source, destination, flag_id)
-                for flag in (aicore.SetFlagOp, aicore.WaitFlagOp)
+                flag(source, destination, flag_id) for flag in (aicore.SetFlagOp, aicore.WaitFlagOp)
             ]
         for op in ops:
             op.attributes[aicore.IMPLICIT] = UnitAttr()

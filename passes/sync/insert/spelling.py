@@ -38,10 +38,10 @@ class _AICoreSpelling:
     closes = True
 
     def flag(self, raises: bool, source: Pipe, destination: Pipe, flag_id: Index) -> Operation:
-        return (aicore.SetFlagOp if raises else aicore.WaitFlagOp).of(source, destination, flag_id)
+        return (aicore.SetFlagOp if raises else aicore.WaitFlagOp)(source, destination, flag_id)
 
     def barrier(self, pipe: Pipe) -> Operation:
-        return aicore.BarrierOp.of(pipe)
+        return aicore.BarrierOp(pipe)
 
     def for_core(
         self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]

@@ -39,7 +39,7 @@ def lower_progression(context: Context, op: ApiOp) -> None:
         )
     seeds = _written_by_scalar_unit(context, op, lanes, pieces, dst.per_block)
     steps: list[Operation] = [
-        aicore.ScalarOp.of(Pipe.S, "progression", *operands([seed])) for seed in seeds
+        aicore.ScalarOp(Pipe.S, "progression", *operands([seed])) for seed in seeds
     ]
     steps += context.handshake(Pipe.S, Pipe.V)
     if given:

@@ -153,4 +153,4 @@ def _gather_by_bits(context: Context, op: ApiOp, source: SSAValue, length: Index
         flag.attributes[ORDERS_NOTHING] = UnitAttr()
     context.issue(*steps, *waits)
     context.builder.finish_op()
-    context.give(op, context.builder.emit(aicore.LoadOp.of(register[0], i64)).result)
+    context.give(op, context.builder.emit(aicore.LoadOp(register[0], i64)).result)

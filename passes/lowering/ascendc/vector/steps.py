@@ -31,7 +31,7 @@ def vector_step(
         for key, value in options.items()
         if value is not None
     }
-    return aicore.VectorOp.of(Pipe.V, operation, ins, outs, scratch, attributes)
+    return aicore.VectorOp(Pipe.V, operation, ins, outs, scratch, attributes)
 
 
 def known(context: Context, op: ApiOp, name: str) -> int:
@@ -45,7 +45,7 @@ def known(context: Context, op: ApiOp, name: str) -> int:
 
 def barrier_if(context: Context, is_there: bool) -> list[Operation]:
     """A barrier on V within a library call. a5 has none, and needs none."""
-    return [aicore.BarrierOp.of(Pipe.V)] if is_there and not context.chip.is_like_a5 else []
+    return [aicore.BarrierOp(Pipe.V)] if is_there and not context.chip.is_like_a5 else []
 
 
 def library_scratch(context: Context, element: Attribute, count: int) -> list[SSAValue]:

@@ -60,7 +60,7 @@ def lower_total(context: Context, op: ApiOp) -> None:
     elif not is_empty:
         context.issue(
             *context.handshake(Pipe.V, Pipe.S),
-            aicore.ScalarOp.of(Pipe.S, "copy", [result], [result]),
+            aicore.ScalarOp(Pipe.S, "copy", [result], [result]),
             *context.handshake(Pipe.S, Pipe.V),
             *context.handshake(Pipe.S, Pipe.MTE3),
             when=is_one_instruction or _ends_on_scalar_unit(context, op, lanes, has_index),
