@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from itertools import islice, pairwise, product
-from math import prod
+from math import inf, prod
 from typing import NamedTuple
 
 from ascendir.dialects.target import Space
@@ -14,6 +14,7 @@ from ascendir.passes.analysis.scalar.polynomial import (
     ZERO,
     Atom,
     Bound,
+    Interval,
     Kind,
     Poly,
     is_non_negative,
@@ -58,12 +59,15 @@ class Overlaps:
         if earlier.buffer != later.buffer:
             return APART if _are_allocated_apart(earlier, later) else UNDECIDED
         if counter is not None and earlier.depth < counter.depth:
-            counter = None
+            # It is the same in all iterations. Only a witness has to be looked for again.
+            overlap = self.between(earlier, later, None)
+            if overlap.certainty is not Certainty.CERTAIN or not (earlier.depth or later.depth):
+                return overlap
         key = earlier, later, counter
         if key not in self._answers:
             if counter is not None:
                 earlier = earlier.map(lambda poly: self._on_earlier_iteration(poly, counter))
-            self._answers[key] = self._compare(earlier, later)
+            self._answers[key] = self._compare(earlier, later, counter)
         return self._answers[key]
 
     def _on_earlier_iteration(self, poly: Poly, counter: Atom) -> Poly:
@@ -84,10 +88,10 @@ class Overlaps:
             copies[atom] = self._algebra.fresh(atom.kind, atom.depth, lower, upper).poly
         return self._algebra.replace(poly, copies)
 
-    def _compare(self, first: Footprint, second: Footprint) -> Overlap:
+    def _compare(self, first: Footprint, second: Footprint, carrier: Atom | None) -> Overlap:
         if not any(poly.terms for each in (first, second) for poly in each.polys()):
             return _compare_constants(first, second)
-        return APART if self._are_apart(first, second) else self._search(first, second)
+        return APART if self._are_apart(first, second) else self._search(first, second, carrier)
 
     def _are_apart(self, first: Footprint, second: Footprint) -> bool:
         if _are_windows_of_one_tensor(first, second) and any(
@@ -124,7 +128,7 @@ class Overlaps:
             )
         return self._separations[key]
 
-    def _search(self, first: Footprint, second: Footprint) -> Overlap:
+    def _search(self, first: Footprint, second: Footprint, carrier: Atom | None) -> Overlap:
         """Look for iterations on which the two overlap, whatever the unknowns are."""
         atoms = {a for each in (first, second) for poly in each.polys() for a in poly.closure()}
         counters = sorted(atom for atom in atoms if atom.kind is Kind.COUNTER)
@@ -139,9 +143,10 @@ class Overlaps:
         candidates = self._aimed(second.start - first.start, counters, samples[0])
         most_runs = _MAX_SAMPLED_RUNS if unknowns else _MAX_RUNS
         undecided = bool(unknowns) or not everything
+        nest = _with_bounding_counters([*counters, carrier] if carrier else counters)
         for iterations in (*candidates, *islice(product(*few), _ITERATIONS_TRIED)):
             chosen = dict(zip(counters, map(Poly.of, iterations), strict=True))
-            if not all(self._is_reached(counter, chosen) for counter in counters):
+            if not self._may_run(nest, chosen, carrier):
                 continue
             overlap = APART
             for sample in samples:
@@ -156,9 +161,19 @@ class Overlaps:
             undecided |= overlap.certainty is Certainty.POSSIBLE
         return UNDECIDED if undecided else APART
 
-    def _is_reached(self, counter: Atom, iterations: dict[Atom, Poly]) -> bool:
-        limits = (self._algebra.replace(bound, dict(iterations)) for bound, _ in counter.upper)
-        return all(limit.interval()[1] >= iterations[counter].offset for limit in limits)
+    def _may_run(
+        self, nest: Sequence[Atom], chosen: dict[Atom, Poly], carrier: Atom | None
+    ) -> bool:
+        """Whether the loops' bounds allow these iterations, and one of `carrier` before them."""
+        ranges: dict[Atom, Interval] = {}
+        for counter in nest:
+            limits = (self._algebra.replace(bound, dict(chosen)) for bound, _ in counter.upper)
+            ends = (limit.interval(lambda a: ranges.get(a, a.interval))[1] for limit in limits)
+            first, last = int(counter == carrier), min(ends, default=inf)
+            if not first <= (chosen[counter].offset if counter in chosen else first) <= last:
+                return False
+            ranges[counter] = first, last
+        return True
 
     def _at(self, footprint: Footprint, values: dict[Atom, Poly]) -> Footprint:
         """A size that rests on unknowns counts as its largest, as a full tile's would."""
@@ -198,6 +213,15 @@ def _are_allocated_apart(first: Footprint, second: Footprint) -> bool:
         return first.buffer.generation == second.buffer.generation
     fixed, allocated = (second, first) if first.buffer else (first, second)
     return allocated.buffer is not None and fixed.hull()[1] < allocated.buffer.interval[0]
+
+
+def _with_bounding_counters(counters: list[Atom]) -> list[Atom]:
+    """These, and those on which their trip counts depend, outermost first."""
+    found = set(counters)
+    for counter in counters:
+        atoms = (atom for bound, _ in counter.upper for atom in bound.closure())
+        found.update(_with_bounding_counters([a for a in atoms if a.kind is Kind.COUNTER]))
+    return sorted(found)
 
 
 def _samples(unknowns: list[Atom]) -> list[dict[Atom, Poly]]:
