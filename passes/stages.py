@@ -7,13 +7,15 @@ from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
+from ascendir.dialects.integers import literal
+
 
 def compute_stage(loop: scf.ForOp, stages: int) -> SSAValue:
     """The iteration's number modulo `stages`, as an index, at the top of the loop's body."""
     body, value = loop.body.block, loop.body.block.args[0]
-    if _constant(loop.lb) != 0:
+    if literal(loop.lb) != 0:
         value = _at_top(body, arith.SubiOp(value, loop.lb))
-    if _constant(loop.step) != 1:
+    if literal(loop.step) != 1:
         value = _at_top(body, arith.DivUIOp(value, loop.step))
     if isinstance(value.type, IntegerType):
         value = _at_top(body, arith.IndexCastOp(value, IndexType()))
@@ -35,8 +37,3 @@ def _at_top(body: Block, op: Operation) -> SSAValue:
             point = InsertPoint.after(other)
     Rewriter.insert_op(op, point)
     return op.results[0]
-
-
-def _constant(value: SSAValue) -> int | None:
-    constant = value.owner.value if isinstance(value.owner, arith.ConstantOp) else None
-    return constant.value.data if isinstance(constant, IntegerAttr) else None

@@ -25,13 +25,13 @@ def test_every_package_is_listed() -> None:
 LAYERS = {
     "": "dialects passes source_settings text project frontend rewrite silencing failures sim "
     "report keywords source_kernel kernel api universe cli",
-    "dialects": "target location construction constraints interfaces aicore pto ascendc",
-    "passes": "diagnostics options base rule_findings stages lowering analysis effects verify sync "
-    "timing memory transforms pipelines",
+    "dialects": "target location integers value_flow construction constraints interfaces aicore pto ascendc",
+    "passes": "diagnostics worklist options base rule_findings stages lowering analysis effects "
+    "verify sync timing memory transforms pipelines",
     "passes.analysis": "scalar alias tree extraction paths conflicts happens_before pairing "
     "messages module",
     "passes.sync": "insert compiler build validation remove",
-    "passes.memory": "addresses allocate multibuffer",
+    "passes.memory": "allocate multibuffer",
     "frontend": "parse sema irgen api translator kernels loading",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
     "grid engine driver loading",

@@ -19,6 +19,7 @@ from xdsl.traits import MemoryReadEffect, MemoryWriteEffect
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.construction import IntOrValue, NumberOrValue, Value, operand, type_of
+from ascendir.dialects.integers import literal
 from ascendir.dialects.interfaces import Allocates
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -203,7 +204,7 @@ class EventIdArrayOp(PTOOp):
     def verify_(self) -> None:
         array = self.operands[0].type
         assert isinstance(array, EventIdArrayType)
-        length, index = array.data, syntax.literal(self.operands[1])
+        length, index = array.data, literal(self.operands[1])
         if index is not None and index not in range(length):
             raise VerifyException(f"there is no element {index}: they are 0 to {length - 1}")
 

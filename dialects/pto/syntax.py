@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Self, TypeVar
 
-from xdsl.dialects.arith import ConstantOp
-from xdsl.dialects.builtin import DenseArrayBase, IndexType, IntegerAttr, LocationAttr, i32
-from xdsl.ir import Attribute, Block, Operation, OpResult, Region, SSAValue
+from xdsl.dialects.builtin import DenseArrayBase, IndexType, LocationAttr, i32
+from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.parser import Parser, UnresolvedOperand
 from xdsl.printer import Printer
 
 from ascendir.dialects.construction import ConstructedOp
+from ascendir.dialects.integers import literal
 from ascendir.dialects.pto.attributes import KeywordAttr
 from ascendir.dialects.pto.types import PtrType
 
@@ -154,13 +154,6 @@ def print_other_attributes(printer: Printer, op: Operation, *printed: str) -> No
 def print_result_type(printer: Printer, separator: str, op: Operation) -> None:
     printer.print_string(separator)
     printer.print_attribute(op.results[0].type)
-
-
-def literal(value: SSAValue) -> int | None:
-    owner = value.owner if isinstance(value, OpResult) else None
-    if isinstance(owner, ConstantOp) and isinstance(owner.value, IntegerAttr):
-        return owner.value.value.data
-    return None
 
 
 def constant_extent(value: SSAValue) -> int | None:

@@ -30,6 +30,7 @@ from ascendir.dialects.construction import (
     type_of,
     value,
 )
+from ascendir.dialects.integers import literal
 from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
@@ -130,7 +131,7 @@ class MultiTileGetOp(PTOOp):
         assert isinstance(slots, MultiTileBufType)
         if self.result.type != slots.tile:
             raise VerifyException(f"the result must have the type of a slot, {slots.tile}")
-        slot = syntax.literal(self.slot)
+        slot = literal(self.slot)
         if slot is not None and slot not in range(slots.count):
             raise VerifyException(f"there is no slot {slot}: they are 0 to {slots.count - 1}")
 

@@ -20,6 +20,7 @@ from xdsl.traits import Pure
 from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.construction import IntOrValue, Value, indices, operand, type_of, value
+from ascendir.dialects.integers import literal
 from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import LayoutAttr
@@ -223,7 +224,7 @@ class ViewQueryOp(PTOOp):
 
     def verify_(self) -> None:
         assert isinstance(self.view.type, TensorViewType | PartitionViewType)
-        rank, dimension = len(self.view.type.shape), syntax.literal(self.dimension)
+        rank, dimension = len(self.view.type.shape), literal(self.dimension)
         if dimension is not None and dimension not in range(rank):
             raise VerifyException(f"a view of rank {rank} has no dimension {dimension}")
 

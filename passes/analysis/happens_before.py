@@ -31,7 +31,17 @@ from typing import NamedTuple
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.alias.overlap import Certainty
 from ascendir.passes.analysis.conflicts import Conflict, Conflicts
-from ascendir.passes.analysis.paths.graph import Edge, EdgeKind, FlagStep, Graph, Node, Site, Step
+from ascendir.passes.analysis.paths.dataflow import solve_forward
+from ascendir.passes.analysis.paths.graph import (
+    Edge,
+    EdgeKind,
+    FlagName,
+    FlagStep,
+    Graph,
+    Node,
+    Site,
+    Step,
+)
 from ascendir.passes.analysis.scalar.polynomial import Atom
 from ascendir.passes.analysis.tree import Barrier, Lock, Loop, ProgramPoint
 
@@ -277,14 +287,29 @@ class Prover:
         return pending, frontier
 
 
-def _lock_as_flags(lock: Lock, lock_id: int) -> list[Sync]:
-    """An unlock signals to each other pipe, and a lock awaits the latest signal from each."""
-    own = lock.source
+class LockFlag(NamedTuple):
+    """The part of a lock that orders one pair of pipes. Its ids are not the flags'."""
+
+    source: Pipe
+    destination: Pipe
+    id: int
+    is_lock: bool = True
+    """Keeps it from being equal to a `FlagName`."""
+
+
+def sets_and_waits(step: FlagStep) -> Sequence[tuple[FlagName | LockFlag, bool]]:
+    """The flags by which a step orders pipes, each with whether it is set or else awaited.
+
+    An unlock signals to each other pipe, and a lock awaits the latest signal from each.
+    """
+    statement, name = step
+    if not isinstance(statement, Lock):
+        return ((name, statement.raises),)
+    own = statement.source
     others = [pipe for pipe in Pipe if pipe not in (own, Pipe.ALL)]
-    if not lock.raises:
-        return [Sync(_SET, own, ((Lock, own, pipe, lock_id),), lock) for pipe in others]
-    awaited = others if lock.waits else []
-    return [Sync(_WAIT, own, ((Lock, pipe, own, lock_id),), lock) for pipe in awaited]
+    if not statement.raises:
+        return [(LockFlag(own, pipe, name.id), True) for pipe in others]
+    return [(LockFlag(pipe, own, name.id), False) for pipe in others if statement.waits]
 
 
 def _only_sources(graph: Graph) -> dict[Node, Node]:
@@ -299,14 +324,10 @@ def _compile(steps: list[Step], planned: Mapping[ProgramPoint, Sequence[Sync]]) 
     for step in steps:
         if isinstance(step, ProgramPoint):
             compiled += planned.get(step, ())
-        elif isinstance(step, FlagStep) and isinstance(step.statement, Lock):
-            compiled += _lock_as_flags(step.statement, step.name.id)
         elif isinstance(step, FlagStep):
-            flag = step.statement
-            if flag.raises:
-                compiled.append(Sync(Action.SET, flag.source, (step.name,), flag))
-            else:
-                compiled.append(Sync(Action.WAIT, flag.destination, (step.name,), flag))
+            for name, is_set in sets_and_waits(step):
+                action, pipe = (_SET, name.source) if is_set else (_WAIT, name.destination)
+                compiled.append(Sync(action, pipe, (name,), step.statement))
         elif isinstance(step, Barrier):
             compiled.append(Sync(Action.BARRIER, step.pipe, (), step))
         elif isinstance(step, Site) and (step.issues or step.conflicts):
@@ -337,21 +358,11 @@ def _union(states: list[_Uncovered]) -> _Uncovered:
 
 def _uncovered_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _Uncovered]:
     """What a walk can still hope to meet behind each node. It lets most walks never start."""
-    nodes = sorted(graph.nodes, key=lambda node: node.position)
-    order = {node: number for number, node in enumerate(nodes)}
-    after = {node: _union([]) for node in graph.nodes}
-    stale, waiting = list(range(len(graph.nodes))), set(graph.nodes)
-    while stale:
-        node = nodes[heappop(stale)]
-        waiting.remove(node)
-        uncovered = _union([after[edge.source] for edge in node.edges])
+
+    def transfer(node: Node, uncovered: _Uncovered) -> _Uncovered:
         for step in steps[node].steps:
             if isinstance(step, Site):
                 _issue(step, uncovered)
-        if uncovered != after[node]:
-            after[node] = uncovered
-            for successor in graph.successors[node]:
-                if successor not in waiting:
-                    waiting.add(successor)
-                    heappush(stale, order[successor])
-    return after
+        return uncovered
+
+    return solve_forward(graph, transfer, _union)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar
 
 from ascendir.passes.analysis.happens_before import Action, Sync
+from ascendir.passes.analysis.paths.dataflow import nearest_before
 from ascendir.passes.analysis.paths.graph import FlagStep, Graph, Node, Site
 from ascendir.passes.analysis.tree import Flag
 
@@ -57,12 +58,4 @@ def _setters(
     flag: Hashable, start: Node, latest: Mapping[Node, Mapping[Hashable, _Op]]
 ) -> Iterator[_Op]:
     """On each path to the node, the last op on the flag."""
-    pending, seen = [start], set[Node]()
-    while pending:
-        for node, _, _ in pending.pop().edges:
-            if node not in seen:
-                seen.add(node)
-                if flag in latest[node]:
-                    yield latest[node][flag]
-                else:
-                    pending.append(node)
+    return nearest_before(start, 0, lambda node, end: None if end == 0 else latest[node].get(flag))

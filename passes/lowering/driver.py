@@ -23,13 +23,13 @@ from xdsl.dialects.func import CallOp, FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation, Region
 
 from ascendir.dialects import aicore
+from ascendir.dialects.integers import fold
 from ascendir.dialects.target import Chip, Core
 from ascendir.passes.diagnostics import Finding
 from ascendir.passes.lowering.builder import Builder, Cell, Origin
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.control import ControlFlow
 from ascendir.passes.lowering.errors import unsupported
-from ascendir.passes.lowering.scalars import note_constant
 from ascendir.passes.options import BuildOptions
 
 _COPIED = frozenset({*arith.Arith.operations, math.SqrtOp, *aicore.AICore.operations})
@@ -241,7 +241,8 @@ class _Function:
         builder.emit(copy)
         for source, result in zip(op.results, copy.results, strict=True):
             builder.bind(source, result)
-        note_constant(builder, copy)
+        if (number := fold(copy, builder.constants)) is not None:
+            builder.constants[copy.results[0]] = number
 
     def _inline(self, call: CallOp) -> None:
         builder = self.builder

@@ -1,52 +1,13 @@
 """Integer arithmetic that folds what is known, and emits `arith` ops for the rest."""
 
-import operator
 from collections.abc import Callable
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i1, i64
-from xdsl.ir import Attribute, Operation, SSAValue
+from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i64
+from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects.aicore import Index
 from ascendir.passes.lowering.builder import INDEX, Builder
-
-_FOLDS: dict[type[Operation], Callable[..., int]] = {
-    arith.AddiOp: operator.add,
-    arith.SubiOp: operator.sub,
-    arith.MuliOp: operator.mul,
-    arith.MinSIOp: min,
-    arith.MaxSIOp: max,
-    arith.IndexCastOp: int,
-    arith.ExtSIOp: int,
-    arith.TruncIOp: int,
-}
-_LOGIC: dict[type[Operation], Callable[[int, int], int]] = {
-    arith.AndIOp: lambda left, right: -(left & right),
-    arith.OrIOp: lambda left, right: -(left | right),
-    arith.XOrIOp: lambda left, right: -(left ^ right),
-}
-"""On `i1`, whose true is -1 as a signed number."""
-
-
-def note_constant(builder: Builder, op: Operation) -> None:
-    """Record the result of a lowered op, if it is a known integer that did not wrap."""
-    constants = builder.constants
-    if isinstance(op, arith.ConstantOp):
-        if isinstance(value := op.value, IntegerAttr):
-            constants[op.result] = value.value.data
-    elif isinstance(op, arith.ExtUIOp) and op.input in constants:
-        constants[op.result] = constants[op.input] % (1 << _width(op.input.type))
-    elif (logic := _LOGIC.get(type(op))) and op.results[0].type == i1:
-        if all(operand in constants for operand in op.operands):
-            constants[op.results[0]] = logic(*(constants[each] & 1 for each in op.operands))
-    elif (fold := _FOLDS.get(type(op))) and all(operand in constants for operand in op.operands):
-        number = fold(*(constants[operand] for operand in op.operands))
-        if abs(number) < 1 << (_width(op.results[0].type) - 1):
-            constants[op.results[0]] = number
-
-
-def _width(integer: Attribute) -> int:
-    return integer.bitwidth if isinstance(integer, IntegerType) else 64
 
 
 class Scalars:

@@ -1,12 +1,12 @@
 """On every path, the sets and waits of a flag alternate, from a set to a wait."""
 
-from collections import deque
 from collections.abc import Iterator
 
 from ascendir.dialects.aicore import Instruction
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.dataflow import nearest_before
 from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Node, Site, Step
 from ascendir.passes.analysis.tree import Lock, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note
@@ -43,7 +43,9 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
                     report(Code.LIBRARY_FLAG, step.statement, message, repair)
     for node, raised in analysis.graph.exits:
         for name in sorted(raised):
-            for setter, is_on_shortest_path in _latest_uses(name, node, len(node.steps)):
+            direct = list(_latest_uses(name, node, None, shortest_only=True))
+            for setter in dict.fromkeys((*direct, *_latest_uses(name, node, None))):
+                is_on_shortest_path = setter in direct
                 if (Code.FLAG_LEAK, setter.statement) not in found or is_on_shortest_path:
                     report(
                         Code.FLAG_LEAK,
@@ -58,7 +60,7 @@ def flag_faults(analysis: Analysis) -> list[Finding]:
 
 def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[Note, ...]]:
     flag, name = step
-    previous = next((use for use, direct in _latest_uses(name, node, index) if direct), None)
+    previous = next(_latest_uses(name, node, index, shortest_only=True), None)
     notes = path_notes(node, flag)
     if previous:
         what = "was set" if previous.statement.raises else "was last awaited, which lowered it,"
@@ -72,18 +74,13 @@ def _out_of_turn(step: FlagStep, node: Node, index: int) -> tuple[str, *tuple[No
     return f"this wait for {name} never ends: the flag is not set", *notes, repair
 
 
-def _latest_uses(name: FlagName, node: Node, end: int) -> Iterator[tuple[FlagStep, bool]]:
-    """The flag's last op on each path to a step, and whether that path is the shortest one."""
-    queue, seen = deque([(node, end, True)]), set[Node]()
-    while queue:
-        node, end, is_shortest = queue.popleft()
-        uses = (s for s in reversed(node.steps[:end]) if isinstance(s, FlagStep) and s.name == name)
-        if use := next(uses, None):
-            yield use, is_shortest
-            continue
-        for number, (source, _, _) in enumerate(node.edges):
-            if is_shortest and number == 0:
-                queue.appendleft((source, len(source.steps), True))
-            elif source not in seen:
-                queue.append((source, len(source.steps), False))
-            seen.add(source)
+def _latest_uses(
+    name: FlagName, node: Node, end: int | None, *, shortest_only: bool = False
+) -> Iterator[FlagStep]:
+    """The flag's last op on each path to a step."""
+
+    def find(node: Node, end: int | None) -> FlagStep | None:
+        steps = reversed(node.steps[:end])
+        return next((s for s in steps if isinstance(s, FlagStep) and s.name == name), None)
+
+    return nearest_before(node, end, find, shortest_only=shortest_only)

@@ -1,18 +1,20 @@
 """Flags with symbolic ids draw their real ones from their pair's pool, lowest first."""
 
-from collections import Counter, deque
+from collections import Counter
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, QueueOp, step_queue
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Graph, QueueStep
+from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Graph, Node, QueueStep
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.rule_findings import exhausted_pool_finding, held_ids, pool_of
+from ascendir.passes.worklist import reachable
 
 Pair = tuple[Pipe, Pipe]
+_Holding = tuple[Node, frozenset[FlagName]]
 
 
 class _Draw(NamedTuple):
@@ -30,11 +32,10 @@ def _draws(graph: Graph) -> list[_Draw]:
     """Paths that hold different ids can share a node, so the held ids are carried along here."""
     if graph.kernel.usable_ids is None:
         return []
-    following = graph.successors
-    start = graph.nodes[0], frozenset[FlagName]()
-    draws, seen, unread = dict[_Draw, None](), {start}, deque([start])
-    while unread:
-        node, held = unread.popleft()
+    draws: dict[_Draw, None] = {}
+
+    def visit(state: _Holding) -> list[_Holding]:
+        node, held = state
         for step, raised in node.walk():
             if isinstance(step, FlagStep) and step.statement.raises:
                 pair, (statement, name) = (step.name.source, step.name.destination), step
@@ -46,8 +47,9 @@ def _draws(graph: Graph) -> list[_Draw]:
                 others = frozenset(name for name in held if name[:2] != pair)
                 held = others.union(FlagName(*pair, each) for each in ids)
                 draws[_Draw(call, pair, None, _ids(raised, pair), frozenset(ids))] = None
-        unread += (new := [(each, held) for each in following[node] if (each, held) not in seen])
-        seen.update(new)
+        return [(each, held) for each in graph.successors[node]]
+
+    reachable([(graph.nodes[0], frozenset[FlagName]())], visit)
     return list(draws)
 
 

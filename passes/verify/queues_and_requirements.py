@@ -1,11 +1,11 @@
 """Reports the calls on queues that fail on some path, and the requirements known to be unmet."""
 
-from collections import deque
 from dataclasses import replace
 
 from ascendir.dialects.aicore import QueueAction, QueueOp, RequireOp
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.dataflow import nearest_before
 from ascendir.passes.analysis.paths.graph import Node, QueueStep, Site
 from ascendir.passes.analysis.scalar.requirements import Violation
 from ascendir.passes.analysis.tree import FailedRequirement, Statement
@@ -65,17 +65,17 @@ def _queue_fault(step: QueueStep, node: Node, index: int, analysis: Analysis) ->
 
 def _latest(action: QueueAction, later: QueueStep, node: Node, end: int) -> Statement | None:
     """The nearest earlier call of that kind on the same buffer, or on any when a queue ends."""
-    queue, seen, call = deque([(node, end)]), set[Node](), later.statement
-    while queue:
-        node, end = queue.popleft()
+    call = later.statement
+
+    def find(node: Node, end: int | None) -> Statement | None:
         for step in reversed(node.steps[:end]):
-            if isinstance(step, QueueStep) and step.statement.action is action:
-                is_same_buffer = step.slot == later.slot or call.action is QueueAction.CLOSE
-                if (
-                    is_same_buffer
-                    and step.statement.op.attributes["queue"] == call.op.attributes["queue"]
-                ):
-                    return step.statement
-        queue += ((each, len(each.steps)) for each, _, _ in node.edges if each not in seen)
-        seen.update(each for each, _, _ in node.edges)
-    return None
+            if (
+                isinstance(step, QueueStep)
+                and step.statement.action is action
+                and (step.slot == later.slot or call.action is QueueAction.CLOSE)
+                and step.statement.op.attributes["queue"] == call.op.attributes["queue"]
+            ):
+                return step.statement
+        return None
+
+    return next(nearest_before(node, end, find), None)

@@ -1,13 +1,15 @@
 """Scalar stores to GM stay in the core's cache, which neither DMA nor other cores look into."""
 
-from collections import deque
 from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 
 from ascendir.dialects import aicore
 from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.paths.dataflow import solve_forward
 from ascendir.passes.analysis.paths.graph import Site, Step
 from ascendir.passes.analysis.tree import CrossCoreOp, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
@@ -71,9 +73,8 @@ def _dirty_before_each_step(
     analysis: Analysis, bits: dict[Site, int]
 ) -> Iterator[tuple[Step, int]]:
     """Any flush counts for all stores: lines are not tracked, so the warning errs on silence."""
-    nodes, successors = analysis.graph.nodes, analysis.graph.successors
 
-    def after(step: Step, dirty: int) -> int:
+    def after(dirty: int, step: Step) -> int:
         if isinstance(step, Site):
             return dirty | bits.get(step, 0)
         return (
@@ -82,19 +83,15 @@ def _dirty_before_each_step(
             else dirty
         )
 
-    at_start, stale = dict.fromkeys(nodes, 0), deque(nodes)
-    while stale:
-        node = stale.popleft()
-        dirty = at_start[node]
-        for step in node.steps:
-            dirty = after(step, dirty)
-        for successor in successors[node]:
-            if dirty & ~at_start[successor]:
-                at_start[successor] |= dirty
-                stale.append(successor)
-    for node in nodes:
-        dirty = at_start[node]
+    def join(states: list[int]) -> int:
+        return reduce(or_, states, 0)
+
+    at_end = solve_forward(
+        analysis.graph, lambda node, dirty: reduce(after, node.steps, dirty), join
+    )
+    for node in analysis.graph.nodes:
+        dirty = join([at_end[edge.source] for edge in node.edges])
         for step in node.steps:
             if dirty:
                 yield step, dirty
-            dirty = after(step, dirty)
+            dirty = after(dirty, step)

@@ -1,15 +1,17 @@
 """What can be told of a program's use of its buffers before it runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from types import MappingProxyType
 from typing import NamedTuple
 
 from xdsl.dialects import scf
-from xdsl.ir import BlockArgument, Operation, OpResult, SSAValue
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Core, Pipe, Space
+from ascendir.dialects.value_flow import incoming_values, yielded
+from ascendir.passes.worklist import reachable
 from ascendir.sim.launch.parameters import Program, Share, parameters_of
 
 
@@ -88,29 +90,16 @@ def _steering_operands(op: Operation) -> Iterable[SSAValue]:
     return op.operands if isinstance(op, steers) else ()
 
 
-def _ancestors(values: Iterable[SSAValue]) -> set[SSAValue]:
+def _ancestors(values: Iterable[SSAValue]) -> list[SSAValue]:
     """The values and all that they are computed from, short of going through memory."""
-    found = set(values)
-    unread = list(found)
-    while unread:
-        fresh = set(_parents(unread.pop())) - found
-        found |= fresh
-        unread += fresh
-    return found
+    return reachable(values, _parents)
 
 
-def _parents(value: SSAValue) -> Iterator[SSAValue]:
-    assert isinstance(value, OpResult | BlockArgument)
-    op = value.op if isinstance(value, OpResult) else value.block.parent_op()
+def _parents(value: SSAValue) -> Iterable[SSAValue]:
+    op = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
     if op is None or isinstance(op, aicore.LoadOp):
-        return
-    ends = [region.block.last_op for region in op.regions if region.blocks]
-    if isinstance(op, scf.ForOp | scf.IfOp):
-        position = value.index - isinstance(value, BlockArgument)
-        if position >= 0:
-            yield from (end.operands[position] for end in ends if end)
-            yield from op.iter_args[position : position + 1] if isinstance(op, scf.ForOp) else ()
-        return
-    yield from op.operands
+        return ()
     if isinstance(op, scf.WhileOp):
-        yield from (operand for end in ends if end for operand in end.operands)
+        # Its condition decides when it ends, so each value may depend on all that it carries.
+        return *op.operands, *yielded(op.before_region.block), *yielded(op.after_region.block)
+    return incoming_values(value) if op.regions else op.operands

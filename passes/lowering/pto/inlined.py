@@ -1,15 +1,17 @@
 """A kernel's source ops as they run, with calls followed, and the buffers that each may name."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.func import CallOp
-from xdsl.ir import Block, Operation, OpResult, SSAValue
+from xdsl.dialects.func import CallOp, FuncOp
+from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import pto
+from ascendir.dialects.value_flow import incoming_values, yielded
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.pto.handles import root_of
+from ascendir.passes.worklist import reachable
 
 Calls = tuple[Operation, ...]
 """Those that lead to an op, outermost first."""
@@ -23,16 +25,12 @@ class Inlined(NamedTuple):
 
     def roots(self, values: Iterable[SSAValue]) -> set[Root]:
         """What these operands may have been made from, through calls, branches and loops."""
-        pending = [(value, self.calls) for value in values]
-        seen: set[Root] = set()
-        roots: set[Root] = set()
-        while pending:
-            value, calls = pending.pop()
-            if (place := (root_of(value), calls)) not in seen:
-                seen.add(place)
-                pending += (sources := _sources(*place, self.graph))
-                roots.update(() if sources else [place])
-        return roots
+
+        def sources(place: Root) -> list[Root]:
+            return [(root_of(value), calls) for value, calls in _sources(*place, self.graph)]
+
+        places = reachable(((root_of(value), self.calls) for value in values), sources)
+        return {place for place in places if not _sources(*place, self.graph)}
 
     @property
     def around(self) -> list[tuple[Block, Calls]]:
@@ -59,41 +57,14 @@ def inlined_ops(ops: Iterable[Operation], graph: CallGraph, calls: Calls = ()) -
 def _sources(value: SSAValue, calls: Calls, graph: CallGraph) -> list[Root]:
     """The values that this one only passes on."""
     owner = value.owner
-    if isinstance(owner, Block):
-        op, index = owner.parent_op(), owner.args.index(value)
-        if isinstance(op, scf.ForOp | scf.WhileOp):
-            return [(each, calls) for each in _carried(op, value)]
-        return [(calls[-1].operands[index], calls[:-1])] if calls else []
-    assert isinstance(value, OpResult)
-    match owner:
-        case CallOp():
-            returned = _handed_on(graph.callees[owner].body.block)
-            return [(returned[value.index], (*calls, owner))]
-        case arith.SelectOp():
-            return [(owner.lhs, calls), (owner.rhs, calls)]
-        case scf.IfOp() | pto.FusionRegionOp():
-            return [(_handed_on(region.block)[value.index], calls) for region in owner.regions]
-        case scf.ForOp() | scf.WhileOp():
-            return [(each, calls) for each in _carried(owner, value)]
-        case _:
-            return []
-
-
-def _carried(loop: scf.ForOp | scf.WhileOp, value: SSAValue) -> list[SSAValue]:
-    """Where a loop's result, or an argument of one of its blocks, comes from."""
-    owner = value.owner
-    siblings: Sequence[SSAValue] = owner.args if isinstance(owner, Block) else owner.results
-    index = list[SSAValue](siblings).index(value)
-    if isinstance(loop, scf.ForOp):
-        index -= isinstance(owner, Block)
-        return [loop.iter_args[index], _handed_on(loop.body.block)[index]] if index >= 0 else []
-    if owner is loop.before_region.block:
-        return [loop.arguments[index], _handed_on(loop.after_region.block)[index]]
-    return [_handed_on(loop.before_region.block)[index + 1]]
-
-
-def _handed_on(block: Block) -> list[SSAValue]:
-    return list(block.last_op.operands) if block.last_op else []
+    if isinstance(owner, CallOp):
+        returned = yielded(graph.callees[owner].body.block)
+        return [(returned[owner.results.index(value)], (*calls, owner))]
+    if isinstance(owner, arith.SelectOp):
+        return [(owner.lhs, calls), (owner.rhs, calls)]
+    if isinstance(owner, Block) and isinstance(owner.parent_op(), FuncOp):
+        return [(calls[-1].operands[owner.args.index(value)], calls[:-1])] if calls else []
+    return [(each, calls) for each in incoming_values(value)]
 
 
 def written_operands(op: Operation) -> list[SSAValue]:

@@ -7,7 +7,7 @@ that may name the allocation, and all of each loop around which its data may be 
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, product
 from math import prod
 
 from xdsl.dialects import scf
@@ -15,10 +15,12 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import pto
+from ascendir.dialects.integers import constant_of
 from ascendir.dialects.pto import Role
 from ascendir.dialects.target import Chip
+from ascendir.dialects.value_flow import incoming_values, yielded
 from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.memory.addresses import constant_of
+from ascendir.passes.worklist import reachable
 
 _LOOPS = (scf.ForOp, scf.WhileOp)
 _TILES = (pto.TileBufType, pto.MultiTileBufType)
@@ -61,30 +63,13 @@ def live_ranges(
 
 def _flows(op: Operation, graph: CallGraph) -> Iterable[tuple[SSAValue, SSAValue]]:
     """Pairs of a value and another that may name its memory."""
-
-    def passed(block: Block, skip: int = 0) -> Sequence[SSAValue]:
-        return block.last_op.operands[skip:] if block.last_op else ()
-
-    edges: list[tuple[Sequence[SSAValue], Sequence[SSAValue]]]
-    if isinstance(op, scf.ForOp):
-        body = op.body.block
-        edges = [
-            (given, taken)
-            for given in (op.iter_args, passed(body))
-            for taken in (body.args[1:], op.results)
-        ]
-    elif isinstance(op, scf.WhileOp):
-        test, body = op.before_region.block, op.after_region.block
-        edges = [(op.operands, test.args), (passed(body), test.args)]
-        edges += [(passed(test, 1), body.args), (passed(test, 1), op.results)]
-    elif isinstance(op, scf.IfOp | pto.FusionRegionOp):
-        edges = [(passed(block), op.results) for region in op.regions for block in region.blocks]
-    elif isinstance(op, CallOp):
+    if isinstance(op, CallOp):
         body = graph.callees[op].body.block
-        edges = [(op.operands, body.args), (passed(body), op.results)]
-    else:
-        edges = [([operand], [result]) for result in op.results for operand in op.operands]
-    return (pair for given, taken in edges for pair in zip(given, taken, strict=False))
+        return zip((*op.operands, *yielded(body)), (*body.args, *op.results), strict=False)
+    if op.regions:
+        args = (arg for region in op.regions for block in region.blocks for arg in block.args)
+        return ((each, value) for value in (*args, *op.results) for each in incoming_values(value))
+    return product(op.operands, op.results)
 
 
 def _allocations_named(
@@ -96,13 +81,9 @@ def _allocations_named(
             if isinstance(follower.type, _TILES):
                 followers.setdefault(source, []).append(follower)
     named: dict[SSAValue, set[Operation]] = {}
-    for op in ops:
-        pending: list[SSAValue] = [*op.results] if isinstance(op, pto.AllocOp) else []
-        while pending:
-            value = pending.pop()
-            if op not in named.setdefault(value, set()):
-                named[value].add(op)
-                pending += followers.get(value, ())
+    for op in (op for op in ops if isinstance(op, pto.AllocOp)):
+        for value in reachable(op.results, lambda value: followers.get(value, ())):
+            named.setdefault(value, set()).add(op)
     return named
 
 

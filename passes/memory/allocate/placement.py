@@ -8,13 +8,13 @@ from xdsl.ir import Operation
 from xdsl.rewriter import Rewriter
 
 from ascendir.dialects import pto
+from ascendir.dialects.integers import bounds_of
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.lowering.pto.layout import allocated_bytes
-from ascendir.passes.memory.addresses import bounds_of
 from ascendir.passes.memory.allocate.in_place import in_place_leaders, merge_chains
 from ascendir.passes.memory.allocate.live_ranges import LiveRange, live_ranges
 from ascendir.passes.memory.allocate.packing import Arena, Buffer, pack, peak

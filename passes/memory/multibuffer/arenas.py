@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import pto
+from ascendir.dialects.integers import constant_of
 from ascendir.dialects.target import Chip, Space
-from ascendir.passes.memory.addresses import constant_of
 from ascendir.passes.memory.allocate.packing import Arena
 
 Stretch = tuple[Space, range]

@@ -9,13 +9,13 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import aicore, pto
+from ascendir.dialects.integers import constant_of
 from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.pto.queues import PushOp, PushToOp
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.lowering import Lowered, lower
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.pto.layout import tile_bytes
-from ascendir.passes.memory.addresses import constant_of
 from ascendir.passes.options import BuildOptions
 
 MARK_BITS = 40

@@ -13,12 +13,12 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import aicore
 from ascendir.dialects.ascendc import OPS, ApiOp
+from ascendir.dialects.integers import constant_of
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import Graph, Use
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
 from ascendir.passes.lowering.calls import nested_ops
-from ascendir.passes.memory.addresses import constant_of
 from ascendir.passes.memory.multibuffer.explanation import MODELLED
 from ascendir.passes.memory.multibuffer.search import LEAST_GAIN
 from ascendir.passes.options import BuildOptions

@@ -1,9 +1,12 @@
 """Checks that taking sync away loses no order that shows outside the core.
 
 Nothing says which accesses another core relies on, so whatever the author ordered with an exposure
-is taken as meant. A walk leaves the exposure along every path, by the rules of
-`analysis/ordering.py`, with two states side by side: one for the kernel as written, and one without
-the dropped sync. It fails at a visible access that only the first has in order.
+is taken as meant. A happens-before search leaves the exposure along every path, forwards or
+backwards, with two states side by side: one for the kernel as written, and one without the dropped
+sync. It fails at a visible access that only the first has in order.
+
+It reads flags and locks as `analysis/happens_before.py` does. But it asks which pipes are in order
+with one event, whether or not their accesses conflict.
 """
 
 from collections import defaultdict
@@ -11,8 +14,9 @@ from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from ascendir.dialects.target import Pipe
+from ascendir.passes.analysis.happens_before import LockFlag, sets_and_waits
 from ascendir.passes.analysis.paths.graph import FlagName, FlagStep, Graph, Node, Site, Step
-from ascendir.passes.analysis.tree import Barrier, CrossCoreOp, Lock, ProgramPoint, Statement
+from ascendir.passes.analysis.tree import Barrier, CrossCoreOp, ProgramPoint, Statement
 from ascendir.passes.sync.remove.external_order.exposure import Exposure
 
 _ALL = frozenset(Pipe)
@@ -23,7 +27,7 @@ _MAX_STATES_PER_NODE = 512
 
 
 class _Order(NamedTuple):
-    linked: frozenset[Pipe | FlagName]
+    linked: frozenset[Pipe | FlagName | LockFlag]
     """The pipes and flags through which order reaches the event, or spreads from it."""
     ordered: frozenset[Pipe]
     """The pipes whose work beyond this point is in order with the event."""
@@ -129,17 +133,14 @@ def _after(step: FlagStep | Barrier, order: _Order, exposure: Exposure) -> _Orde
             return _Order(_ALL, _ALL)
         counts = step.pipe in linked or exposure.trusts_barriers
         return _Order(linked, ordered | {step.pipe}) if counts else order
-    if not isinstance(lock := step.statement, Lock):
-        return _after_flag(step.name, lock.raises, order, exposure)
-    # An unlock signals to each other pipe, and a lock awaits each. Their ids are not the flags'.
-    others = _ALL - {lock.source, Pipe.ALL} if lock.waits or not lock.raises else ()
-    for other in sorted(others):
-        pipes = (other, lock.source) if lock.raises else (lock.source, other)
-        order = _after_flag(FlagName(*pipes, ~step.name.id), not lock.raises, order, exposure)
+    for name, is_set in sets_and_waits(step):
+        order = _after_flag(name, is_set, order, exposure)
     return order
 
 
-def _after_flag(name: FlagName, is_set: bool, order: _Order, exposure: Exposure) -> _Order:
+def _after_flag(
+    name: FlagName | LockFlag, is_set: bool, order: _Order, exposure: Exposure
+) -> _Order:
     linked, ordered = order
     near, far = name[:2] if exposure.is_forward else (name.destination, name.source)
     if is_set == exposure.is_forward:

@@ -6,10 +6,10 @@ import pytest
 
 import ascendir
 from ascendir.dialects import pto
+from ascendir.dialects.integers import constant_of
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.lowering.pto.sections import declared_core
-from ascendir.passes.memory.addresses import constant_of
 
 VIEW = "!pto.partition_tensor_view<16x16xf32>"
 VEC = "!pto.tile_buf<vec, 16x16xf32>"
