@@ -1,4 +1,4 @@
-"""Finds which sites conflict, without comparing every pair.
+"""Dependence analysis: which sites conflict. A sweep over their hulls spares it most pairs.
 
 Uses of the same bytes, in the same way, on the same pipe form one *class*, which is one bit. A pipe
 is known to be complete only up to some point, so its latest use in a class stands for all earlier

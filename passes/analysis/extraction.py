@@ -1,4 +1,8 @@
-"""Reads a lowered function into a tree, once, so that no analysis iterates over xdsl ops."""
+"""Reads a lowered function into a tree, once, so that no analysis iterates over xdsl ops.
+
+Scalars are evaluated symbolically on the way. Each loop gets a counter from 0, and its induction
+variables become polynomials in that counter, as in scalar evolution.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby

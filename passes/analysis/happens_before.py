@@ -1,21 +1,21 @@
-"""The proof that each access comes after everything that it conflicts with.
+"""Proves that each access comes after all that it conflicts with: a backward happens-before search.
 
-From the access, walk backwards along every path and carry two things. The *sought* classes are the
-conflicts not yet known to be complete. The *observers* are the pipes and flags whose knowledge
-reaches the access: at first its own pipe, and S, which issues it.
+From the access, walk backwards along every path and carry two things. The *pending* classes are the
+conflicts not yet known to be complete. The *frontier* is the pipes and flags that are known to
+happen before the access: at first its own pipe, and S, which issues it.
 
-| step, read backwards       | effect                                                    |
-| -------------------------- | --------------------------------------------------------- |
-| a wait on an observer      | the flag becomes an observer                              |
-| the set of such a flag     | its source becomes an observer, and its classes are found |
-| a barrier on an observer   | that pipe's classes are found; on all pipes, all are      |
-| an access on an observer   | what it always conflicts with is its own proof's business |
-| an access of a sought class| a race, if the two overlap in these iterations                 |
+| step, read backwards                | effect                                                     |
+| ----------------------------------- | ---------------------------------------------------------- |
+| a wait on a pipe of the frontier    | its flag joins the frontier                                |
+| the set of a flag of the frontier   | its source takes the flag's place; its classes are done    |
+| a barrier on a pipe of the frontier | that pipe's classes are done; on all pipes, all are        |
+| an access on a pipe of the frontier | what it always conflicts with is left to its own proof     |
+| an access of a pending class        | a race, if the two overlap in these iterations             |
 
-A path is done when nothing is sought. No two paths are ever merged, so the proof is exact for the
-graph, and a failure comes with its path. A walk ends at the nearest flag from each pipe involved,
-which in a synchronized kernel is a few steps away. It also notes the sync that it relied on, so
-taking one flag away means repeating only the few walks that used it.
+A path ends when nothing is pending. The states of two paths are never joined, so the proof is exact
+for the graph, and a failure comes with its path. A walk ends at the nearest flag from each pipe
+involved, which in a synchronized kernel is a few steps away. It also notes the sync that it relied
+on, so taking one flag away means repeating only the few walks that used it.
 """
 
 from __future__ import annotations
@@ -67,7 +67,7 @@ class Sync:
     pipe: Pipe
     """The one that executes it."""
     flags: tuple[Hashable, ...]
-    """One flag, or those that take turns. A wait awaits the last. A set raises the first, and the
+    """One flag, or one for each stage. A wait awaits the last. A set raises the first, and the
     others move up; so with d flags, a wait pairs with the d-th set before it."""
     owner: Hashable
     counter: Atom | None = None
@@ -116,7 +116,7 @@ class Race(NamedTuple):
 
 
 _Chain = tuple[Hashable, "_Chain | None"]
-"""The owners of the sync through which an observer's knowledge arrives, as a linked list."""
+"""The owners of the sync that orders a member of the frontier before the access, linked."""
 _Frontier = dict[Hashable, _Chain | None]
 
 
@@ -268,9 +268,9 @@ class Prover:
             elif step.action is _SET:
                 flags = step.flags_in(walker.node) if step.counter else step.flags
                 chain = frontier.pop(flags[0], None)
-                for kind in range(1, len(flags)):
-                    if flags[kind] in frontier:
-                        frontier[flags[kind - 1]] = frontier.pop(flags[kind])
+                for stage in range(1, len(flags)):
+                    if flags[stage] in frontier:
+                        frontier[flags[stage - 1]] = frontier.pop(flags[stage])
                 if chain is None:
                     continue
                 if self._follows_chains:

@@ -62,11 +62,11 @@ def path_of_race(race: Race) -> str:
 
 
 def describe_path(edges: list[Edge], end: Statement | None, told_from: int = 0) -> str:
-    """The iterations on which `end` is reached, and the turns from edge `told_from` on."""
+    """The iterations in which `end` is reached, and the branches from edge `told_from` on."""
     iterations: dict[Statement, int] = {}
     choices: dict[Statement, str] = {}
     for number, (_, kind, statement) in enumerate(edges):
-        # What lies within one call of the API is no turn of the author's.
+        # What lies within one call of the API is no branch of the author's.
         if statement is None or _is_within_call(statement.op):
             continue
         if kind in (EdgeKind.ENTER, EdgeKind.REPEAT):

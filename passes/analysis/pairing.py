@@ -1,4 +1,7 @@
-"""Which sets and waits belong together."""
+"""Which sets and waits belong together: def-use webs, with a set as a flag's definition.
+
+Each wait is joined with the sets that reach it.
+"""
 
 from collections.abc import Collection, Hashable, Iterable, Iterator, Mapping
 from typing import TypeVar

@@ -1,4 +1,9 @@
-"""Estimates a kernel's dependence bound for any placement of its tiles, without a launch."""
+"""Estimates a kernel's dependence bound for any placement of its tiles, without a launch.
+
+It is the critical path of a trace, by an as-soon-as-possible schedule: an op starts once its pipe
+is free and the accesses that it conflicts with have ended. Loops are extrapolated from their steady
+state. The cycles are the model's.
+"""
 
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Mapping, Sequence
@@ -62,7 +67,7 @@ class _Task(NamedTuple):
 
 
 _Reach = tuple[int, int, int, list[slice]]
-"""A use's manner, its loop's depth, its slots, and the cells of each."""
+"""A use's kind of access, its loop's depth, its slots, and the cells of each."""
 
 
 class Estimate:

@@ -1,4 +1,4 @@
-"""One likely path through a kernel, with long loops cut short."""
+"""Trace selection: one likely path through a kernel, with long loops cut short."""
 
 from collections import defaultdict
 from collections.abc import Container, Sequence

@@ -1,4 +1,7 @@
-"""When nothing can run and cores are not finished: who waits for what."""
+"""Reports who waits for what, once the event queue is empty and cores are not finished.
+
+That quiescence is the deadlock, so no cycle has to be looked for.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple

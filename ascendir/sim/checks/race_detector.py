@@ -1,4 +1,4 @@
-"""Finds races with vector clocks, whatever order the ops happened to run in.
+"""Happens-before race detection with vector clocks, whatever order the ops happened to run in.
 
 Each pipe numbers its instructions. A clock says up to which number each pipe is known to be
 complete. Sets carry clocks and waits merge them. Each region remembers its latest accesses, and a

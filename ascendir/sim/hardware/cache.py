@@ -1,4 +1,4 @@
-"""The scalar unit's data cache. No hardware keeps it coherent with DMA or with other cores.
+"""The scalar unit's write-back cache. No hardware keeps it coherent with DMA or other cores.
 
 A dirty line goes back whole. So any other write to a line that neither precedes its fill nor
 follows its write-back can be lost, whichever came first in this run.

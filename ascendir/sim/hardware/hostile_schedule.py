@@ -1,4 +1,4 @@
-"""The hostile schedule: the cycle model with its durations distorted at random.
+"""The hostile schedule, a form of schedule fuzzing: the cycle model with random durations.
 
 Any durations give a legal schedule, since only sync orders the pipes. A pipe keeps its mood for a
 few ops, so that it falls several iterations behind or runs several ahead.

@@ -1,4 +1,7 @@
-"""What all cores of a run share: the time, GM, and the records."""
+"""The discrete-event simulation that all cores of a run share: the time, GM, and the records.
+
+Events wait in a heap, by time and then by the order in which they were scheduled.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Compiles a function, once, into closures that every core then runs on its own registers.
+"""Closure compilation: a function becomes closures, once, that each core runs on its registers.
 
 Code that never issues an op is a plain function. Code that does is a generator, which pauses when a
 queue is full or the scalar unit has to wait.

@@ -1,4 +1,8 @@
-"""The bytes that one access touches."""
+"""The bytes that one access touches, as a linear memory access descriptor.
+
+That is an address and, for each dimension, an offset, a size and a stride, all polynomials. It is
+rounded outwards: to whole fractals, and in local memory to the largest valid shape.
+"""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace

@@ -1,4 +1,14 @@
-"""Whether two footprints share a byte: proved not to, shown to, or neither."""
+"""The dependence test: whether two footprints share a byte. It proves that they do not, shows that
+they do, or leaves it open.
+
+Constant footprints are compared run by run. Others are apart if symbolic bounds separate them, in
+one subscript or in their linearized addresses, as in Banerjee's test; or if they keep to different
+residues of a stride, as in the GCD test. For a loop-carried dependence, the earlier access gets a
+copy of the counter that is less than the original.
+
+Failing a proof, it enumerates iterations in search of a witness. That is exact for a small nest
+without unknowns. Unknowns are sampled, so with them "certain" means "for each sample".
+"""
 
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
@@ -254,8 +264,8 @@ def _interleaves(distance: Poly, first_size: Poly, second_size: Poly) -> bool:
         low, high = phase.interval()
         if high - low > 2 * period:
             continue
-        for turns in sorted({int(low // period), int(high // period)}):
-            within = phase - turns * period
+        for periods in sorted({int(low // period), int(high // period)}):
+            within = phase - periods * period
             if is_non_negative(within - first_size) and is_non_negative(
                 Poly.of(period) - within - second_size
             ):

@@ -1,7 +1,8 @@
-"""Explores a kernel for every trip count and both ways of each branch.
+"""Builds the graph by abstract reachability, for every trip count and both ways of each branch.
 
-The state is a place, the facts that are still relevant there, and the flags that are up. Each
-state becomes one node, so loops close as soon as an iteration ends in a state that was seen before.
+The state is a program point, the facts that are still relevant there (see `relevance.py`), and the
+flags that are up. Each state becomes one node, so loops close as soon as an iteration ends in a
+state that was seen before. A point with too many states is widened: its ranges are dropped.
 """
 
 from collections import Counter, defaultdict, deque

@@ -1,4 +1,4 @@
-"""The paths of a kernel as a graph, in which every buffer and flag id has been worked out."""
+"""The abstract reachability graph: the paths of a kernel, with buffers and flag ids resolved."""
 
 from __future__ import annotations
 

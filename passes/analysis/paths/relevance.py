@@ -1,7 +1,12 @@
-"""Which facts about scalars a kernel will consult, and until where.
+"""Predicate abstraction with widening: which facts about scalars a path keeps, and until where.
+
+The predicates come from what the kernel consults: branch conditions, flag ids, queue states and
+addresses, traced back through the values that they are computed from. Each lives until its last
+use, and ranges are rounded outwards to the thresholds that are compared with.
 
 Paths stay apart only while they differ in such a fact. That keeps `iv mod k`, first and last
 iterations, cursors and repeated conditions exact, and lets every other pair of paths merge at once.
+If there are still too many paths, a level of `Widening` chooses fewer predicates.
 """
 
 from bisect import bisect_right

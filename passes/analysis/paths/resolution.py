@@ -1,4 +1,4 @@
-"""Works out a value on one path, and splits the path where the value can go several ways."""
+"""Symbolic execution of one value on one path, which forks where the value can go several ways."""
 
 from dataclasses import replace
 

@@ -1,4 +1,4 @@
-"""Builds the scalar values of one kernel, so that equal values are equal polynomials.
+"""Value numbering for one kernel's scalars: equal expressions become equal polynomials.
 
 Booleans are 0 and 1. Arithmetic of 32 bits and more is taken not to wrap.
 """

@@ -1,4 +1,7 @@
-"""What is known about scalars on one path."""
+"""What is known about scalars on one path: the abstract domain of the exploration.
+
+It is a product of intervals on polynomial forms, congruences, and the values of a few variables.
+"""
 
 from __future__ import annotations
 

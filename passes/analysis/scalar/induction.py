@@ -1,4 +1,4 @@
-"""Recognizes the values that a loop changes by the same amount in every iteration."""
+"""Recognizes basic induction variables: those that change by the same amount each iteration."""
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import BlockArgument, SSAValue

@@ -1,4 +1,8 @@
-"""Integer polynomials over atoms, and what their atoms' bounds prove about them."""
+"""Symbolic range analysis: integer polynomials over atoms, whose bounds are polynomials too.
+
+A sign is proved by interval arithmetic, or else by replacing an atom with its lower or upper bound,
+whichever makes the claim harder.
+"""
 
 from __future__ import annotations
 

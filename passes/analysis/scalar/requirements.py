@@ -194,11 +194,11 @@ def _constants(poly: Poly, sources: Mapping[Atom, Sequence[Poly]]) -> set[int]:
     def of_atom(atom: Atom) -> list[int]:
         if atom not in known:
             cases = atom.cases if atom.kind is Kind.SELECT else _origins(atom, sources)
-            is_turn = atom.kind is Kind.MOD and all(
+            is_stage = atom.kind is Kind.MOD and all(
                 each.kind is Kind.COUNTER for each in atom.args[0].closure()
             )
             known[atom] = sorted({value for case in cases for value in of_poly(case)})
-            if is_turn or atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
+            if is_stage or atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO):
                 known[atom] = [int(end) for end in atom.interval]
         return known[atom]
 

@@ -1,4 +1,4 @@
-"""Finds the ops whose result may take the very bytes of a source that they use last."""
+"""Coalescing: the ops whose result may take the very bytes of a source that they use last."""
 
 from collections.abc import Mapping, Sequence
 from typing import TypeVar

@@ -1,7 +1,11 @@
-"""From which step of a kernel to which each allocation holds data.
+"""Live intervals, as for linear scan: from which step to which each allocation holds data.
 
-Steps number the ops in program order, with calls expanded. A range covers every use of any value
-that may name the allocation, and all of each loop around which its data may be carried.
+Steps number the ops in program order, with calls expanded. A flow-insensitive points-to analysis
+says which values may name an allocation. Its range covers every use of those, and all of each loop
+around which its data may be carried.
+
+This runs on the source, before tiles have the addresses that lowering needs, and takes a tile as a
+whole. `multibuffer/values.py` starts from those addresses, and splits a tile by its bytes.
 """
 
 from collections import ChainMap, Counter
@@ -53,7 +57,7 @@ def live_ranges(
     walk = _Walk(graph, named, chip, _fresh_allocations(named) if is_tight else set())
     walk.visit(kernel.body.block)
     for allocation, loops in walk.loops_of_first_use.items():
-        # What is read after a loop may have been written on any of its iterations.
+        # What is read after a loop may have been written in any of its iterations.
         live = walk.ranges[allocation]
         live.first = min([live.first, *(loop.first for loop in loops if live.last > loop.last)])
     for allocation in walk.pinned:

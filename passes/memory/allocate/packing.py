@@ -1,4 +1,8 @@
-"""Gives buffers addresses within one memory, sharing bytes only as far as it must."""
+"""Dynamic storage allocation: addresses within one memory, sharing bytes only as far as it must.
+
+It tries first fit without sharing, then a linear scan that reuses the bytes that were idle longest,
+then first fit by decreasing size among the buffers that are live together.
+"""
 
 from bisect import insort
 from collections.abc import Iterable, Sequence

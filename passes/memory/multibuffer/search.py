@@ -1,4 +1,8 @@
-"""Tries a few layouts for each memory of a kernel in the cycle model, and keeps the best."""
+"""Tries a few layouts for each memory of a kernel in the cycle model, and keeps the best.
+
+It tries like layouts in all memories at once, then makes one round of coordinate descent, a memory
+at a time, and last halves the slots that buy nothing.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,8 @@
 """Lays out one memory for overlap: it asks the packer for more room wherever that pays.
 
 A tile that goes from pipe to pipe is asked for over its whole loop, so that no other tile of the
-loop shares its bytes, and with several slots if the loop refills it.
+loop shares its bytes, and with several slots if the loop refills it. Those remove false
+dependences between iterations, as modulo variable expansion does in software pipelining.
 """
 
 from collections.abc import Iterator, Mapping, Sequence

@@ -64,7 +64,7 @@ class Unit:
 
     @cached_property
     def refilled_by(self) -> Loop | None:
-        """The innermost loop each iteration of which fills it anew, so that it can take turns."""
+        """The innermost loop each iteration of which fills it anew, so that it can rotate."""
         crossed = {loop for value in self.values for loop in value.crossed}
         for loop in reversed(self.loops):
             source, calls = self.origins[loop.op]

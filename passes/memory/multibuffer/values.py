@@ -1,8 +1,8 @@
-"""Recovers values from addresses: which accesses carry data to each other, and for how long.
+"""Recovers values from addresses, as def-use webs over the reaching definitions of bytes.
 
 From each read, walk back along every path until its bytes are accounted for. Each write that is met
-on the way may have given it data, so the two have to move together. Accesses that no such walk
-joins only share space.
+on the way may have given it data, so the two have to move together: union-find joins them into a
+web. Accesses that no such walk joins only share space.
 """
 
 from __future__ import annotations

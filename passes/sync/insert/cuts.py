@@ -1,4 +1,4 @@
-"""Finds the places in a block that every path passes exactly one of.
+"""Finds cuts of the control flow: places in a block of which every path passes exactly one.
 
 A set belongs right after its producer and a wait right before its consumer. Where that op is in a
 branch, the other side gets a twin; where the twins would gain nothing, one op outside does. Loops

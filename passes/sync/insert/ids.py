@@ -1,7 +1,7 @@
-"""Gives each channel its ids, in one sweep over the kernel for each pair of pipes.
+"""Gives each channel its ids by linear scan, as if they were registers, for each pair of pipes.
 
-A channel takes the id that has been free longest. When none is free, the channel whose shortening
-costs least makes way, so there is never a need for a barrier on all pipes.
+A channel takes the id that has been free longest. When none is free, shortening takes the place of
+spilling: the channel for which it costs least makes way, so no barrier on all pipes is ever needed.
 """
 
 from bisect import bisect_left

@@ -56,7 +56,7 @@ class LoopCarried(NamedTuple):
     """How many ids rotate, which is how many iterations a set is ahead of its wait."""
 
     def follows_counter(self, moduli: Mapping[Atom, int]) -> bool:
-        """Whether each path knows which id's turn it is."""
+        """Whether each path knows which stage it is in."""
         return self.stages > 1 and moduli.get(self.loop.counter, 1) % self.stages == 0
 
 

@@ -1,4 +1,8 @@
-"""Plans one kernel: propose, prune, and fit into the ids that there are."""
+"""Plans one kernel by counterexample-guided synthesis: the races of the proof say what to add.
+
+Proposals are added until the proof finds no race. The plan is then pruned and fitted into the ids
+that there are, and proved again if fitting changed it.
+"""
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe

@@ -190,7 +190,7 @@ class Proposer:
             for side in sides
             if side is not loop.body
         ):
-            # The branch itself takes turns, and so does a flag within it.
+            # The branch itself rotates, and so does a flag within it.
             return 1
         divisors = [stages for stages in range(2, _MAX_STAGES + 1) if distance % stages == 0]
         stages = max(divisors, default=min(distance, _MAX_STAGES))

@@ -1,7 +1,7 @@
-"""Drops each planned flag or barrier that the kernel is proved without.
+"""Greedy redundancy elimination: drops each planned flag or barrier that the proof can do without.
 
-Taking sync away never orders anything, so what is needed when its turn comes stays needed, and one
-pass is enough.
+Taking sync away never orders anything, so what is needed when it is tried stays needed, and one
+pass is enough. The result is minimal, though not always the smallest.
 """
 
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""Ways to make a channel hold its id over less of the kernel, and what each is likely to cost."""
+"""Ways to shorten a channel's live range, so that it holds its id less long, and their costs."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
