@@ -6,7 +6,8 @@ from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, IntegerAttr, IntegerType, i64
 from xdsl.ir import Operation, SSAValue
 
-from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore import Index, RequireOp
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import INDEX, Builder
 
 
@@ -109,3 +110,19 @@ class Scalars:
             return then if condition is True else otherwise
         operands = (condition, *self._operands(then, otherwise))
         return self._builder.shared(("select", *operands), lambda: arith.SelectOp(*operands))
+
+    def require(
+        self,
+        value: Index,
+        limit: Index,
+        code: Code,
+        problem: str,
+        hint: str,
+        *,
+        warns: bool = False,
+    ) -> None:
+        """A finding unless `value <= limit`: from the checker if it can tell, or else a run."""
+        if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
+            return
+        operands = self.value(value, INDEX), self.value(limit, INDEX)
+        self._builder.emit(RequireOp(*operands, code.value, problem, hint, warns=warns))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 
-from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.aicore.signal_rules import (
     ALL_OF_A_KIND,
@@ -15,7 +14,7 @@ from ascendir.dialects.aicore.signal_rules import (
 )
 from ascendir.dialects.target import Chip, Core, Pipe
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.builder import INDEX, Builder
+from ascendir.passes.lowering.builder import Builder
 from ascendir.passes.lowering.scalars import Scalars
 
 Reserved = Mapping[Counter, str]
@@ -49,12 +48,7 @@ def check_signal(
 ) -> bool:
     """Add the requirements of an author's set or wait. False if the chip has no such call."""
     scalars = Scalars(builder)
-
-    def require(value: Index, limit: int, code: Code, problem: str, hint: str) -> None:
-        if not isinstance(value, int) or value > limit:
-            operands = scalars.value(value, INDEX), scalars.value(limit, INDEX)
-            builder.emit(aicore.RequireOp(*operands, code.value, problem, hint, warns=False))
-
+    require = scalars.require
     if fault := next(signal_faults(chip, core, mode, pipe, sets=sets), None):
         require(1, 0, Code.BAD_OPERAND, *fault)
         return False

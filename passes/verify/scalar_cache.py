@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from functools import reduce
-from operator import or_
 
 from ascendir.dialects import aicore
 from ascendir.dialects.interfaces import CrossCoreSync
@@ -84,7 +83,7 @@ def _dirty_before_each_step(
         )
 
     def join(states: list[int]) -> int:
-        return reduce(or_, states, 0)
+        return reduce(int.__or__, states, 0)
 
     at_end = solve_forward(
         analysis.graph, lambda node, dirty: reduce(after, node.steps, dirty), join

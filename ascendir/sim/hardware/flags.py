@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ascendir.sim.checks.race_detector import merged
-from ascendir.sim.hardware.pipe import HardwarePipe, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token, wake_all
 from ascendir.sim.results import Source
 
 
@@ -24,9 +24,7 @@ class Mailbox:
 
     def deliver(self, token: Token) -> None:
         self.tokens.append(token)
-        while self.waiting:
-            pipe = self.waiting.pop()
-            pipe.wake(max(pipe.free, token.time))
+        wake_all(self.waiting, token.time)
 
 
 @dataclass(eq=False, slots=True)

@@ -6,7 +6,7 @@ from ascendir.dialects.aicore import LOCK_IDS
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.faults import Stop
-from ascendir.sim.hardware.pipe import HardwarePipe, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token, wake_all
 from ascendir.sim.results import Source
 
 
@@ -18,9 +18,7 @@ class Release:
 
     def run(self, pipe: HardwarePipe) -> bool:
         self.token = pipe.send()
-        while self.waiting:
-            other = self.waiting.pop()
-            other.wake(max(other.free, self.token.time))
+        wake_all(self.waiting, self.token.time)
         return True
 
 

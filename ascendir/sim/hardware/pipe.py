@@ -130,3 +130,10 @@ class HardwarePipe:
             stall[0] += cycles
             stall[1] += 1
         self._idle_waits.clear()
+
+
+def wake_all(waiting: list[HardwarePipe], not_before: float = 0) -> None:
+    """Empties the list."""
+    while waiting:
+        pipe = waiting.pop()
+        pipe.wake(max(pipe.free, not_before))

@@ -6,7 +6,7 @@ from functools import reduce
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.checks.race_detector import merged
 from ascendir.sim.faults import Stop
-from ascendir.sim.hardware.pipe import HardwarePipe, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token, wake_all
 from ascendir.sim.memory import Region
 from ascendir.sim.results import CoreName, Source
 
@@ -29,9 +29,7 @@ class Counters:
     """Where all count in one word: those of the current round."""
 
     def wake(self) -> None:
-        while self.waiting:
-            pipe = self.waiting.pop()
-            pipe.wake(pipe.free)
+        wake_all(self.waiting)
 
 
 def _follow(pipe: HardwarePipe, tokens: list[Token], source: Source) -> None:

@@ -9,7 +9,7 @@ from ascendir.dialects.aicore import HangWording, Until
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
-from ascendir.sim.hardware.pipe import HardwarePipe, Token
+from ascendir.sim.hardware.pipe import HardwarePipe, Token, wake_all
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import CoreName, Source
 
@@ -33,9 +33,7 @@ class Word:
     def show(self, value: int, token: Token) -> None:
         self.value, self.token, self.is_taken = value, token, False
         self.vain_tests.clear()
-        while self.waiting:
-            pipe = self.waiting.pop()
-            pipe.wake(pipe.free)
+        wake_all(self.waiting)
 
 
 class Board:

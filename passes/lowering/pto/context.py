@@ -104,11 +104,7 @@ class Context:
         *,
         warns: bool = False,
     ) -> None:
-        """A finding unless `value <= limit`: from the checker if it can tell, or else a run."""
-        if value is limit or (isinstance(value, int) and isinstance(limit, int) and value <= limit):
-            return
-        operands = self.scalars.value(value, INDEX), self.scalars.value(limit, INDEX)
-        self.builder.emit(aicore.RequireOp(*operands, code.value, problem, hint, warns=warns))
+        self.scalars.require(value, limit, code, problem, hint, warns=warns)
 
     def reject(
         self, problem: str, hint: str, code: Code = Code.BAD_OPERAND, *, warns: bool = False

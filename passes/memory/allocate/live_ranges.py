@@ -86,7 +86,7 @@ def _allocations_named(
                 followers.setdefault(source, []).append(follower)
     named: dict[SSAValue, set[Operation]] = {}
     for op in (op for op in ops if isinstance(op, pto.AllocOp)):
-        for value in reachable(op.results, lambda value: followers.get(value, ())):
+        for value in reachable(list[SSAValue](op.results), lambda value: followers.get(value, ())):
             named.setdefault(value, set()).add(op)
     return named
 
