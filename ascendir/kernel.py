@@ -7,6 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, cast
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.ir import Operation
 from xdsl.passes import ModulePass
 
 from ascendir.dialects.location import Position
@@ -62,6 +63,8 @@ def load(
 
     The keywords are the options of `ascend-opt`. It raises `FindingsError` for bad input.
     """
+    if not isinstance(path, ModuleOp) and isinstance(path, Operation):
+        raise invalid_input(f"{path.name} is no module", None, "wrap it, as in ModuleOp([op])")
     with checking_types():
         name = MODULE_NAME if isinstance(path, ModuleOp) else os.fspath(path)
         options = build_options(target, may_alias, cce_auto_sync, aiv_count, allow_last_aic)

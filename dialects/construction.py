@@ -85,21 +85,21 @@ def integer(number: int | None, kind: IntegerType = i32) -> Attribute | None:
     return None if number is None else IntegerAttr(number, kind)
 
 
-def or_payload(payload: type) -> Callable[[_Init], _Init]:
-    """For the constructor of a `Data` type, which xdsl's parser calls with the payload alone."""
+def type_constructor(payload: type | None = None) -> Callable[[_Init], _Init]:
+    """Explains a wrong call. xdsl's parser calls a `Data` type with its `payload` alone."""
 
     def decorate(init: _Init) -> _Init:
         @wraps(init)
-        def either(attribute: Data[object], /, *args: object, **keywords: object) -> None:
-            if len(args) == 1 and isinstance(args[0], payload):
+        def checked(attribute: Any, /, *args: object, **keywords: object) -> None:
+            if payload and len(args) == 1 and isinstance(args[0], payload):
                 return Data.__init__(attribute, args[0])  # pyright: ignore[reportUnknownMemberType]
             try:
                 init(attribute, *args, **keywords)
             except (TypeError, ValueError, AttributeError) as error:
-                cause, usage = _misfit(init, args, keywords) or error, _usage(type(attribute))
+                cause, usage = _misfit(init, args, keywords) or error, _usage(attribute.__class__)
                 raise TypeError(f"!{attribute.name}: {cause}\n  it takes {usage}") from None
 
-        return cast(_Init, either)
+        return cast(_Init, checked)
 
     return decorate
 
@@ -108,6 +108,7 @@ class ConstructedOp(IRDLOperation):
     """Whatever is wrong with a call of a subclass is a `TypeError` that says what the op takes."""
 
     VERIFIES_CALLS: ClassVar[bool] = True
+    """If False, only the calls within an `ImplicitBuilder`, which our passes do not use."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -131,8 +132,9 @@ def _checked(init: Callable[..., None]) -> Callable[..., None]:
     def checked(op: ConstructedOp, /, *args: object, **keywords: object) -> None:
         try:
             init(op, *args, **keywords)
+            is_verified = op.VERIFIES_CALLS or op.parent is not None
             # A body is filled, and a terminator placed, only after the call.
-            if op.VERIFIES_CALLS and not op.regions and not op.has_trait(IsTerminator):
+            if is_verified and not op.regions and not op.has_trait(IsTerminator):
                 op.verify_()
         except (TypeError, ValueError, AttributeError, VerifyException) as error:
             _withdraw(op)

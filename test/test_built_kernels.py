@@ -137,3 +137,8 @@ def test_an_open_builder_is_refused():
     with ImplicitBuilder(block := Block()), pytest.raises(FindingsError, match="still open"):
         ascendir.load(module)
     assert block.is_empty
+
+
+def test_a_function_is_not_taken_for_a_path():
+    with pytest.raises(FindingsError, match="func.func is no module"):
+        ascendir.load(func.FuncOp("k", ([], [])))

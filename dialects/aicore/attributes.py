@@ -19,6 +19,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
+from ascendir.dialects.construction import type_constructor
 from ascendir.dialects.target import Core, Pipe, Space
 
 TARGET = "aicore.target"
@@ -132,6 +133,7 @@ class ViewType(ParametrizedAttribute, TypeAttribute):
     element: Attribute
     fractal_shape: IndicesAttr
 
+    @type_constructor()
     def __init__(self, space: Space, element: Attribute, fractal: Fractal | None = None) -> None:
         super().__init__(SpaceAttr(space), element, IndicesAttr(tuple(fractal or ())))
 

@@ -88,6 +88,8 @@ class Instruction(CoreOp):
         scratch: Sequence[Value] = (),
         attributes: Mapping[str, Attribute] | None = None,
     ) -> None:
+        if not operation.isidentifier():
+            raise ValueError(f"{operation!r} is not the name of an operation")
         self._assemble(
             [*ins, *outs, *scratch],
             properties={

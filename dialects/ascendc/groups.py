@@ -10,6 +10,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from ascendir.dialects.ascendc.row import Row
+from ascendir.dialects.construction import type_constructor
 
 
 class CubeMsgState(IntEnum):
@@ -39,6 +40,7 @@ class CubeGroupType(ParametrizedAttribute, TypeAttribute):
 
     message_bytes: IntAttr
 
+    @type_constructor()
     def __init__(self, message_bytes: int) -> None:
         super().__init__(IntAttr(message_bytes))
 

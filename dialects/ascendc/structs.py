@@ -18,7 +18,13 @@ from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects.aicore.syntax import parse_defined_value
 from ascendir.dialects.ascendc.arguments import integer_type
-from ascendir.dialects.construction import ConstructedOp, NumberOrValue, operand, value
+from ascendir.dialects.construction import (
+    ConstructedOp,
+    NumberOrValue,
+    operand,
+    type_constructor,
+    value,
+)
 from ascendir.dialects.interfaces import Allocates
 
 
@@ -43,6 +49,7 @@ class StructType(ParametrizedAttribute, TypeAttribute):
 
     elements: ArrayAttr[Attribute]
 
+    @type_constructor()
     def __init__(self, *elements: Attribute) -> None:
         """With the element type, for a struct that is a template."""
         super().__init__(ArrayAttr(elements))

@@ -11,6 +11,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 
 from ascendir.dialects.ascendc.enums import Hardware, TPosition
+from ascendir.dialects.construction import type_constructor
 
 GM_ADDRESS_SPACE = 22
 
@@ -36,7 +37,10 @@ class TensorType(ParametrizedAttribute, TypeAttribute):
     element: Attribute
     shape: StringAttr
 
+    @type_constructor()
     def __init__(self, element: Attribute) -> None:
+        if not isinstance(element, TypeAttribute):
+            raise TypeError(f"{element} is no type")
         super().__init__(element, StringAttr("*x"))
 
     @classmethod
@@ -102,6 +106,7 @@ class BufferType(ParametrizedAttribute, TypeAttribute):
 class QueueType(BufferType):
     name = "ascendc.queue"
 
+    @type_constructor()
     def __init__(self, position: TPosition, depth: int = 1) -> None:
         super().__init__(*_buffer_parameters([position], depth))
 
@@ -111,6 +116,7 @@ class QueBindType(BufferType):
     name = "ascendc.que_bind"
     POSITIONS: ClassVar[int] = 2
 
+    @type_constructor()
     def __init__(self, source: TPosition, destination: TPosition, depth: int = 1) -> None:
         super().__init__(*_buffer_parameters([source, destination], depth))
 
@@ -120,6 +126,7 @@ class TBufType(BufferType):
     name = "ascendc.tbuf"
     HAS_DEPTH: ClassVar[bool] = False
 
+    @type_constructor()
     def __init__(self, position: TPosition = TPosition.VECCALC) -> None:
         super().__init__(*_buffer_parameters([position], 0))
 
@@ -137,6 +144,7 @@ class AllocatorType(ParametrizedAttribute, TypeAttribute):
 
     hardware: IntAttr
 
+    @type_constructor()
     def __init__(self, hardware: Hardware) -> None:
         super().__init__(IntAttr(int(Hardware(hardware))))
 

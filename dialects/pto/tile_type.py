@@ -10,7 +10,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascendir.dialects.construction import or_payload
+from ascendir.dialects.construction import type_constructor
 from ascendir.dialects.pto.attributes import SPACE_NAMES
 from ascendir.dialects.pto.types import (
     Extent,
@@ -74,7 +74,7 @@ class TileBufType(Data[Tile], TypeAttribute):
 
     name = "pto.tile_buf"
 
-    @or_payload(Tile)
+    @type_constructor(Tile)
     def __init__(
         self,
         space: Space,
@@ -201,7 +201,7 @@ class MultiTileBufType(Data[Slots], TypeAttribute):
 
     name = "pto.multi_tile_buf"
 
-    @or_payload(Slots)
+    @type_constructor(Slots)
     def __init__(self, tile: TileBufType, count: int) -> None:
         super().__init__(Slots(tile, count))
 

@@ -10,7 +10,7 @@ from xdsl.parser import AttrParser
 from xdsl.printer import Printer
 from xdsl.utils.exceptions import VerifyException
 
-from ascendir.dialects.construction import or_payload
+from ascendir.dialects.construction import type_constructor
 from ascendir.dialects.pto.attributes import SPACE_NAMES, SPACES
 from ascendir.dialects.target import Space
 
@@ -90,7 +90,7 @@ class Pointee(NamedTuple):
 class PtrType(Data[Pointee], TypeAttribute):
     name = "pto.ptr"
 
-    @or_payload(Pointee)
+    @type_constructor(Pointee)
     def __init__(self, element_type: Attribute, space: Space = Space.GM) -> None:
         super().__init__(Pointee(element_type, Space(space)))
 
@@ -126,7 +126,7 @@ class Shaped(NamedTuple):
 
 
 class ShapedType(Data[Shaped], TypeAttribute):
-    @or_payload(Shaped)
+    @type_constructor(Shaped)
     def __init__(self, shape: Sequence[Extent], element_type: Attribute) -> None:
         """An extent of None is known only at run time."""
         super().__init__(Shaped(tuple(shape), element_type))

@@ -74,6 +74,8 @@ def test_a_type_equals_its_text(made, text):
 def test_a_wrong_call_of_a_type_says_what_it_takes():
     with pytest.raises(TypeError, match=r"`shape` must be tuple.*\n.*TileBufType\(space, shape,"):
         pto.TileBufType(Space.UB, 16, f32)
+    with pytest.raises(TypeError, match=r"!ascendc.local_tensor: `element` must be Attribute"):
+        ascendc.LocalTensorType(float)
 
 
 def test_attributes_take_enums_and_ints():
@@ -282,6 +284,9 @@ def test_named_fields_never_select_another_constructor():
             lambda t, u: aicore.CopyOp(Pipe.MTE2, "copy", t, [t]),
             "aicore.copy: `ins` must be Sequence",
         ),
+        (lambda t, u: aicore.ViewOp(f32, 0, [1], [1]), "`view_type` must be ViewType, not f32"),
+        (lambda t, u: aicore.VectorOp(Pipe.V, 3, [], []), "`operation` must be str, not 3"),
+        (lambda t, u: aicore.VectorOp(Pipe.M, "exp", [], []), "it runs on V, not on M"),
         (lambda t, u: aicore.BarrierOp("Q"), "aicore.barrier:|BarrierOp(pipe)"),
     ],
 )
