@@ -208,7 +208,10 @@ class Kernel:
             silences = before if step.reports_old_lines else self._silences
             return silences.remaining(dict.fromkeys(findings))
         self._source = None
-        return self._remaining(step.run(self._module))
+        findings = step.run(self._module)
+        if step.needs_verifying:
+            verify_module(self._module)
+        return self._remaining(findings)
 
     def _foreign_step(self, step: ModulePass) -> list[Finding]:
         self._source = None if changes_ir(step) else self._source

@@ -109,6 +109,10 @@ def states(op: Operation, trait: type[OpTrait]) -> bool:
     return op.get_trait(trait) is not None
 
 
+class EndsWithBlock(OpTrait):
+    """Its result has a destructor, which runs at the end of the op's block."""
+
+
 class PipeSync(SideEffect):
     """A plain flag or barrier within one core. Fences and library calls are not."""
 
@@ -122,11 +126,11 @@ class CrossCoreSync(SideEffect):
 
 
 class SignalsCores(CrossCoreSync):
-    pass
+    """It lets other cores go on."""
 
 
 class WaitsForCores(CrossCoreSync):
-    pass
+    """It may hold this core, or one of its pipes, until another signals."""
 
 
 class MemoryFence(SideEffect):

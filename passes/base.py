@@ -19,6 +19,8 @@ class KernelPass(ModulePass, ABC):
 
     changes_ir: ClassVar[bool] = True
     """False for a check. C++ stays C++ through it, and alone it prints no IR."""
+    needs_verifying: ClassVar[bool] = False
+    """Whether a built-in pass can expose invalid IR. That of any other is always verified."""
 
     @abstractmethod
     def run(self, module: ModuleOp) -> list[Finding]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields, replace
+from importlib import import_module
 
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
@@ -72,8 +73,21 @@ PASSES: dict[str, Callable[[], type[KernelPass]]] = {
 }
 
 
+def _cleanup(class_name: str) -> Callable[[], type[KernelPass]]:
+    return lambda: getattr(import_module("ascendir.passes.transforms.cleanup"), class_name)
+
+
+CLEANUP_PASSES = {
+    "canonicalize": _cleanup("CanonicalizePass"),
+    "cse": _cleanup("CSEPass"),
+    "dce": _cleanup("DCEPass"),
+}
+"""xdsl has passes of these names, so `xdsl-opt` is not offered them, and a plugin's come first."""
+
+
 def is_built_in(module_pass: ModulePass) -> bool:
-    return module_pass.name in PASSES and type(module_pass) is PASSES[module_pass.name]()
+    load = (PASSES | CLEANUP_PASSES).get(module_pass.name)
+    return load is not None and type(module_pass) is load()
 
 
 def build_pipeline(
@@ -93,9 +107,10 @@ def build_pipeline(
 def _build(
     spec: ArgSpec, options: PipelineOptions, others: dict[str, type[ModulePass]]
 ) -> ModulePass:
-    if spec.name not in PASSES and spec.name not in others:
-        raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join([*PASSES, *others])}")
-    pass_type = others.get(spec.name) or PASSES[spec.name]()
+    ours = PASSES | CLEANUP_PASSES
+    if spec.name not in ours and spec.name not in others:
+        raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join(ours | others)}")
+    pass_type = others.get(spec.name) or ours[spec.name]()
     own = spec.normalize_parameter_names()
     shared = {field.name for field in fields(pass_type)} - own.parameters.keys()
     given = {name: value for name, value in asdict(options).items() if name in shared}

@@ -25,7 +25,7 @@ def test_every_package_is_listed() -> None:
 LAYERS = {
     "": "dialects passes source_settings text project frontend rewrite silencing failures sim "
     "report keywords source_kernel kernel api universe cli",
-    "dialects": "target location integers value_flow construction constraints interfaces "
+    "dialects": "target location integers value_flow construction constraints interfaces rewriting "
     "aicore pto ascendc",
     "passes": "diagnostics worklist options base rule_findings stages lowering analysis effects "
     "verify sync timing memory transforms pipelines",

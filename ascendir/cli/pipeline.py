@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import click
 
 from ascendir.cli.command import CompilerLikeCommand, respelt
-from ascendir.passes.pipelines import PASSES
+from ascendir.passes.pipelines import CLEANUP_PASSES, PASSES
 
 _FLAG_PASSES = {
     "auto_buffer": "auto-buffer",
@@ -54,7 +54,7 @@ class PipelineCommand(CompilerLikeCommand):
                 groups.setdefault(heading, []).append(row)
         groups["Pass names, for -p"] = [
             (name, (inspect.getdoc(load()) or "").partition("\n")[0])
-            for name, load in PASSES.items()
+            for name, load in (PASSES | CLEANUP_PASSES).items()
         ]
         for heading, rows in groups.items():
             with formatter.section(heading):

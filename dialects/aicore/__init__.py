@@ -8,6 +8,7 @@ and `scf`. Only scalars pass through `scf` results and `arith.select`: each view
 
 from xdsl.ir import Dialect
 
+from ascendir.dialects.aicore import canonicalization as canonicalization
 from ascendir.dialects.aicore.attributes import (
     ARG_BUFFER,
     ARG_LAUNCH,

@@ -4,6 +4,7 @@ from xdsl.ir import Dialect
 
 from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, sync, types, vector
 from ascendir.dialects.ascendc.api_op import ApiOp, define
+from ascendir.dialects.ascendc.canonicalization import register
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
 from ascendir.dialects.ascendc.groups import CubeGroupType, KfcWorkspaceType
 from ascendir.dialects.ascendc.kernel_types import KernelType
@@ -47,6 +48,7 @@ _ROWS_AND_TRAITS = (
 OPS: dict[str, type[ApiOp]] = {
     row.mnemonic: define(row, traits) for rows, traits in _ROWS_AND_TRAITS for row in rows
 }
+register(OPS)
 TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
 """The parameter structs, by their names in C++."""

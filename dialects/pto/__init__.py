@@ -2,6 +2,7 @@
 
 from xdsl.ir import Dialect, Operation
 
+from ascendir.dialects.pto import canonicalization as canonicalization
 from ascendir.dialects.pto.aggregates import (
     DeclareEventIdArrayOp,
     DeclareStructOp,

@@ -1,13 +1,12 @@
-"""The ops of the source dialects that go along with a flag or a barrier."""
+"""The ops of the source dialects that go along with a flag or a barrier.
+
+A dialect is imported only once one of its ops turns up.
+"""
 
 from xdsl.dialects import arith, scf
 from xdsl.ir import Operation
 
-from ascendir.dialects.interfaces import PipeSync, ServesSync
-
-
-def is_plain_sync(op: Operation) -> bool:
-    return op.has_trait(PipeSync)
+from ascendir.dialects.interfaces import ServesSync
 
 
 def only_gives_values(op: Operation) -> bool:
@@ -15,9 +14,11 @@ def only_gives_values(op: Operation) -> bool:
 
 
 def only_runs_regions(op: Operation) -> bool:
+    if op.dialect_name() != "pto":
+        return isinstance(op, scf.IfOp | scf.ForOp) and not op.results
     from ascendir.dialects.pto import SectionOp
 
-    return isinstance(op, scf.IfOp | scf.ForOp | SectionOp) and not op.results
+    return isinstance(op, SectionOp)
 
 
 def ops_of_barrier(source: Operation) -> list[Operation]:

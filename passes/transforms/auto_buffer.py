@@ -6,6 +6,7 @@ from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
+from ascendir.dialects.interfaces import PipeSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
@@ -14,7 +15,6 @@ from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.lowering import chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.lowering.sync_ops import is_plain_sync
 from ascendir.passes.memory.allocate.placement import place_tiles
 from ascendir.passes.memory.multibuffer.explanation import beyond_limits, explain
 from ascendir.passes.memory.multibuffer.movable import exposed_spaces, lower_marked, movable_tiles
@@ -104,7 +104,7 @@ class AutoBufferPass(SourcePass, BuildOptions):
 
 
 def _has_sync(module: ModuleOp) -> bool:
-    return any(map(is_plain_sync, module.walk()))
+    return any(op.has_trait(PipeSync) for op in module.walk())
 
 
 def _restore(module: ModuleOp, original: ModuleOp) -> None:

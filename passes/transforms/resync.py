@@ -70,7 +70,7 @@ def replaceable_ops(
     is_alone = not may_meet_others(lowered)
     every = list({op: None for ops in authored_ops(built, text_of).values() for op in ops})
     # Once lowered, a queue's flags differ from the author's only by their ids.
-    has_queues = any(op.name.startswith("aicore.") for op in every) and any(
+    has_queues = any(op.dialect_name() == aicore.AICore.name for op in every) and any(
         isinstance(op, aicore.QueueOp) for op in lowered.walk()
     )
     if not every or (is_alone and closes and not has_queues):

@@ -1,9 +1,11 @@
 """A kernel's type: the one that it declares, or else the one that its calls show."""
 
 from collections import defaultdict
+from collections.abc import Generator
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
 from ascendir.dialects import ascendc
@@ -44,6 +46,20 @@ def cores_of(kernel: FuncOp, graph: CallGraph) -> list[Core]:
         or sum(map(bool, (modes, mnemonics & _TESTS_OF_CORE, mnemonics & _OF_CUBE_CORES))) > 1
     )
     return KernelType.MIX.cores if is_mixed else []
+
+
+@contextmanager
+def keeping_kernel_types(module: ModuleOp) -> Generator[None, None, None]:
+    """Declares a kernel mixed if the ops that showed it to be are taken out meanwhile."""
+
+    def mixed_kernels() -> set[FuncOp]:
+        graph = CallGraph(module)
+        return {each for each in graph.kernels if len(cores_of(each, graph)) > 1}
+
+    before = mixed_kernels()
+    yield
+    for kernel in before - mixed_kernels():
+        kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(KernelType.MIX.value)
 
 
 def calls_named(context: Context, mnemonic: str) -> list[ApiOp]:
