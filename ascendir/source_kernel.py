@@ -29,7 +29,7 @@ class SourceKernel:
     @property
     def texts(self) -> Mapping[str, str]:
         """The file and its headers, with the patches so far."""
-        return self._loaded.unit.preprocessed.texts
+        return self._loaded.unit.texts
 
     @property
     def warnings(self) -> list[Finding]:

@@ -10,6 +10,7 @@ from xdsl.dialects.func import FuncOp
 from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
+from ascendir.frontend.api.declarations import declarations
 from ascendir.frontend.irgen.endless_loops import doubtful_countdowns
 from ascendir.frontend.kernels.empty_kernels import empty_kernels
 from ascendir.frontend.kernels.entries import Translation, translate
@@ -20,7 +21,7 @@ from ascendir.frontend.kernels.variants import (
     undefined_types,
 )
 from ascendir.frontend.parse.other_languages import explain_language
-from ascendir.frontend.parse.syntax import Unit
+from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.options import BuildOptions
@@ -50,7 +51,7 @@ class Loaded:
 
     @property
     def unit(self) -> Unit:
-        """The first. Its `texts` and `missing_headers` cover all."""
+        """The first."""
         return self.units.first
 
     @property
@@ -59,7 +60,7 @@ class Loaded:
         empty = empty_kernels(self.units, self.translation, self.source.settings)
         doubtful = () if self.is_for_run else doubtful_countdowns(self.translation.module)
         findings = list(dict.fromkeys((*empty, *doubtful)))
-        for macro, (position, headers) in self.unit.preprocessed.doubts.items():
+        for macro, (position, headers) in self.unit.doubts.items():
             names = " or ".join(f"'{each}'" for each in headers)
             message = (
                 f"{macro} is taken as undefined, but {names}, which was not found, may define it"
@@ -83,10 +84,12 @@ def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
     units = None
     settings = replace(settings, tiling_key=None) if source.takes_all else settings
     try:
-        units = Units(source.path, source.text, settings, CHIPS[target], source.overrides)
+        units = Units(
+            source.path, source.text, settings, CHIPS[target], source.overrides, declarations
+        )
         return _translated(source, units, for_run=for_run)
     except FindingsError as error:
-        tokens = [t for unit in units.all for t in unit.preprocessed.tokens] if units else ()
+        tokens = units.surveyed.tokens if units else ()
         raise explain_language(error, source.path, source.text, tokens) from None
 
 

@@ -34,7 +34,7 @@ class Bystanders:
     def seen_from(self, statements: Statements) -> tuple[list[InsertionPoints], Held]:
         """Their kernels, and the ids that those which cannot be checked may hold."""
         loaded, options = self._loaded, self._options
-        texts = [_code(text) for text in loaded.unit.preprocessed.texts.values()]
+        texts = [_code(text) for text in loaded.unit.texts.values()]
         held = _held(texts)
         code = "".join(texts)
         has_both_styles = "TPipe" in code and _WITHOUT_PIPE.search(code)

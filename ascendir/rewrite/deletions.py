@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import scan
 from ascendir.rewrite.edits import may_be_body
 from ascendir.rewrite.inert_code import (

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse.directives import directives_of
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 
 _SEQUENCES = ("compound_statement", "case_statement")
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*)?(?<!\\)(?=\r?\n)")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 
 _SYNC_CALLS = frozenset("SetFlag WaitFlag PipeBarrier set_flag wait_flag pipe_barrier".split())
 _SCALAR = re.compile(r"u?int(8|16|32|64)_t|int|unsigned( int)?|bool|size_t|event_t|TEventID|auto")

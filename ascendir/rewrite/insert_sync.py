@@ -9,7 +9,7 @@ from xdsl.ir import Operation
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core
 from ascendir.frontend.loading import Loaded, load
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
 from ascendir.passes.options import RewriteOptions
@@ -191,7 +191,7 @@ def _patched(
     """The overrides, with this sync."""
     loaded = kernels[0].loaded
     spelling = spelling_of(loaded.translation.module)
-    texts = {f: t for each in kernels for f, t in each.loaded.unit.preprocessed.texts.items()}
+    texts = {f: t for each in kernels for f, t in each.loaded.unit.texts.items()}
     others, held = bystanders.seen_from(statements) if bystanders else ((), dict[str, set[int]]())
     additions: defaultdict[Node, list[Addition]] = defaultdict(list)
     for sync in sorted(comments, key=lambda each: (each.source is not each.destination, each[1:])):

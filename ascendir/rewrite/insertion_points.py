@@ -10,7 +10,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.location import Position, position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.frontend.loading import Loaded
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import FlagName
 from ascendir.passes.analysis.tree import Block, Freedom, ProgramPoint, Statement
@@ -37,7 +37,7 @@ class Statements:
         raise no_legal_point(origin.op)
 
     def chain(self, loaded: Loaded, origin: Origin) -> _Chain:
-        statements, texts = loaded.translation.statements, loaded.unit.preprocessed.texts
+        statements, texts = loaded.translation.statements, loaded.unit.texts
         nodes = [n for op in (origin.op, *reversed(origin.calls)) for n in statements.get(op, ())]
         for node in nodes:
             if node not in self._shared:

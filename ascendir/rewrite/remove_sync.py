@@ -133,7 +133,7 @@ def _remark(op: Operation, subject: str, vetting: Vetting, spans: SourceSpans) -
 
 
 def _in_new_texts(remarks: list[Finding], old: Loaded, new: Loaded) -> list[Finding]:
-    before, after = old.unit.preprocessed.texts, new.source.overrides
+    before, after = old.unit.texts, new.source.overrides
     return [
         replace(each, position=moved(at, before[at.file], after[at.file]))
         if (at := each.position) and at.file in after

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendir.frontend.parse.directives import directives_of
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import scan
 from ascendir.rewrite.deletions import Deleter, Span
 

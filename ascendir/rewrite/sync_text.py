@@ -5,7 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ascendir.dialects.target import Core, Pipe
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.passes.sync.insert.spelling import Spelling
 from ascendir.passes.sync.insert.writer import surroundings_of

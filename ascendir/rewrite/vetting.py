@@ -28,7 +28,7 @@ class SourceSpans:
 
     def __init__(self, loaded: Loaded) -> None:
         self._statements = loaded.translation.statements
-        self.deleter = Deleter(loaded.unit.preprocessed.texts, loaded.translation.calling)
+        self.deleter = Deleter(loaded.unit.texts, loaded.translation.calling)
 
     def __call__(self, op: Operation) -> Span | None:
         statements = self._statements.get(op)
@@ -66,7 +66,7 @@ class Vetting:
             return
         if doubt := builds.doubt():
             return self.give_up(doubt)
-        headers = SharedHeaders(loaded.source.path, loaded.unit.preprocessed.texts)
+        headers = SharedHeaders(loaded.source.path, loaded.unit.texts)
         for file in sorted({span.file for span in self._proposed}):
             if doubt := headers.doubt(file):
                 self._doubt({span for span in self._proposed if span.file == file}, doubt)
@@ -83,7 +83,7 @@ class Vetting:
         self._doubt(self._proposed, doubt)
 
     def _doubt(self, spans: set[Span], doubt: str) -> None:
-        doubled = set(doubled_sync(spans, self._deleter, self._loaded.unit.preprocessed.texts))
+        doubled = set(doubled_sync(spans, self._deleter, self._loaded.unit.texts))
         self._doubled |= doubled
         self.reasons |= dict.fromkeys(spans - doubled, doubt)
 

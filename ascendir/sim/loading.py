@@ -29,7 +29,7 @@ def run_text(
     settings = replace(request.source, entry=request.entry, args=_numbers_among(request.args))
     options = with_build_setting(replace(request.build, target=request.target), filename)
     loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
-    silences = Silences(loaded.unit.preprocessed.texts)
+    silences = Silences(loaded.unit.texts)
     request = replace(request, entry=(), build=options)
     run = _run(loaded.translation.module, request, silences, loaded.warnings)
     return replace(run, findings=naming_the_build(run.findings, options))

@@ -18,6 +18,7 @@ class TPosition(IntEnum):
     VECIN = 9
     VECOUT = 10
     VECCALC = 11
+    LCM = VECCALC
     TSCM = 13
     C2PIPE2GM = 14
 

@@ -12,27 +12,10 @@ from ascendir.dialects.ascendc import ConstructOp, Row, StructType
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.row import Slot as Operand
 from ascendir.dialects.ascendc.types import pointer_to
-from ascendir.frontend.api.prelude import STRUCTS
+from ascendir.frontend.api.declarations import STRUCTS
+from ascendir.frontend.errors import refuse_other_enum
 from ascendir.frontend.irgen.emitter import TENSORS
-from ascendir.frontend.sema.ctypes import (
-    BOOL,
-    BYTE,
-    LONG,
-    UINT,
-    ApiType,
-    ArrayType,
-    ClassType,
-    Constant,
-    CType,
-    FloatType,
-    PointerType,
-    TemplateArgument,
-    ir_element,
-    numeric,
-)
-from ascendir.frontend.sema.errors import refuse_other_enum
-from ascendir.frontend.sema.scopes import Template
-from ascendir.frontend.sema.values import (
+from ascendir.frontend.irgen.values import (
     NOTHING,
     Address,
     Handle,
@@ -40,6 +23,23 @@ from ascendir.frontend.sema.values import (
     Scalar,
     Slot,
     Value,
+)
+from ascendir.frontend.parse.ctypes import (
+    BOOL,
+    BYTE,
+    INT,
+    LONG,
+    UINT,
+    ApiType,
+    ArrayType,
+    ClassType,
+    CType,
+    FloatType,
+    IntType,
+    PointerType,
+    TemplateArgument,
+    ir_element,
+    numeric,
 )
 from ascendir.passes.diagnostics import invalid_input
 
@@ -65,6 +65,9 @@ _RESULT_TYPES = {
     **dict.fromkeys(("GetLength", "GetCurAddr"), UINT),
 }
 """Other integers are 64 bits wide."""
+_FIELD_TYPES = {
+    str(IntType(w, s)): IntType(w, s) for w in (1, 8, 16, 32, 64) for s in (True, False)
+}
 _DEDUCES_SCALAR = ("Duplicate", "Axpy")
 """Their scalar shares a template parameter with a tensor, so a compiler converts nothing."""
 _DEDUCES_SCALAR_ON_A2 = ("Adds", "Muls", "Maxs", "Mins", "LeakyRelu")
@@ -98,7 +101,7 @@ class Binder:
     def _refuse_other_scalar(self, binding: Binding) -> None:
         """Two integers may only seem to differ, since the API's results are all 64 bits wide."""
         row, given = binding
-        is_like_a5 = self._t.unit.preprocessed.is_like_a5
+        is_like_a5 = self._t.unit.chip.is_like_a5
         if row.cxx_name not in _DEDUCES_SCALAR + (() if is_like_a5 else _DEDUCES_SCALAR_ON_A2):
             return
         wanted = self._element(given)
@@ -121,7 +124,7 @@ class Binder:
             if name in ("_", "dtype") or (value is None and slot is not None and slot.count == "?"):
                 continue
             if isinstance(value, int):
-                value = Scalar(value.type if isinstance(value, Constant) else LONG, int(value))
+                value = Scalar(LONG, int(value))
             if not isinstance(value, Value):
                 return None
             if not (self._fits(slot, value) if slot else numeric(value.type)):
@@ -271,25 +274,43 @@ class Binder:
 
     def _struct(self, struct: type[StructType], value: Value, element: CType | None) -> SSAValue:
         if isinstance(value, InitList):
-            kind = self._t.api.namespace.member(struct.CXX_NAME)
-            if isinstance(kind, Template):
-                kind = self._t.templates.instantiate(kind, (element,), kind.node)
-            assert isinstance(kind, ClassType)
-            value = self._t.objects.variable(kind, [value], "temporary", "")
-        assert isinstance(value.type, ClassType)
-        parts = (self._places.member(value, each) for each in self._t.layout.fields(value.type))
-        fields = (
-            each
-            for part in parts
-            for each in (self._items(part) if isinstance(part.type, ArrayType) else [part])
-        )
+            fields = self._braced(struct, value.items, element)
+            is_generic = any(each.type in ("T", "LocalTensor") for each in struct.FIELDS.values())
+            types = [element] if is_generic and element else []
+        else:
+            assert isinstance(value.type, ClassType)
+            named = {each.name: each for each in value.type.offsets}
+            names = dict.fromkeys(name.partition("[")[0] for name in struct.FIELDS)
+            fields = self._flat([self._places.member(value, named[name]) for name in names])
+            types = [t for t in value.type.declaration.template_arguments if isinstance(t, CType)]
         operands = [
             self.handle(each)
             if isinstance(each.type, ApiType)
             else self.number(each, each.type if isinstance(each.type, FloatType) else LONG)
             for each in fields
         ]
-        elements: list[Attribute] = [
-            ir_element(each) for each in value.type.args if isinstance(each, CType)
-        ]
-        return self._emitter.add(ConstructOp(struct(*elements), operands)).result
+        made = struct(*map(ir_element, types))
+        return self._emitter.add(ConstructOp(made, operands)).result
+
+    def _flat(self, parts: Sequence[Value]) -> list[Value]:
+        lists = (self._items(p) if isinstance(p.type, ArrayType) else [p] for p in parts)
+        return [each for listed in lists for each in listed]
+
+    def _braced(
+        self, struct: type[StructType], items: Sequence[Value], element: CType | None
+    ) -> list[Value]:
+        """The fields that the struct's constructor makes of these arguments."""
+        items = self._flat(items)
+        given = dict(
+            zip(struct.OTHER_CONSTRUCTORS.get(len(items)) or struct.FIELDS, items, strict=False)
+        )
+        fields: list[Value] = []
+        for name, field in struct.FIELDS.items():
+            written = field.type_on(self._t.unit.chip.is_like_a5)
+            if written == "LocalTensor":
+                fields.append(given.get(name) or Handle(ApiType(written, (element,)), None))
+            else:
+                kind = element or LONG if written == "T" else _FIELD_TYPES.get(written, INT)
+                value = given.get(name) or Scalar(LONG, field.default)
+                fields.append(self._t.objects.converted(value, kind))
+        return fields

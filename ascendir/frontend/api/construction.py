@@ -10,38 +10,20 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.ascendc import ConstructOp, Hardware, TPosition, types
 from ascendir.dialects.ascendc.matmul import MatmulType, Matrix
+from ascendir.frontend.errors import refuse_other_enum
 from ascendir.frontend.irgen.emitter import tensor_type
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.irgen.values import Handle, Scalar, Value
+from ascendir.frontend.parse.ctypes import (
     LONG,
     ApiType,
     ClassType,
-    Constant,
     CType,
     TemplateArgument,
     ir_element,
 )
-from ascendir.frontend.sema.errors import refuse_other_enum
-from ascendir.frontend.sema.scopes import ApiTemplate
-from ascendir.frontend.sema.values import Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
-
-_TEMPLATES = (
-    ApiTemplate("LocalTensor", ("T",)),
-    ApiTemplate("GlobalTensor", ("T",)),
-    ApiTemplate("TQue", ("position", "depth")),
-    ApiTemplate("TQueBind", ("source", "destination", "depth")),
-    ApiTemplate("TBuf", ("position",), (int(TPosition.VECCALC),)),
-    ApiTemplate("LocalMemAllocator", ("hardware",), (int(Hardware.UB),)),
-    ApiTemplate("CubeResGroupHandle", ("MessageType",)),
-    _MATMUL := ApiTemplate("Matmul", ("AType", "BType", "CType")),
-)
-OBJECT_TYPES: dict[str, object] = {
-    **{each.name: each for each in _TEMPLATES},
-    **{name: ApiType(name) for name in ("TPipe", "KfcWorkspace")},
-    "MatmulImpl": _MATMUL,
-}
 
 
 def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
@@ -87,8 +69,6 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
 
 
 def _position(t: Translator, number: TemplateArgument | SSAValue) -> TPosition:
-    if isinstance(number, Constant):
-        refuse_other_enum(t.emitter.position, number.type, "TPosition")
     if not isinstance(number, int) or number not in list(TPosition):
         raise t.emitter.unsupported(
             "this position is not a constant that we model", "name one of TPosition's members"
@@ -97,7 +77,7 @@ def _position(t: Translator, number: TemplateArgument | SSAValue) -> TPosition:
 
 
 def _matrix(t: Translator, kind: TemplateArgument) -> Matrix:
-    match kind.args if isinstance(kind, ClassType) else ():
+    match kind.declaration.template_arguments if isinstance(kind, ClassType) else ():
         case [position, int(stored_as), element, int(may_transpose), int(layout)] if isinstance(
             element, CType
         ):

@@ -18,9 +18,8 @@ from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.dialects.location import callers_of, position_of, record_position
 from ascendir.frontend.api.outlining import captured, outline
 from ascendir.frontend.irgen.emitter import Draft
-from ascendir.frontend.sema.ctypes import BYTE, ApiType, ClassType, CType, PointerType, ir_element
-from ascendir.frontend.sema.scopes import Overloads
-from ascendir.frontend.sema.values import Handle, Scalar, Slot, Value
+from ascendir.frontend.irgen.values import Handle, Record, Scalar, Slot, Value
+from ascendir.frontend.parse.ctypes import BYTE, ApiType, ClassType, CType, PointerType, ir_element
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -37,34 +36,37 @@ class Callbacks(NamedTuple):
 
 class CallbackClass:
     def __init__(
-        self, translator: Translator, kind: ClassType, group: ApiType, group_type: Attribute
+        self, translator: Translator, server: ClassType, group: ApiType, group_type: Attribute
     ) -> None:
         self._t, self._emitter = translator, translator.emitter
-        self._kind, self._group, self._group_type = kind, group, group_type
+        self._server, self._group, self._group_type = server, group, group_type
+        self._name = str(server.fields[-1].type).partition("<")[0].rpartition("::")[2]
         self._position = translator.emitter.position
 
-    def translate(self, worker_type: CType, tiling: Scalar) -> Callbacks:
+    def translate(self, tiling: Scalar) -> Callbacks:
         emitter, objects = self._emitter, self._t.objects
         with emitter.draft(Block(arg_types=[_BYTES])) as init:
-            worker = objects.variable(worker_type, None, "worker", "mm")
-            callback = objects.variable(self._kind, None, "callback", "")
+            server = objects.blank(self._server, "server")
+            assert isinstance(server, Record)
+            for field, part in server.members.items():
+                self._t.construction.default(part, field.name, zeroes=False)
             address = Scalar(PointerType(BYTE), self._address(init.block.args[0]), tiling.root)
-            self._invoke(callback, "Init", [callback, worker, address])
-            carried, call = self._settled(callback, worker)
-            self._refuse_destructors(callback, worker)
+            self._invoke(server, "Init", [address])
+            carried, call = self._settled(server)
+            self._refuse_destructors(server)
             first_values = self._operands(carried)
             kept = [each for each in captured(call.block) if init.block.is_ancestor(each.owner)]
             emitter.add(ReturnOp(*kept, *first_values))
         if _changed(init) or any(slot.region is not init for slot in carried):
             raise emitter.unsupported(
-                f"{self._kind.name} changes a variable that lives outside it",
+                f"{self._name} changes a variable that lives outside it",
                 "make the variable a member of the callback",
             )
         used = (*captured(init.block), *captured(call.block))
         outer = [each for each in dict.fromkeys(used) if each not in kept]
         functions = {
-            "init": outline(init.block, outer, f"{self._kind.name}_Init", self._position),
-            "call": outline(call.block, outer + kept, f"{self._kind.name}_Call", self._position),
+            "init": outline(init.block, outer, f"{self._name}_Init", self._position),
+            "call": outline(call.block, outer + kept, f"{self._name}_Call", self._position),
         }
         for function in functions.values():
             self._trim_callers(function)
@@ -80,19 +82,19 @@ class CallbackClass:
         """Stands in for one that cannot be translated, so that the group's rules are checked."""
         with self._emitter.draft(Block(arg_types=[_BYTES, self._group_type])) as call:
             self._emitter.add(ReturnOp())
-        return Callbacks({"call": outline(call.block, (), self._kind.name, self._position)}, [])
+        return Callbacks({"call": outline(call.block, (), self._name, self._position)}, [])
 
-    def _settled(self, callback: Value, worker: Value) -> tuple[list[Slot], Draft]:
+    def _settled(self, server: Value) -> tuple[list[Slot], Draft]:
         """Translate `Call` again until it is given all that an earlier message can have changed."""
         carried: list[Slot] = []
         while True:
-            call = self._serve(callback, worker, carried)
+            call = self._serve(server, carried)
             if not (missing := [slot for slot in _changed(call) if slot not in carried]):
                 return carried, call
             self._emitter.discard(call)
             carried += missing
 
-    def _serve(self, callback: Value, worker: Value, carried: Sequence[Slot]) -> Draft:
+    def _serve(self, server: Value, carried: Sequence[Slot]) -> Draft:
         emitter, message_type = self._emitter, self._group.args[0]
         assert isinstance(message_type, CType)
         kinds = [emitter.type_of(slot.type) for slot in carried]
@@ -102,30 +104,25 @@ class CallbackClass:
                 emitter.write(slot, emitter.stored(slot.type, value, slot.value))
             message = Scalar(PointerType(message_type), self._address(pointer))
             handle = emitter.slot(self._group, "group", given := Handle(self._group, group))
-            self._invoke(callback, "Call", [worker, message, handle])
+            self._invoke(server, "Call", [message, handle])
             if handle.value != given:
                 raise emitter.unsupported(
-                    f"{self._kind.name}::Call assigns to its group's handle",
+                    f"{self._name}::Call assigns to its group's handle",
                     "only call its methods",
                 )
             emitter.add(ReturnOp(*self._operands(carried)))
         return call
 
-    def _invoke(self, callback: Value, name: str, args: Sequence[Value]) -> None:
-        member = self._t.templates.members(self._kind).member(name)
-        if not isinstance(member, Overloads):
-            raise self._emitter.unsupported(
-                f"the callback {self._kind.name} has no function {name}",
-                "give it both Init and Call",
-            )
-        self._t.calls.call(member, args, callback)
+    def _invoke(self, server: Value, name: str, args: Sequence[Value]) -> None:
+        method = next(each for each in self._server.methods if each.name == name)
+        self._t.calls.run(self._t.calls.definition(method), args, server)
 
     def _refuse_destructors(self, *objects: Value) -> None:
         with self._emitter.draft() as end:
             self._t.lifetimes.destroy(objects[::-1])
         if end.block.first_op is not None:
             raise self._emitter.unsupported(
-                f"what is done when {self._kind.name} is destroyed is not modelled",
+                f"what is done when {self._name} is destroyed is not modelled",
                 "do it after CreateCubeResGroup, and declare the TPipe in the kernel",
             )
 

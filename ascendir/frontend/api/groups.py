@@ -14,7 +14,8 @@ from ascendir.dialects.ascendc import OPS, ApiOp
 from ascendir.dialects.ascendc.groups import CubeGroupType, KfcWorkspaceType
 from ascendir.frontend.api.group_callbacks import CallbackClass, Callbacks
 from ascendir.frontend.irgen.emitter import TRUE
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.irgen.values import Handle, Scalar, Value
+from ascendir.frontend.parse.ctypes import (
     BYTE,
     ApiType,
     ClassType,
@@ -23,14 +24,11 @@ from ascendir.frontend.sema.ctypes import (
     PointerType,
     TemplateArgument,
 )
-from ascendir.frontend.sema.scopes import Template
-from ascendir.frontend.sema.values import Handle, Scalar, Value
 from ascendir.passes.diagnostics import FindingsError
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-FUNCTIONS = ("CreateCubeResGroup",)
 _HANDLE = "CubeResGroupHandle"
 _WORKSPACE = ApiType("KfcWorkspace")
 _OFFSET = IntType(16, False)
@@ -55,7 +53,7 @@ class CubeGroups:
         return kind.args[0]
 
     def type_of(self, kind: ApiType) -> CubeGroupType:
-        made = CubeGroupType(self._t.layout.size(self._message_type(kind)))
+        made = CubeGroupType(self._message_type(kind).size)
         self._emitter.group_types[kind] = made
         return made
 
@@ -87,41 +85,26 @@ class CubeGroups:
     def function(
         self, name: str, explicit: Sequence[TemplateArgument], args: Sequence[Value]
     ) -> Value | None:
-        if name not in FUNCTIONS or len(args) != 5 or args[0].type != _WORKSPACE:
+        if name != "__create_group":
             return None
         t, emitter = self._t, self._emitter
-        kind, worker, callback = self._template_arguments(explicit)
+        server, kind = explicit[0], ApiType(_HANDLE, (explicit[1],))
+        assert isinstance(server, ClassType)
         desc, *shape, tiling = args
         operands = [
             t.api.binder.handle(desc),
             *map(t.api.binder.number, shape),
             self._bytes(tiling),
         ]
-        source = CallbackClass(t, callback, kind, self.type_of(kind))
+        source = CallbackClass(t, server, kind, self.type_of(kind))
         place = emitter.position, emitter.callers, emitter.statements
         try:
-            callbacks = source.translate(worker, t.places.scalar(tiling))
+            callbacks = source.translate(t.places.scalar(tiling))
         except FindingsError:
             emitter.position, emitter.callers, emitter.statements = place
             self._create(kind, operands, source.idle())
             raise
         return self._create(kind, operands, callbacks)
-
-    def _template_arguments(
-        self, explicit: Sequence[TemplateArgument]
-    ) -> tuple[ApiType, CType, ClassType]:
-        """The types of the handle, of the object that does the work, and of the callback."""
-        match explicit:
-            case [int(), worker, Template() as template, message] if isinstance(worker, CType):
-                callback = self._t.templates.instantiate(template, (worker, message), template.node)
-                if isinstance(callback, ClassType):
-                    return ApiType(_HANDLE, (message,)), worker, callback
-            case _:
-                pass
-        raise self._emitter.unsupported(
-            "the template arguments of CreateCubeResGroup are not understood",
-            "write <group id, Matmul type, callback template, message struct>",
-        )
 
     def _create(self, kind: ApiType, operands: list[SSAValue], callbacks: Callbacks) -> Handle:
         operands = operands + callbacks.objects

@@ -10,18 +10,16 @@ from xdsl.dialects import math as math_dialect
 
 from ascendir.dialects.ascendc import OPS, HardEvent, KernelType, PipeName
 from ascendir.dialects.target import Core
-from ascendir.frontend.irgen.arithmetic import from_bits
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.api.kernel_types import named_type
+from ascendir.frontend.irgen.values import NOTHING, Scalar, Text, Value
+from ascendir.frontend.parse.ctypes import (
     BOOL,
     FLOAT,
     INT,
     ClassType,
     FloatType,
-    IntType,
     TemplateArgument,
 )
-from ascendir.frontend.sema.kernel_types import named_type
-from ascendir.frontend.sema.values import NOTHING, Scalar, Text, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -30,39 +28,23 @@ _Explicit = Sequence[TemplateArgument]
 _Args = Sequence[Value]
 _Intrinsic = Callable[[_Explicit, _Args], Value | None]
 _PIPES = {int(pipe): pipe.name.removeprefix("PIPE_") for pipe in PipeName}
-_LIMIT_BITS = {
-    "half": {"max": 0x7BFF, "tiny": 1 << 10},
-    "bfloat16_t": {"max": 0x7F7F, "tiny": 1 << 7},
-    "float": {"max": 0x7F7FFFFF, "tiny": 1 << 23},
-    "double": {"max": 0x7FEFFFFFFFFFFFFF, "tiny": 1 << 52},
-}
 
 
 class Intrinsics:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter = translator, translator.emitter
         self.kernel_type: KernelType | None = None
-        self._has_type_of_key = False
-        self.tested_keys: set[int] = set()
         self.tested_cores: set[Core] = set()
         self.pipe: Value | None = None
         """The address of the latest TPipe."""
-        self._registered: ClassType | None = None
         self.by_name: dict[str, _Intrinsic] = {
             "__tiling": self._of_type(self._tiling),
-            "__default_tiling": lambda _, __: self._tiling(self._registered or self._only_tiling()),
-            "__register_tiling": self._of_type(self._register_tiling),
-            "__tiling_key_is": self._tiling_key_is,
             "__is_aic": lambda _, __: self._is_core(Core.CUBE),
             "__is_aiv": lambda _, __: self._is_core(Core.VECTOR),
-            "__kernel_type": lambda _, args: self._set_kernel_type(args, is_of_key=False),
-            "__kernel_type_of_key": lambda _, args: self._set_kernel_type(args, is_of_key=True),
+            "__kernel_type_of_key": self._set_kernel_type,
             "__regist_matmul_obj": self._register_matmuls,
             "__builtin_inff": lambda _, __: Scalar(FLOAT, math.inf),
             "__builtin_nanf": lambda _, __: Scalar(FLOAT, math.nan),
-            "__is_integer": self._of_type(lambda of: Scalar(BOOL, int(isinstance(of, IntType)))),
-            "__largest": self._of_type(lambda kind: self._limit(kind, "max")),
-            "__smallest": self._of_type(lambda kind: self._limit(kind, "tiny")),
             "GetTPipePtr": self._pipe_pointer,
             "set_flag": lambda _, args: self._flag("set_flag", args),
             "wait_flag": lambda _, args: self._flag("wait_flag", args),
@@ -95,58 +77,17 @@ class Intrinsics:
             raise self._emitter.unsupported(f"the tiling must be a struct, not a {kind}")
         return self._t.parameters.tiling(kind)
 
-    def _register_tiling(self, kind: TemplateArgument) -> Value:
-        self._registered = kind if isinstance(kind, ClassType) else None
-        return NOTHING
-
-    def host_tilings(self) -> list[ClassType]:
-        return [
-            each
-            for each in self._t.declarations.classes
-            if each.definition
-            and any(
-                "__HostTiling" in c.text
-                for c in each.definition.children
-                if c.kind == "base_class_clause"
-            )
-        ]
-
-    def _only_tiling(self) -> ClassType:
-        """The struct that the host defines, and that is not a part of another."""
-        t = self._t
-        hosts = self.host_tilings()
-        parts = [field.type for each in hosts for field in t.layout.fields(each)]
-        outermost = [each for each in hosts if each not in parts]
-        if len(outermost) != 1:
-            found = f"there are {len(outermost)}" if outermost else "none is defined"
-            raise self._emitter.unsupported(
-                f"GET_TILING_DATA needs the operator's tiling struct, and {found}",
-                "pass the header that defines it with --include",
-            )
-        return outermost[0]
-
-    def tiling_key(self) -> int:
-        if self._t.tiling_key is None:
-            raise self._emitter.unsupported(
-                "the kernel tests its tiling key", "give one with --tiling-key"
-            )
-        return self._t.tiling_key
-
-    def _tiling_key_is(self, _: _Explicit, args: _Args) -> Value:
-        self.tested_keys |= (keys := set(map(self._number, args)))
-        return Scalar(BOOL, int(self.tiling_key() in keys))
-
     def _is_core(self, core: Core) -> Value | None:
         self.tested_cores.add(core)
         if self._t.core is not None:
             return Scalar(BOOL, int(self._t.core is core))
         return self._row("ascend_is_aic" if core is Core.CUBE else "ascend_is_aiv")
 
-    def _set_kernel_type(self, args: _Args, *, is_of_key: bool) -> Value:
-        name = args[0].text if args and isinstance(args[0], Text) else ""
-        kind = named_type(name, self._emitter.position)
-        if is_of_key or not self._has_type_of_key:
-            self.kernel_type, self._has_type_of_key = kind, is_of_key
+    def _set_kernel_type(self, _: _Explicit, args: _Args) -> Value:
+        name = self._t.places.load(args[0])
+        self.kernel_type = named_type(
+            name.text if isinstance(name, Text) else "", self._emitter.position
+        )
         return NOTHING
 
     def _register_matmuls(self, _: _Explicit, args: _Args) -> Value | None:
@@ -155,13 +96,6 @@ class Intrinsics:
             self._row("regist_matmul_obj", (), [*args[:2], *args[n : n + 2]]) for n in starts
         ]
         return None if None in results else NOTHING
-
-    def _limit(self, kind: TemplateArgument, which: str) -> Value | None:
-        if isinstance(kind, IntType):
-            return Scalar(kind, (1 << kind.width - kind.is_signed) - 1)
-        if isinstance(kind, FloatType):
-            return Scalar(kind, from_bits(_LIMIT_BITS[kind.name][which], kind))
-        return None
 
     def _pipe_pointer(self, *_: object) -> Value:
         if self.pipe is None:

@@ -9,7 +9,8 @@ from xdsl.dialects.builtin import i64
 
 from ascendir.dialects.ascendc import Hardware, TPosition
 from ascendir.frontend.irgen.emitter import tensor_type
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.irgen.values import NOTHING, Element, Handle, Scalar, Value
+from ascendir.frontend.parse.ctypes import (
     BOOL,
     BYTE,
     LONG,
@@ -19,7 +20,6 @@ from ascendir.frontend.sema.ctypes import (
     TemplateArgument,
     ir_type,
 )
-from ascendir.frontend.sema.values import NOTHING, Element, Handle, Scalar, Value
 
 if TYPE_CHECKING:
     from ascendir.frontend.api.binder import Binder
@@ -82,7 +82,7 @@ class Tensors:
             case "SetValue", [index, value]:
                 self.set_value(tensor, places.scalar(index), places.scalar(value))
             case "ReinterpretCast", [] if explicit and isinstance(explicit[0], CType):
-                return self._reinterpreted(tensor, ApiType(kind.name, tuple(explicit[:1])))
+                return self.reinterpreted(tensor, ApiType(kind.name, tuple(explicit[:1])))
             case "SetGlobalBuffer", [pointer, *size] if kind.name == "GlobalTensor":
                 made = emitter.operand(None, kind)
                 address = self._t.arithmetic.convert(
@@ -94,7 +94,7 @@ class Tensors:
                 )
                 places.store(this, Handle(kind, made))
             case "SetSize", [size] if kind.name == "LocalTensor":
-                copy = self._reinterpreted(tensor, kind)
+                copy = self.reinterpreted(tensor, kind)
                 emitter.call(
                     "local_tensor.set_size", [emitter.operand(copy), self._binder.number(size)]
                 )
@@ -110,7 +110,7 @@ class Tensors:
                 return None
         return NOTHING
 
-    def _reinterpreted(self, tensor: Handle, kind: ApiType) -> Handle:
+    def reinterpreted(self, tensor: Value, kind: ApiType) -> Handle:
         op = self._emitter.call(
             "reinterpret_cast", [self._binder.handle(tensor)], tensor_type(kind)
         )

@@ -12,7 +12,8 @@ from xdsl.dialects.builtin import IndexType
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.frontend.irgen.emitter import TRUE, Emitter
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.irgen.values import Scalar
+from ascendir.frontend.parse.ctypes import (
     BFLOAT,
     BOOL,
     DOUBLE,
@@ -24,7 +25,6 @@ from ascendir.frontend.sema.ctypes import (
     numeric,
     promoted,
 )
-from ascendir.frontend.sema.values import Scalar
 
 _Number = IntType | FloatType
 _FORMATS = {16: "e", 32: "f", 64: "d"}

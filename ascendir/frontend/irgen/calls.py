@@ -2,48 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import contextmanager, nullcontext
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ascendir.dialects.location import Caller
+from ascendir.frontend.errors import Unsupported, limit_reached
+from ascendir.frontend.irgen.closures import Captures, unpacked
+from ascendir.frontend.irgen.construction import is_construction
 from ascendir.frontend.irgen.emitter import FALSE
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.constness import PLAIN, UNKNOWN, Arguments, Qualities, qualities_of
-from ascendir.frontend.sema.ctypes import (
-    AUTO,
+from ascendir.frontend.irgen.values import (
+    NOTHING,
+    Choice,
+    FunctionPointer,
+    InitList,
+    Place,
+    Record,
+    Slot,
+    Value,
+)
+from ascendir.frontend.parse.ctypes import (
     BOOL,
     VOID,
     ApiType,
     ClassType,
     CType,
-    EnumType,
-    PointerType,
+    OtherType,
     ReferenceType,
+    TemplateArgument,
 )
-from ascendir.frontend.sema.declarations import name_in
-from ascendir.frontend.sema.errors import Unsupported, limit_reached, syntax_error
-from ascendir.frontend.sema.names import NAMES
-from ascendir.frontend.sema.overloads import Match, is_pack
-from ascendir.frontend.sema.scopes import ApiTemplate, Field, Function, Overloads, Scope, Template
-from ascendir.frontend.sema.values import (
-    NOTHING,
-    Choice,
-    InitList,
-    Place,
-    Record,
-    Scalar,
-    Slot,
-    Value,
-)
+from ascendir.frontend.parse.nodes import FUNCTIONS, Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-_CASTS = ("static_cast", "reinterpret_cast", "const_cast")
 _MAX_RECURSIVE_CALLS = 4096
+_ARGUMENT_WRAPPERS = ("__Number", "__Object")
+_END = "__End"
+"""See `headers/arguments.h`."""
 
 
 @dataclass
@@ -57,15 +54,13 @@ class Breakable:
 
 @dataclass
 class Frame:
-    function: Function | None
-    this: Record | None
+    function: Node | None
+    this: Value | None
     skipping: Slot
     """True after a `return`, `break` or `continue`, until control arrives where it leads."""
     returned: Slot
-    result_type: CType = VOID
+    variables: dict[Node, Value] = field(default_factory=dict[Node, Value])
     result: Place | None = None
-    result_qualities: Qualities | None = None
-    """Of the expressions that it returns."""
     breakables: list[Breakable] = field(default_factory=list[Breakable])
     jumps: list[Node] = field(default_factory=list[Node])
 
@@ -75,17 +70,20 @@ class Calls:
         self._t, self._emitter = translator, translator.emitter
         self._recursive_calls = 0
         self._frames = [self._new_frame(None, None)]
-        self.not_inline: dict[Function, tuple[tuple[Function, Caller], ...]] = {}
+        self.not_inline: dict[Node, tuple[tuple[Node, Caller], ...]] = {}
         """Each such function that was reached, with the calls that led to it."""
         self.calling: set[Node] = set()
         """The statements that run code of the author's, which their syntax need not show."""
-        self._chain: tuple[tuple[Function, Caller], ...] = ()
+        self.reached: dict[Node, None] = {}
+        """The author's functions that were run."""
+        self.captures: dict[CType, Captures] = {}
+        self._chain: tuple[tuple[Node, Caller], ...] = ()
 
     @property
     def frame(self) -> Frame:
         return self._frames[-1]
 
-    def _new_frame(self, function: Function | None, this: Record | None) -> Frame:
+    def _new_frame(self, function: Node | None, this: Value | None) -> Frame:
         slot = self._emitter.slot
         return Frame(function, this, slot(BOOL, "skipping", FALSE), slot(BOOL, "returned", FALSE))
 
@@ -97,274 +95,237 @@ class Calls:
         finally:
             self._frames.pop()
 
-    def as_member_of(self, record: Record):
-        return self._within(self._new_frame(None, record))
+    def as_member_of(self, holder: Value) -> AbstractContextManager[None]:
+        return self._within(self._new_frame(None, holder))
 
-    def this(self, user: Node) -> Record:
+    def outside_functions(self) -> AbstractContextManager[None]:
+        return self._within(self._new_frame(None, None))
+
+    def this(self, user: Node) -> Value:
         if self.frame.this is None:
-            raise Unsupported(
-                user.position, f"'{user.text}' needs an object, and there is none here"
-            )
+            problem = f"'{user.text}' needs an object, and there is none here"
+            raise Unsupported(self._t.position_of(user), problem)
         return self.frame.this
 
-    def is_recursive(self, node: Node) -> bool:
-        words = {token.text for token in node.tokens}
-        names = (frame.function.name for frame in self._frames if frame.function)
-        return any(
-            name in words or name.startswith("operator") and name in node.text for name in names
-        )
+    @staticmethod
+    def returns_value(call: Node) -> bool:
+        function = call.referenced
+        is_known = function is not None and function.kind in FUNCTIONS and function.definition
+        return bool(function and is_known and not isinstance(function.result_type, ReferenceType))
 
-    def expression(self, node: Node, scope: Scope) -> Value:
-        t, callee = self._t, node["function"]
-        if callee.kind == "template_function" and callee["name"].text in _CASTS:
-            if len(callee["arguments"].children) != 1 or not node["arguments"].children:
-                raise self._emitter.unsupported(
-                    "a cast takes one type and one value", "write it as static_cast<T>(value)"
-                )
-            written, operand = callee["arguments"].children[0], node["arguments"].children[0]
-            return t.expressions.written_cast(node, written, operand, scope)
-        holder: Value | None = None
-        if callee.kind == "field_expression":
-            holder, kind = t.expressions.holder(callee, scope)
-            entity = t.names.resolve(
-                callee["field"], scope, t.names.scope_of(kind, callee["argument"])
-            )
-        elif callee.kind in NAMES:
-            entity = t.names.resolve(callee, scope)
+    def expression(self, node: Node, result: Place | None = None) -> Value:
+        """A class that it returns is built in `result`, if that is given."""
+        t, function, arguments = self._t, node.referenced, node.arguments
+        if is_construction(node):
+            return t.places.load(t.objects.temporary(node.type, node))
+        if not node.operands:
+            raise t.not_compiled(node)
+        callee, this = node.operands[0].bare, None
+        if function is None or function.kind not in FUNCTIONS or _calls_result(node):
+            pointer = t.expressions.value(node.operands[0])
+            if not isinstance(pointer, FunctionPointer):
+                raise self._emitter.unsupported("which function this calls is not followed")
+            function = pointer.function
+        is_operator = function.takes_object and len(arguments) > len(function.parameters)
+        if is_operator:
+            receiver, *arguments = arguments
+            this = None if function.name == "operator=" else t.expressions.evaluate(receiver)
+        elif function.takes_object:
+            this = t.expressions.holder(callee)
+        if function.is_defaulted or not t.api.is_intrinsic(function):
+            args = self.arguments(function, arguments)
         else:
-            entity = t.expressions.evaluate(callee, scope)
-        receiver = t.constness.of_holder(callee) if holder else t.constness.of_this(scope)
-        args = t.expressions.arguments(node["arguments"].children, scope)
-        args.receiver, args.call = receiver, node
+            args = self.api_arguments(function, arguments)
+        # An assignment evaluates its right side first.
+        this = this or (t.expressions.evaluate(node.arguments[0]) if is_operator else None)
         t.move_to(node)
-        if isinstance(entity, Value):
-            is_name = callee.kind in NAMES or holder
-            args.receiver = (
-                t.constness.of_name(callee.text, entity, scope)
-                if is_name
-                else t.constness.of(callee)
-            )
-        if isinstance(entity, Field):
-            args.receiver = t.constness.of_member(entity, receiver)
-            entity = t.places.member(holder or self.this(callee), entity)
-        if isinstance(entity, Overloads):
-            is_member = any(each.scope.enclosing_class for each in entity.functions)
-            if callee.kind in ("identifier", "template_function") and not is_member:
-                entity = _visible(self.free_functions(entity.name, entity, args), node, args)
-            elif not is_member and holder is None:
-                entity = _visible(entity, node, ())
-            return self.call(entity, args, holder or self.frame.this, is_method=holder is not None)
-        if isinstance(entity, Value):
-            return t.operators.apply("()", entity, args, scope)
-        kind = (
-            t.names.type(callee, scope)
-            if isinstance(entity, CType | Template | ApiTemplate)
-            else None
-        )
-        if kind is None:
-            raise Unsupported(node.position, f"'{callee.text}' cannot be called")
-        if len(args) == 1 and not isinstance(kind, ClassType | ApiType):
-            return t.expressions.cast(args[0], kind)
-        t.constness.noted[node] = PLAIN._replace(is_temporary=True)
-        return t.objects.temporary(kind, args, node)
+        return self._call(function, args, this, result)
 
-    def free_functions(self, name: str, found: object, args: Sequence[Value]) -> Overloads:
-        """What lookup `found`, and the functions of the namespaces of the arguments' types."""
-        homes: list[Scope | None] = []
-        for kind in (
-            self._t.places.pointee_type(a) if isinstance(a.type, PointerType) else a.type
-            for a in args
-        ):
-            if isinstance(kind, ClassType):
-                bases = self._t.templates.all_bases(kind) if kind.scope else [kind]
-                homes += (each.template.scope if each.template else each.outer for each in bases)
-            elif isinstance(kind, EnumType):
-                homes.append(kind.scope.parent)
-        visible = found if isinstance(found, Overloads) else Overloads(name)
-        return visible.joined(each.names.get(name) for each in homes if each and not each.owner)
-
-    def call(
-        self,
-        overloads: Overloads,
-        args: Sequence[Value],
-        this: Value | None,
-        *,
-        is_method: bool = False,
+    def _call(
+        self, function: Node, args: Sequence[Value], this: Value | None, result: Place | None
     ) -> Value:
-        is_api_method = is_method and this is not None and isinstance(this.type, ApiType)
-        if isinstance(this, Choice) and not (
-            is_api_method and self._t.api.only_reads(overloads.name, this.type)
-        ):
-            return self._t.places.either(
-                this, lambda each: self.call(overloads, args, each, is_method=is_method)
-            )
-        if is_api_method and this is not None:
-            return self._t.api.method(this, overloads.name, overloads.explicit, args)
-        # A trailing return type may name the object's members.
-        with self.as_member_of(this) if isinstance(this, Record) else nullcontext():
-            match = self._t.overloading.best(overloads.functions, overloads.explicit, args)
-        if isinstance(match, Match) and match.function.body is not None:
-            if this is not None and not isinstance(this, Record) and match.scope.enclosing_class:
-                this = self._t.objects.converted(this, this.type)
-            return self._inline(match, args, this if isinstance(this, Record) else None)
-        if (result := self._t.api.function(overloads.name, overloads.explicit, args)) is not None:
-            return result
-        if isinstance(match, Unsupported):
-            raise match
-        if match is not None:
-            raise self._emitter.unsupported(
-                f"{overloads.name} is declared, but its body is not in this source",
-                "add the file that defines it with --include",
-            )
-        kinds = ", ".join(
-            "{...}" if isinstance(each, InitList) else str(each.type) for each in args
-        )
-        raise self._emitter.unsupported(
-            f"no form of {overloads.name} that we model takes ({kinds})",
-            "use another form of the call",
-        )
+        t = self._t
+        if function.is_defaulted and this is not None:
+            if function.special:
+                t.construction.copy(this, args[0], function.special)
+            return this
+        if isinstance(this, Choice) and not t.api.only_reads(function.name, this.type):
+            if isinstance(function.result_type, ClassType) and result is None:
+                result = t.objects.blank(function.result_type, function)
 
-    def _inline(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
-        emitter, function = self._emitter, match.function
+            def on_one(each: Place) -> Value:
+                value = self._call(function, args, each, result)
+                return NOTHING if result else value
+
+            value = t.places.either(this, on_one)
+            return result or value
+        if t.api.is_intrinsic(function):
+            return t.api.call(function, self._template_arguments(function), args, this)
+        return self.inline(function, args, this, result)
+
+    def arguments(self, function: Node, nodes: Sequence[Node | None]) -> list[Value]:
+        """What each parameter names. As with g++ and clang, it ends with the full expression."""
+        t, args = self._t, list[Value]()
+        for index, (parameter, node) in enumerate(zip(function.parameters, nodes, strict=False)):
+            if node is None or _is_default(node):
+                node = self._default(function, index, node)
+            if isinstance(kind := parameter.type, ReferenceType):
+                if node.kind == "init_list_expr" and node.type == VOID:
+                    args.append(t.objects.temporary(kind.target, node))
+                else:
+                    args.append(t.objects.bound(t.expressions.evaluate(node), kind, node))
+            else:
+                args.append(t.objects.temporary(kind, node))
+        for node in filter(None, nodes[len(function.parameters) :]):
+            t.expressions.value(node)
+        return args
+
+    def _default(self, function: Node, index: int, written: Node | None) -> Node:
+        forms = filter(None, (function, function.definition))
+        default = next(
+            filter(None, (each.parameters[index].initializer for each in forms)), written
+        )
+        if default is None:
+            raise self._t.not_compiled(function)
+        return default
+
+    def api_arguments(self, function: Node, nodes: Sequence[Node]) -> list[Value]:
+        """As they are written, before any conversion to the types that we declare."""
+        args: list[Value] = []
+        for index, node in enumerate(nodes):
+            if getattr(node.type, "name", "") == _END:
+                break
+            is_default = _is_default(node) and index < len(function.parameters)
+            args.append(
+                self._as_written(self._default(function, index, node) if is_default else node)
+            )
+        return args
+
+    def _as_written(self, node: Node) -> Value:
+        t, core = self._t, node
+        if getattr(node.type, "name", "") not in _ARGUMENT_WRAPPERS:
+            return t.expressions.evaluate(node)
+        while not is_construction(core) and core.operands:
+            core = core.operands[-1]
+        if not core.referenced or core.referenced.kind != "constructor":
+            raise t.not_compiled(node)
+        if core.referenced.is_defaulted:
+            return t.expressions.evaluate(core.arguments[0])
+        if core.referenced.definition:
+            made = t.objects.temporary(core.type, core)
+            assert isinstance(made, Record)
+            return next(iter(made.members.values()))
+        values = [t.expressions.evaluate(each) for each in core.arguments]
+        return values[0] if len(values) == 1 else InitList(tuple(values))
+
+    def _template_arguments(self, function: Node) -> list[TemplateArgument]:
+        """Of a function of the API. A generated one repeats its values as default arguments."""
+        names = [getattr(each.type, "name", "") for each in function.parameters]
+        if _END not in names:
+            return list(function.template_arguments)
+        values = iter(function.parameters[names.index(_END) + 1 :])
+        explicit: list[TemplateArgument] = []
+        for argument in function.template_arguments:
+            if isinstance(argument, CType):
+                given = None if argument == VOID else argument
+            else:
+                default = next(values).initializer
+                assert default is not None
+                given = self._as_written(default)
+                is_unset = getattr(given.type, "name", "") in ("__Unset", _END)
+                given = None if is_unset else given
+            if given is None:
+                break
+            explicit.append(given)
+        return explicit
+
+    def inline(
+        self, declared: Node, args: Sequence[Value], this: Value | None, result: Place | None = None
+    ) -> Value:
+        emitter, function = self._emitter, self.definition(declared)
         is_again = any(frame.function is function for frame in self._frames)
         self._recursive_calls = self._recursive_calls + is_again if self._frames[2:] else 0
         if self._recursive_calls > _MAX_RECURSIVE_CALLS:
             problem = f"{function.name} recurses more than {_MAX_RECURSIVE_CALLS:,} times"
-            raise limit_reached(function.node.position, problem)
+            raise limit_reached(function.position, problem)
         position, callers, chain = emitter.position, emitter.callers, self._chain
         # The calls of our own header are the author's statement, as those of the API are.
-        caller = Caller(function.name, position)
+        is_lambda = this is not None and this.type in self.captures
+        caller = Caller(
+            "lambda" if is_lambda else function.name.partition("<")[0] or function.name, position
+        )
         emitter.callers = (*callers, caller)
-        if not self._t.is_built_in(function.node):
+        if not function.is_built_in:
             self._chain = (*chain, (function, caller))
             self.note_effect()
-            if (
-                "inline" not in function.marks
-                and function.node.kind != "lambda_expression"
-                and not self._is_trivial(function)
-            ):
+            # One without code has nothing that auto-sync would need to see.
+            if not function.is_inline and function.body and function.body.children:
                 self.not_inline.setdefault(function, self._chain)
         try:
-            with self._t.deeper(function.node):
-                return self.run(match, args, this)
+            with self._t.deeper(function):
+                return self.run(function, args, this, result)
         finally:
             emitter.position, emitter.callers, self._chain = position, callers, chain
+
+    def definition(self, declared: Node) -> Node:
+        function = declared.definition
+        if function is not None and function.body is not None and not function.is_invalid:
+            return function
+        written = declared.pattern and declared.pattern.definition
+        if function or written or declared.is_invalid:
+            raise self._t.unit.errors.failure(written or function or declared, declared.name)
+        raise self._emitter.unsupported(
+            f"{declared.name} is declared, but its body is not in this source",
+            "add the file that defines it with --include",
+        )
 
     def note_effect(self) -> None:
         self.calling.update(self._emitter.statements[:1])
 
-    @staticmethod
-    def _is_trivial(function: Function) -> bool:
-        """Whether it has no code that auto-sync would need to see."""
-        return function.body is not None and not function.body.children
-
-    def run(self, match: Match, args: Sequence[Value], this: Record | None) -> Value:
-        t, function = self._t, match.function
-        if (error := function.node.first_error) is not None:
-            raise syntax_error(error)
-        if any(each and "virtual" in each.node.words for each in (function, function.declaration)):
+    def run(
+        self, function: Node, args: Sequence[Value], this: Value | None, result: Place | None = None
+    ) -> Value:
+        t, kind, body = self._t, function.result_type, function.body
+        assert body is not None
+        t.unit.errors.check_function(function)
+        if function.is_virtual:
             raise self._emitter.unsupported(
                 f"the virtual function {function.name} is not modelled", "use a template instead"
             )
-        scope, frame = Scope(match.scope), self._new_frame(function, this)
-        self.bind_parameters(match, args, scope)
-        frame.result_type = kind = match.result
-        frame.result = t.objects.blank(
-            PointerType(kind.target) if isinstance(kind, ReferenceType) else kind, "result"
-        )
+        self.reached[function] = None
+        frame = self._new_frame(function, this)
+        if this is not None and this.type in self.captures:
+            frame.variables, frame.this = unpacked(t, this, self.captures[this.type])
+        frame.variables |= dict(zip(function.parameters, args, strict=True))
+        frame.result = result or t.objects.blank(kind, "result")
         with self._within(frame), t.lifetimes.full_expression(ends_here=False):
-            if (
-                this is not None
-                and (owner := match.scope.enclosing_class)
-                and function.name == owner.name
-            ):
-                self._initialize_members(function, this, owner, scope)
-            assert function.body is not None
-            t.statements.block(function.body, scope)
-        if isinstance(args, Arguments) and args.call:
-            t.constness.noted[args.call] = self._result_qualities(match, frame)
+            if function.kind == "constructor" and isinstance(this, Place):
+                t.construction.written_members(function, this)
+            t.statements.block(body)
         if isinstance(kind, ReferenceType):
             t.lifetimes.refer_to(place := t.places.pointee(frame.result))
             return place
-        if isinstance(frame.result, Slot) and frame.result.value is None and kind in (VOID, AUTO):
+        if kind == VOID:
             return NOTHING
-        result = (isinstance(frame.result, Slot) and frame.result.value) or frame.result
-        t.lifetimes.add_temporary(result)
-        return result
+        if result is None:
+            t.lifetimes.add_temporary(frame.result)
+        return frame.result if isinstance(kind, ClassType) else self._loaded(frame.result, kind)
 
-    def bind_parameters(self, match: Match, args: Sequence[Value], scope: Scope) -> None:
-        t, function = self._t, match.function
-        copies = (isinstance(args, Arguments) and args.copies) or args
-        for index, (node, kind) in enumerate(
-            zip(function.parameters, match.parameters, strict=False)
-        ):
-            default = function.default_of(index) if index >= len(args) else None
-            given = args if isinstance(kind, ReferenceType) else copies
-            value = t.expressions.evaluate(default, match.scope) if default else given[index]
-            name = name_in(declarator := node.field("declarator"))
-            # As with g++ and clang, a parameter ends with the caller's full expression.
-            scope.names[name] = t.objects.temporary(kind, [value], node, name)
-            known = t.constness.declared(node, declarator, qualities_of(args, index), function)
-            t.objects.refuse_lost_reference(known, value)
-            scope.qualities[name] = known if match.is_certain else _without_const(known)
-        for node in filter(is_pack, function.parameters):
-            scope.names[name_in(node.field("declarator"))] = self._pack(node, args, match)
-        if function.node.kind != "lambda_expression":
-            is_const = function.is_const if match.is_certain else None
-            scope.qualities["this"] = Qualities((is_const,), is_temporary=False)
-
-    def _pack(self, node: Node, args: Sequence[Value], match: Match) -> InitList:
-        rest = args[len(match.parameters) :]
-        if not any(token.text in ("&", "&&") for token in node.tokens):
-            rest = [
-                self._t.objects.temporary(AUTO, [each], (node, n))
-                if isinstance(each, Place | Scalar)
-                else each
-                for n, each in enumerate(rest)
-            ]
-        return InitList(tuple(rest), ())
-
-    def _result_qualities(self, match: Match, frame: Frame) -> Qualities:
-        function, node = match.function, match.function.node
-        for each in function.declarator.children:
-            node = each.children[0] if each.kind == "trailing_return_type" else node
-        given = frame.result_qualities or UNKNOWN
-        if node.field("type") is None:
-            return Qualities((False, *given.consts[1:]), is_temporary=True)
-        known = self._t.constness.made(node, node.field("declarator"), given, function)
-        if isinstance(match.result, ReferenceType) and not known.reference:
-            known = known._replace(is_temporary=None)
-        return known if match.is_certain else UNKNOWN
-
-    def _initialize_members(
-        self, constructor: Function, this: Record, owner: ClassType, scope: Scope
-    ) -> None:
-        lists = (
-            each for each in constructor.node.children if each.kind == "field_initializer_list"
-        )
-        given: dict[str, Callable[[], list[Value] | None]] = {}
-        for initializer in (each for listed in lists for each in listed.children):
-            name = initializer.children[0]
-            entity = self._t.names.resolve(name, scope, self._t.templates.members(owner))
-            key = entity.name if isinstance(entity, Field | ClassType) else name.text
-            given[key] = partial(self._t.expressions.initializer, initializer.children[-1], scope)
-        if owner.name in given:
-            self._t.objects.construct_as(this, owner, given[owner.name]())
-        else:
-            self._t.objects.initialize_members(this, owner, given)
+    def _loaded(self, result: Place, kind: CType) -> Value:
+        is_unset = isinstance(result, Slot) and result.value is None and isinstance(kind, ApiType)
+        return result if is_unset else self._t.places.load(result)
 
 
-def _visible(found: Overloads, call: Node, args: Sequence[Value]) -> Overloads:
-    """Those declared by then. A template's call also finds later ones by its arguments' classes."""
-    earlier = [each for each in found.functions if not each.is_declared_after(call)]
-    if len(earlier) in (0, len(found.functions)):
-        return found
-    kinds = (a.type.pointee if isinstance(a.type, PointerType) else a.type for a in args)
-    outer = call if any(isinstance(k, ClassType | ApiType | EnumType) for k in kinds) else None
-    while outer is not None and outer.kind not in ("template_declaration", "lambda_expression"):
-        outer = outer.parent
-    return found if outer else Overloads(found.name, earlier, found.explicit)
+def _calls_result(call: Node) -> bool:
+    """libclang names the inner function for `f()()`, where that returns a pointer."""
+    callee = call.operands[0]
+    return callee.bare.kind == "call_expr" and isinstance(
+        getattr(callee.type, "pointee", None), OtherType
+    )
 
 
-def _without_const(qualities: Qualities) -> Qualities:
-    return qualities._replace(consts=())
+def _is_default(argument: Node) -> bool:
+    """It stands for a parameter's default, and has no place in the text."""
+    return (
+        argument.kind == "unexposed_expr" and not argument.children and not argument.position.line
+    )

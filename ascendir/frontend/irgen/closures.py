@@ -1,57 +1,59 @@
-"""Lambdas, and what they capture."""
+"""Lambdas. A closure is an object with a field for each capture, as clang makes it."""
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.constness import frozen
-from ascendir.frontend.sema.errors import Unsupported
-from ascendir.frontend.sema.scopes import Function, Scope
-from ascendir.frontend.sema.values import Closure, Place, Value
+from ascendir.frontend.irgen.values import Place, Record, Value
+from ascendir.frontend.parse.ctypes import ClassType, Field, PointerType, ReferenceType
+from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
+Captures = dict[Field, Node | None]
+"""The variable that each field holds. None is `this`."""
 
-def make_closure(t: Translator, node: Node, scope: Scope) -> Value:
-    """What it captures by value is copied now."""
-    captures, listed = Scope(scope), node["captures"].text[1:-1].replace(" ", "").split(",")
-    if any("=" in each[1:] or each == "*this" for each in listed):
-        raise Unsupported(node.position, "this capture is not modelled", "capture a variable")
-    function = Function("lambda", node, node.field("declarator") or node, captures, [])
-    copied: set[str] = set()
-    for name in _identifiers(node["body"]):
-        if (home := scope.local_home(name)) is None:
+
+def capture(t: Translator, closure: Record, node: Node) -> None:
+    captures = t.calls.captures[closure.type] = _captures(t, closure.type, node)
+    for field, variable in captures.items():
+        part = closure.members[field]
+        if variable is None:
+            value = t.calls.this(node)
+        elif variable.name_location == field.node.name_location and variable.initializer:
+            t.construction.member(field, variable.initializer, variable.name, part)
             continue
-        # It is entered even by reference, or a later variable of that name could hide it.
-        value, known = home.names[name], home.qualities[name]
-        is_copied = name in listed or ("=" in listed and f"&{name}" not in listed)
-        if is_copied and isinstance(value, Place):
-            copied.add(name)
-            t.lifetimes.refuse_destructor(value.type, "a capture", "capture it with &")
-            value = t.objects.variable(value.type, [value], (node, name), name)
-            known = known if function.is_mutable else frozen(known, value.type, True)
-        captures.names[name], captures.qualities[name] = value, known
-    return Closure(function, t.calls.frame.this, frozenset(copied))
+        else:
+            value = t.variables.value_of(variable, node)
+        is_by_address = isinstance(field.type, ReferenceType if variable else PointerType)
+        if is_by_address:
+            t.objects.assign(part, t.places.address_of(value))
+        else:
+            t.construction.from_value(part, value)
 
 
-def copy_of(t: Translator, closure: Closure) -> Closure:
-    """A mutable lambda's copy has captures of its own. No other can tell the difference."""
-    function, old = closure.function, closure.function.scope
-    if not function.is_mutable:
-        return closure
-    captures = replace(old, names=dict(old.names))
-    for name, value in old.names.items():
-        if isinstance(value, Place) and name in closure.copied:
-            captures.names[name] = t.objects.variable(
-                value.type, [value], (function.node, name), name
-            )
-    return replace(closure, function=replace(function, scope=captures))
+def _captures(t: Translator, kind: ClassType, node: Node) -> Captures:
+    """A field has no name. It stands where its capture is written, or its variable first used."""
+    uses = (each for each in node.walk() if each.kind in ("variable_ref", "decl_ref_expr"))
+    named = {each.name_location: each.referenced for each in uses}
+    places = [field.node.name_location for field in kind.fields]
+    if len(set(places)) < len(places):
+        raise t.emitter.unsupported("capturing a pack is not modelled", "pass it as arguments")
+    captures = {field: named.get(field.node.name_location) for field in kind.fields}
+    return {f: v if v and v.kind != "cxx_method" else None for f, v in captures.items()}
 
 
-def _identifiers(node: Node) -> dict[str, None]:
-    if node.kind == "identifier":
-        return {node.text: None}
-    return {name: None for child in node.children for name in _identifiers(child)}
+def unpacked(
+    t: Translator, closure: Value, captures: Captures
+) -> tuple[dict[Node, Value], Place | None]:
+    """The variables that its body sees, and its `this`."""
+    variables: dict[Node, Value] = {}
+    this = None
+    for field, variable in captures.items():
+        part = t.places.member(closure, field)
+        if variable is not None:
+            variables[variable] = part
+        else:
+            this = t.places.pointee(part) if isinstance(field.type, PointerType) else part
+    return variables, this

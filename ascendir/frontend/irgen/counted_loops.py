@@ -5,16 +5,16 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple
 
 from ascendir.frontend.irgen.arithmetic import common
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.ctypes import LONG, UINT, ULONG, CType, IntType
-from ascendir.frontend.sema.scopes import Scope
-from ascendir.frontend.sema.values import Scalar, Slot, Stored
+from ascendir.frontend.irgen.values import Scalar, Slot, Stored
+from ascendir.frontend.parse.control import Control
+from ascendir.frontend.parse.ctypes import LONG, UINT, ULONG, CType, IntType
+from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-_UPDATES = ("update_expression", "assignment_expression")
+_UPDATES = ("unary_operator", "compound_assignment_operator")
 
 
 class Count(NamedTuple):
@@ -39,37 +39,49 @@ class _Header(NamedTuple):
     update: Node
 
 
-def _header(node: Node, scope: Scope) -> _Header | None:
-    test, update = node.field("condition"), node.field("update")
-    if test is None or test.kind != "binary_expression" or test.operator not in _MIRRORED:
+def _header(t: Translator, parts: Control) -> _Header | None:
+    test, update = parts.condition and parts.condition.bare, parts.step
+    if test is None or test.kind != "binary_operator" or test.operator not in _MIRRORED:
         return None
-    if update is None or update.kind not in _UPDATES:
+    if update is None or update.kind not in _UPDATES or parts.variable:
         return None
-    name = update.field("argument") or update.field("left")
-    if name is None or update.operator not in ("++", "--", "+=", "-="):
+    name = _named(update.operands[0])
+    if name is None or update.operator.lstrip("x") not in ("++", "--", "+=", "-="):
         return None
-    sides = [test["left"].text.strip("( )"), test["right"].text.strip("( )")]
-    if sides.count(name.text) != 1 or not isinstance(variable := scope.lookup(name.text), Slot):
+    sides = [_named(each) for each in test.operands]
+    if sides.count(name) != 1 or not isinstance(
+        variable := t.expressions.evaluate(update.operands[0]), Slot
+    ):
         return None
-    if sides[0] == name.text:
-        return _Header(variable, test.operator, test["right"], update)
-    return _Header(variable, _MIRRORED[test.operator], test["left"], update)
+    if sides[0] is name:
+        return _Header(variable, test.operator, test.operands[1], update)
+    return _Header(variable, _MIRRORED[test.operator], test.operands[0], update)
 
 
-def count_of(t: Translator, node: Node, scope: Scope) -> Count | None:
+def _named(node: Node) -> Node | None:
+    return node.bare.referenced if node.bare.kind == "decl_ref_expr" else None
+
+
+def _unpromoted(node: Node) -> Node:
+    """The bound's own type tells whether a narrow counter can pass it."""
+    is_conversion = node.kind == "unexposed_expr" and len(node.operands) == 1
+    return _unpromoted(node.operands[0]) if is_conversion else node
+
+
+def count_of(t: Translator, parts: Control) -> Count | None:
     """It emits the bounds' arithmetic, whatever the answer."""
-    if (header := _header(node, scope)) is None:
+    if (header := _header(t, parts)) is None:
         return None
     (variable, symbol, limit, update), arithmetic, emitter = header, t.arithmetic, t.emitter
     outer_reads, emitter.reads = emitter.reads, set[Slot]()
-    stop, amount = t.expressions.value(limit, scope), update.field("right")
-    step = t.expressions.value(amount, scope) if amount else Scalar(LONG, 1)
+    stop, amount = t.expressions.value(_unpromoted(limit)), update.operands[1:]
+    step = t.expressions.value(_unpromoted(amount[0])) if amount else Scalar(LONG, 1)
     reads, emitter.reads = emitter.reads, outer_reads
     if outer_reads is not None:
         outer_reads |= reads
     if variable in reads:
         return None
-    kind, is_down = variable.type, update.operator[0] == "-"
+    kind, is_down = variable.type, "-" in update.operator
     if not (isinstance(kind, IntType) and isinstance(stop, Scalar) and isinstance(step, Scalar)):
         return None
     if not (isinstance(stop.type, IntType) and isinstance(step.type, IntType)):

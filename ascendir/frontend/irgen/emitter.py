@@ -12,8 +12,9 @@ from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from ascendir.dialects.ascendc import OPS
 from ascendir.dialects.ascendc.types import GlobalTensorType, LocalTensorType
 from ascendir.dialects.location import Caller, Position, record_position
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.irgen.values import Address, Choice, Handle, Scalar, Slot, Stored
+from ascendir.frontend.parse.ctypes import (
     BOOL,
     ApiType,
     CType,
@@ -22,8 +23,7 @@ from ascendir.frontend.sema.ctypes import (
     ir_type,
     numeric,
 )
-from ascendir.frontend.sema.errors import Unsupported
-from ascendir.frontend.sema.values import Address, Choice, Handle, Scalar, Slot, Stored
+from ascendir.frontend.parse.nodes import Node
 
 _Op = TypeVar("_Op", bound=Operation)
 

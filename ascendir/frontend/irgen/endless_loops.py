@@ -18,8 +18,8 @@ from xdsl.rewriter import InsertPoint, Rewriter
 
 from ascendir.dialects import aicore
 from ascendir.dialects.location import callers_of, position_of, record_position
-from ascendir.frontend.sema.ctypes import LONG, IntType
-from ascendir.frontend.sema.values import Scalar
+from ascendir.frontend.irgen.values import Scalar
+from ascendir.frontend.parse.ctypes import LONG, IntType
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 if TYPE_CHECKING:

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ascendir.frontend.sema.ctypes import ApiType, ArrayType, ClassType, CType, ReferenceType
-from ascendir.frontend.sema.scopes import Overloads
-from ascendir.frontend.sema.values import Array, Handle, Record, Slot, Value
+from ascendir.frontend.irgen.values import Array, Handle, Record, Slot, Value
+from ascendir.frontend.parse.ctypes import ApiType, ArrayType, ClassType, CType, ReferenceType
+from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -27,6 +27,7 @@ class Lifetimes:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter = translator, translator.emitter
         self._current = _Expression()
+        self._destructs: dict[ClassType, bool] = {}
 
     @contextmanager
     def full_expression(self, *, ends_here: bool = True) -> Generator[None]:
@@ -76,14 +77,10 @@ class Lifetimes:
             return self.has_destructor(kind.element)
         if not isinstance(kind, ClassType):
             return isinstance(kind, ApiType) and kind.name == "TPipe"
-        scope = self._t.templates.members(kind)
-        parts = (*scope.bases, *(each.type for each in scope.fields))
-        return self._destructor(kind) is not None or any(map(self.has_destructor, parts))
-
-    def _destructor(self, kind: ClassType) -> Overloads | None:
-        found = self._t.templates.members(kind).names.get(f"~{kind.name}")
-        body = found.functions[0].body if isinstance(found, Overloads) else None
-        return found if isinstance(found, Overloads) and body and body.children else None
+        if kind not in self._destructs:
+            parts = (*kind.bases, *(each.type for each in kind.fields))
+            self._destructs[kind] = bool(_destructor(kind)) or any(map(self.has_destructor, parts))
+        return self._destructs[kind]
 
     def destroy(self, values: Sequence[Value]) -> None:
         """The last one first."""
@@ -95,14 +92,23 @@ class Lifetimes:
             elif isinstance(value, Slot) and isinstance(value.value, Handle):
                 self._t.api.destroy(value.value)
 
-    def _destroy_as(self, record: Record, kind: ClassType) -> None:
-        scope = self._t.templates.members(kind)
-        if destructor := self._destructor(kind):
-            self._t.calls.call(destructor, (), record)
-        owned = (each for each in scope.fields if not isinstance(each.type, ReferenceType))
-        self.destroy([record.members[each] for each in owned])
-        for base in reversed(scope.bases):
+    def _destroy_as(self, record: Record, kind: CType) -> None:
+        if not (isinstance(kind, ClassType) and self.has_destructor(kind)):
+            return
+        if destructor := _destructor(kind):
+            self._t.calls.inline(destructor, (), record)
+        owned = (each for each in kind.fields if not isinstance(each.type, ReferenceType))
+        self.destroy([] if kind.is_union else [record.members[each] for each in owned])
+        for base in reversed(kind.bases):
             self._destroy_as(record, base)
+
+
+def _destructor(kind: ClassType) -> Node | None:
+    """Unless it does nothing."""
+    own = next((m for m in kind.methods if m.kind == "destructor" and not m.is_defaulted), None)
+    body = own and own.definition and own.definition.body
+    is_idle = body and not body.children and body.text.strip("{} \t\r\n").count(";") == 0
+    return None if is_idle else own
 
 
 def _is_view(value: Value, record: Record) -> bool:

@@ -19,19 +19,17 @@ from ascendir.frontend.irgen.calls import Breakable
 from ascendir.frontend.irgen.counted_loops import count_of, final_value
 from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same
 from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.constness import UNKNOWN, Arguments
-from ascendir.frontend.sema.ctypes import AUTO, BOOL, LONG, ArrayType, CType
-from ascendir.frontend.sema.declarations import core_of
-from ascendir.frontend.sema.errors import Unsupported
-from ascendir.frontend.sema.scopes import Scope
-from ascendir.frontend.sema.values import Address, Place, Scalar, Slot, Value
+from ascendir.frontend.irgen.values import Address, Place, Record, Scalar, Slot, Value
+from ascendir.frontend.parse.control import Control
+from ascendir.frontend.parse.ctypes import BOOL, LONG, ArrayType, CType, ReferenceType
+from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _MAX_CONSTANT_ITERATIONS = 1024
 _MAX_UNROLLED_ITERATIONS = 64
+_RISKY = ("/", "%", "=", "++", "--")
 _SETS_UP = (
     "ascendc.pipe.init_queue",
     "ascendc.pipe.init_buffer",
@@ -67,45 +65,30 @@ class Loops:
         )
         self._lessons: dict[Hashable, _Lessons] = {}
 
-    def loop(self, node: Node, scope: Scope) -> None:
+    def loop(self, node: Node, parts: Control) -> None:
         emitter, frame = self._emitter, self._t.calls.frame
         left = emitter.slot(BOOL, (node, "left"), FALSE)
         frame.breakables.append(Breakable(left, is_loop=True))
         try:
-            loop = self._parts(node, scope, left)
-            if not self._run_now(loop) and not self._counted(node, scope, loop):
+            loop = self._parts(node, parts, left)
+            if not self._run_now(loop) and not self._counted(parts, loop):
                 self._general(loop)
         finally:
             frame.breakables.pop()
         emitter.write(frame.skipping, frame.returned.value)
 
-    def _parts(self, node: Node, scope: Scope, left: Slot) -> _Loop:
-        t, emitter = self._t, self._emitter
-        condition, step = node.field("condition"), node.field("update")
+    def _parts(self, node: Node, parts: Control, left: Slot) -> _Loop:
+        t, emitter, variable, step = self._t, self._emitter, parts.variable, parts.step
         iterations = emitter.slot(LONG, (node, "iterations"), Scalar(LONG, 0))
-        is_first = emitter.slot(
-            BOOL, (node, "first"), Scalar(BOOL, int(node.kind == "do_statement"))
-        )
-        items = (
-            t.expressions.evaluate(node["right"], scope) if node.kind == "for_range_loop" else None
-        )
-        known = t.constness.pointee(node["right"]) if items else UNKNOWN
-        if items is not None and not isinstance(items.type, ArrayType):
-            raise Unsupported(
-                node.position,
-                "a loop over anything but an array is not modelled",
-                "count with an index",
-            )
-
-        # What a condition declares belongs to the body, so the body makes that test.
-        declaring = condition if condition and _declares(condition) else None
+        is_first = emitter.slot(BOOL, (node, "first"), Scalar(BOOL, int(node.kind == "do_stmt")))
+        items = self._range(parts) if node.kind == "cxx_for_range_stmt" else None
 
         def written_test() -> Scalar:
             if items is not None and isinstance(items.type, ArrayType):
-                return self._arithmetic.binary(
-                    "<", t.places.scalar(iterations), Scalar(LONG, items.type.length or 0)
-                )
-            return t.statements.truth(condition, scope) if condition and not declaring else TRUE
+                length = Scalar(LONG, items.type.length or 0)
+                return self._arithmetic.binary("<", t.places.scalar(iterations), length)
+            # What a condition declares belongs to the body, so the body makes that test.
+            return t.statements.truth(None if variable else parts.condition)
 
         def test() -> Scalar:
             def unless_first() -> Scalar:
@@ -118,24 +101,16 @@ class Loops:
             )
 
         def body() -> None:
-            inner, objects = Scope(scope), list[Value]()
-            if isinstance(items, Place):
-                kind = t.names.declared(
-                    node["declarator"], t.names.type(node["type"], scope), scope
-                )
-                item = t.places.element(items, t.places.scalar(iterations))
-                args, declarator = Arguments([item], [known]), node["declarator"]
-                objects = t.statements.define(
-                    node, declarator, core_of(declarator), kind, args, inner
-                )
-                emitter.write(
-                    iterations,
-                    self._arithmetic.binary("+", t.places.scalar(iterations), Scalar(LONG, 1)),
-                )
+            objects, goes_on = list[Value](), TRUE
+            if variable is not None and items is not None:
+                number = t.places.scalar(iterations)
+                objects = self._take_item(variable, t.places.element(items, number))
+                emitter.write(iterations, self._arithmetic.binary("+", number, Scalar(LONG, 1)))
+            elif variable is not None:
+                objects = t.variables.define(variable)
+                goes_on = t.statements.truth(parts.condition)
             emitter.branch(
-                t.statements.truth(declaring, inner) if declaring else TRUE,
-                lambda: t.statements.block(node["body"], inner),
-                lambda: emitter.write(left, TRUE),
+                goes_on, lambda: t.statements.block(parts.body), lambda: emitter.write(left, TRUE)
             )
             t.lifetimes.destroy(objects)
             emitter.write(t.calls.frame.skipping, FALSE)
@@ -146,14 +121,30 @@ class Loops:
             if step is None:
                 return
             # Its own variable is dead after a `break`, and stepping it anyway keeps it a count.
-            stepped = step.field("argument") or step.field("left")
-            is_own = stepped is not None and _is_own(stepped.text, scope) and _is_harmless(step)
-            evaluate = partial(t.statements.discarded, step, scope)
+            is_own = _is_harmless(step) and step.operands[0].bare.referenced in _declared(parts)
+            evaluate = partial(t.statements.discarded, step)
             emitter.branch(FALSE if is_own else t.places.scalar(left), lambda: None, evaluate)
 
         return _Loop(
             test, body, update, left, self._lessons.setdefault((emitter.callers, node), _Lessons())
         )
+
+    def _range(self, parts: Control) -> Place:
+        assert parts.condition is not None
+        items = self._t.expressions.evaluate(parts.condition)
+        if isinstance(items, Record) and items.type.declaration.is_built_in:
+            items = next(iter(items.members.values()), items)  # A `std::array`.
+        if not (isinstance(items, Place) and isinstance(items.type, ArrayType)):
+            problem = "a loop over anything but an array is not modelled"
+            raise self._emitter.unsupported(problem, "count with an index")
+        return items
+
+    def _take_item(self, variable: Node, item: Place) -> list[Value]:
+        t, kind = self._t, variable.type
+        if isinstance(kind, ReferenceType):
+            return t.variables.bind(variable, t.objects.bound(item, kind, variable))
+        t.construction.from_value(copy := t.objects.blank(kind, variable), item)
+        return t.variables.bind(variable, copy)
 
     def _run_now(self, loop: _Loop) -> bool:
         """Run the iterations that need no loop. Returns whether those were all."""
@@ -202,9 +193,6 @@ class Loops:
             if not changed:
                 return carried, drafts
             self._emitter.discard(*drafts)
-            for slot in (each for each in changed if each.type == AUTO):
-                # It is a function's result, whose type only its `return` tells.
-                slot.type = next((v.type for d in drafts if (v := d.after.get(slot))), AUTO)
             carried = carried + changed
             loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
 
@@ -250,10 +238,10 @@ class Loops:
         )
         self._receive(carried, tuple(made.results))
 
-    def _counted(self, node: Node, scope: Scope, loop: _Loop) -> bool:
+    def _counted(self, parts: Control, loop: _Loop) -> bool:
         emitter, arithmetic = self._emitter, self._arithmetic
         with emitter.draft() as bounds:
-            count = count_of(self._t, node, scope) if loop.lessons.counts else None
+            count = count_of(self._t, parts) if loop.lessons.counts else None
         is_pure = not bounds.after and all(
             op.name.startswith("arith.") or op.name.endswith(("_idx", "_num"))
             for op in bounds.block.walk()
@@ -289,28 +277,26 @@ class Loops:
         start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
         made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))
-        if not any(_is_own(name, scope) for name, each in scope.names.items() if each is variable):
+        if not any(
+            self._t.calls.frame.variables.get(each) is variable for each in _declared(parts)
+        ):
             emitter.write(variable, final_value(self._t, count))
         return True
 
 
-def _is_own(name: str, scope: Scope) -> bool:
-    """Whether the loop's header declares it as a scalar, and not as a reference to another."""
-    return isinstance(scope.names.get(name), Slot) and not scope.qualities[name].reference
-
-
-def _declares(condition: Node) -> bool:
-    return condition.kind == "condition_clause" and condition["value"].kind == "declaration"
+def _declared(parts: Control) -> list[Node]:
+    """The variables of its header, without references to others."""
+    variables = parts.start.operands if parts.start and parts.start.kind == "decl_stmt" else ()
+    return [each for each in variables if not isinstance(each.type, ReferenceType)]
 
 
 def _is_harmless(step: Node) -> bool:
-    """Whether it can neither fail nor change anything but its own variable."""
-    amount = step.field("right")
-    return (
-        amount is None
-        or not any(
-            token.text in ("(", "[", "/", "%", "++", "--") or token.text.endswith("=")
-            for token in amount.tokens
-        )
-        and step.operator not in ("/=", "%=")
+    """Whether it can neither fail nor change anything but the variable on its left."""
+    if step.kind not in ("unary_operator", "compound_assignment_operator", "binary_operator"):
+        return False
+    return step.operator not in ("/=", "%=", ",") and all(
+        each.kind not in ("call_expr", "array_subscript_expr", "compound_assignment_operator")
+        and not (each.kind.endswith("ary_operator") and each.operator.lstrip("x") in _RISKY)
+        for operand in step.operands[1:]
+        for each in operand.walk()
     )

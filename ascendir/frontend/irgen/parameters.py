@@ -12,7 +12,8 @@ from xdsl.rewriter import Rewriter
 from ascendir.dialects import aicore
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.types import pointer_to
-from ascendir.frontend.sema.ctypes import (
+from ascendir.frontend.irgen.values import InMemory, Record, Scalar, Value
+from ascendir.frontend.parse.ctypes import (
     BYTE,
     DOUBLE,
     LONG,
@@ -25,7 +26,6 @@ from ascendir.frontend.sema.ctypes import (
     ir_type,
     numeric,
 )
-from ascendir.frontend.sema.values import InMemory, Record, Scalar, Value
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 if TYPE_CHECKING:
@@ -90,12 +90,14 @@ class Parameters:
     def tiling(self, kind: ClassType, prefix: str = "") -> Record:
         if not prefix and kind in self._tilings:
             return self._tilings[kind]
+        self._t.unit.errors.check_class(kind)
         with self._emitter.at_entry():
             record = Record(kind, {})
-            for each in self._t.layout.fields(kind):
+            for each, _ in kind.all_fields:
                 name = prefix + each.name
                 if isinstance(each.type, ClassType):
-                    record.members[each] = self.tiling(each.type, f"{name}.")
+                    record.members[each] = inner = self.tiling(each.type, f"{name}.")
+                    record.members |= {} if each.name else inner.members
                     continue
                 value = self.make(each.type, name, is_optional=True)
                 assert isinstance(value, Scalar | InMemory)

@@ -11,21 +11,7 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.types import pointer_to
-from ascendir.frontend.sema.ctypes import (
-    BOOL,
-    BYTE,
-    LONG,
-    ULONG,
-    ArrayType,
-    ClassType,
-    CType,
-    PointerType,
-    ir_element,
-    ir_type,
-    numeric,
-)
-from ascendir.frontend.sema.scopes import Field
-from ascendir.frontend.sema.values import (
+from ascendir.frontend.irgen.values import (
     Address,
     Array,
     Choice,
@@ -41,6 +27,22 @@ from ascendir.frontend.sema.values import (
     Stored,
     Value,
 )
+from ascendir.frontend.parse.ctypes import (
+    BOOL,
+    BYTE,
+    LONG,
+    ULONG,
+    ArrayType,
+    ClassType,
+    CType,
+    Field,
+    PointerType,
+    ir_element,
+    ir_type,
+    numeric,
+    scalars_in,
+    size_of,
+)
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -50,8 +52,6 @@ _LONGEST_CHAIN = 16
 
 class Places:
     def __init__(self, translator: Translator) -> None:
-        self.is_unevaluated = False
-        """Only types count then, so null and an index outside its array do no harm."""
         self._t, self._emitter, self._arithmetic = (
             translator,
             translator.emitter,
@@ -194,7 +194,7 @@ class Places:
             return self.viewed_as(place, pointer.type.pointee)
         if not (isinstance(pointer, Scalar) and isinstance(pointer.type, PointerType)):
             raise self._emitter.unsupported(f"a {pointer.type} cannot be dereferenced")
-        if pointer.is_constant and not self.is_unevaluated:
+        if pointer.is_constant:
             raise self._emitter.unsupported(
                 "a pointer that is null or was never set is dereferenced",
                 "point it at an object first",
@@ -245,6 +245,11 @@ class Places:
             )
         return Scalar(BOOL, int(left is right))
 
+    def size(self, kind: CType) -> int:
+        if (size := size_of(kind)) is None:
+            raise self._emitter.unsupported(f"the size of a {kind} is not modelled")
+        return size
+
     @staticmethod
     def pointee_type(pointer: Value) -> CType:
         return pointer.type.pointee if isinstance(pointer.type, PointerType) else BYTE
@@ -258,7 +263,7 @@ class Places:
                 array.condition, self.element(array.first, index), self.element(array.second, index)
             )
         if isinstance(array, InMemory):
-            step = arithmetic.binary("*", index, Scalar(LONG, self._t.layout.size(kind.element)))
+            step = arithmetic.binary("*", index, Scalar(LONG, self.size(kind.element)))
             if isinstance(step.value, int):
                 return InMemory(
                     kind.element, array.base, array.offset + step.value, array.is_constant
@@ -266,9 +271,7 @@ class Places:
             base = arithmetic.binary("+", Scalar(ULONG, array.base.value), step)
             return InMemory(kind.element, Scalar(ULONG, base.value, array.base.root), array.offset)
         if isinstance(array, OnStack):
-            step = arithmetic.binary(
-                "*", index, Scalar(LONG, self._t.layout.scalars_in(kind.element))
-            )
+            step = arithmetic.binary("*", index, Scalar(LONG, scalars_in(kind.element)))
             return OnStack(kind.element, array.array, arithmetic.binary("+", array.index, step))
         if not isinstance(array, Array):
             raise self._emitter.unsupported(
@@ -277,8 +280,6 @@ class Places:
             )
         if isinstance(index.value, int) and 0 <= index.value < len(array.elements):
             return array.elements[index.value]
-        if index.is_constant and array.elements and self.is_unevaluated:
-            return array.elements[0]
         if index.is_constant or not array.elements:
             raise self._emitter.unsupported(
                 f"the index {index.value} is outside a {kind}", "keep within the array"
@@ -313,7 +314,9 @@ class Places:
                 self.member(holder.second, member),
             )
         if isinstance(holder, InMemory) and isinstance(holder.type, ClassType):
-            offset = holder.offset + self._t.layout.offsets(holder.type)[member]
+            if member.is_bit_field or member not in holder.type.offsets:
+                raise self._emitter.unsupported(f"reading {member.name} from GM is not modelled")
+            offset = holder.offset + holder.type.offsets[member]
             return InMemory(member.type, holder.base, offset, holder.is_constant)
         if isinstance(holder, Record) and member in holder.members:
             place = holder.members[member]

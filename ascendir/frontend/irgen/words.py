@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ascendir.frontend.sema.ctypes import ArrayType, CType
-from ascendir.frontend.sema.layout import is_union
-from ascendir.frontend.sema.values import Array, Place, Record
+from ascendir.frontend.irgen.values import Array, Place, Record
+from ascendir.frontend.parse.ctypes import ArrayType, CType
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -14,7 +13,7 @@ if TYPE_CHECKING:
 
 def as_words(t: Translator, record: Record, word: CType) -> Array:
     """Kernels copy their tiling through a pointer to its words."""
-    words, size = _padded(t, record, word), t.layout.size
+    words, size = _padded(t, record, word), t.places.size
     if any(size(each.type) != size(word) for each in words):
         raise t.emitter.unsupported(
             f"a {record.type} is read as words of {word}, which not all its fields are",
@@ -29,14 +28,14 @@ def _padded(t: Translator, place: Place, word: CType) -> list[Place]:
         return [each for part in place.elements for each in _padded(t, part, word)]
     if not isinstance(place, Record):
         return [place]
-    layout, words = t.layout, list[Place]()
+    size, words = t.places.size, list[Place]()
 
     def fill(end: int) -> None:
-        spare = range(len(words), end // layout.size(word))
+        spare = range(len(words), end // size(word))
         words.extend(t.emitter.slot(word, ("padding", each)) for each in spare)
 
-    for member in layout.fields(place.type)[: 1 if is_union(place.type) else None]:
-        fill(layout.offsets(place.type)[member])
+    for member, offset in place.type.all_fields[: 1 if place.type.is_union else None]:
+        fill(offset)
         words += _padded(t, place.members[member], word)
-    fill(layout.size(place.type))
+    fill(size(place.type))
     return words

@@ -1,118 +1,120 @@
-"""The tiling keys and template arguments that a source names for its kernels.
+"""The template arguments that a source names for its kernels.
 
-They stand in host code and in macros, which the evaluator never enters, so they are read from
-the tokens.
+They stand in host code, which does not compile without its headers, and in macros. So they are read
+from the tokens, and clang is then asked for those instances.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from typing import NamedTuple
 
+from ascendir.dialects.location import Position
 from ascendir.frontend.parse.macros import DATA_TYPES
-from ascendir.frontend.parse.preprocess import integer_value
-from ascendir.frontend.parse.syntax import Node, Unit
-from ascendir.frontend.parse.tiling_keys import tested_keys
+from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import Token, partners, spell, split_arguments, tokenize
+from ascendir.frontend.parse.unit import Unit
 
 _Tokens = Sequence[Token]
 
-_CONTAINERS = (
-    "translation_unit",
-    "namespace_definition",
-    "linkage_specification",
-    "declaration_list",
-    "template_declaration",
-)
 _LIST = 1
 _MAX_DEPTH = 8
 _MAX_RANGE = 1024
+_INTEGER = re.compile(r"\(*(0x[0-9a-f]+|0b[01]+|0|[1-9]\d*)[ul]*\)*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Function:
+class _User(NamedTuple):
+    """A function, a macro, or the code outside both."""
+
     name: str
-    node: Node
-    parameters: list[Node]
-    """Those of its template."""
+    parameters: Sequence[str]
+    """Those of its template, or of the macro."""
+    tokens: _Tokens
+    is_macro: bool = False
 
-    @property
-    def parameter_names(self) -> list[str]:
-        heads = (_before(parameter.tokens, "=") for parameter in self.parameters)
-        return [head[-1].text for head in heads]
+
+def _parameter_names(function: Node) -> list[str]:
+    return [each.name for each in function.children if each.kind.endswith("_parameter")]
 
 
 class Spellings:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
-        self._functions = list(_functions(unit.root))
         self.is_complete = True
         """Whether all the `ASCENDC_TPL_SEL` that was asked about could be listed."""
 
-    def tiling_keys(self, entry: str) -> list[int | None]:
-        """Those that the entry or any device function tests. None is one that is no constant."""
-        others = {
-            id(token)
-            for function in self._functions
-            if "global" in function.node.marks and function.name != entry
-            for token in function.node.tokens
-        }
-        tokens = [token for token in self._unit.standard.tokens if id(token) not in others]
-        return list(dict.fromkeys(map(self._integer, tested_keys(tokens))))
-
-    def selected_kernel_types(self, entry: str) -> dict[str, Token]:
+    def selected_kernel_types(self, kernel: Node) -> dict[str, tuple[str, Position]]:
         """What `ASCENDC_TPL_KERNEL_TYPE_SEL` names, by the arguments that it goes with."""
-        own = next((each for each in self._functions if each.name == entry), None)
-        return {
-            ", ".join(arguments): kind
-            for arguments, kind in self._selections(own.parameter_names if own else [])
-            if kind
-        }
+        selections = self._selections(_parameter_names(kernel))
+        return {", ".join(arguments): kind for arguments, kind in selections if kind}
 
-    def template_arguments(self, entry: str) -> list[str]:
+    def template_arguments(self, kernel: Node) -> list[str]:
         """Each as it would stand between `<` and `>`."""
-        own = next((each for each in self._functions if each.name == entry), None)
-        if own is None or not own.parameters:
+        if kernel.kind != "function_template":
             return []
-        lists = [arguments for arguments, _ in self._selections(own.parameter_names)]
-        lists += [list(map(self._simplest, each)) for each in self._uses(entry, 0)]
-        for node in _declarations(self._unit.root):
-            if node.kind == "template_instantiation":
-                lists += [list(map(spell, each)) for each in _applications(node.tokens, entry)]
+        lists = [arguments for arguments, _ in self._selections(_parameter_names(kernel))]
+        lists += [list(map(_simplest, each)) for each in self._uses(kernel.name, False, 0)]
         return list(dict.fromkeys(", ".join(each) for each in lists))
 
-    def _uses(self, name: str, depth: int) -> Iterator[Sequence[_Tokens]]:
-        """The arguments at each call or launch, in terms that hold outside the caller."""
-        for caller in self._functions if depth < _MAX_DEPTH else ():
-            body, names = caller.node["body"].tokens, caller.parameter_names
+    @cached_property
+    def _users(self) -> list[_User]:
+        tree, users = self._unit.tree, list[_User]()
+        for macro in (each for each in tree.macros if each.position.file in self._unit.texts):
+            name, *rest = tokenize(macro.text, macro.position.file)
+            end = (
+                partners([t.text for t in rest]).get(0, -1) if f"{name.text}(" in macro.text else -1
+            )
+            if end > 0:
+                users.append(
+                    _User(name.text, [t.text for t in rest[1:end:2]], rest[end + 1 :], True)
+                )
+        functions = [
+            f for f in tree.declarations if f.kind in ("function_template", "function_decl")
+        ]
+        outside = list(self._unit.tokens)
+        for function in (each for each in functions if "<" in each.text):
+            if own := [token for token in outside if function.contains(token.position)]:
+                outside = [token for token in outside if not function.contains(token.position)]
+                users.append(_User(function.name, _parameter_names(function), own))
+        return [*users, _User("", (), outside)]
+
+    def _uses(self, name: str, is_macro: bool, depth: int) -> Iterator[Sequence[_Tokens]]:
+        """The arguments at each call or launch, in terms that hold outside the user."""
+        for user in self._users if depth < _MAX_DEPTH else ():
+            body = user.tokens
             for start in (i for i, token in enumerate(body) if token.text == name):
-                local = _constants(body[:start])
-                written = _template_arguments(body, start + 1)
+                local = _constants(body[:start]) if user.name else {}
+                written = (_macro_arguments if is_macro else _template_arguments)(body, start + 1)
                 arguments = [_substituted(each, local) for each in written]
-                needed = {token.text for each in arguments for token in each}.intersection(names)
+                needed = {t.text for each in arguments for t in each}.intersection(user.parameters)
                 if arguments and not needed:
                     yield arguments
-                for outer in self._uses(caller.name, depth + 1) if needed else ():
-                    bound = dict(zip(names, outer, strict=False))
+                for outer in self._uses(user.name, user.is_macro, depth + 1) if needed else ():
+                    bound = dict(zip(user.parameters, outer, strict=False))
                     if needed <= bound.keys():
                         yield [_substituted(each, bound, 1) for each in arguments]
 
+    def _said(self, topic: str) -> Iterator[tuple[list[Token], Position]]:
+        for text, position in self._unit.messages(f"{topic} the template arguments "):
+            yield tokenize(text, position.file), position
+
     def _selections(
         self, parameters: Sequence[str]
-    ) -> Iterator[tuple[Sequence[str], Token | None]]:
+    ) -> Iterator[tuple[Sequence[str], tuple[str, Position] | None]]:
         """Each list of arguments, and the kernel type that is selected for it."""
-        standard = self._unit.standard
         declared = [
             each[2].text
-            for declaration in standard.selection_parameters
+            for declaration, _ in self._said("declares")
             for each in split_arguments(declaration)[1:]
             if len(each) > 2
         ]
-        for selection in standard.selections:
+        for selection, position in self._said("selects"):
             for group in _calls(selection, "ASCENDC_TPL_ARGS_SEL"):
                 choices = dict(filter(None, map(self._choices, split_arguments(group))))
                 order = parameters if set(parameters) == choices.keys() else declared or choices
-                kinds = [c[0] for c in _calls(group, "ASCENDC_TPL_KERNEL_TYPE_SEL") if len(c) == 1]
+                named = _calls(group, "ASCENDC_TPL_KERNEL_TYPE_SEL")
+                kinds = [(each[0].text, position) for each in named if len(each) == 1]
                 if order and set(order) <= choices.keys():
                     for arguments in product(*(choices[name] for name in order)):
                         yield arguments, next(iter(kinds), None)
@@ -125,7 +127,7 @@ class Spellings:
         arguments = split_arguments(call[2:-1])
         if kind not in ("DATATYPE", "DTYPE", "FORMAT", "BOOL", "UINT") or not arguments:
             return None
-        name, values = arguments[0][0].text, [self._simplest(each) for each in arguments[1:]]
+        name, values = arguments[0][0].text, [_simplest(each) for each in arguments[1:]]
         if kind == "DATATYPE":
             types = {str(number): cxx_name for number, cxx_name in DATA_TYPES.values()}
             return name, [types.get(value, value) for value in values]
@@ -142,32 +144,10 @@ class Spellings:
             return name, []
         return name, [str(number) for each in (*ranges, singles) for number in each]
 
-    @cached_property
-    def _global_constants(self) -> Mapping[str, _Tokens]:
-        return _constants(self._unit.standard.tokens)
 
-    def _integer(self, tokens: _Tokens) -> int | None:
-        if any(token.is_name for token in tokens):
-            tokens = _substituted(tokens, self._global_constants)
-        return integer_value(tokens)
-
-    def _simplest(self, tokens: _Tokens) -> str:
-        value = integer_value(tokens)
-        return spell(tokens) if value is None else str(value)
-
-
-def _declarations(node: Node) -> Iterator[Node]:
-    for child in node.children:
-        yield from _declarations(child) if child.kind in _CONTAINERS else [child]
-
-
-def _functions(root: Node) -> Iterator[_Function]:
-    for node in _declarations(root):
-        declarator = node.field("declarator")
-        if node.kind == "function_definition" and declarator and node.field("body"):
-            names = [token.text for token in _before(declarator.tokens, "(") if token.is_name]
-            header = node.parent.field("parameters") if node.parent else None
-            yield _Function(names[-1] if names else "", node, header.children if header else [])
+def _simplest(tokens: _Tokens) -> str:
+    text = spell(tokens)
+    return str(int(number[1], 0)) if (number := _INTEGER.fullmatch(text)) else text
 
 
 def _before(tokens: _Tokens, word: str) -> _Tokens:
@@ -183,28 +163,30 @@ def _calls(tokens: _Tokens, name: str) -> Iterator[_Tokens]:
             yield tokens[start + 1 : closing[start]]
 
 
-def _applications(tokens: _Tokens, name: str) -> Iterator[list[_Tokens]]:
-    found = (_template_arguments(tokens, i + 1) for i, t in enumerate(tokens) if t.text == name)
-    return filter(None, found)
+def _macro_arguments(tokens: _Tokens, start: int) -> list[_Tokens]:
+    end = partners([token.text for token in tokens[start:]]).get(0)
+    return [*split_arguments(tokens[start + 1 : start + end])] if end else []
 
 
 def _template_arguments(tokens: _Tokens, start: int) -> list[_Tokens]:
-    if start >= len(tokens) or not tokens[start].opens_arguments:
+    """Outside parentheses, a `<` after a name is taken to open arguments."""
+    if start >= len(tokens) or tokens[start].text != "<":
         return []
     arguments: list[list[Token]] = [[]]
-    opened: list[str] = []
-    for token in tokens[start + 1 :]:
-        if token.text == ">" and not opened:
-            break
-        if token.opens_arguments or token.text in ("(", "[", "{"):
-            opened.append(token.text)
-        elif opened and opened[-1] + token.text in ("<>", "()", "[]", "{}"):
-            opened.pop()
-        if token.text == "," and not opened:
-            arguments.append([])
-        elif token.text:
-            arguments[-1].append(token)
-    return [argument for argument in arguments if argument]
+    opened = ["<"]
+    for before, token in zip(tokens[start:], tokens[start + 1 :], strict=False):
+        for word in ">>" if token.text == ">>" and opened[-1:] == ["<"] else [token.text]:
+            if word in ("(", "[", "{") or (word == "<" and before.is_name and opened[-1] == "<"):
+                opened.append(word)
+            elif opened[-1] + word in ("<>", "()", "[]", "{}"):
+                opened.pop()
+            if not opened or word == ";":
+                return [each for each in arguments if each and not opened]
+            if word == "," and len(opened) == 1:
+                arguments.append([])
+            else:
+                arguments[-1].append(Token(word, token.position))
+    return []
 
 
 def _constants(tokens: _Tokens) -> dict[str, _Tokens]:

@@ -22,7 +22,7 @@ def empty_kernels(
     others = dict(_other_chips(units)) if is_for_chips else {}
     busy = {last_name(each.entry) for each in translation.busy}
     for variant, program in translation.idle.items():
-        name, position = last_name(variant.entry), program.function.node.position
+        name, position = last_name(variant.entry), program.function.position
         message = f"'{name}' does nothing on {units.chip.name}"
         if chips := [chip for chip, each in others.items() if _has_work(each, variant, settings)]:
             message += f", and has a body on {' and '.join(chips)}"
@@ -43,7 +43,7 @@ def empty_kernels(
                 f"{units.chip.name}, and has a body on {' and '.join(chips)}"
             )
             notes = (Note("check the macro that selects it"),)
-            position = program.function.node.position
+            position = program.function.position
             yield Finding(Code.EMPTY_KERNEL, message, position, notes, Severity.WARNING)
 
 
@@ -70,14 +70,7 @@ def _has_work(
 def _condition_within(program: Program) -> Position | None:
     """The first `#if` in the kernel's function or in one that it runs."""
     translator = program.translator
-    reached = translator.statements.reached
-    bodies = (each.body for each in translator.declarations.functions if each.body)
-    extents = [
-        (body.position, body.tokens[-1].position)
-        for body in bodies
-        if body is program.function.body
-        or not body.children
-        or body.children[0].position in reached
-    ]
-    conditions = translator.unit.preprocessed.conditions
-    return next((at for at in conditions if any(a < at < b for a, b in extents)), None)
+    conditions = (each.position for each in translator.unit.conditions)
+    return next(
+        (at for at in conditions if any(f.contains(at) for f in translator.calls.reached)), None
+    )

@@ -13,20 +13,19 @@ from ascendir.dialects.location import Position, record_position
 from ascendir.dialects.target import Core
 from ascendir.frontend.irgen.endless_loops import mark_endless_loops
 from ascendir.frontend.kernels.activity import buffer_count, writes_gm
-from ascendir.frontend.kernels.halves import SharedStatements, joined
+from ascendir.frontend.kernels.halves import joined
 from ascendir.frontend.kernels.per_core import programs_of
-from ascendir.frontend.kernels.programs import Program, Variant, entry_functions, last_name
-from ascendir.frontend.parse.syntax import Node, Unit
+from ascendir.frontend.kernels.programs import Program, Variant, last_name
+from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
+from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
-from ascendir.frontend.sema.errors import syntax_error
-from ascendir.frontend.sema.scopes import Function
 from ascendir.frontend.translator import Translator
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.options import BuildOptions
 from ascendir.source_settings import SourceSettings
 
-_DECLARATIONS = ("declaration", "template_instantiation")
+_MAX_HEADER_LINES = 8
 
 
 @dataclass
@@ -34,6 +33,7 @@ class Entry:
     name: str
     template_parameters: list[str]
     position: Position
+    node: Node
 
 
 class Translation(NamedTuple):
@@ -51,30 +51,36 @@ class Translation(NamedTuple):
     """Where the statements stand that some variant runs."""
 
 
-def _refuse_lost_kernels(root: Node, found: list[Function]) -> None:
-    """A syntax error may hide a kernel, whereas one in host code does no harm."""
-    if root.first_error is None:
-        return
-    declarations = (each for each in root.walk() if each.kind in _DECLARATIONS)
-    intact = (*(each.node for each in found), *(d for d in declarations if not d.first_error))
-    seen = {id(token) for node in intact for token in node.tokens}
-    lost = {id(token) for token in root.tokens if "global" in token.marks} - seen
-    error = root.first_error
-    for node in root.children if lost else ():
-        error = node.first_error or error
-        if not lost.isdisjoint(map(id, node.tokens)):
-            break
-    if lost or not found:
-        raise syntax_error(error)
+def _refuse_lost_kernels(unit: Unit) -> None:
+    """An error may hide a kernel, whereas one in host code does no harm."""
+    errors = unit.errors.all
+    marks = [t.position for t in unit.tokens if t.text == "__global__"] if errors else []
+    intact = [each for each in unit.tree.declarations if not each.is_invalid] if marks else []
+    for mark in marks:
+        holder = next((each for each in intact if each.contains(mark)), None)
+        if (
+            holder is None
+            or (holder.body and not holder.body.contains(mark) and "global" not in holder.marks)
+            or (holder.body and holder.body.contains(mark))
+        ):
+            near = [e for e in errors if e.position.file == mark.file]
+            before = [e for e in near if e.is_syntax and e.position < mark][-1:]
+            here = [e for e in near if 0 <= e.position.line - mark.line < _MAX_HEADER_LINES]
+            if here or before:
+                unit.errors.refuse(here or before)
+    if not unit.kernels:
+        unit.errors.refuse(each for each in errors if each.is_syntax)
 
 
 def entries(unit: Unit) -> list[Entry]:
-    found = entry_functions(Translator(unit, {}, None))
-    _refuse_lost_kernels(unit.root, found)
-    return [
-        Entry(each.name, [p.name for p in each.template if p.default is None], each.node.position)
-        for each in found
-    ]
+    _refuse_lost_kernels(unit)
+    return [Entry(each.name, _required(each), each.position, each) for each in unit.kernels]
+
+
+def _required(kernel: Node) -> list[str]:
+    """The parameters of its template that have no default."""
+    parameters = (each for each in kernel.children if each.kind.endswith("_parameter"))
+    return [each.name for each in parameters if "=" not in each.printed]
 
 
 def translate(
@@ -85,9 +91,7 @@ def translate(
     done: dict[Variant, list[Program]] = {}
     idle: dict[Variant, Program] = {}
     idle_halves: dict[tuple[Variant, Core], Program] = {}
-    pending = list(variants)
-    while pending:
-        variant = pending.pop(0)
+    for variant in variants:
         is_other = variant.tiling_key == OTHER_KEYS != settings.tiling_key
         named = [ps for v, ps in done.items() if v.entry == variant.entry]
         try:
@@ -97,12 +101,6 @@ def translate(
                 continue
             raise
         if is_other:
-            # The tokens may have told a key wrongly, as when two constants share a name.
-            tested = {key for each in programs.values() for key in each.translator.api.tested_keys}
-            more = (variant._replace(tiling_key=key) for key in sorted(tested - {OTHER_KEYS}))
-            if missed := [each for each in more if each not in done and each not in pending]:
-                pending += [*missed, variant]
-                continue
             if named and not _has_own_work(list(programs.values()), named):
                 continue
         if not programs:
@@ -118,7 +116,7 @@ def translate(
         _add_kernel(name, programs, functions)
         done[variant] = list(programs.values())
     module = ModuleOp(list(functions.values()))
-    record_position(module, units.first.root.position)
+    record_position(module, Position(units.path, 1, 1))
     mark_endless_loops(module)
     translators = [program.translator for programs in done.values() for program in programs]
     busy = [each for each in done if each not in idle]
@@ -129,7 +127,7 @@ def translate(
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:
     halves = {core: program.finish(name, functions) for core, program in programs.items()}
     if len(halves) > 1:
-        functions[name] = joined(halves, programs[Core.VECTOR].function.node.position)
+        functions[name] = joined(halves, programs[Core.VECTOR].function.position)
 
 
 def _statements(
@@ -137,11 +135,7 @@ def _statements(
 ) -> tuple[dict[Operation, tuple[Node, ...]], set[Node]]:
     statements = {op: c for each in translators for op, c in each.emitter.statements_of.items()}
     calling = {node for each in translators for node in each.calls.calling}
-    if len(units := dict.fromkeys(each.unit for each in translators)) < 2:
-        return statements, calling
-    shared = SharedStatements(unit.root for unit in units)
-    statements = {op: tuple(map(shared.of, chain)) for op, chain in statements.items()}
-    return statements, {*calling, *map(shared.of, calling), *shared.differing}
+    return statements, calling
 
 
 def _has_own_work(programs: Sequence[Program], named: Sequence[Sequence[Program]]) -> bool:

@@ -1,6 +1,5 @@
 """Joins the programs that one kernel is on the cube core and on the vector cores."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.dialects import arith, scf
@@ -13,9 +12,8 @@ from ascendir.dialects.ascendc import OPS
 from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.dialects.location import Position, record_position
 from ascendir.dialects.target import Core
-from ascendir.frontend.parse.syntax import Node
-from ascendir.frontend.sema.ctypes import BYTE, ir_element
-from ascendir.frontend.sema.errors import Unsupported
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.parse.ctypes import BYTE, ir_element
 
 _BYTES = pointer_to(ir_element(BYTE))
 _IS_OTHER = {Core.CUBE: "ascend_is_aiv", Core.VECTOR: "ascend_is_aic"}
@@ -70,28 +68,3 @@ def _argument_types(halves: Iterable[FuncOp], position: Position) -> dict[Attrib
                 problem = f"the argument {name} has another type on each kind of core"
                 raise Unsupported(position, problem, "give it one type")
     return kinds
-
-
-class SharedStatements:
-    """Gives a statement one node, whichever units it was parsed in, as it is patched once."""
-
-    def __init__(self, roots: Iterable[Node]) -> None:
-        self._shared: dict[Node, Node] = {}
-        self.differing: set[Node] = set()
-        """Those whose text depends on the unit, as a macro's can."""
-        first: dict[Position, list[Node]] = {}
-        for root in roots:
-            # All the statements of a macro have the position of its name.
-            placed: defaultdict[Position, list[Node]] = defaultdict(list)
-            for node in root.walk():
-                if node.kind.endswith(("statement", "declaration", "_loop")):
-                    placed[node.position].append(node)
-            for position, nodes in placed.items():
-                known = first.setdefault(position, nodes)
-                if known is not nodes:
-                    self._shared |= dict(zip(nodes, known, strict=False))
-                    if [each.text for each in nodes] != [each.text for each in known]:
-                        self.differing |= {*known, *nodes}
-
-    def of(self, node: Node) -> Node:
-        return self._shared.get(node, node)

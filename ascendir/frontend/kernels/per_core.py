@@ -3,8 +3,8 @@
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.target import Core
 from ascendir.frontend.kernels.activity import needs_both_cores, uses_cube_memory
-from ascendir.frontend.kernels.programs import Program, Variant, entry_functions, last_name
-from ascendir.frontend.parse.syntax import Unit
+from ascendir.frontend.kernels.programs import Program, Variant, entry_function
+from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.frontend.translator import Translator
 from ascendir.passes.diagnostics import FindingsError, invalid_input
@@ -37,7 +37,7 @@ def programs_of(units: Units, variant: Variant, settings: SourceSettings) -> dic
     for core in kind.cores:
         if core not in programs:
             message = f"the kernel is not defined for the {core} core, which its type starts"
-            position = next(iter(programs.values())).function.node.position
+            position = next(iter(programs.values())).function.position
             raise errors.get(core) or invalid_input(message, position, "define it for both kinds")
         programs[core].kernel_type = kind
     return {core: programs[core] for core in kind.cores}
@@ -46,10 +46,9 @@ def programs_of(units: Units, variant: Variant, settings: SourceSettings) -> dic
 def _program(
     unit: Unit, variant: Variant, settings: SourceSettings, core: Core | None
 ) -> Program | None:
-    translator = Translator(unit, settings.args, variant.tiling_key, core)
-    name = last_name(variant.entry)
-    function = next((each for each in entry_functions(translator) if each.name == name), None)
-    return function and Program(translator, function, variant)
+    if (function := entry_function(unit, variant.entry)) is None:
+        return None
+    return Program(Translator(unit, settings.args, variant.tiling_key, core), function, variant)
 
 
 def _hides_cube_half(program: Program) -> bool:

@@ -1,6 +1,7 @@
 """Translates one variant of a kernel from one unit."""
 
-from dataclasses import replace
+import hashlib
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnitAttr
@@ -11,17 +12,16 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascendir.dialects import ascendc
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.location import Position, record_position
+from ascendir.frontend.api.kernel_types import written_type
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.irgen.values import Value
 from ascendir.frontend.kernels.activity import is_work
 from ascendir.frontend.kernels.splitting import split_at_set_up
-from ascendir.frontend.parse.syntax import Node, parse_arguments
-from ascendir.frontend.sema.ctypes import VOID
-from ascendir.frontend.sema.declarations import core_of
-from ascendir.frontend.sema.errors import Unsupported, syntax_error
-from ascendir.frontend.sema.kernel_types import written_type
-from ascendir.frontend.sema.overloads import Match
-from ascendir.frontend.sema.scopes import Function, Scope
+from ascendir.frontend.parse.ctypes import referent
+from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.translator import Translator
-from ascendir.passes.diagnostics import Code, FindingsError, Note
+from ascendir.passes.diagnostics import Code, FindingsError, invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import build
 
@@ -44,24 +44,51 @@ def last_name(entry: str) -> str:
     return entry.partition("<")[0].rpartition("::")[2].strip()
 
 
-def entry_functions(translator: Translator) -> list[Function]:
-    return [
-        each for each in translator.declarations.functions if "global" in each.marks and each.body
-    ]
+def epilogue_for(entries: Iterable[str]) -> str:
+    """C++ that has clang instantiate these, each written as `name<half, 2>`."""
+    return "\n".join(f"auto {_handle_of(each)} = &{each};" for each in entries)
+
+
+def _handle_of(entry: str) -> str:
+    return "__entry_" + hashlib.sha256("".join(entry.split()).encode()).hexdigest()[:16]
+
+
+def entry_function(unit: Unit, entry: str) -> Node | None:
+    """None if this compilation has no such kernel."""
+    kernel = next((each for each in unit.kernels if each.name == last_name(entry)), None)
+    if kernel is None or kernel.kind != "function_template":
+        return kernel
+    name = _handle_of(instance_name(kernel, entry))
+    handle = next((each for each in reversed(unit.tree.declarations) if each.name == name), None)
+    address = handle and handle.initializer and handle.initializer.bare
+    if address and address.kind == "unary_operator" and (found := address.operands[0].referenced):
+        if found.kind == "function_decl":
+            return found
+    end = len(unit.tree.lines(unit.path)) - unit.compilation.epilogue.count("\n")
+    late = [e for e in unit.errors.all if e.position.file == unit.path and e.position.line >= end]
+    causes = [m for e in late[:1] for m in (e.message, *(note for note, _ in e.notes[:1]))]
+    message = f"'{entry}' is no instance of this template"
+    raise invalid_input(message, kernel.position, "; ".join(causes) or "check --entry")
+
+
+def instance_name(kernel: Node, entry: str) -> str:
+    """With its namespaces, and its arguments."""
+    return f"{kernel.qualified_name.partition('<')[0].lstrip(':')}<{entry.partition('<')[2] or '>'}"
 
 
 class Program:
     """An error is kept, not raised, since it may turn out that no core runs this program."""
 
-    def __init__(self, translator: Translator, function: Function, variant: Variant) -> None:
+    def __init__(self, translator: Translator, function: Node, variant: Variant) -> None:
         self.translator, self.function = translator, function
         self.error: FindingsError | None = None
         self._is_begun = False
         written = variant.kernel_type or written_type(function, translator.unit)
         try:
-            entry = _match(translator, function, variant)
+            translator.move_to(function)
+            self.function = translator.calls.definition(function)
             self._is_begun = True
-            _run(translator, entry)
+            _run(translator, self.function)
         except FindingsError as error:
             self.error = error
         self.kernel_type = variant.kernel_type or translator.api.kernel_type or written
@@ -82,7 +109,7 @@ class Program:
     def finish(self, name: str, functions: dict[str, FuncOp]) -> FuncOp:
         """Adds the functions that the kernel refers to."""
         translator, emitter = self.translator, self.translator.emitter
-        position = self.function.node.position
+        position = self.function.position
         for chain in translator.calls.not_inline.values():
             block = emitter.root.block
             for function, caller in chain:
@@ -100,7 +127,7 @@ class Program:
         kernel.attributes[ascendc.ENTRY] = UnitAttr()
         if self.kernel_type:
             kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(self.kernel_type.value)
-        if "ASCENDC_CUBE_ONLY" in translator.unit.preprocessed.macros:
+        if "ASCENDC_CUBE_ONLY" in translator.unit.macros:
             kernel.attributes[ascendc.CUBE_ONLY_MATMUL] = UnitAttr()
         record_position(kernel, position)
         functions[name] = kernel
@@ -119,64 +146,37 @@ class Program:
             findings = build(ModuleOp(list(functions.values())), options).findings
         except FindingsError as other:
             findings = other.findings
-        first, *rest = self.error.findings
-        if missing := ", ".join(self.translator.unit.missing_headers):
-            hint = f"if it is in a header that was not found, add its folder with -I: {missing}"
-            first = replace(first, notes=(*first.notes, Note(hint)))
-        raise FindingsError(*(each for each in findings if each.code in _CERTAIN), first, *rest)
+        raise FindingsError(*(f for f in findings if f.code in _CERTAIN), *self.error.findings)
 
 
-def _match(translator: Translator, function: Function, variant: Variant) -> Match:
-    _, bracket, args = variant.entry.partition("<")
-    translator.move_to(function.node)
-    given: tuple[object, ...] = ()
-    if bracket:
-        given = translator.names.arguments(parse_arguments(f"<{args}", "--entry"), function.scope)
-    templates = translator.templates
-    scope, _ = templates.bind(
-        function.template,
-        templates.by_name(function.template, given),
-        function.scope,
-        function.node,
-    )
-    kinds = [translator.overloading.parameter_type(each, scope) for each in function.parameters]
-    return Match(0, function, Scope(scope), kinds, VOID)
-
-
-def _parameter_name(parameter: Node) -> str:
-    core = core_of(parameter.field("declarator"))
-    if core and not core.text.replace("$", "_").isidentifier():
-        raise syntax_error(core)
-    return core.text if core else ""
-
-
-def _run(translator: Translator, entry: Match) -> None:
-    names = map(_parameter_name, entry.function.parameters)
-    args = [
-        translator.parameters.make(kind, name)
-        for kind, name in zip(entry.parameters, names, strict=True)
-    ]
+def _run(translator: Translator, entry: Node) -> None:
+    objects, args = translator.objects, list[Value]()
+    translator.unit.errors.check_function(entry)
+    for parameter in entry.parameters:
+        given = translator.parameters.make(referent(parameter.type), parameter.name)
+        place = objects.blank(referent(parameter.type), parameter)
+        translator.construction.from_value(place, given)
+        args.append(place)
     try:
         translator.calls.run(entry, args, None)
     except RecursionError:
-        raise Unsupported(
-            translator.emitter.position, "the code nests too deeply to follow"
-        ) from None
+        problem = "the code nests too deeply to follow"
+        raise Unsupported(translator.emitter.position, problem) from None
 
 
 def _mark_call(
-    function: Function, position: Position, caller: Block, functions: dict[str, FuncOp]
+    function: Node, position: Position, caller: Block, functions: dict[str, FuncOp]
 ) -> Block:
     """All code is inlined, so empty functions stand for the chain to one that is not inline."""
-    name, line = function.name, StringAttr(str(function.node.position.line))
+    name, line = function.name, StringAttr(str(function.position.line))
     while name in functions and functions[name].attributes.get("line") != line:
         name += "_"
     if name not in functions:
         functions[name] = FuncOp(name, ((), ()), Region(Block([ReturnOp()])), "private")
         functions[name].attributes |= {"line": line} | (
-            {} if "inline" in function.marks else {ascendc.NO_INLINE: UnitAttr()}
+            {} if function.is_inline else {ascendc.NO_INLINE: UnitAttr()}
         )
-        record_position(functions[name], function.node.position)
+        record_position(functions[name], function.position)
     record_position(call := CallOp(name, [], []), position)
     Rewriter.insert_op(call, InsertPoint.at_start(caller))
     return functions[name].body.block

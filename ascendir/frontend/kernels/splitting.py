@@ -7,7 +7,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Block, Operation, SSAValue
 from xdsl.rewriter import Rewriter
 
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 
 _GIVES_MEMORY = ("ascendc.pipe.init_queue", "ascendc.pipe.init_buffer")
 _CASTS = (arith.ExtSIOp, arith.ExtUIOp, arith.TruncIOp)

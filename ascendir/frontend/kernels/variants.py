@@ -8,14 +8,16 @@ from itertools import chain, product
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.api.kernel_types import named_type
+from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.kernels.discover_variants import Spellings
 from ascendir.frontend.kernels.entries import Entry, entries
-from ascendir.frontend.kernels.programs import Variant, last_name
-from ascendir.frontend.parse.syntax import Unit
-from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
+from ascendir.frontend.kernels.per_core import programs_of
+from ascendir.frontend.kernels.programs import Variant, epilogue_for, instance_name, last_name
+from ascendir.frontend.parse.host_tiling import DEFAULT_TILING
+from ascendir.frontend.parse.tiling_keys import KEY_MACRO, OTHER_KEYS
+from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
-from ascendir.frontend.sema.errors import Unsupported
-from ascendir.frontend.sema.kernel_types import named_type
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.source_settings import SourceSettings
 
@@ -46,37 +48,64 @@ def choose_variants(
         names = _listed([entry.name for entry, _ in chosen])
         needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
     spellings = [Spellings(unit) for unit in units.all]
-    for entry, written in chosen:
-        name, texts = last_name(entry.name), [written]
-        lists = (each.template_arguments(name) for each in spellings if "<" not in written)
-        spelled = list(dict.fromkeys(chain.from_iterable(lists)))
-        if spelled or (entry.template_parameters and "<" not in written):
-            texts = [f"{written}<{each}>" for each in spelled]
-            flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
-            if texts and not all(each.is_complete for each in spellings):
-                needs.append(Need(f"--entry {flag}", _UNLISTED, entry.position))
-            elif not 0 < len(texts) <= limit:
-                reason = f"choose among {_listed(texts)}" if texts else "the kernel is a template"
-                needs.append(Need(f"--entry {flag}", reason, entry.position))
-        keys = [settings.tiling_key]
-        in_code = (key for each in spellings for key in each.tiling_keys(name))
-        tested = chain(in_code, units.keys_in_conditions)
-        if settings.tiling_key is None and (named := list(dict.fromkeys(tested))):
-            keys = named if for_run or OTHER_KEYS in named else [*named, OTHER_KEYS]
-            if None in named or len(named) > limit:
-                reason = f"choose among the tiling keys {_listed(named)}"
-                reason = _NO_CONSTANT if None in named else reason
-                needs.append(Need("--tiling-key N", reason, entry.position))
+    instances = [
+        (entry, _instances(entry, written, spellings, limit, needs)) for entry, written in chosen
+    ]
+    units.append(
+        epilogue_for(
+            instance_name(entry.node, text)
+            for entry, texts in instances
+            for text in texts[: 0 if needs or entry.node.kind != "function_template" else None]
+        )
+    )
+    for entry, texts in instances:
         kinds = {
             f"<{arguments}>".replace(" ", ""): kind
             for each in spellings
-            for arguments, kind in each.selected_kernel_types(name).items()
+            for arguments, kind in each.selected_kernel_types(entry.node).items()
         }
         for text in texts:
             selected = kinds.get("".join(text.partition("<")[1:]).replace(" ", ""))
-            kind = selected and named_type(selected.text, selected.position)
-            variants += [Variant(text, key, kind) for key in keys]
+            variant = Variant(text, settings.tiling_key, selected and named_type(*selected))
+            keys = [settings.tiling_key]
+            if (
+                settings.tiling_key is None
+                and not (needs and "<" in text)
+                and (named := _keys(units, variant, settings))
+            ):
+                keys = named if for_run or OTHER_KEYS in named else [*named, OTHER_KEYS]
+                if None in named or len(named) > limit:
+                    reason = f"choose among the tiling keys {_listed(named)}"
+                    reason = _NO_CONSTANT if None in named else reason
+                    needs.append(Need("--tiling-key N", reason, entry.position))
+            variants += [variant._replace(tiling_key=key) for key in keys]
     return variants, [*needs, *_tiling_type(units.first), *_unset_macros(units.first)]
+
+
+def _instances(
+    entry: Entry, written: str, spellings: Sequence[Spellings], limit: int, needs: list[Need]
+) -> list[str]:
+    lists = (each.template_arguments(entry.node) for each in spellings if "<" not in written)
+    spelled = list(dict.fromkeys(chain.from_iterable(lists)))
+    if not spelled and not (entry.template_parameters and "<" not in written):
+        return [written]
+    texts = [f"{written}<{each}>" for each in spelled]
+    flag = shlex.quote(f"{written}<{', '.join(entry.template_parameters) or 'ARGS'}>")
+    if texts and not all(each.is_complete for each in spellings):
+        needs.append(Need(f"--entry {flag}", _UNLISTED, entry.position))
+    elif not 0 < len(texts) <= limit:
+        reason = f"choose among {_listed(texts)}" if texts else "the kernel is a template"
+        needs.append(Need(f"--entry {flag}", reason, entry.position))
+    return texts
+
+
+def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int | None]:
+    """Those that it tests. A translation for a key that it does not name meets every test."""
+    if units.keys_in_conditions or not units.mentions(KEY_MACRO):
+        return units.keys_in_conditions
+    unknown = replace(settings, args={})
+    programs = programs_of(units, variant._replace(tiling_key=OTHER_KEYS), unknown).values()
+    return list({key: None for each in programs for key in each.translator.api.tested_keys})
 
 
 def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
@@ -100,7 +129,7 @@ def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
 
 def undefined_types(unit: Unit) -> dict[str, Need]:
     """By name, each `DTYPE_X` that is used and never declared. It may never be reached."""
-    tokens = unit.standard.tokens
+    tokens = unit.tokens
     used: dict[str, Need] = {}
     declared: set[str] = set()
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
@@ -108,7 +137,11 @@ def undefined_types(unit: Unit) -> dict[str, Need]:
             if after.text == "=" or (before.is_name and before.text not in _BEFORE_USE):
                 declared.add(token.text)
             used.setdefault(token.text, _type_need(match[1], token.position))
-    return {name: need for name, need in used.items() if name not in declared}
+    return {
+        name: need
+        for name, need in used.items()
+        if name not in declared and name not in unit.macros
+    }
 
 
 def missing_settings(needs: Sequence[Need]) -> FindingsError:
@@ -155,13 +188,13 @@ def _type_need(name: str, position: Position) -> Need:
 
 
 def _tiling_type(unit: Unit) -> Iterator[Need]:
-    first = {token.text: token.position for token in reversed(unit.standard.tokens)}
-    if "__default_tiling" in first and not first.keys() & {"__register_tiling", "__HostTiling"}:
+    lacking = (e.position for e in unit.errors.all if f"'{DEFAULT_TILING}'" in e.message)
+    if (position := next(lacking, None)) and not any(unit.messages("registers the tiling")):
         reason = "the host's header with the BEGIN_TILING_DATA_DEF that GET_TILING_DATA reads"
-        yield Need("--include TILING_HEADER", reason, first["__default_tiling"])
+        yield Need("--include TILING_HEADER", reason, position)
 
 
 def _unset_macros(unit: Unit) -> Iterator[Need]:
-    for name, position in unit.preprocessed.unset_macros.items():
-        if match := _BUILD_TYPE.fullmatch(name):
+    for name, position in unit.undefined_in_conditions:
+        if name.startswith("ORIG_") and (match := _BUILD_TYPE.fullmatch(name)):
             yield _type_need(match[1], position)

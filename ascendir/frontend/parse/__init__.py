@@ -1,1 +1,1 @@
-"""From text to a syntax tree: the preprocessor and the parser."""
+"""From text to a typed syntax tree, through libclang."""

@@ -1,4 +1,4 @@
-"""The macros that the compiler and the vendor's headers would define."""
+"""The macros that depend on the chip, the core or the build. `headers/macros.h` has the rest."""
 
 import re
 from collections.abc import Iterator
@@ -36,80 +36,15 @@ _A2 = ("__NPU_ARCH__ 2201", "__CCE_AICORE__ 220", "__DAV_C220_{core}__ 1")
 _A5 = ("__NPU_ARCH__ 3510", "__CCE_AICORE__ 310", "__DAV_C310__ 1", "__DAV_C310_{core}__ 1")
 _CHIPS = {"a2": _A2, "a3": _A2, "a5": _A5}
 _OF_CORES = ("__DAV_{core}__ 1", "SPLIT_CORE_{core}")
-CORE_MACRO = re.compile(r"__DAV_\w*(VEC|CUBE)__|SPLIT_CORE_")
+CORE_MACRO = re.compile(r"__DAV_\w*(VEC|CUBE)__|SPLIT_CORE_|\bg_coreType\b")
 CHIP_MACRO = re.compile(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_[A-Z]?\d")
 
-_DEFINITIONS = """\
-__cplusplus 201703L
-__FILE__ ""
-__CCE_IS_AICORE__ 1
-NULL nullptr
-GM_ADDR uint8_t*
-GET_TILING_DATA(v, p) auto v = __default_tiling(p);
-GET_TILING_DATA_WITH_STRUCT(T, v, p) T v = __tiling<T>(p);
-GET_TILING_DATA_MEMBER(T, m, v, p) auto v = __tiling<T>(p).m;
-GET_TILING_DATA_PTR_WITH_STRUCT(T, v, p) T v##__data = __tiling<T>(p); T* v = &v##__data;
-REGISTER_TILING_DEFAULT(T) __register_tiling<T>();
-REGISTER_TILING_FOR_TILINGKEY(...)
-REGISTER_NONE_TILING
-REGISTER_TILING_DATA_CLASS(...)
-BEGIN_TILING_DATA_DEF(N) struct N : __HostTiling {
-TILING_DATA_FIELD_DEF(T, name) T name;
-TILING_DATA_FIELD_DEF_ARR(T, size, name) T name[size];
-TILING_DATA_FIELD_DEF_STRUCT(T, name) T name;
-END_TILING_DATA_DEF };
-TILING_KEY_VAR __tiling_key
-TILING_KEY_IS(k) (__tiling_key_is(k))
-TILING_KEY_LIST(...) (__tiling_key_is(__VA_ARGS__))
-ASCEND_IS_AIV (__is_aiv())
-ASCEND_IS_AIC (__is_aic())
-ASCEND_IS_NOT_AIV (!__is_aiv())
-ASCEND_IS_NOT_AIC (!__is_aic())
-__QUOTED(X) #X
-KERNEL_TASK_TYPE_DEFAULT(X) __kernel_type(__QUOTED(X));
-KERNEL_TASK_TYPE(k, X) if (__tiling_key_is(k)) { __kernel_type_of_key(__QUOTED(X)); }
-REGIST_MATMUL_OBJ(...) __regist_matmul_obj(__VA_ARGS__)
-ASSERT(...)
-ASCENDC_ASSERT(...)
-ASCENDC_DEBUG_ASSERT(...)
-KERNEL_LOG(...)
-assert(...)
-ascendc_assert(...)
-likely(x) (x)
-unlikely(x) (x)
-__builtin_expect(x, expected) (x)
-ASCENDC_TPL_UI_RANGE 0
-ASCENDC_TPL_UI_LIST 1
-ASCENDC_TPL_UI_MIX 2
-CHAR_BIT 8
-INT_MAX INT32_MAX
-INT_MIN INT32_MIN
-UINT_MAX UINT32_MAX
-LONG_MAX INT64_MAX
-LONG_MIN INT64_MIN
-LLONG_MAX INT64_MAX
-LLONG_MIN INT64_MIN
-ULONG_MAX UINT64_MAX
-ULLONG_MAX UINT64_MAX
-SIZE_MAX UINT64_MAX
-FLT_MAX 3.402823466e+38F
-FLT_MIN 1.175494351e-38F
-FLT_EPSILON 1.192092896e-07F
-DBL_MAX 1.7976931348623157e+308
-DBL_MIN 2.2250738585072014e-308
-DBL_EPSILON 2.2204460492503131e-16
-INFINITY (__builtin_inff())
-NAN (__builtin_nanf(""))
-M_PI 3.14159265358979323846
-M_E 2.7182818284590452354
-"""
 
-
-def builtin_macros(chip: str, core: Core) -> Iterator[str]:
+def builtin_macros(chip: str, core: Core | None) -> Iterator[str]:
     """Each as it would stand after `#define`."""
     for each in (*_CHIPS[chip], *_OF_CORES):
         yield each.format(core="CUBE" if core is Core.CUBE else "VEC")
-    yield from _DEFINITIONS.splitlines()
+    yield from [f"__CORE_TYPE {1 if core is Core.CUBE else 2}"] if core else ()
     for name, (number, _) in DATA_TYPES.items():
         yield f"DT_{name} {number}"
         yield f"C_DT_{name} {number}"

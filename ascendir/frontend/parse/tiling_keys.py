@@ -1,14 +1,17 @@
 """Which tiling keys some tokens test."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from ascendir.frontend.parse.tokens import Token, partners, split_arguments
 
 OTHER_KEYS = 2**64 - 1
 """Stands for all the keys that the source does not name, since it treats them alike."""
-KEY_IS, KEY_VARIABLE = "__tiling_key_is", "__tiling_key"
-"""What `TILING_KEY_IS` and `TILING_KEY_VAR` expand to."""
+KEY_VARIABLE = "__tiling_key"
+"""What `TILING_KEY_VAR` expands to, and `TILING_KEY_IS` compares with."""
+KEY_MACRO = re.compile(r"\bTILING_KEY_(IS|VAR|LIST)\b|\bKERNEL_TASK_TYPE\b")
 
+_LISTS, _VARIABLE = ("TILING_KEY_IS", "TILING_KEY_LIST"), "TILING_KEY_VAR"
 _EQUALITY = ("==", "!=")
 _BINDS_LESS = frozenset("( ) && || ? : ; , = { } return".split())
 
@@ -16,11 +19,11 @@ _BINDS_LESS = frozenset("( ) && || ? : ; , = { } return".split())
 def tested_keys(tokens: Sequence[Token]) -> Iterator[Sequence[Token]]:
     """The tokens of each. They are empty for a use of the key that is no test for equality."""
     words = [*(token.text for token in tokens), ";", ";"]
-    closing = partners(words) if KEY_IS in words or KEY_VARIABLE in words else {}
+    closing = partners(words) if {*_LISTS, _VARIABLE} & {*words} else {}
     for index, word in enumerate(words):
-        if word == KEY_IS and index + 1 in closing:
+        if word in _LISTS and index + 1 in closing:
             yield from split_arguments(tokens[index + 2 : closing[index + 1]])
-        elif word == KEY_VARIABLE:
+        elif word == _VARIABLE:
             yield tokens[_other_side(words, index, closing)]
 
 

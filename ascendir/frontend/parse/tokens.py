@@ -1,4 +1,4 @@
-"""C++ tokens, and the brackets among them."""
+"""C++ tokens as they are written, for the places that no syntax tree covers."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,6 @@ from dataclasses import dataclass
 
 from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
-
-MAX_BRACKET_DEPTH = 256
 
 _TOKEN = re.compile(
     r"""(?P<space>(?:[ \t\r\f\v]|\\[ \t\r]*\n|//(?:\\\r?\n|[^\n])*|/\*.*?\*/)+)
@@ -26,22 +24,7 @@ _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 @dataclass(slots=True)
 class Token:
     text: str
-    """Empty for a token that only steers the parser."""
     position: Position
-    expanded: bool = False
-    """Whether it comes from a macro. The position is then that of the macro's name."""
-    spelling: str = ""
-    """What the parser is given, where that is not the text."""
-    marks: frozenset[str] = frozenset()
-    """What the words that were removed before it said."""
-    lead: "Token | None" = None
-    """The first of those words."""
-    layout: tuple[str, ...] = ()
-    """What they said of layout: `packed`, or the argument of an `alignas` or an `aligned`."""
-    pack: int | None = 0
-    """The `#pragma pack` in force: 0 for none, and None for one that is not understood."""
-    opens_arguments: bool = False
-    """Whether it is the `<` of a template."""
 
     @property
     def is_name(self) -> bool:
@@ -68,13 +51,23 @@ def tokenize(text: str, filename: str) -> list[Token]:
     return [Token(word, at) for kind, word, at in pieces if kind not in ("space", "newline")]
 
 
+def code_tokens(text: str, filename: str) -> Iterator[Token]:
+    """Without those of directives."""
+    is_first, is_directive = True, False
+    for kind, word, position in scan(text, filename):
+        if kind == "newline":
+            is_first, is_directive = True, False
+        elif kind != "space":
+            is_first, is_directive = False, is_directive or (is_first and word == "#")
+            if not is_directive:
+                yield Token(word, position)
+
+
 def spell(tokens: Sequence[Token]) -> str:
     """The tokens as text, with a space after a comma and where two would otherwise run together."""
     text, last = "", ""
     for token in tokens:
         word = token.text
-        if not word:
-            continue
         first = _TOKEN.match(last + word)
         if last == "," or (last and first and first[0] != last):
             text += "" if last == word == ">" else " "
@@ -92,15 +85,6 @@ def partners(words: Sequence[str]) -> dict[int, int]:
         elif opened and word == _CLOSERS[words[opened[-1]]]:
             found[opened.pop()] = index
     return found
-
-
-def check_nesting(tokens: Sequence[Token]) -> None:
-    depth = 0
-    for token in tokens:
-        depth += (token.text in _CLOSERS) - (token.text in _CLOSERS.values())
-        if depth > MAX_BRACKET_DEPTH:
-            message = f"brackets are nested more than {MAX_BRACKET_DEPTH} deep: flatten them"
-            raise FindingsError(Finding(Code.UNSUPPORTED, message, token.position))
 
 
 def split_arguments(tokens: Sequence[Token]) -> list[list[Token]]:

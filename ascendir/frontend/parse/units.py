@@ -1,24 +1,28 @@
-"""The source as each compilation sees it. The vendor's build makes one for each core and key."""
+"""The compilations of a source. The vendor's build makes one for each core and tiling key.
+
+One serves for all, unless the preprocessor, a template or a constant depends on the core or the key.
+"""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 from ascendir.dialects.target import Chip, Core
+from ascendir.frontend.parse.invocation import Compilation, Declarations, Invocation
 from ascendir.frontend.parse.macros import CORE_MACRO
-from ascendir.frontend.parse.preprocess import Preprocessed, preprocess
-from ascendir.frontend.parse.syntax import Unit, parse_preprocessed
-from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
-from ascendir.passes.diagnostics import FindingsError
+from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE, OTHER_KEYS, tested_keys
+from ascendir.frontend.parse.tokens import spell, tokenize
+from ascendir.frontend.parse.unit import Unit
+from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.source_settings import SourceSettings
 
 Halves = dict[Core, Unit | FindingsError]
 """What each kind of core is compiled from, or why it cannot be. Often both have one unit."""
+_PROBE = "__probe"
 
 
 class Units:
-    """Preprocesses again only where a macro that differs is read, and parses only what differs."""
-
     def __init__(
         self,
         path: str,
@@ -26,71 +30,102 @@ class Units:
         settings: SourceSettings,
         chip: Chip,
         overrides: Mapping[str, str],
+        declarations: Declarations,
     ) -> None:
-        self.path, self._text, self._settings = path, text, settings
-        self.chip, self._overrides = chip, overrides
-        self.all: list[Unit] = []
-        self._read: list[Preprocessed] = []
-        self._halves: dict[int | None, Halves] = {}
+        self.path, self.chip, self._settings = path, chip, settings
+        self._invocation = Invocation(path, text, settings, chip, overrides, declarations)
+        self._units: dict[Compilation, Unit] = {}
+        self._epilogue = ""
+        self._invocation.survey()
+        self._is_per_core = self.mentions(CORE_MACRO)
+        first = self._unit(Compilation(Core.VECTOR if self._is_per_core else None))
+        said = " ".join(
+            f"{each.message} {each.notes}"
+            for each in first.tree.diagnostics
+            if each.notes or "'" in each.message
+        )
+        self._is_per_core |= "'__is_ai" in said or self.mentions(CORE_MACRO)
+        self._is_per_key = f"'{KEY_VARIABLE}'" in said
+        self.surveyed = first
         self._key = OTHER_KEYS if settings.tiling_key is None else settings.tiling_key
-        self.of(self._key)
-        # Whatever no condition of this reading names is treated as its key is.
-        for key in self.keys_in_conditions if settings.tiling_key is None else ():
-            self.of(key)
-        if not self.all:
-            self.refuse_errors()
 
-    def refuse_errors(self) -> None:
-        for halves in self._halves.values():
-            for each in halves.values():
-                if isinstance(each, FindingsError):
-                    raise each
+    def _unit(self, compilation: Compilation) -> Unit:
+        if compilation not in self._units:
+            self._units[compilation] = Unit(self._invocation, compilation)
+        return self._units[compilation]
+
+    @property
+    def texts(self) -> Mapping[str, str]:
+        return self._invocation.texts
+
+    @cached_property
+    def all(self) -> list[Unit]:
+        """Those of the settings, and of each key that a condition names."""
+        keys = self.keys_in_conditions if self._settings.tiling_key is None else ()
+        halves = [each for key in (self._key, *keys) for each in self.of(key).values()]
+        if not (units := [each for each in halves if isinstance(each, Unit)]):
+            raise next(each for each in halves if isinstance(each, FindingsError))
+        return list(dict.fromkeys(units))
 
     @property
     def first(self) -> Unit:
-        """Its `texts`, `missing_headers` and `doubts` cover those of the others."""
         return self.all[0]
 
-    @property
+    def refuse_errors(self) -> None:
+        for each in self.of(self._key).values():
+            if isinstance(each, FindingsError):
+                raise each
+
+    @cached_property
     def keys_in_conditions(self) -> list[int | None]:
-        """Those that an `#if` tests. None is one that is not a constant."""
-        return list({key: None for each in self._read for key in each.keys})
+        """The keys, if each needs a compilation of its own. None is one that is not a constant."""
+        if not self._is_per_key:
+            return []
+        unit = self.surveyed
+        conditions = (tokenize(" ".join(each.condition), "") for each in unit.conditions)
+        tested = [key for tokens in (*conditions, unit.tokens) for key in tested_keys(tokens)]
+        return list(dict.fromkeys(self.integers([spell(each) for each in tested]))) or [None]
+
+    def integers(self, expressions: Sequence[str]) -> list[int | None]:
+        """The values that these have at the end of the source."""
+        if all(re.fullmatch(r"0|[1-9]\d*", each.rstrip("uUlL")) for each in expressions):
+            return [int(each.rstrip("uUlL")) for each in expressions]
+        probes = (
+            f"constexpr unsigned long {_PROBE}{n} = ({each});" for n, each in enumerate(expressions)
+        )
+        tree = self._unit(replace(self.surveyed.compilation, epilogue="\n".join(probes))).tree
+        known = {each.name: each.constant for each in tree.declarations if _PROBE in each.name}
+        values = (known.get(f"{_PROBE}{n}") for n in range(len(expressions)))
+        return [each % 2**64 if isinstance(each, int) else None for each in values]
 
     def mentions(self, macro: re.Pattern[str]) -> bool:
-        texts = (text for each in self._read for text in each.texts.values())
-        return any(map(macro.search, (*texts, *self._settings.defines)))
+        return any(map(macro.search, (*self.texts.values(), *self._settings.defines)))
 
     def for_chip(self, chip: Chip) -> "Units":
-        return Units(self.path, self._text, self._settings, chip, self._overrides)
+        own = self._invocation
+        other = Units(own.path, own.text, own.settings, chip, own.overrides, own.declarations)
+        other._epilogue = self._epilogue
+        return other
+
+    def append(self, epilogue: str) -> None:
+        """Has this follow the source from now on."""
+        self._epilogue = epilogue
 
     def of(self, key: int | None) -> Halves:
-        key = key if key is not None and self.keys_in_conditions else self._key
-        if key not in self._halves:
-            vector = self._unit(Core.VECTOR, key)
-            cube = self._unit(Core.CUBE, key) if self.mentions(CORE_MACRO) else vector
-            self._halves[key] = {Core.VECTOR: vector, Core.CUBE: cube}
-        return self._halves[key]
-
-    def _unit(self, core: Core, key: int) -> Unit | FindingsError:
-        self._read.append(read := Preprocessed())
-        settings = replace(self._settings, tiling_key=key)
-        try:
-            preprocess(read, self.path, self._text, settings, self.chip, core, self._overrides)
-            unit = next((each for each in self.all if _is_same(each.preprocessed, read)), None)
-            if unit is None:
-                self.all.append(unit := parse_preprocessed(self.path, read))
-        except FindingsError as error:
-            return error
-        whole = self.first.preprocessed
-        whole.texts |= read.texts
-        whole.missing_headers = read.missing_headers | whole.missing_headers
-        whole.unset_macros = read.unset_macros | whole.unset_macros
-        whole.doubts = read.doubts | whole.doubts
-        return unit
+        key = (self._key if key is None else key) if self._is_per_key else None
+        cores = {core: core if self._is_per_core else None for core in (Core.VECTOR, Core.CUBE)}
+        units = {c: self._unit(Compilation(each, key, self._epilogue)) for c, each in cores.items()}
+        return {core: _stopped(unit) or unit for core, unit in units.items()}
 
 
-def _is_same(left: Preprocessed, right: Preprocessed) -> bool:
-    return len(left.tokens) == len(right.tokens) and all(
-        a.text == b.text and a.position == b.position
-        for a, b in zip(left.tokens, right.tokens, strict=True)
-    )
+def _stopped(unit: Unit) -> FindingsError | None:
+    """An error of the preprocessor leaves open what the code is."""
+    for error in unit.errors.all:
+        file, line, _ = error.position
+        text = "".join(unit.tree.lines(file)[line - 1 : line]).strip()
+        if re.match(r"#\s*error\b", text):
+            message = f"#error {error.message}: check the -D flags and --target"
+            return FindingsError(Finding(Code.INVALID_INPUT, message, error.position))
+        if error.is_lexical:
+            return FindingsError(*unit.errors.findings([error]))
+    return None

@@ -126,10 +126,10 @@ class Builds:
         yield from _gaps(self._loaded)
         loads = [self._loaded, *(each.loaded for each in self.others)]
         yield from self._failures
-        known = self._loaded.unit.preprocessed.texts.keys()
+        known = self._loaded.unit.texts.keys()
         for each in loads[1:]:
             yield from _gaps(each)
-            if each.unit.preprocessed.texts.keys() - known:
+            if each.unit.texts.keys() - known:
                 more = BuildSpace(each)
                 yield from more.doubts
                 names = more.macros.keys() - space.macros.keys()
@@ -214,7 +214,7 @@ def _unread_regions(loads: Sequence[Loaded]) -> Iterator[Region]:
     for unit in (unit for each in loads for unit in each.units.all):
         for token in unit.preprocessed.tokens:
             lines[token.position.file].add(token.position.line)
-    texts = {f: text for each in loads for f, text in each.unit.preprocessed.texts.items()}
+    texts = {f: text for each in loads for f, text in each.unit.texts.items()}
     for file, text in texts.items():
         read = [*sorted(lines[file]), len(text) + 1]
         for region in directives_of(text, file).regions:

@@ -47,7 +47,7 @@ class Variation(NamedTuple):
 class BuildSpace:
     def __init__(self, loaded: Loaded) -> None:
         self._loaded, self._settings = loaded, loaded.source.settings
-        texts = loaded.unit.preprocessed.texts
+        texts = loaded.unit.texts
         self._files: list[Directives] = [directives_of(text, file) for file, text in texts.items()]
         pairs = (each.partition("=") for each in self._settings.defines)
         self._given = {name: value if sign else "1" for name, sign, value in pairs}

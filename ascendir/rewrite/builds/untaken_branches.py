@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from ascendir.frontend.loading import Loaded
-from ascendir.frontend.parse.syntax import Node
+from ascendir.frontend.parse.nodes import Node
 
 _NOT_OF_TYPES = ("__tiling_key", "__is_ai", "g_coreType")
 

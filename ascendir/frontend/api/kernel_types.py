@@ -2,10 +2,9 @@
 
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.location import Position
-from ascendir.frontend.parse.extensions import MIX
-from ascendir.frontend.parse.syntax import Unit
-from ascendir.frontend.sema.errors import Unsupported
-from ascendir.frontend.sema.scopes import Function
+from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.unit import Unit
 
 _NAMED = {
     "AIV_ONLY": KernelType.VECTOR_ONLY,
@@ -20,6 +19,7 @@ _RATIOS = {
     for name, kind in _NAMED.items()
     if name.startswith("MIX")
 }
+_MIX = "__mix__"
 _MARKED = {"cube": KernelType.CUBE_ONLY, "vector": KernelType.VECTOR_ONLY}
 
 
@@ -33,18 +33,18 @@ def named_type(name: str, position: Position) -> KernelType:
     )
 
 
-def written_type(function: Function, unit: Unit) -> KernelType | None:
+def written_type(function: Node, unit: Unit) -> KernelType | None:
     """The default counts wherever it stands: the build reads it, and no core runs it."""
-    outside = (node for node in unit.root.children if "{" not in (t.text for t in node.tokens))
-    for tokens in (function.node.tokens, *(node.tokens for node in outside)):
-        for call, name in zip(tokens, tokens[2:], strict=False):
-            if call.text == "__kernel_type":
-                return named_type(name.text.strip('"'), name.position)
+    said = list(unit.messages("has the kernel type "))
+    own = [(name, at) for name, at in said if function.contains(at)]
+    shared = [(name, at) for name, at in said if not any(k.contains(at) for k in unit.kernels)]
+    for name, position in own or shared:
+        return named_type(name, position)
     for mark in function.marks:
-        if mark.startswith(MIX):
-            if (kind := _RATIOS.get(mark.removeprefix(MIX))) is None:
+        if mark.startswith(_MIX):
+            if (kind := _RATIOS.get(mark.removeprefix(_MIX).replace(" ", ""))) is None:
                 ratios = ", ".join(_RATIOS)
                 problem = f"the ratio in {mark} is not modelled"
-                raise Unsupported(function.node.position, problem, f"write one of {ratios}")
+                raise Unsupported(function.position, problem, f"write one of {ratios}")
             return kind
     return next((kind for mark, kind in _MARKED.items() if mark in function.marks), None)

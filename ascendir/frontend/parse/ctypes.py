@@ -1,17 +1,17 @@
-"""C++ types. `const` is left out: it only chooses among overloads, which `constness.py` serves."""
+"""C++ types. `const` is left out: it only chooses among overloads, which clang has done."""
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import builtin
 from xdsl.ir import Attribute
 
 if TYPE_CHECKING:
-    from ascendir.frontend.parse.syntax import Node
-    from ascendir.frontend.sema.scopes import Scope, Template
+    from ascendir.frontend.parse.nodes import Node
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,8 @@ class VoidType:
 @dataclass(frozen=True)
 class PointerType:
     pointee: CType
+    address_space: int = 0
+    """Not 0 for a local memory, as our `__ubuf__` and its kin number them."""
 
     def __str__(self) -> str:
         return f"{self.pointee}*"
@@ -53,6 +55,8 @@ class PointerType:
 @dataclass(frozen=True)
 class ReferenceType:
     target: CType
+    writes: bool = field(default=False, compare=False)
+    """Whether it is a `T&`, to which only an lvalue binds."""
 
     def __str__(self) -> str:
         return f"{self.target}&"
@@ -71,25 +75,81 @@ class ArrayType:
 class EnumType:
     name: str
     underlying: IntType
-    scope: Scope
 
     def __str__(self) -> str:
         return self.name
 
 
 @dataclass(eq=False)
-class ClassType:
+class Field:
+    name: str
+    """Empty for an anonymous struct or union."""
+    node: Node
+    offset: int
+    is_bit_field: bool
+
+    @property
+    def type(self) -> CType:
+        return self.node.type
+
+
+class ClassType(ABC):
     """Its members are read when they are first needed."""
 
     name: str
-    definition: Node | None
-    outer: Scope
-    template: Template | None = None
-    args: tuple[TemplateArgument, ...] = ()
-    scope: Scope | None = field(default=None, repr=False)
+    declaration: Node
 
-    def __str__(self) -> str:
-        return _with_args(self.name, self.args)
+    @cached_property
+    @abstractmethod
+    def size(self) -> int:
+        """Negative if it is incomplete or invalid."""
+
+    @cached_property
+    @abstractmethod
+    def fields(self) -> list[Field]:
+        """Its own."""
+
+    @cached_property
+    @abstractmethod
+    def bases(self) -> dict[CType, int]:
+        """Each with its offset."""
+
+    @cached_property
+    @abstractmethod
+    def has_virtual_base(self) -> bool: ...
+
+    @cached_property
+    @abstractmethod
+    def methods(self) -> list[Node]:
+        """With its constructors and its destructor, and without templates."""
+
+    @property
+    def is_union(self) -> bool:
+        return self.declaration.kind == "union_decl"
+
+    @cached_property
+    def all_fields(self) -> list[tuple[Field, int]]:
+        """Those of its bases and its own, each with its offset."""
+        inherited = [
+            (each, start + offset)
+            for base, start in self.bases.items()
+            if isinstance(base, ClassType)
+            for each, offset in base.all_fields
+        ]
+        return inherited + [(each, each.offset) for each in self.fields]
+
+    @cached_property
+    def offsets(self) -> dict[Field, int]:
+        """Also of the fields of its anonymous members."""
+        offsets = dict(self.all_fields)
+        for each, start in self.all_fields:
+            if not each.name and isinstance(each.type, ClassType):
+                offsets |= {inner: start + at for inner, at in each.type.offsets.items()}
+        return offsets
+
+    def derives_from(self, other: CType) -> bool:
+        bases = (each for each in self.bases if isinstance(each, ClassType))
+        return self is other or any(each.derives_from(other) for each in bases)
 
 
 @dataclass(frozen=True)
@@ -104,8 +164,8 @@ class ApiType:
 
 
 @dataclass(frozen=True)
-class Placeholder:
-    """`auto`, or a template parameter that is being deduced."""
+class OtherType:
+    """One of which no value is modelled, such as a function's, or one that clang failed on."""
 
     name: str
 
@@ -123,56 +183,24 @@ CType = (
     | EnumType
     | ClassType
     | ApiType
-    | Placeholder
+    | OtherType
 )
 TemplateArgument = object
-"""A type, an integer, a template or a constant object."""
-
-
-class Constant(int):
-    """An integer as a template's argument, with the type that it was written in."""
-
-    type: CType
-
-    @classmethod
-    def of(cls, value: int, kind: CType) -> Constant:
-        made = cls(value)
-        made.type = kind
-        return made
+"""A type or an integer. For a function of the API, a value too."""
 
 
 def _with_args(name: str, args: tuple[TemplateArgument, ...]) -> str:
     return f"{name}<{', '.join(map(str, args))}>" if args else name
 
 
-VOID, AUTO = VoidType(), Placeholder("auto")
+VOID = VoidType()
 BOOL, BYTE = IntType(1, False), IntType(8, False)
 INT, UINT = IntType(32, True), IntType(32, False)
 LONG, ULONG = IntType(64, True), IntType(64, False)
 HALF, BFLOAT = FloatType("half", 16), FloatType("bfloat16_t", 16)
 FLOAT, DOUBLE = FloatType("float", 32), FloatType("double", 64)
 
-BUILTIN_TYPES: dict[str, CType] = {
-    **{str(t): t for w in (8, 16, 32, 64) for t in (IntType(w, True), IntType(w, False))},
-    **{str(t): t for t in (VOID, BOOL, HALF, BFLOAT, FLOAT, DOUBLE)},
-    **dict.fromkeys(("size_t", "uintptr_t"), ULONG),
-    **dict.fromkeys(("ssize_t", "intptr_t", "ptrdiff_t"), LONG),
-    **dict.fromkeys(("float16_t", "__fp16"), HALF),
-    "int": INT,
-    "uint": UINT,
-    "char": IntType(8, True),
-    "float32_t": FLOAT,
-    "nullptr_t": PointerType(VOID),
-}
 _IR_FLOATS = {HALF: builtin.f16, BFLOAT: builtin.bf16, FLOAT: builtin.f32, DOUBLE: builtin.f64}
-
-
-def sized_type(words: list[str]) -> CType:
-    """Such as `unsigned long long`."""
-    if "double" in words:
-        return DOUBLE
-    width = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
-    return IntType(width, "unsigned" not in words)
 
 
 def numeric(kind: CType) -> IntType | FloatType | None:
@@ -203,3 +231,17 @@ def ir_element(kind: CType) -> Attribute:
 
 def promoted(kind: IntType | FloatType) -> IntType | FloatType:
     return INT if isinstance(kind, IntType) and kind.width < 32 else kind
+
+
+def size_of(kind: CType) -> int | None:
+    if isinstance(kind, ClassType):
+        return kind.size if kind.size >= 0 else None
+    if isinstance(kind, ArrayType):
+        element = size_of(kind.element)
+        return None if element is None else element * (kind.length or 0)
+    number = BYTE if kind == VOID else numeric(kind)
+    return None if number is None else -(-number.width // 8)
+
+
+def scalars_in(kind: CType) -> int:
+    return (kind.length or 0) * scalars_in(kind.element) if isinstance(kind, ArrayType) else 1

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from xdsl.ir import BlockArgument, SSAValue
 
-from ascendir.frontend.sema.ctypes import VOID, ApiType, ArrayType, ClassType, CType, PointerType
+from ascendir.frontend.parse.ctypes import (
+    VOID,
+    ApiType,
+    ArrayType,
+    ClassType,
+    CType,
+    Field,
+    PointerType,
+)
 
 if TYPE_CHECKING:
-    from ascendir.frontend.sema.scopes import Field, Function
+    from ascendir.frontend.parse.nodes import Node
 
 
 @dataclass(frozen=True)
@@ -47,15 +55,10 @@ class Address:
 
 @dataclass(frozen=True)
 class InitList:
-    items: tuple[Value, ...]
-    names: tuple[str | None, ...]
-    sources: Sequence[Value] = field(default=(), compare=False)
-    type: CType = VOID
+    """Braces that are given to a function of the API, whose row says what they make."""
 
-    @property
-    def unread(self) -> Sequence[Value]:
-        """The items before they were read, for references to bind to."""
-        return self.sources or self.items
+    items: tuple[Value, ...]
+    type: CType = VOID
 
 
 @dataclass(frozen=True)
@@ -65,11 +68,8 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Closure:
-    function: Function
-    this: Record | None
-    copied: frozenset[str]
-    """The names that it captures by value."""
+class FunctionPointer:
+    function: Node
     type: CType = VOID
 
 
@@ -145,7 +145,7 @@ class Element:
 
 
 Place = Slot | Record | Array | Choice | InMemory | OnStack | Punned | Element
-Stored = Scalar | Handle | Address | Closure | Text | Record
+Stored = Scalar | Handle | Address | FunctionPointer | Text | Record
 Value = Place | Stored | InitList
 
 NOTHING = Scalar(VOID, 0)

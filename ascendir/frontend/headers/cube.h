@@ -1,0 +1,1 @@
+// Copies and the cube's calls, where they are more than a row.

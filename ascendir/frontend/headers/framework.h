@@ -1,0 +1,1 @@
+// Pools, tensor lists, shapes, and the framework's other classes and settings.

@@ -1,0 +1,1 @@
+// The high-level library: its tilings, its configurations and its wrappers.

@@ -1,0 +1,85 @@
+// The classes whose objects are values of the dialect. Their methods are generated from its rows,
+// into the bases. A declaration here takes the place of the generated ones of that name.
+
+namespace AscendC {
+using TEventID = int32_t;
+using QuePosition = TPosition;
+enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT };
+enum class CacheRwMode { READ = 1, WRITE, RW };
+
+inline namespace __api {
+template <typename T> class LocalTensor : public __local<T> {
+public:
+    using PrimType = T;
+    LocalTensor();
+    LocalTensor(TPosition position, __Number address, __Number count);
+    LocalTensor operator[](int64_t offset) const;
+    T& operator()(int64_t index) const;
+    T GetValue(int64_t index) const;
+    template <typename S> void SetValue(int64_t index, const S& value) const;
+    template <typename S> LocalTensor<S> ReinterpretCast() const;
+    uint64_t GetPhyAddr() const;
+    uint64_t GetPhyAddr(int64_t offset) const;
+    uint32_t GetSize() const;
+};
+
+template <typename T> class GlobalTensor : public __global<T> {
+public:
+    using PrimType = T;
+    GlobalTensor();
+    GlobalTensor operator[](int64_t offset) const;
+    T& operator()(int64_t index) const;
+    T GetValue(int64_t index) const;
+    template <typename S> void SetValue(int64_t index, const S& value) const;
+    template <typename S> GlobalTensor<S> ReinterpretCast() const;
+    T* GetPhyAddr() const;
+    T* GetPhyAddr(int64_t offset) const;
+    uint64_t GetSize() const;
+    template <CacheRwMode = CacheRwMode::RW> void SetL2CacheHint(CacheMode);
+};
+
+class TPipe : public __pipe {
+public:
+    TPipe();
+    template <HardEvent Event> TEventID FetchEventID();
+    TEventID FetchEventID(HardEvent event);
+};
+
+template <TPosition Source, TPosition Destination, int32_t Depth, auto Mask = 0>
+class TQueBind : public __queue {
+public:
+    TQueBind();
+};
+
+// A queue binds its position to the one that its data comes from or goes to.
+constexpr bool __is_output(TPosition p) { return p == TPosition::VECOUT || p == TPosition::CO2; }
+template <TPosition Position, int32_t Depth, auto Mask = 0>
+class TQue : public TQueBind<__is_output(Position) ? Position : TPosition::GM,
+                             __is_output(Position) ? TPosition::GM : Position, Depth, Mask> {
+public:
+    TQue();
+};
+
+template <TPosition Position = TPosition::VECCALC> class TBuf : public __tbuf {
+public:
+    TBuf();
+    // It has a queue's methods too, and they order nothing.
+    template <typename T> LocalTensor<T> AllocTensor() { return this->template Get<T>(); }
+    template <typename T> LocalTensor<T> DeQue() { return this->template Get<T>(); }
+    template <typename T> void EnQue(const LocalTensor<T>&) {}
+    template <typename T> void FreeTensor(const LocalTensor<T>&) {}
+};
+
+template <Hardware Memory = Hardware::UB> class LocalMemAllocator : public __allocator {
+public:
+    LocalMemAllocator();
+    template <TPosition Position, typename T, uint32_t Count> LocalTensor<T> Alloc();
+    template <TPosition Position, typename T> LocalTensor<T> Alloc(__Number count);
+    template <typename T, uint32_t Count> LocalTensor<T> Alloc();
+    template <typename T> LocalTensor<T> Alloc(__Number count);
+};
+}
+}
+
+AscendC::TPipe* GetTPipePtr();
+namespace AscendC { using ::GetTPipePtr; }

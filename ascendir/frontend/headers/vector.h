@@ -1,0 +1,1 @@
+// The vector unit's calls, where they are more than a row.

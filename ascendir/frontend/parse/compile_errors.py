@@ -1,0 +1,222 @@
+"""Which of clang's errors concern the code that a kernel runs, and whose fault each is.
+
+Host code never compiles here, since its headers are missing. So an error counts only once a kernel
+reaches its block. clang drops what it cannot compile, and says nothing more of code that names an
+invalid declaration. So such a name refuses each block that it is written in.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+
+from ascendir.dialects.location import Position
+from ascendir.frontend.parse.ctypes import ClassType
+from ascendir.frontend.parse.nodes import CLASSES, FUNCTIONS, Node
+from ascendir.frontend.parse.tokens import scan
+from ascendir.frontend.parse.tree import Diagnostic, Tree
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
+
+_MISSING_NAME = re.compile(
+    r"(?:use of undeclared identifier|unknown type name|no (?:member|type|template) named"
+    r"|no matching (?:member )?function for call to|no matching constructor for initialization of"
+    r"|no matching conversion .* to) '(?:const )?(?:\w+::)*([\w ()\[\]]+)"
+)
+_INSTANCE = re.compile(
+    r"in instantiation of (member function|function template specialization) '(.*)'"
+)
+_ANY_FUNCTION = (*FUNCTIONS, "function_template")
+_MAX_SHOWN = 40
+
+
+@cache
+def vendor_names() -> frozenset[str]:
+    return frozenset(Path(__file__).with_name("vendor_names.txt").read_text("utf-8").split())
+
+
+def _words(text: str) -> set[str]:
+    """Its names, but for those of members that follow an object."""
+    pieces = [piece for kind, piece, _ in scan(text, "") if kind not in ("space", "newline")]
+    return {
+        w for before, w in zip(("", *pieces), pieces, strict=False) if before not in (".", "->")
+    }
+
+
+class CompileErrors:
+    def __init__(
+        self, tree: Tree, errors: Sequence[Diagnostic], missing_headers: Mapping[str, Position]
+    ) -> None:
+        self._tree, self.all, self._missing_headers = tree, errors, missing_headers
+        self._by_file: defaultdict[str, list[tuple[Position, Diagnostic]]] = defaultdict(list)
+        for error in errors:
+            for position in self._places(error):
+                self._by_file[position.file].append((position, error))
+        self._passed: set[Node | ClassType] = set()
+
+    def _places(self, error: Diagnostic) -> Iterator[Position]:
+        """Its own, and those that asked for the class, or the function of ours, that it is in."""
+        yield (last := error.position)
+        for message, position in error.notes:
+            if message.startswith(("in instantiation of", "while substituting", "in evaluation")):
+                if _INSTANCE.match(message) and not Tree.is_built_in(last.file):
+                    return
+                yield (last := position)
+
+    def within(self, node: Node) -> list[Diagnostic]:
+        return [e for at, e in self._by_file.get(node.position.file, ()) if node.contains(at)]
+
+    def check_function(self, function: Node) -> None:
+        """A syntax error may have moved any of its blocks."""
+        if self.all and function not in self._passed:
+            body = function.body
+            self.refuse(
+                error
+                for error in self._of_instance(self.within(function), function)
+                if error.is_syntax or not (body and body.contains(error.position))
+            )
+            self._passed.add(function)
+
+    def check_block(self, block: Node, function: Node | None) -> None:
+        """The blocks within it have their turn when they are reached."""
+        if not self.all or block in self._passed or block.is_built_in:
+            return
+        here = [
+            (at, e) for at, e in self._by_file.get(block.position.file, ()) if block.contains(at)
+        ]
+        named = self._suspects.keys() & _words(block.text) if self._suspects else set[str]()
+        if here or named:
+            inner = list(_inner_blocks(block))
+            own = [e for at, e in here if not any(each.contains(at) for each in inner)]
+            starts = block.position, *(each.end for each in inner)
+            ends = *(each.position for each in inner), block.end
+            named &= _words("\n".join(map(self._tree.text, starts, ends)))
+            causes = (error for name in sorted(named) for error in self._suspects[name])
+            self.refuse((*self._of_instance(own, function), *causes))
+        self._passed.add(block)
+
+    def check_class(self, kind: ClassType) -> None:
+        """An invalid method may have been the overload that a call was meant for."""
+        if not self.all or kind in self._passed or kind.declaration.is_built_in:
+            return
+        declaration = kind.declaration
+        if declaration.is_invalid or kind.size < 0:
+            raise self.failure(declaration, f"the class {kind}")
+        written = (declaration.pattern and declaration.pattern.definition) or declaration
+        if self.within(written) or self._suspects:
+            self._add_suspects(self._suspects, written.children)
+        self._passed.add(kind)
+
+    def failure(self, node: Node, subject: str) -> FindingsError:
+        """For what clang left invalid or incomplete."""
+        named = sorted(self._suspects.keys() & _words(node.text))
+        errors = [*self.within(node), *(e for name in named for e in self._suspects[name])]
+        if errors:
+            return FindingsError(*self.findings(errors))
+        notes = [Note(f"it may follow from: {e.message}", e.position) for e in self.all[:3]]
+        message = f"{subject} could not be compiled"
+        return FindingsError(Finding(Code.UNSUPPORTED, message, node.position, tuple(notes)))
+
+    def refuse(self, errors: Iterable[Diagnostic]) -> None:
+        if errors := list(errors):
+            raise FindingsError(*self.findings(errors))
+
+    @staticmethod
+    def _of_instance(errors: Iterable[Diagnostic], function: Node | None) -> Iterator[Diagnostic]:
+        """Without those that arose in another instance of the same template."""
+        for error in errors:
+            match = next(filter(None, (_INSTANCE.match(note) for note, _ in error.notes)), None)
+            if match is None or function is None or Tree.is_built_in(error.position.file):
+                yield error
+            elif function.kind == "cxx_method" and function.pattern is None:
+                yield error
+            elif set(re.findall(r"\w+", match[2])) <= _instance_words(function):
+                yield error
+
+    @cached_property
+    def _suspects(self) -> dict[str, list[Diagnostic]]:
+        """The names of the invalid declarations, and of all that is built on them."""
+        suspects: dict[str, list[Diagnostic]] = {}
+        macros = [each for each in self._tree.macros if not each.is_built_in]
+        self._add_suspects(suspects, self._tree.declarations)
+        for _ in range(3 if suspects else 0):
+            for macro in macros:
+                if named := sorted(suspects.keys() & _words(macro.text)):
+                    suspects.setdefault(macro.name, suspects[named[0]])
+        return suspects
+
+    def _add_suspects(self, suspects: dict[str, list[Diagnostic]], nodes: Iterable[Node]) -> None:
+        for node in nodes:
+            is_function = node.kind in _ANY_FUNCTION
+            if node.kind == "enum_decl":
+                self._add_suspects(suspects, node.children)
+            if not node.name.isidentifier() or node.kind.endswith(("_ref", "_attr", "specifier")):
+                continue
+            errors = [e for e in self.within(node) if not _is_of_instance(e)]
+            if errors and (is_function or node.kind.startswith("class") or node.kind in CLASSES):
+                # What is wrong in a body or a member shows when that is used.
+                parts = [node.body] if is_function else node.children if not node.is_invalid else []
+                parts = [p for p in parts if p and not p.kind.endswith(("_ref", "specifier"))]
+                errors = [e for e in errors if not any(p.contains(e.position) for p in parts)]
+            is_alias = node.kind in ("var_decl", "typedef_decl") or "alias" in node.kind
+            if not errors and suspects and (is_alias or node.is_invalid):
+                named = sorted(suspects.keys() & _words(node.text) - {node.name})
+                errors = suspects[named[0]] if named else []
+            if errors and node.kind not in ("constructor", "namespace_alias"):
+                suspects.setdefault(node.name, errors)
+
+    def findings(self, errors: Iterable[Diagnostic]) -> list[Finding]:
+        """Our gaps, if there are any, since the other errors may follow from them."""
+        found = list(dict.fromkeys(map(self._finding, errors)))
+        gaps = [each for each in found if each.code is Code.UNSUPPORTED]
+        return (gaps or found)[:_MAX_SHOWN]
+
+    def _finding(self, error: Diagnostic) -> Finding:
+        places = (error.position, *(position for _, position in error.notes))
+        position = next((at for at in places if not Tree.is_built_in(at.file)), error.position)
+        match = _MISSING_NAME.match(error.message)
+        name = match[1].strip() if match else ""
+        is_ours = any(Tree.is_built_in(at.file) for m, at in error.notes if "macro" not in m)
+        if name and error.message.startswith("no matching") and is_ours:
+            message = f"this form of {name} is not modelled"
+        elif name in vendor_names() or (name and "namespace 'std'" in error.message):
+            message = f"'{name}' is not modelled"
+        elif Tree.is_built_in(error.position.file):
+            message = f"this use of the API is not modelled: {error.message}"
+        else:
+            return self._authors_fault(error, position, name)
+        hint = Note("the vendor's compiler may well take it; use another call or form")
+        return Finding(Code.UNSUPPORTED, message, position, (hint,))
+
+    def _authors_fault(self, error: Diagnostic, position: Position, name: str) -> Finding:
+        is_undeclared = error.message.startswith(
+            ("use of undeclared", "unknown type", "no template")
+        )
+        message = f"'{name}' is not declared" if is_undeclared and name else error.message
+        notes = [Note(m, at) for m, at in error.notes if not Tree.is_built_in(at.file)][:3]
+        if self._missing_headers:
+            headers = ", ".join(self._missing_headers)
+            hint = f"if it is in a header that was not found, add its folder with -I: {headers}"
+        elif is_undeclared:
+            hint = "declare it, or define it with -D or --include: it is no name of Ascend C"
+        else:
+            hint = "the vendor's compiler would refuse it too: correct it, or check the -D flags"
+        return Finding(Code.INVALID_INPUT, message, position, (*notes, Note(hint)))
+
+
+def _is_of_instance(error: Diagnostic) -> bool:
+    return any(message.startswith("in instantiation of") for message, _ in error.notes)
+
+
+def _instance_words(function: Node) -> set[str]:
+    return set(
+        re.findall(r"\w+", f"{function.qualified_name} {function.printed.partition('{')[0]}")
+    )
+
+
+def _inner_blocks(node: Node) -> Iterator[Node]:
+    for child in node.children:
+        if child.kind == "compound_stmt" and child.spelled_at == child.position:
+            yield child
+        elif not child.is_expression:
+            yield from _inner_blocks(child)

@@ -1,0 +1,219 @@
+"""Runs clang on a source: the flags, our headers, and the files as clang has to see them."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from ascendir.dialects.location import Position
+from ascendir.dialects.target import Chip, Core
+from ascendir.frontend.parse import libclang
+from ascendir.frontend.parse.host_tiling import tiling_declarations
+from ascendir.frontend.parse.isolation import ChildDied, in_child
+from ascendir.frontend.parse.macros import builtin_macros, command_line_macros
+from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE
+from ascendir.frontend.parse.tree import BUILT_IN, Tree, file_name
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
+from ascendir.source_settings import SourceSettings
+from ascendir.text import read_text
+from ascendir.text.reader import check_characters
+
+HEADERS = Path(__file__).parents[1] / "headers"
+VENDOR_HEADER = re.compile(
+    r"kernel_(operator\w*|tpipe|tensor|type|log)\.h|register/tilingdata_base\.h"
+    r"|(kernel_tiling|ascendc|basic_api|adv_api)/.*|lib/(matmul|math|activation|reduce|pad).*"
+)
+"""Ours stand in for these, even where `-I` would find them."""
+
+Declarations = Callable[[Collection[str], Chip], Mapping[str, str]]
+"""The generated headers, by their names, for a source that has these words."""
+
+_FLAGS = """-xc++ -std=gnu++17 --target=x86_64-unknown-linux-gnu -nostdinc -undef -fno-builtin
+    -fno-exceptions -fno-access-control -fno-spell-checking -ferror-limit=0 -fbracket-depth=256
+    -ftemplate-backtrace-limit=0 -fmacro-backtrace-limit=0 -Wno-everything -Wundef
+    -W#pragma-messages -Werror=return-mismatch""".split()
+_PLACEMENT = re.compile(r"\[[ \t]*(host[ \t]*,[ \t]*aicore|aicore([ \t]*,[ \t]*host)?)[ \t]*\]")
+_CLASH = re.compile(r"(?:reference to|redefinition of) '(\w+)'")
+_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+_DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))? [^\r\n]*")
+
+
+@dataclass(frozen=True)
+class Compilation:
+    """What tells one run of the compiler on a source from another."""
+
+    core: Core | None = None
+    """None leaves the kind of core to be tested as the kernel runs."""
+    tiling_key: int | None = None
+    """None does the same for the key."""
+    epilogue: str = ""
+    """C++ to follow the source, such as the instances of a template."""
+
+
+@dataclass
+class Invocation:
+    path: str
+    text: str
+    settings: SourceSettings
+    chip: Chip
+    overrides: Mapping[str, str]
+    declarations: Declarations
+    texts: dict[str, str] = field(default_factory=dict[str, str], init=False)
+    """The author's files that any parse has read, under the names that positions give them."""
+    _emptied: set[str] = field(default_factory=set[str], init=False)
+
+    def __post_init__(self) -> None:
+        self.overrides = dict(self.overrides)
+        self._read(self.path, self.overrides.get(self.path, self.text))
+        self._includes = [self._find(header) for header in self.settings.includes]
+        for path in self._includes:
+            self._read(path)
+        self._words = set(_WORD.findall(" ".join((*self.texts.values(), *self.settings.defines))))
+        self._tiling = ""
+        self._hidden: set[str] = set()
+        """Names that the author declares too. Ours then go by others."""
+
+    def _find(self, header: str) -> str:
+        folders = "", *self.settings.include_dirs, os.path.dirname(self.path)
+        paths = (file_name(os.path.join(folder, header)) for folder in folders)
+        return next((p for p in paths if p in self.overrides or os.path.isfile(p)), header)
+
+    def _read(self, path: str, text: str | None = None) -> None:
+        text = text if text is not None else self.overrides.get(path)
+        self.texts[path] = read_text(path) if text is None else text
+        check_characters(self.texts[path], path)
+
+    def parse(self, compilation: Compilation) -> Tree:
+        """It parses again if it meets a file that clang has to see otherwise than it is."""
+        while True:
+            tree = self._run(compilation)
+            words, emptied = set(self._words), set(self._emptied)
+            new = self._add_files(tree.inclusions)
+            clashes = set(_clashes(tree)) - self._hidden
+            self._hidden |= clashes
+            is_changed = any(map(_PLACEMENT.search, new)) or emptied != self._emptied or clashes
+            if not is_changed and (not new or self._generate(words) == self._generate(self._words)):
+                return tree
+
+    def survey(self) -> None:
+        """A first parse finds the files, whose words decide what our headers have to declare."""
+        try:
+            inclusions, self._tiling = in_child(self._surveyed)
+        except ChildDied:
+            raise self._crash() from None
+        self._add_files(inclusions)
+
+    def _surveyed(self) -> tuple[list[tuple[str, Position | None]], str]:
+        tree = self._run(Compilation(Core.VECTOR, self.settings.tiling_key))
+        self._add_files(tree.inclusions)
+        return tree.inclusions, tiling_declarations(tree, self.texts)
+
+    def _add_files(self, inclusions: Iterable[tuple[str, Position | None]]) -> list[str]:
+        """The texts of those that are new."""
+        new: list[str] = []
+        for path, included_at in inclusions:
+            if path in self.texts or path in self._emptied or Tree.is_built_in(path):
+                continue
+            if included_at and self._is_vendors(path, included_at):
+                self._emptied.add(path)
+            elif included_at and included_at.file in self._emptied:
+                self._emptied.add(path)
+            else:
+                self._read(path)
+                new.append(self.texts[path])
+                self._words.update(_WORD.findall(new[-1]))
+        return new
+
+    def _is_vendors(self, path: str, included_at: Position) -> bool:
+        lines = self.texts.get(included_at.file, "").split("\n")[included_at.line - 1 :]
+        name = re.search(r'[<"]([^>"]+)', lines[0]) if lines else None
+        beside = name and os.path.join(os.path.dirname(included_at.file), name[1])
+        return bool(name and VENDOR_HEADER.fullmatch(name[1]) and file_name(beside or "") != path)
+
+    def _generate(self, words: Collection[str]) -> Mapping[str, str]:
+        return self.declarations(words, self.chip)
+
+    def _run(self, compilation: Compilation) -> Tree:
+        built_in = {
+            f"{BUILT_IN}{name}": text
+            for name, text in {
+                **own_headers(),
+                **self._generate(self._words),
+                "settings.h": self._macros(compilation),
+                "tiling.h": self._tiling,
+            }.items()
+        }
+        texts = {
+            **self.overrides,
+            **self.texts,
+            **dict.fromkeys(self._emptied, ""),
+            self.path: f"{self.texts[self.path]}\n\n{compilation.epilogue}",
+        }
+        files = [
+            (_for_clang(name), _blanked(text).encode(errors="surrogateescape"))
+            for name, text in (*texts.items(), *built_in.items())
+        ]
+        flags = [
+            *_FLAGS,
+            *(f"-I{folder}" for folder in self.settings.include_dirs),
+            *(
+                word
+                for path in (f"{BUILT_IN}prelude.h", *self._includes)
+                for word in ("-include", path)
+            ),
+        ]
+        if (unit := libclang.parse(_for_clang(self.path), flags, files)) is None:
+            raise self._crash()
+        tree = Tree(
+            unit, lambda name: texts.get(name) or self.texts.get(name) or built_in.get(name, "")
+        )
+        tree.renamed[_for_clang(self.path)] = self.path
+        return tree
+
+    def _macros(self, compilation: Compilation) -> str:
+        given = list(command_line_macros(self.settings.defines))
+        for each in given:
+            if not _DEFINITION.fullmatch(each) or each.endswith("\\"):
+                message = f"-D takes NAME or NAME=VALUE, and '{each.strip()}' has no name"
+                raise invalid_input(message, None)
+        key = compilation.tiling_key
+        own = [*builtin_macros(self.chip.name, compilation.core)]
+        own += [] if key is None else [f"{KEY_VARIABLE} {key}UL"]
+        own += [f"{name} __our_{name}" for name in sorted(self._hidden)]
+        last = [*(f"#undef {name}" for name in sorted(self._hidden)), *_defined(given)]
+        # The author's come last: they are not meant for our headers, and may replace our macros.
+        lines = ("#ifndef __PRELUDE_ENDS", *_defined(own), "#else", *last, "#endif")
+        return "\n".join(lines)
+
+    def _crash(self) -> FindingsError:
+        message = "clang crashed on this file, or took too much time or memory"
+        note = Note("look for a macro, an #include or a template that expands without end")
+        return FindingsError(Finding(Code.UNSUPPORTED, message, Position(self.path, 1, 1), (note,)))
+
+
+def _clashes(tree: Tree) -> Iterator[str]:
+    for each in tree.diagnostics:
+        if (match := _CLASH.match(each.message)) and not Tree.is_built_in(each.position.file):
+            if any(Tree.is_built_in(position.file) for _, position in each.notes):
+                yield match[1]
+
+
+def _defined(definitions: Sequence[str]) -> list[str]:
+    return [f"#define {each}" for each in definitions]
+
+
+def _for_clang(path: str) -> str:
+    """A name that begins with a dash would pass for a flag."""
+    return f"./{path}" if path.startswith(("-", "@")) else path
+
+
+def _blanked(text: str) -> str:
+    """Without BiSheng's `[host, aicore]`, and with all else in its place."""
+    return _PLACEMENT.sub(lambda match: " " * len(match[0]), text)
+
+
+@cache
+def own_headers() -> dict[str, str]:
+    return {path.name: path.read_text(encoding="utf-8") for path in sorted(HEADERS.glob("*.h"))}

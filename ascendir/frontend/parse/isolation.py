@@ -1,0 +1,88 @@
+"""Tries each parse in a child process, so that clang's crash or endless work ends one file only.
+
+One child serves until it dies, since forking a large process takes longer than a parse.
+"""
+
+import faulthandler
+import os
+import signal
+import threading
+import warnings
+from collections.abc import Callable
+from multiprocessing.connection import Connection, Pipe
+from typing import NoReturn, TypeVar
+
+_Result = TypeVar("_Result")
+
+MAX_CPU_SECONDS = 20
+MAX_MEMORY_BYTES = 4 << 30
+_MAX_WAIT_SECONDS = 300
+"""For a header that is a pipe, on which clang would wait without working."""
+
+_children: dict[tuple[int, int], tuple[int, Connection]] = {}
+"""By the process and the thread that each serves."""
+
+
+class ChildDied(Exception):
+    """It crashed, or passed a limit."""
+
+
+def in_child(work: Callable[[], _Result]) -> _Result:
+    """`work` is pickled. Where there is no `fork`, only clang's own crash recovery protects us."""
+    if not hasattr(os, "fork"):
+        return work()
+    owner = os.getpid(), threading.get_ident()
+    child, connection = _children.pop(owner, None) or _start()
+    try:
+        connection.send((os.getcwd(), MAX_CPU_SECONDS, work))
+        result, error = connection.recv()
+    except BaseException as cause:
+        os.kill(child, signal.SIGKILL)
+        os.waitpid(child, 0)
+        connection.close()
+        raise (ChildDied if isinstance(cause, EOFError | ConnectionError) else cause) from None
+    _children[owner] = child, connection
+    if error is not None:
+        raise error
+    return result
+
+
+def _start() -> tuple[int, Connection]:
+    ours, theirs = Pipe()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()  # It takes no lock that another thread may hold.
+    if child == 0:
+        _serve(theirs)
+    theirs.close()
+    return child, ours
+
+
+def _serve(connection: Connection) -> NoReturn:
+    """It ends when its parent does, which closes the connection."""
+    import resource
+
+    try:
+        faulthandler.disable()
+        for stream in range(3):
+            os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+        os.closerange(3, connection.fileno())
+        os.closerange(connection.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for timeout in (signal.SIGALRM, signal.SIGPROF):
+            signal.signal(timeout, signal.SIG_DFL)
+        for limit, most in ((resource.RLIMIT_DATA, MAX_MEMORY_BYTES), (resource.RLIMIT_CORE, 0)):
+            hard = resource.getrlimit(limit)[1]
+            resource.setrlimit(limit, (most if hard < 0 else min(most, hard),) * 2)
+        while True:
+            folder, seconds, work = connection.recv()
+            os.chdir(folder)
+            signal.setitimer(signal.ITIMER_PROF, seconds)
+            signal.alarm(_MAX_WAIT_SECONDS)
+            try:
+                answer = work(), None
+            except Exception as error:
+                answer = None, error
+            signal.alarm(0)
+            connection.send(answer)
+    finally:
+        os._exit(0)

@@ -1,1 +1,0 @@
-"""Semantic analysis: types, name lookup, templates and overloads."""

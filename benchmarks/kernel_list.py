@@ -1,0 +1,197 @@
+"""Translates the A2 kernels of a list of public ones, and ranks what stops the rest."""
+
+import csv
+import json
+import os
+import re
+import shlex
+import time
+import traceback
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from multiprocessing import Pipe, get_context
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import click
+from public_kernels import PublicKernel
+
+import ascendir.passes.lowering.ascendc  # noqa: F401
+from ascendir.cli.opt import main as opt
+from ascendir.dialects.target import CHIPS
+from ascendir.frontend import loading
+from ascendir.passes.diagnostics import Finding, FindingsError, Status
+from ascendir.passes.lowering import lower
+from ascendir.passes.options import BuildOptions
+from ascendir.source_settings import SourceSettings
+from ascendir.text import read_text
+
+_COMMON = ("common/include/kernel", "csrc/common/include/kernel", "conv/common/op_kernel")
+_LARGE = re.compile(r"attention|attn|moe|matmul|gemm|gmm|mla|catlass/", re.IGNORECASE)
+"""The attention, MoE and matmul kernels, by their paths."""
+_HCCL = re.compile(r"\bHccl", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Listed:
+    repository: str
+    path: str
+    flags: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.repository}/{self.path}"
+
+    def place(self, checkouts: Path) -> tuple[Path, str]:
+        """The folder to run in, and the file. A `.txt` file is unpacked."""
+        if not self.path.endswith(".txt"):
+            return checkouts / self.repository, self.path
+        folder = Path(self.name).with_suffix("")
+        (checkouts / folder).mkdir(exist_ok=True)
+        files = str(folder / "kernel.cpp"), str(folder / "tiling.h")
+        PublicKernel(files[0], self.name, includes=files[1:]).unpack(checkouts)
+        return checkouts / folder, "kernel.cpp"
+
+
+@dataclass(frozen=True)
+class Result:
+    gaps: list[str]
+    """The messages of all that stopped it."""
+    output: str
+    seconds: float
+    """Of CPU time."""
+
+
+def stage(root: Path) -> None:
+    """Links all `op_kernel` folders side by side under `.stage`, as the vendor's build copies them."""
+    if (root / ".stage").exists():
+        return
+    (root / ".stage/_/_/_").mkdir(parents=True)
+    folders = [path for path in root.rglob("op_kernel") if "tests" not in path.parts]
+    links = [("inc", root / "common/inc/op_kernel"), *(("common", root / each) for each in _COMMON)]
+    links += [
+        (f.parent.name, f) for f in sorted(folders, key=lambda f: ("experimental" in f.parts, f))
+    ]
+    for name, folder in links:
+        if folder.is_dir() and not (root / ".stage" / name).exists():
+            (root / ".stage" / name).symlink_to(folder.absolute())
+
+
+def _gaps(variants: int, arguments: Sequence[str]) -> list[Finding]:
+    given = opt.make_context("ascend-opt", list(arguments)).params
+    (path,) = given["files"]
+    names = "defines include_dirs includes entry tiling_key".split()
+    source = loading.SourceFile(
+        path, read_text(path), SourceSettings(**{n: given[n] for n in names}), BuildOptions("a2")
+    )
+    choose = loading.choose_variants
+
+    def choose_few(*args: Any, **keywords: Any) -> Any:
+        chosen, needs = choose(*args, **keywords)
+        return chosen[:: -(-len(chosen) // variants) if variants and chosen else 1], needs
+
+    try:
+        with patch.object(loading, "choose_variants", choose_few):
+            found = lower(loading.load(source).translation.module, CHIPS["a2"]).findings
+    except FindingsError as error:
+        found = error.findings
+    return [each for each in found if each.status > Status.FAULT]
+
+
+def _work(kernel: Listed, checkouts: Path, variants: int, answer: Connection) -> None:
+    folder, file = kernel.place(checkouts)
+    os.chdir(folder)
+    flags = [] if kernel.flags == "-" else shlex.split(kernel.flags)
+    try:
+        found = _gaps(variants, [file, *flags])
+        gaps, output = (
+            list(dict.fromkeys(each.message for each in found)),
+            "\n".join(map(str, found)),
+        )
+    except Exception:
+        gaps, output = ["crashed"], traceback.format_exc()
+    answer.send(
+        Result(gaps, f"in {folder}: {file} {' '.join(flags)}\n{output}", time.process_time())
+    )
+
+
+def translate(kernel: Listed, checkouts: Path, timeout: float, variants: int) -> Result:
+    """In a fork, which has the imports done."""
+    ours, theirs = Pipe()
+    child = get_context("fork").Process(target=_work, args=(kernel, checkouts, variants, theirs))
+    child.start()
+    result = ours.recv() if ours.poll(timeout) else Result([f"over {timeout:g} s"], "", timeout)
+    child.kill()
+    child.join()
+    return result
+
+
+def _shares(results: dict[Listed, Result]) -> Iterator[str]:
+    counted = {k: not r.gaps for k, r in results.items() if not _HCCL.search(" ".join(r.gaps))}
+    groups = {
+        name: [k for k in counted if k.repository == name]
+        for name in sorted({k.repository for k in counted})
+    }
+    groups["attention, MoE and matmul"] = [k for k in counted if _LARGE.search(k.name)]
+    groups["all"] = list(counted)
+    for name, kernels in groups.items():
+        yield f"{name:28}{sum(map(counted.__getitem__, kernels)):4} of {len(kernels)}"
+    yield f"left out, since they need Hccl: {len(results) - len(counted)}"
+
+
+@click.command()
+@click.argument("listing", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.argument("checkouts", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("filters", nargs=-1)
+@click.option("--outputs", type=click.Path(path_type=Path), default="build/kernel-list")
+@click.option("--retry", metavar="REGEX", help="Run again those with a gap that matches.")
+@click.option("--variants", default=0, help="Translate only this many of each kernel.")
+@click.option("--timeout", default=120.0, help="Seconds for one kernel.")
+@click.option("--jobs", "-j", default=1)
+def main(
+    listing: Path,
+    checkouts: Path,
+    filters: Sequence[str],
+    outputs: Path,
+    retry: str | None,
+    variants: int,
+    timeout: float,
+    jobs: int,
+) -> None:
+    """LISTING is a table of kernels, and CHECKOUTS holds their repositories side by side.
+
+    A kernel is translated if all its variants are read and lowered. Results are kept in --outputs,
+    so a run resumes.
+    """
+    with listing.open(encoding="utf-8") as table:
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["chip"] == "a2"]
+    kernels = [Listed(os.path.basename(r["repository"]), r["path"], r["flags"]) for r in rows]
+    kernels = [each for each in kernels if not filters or any(f in each.name for f in filters)]
+    for name in {each.repository for each in kernels if ".stage" in each.flags}:
+        stage(checkouts / name)
+    outputs.mkdir(parents=True, exist_ok=True)
+
+    def measure(kernel: Listed) -> Result:
+        kept = outputs / f"{kernel.name.replace('/', '--')}.json"
+        result = Result(**json.loads(kept.read_text("utf-8"))) if kept.exists() else None
+        if result is None or (retry and any(re.search(retry, gap) for gap in result.gaps)):
+            result = translate(kernel, checkouts, timeout, variants)
+            kept.write_text(json.dumps(asdict(result)), "utf-8")
+            click.echo(
+                f"{result.seconds:6.1f} s {kernel.name}: {'; '.join(result.gaps)[:200] or 'translated'}"
+            )
+        return result
+
+    with ThreadPoolExecutor(jobs) as pool:
+        results = dict(zip(kernels, pool.map(measure, kernels), strict=True))
+    ranked = Counter(gap for result in results.values() for gap in set(result.gaps))
+    click.echo("\n".join(f"{count:4}  {gap[:150]}" for gap, count in ranked.most_common(60)))
+    click.echo("\n".join(_shares(results)))
+
+
+if __name__ == "__main__":
+    main()
