@@ -225,6 +225,17 @@ TENSORS = (
         {"pos": TPosition},
         traits=_NEW,
     ),
+    Row(
+        "tensor_at",
+        "__local_tensor_at",
+        "addr:int",
+        "local",
+        "@pos, $addr",
+        "result",
+        {"pos": TPosition},
+        template="_ pos",
+        traits=_NEW,
+    ),
     Row("local_tensor.set_size", "SetSize", "tensor:local size:int"),
     Row("local_tensor.get_length", "GetLength", "tensor:local", "int", traits=_QUERY),
     Row(

@@ -25,6 +25,12 @@ if TYPE_CHECKING:
     from ascendir.frontend.api.binder import Binder
     from ascendir.frontend.translator import Translator
 
+_POSITIONS = {
+    number: TPosition[name]
+    for number, name in enumerate(("VECCALC", "A1", "A2", "B2", "CO1", "C2PIPE2GM"), 1)
+}
+"""By the number of an address space."""
+
 
 def _prefix(tensor: Handle) -> str:
     return "local_tensor" if tensor.type.name == "LocalTensor" else "global_tensor"
@@ -45,6 +51,16 @@ class Tensors:
     def _stored_type(self, tensor: Handle) -> CType:
         element = self.element_type(tensor.type)
         return BYTE if element == BOOL else element
+
+    def at(self, pointer: Scalar) -> Handle:
+        """The tensor that starts where a pointer into local memory points."""
+        assert isinstance(pointer.type, PointerType)
+        if (position := _POSITIONS.get(pointer.type.address_space)) is None:
+            raise self._emitter.unsupported("this address space is not modelled")
+        kind = ApiType("LocalTensor", (pointer.type.pointee,))
+        address = self._binder.number(pointer)
+        op = self._emitter.call("tensor_at", [address], tensor_type(kind), pos=position)
+        return Handle(kind, op.results[0])
 
     def get_value(self, tensor: Handle, index: Scalar) -> Scalar:
         kind, operands = (

@@ -10,6 +10,7 @@
 #include "objects.h"
 #include "generated_calls.h"
 #include "common.h"
+#include "pointers.h"
 #include "framework.h"
 #include "cube.h"
 #include "vector.h"

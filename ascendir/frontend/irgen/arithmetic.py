@@ -18,9 +18,11 @@ from ascendir.frontend.parse.ctypes import (
     BOOL,
     DOUBLE,
     FLOAT,
+    VOID,
     CType,
     FloatType,
     IntType,
+    PointerType,
     ir_type,
     numeric,
     promoted,
@@ -112,6 +114,13 @@ class Arithmetic:
 
     def convert(self, scalar: Scalar, to: CType) -> Scalar:
         source, target, value = self.number(scalar.type), self.number(to), scalar.value
+        if isinstance(scalar.type, PointerType) and isinstance(to, PointerType):
+            is_null = value == 0 and scalar.type.pointee == VOID
+            if scalar.type.address_space != to.address_space and not is_null:
+                raise self._emitter.unsupported(
+                    f"a {scalar.type} is converted to a {to}, which points into another memory",
+                    "keep its memory's qualifier, such as __ubuf__",
+                )
         if target == BOOL and source != BOOL:
             return Scalar(to, self.binary("!=", Scalar(source, value), Scalar(source, 0)).value)
         if isinstance(value, SSAValue):

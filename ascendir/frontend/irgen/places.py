@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import arith, memref
@@ -66,6 +67,7 @@ class Places:
         if isinstance(value.type, ArrayType):
             kind = PointerType(value.type.element)
             if isinstance(value, InMemory) and not value.is_constant:
+                kind = PointerType(kind.pointee, value.address_space)
                 return Scalar(kind, self.address_in_memory(value).value, value.base.root)
             return Address(kind, value, Scalar(LONG, 0))
         match value:
@@ -79,6 +81,8 @@ class Places:
                 return self._arithmetic.reinterpret(self.scalar(value.target), value.type)
             case Element():
                 return self._t.api.tensors.get_value(value.tensor, value.index)
+            case InMemory() if value.address_space:
+                return self.load(self._in_local_memory(value))
             case InMemory() if value.is_constant and not isinstance(value.base.value, int):
                 if value not in self._loaded:
                     with self._emitter.at_entry():
@@ -117,6 +121,11 @@ class Places:
         )
         return pointer, emitter.constant(0, IndexType()), kind
 
+    def _in_local_memory(self, place: InMemory) -> Element:
+        self._arithmetic.number(place.type)
+        tensor = self._t.api.tensors.at(self.address_in_memory(place))
+        return Element(place.type, tensor, Scalar(LONG, 0))
+
     def _load_scalar(self, place: InMemory | OnStack) -> Scalar:
         array, index, kind = self._cell(place)
         loaded = Scalar(kind, self._emitter.add(memref.LoadOp.get(array, [index])).res)
@@ -124,6 +133,8 @@ class Places:
 
     def pointer(self, scalar: Scalar, *, is_signless: bool = False) -> SSAValue:
         """A pointer to GM as the dialect has it. Its first use tells what its buffer holds."""
+        if isinstance(scalar.type, PointerType) and scalar.type.address_space:
+            raise self._emitter.unsupported(f"a pointer to GM is needed here, not a {scalar.type}")
         pointee = scalar.type.pointee if isinstance(scalar.type, PointerType) else BYTE
         self._t.parameters.note_use(scalar.root, pointee)
         element = ir_type(self._arithmetic.number(pointee)) if is_signless else ir_element(pointee)
@@ -136,7 +147,7 @@ class Places:
         address = self._arithmetic.binary(
             "+", Scalar(ULONG, place.base.value), Scalar(LONG, place.offset)
         )
-        return Scalar(PointerType(place.type), address.value, place.base.root)
+        return Scalar(PointerType(place.type, place.address_space), address.value, place.base.root)
 
     def store(self, place: Value, value: Stored) -> None:
         """The value has the place's type already."""
@@ -154,6 +165,8 @@ class Places:
                 self.store(place.target, self._arithmetic.reinterpret(value, place.target.type))
             case Element() if isinstance(value, Scalar):
                 self._t.api.tensors.set_value(place.tensor, place.index, value)
+            case InMemory() if place.address_space:
+                self.store(self._in_local_memory(place), value)
             case InMemory(is_constant=False) | OnStack() if isinstance(value, Scalar):
                 array, index, kind = self._cell(place)
                 operand = self._emitter.operand(self._arithmetic.convert(value, kind))
@@ -194,14 +207,16 @@ class Places:
             return self.viewed_as(place, pointer.type.pointee)
         if not (isinstance(pointer, Scalar) and isinstance(pointer.type, PointerType)):
             raise self._emitter.unsupported(f"a {pointer.type} cannot be dereferenced")
-        if pointer.is_constant:
+        if pointer.is_constant and not pointer.type.address_space:
             raise self._emitter.unsupported(
                 "a pointer that is null or was never set is dereferenced",
                 "point it at an object first",
             )
-        return self.element(
-            InMemory(ArrayType(pointer.type.pointee, None), pointer), index or Scalar(LONG, 0)
-        )
+        return self.element(self._array_at(pointer), index or Scalar(LONG, 0))
+
+    def _array_at(self, pointer: Scalar) -> InMemory:
+        space = pointer.type.address_space if isinstance(pointer.type, PointerType) else 0
+        return InMemory(ArrayType(self.pointee_type(pointer), None), pointer, address_space=space)
 
     def moved(self, pointer: Value, count: Scalar) -> Value:
         if isinstance(pointer, Address):
@@ -213,11 +228,7 @@ class Places:
                 "+", pointer.index, self._arithmetic.convert(count, LONG)
             )
             return Address(pointer.type, pointer.target, index)
-        moved = self.address_in_memory(
-            self.element(
-                InMemory(ArrayType(self.pointee_type(pointer), None), self.scalar(pointer)), count
-            )
-        )
+        moved = self.address_in_memory(self.element(self._array_at(self.scalar(pointer)), count))
         return Scalar(pointer.type, moved.value, moved.root)
 
     def are_same(self, left: Value, right: Value) -> Scalar:
@@ -265,11 +276,10 @@ class Places:
         if isinstance(array, InMemory):
             step = arithmetic.binary("*", index, Scalar(LONG, self.size(kind.element)))
             if isinstance(step.value, int):
-                return InMemory(
-                    kind.element, array.base, array.offset + step.value, array.is_constant
-                )
+                return replace(array, type=kind.element, offset=array.offset + step.value)
             base = arithmetic.binary("+", Scalar(ULONG, array.base.value), step)
-            return InMemory(kind.element, Scalar(ULONG, base.value, array.base.root), array.offset)
+            start = Scalar(ULONG, base.value, array.base.root)
+            return replace(array, type=kind.element, base=start, is_constant=False)
         if isinstance(array, OnStack):
             step = arithmetic.binary("*", index, Scalar(LONG, scalars_in(kind.element)))
             return OnStack(kind.element, array.array, arithmetic.binary("+", array.index, step))
@@ -317,7 +327,7 @@ class Places:
             if member.is_bit_field or member not in holder.type.offsets:
                 raise self._emitter.unsupported(f"reading {member.name} from GM is not modelled")
             offset = holder.offset + holder.type.offsets[member]
-            return InMemory(member.type, holder.base, offset, holder.is_constant)
+            return replace(holder, type=member.type, offset=offset)
         if isinstance(holder, Record) and member in holder.members:
             place = holder.members[member]
             is_reference = isinstance(place, Slot) and place.type != member.type

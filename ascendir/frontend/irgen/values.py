@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Scalar:
-    """A number, or a pointer to GM as its address."""
+    """A number, or a pointer to GM or local memory as its address."""
 
     type: CType
     value: int | float | SSAValue
@@ -116,6 +116,7 @@ class InMemory:
     offset: int = 0
     is_constant: bool = False
     """Whether the host has filled it in, so that one load serves for all reads."""
+    address_space: int = 0
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,11 @@ class VoidType:
         return "void"
 
 
+ADDRESS_SPACES = dict(
+    enumerate(("__ubuf__", "__cbuf__", "__ca__", "__cb__", "__cc__", "__fbuf__"), 1)
+)
+
+
 @dataclass(frozen=True)
 class PointerType:
     pointee: CType
@@ -49,7 +54,8 @@ class PointerType:
     """Not 0 for a local memory, as our `__ubuf__` and its kin number them."""
 
     def __str__(self) -> str:
-        return f"{self.pointee}*"
+        qualifier = ADDRESS_SPACES.get(self.address_space)
+        return f"{qualifier} {self.pointee}*" if qualifier else f"{self.pointee}*"
 
 
 @dataclass(frozen=True)

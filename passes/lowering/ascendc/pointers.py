@@ -18,6 +18,7 @@ from ascendir.dialects.ascendc import emitasc
 from ascendir.dialects.target import Space
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.conversions import bits_of, from_bits, is_number, number_of
+from ascendir.passes.lowering.ascendc.local_pointers import refuse_as_gm
 from ascendir.passes.lowering.builder import Handle
 
 _ON_STACK = "pointer to the stack"
@@ -107,6 +108,7 @@ def lower_cast(context: Context, op: emitasc.ReinterpretCastOp | memref.CastOp) 
             "the address of a local variable is not modelled", "keep it as a pointer"
         )
     elif to_pointer:
+        refuse_as_gm(context, source)
         context.bind_pointer(result, _number(context, source))
     else:
         bits = context.pointer(source) if from_pointer else bits_of(context, builder.scalar(source))
