@@ -61,9 +61,10 @@ def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
         f"{'template <class T> ' * (kind in _TENSORS)}struct __{kind} {{\n{''.join(methods)}}};\n"
         for kind, methods in holders.items()
     )
+    types, structs = _types(chip.is_like_a5), _structs(chip.is_like_a5, True)
     return {
-        "generated_types.h": f"{_types(chip.is_like_a5)}inline namespace __api {{\n{''.join(bases)}}}}}",
-        "generated_calls.h": f"namespace AscendC {{\n{_structs(chip.is_like_a5, True)}{''.join(calls)}}}",
+        "generated_types.h": f"{types}inline namespace __api {{\n{''.join(bases)}}}}}",
+        "generated_calls.h": f"namespace AscendC {{\n{structs}{''.join(calls)}}}",
     }
 
 
@@ -94,7 +95,8 @@ def _types(is_like_a5: bool) -> str:
     names = "".join(f"using ::{name};\n" for name in GLOBAL_ENUMS)
     tensors = "".join(f"template <class T> class {name};" for name in _TENSORS["tensor"])
     return (
-        f"{outer}namespace AscendC {{\n{inner}{names}namespace Pattern {{ using AscendC::Reduce; }}\n"
+        f"{outer}namespace AscendC {{\n{inner}{names}"
+        f"namespace Pattern {{ using AscendC::Reduce; }}\n"
         f"inline namespace __api {{ {tensors} }}\n{_structs(is_like_a5, False)}"
     )
 

@@ -74,7 +74,7 @@ class Library:
             self._emitter.call("pipe.destroy", [handle.value])
 
     def reinterpreted(self, value: Value, kind: ApiType) -> Value:
-        """A cast of one of the API's objects. A reference to another tensor views its bytes anew."""
+        """A cast of one of the API's objects. One to another tensor views its bytes anew."""
         if kind.name not in TENSORS or value.type == kind:
             return value
         return self.tensors.reinterpreted(value, kind)

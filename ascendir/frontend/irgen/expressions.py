@@ -22,7 +22,6 @@ from ascendir.frontend.irgen.values import (
     FunctionPointer,
     InitList,
     Place,
-    Punned,
     Scalar,
     Stored,
     Text,
@@ -146,7 +145,10 @@ class Expressions:
         # A cast to a value reads its operand first, and one to a reference does not.
         is_read = operand.kind in ("unexposed_expr", "init_list_expr")
         if isinstance(value, Place) and numeric(value.type) and numeric(node.type) and not is_read:
-            return value if value.type == node.type else Punned(node.type, value)
+            pointer = self._t.objects.converted(
+                self._places.address_of(value), PointerType(node.type)
+            )
+            return self._places.pointee(pointer)
         if isinstance(node.type, ApiType) and isinstance(value.type, ApiType):
             return self._t.api.reinterpreted(value, node.type)
         value = self._as(value, node.type)
@@ -170,7 +172,11 @@ class Expressions:
         if (base := next(bases, None)) is None:
             return self._t.calls.this(access)
         holder = self.evaluate(base)
-        return self._places.pointee(holder) if isinstance(base.type, PointerType) else holder
+        return (
+            self._places.pointee(holder)
+            if isinstance(base.type, PointerType | ArrayType)
+            else holder
+        )
 
     def _member(self, node: Node) -> Value:
         member = node.referenced
@@ -280,7 +286,9 @@ class Expressions:
         return place
 
     def _subscript(self, node: Node) -> Value:
-        holder, index = sorted(node.operands, key=lambda o: not isinstance(o.type, PointerType))
+        holder, index = sorted(
+            node.operands, key=lambda o: not isinstance(o.type, PointerType | ArrayType)
+        )
         is_decayed = holder.kind == "unexposed_expr" and isinstance(holder.bare.type, ArrayType)
         array = self.evaluate(holder.bare) if is_decayed else self.value(holder)
         number = self._places.scalar(self.evaluate(index))

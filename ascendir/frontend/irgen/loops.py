@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _MAX_CONSTANT_ITERATIONS = 1024
+_MAX_WORDS_COPIED = 4096
 _MAX_UNROLLED_ITERATIONS = 64
 _RISKY = ("/", "%", "=", "++", "--")
 _SETS_UP = (
@@ -63,6 +64,8 @@ class Loops:
             translator.emitter,
             translator.arithmetic,
         )
+        self.word_stores = 0
+        """A loop that fills an object by words is unrolled, so that its fields stay known."""
         self._lessons: dict[Hashable, _Lessons] = {}
 
     def loop(self, node: Node, parts: Control) -> None:
@@ -148,8 +151,8 @@ class Loops:
 
     def _run_now(self, loop: _Loop) -> bool:
         """Run the iterations that need no loop. Returns whether those were all."""
-        for iteration in range(0 if loop.lessons.emits else _MAX_CONSTANT_ITERATIONS):
-            is_last = False
+        for iteration in range(0 if loop.lessons.emits else _MAX_WORDS_COPIED + 1):
+            is_last, word_stores = False, self.word_stores
             with self._emitter.draft() as draft:
                 test = loop.test()
                 if test == TRUE:
@@ -163,8 +166,10 @@ class Loops:
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
             )
-            if not test.is_constant or (
-                draft.block.first_op and not (sets_up or (is_last and iteration == 0))
+            is_free = not draft.block.first_op and iteration < _MAX_CONSTANT_ITERATIONS
+            is_once = test == FALSE or (is_last and iteration == 0)
+            if not test.is_constant or not (
+                is_free or is_once or sets_up or word_stores != self.word_stores
             ):
                 self._emitter.discard(draft)
                 loop.lessons.emits = iteration == 0

@@ -65,6 +65,7 @@ class Objects:
             owner = declaration.owner and declaration.owner.type
             if not isinstance(owner, ClassType):
                 raise self._emitter.unsupported(f"the member {declaration.name} is not modelled")
+            self._t.unit.errors.check_class(owner)
             self._fields |= {each.node: each for each in owner.fields}
         return self._fields[declaration]
 
@@ -180,18 +181,37 @@ class Objects:
             return NOTHING
         value = self._places.load(value)
         if isinstance(value, Address) and isinstance(kind, PointerType):
-            if isinstance(value.target, Record) and numeric(kind.pointee):
-                return Address(kind, as_words(self._t, value.target, kind.pointee), Scalar(LONG, 0))
-            return Address(kind, value.target, value.index)
+            return value if value.type == kind else self._retyped(value, kind)
         if isinstance(value, Address | FunctionPointer | Text) and kind == BOOL:
             return TRUE
         if isinstance(value, FunctionPointer | Text) and isinstance(kind, PointerType):
             return value
         if isinstance(value, Handle) and isinstance(kind, ApiType):
             return self._t.api.groups.copied(value)
+        if isinstance(value, Scalar) and value.type == kind:
+            return value
         if isinstance(value, Scalar | Address) and numeric(value.type) and numeric(kind):
             return self._t.arithmetic.convert(self._places.scalar(value), kind)
         raise self._emitter.unsupported(f"a {value.type} cannot be converted to a {kind}")
+
+    def _retyped(self, pointer: Address, kind: PointerType) -> Address:
+        """A pointer to numbers of another size sees the whole object as words."""
+        target, size = pointer.target, self._places.size
+        item = (
+            target.type.element
+            if pointer.index and isinstance(target.type, ArrayType)
+            else target.type
+        )
+        if not numeric(kind.pointee) or (numeric(item) and size(item) == size(kind.pointee)):
+            return Address(kind, target, pointer.index)
+        start = self._t.arithmetic.binary(
+            "*", pointer.index or Scalar(LONG, 0), Scalar(LONG, size(item))
+        )
+        if not isinstance(start.value, int) or start.value % size(kind.pointee):
+            problem = f"this view of a {item} as words of {kind.pointee} is not modelled"
+            raise self._emitter.unsupported(problem, "use shifts and masks")
+        words = as_words(self._t, target, kind.pointee)
+        return Address(kind, words, Scalar(LONG, start.value // size(kind.pointee)))
 
     @staticmethod
     def stays_with_host(value: Value) -> bool:

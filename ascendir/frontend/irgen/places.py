@@ -20,6 +20,7 @@ from ascendir.frontend.irgen.values import (
     InitList,
     InMemory,
     OnStack,
+    Origin,
     Place,
     Punned,
     Record,
@@ -27,7 +28,9 @@ from ascendir.frontend.irgen.values import (
     Slot,
     Stored,
     Value,
+    Word,
 )
+from ascendir.frontend.irgen.words import load_word, store_word
 from ascendir.frontend.parse.ctypes import (
     BOOL,
     BYTE,
@@ -79,6 +82,8 @@ class Places:
                 return self.either(value, self.load)
             case Punned():
                 return self._arithmetic.reinterpret(self.scalar(value.target), value.type)
+            case Word():
+                return load_word(self._t, value)
             case Element():
                 return self._t.api.tensors.get_value(value.tensor, value.index)
             case InMemory() if value.address_space:
@@ -129,7 +134,8 @@ class Places:
     def _load_scalar(self, place: InMemory | OnStack) -> Scalar:
         array, index, kind = self._cell(place)
         loaded = Scalar(kind, self._emitter.add(memref.LoadOp.get(array, [index])).res)
-        return self._arithmetic.convert(loaded, place.type)
+        origin = Origin(place, self.size(kind)) if isinstance(place, InMemory) else None
+        return replace(self._arithmetic.convert(loaded, place.type), origin=origin)
 
     def pointer(self, scalar: Scalar, *, is_signless: bool = False) -> SSAValue:
         """A pointer to GM as the dialect has it. Its first use tells what its buffer holds."""
@@ -163,6 +169,8 @@ class Places:
                 )
             case Punned() if isinstance(value, Scalar):
                 self.store(place.target, self._arithmetic.reinterpret(value, place.target.type))
+            case Word() if isinstance(value, Scalar):
+                store_word(self._t, place, value)
             case Element() if isinstance(value, Scalar):
                 self._t.api.tensors.set_value(place.tensor, place.index, value)
             case InMemory() if place.address_space:

@@ -23,6 +23,14 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """Where in GM the first `size` bytes of a scalar were just loaded from."""
+
+    place: InMemory
+    size: int
+
+
+@dataclass(frozen=True)
 class Scalar:
     """A number, or a pointer to GM or local memory as its address."""
 
@@ -30,6 +38,7 @@ class Scalar:
     value: int | float | SSAValue
     root: BlockArgument | None = field(default=None, compare=False)
     """The kernel's argument that a pointer comes from."""
+    origin: Origin | None = field(default=None, compare=False)
 
     @property
     def is_constant(self) -> bool:
@@ -145,7 +154,16 @@ class Element:
     index: Scalar
 
 
-Place = Slot | Record | Array | Choice | InMemory | OnStack | Punned | Element
+@dataclass(frozen=True)
+class Word:
+    """Some bytes of an object."""
+
+    type: CType
+    parts: tuple[tuple[Place, int], ...]
+    """The scalars that have a share in them, each with the offset at which it starts."""
+
+
+Place = Word | Slot | Record | Array | Choice | InMemory | OnStack | Punned | Element
 Stored = Scalar | Handle | Address | FunctionPointer | Text | Record
 Value = Place | Stored | InitList
 

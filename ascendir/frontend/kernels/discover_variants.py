@@ -5,9 +5,12 @@ from the tokens, and clang is then asked for those instances.
 """
 
 import re
+from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import product
+from operator import attrgetter
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
@@ -19,13 +22,14 @@ from ascendir.frontend.parse.unit import Unit
 _Tokens = Sequence[Token]
 
 _LIST = 1
-_MAX_DEPTH = 8
+_USERS = ("function_template", "function_decl", "class_template")
+_MAX_DEPTH = 16
 _MAX_RANGE = 1024
 _INTEGER = re.compile(r"\(*(0x[0-9a-f]+|0b[01]+|0|[1-9]\d*)[ul]*\)*", re.IGNORECASE)
 
 
 class _User(NamedTuple):
-    """A function, a macro, or the code outside both."""
+    """A function, a class, a macro, or the code outside both."""
 
     name: str
     parameters: Sequence[str]
@@ -69,20 +73,20 @@ class Spellings:
                 users.append(
                     _User(name.text, [t.text for t in rest[1:end:2]], rest[end + 1 :], True)
                 )
-        functions = [
-            f for f in tree.declarations if f.kind in ("function_template", "function_decl")
-        ]
-        outside = list(self._unit.tokens)
-        for function in (each for each in functions if "<" in each.text):
-            if own := [token for token in outside if function.contains(token.position)]:
-                outside = [token for token in outside if not function.contains(token.position)]
-                users.append(_User(function.name, _parameter_names(function), own))
-        return [*users, _User("", (), outside)]
+        by_file: defaultdict[str, list[Token]] = defaultdict(list)
+        for token in self._unit.tokens:
+            by_file[token.position.file].append(token)
+        for each in reversed([each for each in tree.declarations if each.kind in _USERS]):
+            tokens, place = by_file[each.position.file], attrgetter("position")
+            start, end = (bisect_left(tokens, at, key=place) for at in (each.position, each.end))
+            users.insert(0, _User(each.name, _parameter_names(each), tokens[start:end]))
+            del tokens[start:end]
+        return [*users, *(_User("", (), tokens) for tokens in by_file.values())]
 
     def _uses(self, name: str, is_macro: bool, depth: int) -> Iterator[Sequence[_Tokens]]:
         """The arguments at each call or launch, in terms that hold outside the user."""
         for user in self._users if depth < _MAX_DEPTH else ():
-            body = user.tokens
+            body = user.tokens if user.name != name else ()
             for start in (i for i, token in enumerate(body) if token.text == name):
                 local = _constants(body[:start]) if user.name else {}
                 written = (_macro_arguments if is_macro else _template_arguments)(body, start + 1)

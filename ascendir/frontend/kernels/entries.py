@@ -1,6 +1,7 @@
 """From a parsed source to a module with one `ascendc` kernel for each variant of an entry."""
 
 import re
+import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -26,6 +27,7 @@ from ascendir.passes.options import BuildOptions
 from ascendir.source_settings import SourceSettings
 
 _MAX_HEADER_LINES = 8
+_MAX_NAME_LENGTH = 120
 
 
 @dataclass
@@ -154,4 +156,8 @@ def _has_own_work(programs: Sequence[Program], named: Sequence[Sequence[Program]
 
 def _name_of(variant: Variant, is_other: bool) -> str:
     key = "" if variant.tiling_key is None else f"_key{variant.tiling_key}"
-    return re.sub(r"\W+", "_", variant.entry).strip("_") + ("_other_keys" if is_other else key)
+    name = re.sub(r"\W+", "_", variant.entry).strip("_")
+    if len(name) > _MAX_NAME_LENGTH:
+        name = f"{last_name(variant.entry)}_{zlib.crc32(name.encode()):08x}"
+    name += f"_overload{variant.overload}" if variant.overload else ""
+    return name + ("_other_keys" if is_other else key)

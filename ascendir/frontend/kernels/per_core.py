@@ -46,7 +46,7 @@ def programs_of(units: Units, variant: Variant, settings: SourceSettings) -> dic
 def _program(
     unit: Unit, variant: Variant, settings: SourceSettings, core: Core | None
 ) -> Program | None:
-    if (function := entry_function(unit, variant.entry)) is None:
+    if (function := entry_function(unit, variant)) is None:
         return None
     return Program(Translator(unit, settings.args, variant.tiling_key, core), function, variant)
 

@@ -1,7 +1,7 @@
 """Translates one variant of a kernel from one unit."""
 
 import hashlib
-from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnitAttr
@@ -38,42 +38,54 @@ class Variant(NamedTuple):
     """It may be `OTHER_KEYS`."""
     kernel_type: KernelType | None = None
     """That which `ASCENDC_TPL_SEL` gives these arguments."""
+    overload: int = 0
+    """Which of the kernels of that name."""
 
 
 def last_name(entry: str) -> str:
     return entry.partition("<")[0].rpartition("::")[2].strip()
 
 
-def epilogue_for(entries: Iterable[str]) -> str:
-    """C++ that has clang instantiate these, each written as `name<half, 2>`."""
-    return "\n".join(f"auto {_handle_of(each)} = &{each};" for each in entries)
+def instance_request(kernel: Node, entry: str) -> str:
+    """One line of C++ that has clang instantiate the template for this entry."""
+    types = [f"A{n}" for n, each in enumerate(kernel.children) if each.kind == "parm_decl"]
+    header = ", ".join(f"class {each}" for each in (*types, "R"))
+    name, instance = _request_name(kernel, entry), _instance_name(kernel, entry)
+    # Deduction picks among overloads by their number of parameters.
+    taker = f"template <{header}> int {name}_of(R (*)({', '.join(types)}));"
+    return f"{taker} int {name} = {name}_of(&{instance});"
 
 
-def _handle_of(entry: str) -> str:
-    return "__entry_" + hashlib.sha256("".join(entry.split()).encode()).hexdigest()[:16]
+def _instance_name(kernel: Node, entry: str) -> str:
+    scoped = kernel.qualified_name.partition("<")[0].lstrip(":")
+    return f"::{scoped}<{entry.partition('<')[2] or '>'}"
 
 
-def entry_function(unit: Unit, entry: str) -> Node | None:
+def _request_name(kernel: Node, entry: str) -> str:
+    words = "".join((*_instance_name(kernel, entry).split(), str(kernel.position)))
+    return f"__entry_{hashlib.sha256(words.encode(errors='replace')).hexdigest()[:16]}"
+
+
+def entry_function(unit: Unit, variant: Variant) -> Node | None:
     """None if this compilation has no such kernel."""
-    kernel = next((each for each in unit.kernels if each.name == last_name(entry)), None)
+    namesakes = [each for each in unit.kernels if each.name == last_name(variant.entry)]
+    kernel = next(iter(namesakes[variant.overload :]), None)
     if kernel is None or kernel.kind != "function_template":
         return kernel
-    name = _handle_of(instance_name(kernel, entry))
-    handle = next((each for each in reversed(unit.tree.declarations) if each.name == name), None)
-    address = handle and handle.initializer and handle.initializer.bare
-    if address and address.kind == "unary_operator" and (found := address.operands[0].referenced):
-        if found.kind == "function_decl":
+    name = _request_name(kernel, variant.entry)
+    request = next((each for each in reversed(unit.tree.declarations) if each.name == name), None)
+    for each in request.walk() if request else ():
+        found = each.referenced if each.kind == "decl_ref_expr" else None
+        if found and found.kind == "function_decl" and found.name == kernel.name:
             return found
-    end = len(unit.tree.lines(unit.path)) - unit.compilation.epilogue.count("\n")
-    late = [e for e in unit.errors.all if e.position.file == unit.path and e.position.line >= end]
-    causes = [m for e in late[:1] for m in (e.message, *(note for note, _ in e.notes[:1]))]
-    message = f"'{entry}' is no instance of this template"
+    lines = [n for n, line in enumerate(unit.tree.lines(unit.path), 1) if name in line]
+    errors = [e for e in unit.errors.all if e.position[:2] in ((unit.path, n) for n in lines)]
+    gaps = [f for f in unit.errors.findings(errors) if f.code is Code.UNSUPPORTED]
+    if gaps:
+        raise FindingsError(*(replace(each, position=kernel.position) for each in gaps))
+    causes = [m for e in errors[:1] for m in (e.message, *(note for note, _ in e.notes[:1]))]
+    message = f"'{variant.entry[:200]}' is no instance of this template"
     raise invalid_input(message, kernel.position, "; ".join(causes) or "check --entry")
-
-
-def instance_name(kernel: Node, entry: str) -> str:
-    """With its namespaces, and its arguments."""
-    return f"{kernel.qualified_name.partition('<')[0].lstrip(':')}<{entry.partition('<')[2] or '>'}"
 
 
 class Program:

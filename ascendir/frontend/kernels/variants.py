@@ -13,7 +13,7 @@ from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.kernels.discover_variants import Spellings
 from ascendir.frontend.kernels.entries import Entry, entries
 from ascendir.frontend.kernels.per_core import programs_of
-from ascendir.frontend.kernels.programs import Variant, epilogue_for, instance_name, last_name
+from ascendir.frontend.kernels.programs import Variant, instance_request, last_name
 from ascendir.frontend.parse.host_tiling import DEFAULT_TILING
 from ascendir.frontend.parse.tiling_keys import KEY_MACRO, OTHER_KEYS
 from ascendir.frontend.parse.unit import Unit
@@ -51,13 +51,9 @@ def choose_variants(
     instances = [
         (entry, _instances(entry, written, spellings, limit, needs)) for entry, written in chosen
     ]
-    units.append(
-        epilogue_for(
-            instance_name(entry.node, text)
-            for entry, texts in instances
-            for text in texts[: 0 if needs or entry.node.kind != "function_template" else None]
-        )
-    )
+    templates = [each for each in instances if each[0].node.kind == "function_template"]
+    requests = (instance_request(entry.node, text) for entry, texts in templates for text in texts)
+    units.append("" if needs else "\n".join(requests))
     for entry, texts in instances:
         kinds = {
             f"<{arguments}>".replace(" ", ""): kind
@@ -66,11 +62,16 @@ def choose_variants(
         }
         for text in texts:
             selected = kinds.get("".join(text.partition("<")[1:]).replace(" ", ""))
-            variant = Variant(text, settings.tiling_key, selected and named_type(*selected))
+            variant = Variant(
+                text,
+                settings.tiling_key,
+                selected and named_type(*selected),
+                _overload(entry, units),
+            )
             keys = [settings.tiling_key]
             if (
                 settings.tiling_key is None
-                and not (needs and "<" in text)
+                and not (needs and templates)
                 and (named := _keys(units, variant, settings))
             ):
                 keys = named if for_run or OTHER_KEYS in named else [*named, OTHER_KEYS]
@@ -99,6 +100,11 @@ def _instances(
     return texts
 
 
+def _overload(entry: Entry, units: Units) -> int:
+    unit = next(each for each in units.all if entry.node in each.kernels)
+    return [each for each in unit.kernels if each.name == entry.name].index(entry.node)
+
+
 def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int | None]:
     """Those that it tests. A translation for a key that it does not name meets every test."""
     if units.keys_in_conditions or not units.mentions(KEY_MACRO):
@@ -110,7 +116,7 @@ def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int 
 
 def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
     """Those that the source spells out, and those of the settings for every key."""
-    variants: dict[tuple[str, int | None], Variant] = {}
+    variants: dict[tuple[str, int, int | None], Variant] = {}
     for entry, key in product((settings.entry, ()), (settings.tiling_key, None)):
         chosen, needs = choose_variants(
             units, replace(settings, entry=entry, tiling_key=key), for_run=False
@@ -122,7 +128,8 @@ def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
             # A key that is no constant can only be the one that was given.
             each_key = settings.tiling_key if each.tiling_key is None else each.tiling_key
             variants.setdefault(
-                (each.entry.replace(" ", ""), each_key), each._replace(tiling_key=each_key)
+                (each.entry.replace(" ", ""), each.overload, each_key),
+                each._replace(tiling_key=each_key),
             )
     return list(variants.values())
 
@@ -160,7 +167,10 @@ def _header_notes(unit: Unit) -> tuple[Note, ...]:
 
 
 def _chosen_entries(units: Units, written: Sequence[str]) -> list[tuple[Entry, str]]:
-    known = {last_name(entry.name): entry for unit in units.all for entry in entries(unit)}
+    known: dict[str, list[Entry]] = {}
+    for unit in units.all:
+        found = entries(unit)
+        known = {e.name: [each for each in found if each.name == e.name] for e in found} | known
     unit = units.first
     if not known:
         units.refuse_errors()
@@ -172,10 +182,10 @@ def _chosen_entries(units: Units, written: Sequence[str]) -> list[tuple[Entry, s
         if last_name(text) not in known:
             message = f"there is no kernel '{text}'"
             note = Note(f"choose with --entry among: {', '.join(known)}")
-            position = next(iter(known.values())).position
+            position = next(iter(known.values()))[0].position
             raise FindingsError(Finding(Code.INVALID_INPUT, message, position, (note,)))
-    chosen = [(known[last_name(text)], text) for text in dict.fromkeys(written)]
-    return chosen or [(entry, entry.name) for entry in known.values()]
+    texts = dict.fromkeys(written or known)
+    return [(entry, text) for text in texts for entry in known[last_name(text)]]
 
 
 def _listed(choices: Sequence[object]) -> str:

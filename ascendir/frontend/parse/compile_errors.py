@@ -69,12 +69,15 @@ class CompileErrors:
     def check_function(self, function: Node) -> None:
         """A syntax error may have moved any of its blocks."""
         if self.all and function not in self._passed:
-            body = function.body
-            self.refuse(
-                error
-                for error in self._of_instance(self.within(function), function)
-                if error.is_syntax or not (body and body.contains(error.position))
-            )
+            body, errors = function.body, list(self._of_instance(self.within(function), function))
+            # After a name that it does not know, clang cannot tell a `<` from a template's.
+            lines = {error.position[:2] for error in errors if not error.is_syntax}
+            if any(
+                (error.is_syntax and error.position[:2] not in lines)
+                or not (body and body.contains(error.position))
+                for error in errors
+            ):
+                self.refuse(errors)
             self._passed.add(function)
 
     def check_block(self, block: Node, function: Node | None) -> None:
@@ -92,7 +95,7 @@ class CompileErrors:
             ends = *(each.position for each in inner), block.end
             named &= _words("\n".join(map(self._tree.text, starts, ends)))
             causes = (error for name in sorted(named) for error in self._suspects[name])
-            self.refuse((*self._of_instance(own, function), *causes))
+            self.refuse((*causes, *self._of_instance(own, function)))
         self._passed.add(block)
 
     def check_class(self, kind: ClassType) -> None:
@@ -111,8 +114,20 @@ class CompileErrors:
         """For what clang left invalid or incomplete."""
         named = sorted(self._suspects.keys() & _words(node.text))
         errors = [*self.within(node), *(e for name in named for e in self._suspects[name])]
+        errors += [e for e in self.all if any(node.contains(at) for _, at in e.notes)]
         if errors:
             return FindingsError(*self.findings(errors))
+        # An invalid member spoils a class without another word, wherever that is used.
+        classes = [d for d in self._tree.declarations if "class" in d.kind or d.kind in CLASSES]
+        of_classes = (
+            e
+            for each in classes
+            for f in each.children
+            if f.kind == "field_decl"
+            for e in self.within(f)
+        )
+        if gaps := [f for f in self.findings(of_classes) if f.code is Code.UNSUPPORTED]:
+            return FindingsError(*gaps)
         notes = [Note(f"it may follow from: {e.message}", e.position) for e in self.all[:3]]
         message = f"{subject} could not be compiled"
         return FindingsError(Finding(Code.UNSUPPORTED, message, node.position, tuple(notes)))

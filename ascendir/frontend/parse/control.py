@@ -1,4 +1,4 @@
-"""The parts of an `if`, a `switch` and a loop. libclang lists them without saying which is which."""
+"""The parts of an `if`, a `switch` and a loop. libclang does not say which is which."""
 
 from itertools import islice
 from typing import NamedTuple

@@ -35,7 +35,7 @@ _FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "NDHWC": 27, "FRACTAL_N
 _A2 = ("__NPU_ARCH__ 2201", "__CCE_AICORE__ 220", "__DAV_C220_{core}__ 1")
 _A5 = ("__NPU_ARCH__ 3510", "__CCE_AICORE__ 310", "__DAV_C310__ 1", "__DAV_C310_{core}__ 1")
 _CHIPS = {"a2": _A2, "a3": _A2, "a5": _A5}
-_OF_CORES = ("__DAV_{core}__ 1", "SPLIT_CORE_{core}")
+_OF_CORES = ("__CCE__ 1", "__DAV_{core}__ 1", "SPLIT_CORE_{core}")
 CORE_MACRO = re.compile(r"__DAV_\w*(VEC|CUBE)__|SPLIT_CORE_|\bg_coreType\b")
 CHIP_MACRO = re.compile(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_[A-Z]?\d")
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse import libclang
-from ascendir.frontend.parse.ctypes import CType
+from ascendir.frontend.parse.ctypes import ArrayType, CType, PointerType
 from ascendir.frontend.parse.libclang import CURSOR_KINDS, Cursor, lib
 
 if TYPE_CHECKING:
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 FUNCTIONS = ("function_decl", "cxx_method", "constructor", "destructor", "conversion_function")
 CLASSES = ("struct_decl", "class_decl", "union_decl")
+_ARRAY_INITIALIZERS = ("init_list_expr", "string_literal", "call_expr")
 _UNARY = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!", "real", "imag", "+", "await")
 _EXPRESSIONS, _STATEMENTS = range(100, 200), range(200, 350)
 _FUNCTION_DECL, _TYPE_ARGUMENT, _INTEGER_ARGUMENT, _PACK = 8, 1, 4, 8
@@ -64,7 +65,13 @@ class Node:
 
     @cached_property
     def type(self) -> CType:
-        return self.tree.types.of(lib.clang_getCursorType(self.cursor))
+        """What is computed from a parameter such as `int a[4]` may seem to be an array too."""
+        kind = self.tree.types.of(lib.clang_getCursorType(self.cursor))
+        if isinstance(kind, ArrayType) and self.kind in ("parm_decl", "var_decl"):
+            given = self.initializer
+            is_array = given is None or given.bare.kind in _ARRAY_INITIALIZERS
+            return kind if is_array and self.kind == "var_decl" else PointerType(kind.element)
+        return kind
 
     @cached_property
     def referenced(self) -> Node | None:
@@ -126,7 +133,7 @@ class Node:
 
     @cached_property
     def arguments(self) -> list[Node]:
-        """Of a call, with a node without operands for each default. An operator's has its object."""
+        """Of a call, with an empty node for each default. An operator's has its object."""
         count = lib.clang_Cursor_getNumArguments(self.cursor)
         cursors = (lib.clang_Cursor_getArgument(self.cursor, n) for n in range(count))
         return [self.tree.node(each, self) for each in cursors]

@@ -1,6 +1,6 @@
 """The compilations of a source. The vendor's build makes one for each core and tiling key.
 
-One serves for all, unless the preprocessor, a template or a constant depends on the core or the key.
+One serves for all, unless a directive, a template or a constant depends on the core or the key.
 """
 
 import re
