@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from xdsl.dialects.builtin import i1
-from xdsl.traits import Pure
+from xdsl.traits import MemoryReadEffect, Pure
 
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, PipeName
 from ascendir.dialects.ascendc.kernel_types import KernelType
@@ -32,6 +32,7 @@ _WITHIN_CORE = (PipeSync(),)
 _ALL_CORES = (SignalsCores(), WaitsForCores())
 _FENCE = (MemoryFence(),)
 _PURE = (Pure(),)
+_STATE = (MemoryReadEffect(),)
 
 SYNC = (
     Row(
@@ -143,7 +144,10 @@ LAUNCH = (
         result_type=i1,
         traits=(Pure(), ServesSync()),
     ),
-    Row("get_user_workspace", "GetUserWorkspace", "workspace:pointer", "pointer", traits=_PURE),
+    Row("get_user_workspace", "GetUserWorkspace", "workspace:pointer", "pointer", traits=_STATE),
+    Row("set_sys_workspace", "SetSysWorkspace", "workspace:pointer"),
+    Row("set_sys_workspace_force", "SetSysWorkspaceForce", "workspace:pointer"),
+    Row("trap", "Trap"),
     Row("set_ffts_base_addr", "SetFftsBaseAddr", "address:any"),
     Row("init_soc_state", "InitSocState"),
     Row("noop", "noop"),

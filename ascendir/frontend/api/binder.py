@@ -264,6 +264,10 @@ class Binder:
     def handle(self, value: Value) -> SSAValue:
         loaded = self._places.load(value)
         assert isinstance(value.type, ApiType)
+        element = value.type.args[0] if value.type.name in TENSORS else None
+        owner = element.declaration.owner if isinstance(element, ClassType) else None
+        if owner is not None and owner.name == "__unmodelled":
+            raise self._emitter.unsupported(f"tensors of {element} are not modelled")
         if isinstance(loaded, Handle) and loaded.value is not None:
             return loaded.value
         # The call may give the tensor its memory, so the variable has to keep this value.

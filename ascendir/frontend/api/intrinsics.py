@@ -14,6 +14,7 @@ from ascendir.frontend.api.kernel_types import named_type
 from ascendir.frontend.irgen.values import NOTHING, Scalar, Text, Value
 from ascendir.frontend.parse.ctypes import (
     BOOL,
+    BYTE,
     FLOAT,
     INT,
     ClassType,
@@ -50,6 +51,10 @@ class Intrinsics:
             "wait_flag": lambda _, args: self._flag("wait_flag", args),
             "pipe_barrier": lambda _, args: self._row(
                 "pipe_barrier", [self._number(each) for each in args]
+            ),
+            "ffts_cross_core_sync": self._cross_core_message,
+            "__clean_cache": lambda _, args: self._row(
+                "data_cache_clean_invalid_global", [BYTE, *map(self._number, args[1:])], args[:1]
             ),
             **dict.fromkeys(("printf", "PRINTF"), self._print),
             **dict.fromkeys(("sqrt", "sqrtf"), self._square_root),
@@ -113,6 +118,12 @@ class Intrinsics:
                 f"there is no event {name}", "use a pair of pipes that HardEvent has"
             )
         return self._row(mnemonic, [int(HardEvent[name])], args[2:])
+
+    def _cross_core_message(self, _: _Explicit, args: _Args) -> Value | None:
+        """Bits 4 and 5 hold the mode, and those from 8 on the flag's id."""
+        pipe, message = map(self._number, args)
+        flag_id = Scalar(INT, message >> 8 & 15)
+        return self._row("cross_core_set_flag", [message >> 4 & 3, pipe], [flag_id])
 
     def _print(self, _: _Explicit, args: _Args) -> Value:
         """Its arguments have been read, which is all that it does to memory."""

@@ -26,6 +26,8 @@
 #define __inout_pipe__(...)
 #define __in_pipe__(...)
 #define __out_pipe__(...)
+#define __sync_alias__
+#define __sync_noalias__
 #define __BLOCK_LOCAL__
 #define __block_local__
 
@@ -99,6 +101,10 @@ template <typename... A> void __regist_matmul_obj(A&&...);
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
 #define ASCENDC_DEBUG_ASSERT(...)
+#define ASCENDC_REPORT_NOT_SUPPORT(...)
+#define DEBUG_CODE(...)
+#define TRACE_START(...)
+#define TRACE_STOP(...)
 #define KERNEL_LOG(...)
 #define assert(...)
 #define ascendc_assert(...)

@@ -3,6 +3,7 @@
 
 namespace AscendC {
 using TEventID = int32_t;
+template <typename T> using PrimT = T;
 using QuePosition = TPosition;
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT };
 enum class CacheRwMode { READ = 1, WRITE, RW };

@@ -16,6 +16,10 @@ typedef decltype(nullptr) nullptr_t;
 #define NULL nullptr
 #define offsetof(T, member) __builtin_offsetof(T, member)
 #define CHAR_BIT 8
+#define SHRT_MAX INT16_MAX
+#define SHRT_MIN INT16_MIN
+#define USHRT_MAX UINT16_MAX
+#define UCHAR_MAX UINT8_MAX
 #define INT_MAX INT32_MAX
 #define INT_MIN INT32_MIN
 #define UINT_MAX UINT32_MAX
@@ -71,6 +75,18 @@ __PREDICATE(is_lvalue_reference, __is_lvalue_reference(T))
 __PREDICATE(is_rvalue_reference, __is_rvalue_reference(T))
 __PREDICATE(is_const, __is_const(T))
 __PREDICATE(is_empty, __is_empty(T))
+__PREDICATE(is_union, __is_union(T))
+__PREDICATE(is_function, __is_function(T))
+__PREDICATE(is_volatile, __is_volatile(T))
+__PREDICATE(is_aggregate, __is_aggregate(T))
+__PREDICATE(is_member_pointer, __is_member_pointer(T))
+__PREDICATE(is_member_function_pointer, __is_member_function_pointer(T))
+__PREDICATE(is_member_object_pointer, __is_member_object_pointer(T))
+__PREDICATE(is_null_pointer, __is_same(__remove_cv(T), nullptr_t))
+__PREDICATE(is_default_constructible, __is_constructible(T))
+__PREDICATE(is_copy_constructible, __is_constructible(T, __add_lvalue_reference(const T)))
+__PREDICATE(is_trivial, __is_trivial(T))
+__PREDICATE(is_pod, __is_pod(T))
 __PREDICATE(is_scalar, __is_scalar(T))
 __PREDICATE(is_trivially_copyable, __is_trivially_copyable(T))
 __PREDICATE(is_standard_layout, __is_standard_layout(T))
@@ -82,10 +98,12 @@ __PREDICATE(is_standard_layout, __is_standard_layout(T))
 __RELATION(is_same)
 __RELATION(is_base_of)
 __RELATION(is_convertible)
+__RELATION(is_assignable)
 #undef __RELATION
 template <typename T, typename... A> struct is_constructible : bool_constant<__is_constructible(T, A...)> {};
 template <typename T, typename... A> constexpr bool is_constructible_v = __is_constructible(T, A...);
 
+#define __CONSTANT(T) const T
 #define __TRANSFORMATION(name, builtin) \
     template <typename T> struct name { using type = builtin(T); }; \
     template <typename T> using name##_t = typename name<T>::type;
@@ -96,6 +114,9 @@ __TRANSFORMATION(remove_cv, __remove_cv)
 __TRANSFORMATION(remove_cvref, __remove_cvref)
 __TRANSFORMATION(remove_pointer, __remove_pointer)
 __TRANSFORMATION(remove_extent, __remove_extent)
+__TRANSFORMATION(remove_all_extents, __remove_all_extents)
+__TRANSFORMATION(add_const, __CONSTANT)
+__TRANSFORMATION(type_identity, __typeof__)
 __TRANSFORMATION(add_pointer, __add_pointer)
 __TRANSFORMATION(add_lvalue_reference, __add_lvalue_reference)
 __TRANSFORMATION(add_rvalue_reference, __add_rvalue_reference)
@@ -104,6 +125,7 @@ __TRANSFORMATION(make_signed, __make_signed)
 __TRANSFORMATION(make_unsigned, __make_unsigned)
 __TRANSFORMATION(underlying_type, __underlying_type)
 #undef __TRANSFORMATION
+#undef __CONSTANT
 
 template <bool C, typename A, typename B> struct conditional { using type = A; };
 template <typename A, typename B> struct conditional<false, A, B> { using type = B; };
@@ -118,6 +140,7 @@ template <typename... B> constexpr bool disjunction_v = disjunction<B...>::value
 template <typename B> struct negation : bool_constant<!B::value> {};
 
 template <typename T> T&& declval();
+template <typename F, typename... A> using invoke_result_t = decltype(declval<F>()(declval<A>()...));
 template <typename T, typename... R> struct common_type { using type = decay_t<T>; };
 template <typename A, typename B, typename... R>
 struct common_type<A, B, R...> : common_type<decltype(true ? declval<A>() : declval<B>()), R...> {};
@@ -129,6 +152,7 @@ template <typename T> constexpr T&& forward(remove_reference_t<T>&& a) { return 
 template <typename T> constexpr void swap(T& a, T& b) { T kept = move(a); a = move(b); b = move(kept); }
 template <typename T> constexpr const T& min(const T& a, const T& b) { return b < a ? b : a; }
 template <typename T> constexpr const T& max(const T& a, const T& b) { return a < b ? b : a; }
+template <typename T> constexpr const T& clamp(const T& a, const T& low, const T& high) { return min(max(a, low), high); }
 
 template <typename T, T... N> struct integer_sequence {
     static constexpr size_t size() { return sizeof...(N); }

@@ -43,6 +43,7 @@ _PLAIN: dict[str, CType] = {
     "nullptr": PointerType(VOID),
 }
 _BY_SPELLING: dict[str, CType] = {"_Float16": HALF, "__fp16": HALF, "__bf16": BFLOAT}
+_BY_SPELLING["_BitInt(4)"] = IntType(4, True)
 
 
 class TypeReader:

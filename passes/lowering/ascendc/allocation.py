@@ -69,9 +69,7 @@ def lower_get(context: Context, op: ApiOp) -> None:
     if offset := op.get("offset"):
         tensor = context.at(tensor, context.index(offset))
     if count := op.get("len"):
-        tensor = tensor._replace(
-            size=context.scalars.mul(context.index(count), tensor.element_bytes)
-        )
+        tensor = tensor._replace(size=context.bytes_of(tensor, context.index(count)))
     context.builder.bind(op.result, tensor.handle)
 
 

@@ -65,6 +65,11 @@ class Tensor(NamedTuple):
         return element_bytes(self.element)
 
     @property
+    def is_packed(self) -> bool:
+        """Whether two elements share a byte. A rule that knows how takes its views as bytes."""
+        return self.element == IntegerType(4)
+
+    @property
     def per_block(self) -> int:
         """The elements in one block, and so along a fractal's short side."""
         return BLOCK_BYTES // self.element_bytes
@@ -212,6 +217,11 @@ class Context:
         lead = self.scalars.add(tensor.lead, offset_bytes)
         return tensor._replace(address=address, room=room, size=size, lead=lead)
 
+    def bytes_of(self, tensor: Tensor, count: Index) -> Index:
+        if tensor.is_packed:
+            return self.scalars.div(count, 2)
+        return self.scalars.mul(count, tensor.element_bytes)
+
     def view(
         self,
         tensor: Tensor,
@@ -226,6 +236,9 @@ class Context:
         `reach` is the bytes up to the last one touched, which a boxed view must be told.
         """
         scalars, attributes = self.scalars, dict[str, Attribute]()
+        if tensor.is_packed:
+            problem = "this call is not modelled for int4b_t"
+            raise self.builder.unsupported(problem, "pass the tensor's bytes with ReinterpretCast")
         if tensor.address == NO_STORAGE:
             what = "a local tensor that comes from no queue, buffer or fixed address"
             hint = "get it from a queue's AllocTensor or a TBuf's Get, or give it an address"

@@ -3,9 +3,10 @@
 from ascendir.dialects.aicore import Index, LaunchValue, LaunchValueOp
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Core
-from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, RuleTable
 from ascendir.passes.lowering.ascendc.kernel_types import kernel_type
-from ascendir.passes.lowering.builder import INDEX
+from ascendir.passes.lowering.builder import INDEX, Cell
 
 RULES = RuleTable()
 
@@ -60,10 +61,41 @@ def lower_is_core(context: Context, op: ApiOp) -> None:
     context.give(op, int(context.core is kind))
 
 
+def _system_workspace(context: Context) -> Cell:
+    """Until the kernel names it, only the library's messages lie there, which are not modelled."""
+    return context.state("system workspace", NO_STORAGE)
+
+
+def _named_or_given(context: Context, op: ApiOp) -> Index:
+    scalars, (named,) = context.scalars, _system_workspace(context).handle.parts
+    is_named = context.state("system workspace is named", 0).handle.parts[0]
+    return scalars.select(scalars.equal(is_named, 0), context.pointer(op["workspace"]), named)
+
+
+@RULES.rule("set_sys_workspace", "set_sys_workspace_force")
+def lower_set_system_workspace(context: Context, op: ApiOp) -> None:
+    is_forced = op.ROW.mnemonic.endswith("force")
+    address = context.pointer(op["workspace"]) if is_forced else _named_or_given(context, op)
+    context.update(_system_workspace(context), address)
+    context.update(context.state("system workspace is named", 0), 1)
+
+
+@RULES.rule("get_sys_workspace_ptr")
+def lower_system_workspace(context: Context, op: ApiOp) -> None:
+    context.bind_pointer(op.result, _system_workspace(context).handle.parts[0])
+
+
 @RULES.rule("get_user_workspace")
 def lower_user_workspace(context: Context, op: ApiOp) -> None:
-    address = context.scalars.add(context.pointer(op["workspace"]), SYSTEM_WORKSPACE)
+    address = context.scalars.add(_named_or_given(context, op), SYSTEM_WORKSPACE)
     context.bind_pointer(op.result, address)
+
+
+@RULES.rule("trap")
+def lower_trap(context: Context, op: ApiOp) -> None:
+    """The path goes on, so what follows is checked for more launches than reach it."""
+    problem, hint = "stops the kernel with an exception", "keep launches from getting here"
+    context.fail(Code.PROGRAMMING_MODEL, problem, hint, warns=True)
 
 
 @RULES.rule("set_ffts_base_addr", "noop", "global_tensor.set_l2_cache_hint")

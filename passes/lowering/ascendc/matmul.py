@@ -124,12 +124,6 @@ def lower_registration(context: Context, op: ApiOp) -> None:
         )
 
 
-@RULES.rule("get_sys_workspace_ptr")
-def lower_system_workspace(context: Context, op: ApiOp) -> None:
-    """Only the library's messages lie there, and they are not modelled."""
-    context.bind_pointer(op.result, NO_STORAGE)
-
-
 @RULES.rule("matmul.set_tensor_a", "matmul.set_tensor_b", "matmul.set_bias")
 def lower_set_operand(context: Context, op: ApiOp) -> None:
     operand = op.ROW.mnemonic.rpartition("_")[2]

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import MemRefType
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import Index, element_bytes
+from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp, TPosition
 from ascendir.dialects.ascendc.types import GlobalTensorType, TensorType
 from ascendir.dialects.target import Space
@@ -30,9 +30,9 @@ def static_tensor(
     context: Context, op: ApiOp, space: Space, address: Index, count: Index
 ) -> Tensor:
     """Its room is whole blocks, since no transfer moves less."""
-    element = element_of(op.result)
-    size = context.scalars.mul(count, element_bytes(element))
-    return Tensor(space, element, address, context.scalars.round_up(size, BLOCK_BYTES), size)
+    tensor = Tensor(space, element_of(op.result), address)
+    size = context.bytes_of(tensor, count)
+    return tensor._replace(room=context.scalars.round_up(size, BLOCK_BYTES), size=size)
 
 
 @RULES.rule("local_tensor", "global_tensor")
@@ -52,7 +52,7 @@ def lower_static_tensor(context: Context, op: ApiOp) -> None:
 @RULES.rule("global_tensor.set_global_buffer")
 def lower_set_global_buffer(context: Context, op: ApiOp) -> None:
     tensor, count = context.tensor(op["tensor"]), op.get("size")
-    size = context.scalars.mul(context.index(count), tensor.element_bytes) if count else 0
+    size = context.bytes_of(tensor, context.index(count)) if count else 0
     pointed = tensor._replace(address=context.pointer(op["buffer"]), size=size, lead=0)
     context.builder.assign(context.builder.cell(op["tensor"]), pointed.handle)
 
@@ -60,13 +60,13 @@ def lower_set_global_buffer(context: Context, op: ApiOp) -> None:
 @RULES.rule("local_tensor.set_size")
 def lower_set_size(context: Context, op: ApiOp) -> None:
     tensor = context.tensor(op["tensor"])
-    size = context.scalars.mul(context.index(op["size"]), tensor.element_bytes)
+    size = context.bytes_of(tensor, context.index(op["size"]))
     context.builder.assign(context.builder.cell(op["tensor"]), tensor._replace(size=size).handle)
 
 
 def _indexed(context: Context, op: ApiOp) -> Tensor:
     tensor, index = context.tensor(op["tensor"]), op.get("index")
-    offset = context.scalars.mul(context.index(index), tensor.element_bytes) if index else 0
+    offset = context.bytes_of(tensor, context.index(index)) if index else 0
     return context.at(tensor, offset)
 
 
@@ -84,7 +84,8 @@ def lower_reinterpret_cast(context: Context, op: ApiOp) -> None:
 @RULES.rule("local_tensor.get_size", "global_tensor.get_size")
 def lower_get_size(context: Context, op: ApiOp) -> None:
     tensor = context.tensor(op["tensor"])
-    context.give(op, context.scalars.div(tensor.size, tensor.element_bytes))
+    count = context.scalars.div(tensor.size, tensor.element_bytes)
+    context.give(op, context.scalars.mul(count, 2 if tensor.is_packed else 1))
 
 
 @RULES.rule("local_tensor.get_length")

@@ -1,0 +1,79 @@
+// The core's settings and registers, and the compiler's names for them.
+
+using AscendC::GetSysWorkSpacePtr;
+inline int64_t get_block_idx() { return AscendC::GetBlockIdx() / AscendC::GetSubBlockNum(); }
+inline int64_t get_block_num() { return AscendC::GetBlockNum(); }
+inline int64_t get_subblockid() { return AscendC::GetSubBlockIdx(); }
+inline int64_t get_subblockdim() { return AscendC::GetSubBlockNum(); }
+// The translator reads each of these anew at each use.
+const int64_t block_idx = get_block_idx(), block_num = get_block_num();
+
+inline void SetSysWorkSpacePtr(GM_ADDR workspace) { AscendC::SetSysWorkspaceForce(workspace); }
+inline void set_ffts_base_addr(uint64_t address) { AscendC::SetFftsBaseAddr((GM_ADDR)address); }
+void ffts_cross_core_sync(pipe_t pipe, uint64_t message);
+inline void wait_flag_dev(int64_t id) { AscendC::CrossCoreWaitFlag(id); }
+inline void trap() { AscendC::Trap(); }
+
+inline void set_mask_norm() { AscendC::SetMaskNorm(); }
+inline void set_mask_count() { AscendC::SetMaskCount(); }
+inline void set_vector_mask(uint64_t high, uint64_t low) { AscendC::SetVectorMask<half>(high, low); }
+inline void set_atomic_none() { AscendC::SetAtomicNone(); }
+
+enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
+inline void dsb(mem_dsb_t) { AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>(); }
+enum cache_line_t { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum dcci_dst_t { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+void __clean_cache(const AscendC::GlobalTensor<uint8_t>& line, int32_t extent, int32_t kind);
+template <typename T> inline void dcci(T* address, int32_t extent, int32_t kind = CACHELINE_OUT) {
+    AscendC::GlobalTensor<uint8_t> line;
+    line.SetGlobalBuffer((uint8_t*)address);
+    __clean_cache(line, extent, kind);
+}
+
+namespace AscendC {
+inline int64_t GetTaskRation() { return GetTaskRatio(); }
+inline int64_t GetBlockIdxImpl() { return GetBlockIdx(); }
+inline int64_t GetSubBlockIdxImpl() { return GetSubBlockIdx(); }
+inline void SetSyncBaseAddr(uint64_t address) { set_ffts_base_addr(address); }
+constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t id) { return 1 | (mode & 3) << 4 | (id & 15) << 8; }
+template <uint8_t Mode, pipe_t Pipe> inline void NotifyEvent(uint16_t id) { CrossCoreSetFlag<Mode, Pipe>(id); }
+template <pipe_t Pipe = PIPE_S> inline void WaitEvent(uint16_t id) { CrossCoreWaitFlag<0, Pipe>(id); }
+
+// It brings the line into the data cache, as a read does.
+template <typename T> inline void DataCachePreload(const GlobalTensor<uint64_t>& source, T bytes) {
+    source.GetValue(bytes / 8);
+}
+// These bear on time only.
+inline void ICachePreLoad(int64_t) {}
+template <int Count = 1> inline void Nop() {}
+// They act only in a super kernel.
+template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX> inline void SetNextTaskStart() {}
+inline void WaitPreTaskEnd() {}
+// A build can switch these off, so a kernel may not rely on the barriers within them.
+template <typename T, typename... Shape> inline void DumpTensor(const T&, uint32_t, uint32_t, const Shape&...) {}
+template <typename T> inline void DumpAccChkPoint(const T&, uint32_t, uint32_t, uint32_t) {}
+inline void PrintTimeStamp(uint32_t) {}
+inline void MetricsProfStart() {}
+inline void MetricsProfStop() {}
+
+enum class EngineType : int32_t { AIC = 1, AIV };
+template <EngineType Engine, auto Function, typename... A> inline void Async(A... arguments) {
+    if (Engine == EngineType::AIC ? ASCEND_IS_AIC : ASCEND_IS_AIV) Function(arguments...);
+}
+
+struct AscendCUtils {
+    static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
+    static constexpr int32_t GetC0Size() { return DEFAULT_C0_SIZE; }
+    static constexpr int32_t GetC0Count(int32_t bytes) { return DEFAULT_C0_SIZE / bytes; }
+    static constexpr int32_t GetDefaultBlockNum() { return DEFAULT_BLK_NUM; }
+    template <typename T, bool Sets = true> static inline void SetMask(uint64_t high, uint64_t low) {
+        if constexpr (Sets) SetVectorMask<T>(high, low);
+    }
+    template <typename T, bool Sets = true> static inline void SetMask(int32_t length) {
+        if constexpr (Sets) SetVectorMask<T>(length);
+    }
+    template <typename T> static inline void SetMaskCount() { AscendC::SetMaskCount(); }
+    template <typename T> static inline void SetMaskNorm() { AscendC::SetMaskNorm(); }
+    template <bool Sets = true> static inline void ResetMask() { if constexpr (Sets) AscendC::ResetMask(); }
+};
+}
