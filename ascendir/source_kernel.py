@@ -77,6 +77,7 @@ class SourceKernel:
     def diff(self) -> str:
         source, patches = self.file, list[str]()
         for path, text in source.overrides.items():
-            mark, old = (self._mark, source.text) if path == source.path else read_marked(path)
+            is_own = path == source.path
+            mark, old = (self._mark, source.text) if is_own else read_marked(path, is_header=True)
             patches.append(unified_diff(path, mark + old, mark + text))
         return "".join(patches)

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import PurePath
 
-SUFFIXES = (".cpp", ".cc", ".asc", ".h")
+COMPILED_SUFFIXES = (".cpp", ".cc", ".cxx", ".cce", ".asc")
+SUFFIXES = (*COMPILED_SUFFIXES, ".h", ".hpp")
 
 
 def is_source(filename: str) -> bool:
     """Whether the file is Ascend C, and not IR."""
-    return PurePath(filename).suffix in SUFFIXES
+    return PurePath(filename).suffix.lower() in SUFFIXES
 
 
 @dataclass(frozen=True)

@@ -55,7 +55,7 @@ def unmet_expectations(findings: Sequence[Finding], known: Mapping[str, str]) ->
     texts = dict(known)
     for header in dict.fromkeys(each.position.file for each in said if each.position):
         with suppress(FindingsError):  # Such as the place of a built-in macro.
-            texts[header] = known[header] if header in known else read_text(header)
+            texts[header] = known.get(header) or read_text(header, is_header=True)
     try:
         expected = [each for file in texts for each in _expected_in(file, texts[file])]
     except FindingsError as error:

@@ -10,6 +10,7 @@ from typing import BinaryIO
 import click
 
 from ascendir.passes.diagnostics import Code, Finding
+from ascendir.text.reader import encode
 
 STANDARD_STREAM = "-"
 _STDOUT = "/dev/stdout"
@@ -38,8 +39,8 @@ def plan_outputs(
 def write_text(path: Path | None, text: str) -> list[Finding]:
     """None is standard output."""
     if path is not None:
-        return write_file(path, lambda file: file.write(text.encode()))
-    if failure := _failure_of(lambda: click.echo(text.encode(), nl=False), "<stdout>"):
+        return write_file(path, lambda file: file.write(encode(text)))
+    if failure := _failure_of(lambda: click.echo(encode(text), nl=False), "<stdout>"):
         give_up_standard_output()
     return failure
 

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple, TypeVar, cast
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.options import BuildOptions
 from ascendir.project.cmake import CMake, Command, read_leniently
-from ascendir.source_settings import SUFFIXES, is_source
+from ascendir.source_settings import COMPILED_SUFFIXES, is_source
 
 _Options = TypeVar("_Options", bound=BuildOptions)
 
@@ -100,7 +100,7 @@ class _Operator:
         self.definition = "".join(map(read_leniently, own or sorted(host.glob("*_def.cpp"))))
         declared = re.findall(r"^\s*OP_ADD\(\s*(\w+)", self.definition, re.MULTILINE)
         self._names = {_plain(name) for name in (stem, *(declared or [self._root.name]))}
-        siblings = (each for each in source.parent.glob("*") if each.suffix in SUFFIXES[:-1])
+        siblings = (p for p in source.parent.glob("*") if p.suffix.lower() in COMPILED_SUFFIXES)
         self._others = set[str]() if self._is_header else {_plain(each.stem) for each in siblings}
 
     def settings(self) -> Iterator[_Setting]:

@@ -17,6 +17,7 @@ _SARIF_SCHEMA = (
 )
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning", Severity.REMARK: "note"}
 _LINK = re.compile(r"\[([^\[\]]*)\](?=\()")
+_ESCAPED_BYTE = re.compile("[\udc80-\udcff]")
 
 _Object = dict[str, object]
 Reported = Sequence[tuple[Finding, str | None]]
@@ -35,10 +36,17 @@ def finding_object(finding: Finding) -> _Object:
     return {
         "code": finding.code,
         "severity": finding.severity,
-        "message": finding.message,
+        "message": _legible(finding.message),
         **place_fields(finding.position),
-        "notes": [{"message": n.message, **place_fields(n.position)} for n in finding.notes],
+        "notes": [
+            {"message": _legible(n.message), **place_fields(n.position)} for n in finding.notes
+        ],
     }
+
+
+def _legible(text: str) -> str:
+    """A message may quote bytes that are not UTF-8, and strict readers refuse a lone surrogate."""
+    return _ESCAPED_BYTE.sub(lambda byte: f"\\x{ord(byte[0]) & 0xFF:02x}", text)
 
 
 def place_fields(position: Position | None) -> _Object:
@@ -94,7 +102,7 @@ def _result(finding: Finding, file: str | None) -> _Object:
 
 def _message(text: str) -> _Object:
     """SARIF reads `{0}` as a placeholder and `[a](b)` as a link, and messages quote the input."""
-    return {"text": _LINK.sub(r"\\[\1\\]", text).replace("{", "{{").replace("}", "}}")}
+    return {"text": _LINK.sub(r"\\[\1\\]", _legible(text)).replace("{", "{{").replace("}", "}}")}
 
 
 def _location(position: Position) -> _Object:

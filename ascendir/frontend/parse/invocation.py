@@ -4,8 +4,9 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
+from typing import TypeVar
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Chip, Core
@@ -19,6 +20,8 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, inva
 from ascendir.source_settings import SourceSettings
 from ascendir.text import read_text
 from ascendir.text.reader import check_characters
+
+_Result = TypeVar("_Result")
 
 HEADERS = Path(__file__).parents[1] / "headers"
 VENDOR_HEADER = re.compile(
@@ -82,11 +85,14 @@ class Invocation:
 
     def _read(self, path: str, text: str | None = None) -> None:
         text = text if text is not None else self.overrides.get(path)
-        self.texts[path] = read_text(path) if text is None else text
+        self.texts[path] = read_text(path, is_header=True) if text is None else text
         check_characters(self.texts[path], path)
 
     def parse(self, compilation: Compilation) -> Tree:
         """It parses again if it meets a file that clang has to see otherwise than it is."""
+        if compilation not in (Compilation(), Compilation(Core.VECTOR)):
+            # It may compile code that the survey did not.
+            self._isolated(partial(self._try, compilation))
         while True:
             tree = self._run(compilation)
             words, emptied = set(self._words), set(self._emptied)
@@ -99,11 +105,17 @@ class Invocation:
 
     def survey(self) -> None:
         """A first parse finds the files, whose words decide what our headers have to declare."""
+        inclusions, self._tiling = self._isolated(self._surveyed)
+        self._add_files(inclusions)
+
+    def _isolated(self, work: Callable[[], _Result]) -> _Result:
         try:
-            inclusions, self._tiling = in_child(self._surveyed)
+            return in_child(work)
         except ChildDied:
             raise self._crash() from None
-        self._add_files(inclusions)
+
+    def _try(self, compilation: Compilation) -> None:
+        self._add_files(self._run(compilation).inclusions)
 
     def _surveyed(self) -> tuple[list[tuple[str, Position | None]], str]:
         tree = self._run(Compilation(Core.VECTOR, self.settings.tiling_key))
@@ -120,6 +132,9 @@ class Invocation:
                 self._emptied.add(path)
             elif included_at and included_at.file in self._emptied:
                 self._emptied.add(path)
+            elif path not in self.overrides and not os.path.isfile(path):
+                message = f"'{path}' is a pipe or a device, which cannot be read twice"
+                raise invalid_input(message, included_at, "include a regular file")
             else:
                 self._read(path)
                 new.append(self.texts[path])
@@ -189,7 +204,7 @@ class Invocation:
 
     def _crash(self) -> FindingsError:
         message = "clang crashed on this file, or took too much time or memory"
-        note = Note("look for a macro, an #include or a template that expands without end")
+        note = Note("look for a macro, an #include or a template without end, or an included pipe")
         return FindingsError(Finding(Code.UNSUPPORTED, message, Position(self.path, 1, 1), (note,)))
 
 
