@@ -48,6 +48,8 @@ class Loaded:
     units: Units
     translation: Translation
     is_for_run: bool = False
+    has_all_keys: bool = True
+    """False if the source `takes_all`, and tests its tiling key against more than constants."""
 
     @property
     def unit(self) -> Unit:
@@ -98,16 +100,17 @@ def _translated(source: SourceFile, units: Units, *, for_run: bool) -> Loaded:
     variants, needs = choose_variants(units, settings, for_run=for_run)
     if needs:
         raise missing_settings([*needs, *undefined_types(unit).values()])
+    has_all_keys = True
     if source.takes_all:
         settings = replace(settings, args={})
-        variants = every_variant(units, settings)
+        variants, has_all_keys = every_variant(units, settings)
     try:
         translation = translate(units, variants, settings, source.options)
     except FindingsError as error:
         raise _explained(error, unit) from None
     if not for_run:  # A run takes positions too, and checks its arguments as it binds them.
         _refuse_unknown_args(translation.module, settings)
-    return Loaded(source, units, translation, for_run)
+    return Loaded(source, units, translation, for_run, has_all_keys)
 
 
 def _refuse_unknown_args(module: ModuleOp, settings: SourceSettings) -> None:

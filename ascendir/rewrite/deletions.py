@@ -2,22 +2,34 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.loading import Loaded
 from ascendir.frontend.parse.nodes import Node
-from ascendir.frontend.parse.tokens import scan
 from ascendir.rewrite.edits import may_be_body
 from ascendir.rewrite.inert_code import (
-    assigned_name,
+    assigned_variable,
     declared_scalar,
-    has_idle_header,
+    idle_guard,
     is_only_sync,
-    names_in,
+)
+from ascendir.rewrite.macro_uses import MacroUses, is_made_of
+from ascendir.rewrite.written import (
+    LABELS,
+    Span,
+    ancestors,
+    annotated,
+    block_of,
+    bodies_of,
+    file_of,
+    is_expanded,
+    unlabelled,
+    written_file,
 )
 
-_LINE_START = re.compile(r"^", re.MULTILINE)
 _DIRECTIVE = re.compile(r"^[ \t]*#", re.MULTILINE)
 _AFTER_PRAGMA = re.compile(r"#[ \t]*pragma\b[^\n]*\s*\Z")
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*)?(?<!\\)\r?\n")
@@ -25,189 +37,176 @@ _SPACES = re.compile(r"[ \t]*")
 _PRAGMA_REACH = 200
 
 
-Line = tuple[str, int]
-
-
-class Span(NamedTuple):
-    file: str
-    start: int
-    end: int
-
-
 class Deleter:
-    def __init__(self, texts: Mapping[str, str], calling: Set[Node]) -> None:
-        """`calling` has the statements that do more than their syntax shows. They stay."""
-        self._texts, self._calling = texts, calling
-        self._starts: dict[str, list[int]] = {}
+    """Each instance of a template has a tree of its own, which lacks the branches that it discards.
+
+    So a tree only proposes what may go, and the written tokens show that nothing else goes with it.
+    """
+
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded, self._texts, self._macros = loaded, loaded.unit.texts, MacroUses(loaded)
         self._spans: dict[Node, Span | None] = {}
         self._statements: defaultdict[Span, list[Node]] = defaultdict(list)
+        """In every instance that was met."""
 
     def span_of_sync(self, statement: Node) -> Span | None:
         """The text to delete for a statement, if that does nothing else: it, or its macro's use."""
         if statement not in self._spans:
             whole = _whole_macro(statement)
-            span = self._span(*whole) if all(map(is_only_sync, whole)) else None
-            self._spans[statement] = span
-            if span:
-                self._statements[span] += whole
+            self._spans[statement] = self._span(*whole) if all(map(is_only_sync, whole)) else None
         return self._spans[statement]
 
     def statements_of(self, span: Span) -> Sequence[Node]:
         return self._statements[span]
 
-    def without(self, spans: Iterable[Span], varying: Set[Line]) -> dict[str, str]:
-        """The new text of each file that changes. `varying` are other builds' lines that differ."""
-        gone = {node: span for span in spans for node in self._statements[span]}
-        while more := {n: s for n, s in self._leftovers(gone) if varying.isdisjoint(_lines(n))}:
+    def varies(self, span: Span, other: "Deleter") -> bool:
+        """Whether its macros may stand for something else in the other's build."""
+        return self._macros.varies(span, other._macros)
+
+    def without(self, spans: Iterable[Span], others: Collection["Deleter"]) -> dict[str, str]:
+        """The new text of each file that changes. A leftover stays if another build may need it."""
+        gone = set(spans)
+        while (
+            more := {
+                span
+                for group in self._leftovers(gone)
+                if not any(
+                    self.varies(s, each) or each._may_act(s) for s in group for each in others
+                )
+                for span in group
+            }
+            - gone
+        ):
             gone |= more
         edits: defaultdict[str, dict[Span, str]] = defaultdict(dict)
-        for node, span in gone.items():
-            if not any(outer in gone for outer in _ancestors(node)):
-                is_body = may_be_body((self._statements[span] or [node])[0], self._texts)
-                edits[span.file][span] = "{}" if is_body or _needs_stand_in(node, gone) else ""
+        for span in gone:
+            if not any(outer.holds(span) for outer in gone if outer != span):
+                edits[span.file][span] = "{}" if self._needs_stand_in(span, gone) else ""
         return {file: _edited(self._texts[file], each) for file, each in edits.items()}
 
-    def _leftovers(self, gone: Mapping[Node, Span]) -> Iterator[tuple[Node, Span]]:
-        names = {name for node in gone for name in names_in(node)}
-        for outer in {outer: None for node in gone for outer in _ancestors(node)}:
-            if outer in gone:
-                continue
-            if _is_emptied(outer, gone) and (span := self._span(outer)):
-                yield outer, span
-            for child in outer.children if outer.kind == "compound_statement" else ():
-                if child not in gone and (name := declared_scalar(child)) and name in names:
-                    yield from self._unused_variable(name, child, outer, gone)
+    def _leftovers(self, gone: Collection[Span]) -> Iterator[list[Span]]:
+        """In groups that go together."""
+        names = self._macros.expanded(word for span in gone for word in self._macros.written(span))
+        nodes = [node for span in gone for node in self._statements[span]]
+        for outer in {outer: None for node in nodes for outer in ancestors(node)}:
+            if self._is_emptied(outer, gone) and (span := self._span(outer)):
+                yield [span]
+            for child in outer.children if outer.kind == "compound_stmt" else ():
+                if (variable := declared_scalar(child)) and variable.name in names:
+                    yield self._unused_variable(variable, child, outer, gone)
+
+    def _is_emptied(self, node: Node, gone: Collection[Span]) -> bool:
+        """Whether it is a block or a guard that held only deleted statements."""
+        if node.kind == "compound_stmt":
+            body = node if node.parent and node.parent.kind == "compound_stmt" else None
+        else:
+            body = (parts := idle_guard(node)) and parts.body
+        if body is None or (file := file_of(body, self._texts)) is None:
+            return False
+        first, last = file.opening(body), file.closing(node)
+        if first is None or last is None:
+            return False
+        rest = Span(file.name, file.offsets[first], file.end_of(last))
+        return self._words(rest, gone) <= {"{", "}", "else"}
 
     def _unused_variable(
-        self, name: str, declaration: Node, block: Node, gone: Mapping[Node, Span]
-    ) -> Iterator[tuple[Node, Span]]:
+        self, variable: Node, declaration: Node, block: Node, gone: Collection[Span]
+    ) -> list[Span]:
         """Its declaration and assignments, if nothing else names it, not even behind an `#if`."""
         later = block.children[block.children.index(declaration) + 1 :]
-        inner = [node for each in later for node in each.walk()]
-        own = [declaration, *(node for node in inner if assigned_name(node) == name)]
-        spans = {node: span for node in own if (span := self._span(node))}
-        end = block.tokens[-1]
-        if len(spans) < len(own) or end.expanded or end.position.file != spans[declaration].file:
-            return
-        dead = {*own, *(node for node in inner if node in gone)}
-        uses = [node for node in inner if node.kind.endswith("identifier") and node.text == name]
-        is_read = any(dead.isdisjoint(_ancestors(use)) for use in uses)
-        was_read = any(each in gone for use in uses for each in _ancestors(use))
-        file, start, _ = spans[declaration]
-        covered = [each for each in (*spans.values(), *gone.values()) if each.file == file]
-        words = self._words(file, start, self._offset(end.position))
-        is_named = any(
-            word == name and not any(each.start <= at < each.end for each in covered)
-            for word, at in words
-        )
-        if was_read and not is_read and not is_named:
-            yield from spans.items()
+        inner = (node for each in later for node in _statements_in(each))
+        own = [declaration, *(node for node in inner if assigned_variable(node) is variable)]
+        spans = [span for node in own if (span := self._span(node))]
+        if len(spans) < len(own) or block.end.file != spans[0].file:
+            return []
+        file = written_file(self._texts[block.end.file], block.end.file)
+        scope = spans[0]._replace(end=file.end_of(file.last(block)))
+        if re.search(r"#[ \t]*include", file.text[scope.start : scope.end]):
+            return []
+        deleted = (w for each in gone if scope.holds(each) for w in self._macros.written(each))
+        left = self._macros.expanded(self._words(scope, [*spans, *gone]))
+        is_named = variable.name in left or ("##" in left and is_made_of(variable.name, left))
+        return spans if variable.name in self._macros.expanded(deleted) and not is_named else []
+
+    def _words(self, span: Span, gone: Iterable[Span]) -> set[str]:
+        """Those that are left of it."""
+        file = written_file(self._texts[span.file], span.file)
+        covered = {i for each in gone if each.file == span.file for i in file.indices(*each[1:])}
+        return {file.words[i] for i in file.indices(span.start, span.end) if i not in covered}
 
     def _span(self, *statements: Node) -> Span | None:
-        """None unless the statements are exactly a piece of one file, with no directive in it."""
-        if any(node in self._calling for each in statements for node in each.walk()):
+        """None unless the statements are exactly a piece of one file, with no directive in it.
+
+        It has to expand alike in every compilation, and to run none of the author's code.
+        """
+        node = statements[0]
+        if (file := file_of(node, self._texts)) is None or annotated(node) is not node:
             return None
-        first, last = statements[0], statements[-1]
-        opening, closing = first.tokens[0], last.tokens[-1]
-        position = (opening.lead or opening).position
-        before, after = first.neighbours[0], last.neighbours[1]
-        if position.file not in self._texts or closing.position.file != position.file:
+        first, last = file.opening(node), file.closing(statements[-1])
+        if first != file.index(node.position) or first is None or last is None or last < first:
             return None
-        if before is not None and before.expanded and before.position == position:
+        span = _, start, end = Span(file.name, file.offsets[first], file.end_of(last))
+        is_annotated = _AFTER_PRAGMA.search(file.text, max(start - _PRAGMA_REACH, 0), start)
+        if is_annotated or _DIRECTIVE.search(file.text, start, end):
             return None
-        if after is not None and after.expanded and after.position == closing.position:
+        if self._may_act(span) or self.varies(span, self):
             return None
-        text, start = self._texts[position.file], self._offset(position)
-        end = self._offset(closing.position) + len(closing.text)
-        if closing.expanded:
-            end = self._end_of_macro(closing.position)
-        if end <= start or _DIRECTIVE.search(text, start, end):
-            return None
-        is_annotated = _AFTER_PRAGMA.search(text, max(start - _PRAGMA_REACH, 0), start)
-        return None if is_annotated else Span(position.file, start, end)
+        self._statements[span] += [n for n in statements if n not in self._statements[span]]
+        return span
 
-    def _end_of_macro(self, name: Position) -> int:
-        words = self._words(name.file, self._offset(name), len(self._texts[name.file]))
-        word, at = next(words)
-        end, depth = at + len(word), 0
-        for word, at in words:
-            if depth == 0 and word != "(":
-                break
-            depth += (word == "(") - (word == ")")
-            end = at + len(word)
-            if depth == 0:
-                break
-        return end
+    def _may_act(self, span: Span) -> bool:
+        """Whether some instance runs the author's code there, or does not compile."""
+        if span.file not in self._texts:
+            return False
+        file = written_file(self._texts[span.file], span.file)
+        start, end = file.clang_position(span.start), file.clang_position(span.end)
+        return any(start <= position < end for position in self._active)
 
-    def _words(self, file: str, start: int, end: int) -> Iterator[tuple[str, int]]:
-        """The tokens as they are written, each with its offset."""
-        for kind, piece, _ in scan(self._texts[file][start:end], file):
-            if kind not in ("space", "newline"):
-                yield piece, start
-            start += len(piece)
+    @cached_property
+    def _active(self) -> set[Position]:
+        errors = (error for unit in self._loaded.units.all for error in unit.errors.all)
+        return {each.position for each in (*self._loaded.translation.calling, *errors)}
 
-    def _offset(self, position: Position) -> int:
-        if position.file not in self._starts:
-            matches = _LINE_START.finditer(self._texts[position.file])
-            self._starts[position.file] = [match.start() for match in matches]
-        return self._starts[position.file][position.line - 1] + position.col - 1
+    def _needs_stand_in(self, span: Span, gone: Collection[Span]) -> bool:
+        """A body without braces, or the last statement after a label, cannot just vanish."""
+        node = self._statements[span][0]
+        block = block_of(node)
+        if block is None or may_be_body(node, self._texts):
+            return True
+        if node.parent is block:
+            return False
+        label = next(each for each in ancestors(node) if each.parent is block)
+        later = block.children[block.children.index(label) + 1 :]
+        deleted = {each.position for other in gone for each in self._statements[other]}
+        return all(n.position in deleted for n in takewhile(lambda n: n.kind not in LABELS, later))
 
 
-def _ancestors(node: Node) -> Iterator[Node]:
-    """Within its function."""
-    while (parent := node.parent) and parent.kind != "function_definition":
-        yield (node := parent)
-
-
-def _lines(node: Node) -> Iterator[Line]:
-    first, last = node.tokens[0].position, node.tokens[-1].position
-    return ((first.file, line) for line in range(first.line, last.line + 1))
+def _statements_in(statement: Node) -> Iterator[Node]:
+    """It, and the statements of its blocks and bodies."""
+    yield statement
+    if statement.kind == "compound_stmt":
+        inner = statement.children
+    elif statement.kind in (*LABELS, "unexposed_stmt"):
+        inner = statement.operands[-1:]
+    else:
+        inner = bodies_of(statement)
+    for each in inner:
+        yield from _statements_in(each)
 
 
 def _whole_macro(statement: Node) -> list[Node]:
     """All statements of the macro that it comes from, with the `;` after them, or else itself."""
-    first = statement.tokens[0]
-    if not first.expanded:
+    if not is_expanded(statement):
         return [statement]
-    for outer in _ancestors(statement):
-        if outer.position != first.position:
+    for outer in ancestors(statement):
+        if outer.position != statement.position:
             break
         statement = outer
-    siblings = statement.parent.children if statement.parent else []
-    whole = [each for each in siblings if each.position == first.position]
-    if statement.parent and statement.parent.kind not in ("compound_statement", "case_statement"):
-        return whole
-    following = siblings[siblings.index(whole[-1]) + 1 :][:1]
-    return whole + [each for each in following if each.text == ";"]
-
-
-def _is_emptied(node: Node, gone: Mapping[Node, Span]) -> bool:
-    """Whether it is a block or a guard that held only deleted statements."""
-    parent = node.parent
-    if node.kind == "compound_statement":
-        stands_alone = parent is not None and parent.kind == "compound_statement"
-        return stands_alone and _is_gone(node, gone)
-    if node.kind == "if_statement":
-        bodies = [node["consequence"], *node.fields("alternative")]
-    elif node.kind == "for_statement":
-        bodies = [node["body"]]
-    else:
-        return False
-    return all(_is_gone(body, gone) for body in bodies) and has_idle_header(node)
-
-
-def _is_gone(node: Node, gone: Mapping[Node, Span]) -> bool:
-    is_sequence = node.kind in ("compound_statement", "else_clause")
-    return node in gone or (is_sequence and all(_is_gone(each, gone) for each in node.children))
-
-
-def _needs_stand_in(node: Node, gone: Mapping[Node, Span]) -> bool:
-    """A body without braces, or the last statement after a label, cannot just vanish."""
-    parent = node.parent
-    assert parent is not None
-    if parent.kind == "case_statement":
-        return gone.get(parent.children[-1]) == gone[node]
-    return parent.kind != "compound_statement"
+    if (block := block_of(statement)) is None or statement not in (row := list(unlabelled(block))):
+        return [statement]
+    whole = [each for each in row if each.position == statement.position]
+    following = row[row.index(whole[-1]) + 1 :][:1]
+    return whole + [n for n in following if n.parent is block and n.text == ";"]
 
 
 def _edited(text: str, edits: Mapping[Span, str]) -> str:

@@ -8,10 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.parse.directives import directives_of
 from ascendir.frontend.parse.nodes import Node
+from ascendir.rewrite.written import WrittenFile, annotated, block_of, file_of, written_file
 
-_SEQUENCES = ("compound_statement", "case_statement")
 _REST_OF_LINE = re.compile(r"[ \t]*(//[^\r\n]*)?(?<!\\)(?=\r?\n)")
 _PRAGMA = re.compile(r"[ \t]*#[ \t]*pragma\b")
 _LINE = re.compile(r"[^\n]*\n|[^\n]+")
@@ -32,26 +31,27 @@ class _Edit(NamedTuple):
 
 def can_precede(statement: Node, texts: Mapping[str, str]) -> bool:
     """Whether the author's text has a place for more statements right before this one."""
-    parent, first, last = statement.parent, statement.tokens[0], statement.tokens[-1]
-    before, _ = statement.neighbours
-    if parent is None or first.position.file not in texts:
+    if (file := file_of(statement, texts)) is None or (first := file.opening(statement)) is None:
         return False
-    if before is not None and before.expanded and before.position == _start(statement):
+    if not _needs_braces(statement, file):
+        return True
+    # Braces would end the scope of a declaration.
+    last = None if statement.kind == "decl_stmt" else file.closing(statement)
+    if last is None or file.word(last) not in (";", "}"):
         return False
-    can_close = not last.expanded and last.position.file == first.position.file
-    directives = directives_of(texts[first.position.file], first.position.file)
-    can_close = can_close and directives.is_balanced(first.position.line, last.position.line)
-    if parent.kind in _SEQUENCES:
-        return not may_be_body(statement, texts) or (can_close and statement.kind != "declaration")
-    bodies = (parent.field("body"), parent.field("consequence"))
-    is_body = parent.kind == "else_clause" or statement in bodies
-    return is_body and can_close and parent.kind.endswith(("_statement", "_clause", "_loop"))
+    return file.directives.is_balanced(file.positions[first].line, file.positions[last].line)
 
 
 def may_be_body(statement: Node, texts: Mapping[str, str]) -> bool:
     """Whether in another build an `if` or an `else` within a directive's group governs it."""
-    start = _start(statement)
-    return start in directives_of(texts[start.file], start.file).after_open_ends
+    file = file_of(statement, texts)
+    if file is None or (first := file.opening(statement)) is None:
+        return False
+    return file.positions[first] in file.directives.after_open_ends
+
+
+def _needs_braces(statement: Node, file: WrittenFile) -> bool:
+    return block_of(statement) is None or may_be_body(statement, {file.name: file.text})
 
 
 def moved(position: Position, old: str, new: str) -> Position:
@@ -70,7 +70,7 @@ def with_additions(
         by_file[statement.position.file].append(statement)
     changed: dict[str, str] = {}
     for name, statements in by_file.items():
-        file, pieces, done = _File(texts[name]), list[str](), 0
+        file, pieces, done = _File(written_file(texts[name], name)), list[str](), 0
         # A file that is included twice has two nodes for one statement.
         edits = {edit for each in statements for edit in file.edits(each, additions[each])}
         for offset, _, text in sorted(edits):
@@ -89,37 +89,32 @@ def unified_diff(path: str, old: str, new: str) -> str:
     return "".join(line if line.endswith("\n") else line + unended for line in lines)
 
 
-def _start(statement: Node) -> Position:
-    first = statement.tokens[0]
-    return (first.lead or first).position
+def _head(parent: Node, first: int, file: WrittenFile) -> int:
+    """The token that governs a body."""
+    return first - 1 if file.word(first - 1) == "else" else file.index(parent.position)
 
 
 class _File:
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._lines: list[str] = _LINE.findall(text)
-        self._starts = [match.start() for match in _LINE.finditer(text)]
-
-    def _offset(self, position: Position) -> int:
-        return self._starts[position.line - 1] + position.col - 1
+    def __init__(self, written: WrittenFile) -> None:
+        self._written, self.text = written, written.text
+        self._lines: list[str] = _LINE.findall(self.text)
+        self._starts = [match.start() for match in _LINE.finditer(self.text)]
 
     def _indent(self, line: int) -> str:
         text = self._lines[line - 1]
         return text[: len(text) - len(text.lstrip(" \t"))]
 
     def edits(self, statement: Node, additions: Sequence[Addition]) -> Iterator[_Edit]:
-        start, parent = _start(statement), statement.parent
-        assert parent is not None
-        needs_braces = parent.kind not in _SEQUENCES or may_be_body(
-            statement, {start.file: self.text}
-        )
-        offset = self._offset(start)
-        end = self._offset(statement.tokens[-1].position) + 1 if needs_braces else offset
+        file, parent = self._written, annotated(statement).parent
+        first, needs_braces = file.opening(statement), _needs_braces(statement, file)
+        last = file.closing(statement) if needs_braces else first
+        assert parent is not None and first is not None and last is not None
+        start, offset, end = file.positions[first], file.offsets[first], file.end_of(last)
         line, indent = start.line, self._indent(start.line)
         if start.col != len(indent) + 1:
             words = "".join(f"{addition.code} " for addition in additions)
             yield _Edit(offset, 0, "{ " * needs_braces + words)
-            yield _Edit(end, -offset, " }" * needs_braces)
+            yield from [_Edit(end, -offset, " }")] if needs_braces else ()
             return
         # A pragma is about the loop that follows it.
         while line > 1 and _PRAGMA.match(self._lines[line - 2]):
@@ -130,11 +125,11 @@ class _File:
             for code, comment in additions
         )
         if needs_braces:
-            is_beside = parent.position.file == start.file and parent.kind not in _SEQUENCES
-            outer = self._indent(parent.position.line) if is_beside else indent
-            before, _ = statement.neighbours
-            if before and not before.expanded and before.position[:2] == (start.file, line - 1):
-                yield _Edit(self._offset(before.position) + len(before.text), 0, " {")
+            is_beside = parent.position.file == start.file and block_of(statement) is None
+            head = file.positions[_head(parent, first, file)] if is_beside else start
+            outer, before = self._indent(head.line), file.positions[first - 1]
+            if before.line == line - 1:
+                yield _Edit(file.end_of(first - 1), 0, " {")
             else:
                 added = f"{outer}{{{newline}{added}"
             rest = _REST_OF_LINE.match(self.text, end)

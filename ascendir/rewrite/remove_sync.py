@@ -4,7 +4,7 @@ What is deleted is gone for all. So these judge by every variant that the source
 its arguments unknown, and then ask the builds with other macros, chips and settings.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 from xdsl.ir import Operation
@@ -93,9 +93,11 @@ def resync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Findin
         ops = replaceable_ops(build(whole.translation.module, options), spans, closes=False)
         vetting = Vetting(builds, spans, ops)
         vetting.run(lambda built, text: replaceable_ops(built, text, closes=False, in_place=True))
-        texts = _replanned(builds, vetting, options)
+        replanned = _replanned(builds, vetting, options)
+    if whole is not loaded:
+        replanned = with_texts(loaded, replanned.source.overrides)
     # Known arguments change the compiler-inserted sync, and so may what is missing.
-    result, findings = auto_sync(with_texts(loaded, texts), options)
+    result, findings = auto_sync(replanned, options)
     # One remark for each reason, as a doubt is about all the sync of a file.
     kept = sorted((op for op in ops if spans(op) in vetting.reasons), key=_place, reverse=True)
     firsts = {vetting.reasons[span]: op for op in kept if (span := spans(op))}
@@ -104,14 +106,14 @@ def resync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Findin
     return result, [*findings, *_in_new_texts(remarks, whole, result)]
 
 
-def _replanned(builds: Builds, vetting: Vetting, options: RewriteOptions) -> Mapping[str, str]:
-    """The texts with sync for every build in place of the approved, or else with the old kept."""
+def _replanned(builds: Builds, vetting: Vetting, options: RewriteOptions) -> Loaded:
+    """The source with sync for every build in place of the approved, or else with the old kept."""
     failure = None
     if not builds.doubt() and not vetting.given_up:
         try:
             with noting(_STRIPPED if vetting.approved else None):
                 served = all_with_texts(builds.runnable(), vetting.texts())
-                return synchronized(served)[0].source.overrides
+                return synchronized(served)[0]
         except FindingsError as error:
             if options.only_this_build:
                 raise
@@ -120,7 +122,7 @@ def _replanned(builds: Builds, vetting: Vetting, options: RewriteOptions) -> Map
     try:
         with noting(vetting.given_up and f"the old sync stays: {vetting.given_up}"):
             stripped = with_texts(builds.first.loaded, vetting.texts())
-            return auto_sync(stripped, options)[0].source.overrides
+            return auto_sync(stripped, options)[0]
     except FindingsError as error:
         raise failure or error from None
 

@@ -4,10 +4,11 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ascendir.frontend.parse.directives import directives_of
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import scan
-from ascendir.rewrite.deletions import Deleter, Span
+from ascendir.rewrite.deletions import Deleter
+from ascendir.rewrite.edits import may_be_body
+from ascendir.rewrite.written import Span, block_of, is_expanded
 
 _CALL = re.compile(r"(?:AscendC::)?(SetFlag|WaitFlag|PipeBarrier)<(.+?)>\((.*)\);")
 _ON_ALL_PIPES = "PIPE_ALL"
@@ -24,10 +25,9 @@ def doubled_sync(
     spans: Collection[Span], deleter: Deleter, texts: Mapping[str, str]
 ) -> Iterator[Span]:
     """Those of the spans that stand beside a twin, or in a row with a barrier on all pipes."""
-    blocks = {node.parent: None for span in spans for node in deleter.statements_of(span)}
-    for block in blocks:
-        if block is None or block.kind != "compound_statement":
-            continue
+    blocks = (block_of(node) for span in spans for node in deleter.statements_of(span))
+    # The instances of a template have the same rows.
+    for block in {each.position: each for each in blocks if each}.values():
         for row in _rows(block, deleter, texts):
             for step in list(row):
                 index = row.index(step)
@@ -55,7 +55,7 @@ def _rows(block: Node, deleter: Deleter, texts: Mapping[str, str]) -> Iterator[l
 def _as_written(node: Node, span: Span, texts: Mapping[str, str]) -> re.Match[str] | None:
     """A macro may stand for something else in another build, so its name is what counts."""
     text = texts[span.file]
-    if node.tokens[0].expanded or node.position in directives_of(text, span.file).after_open_ends:
+    if is_expanded(node) or may_be_body(node, texts):
         return None
     return _CALL.fullmatch(_code(text[span.start : span.end]).replace("AscendC::", ""))
 

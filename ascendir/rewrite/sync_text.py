@@ -11,6 +11,7 @@ from ascendir.passes.sync.insert.spelling import Spelling
 from ascendir.passes.sync.insert.writer import surroundings_of
 from ascendir.rewrite.edits import Addition
 from ascendir.rewrite.insertion_points import InsertionPoints
+from ascendir.rewrite.written import ancestors
 
 _GUARDS = {Core.VECTOR: "ASCEND_IS_AIV", Core.CUBE: "ASCEND_IS_AIC"}
 
@@ -89,11 +90,28 @@ def _needs_guard(sync: SourceSync, points: InsertionPoints, spelling: Spelling) 
 def _sees_api(statement: Node) -> bool:
     """Whether the names of `AscendC` need no qualifier there."""
     node = statement
-    while parent := node.parent:
-        name = parent.field("name") if parent.kind == "namespace_definition" else None
-        earlier = parent.children[: parent.children.index(node)]
-        usings = [each.text for each in earlier if each.kind == "using_declaration"]
-        if "using namespace AscendC;" in usings or (name and name.text == "AscendC"):
+    for block in ancestors(statement):
+        earlier = block.children[: block.children.index(node)]
+        if any(_uses_api(d) for each in earlier if each.kind == "decl_stmt" for d in each.children):
             return True
-        node = parent
+        node = block
+    usings: list[Node] = []
+    for each in statement.tree.declarations:
+        if each.contains(statement.position):
+            scopes = list(_scopes(each))
+            return "AscendC" in scopes or any(next(_scopes(one)) in scopes for one in usings)
+        usings += [each] if _uses_api(each) else []
     return False
+
+
+def _uses_api(declaration: Node) -> bool:
+    is_using = declaration.kind == "using_directive"
+    return is_using and [each.name for each in declaration.children] == ["AscendC"]
+
+
+def _scopes(declaration: Node) -> Iterator[str]:
+    """The namespaces around it, innermost first. The global one has no name."""
+    while owner := declaration.owner:
+        if (declaration := owner).kind == "namespace" and owner.name:
+            yield owner.qualified_name.lstrip(":")
+    yield ""

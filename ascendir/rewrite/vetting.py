@@ -1,6 +1,5 @@
 """Which of the sync that one build can do without may be deleted from the text of all."""
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 
@@ -16,8 +15,9 @@ from ascendir.passes.sync.remove.authored import TextOf, has_broken_flags, sync_
 from ascendir.passes.verify.races import race_faults
 from ascendir.rewrite.builds.enumeration import Builds, SourceBuild
 from ascendir.rewrite.builds.shared_headers import SharedHeaders
-from ascendir.rewrite.deletions import Deleter, Line, Span
+from ascendir.rewrite.deletions import Deleter
 from ascendir.rewrite.repeated_sync import doubled_sync
+from ascendir.rewrite.written import Span
 
 Judge = Callable[[Build, TextOf], Iterable[Operation]]
 """The source ops that a build can do without, in a launch in place too."""
@@ -28,7 +28,7 @@ class SourceSpans:
 
     def __init__(self, loaded: Loaded) -> None:
         self._statements = loaded.translation.statements
-        self.deleter = Deleter(loaded.unit.texts, loaded.translation.calling)
+        self.deleter = Deleter(loaded)
 
     def __call__(self, op: Operation) -> Span | None:
         statements = self._statements.get(op)
@@ -42,9 +42,9 @@ class Vetting:
     def __init__(self, builds: Builds, spans: SourceSpans, ops: Iterable[Operation]) -> None:
         """`ops` are those that the first build can do without."""
         self._builds, self._deleter, self._loaded = builds, spans.deleter, builds.first.loaded
-        self._proposed = spans.of(ops)
+        self._spans, self._proposed = spans, spans.of(ops)
         self._groups: list[set[Span]] = []
-        self._varying: set[Line] = set()
+        self._others: list[Deleter] = []
         self._doubled: set[Span] = set()
         self.reasons: dict[Span, str] = {}
         """Why each of those that stay has to."""
@@ -57,7 +57,7 @@ class Vetting:
 
     def texts(self) -> dict[str, str]:
         """The overrides, with the approved sync deleted."""
-        changed = self._deleter.without(self.approved, self._varying)
+        changed = self._deleter.without(self.approved, self._others)
         return {**self._loaded.source.overrides, **changed}
 
     def run(self, judge: Judge) -> None:
@@ -90,8 +90,11 @@ class Vetting:
     def _ask(self, source: SourceBuild, judge: Judge) -> None:
         if not (candidates := self.approved - self._doubled):
             return
-        spans, varying = SourceSpans(source.loaded), _differences(self._loaded, source.loaded)
-        self._varying |= varying
+        spans, varying = self._spans, set[Span]()
+        if source.loaded is not self._loaded:
+            spans = SourceSpans(source.loaded)
+            varying = {each for each in candidates if self._deleter.varies(each, spans.deleter)}
+            self._others.append(spans.deleter)
 
         def text_of(op: Operation) -> Span | None:
             return span if (span := spans(op)) in candidates else None
@@ -99,7 +102,7 @@ class Vetting:
         reason = f"{source.name} needs it" if source.flags else "a launch in place may need it"
         for built in _both_settings(source):
             # A macro may be more than sync in this build, and then has no span in it.
-            met = self._spans_at(_reached(built, source.loaded), varying, candidates)
+            met = varying | self._spans_at(_reached(built, source.loaded), candidates)
             needed = met - spans.of(judge(built, text_of))
             self.reasons = dict.fromkeys(needed, reason) | self.reasons
             self._groups += [spans.of(group.ops) for group in sync_groups(built, text_of)]
@@ -109,16 +112,9 @@ class Vetting:
                 known = self.reasons[min(group & self.reasons.keys())]
                 self.reasons = dict.fromkeys(group, known) | self.reasons
 
-    def _spans_at(
-        self, positions: Collection[Position], lines: Collection[Line], spans: Iterable[Span]
-    ) -> set[Span]:
-        return {
-            span
-            for span in spans
-            for statement in self._deleter.statements_of(span)
-            if statement.position in positions
-            or any(token.position[:2] in lines for token in statement.tokens)
-        }
+    def _spans_at(self, positions: Collection[Position], spans: Iterable[Span]) -> set[Span]:
+        statements_of = self._deleter.statements_of
+        return {s for s in spans if any(each.position in positions for each in statements_of(s))}
 
 
 def _both_settings(source: SourceBuild) -> Iterator[Build]:
@@ -140,19 +136,3 @@ def _reached(built: Build, loaded: Loaded) -> set[Position]:
             statements = loaded.translation.statements.get(analysis.origin(each.op).op, ())
             positions.update(node.position for node in statements[:1])
     return positions
-
-
-def _differences(first: Loaded, other: Loaded) -> set[Line]:
-    """The lines that both read, and that expand to something else in the other."""
-    if first is other:
-        return set()
-    known = set(_lines(first))
-    return {line for line, words in _lines(other) if (line, words) not in known}
-
-
-def _lines(loaded: Loaded) -> Iterator[tuple[Line, tuple[str, ...]]]:
-    for unit in loaded.units.all:
-        lines: defaultdict[Line, list[str]] = defaultdict(list)
-        for token in unit.preprocessed.tokens:
-            lines[token.position.file, token.position.line].append(token.text)
-        yield from ((line, tuple(words)) for line, words in lines.items())

@@ -51,6 +51,8 @@ class Translation(NamedTuple):
     """Likewise, of the variants whose other kind of core does."""
     reached: set[Position]
     """Where the statements stand that some variant runs."""
+    functions: list[Node]
+    """Each instance of a function that some variant runs."""
 
 
 def _refuse_lost_kernels(unit: Unit) -> None:
@@ -123,7 +125,8 @@ def translate(
     translators = [program.translator for programs in done.values() for program in programs]
     busy = [each for each in done if each not in idle]
     reached = {at for each in translators for at in each.statements.reached}
-    return Translation(module, *_statements(translators), busy, idle, idle_halves, reached)
+    ran = list({function: None for each in translators for function in each.calls.reached})
+    return Translation(module, *_statements(translators), busy, idle, idle_halves, reached, ran)
 
 
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:

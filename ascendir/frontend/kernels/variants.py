@@ -114,14 +114,16 @@ def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int 
     return list({key: None for each in programs for key in each.translator.api.tested_keys})
 
 
-def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
-    """Those that the source spells out, and those of the settings for every key."""
+def every_variant(units: Units, settings: SourceSettings) -> tuple[list[Variant], bool]:
+    """Those that the source spells out or the settings name, and whether all keys are listed."""
     variants: dict[tuple[str, int, int | None], Variant] = {}
-    for entry, key in product((settings.entry, ()), (settings.tiling_key, None)):
+    has_all_keys = True
+    for entry, key in dict.fromkeys(product((settings.entry, ()), (settings.tiling_key, None))):
         chosen, needs = choose_variants(
             units, replace(settings, entry=entry, tiling_key=key), for_run=False
         )
         for need in needs:
+            has_all_keys &= need.reason != _NO_CONSTANT
             if need.reason == _UNLISTED:
                 raise Unsupported(need.position, need.reason, "change the sync by hand")
         for each in chosen:
@@ -131,7 +133,15 @@ def every_variant(units: Units, settings: SourceSettings) -> list[Variant]:
                 (each.entry.replace(" ", ""), each.overload, each_key),
                 each._replace(tiling_key=each_key),
             )
-    return list(variants.values())
+    kernels = (kernel for unit in units.all for kernel in unit.kernels)
+    requests = {
+        (text, kernel.position): instance_request(kernel, each.entry)
+        for kernel in kernels
+        for (text, _, _), each in variants.items()
+        if kernel.kind == "function_template" and kernel.name == last_name(text)
+    }
+    units.append("\n".join(dict.fromkeys(requests.values())))
+    return list(variants.values()), has_all_keys
 
 
 def undefined_types(unit: Unit) -> dict[str, Need]:

@@ -3,9 +3,11 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.parse import libclang
+from ascendir.frontend.parse.isolation import ChildDied, in_child
 from ascendir.frontend.parse.tokens import scan
 
 _OPENING = ("if", "ifdef", "ifndef")
@@ -41,6 +43,10 @@ class Directives:
     defined: set[str] = field(default_factory=set[str])
     defaults: dict[str, str] = field(default_factory=dict[str, str])
     """The values of the macros that it defines only after testing them, as `-D` may come first."""
+    bodies: dict[str, set[str]] = field(default_factory=dict[str, set[str]])
+    """The words of each macro in any of its definitions, without its parameters."""
+    removals: list[tuple[str, Position]] = field(default_factory=list[tuple[str, Position]])
+    """The macro of each `#undef`, and its place."""
     used: set[str] = field(default_factory=set[str])
     """The names in its code and in the bodies of its macros."""
     in_brackets: set[str] = field(default_factory=set[str])
@@ -65,7 +71,7 @@ def directives_of(text: str, file: str) -> Directives:
     found, region = Directives(), None
     last, is_open = ";", False
     lasts: list[tuple[str, bool]] = []  # For each open group: `last` before it, and `is_open`.
-    for words, position in _lines(text, file):
+    for words, position, has_parameters in _lines(text, file):
         if words[0] != "#":
             _note_names(words, found)
             found.after_open_ends |= {position} if is_open else set()
@@ -90,20 +96,43 @@ def directives_of(text: str, file: str) -> Directives:
                 found.regions.append(region)
         else:
             _note_definition(name, rest, region, found)
+            if name == "define" and rest:
+                parameters = rest[1 : [*rest, ")"].index(")")] if has_parameters else ()
+                found.bodies.setdefault(rest[0], set()).update({*rest[1:]} - {*parameters})
+            elif name == "undef" and rest:
+                found.removals.append((rest[0], position))
             continue
         found.turns.append((position.line, name))
     return found
 
 
-def _lines(text: str, file: str) -> Iterator[tuple[list[str], Position]]:
-    words, start = list[str](), Position(file, 1, 1)
+@lru_cache(maxsize=256)
+def is_true(condition: str) -> bool:
+    """Whether an `#if` with it is taken where no macro is defined. An invalid one is not."""
+    try:
+        return in_child(partial(_is_taken, condition))
+    except ChildDied:
+        return False
+
+
+def _is_taken(condition: str) -> bool:
+    text = f"#if {condition}\n#endif\n".encode(errors="surrogateescape")
+    unit = libclang.parse("condition.cpp", ["-xc++", "-undef", "-w"], [("condition.cpp", text)])
+    return unit is not None and not libclang.skipped_ranges(unit)
+
+
+def _lines(text: str, file: str) -> Iterator[tuple[list[str], Position, bool]]:
+    """With whether a `(` touches the third word, as it does the name of a macro with parameters."""
+    words, start, has_parameters, last = list[str](), Position(file, 1, 1), False, ""
     for kind, piece, position in scan(text + "\n", file):
         if kind == "newline" and words:
-            yield words, start
-            words = []
+            yield words, start, has_parameters
+            words, has_parameters = [], False
         elif kind not in ("space", "newline"):
             start = start if words else position
+            has_parameters |= len(words) == 3 and piece == "(" and last == "name"
             words.append(piece)
+        last = kind
 
 
 def _condition(name: str, words: Sequence[str]) -> Sequence[str]:

@@ -104,6 +104,12 @@ class Node:
         return self.tree.position(self._start, as_spelled=True)
 
     @cached_property
+    def ends_in_macro_argument(self) -> bool:
+        """Then `end` is where the use of that macro begins."""
+        end = lib.clang_getRangeEnd(lib.clang_getCursorExtent(self.cursor))
+        return self.tree.position(end, as_spelled=True) != self.end
+
+    @cached_property
     def name_location(self) -> int:
         """Tells tokens apart within one use of a macro too."""
         return lib.clang_getCursorLocation(self.cursor).int_data

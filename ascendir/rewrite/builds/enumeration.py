@@ -1,20 +1,17 @@
 """Every build of a source that can be checked, and why there may be more."""
 
 import re
-from bisect import bisect_right
-from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from ascendir.dialects.location import Position
 from ascendir.dialects.target import CHIPS, Core
-from ascendir.frontend.kernels.discover_variants import Spellings
 from ascendir.frontend.loading import Loaded, load
-from ascendir.frontend.parse.directives import Region, directives_of
+from ascendir.frontend.parse.directives import Region, directives_of, is_true
 from ascendir.frontend.parse.macros import CHIP_MACRO, builtin_macros
-from ascendir.frontend.parse.preprocess import integer_value, is_system_header
-from ascendir.frontend.parse.tokens import tokenize
+from ascendir.frontend.parse.unit import is_system_header
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status
 from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import Build, build
@@ -25,7 +22,7 @@ from ascendir.rewrite.builds.untaken_branches import untaken_branches
 
 _FAMILIES = (("a2", "a3"), ("a5",))
 """The chips of one family have the same macros and the same order."""
-_NOT_A_BUILD = ("#error", "there is no kernel", "this static_assert fails")
+_NOT_A_BUILD = ("#error", "there is no kernel", "static assertion failed")
 _CANNOT_RUN = (Code.BAD_OPERAND, Code.MEMORY_OVERFLOW, Code.CUBE_GROUP, Code.KERNEL_TYPE)
 
 
@@ -141,8 +138,8 @@ class Builds:
         except FindingsError as error:
             yield f"another build cannot be checked ({error.findings[0].message})"
             return
-        for statement in untaken_branches(runnable):
-            yield f"none of the types that were tried reaches the code at {statement.position}"
+        for position in untaken_branches(runnable):
+            yield f"none of the types that were tried reaches the code at {position}"
 
     def _options_for(self, chips: Sequence[str]) -> RewriteOptions:
         """For the first of the chips. Auto-sync is on only if it is for all of them."""
@@ -198,28 +195,18 @@ def _gaps(loaded: Loaded) -> Iterator[str]:
     for name in loaded.unit.missing_headers:
         if not is_system_header(name):
             yield f"'{name}' was not found, and may change what is built"
-    keys = [key for unit in loaded.units.all for key in _keys(Spellings(unit), loaded)]
-    if None in (*keys, *loaded.units.keys_in_conditions):
+    if not loaded.has_all_keys or None in loaded.units.keys_in_conditions:
         yield "not all tiling keys can be listed"
-
-
-def _keys(spellings: Spellings, loaded: Loaded) -> Iterator[int | None]:
-    for name in {each.entry.partition("<")[0] for each in loaded.translation.busy}:
-        yield from spellings.tiling_keys(name)
 
 
 def _unread_regions(loads: Sequence[Loaded]) -> Iterator[Region]:
     """Such as those for a chip that is not modelled."""
-    lines: defaultdict[str, set[int]] = defaultdict(set)
-    for unit in (unit for each in loads for unit in each.units.all):
-        for token in unit.preprocessed.tokens:
-            lines[token.position.file].add(token.position.line)
+    units = {unit: None for each in loads for unit in each.units.all}
     texts = {f: text for each in loads for f, text in each.unit.texts.items()}
     for file, text in texts.items():
-        read = [*sorted(lines[file]), len(text) + 1]
         for region in directives_of(text, file).regions:
-            is_read = read[bisect_right(read, region.position.line)] < region.last_line
-            if is_read or _is_never_built(region):
+            last = Position(file, region.last_line - 1, 1)
+            if any(unit.is_read(last) for unit in units) or _is_never_built(region):
                 continue
             if region.has_code or (region.has_definitions and _is_for_another_chip(region)):
                 yield region
@@ -239,7 +226,7 @@ def _is_never_built(region: Region) -> bool:
 
 
 def _is_for_another_chip(region: Region) -> bool:
-    """A region of directives leaves no tokens that would show whether it was read."""
+    """Other definitions that no build reads are stand-ins, as for a keyword of the compiler."""
     words = (word for each in (*region.earlier, region) for word in each.condition)
     names = {word for word in words if word.isidentifier()} - {"defined"}
     if names and all(re.match(r"__NPU_ARCH__|__CCE_AICORE__|__DAV_", name) for name in names):
@@ -258,6 +245,6 @@ def _is_taken(region: Region, macros: Mapping[str, str]) -> bool:
             " ".join(condition),
         )
         text = re.sub(r"\b[A-Za-z_]\w*", lambda match: macros.get(match[0], "0"), text)
-        return bool(integer_value(tokenize(text, "")))
+        return is_true(text)
 
     return holds(region.condition) and not any(holds(each.condition) for each in region.earlier)

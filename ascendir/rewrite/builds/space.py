@@ -19,7 +19,6 @@ from ascendir.frontend.kernels.programs import last_name
 from ascendir.frontend.loading import Loaded
 from ascendir.frontend.parse.directives import Directives, directives_of
 from ascendir.frontend.parse.macros import DATA_TYPES, builtin_macros
-from ascendir.frontend.parse.preprocess import integer_value
 from ascendir.frontend.parse.tokens import spell, split_arguments, tokenize
 from ascendir.source_settings import SourceSettings
 
@@ -124,7 +123,7 @@ class BuildSpace:
         if name in self._used or not _ARITHMETIC.isdisjoint(words):
             self.doubts.append(f"another build may give {name} any value")
             return []
-        numbers = {integer_value(tokenize(word, "")) for word in words if word[0].isdigit()}
+        numbers = {_integer(word) for word in words if word[0].isdigit()}
         near = {n + step for n in numbers if n is not None for step in (-1, 0, 1)}
         if {"<", ">", "<=", ">="}.isdisjoint(words):
             near = {n for n in numbers if n is not None} | {max(near, default=0)}
@@ -157,12 +156,10 @@ class BuildSpace:
         spelled: set[str] = set()
         for unit in units:
             spellings = Spellings(unit)
-            for node in unit.root.walk():
-                function = node.children[-1] if node.kind == "template_declaration" else None
-                if function and function.kind == "function_definition" and "global" in node.marks:
-                    name = last_name(function["declarator"].text.partition("(")[0])
-                    open_counts[name] = len(node["parameters"].children)
-                    spelled.update(f"{name}<{a}>" for a in spellings.template_arguments(name))
+            for kernel in (each for each in unit.kernels if each.kind == "function_template"):
+                name, kinds = kernel.name, [each.kind for each in kernel.children]
+                open_counts[name] = sum(kind.endswith("_parameter") for kind in kinds)
+                spelled.update(f"{name}<{a}>" for a in spellings.template_arguments(kernel))
         known = {
             last_name(each) for each in (*spelled, *filter(_has_arguments, self._settings.entry))
         }
@@ -190,6 +187,14 @@ class BuildSpace:
         if argument in self.macros:
             return [argument]
         return self._types() if argument in _TYPES else _TRUTHS if argument in _TRUTHS else ()
+
+
+def _integer(literal: str) -> int | None:
+    digits = re.sub(r"^0(?=\d)", "0o", literal.replace("'", "").rstrip("uUlLzZ"))
+    try:
+        return int(digits, 0)
+    except ValueError:
+        return None
 
 
 def _has_arguments(entry: str) -> bool:
