@@ -14,6 +14,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.parse.ctypes import ClassType
 from ascendir.frontend.parse.macros import DATA_TYPES
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import Token, partners, spell, split_arguments, tokenize
@@ -36,6 +37,8 @@ class _User(NamedTuple):
     """Those of its template, or of the macro."""
     tokens: _Tokens
     is_macro: bool = False
+    function: Node | None = None
+    """If it is no template, so that clang knows the types in it."""
 
 
 def _parameter_names(function: Node) -> list[str]:
@@ -79,7 +82,16 @@ class Spellings:
         for each in reversed([each for each in tree.declarations if each.kind in _USERS]):
             tokens, place = by_file[each.position.file], attrgetter("position")
             start, end = (bisect_left(tokens, at, key=place) for at in (each.position, each.end))
-            users.insert(0, _User(each.name, _parameter_names(each), tokens[start:end]))
+            users.insert(
+                0,
+                _User(
+                    each.name,
+                    _parameter_names(each),
+                    tokens[start:end],
+                    False,
+                    each if each.kind == "function_decl" else None,
+                ),
+            )
             del tokens[start:end]
         return [*users, *(_User("", (), tokens) for tokens in by_file.values())]
 
@@ -89,6 +101,7 @@ class Spellings:
             body = user.tokens if user.name != name else ()
             for start in (i for i, token in enumerate(body) if token.text == name):
                 local = _constants(body[:start]) if user.name else {}
+                local |= _aliases(user.function, body[start].position) if user.function else {}
                 written = (_macro_arguments if is_macro else _template_arguments)(body, start + 1)
                 arguments = [_substituted(each, local) for each in written]
                 needed = {t.text for each in arguments for t in each}.intersection(user.parameters)
@@ -191,6 +204,16 @@ def _template_arguments(tokens: _Tokens, start: int) -> list[_Tokens]:
             else:
                 arguments[-1].append(Token(word, token.position))
     return []
+
+
+def _aliases(function: Node, before: Position) -> dict[str, _Tokens]:
+    """The classes that its aliases name, spelt so that they hold outside it."""
+    aliases = (each for each in function.walk() if each.kind in ("type_alias_decl", "typedef_decl"))
+    return {
+        each.name: tokenize(each.type.spelling, before.file)
+        for each in aliases
+        if each.position < before and not each.is_invalid and isinstance(each.type, ClassType)
+    }
 
 
 def _constants(tokens: _Tokens) -> dict[str, _Tokens]:

@@ -105,6 +105,14 @@ class ClassType(ABC):
     name: str
     declaration: Node
 
+    def __str__(self) -> str:
+        return self.spelling.replace("AscendC::", "")
+
+    @property
+    @abstractmethod
+    def spelling(self) -> str:
+        """With its namespaces and its template's arguments."""
+
     @cached_property
     @abstractmethod
     def size(self) -> int:

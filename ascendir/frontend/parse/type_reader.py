@@ -103,8 +103,9 @@ class _Class(ClassType):
         self.declaration, self.name = declaration, declaration.name
         self._type = lib.clang_getCursorType(declaration.cursor)
 
-    def __str__(self) -> str:
-        return libclang.text(lib.clang_getTypeSpelling(self._type)).replace("AscendC::", "")
+    @property
+    def spelling(self) -> str:
+        return libclang.text(lib.clang_getTypeSpelling(lib.clang_getCanonicalType(self._type)))
 
     def _members(self, visit: object) -> list[Node]:
         tree = self.declaration.tree
