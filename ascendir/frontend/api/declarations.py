@@ -22,7 +22,7 @@ END = "__End"
 """The type of the parameter after which the values of the template's parameters follow."""
 
 _NUMBER, _OBJECT = "__Number", "__Object"
-_TENSORS = {"local": ("LocalTensor",), "global": ("GlobalTensor",)}
+_TENSORS: dict[str, tuple[str, ...]] = {"local": ("LocalTensor",), "global": ("GlobalTensor",)}
 _TENSORS["tensor"] = _TENSORS["local"] + _TENSORS["global"]
 _SIGNLESS = {
     **dict.fromkeys(("HasIdleBuffer", "HasTensorInQue", "VacantInQue", "Wait"), "bool"),

@@ -214,7 +214,8 @@ class Construction:
         elif (own := _own_copy(kind, special)) is not None:
             self._t.calls.inline(own, [source], target)
         else:
-            for base in kind.bases if isinstance(target, Place) else ():
+            assert isinstance(target, Place)
+            for base in kind.bases:
                 self.copy(self._places.viewed_as(target, base), source, special)
             for field in kind.fields:
                 self._copy_field(target, source, field, special)

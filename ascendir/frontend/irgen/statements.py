@@ -158,7 +158,7 @@ class Statements:
         def fits(labels: Sequence[Node]) -> Scalar:
             if len(labels) > 1:
                 raise emitter.unsupported("a range of cases is not modelled", "list them")
-            label = labels and t.places.scalar(t.expressions.evaluate(labels[0]))
+            label = t.places.scalar(t.expressions.evaluate(labels[0])) if labels else None
             return t.arithmetic.binary("==", value, label) if label else TRUE
 
         def run_from(start: int) -> None:

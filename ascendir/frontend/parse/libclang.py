@@ -37,7 +37,7 @@ _PREPROCESSING_RECORD, _KEEP_GOING = 0x01, 0x200
 
 
 class _Ranges(Structure):
-    _fields_ = (("count", c_uint), ("ranges", POINTER(cindex.SourceRange)))
+    _fields_: Any = (("count", c_uint), ("ranges", POINTER(cindex.SourceRange)))
 
 
 for _name, _arguments, _result in (
@@ -101,6 +101,13 @@ def members(visit: Callable[..., int], record: ClangType) -> list[Cursor]:
 
 def text(string: Any) -> str:
     return (lib.clang_getCString(string) or b"").decode(errors="surrogateescape")
+
+
+def as_function(cursor: Cursor) -> Cursor:
+    """libclang gives a method's template arguments too, but only under the kind of a function."""
+    copy = cindex.Cursor.from_buffer_copy(cursor)
+    copy._kind_id = cindex.CursorKind.FUNCTION_DECL.value
+    return copy
 
 
 def is_null(cursor: Cursor) -> bool:

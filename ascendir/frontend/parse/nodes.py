@@ -20,7 +20,7 @@ CLASSES = ("struct_decl", "class_decl", "union_decl")
 _ARRAY_INITIALIZERS = ("init_list_expr", "string_literal", "call_expr")
 _UNARY = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!", "real", "imag", "+", "await")
 _EXPRESSIONS, _STATEMENTS = range(100, 200), range(200, 350)
-_FUNCTION_DECL, _TYPE_ARGUMENT, _INTEGER_ARGUMENT, _PACK = 8, 1, 4, 8
+_TYPE_ARGUMENT, _INTEGER_ARGUMENT, _PACK = 1, 4, 8
 
 
 class Node:
@@ -134,7 +134,7 @@ class Node:
     def operator(self) -> str:
         """A postfix one is written `x++`."""
         if self.kind == "unary_operator":
-            return _UNARY[lib.clang_getCursorUnaryOperatorKind(self.cursor)]
+            return _UNARY[int(lib.clang_getCursorUnaryOperatorKind(self.cursor))]
         return self.name
 
     @cached_property
@@ -271,10 +271,8 @@ class Node:
     @cached_property
     def template_arguments(self) -> tuple[CType | int | None, ...]:
         """Up to its first pack. None stands for an object or a template."""
-        cursor, found = type(self.cursor).from_buffer_copy(self.cursor), list[CType | int | None]()
-        if self.kind in FUNCTIONS:
-            # libclang answers for a method too, but only under this kind.
-            cursor._kind_id = _FUNCTION_DECL
+        cursor = libclang.as_function(self.cursor) if self.kind in FUNCTIONS else self.cursor
+        found: list[CType | int | None] = []
         for index in range(lib.clang_Cursor_getNumTemplateArguments(cursor)):
             kind = lib.clang_Cursor_getTemplateArgumentKind(cursor, index)
             if kind == _PACK:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -107,9 +108,8 @@ class _Class(ClassType):
     def spelling(self) -> str:
         return libclang.text(lib.clang_getTypeSpelling(lib.clang_getCanonicalType(self._type)))
 
-    def _members(self, visit: object) -> list[Node]:
+    def _members(self, visit: Callable[..., int]) -> list[Node]:
         tree = self.declaration.tree
-        assert callable(visit)
         return [tree.node(each, None) for each in libclang.members(visit, self._type)]
 
     @cached_property
