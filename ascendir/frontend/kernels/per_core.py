@@ -1,18 +1,43 @@
 """Which kinds of core run a kernel, and the program that each is given."""
 
+from dataclasses import replace
+from weakref import WeakKeyDictionary
+
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.target import Core
 from ascendir.frontend.kernels.activity import needs_both_cores, uses_cube_memory
 from ascendir.frontend.kernels.programs import Program, Variant, entry_function
+from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.frontend.translator import Translator
 from ascendir.passes.diagnostics import FindingsError, invalid_input
 from ascendir.source_settings import SourceSettings
 
+_trials = WeakKeyDictionary[Units, dict[Variant, dict[Core, Program]]]()
+
+
+def tested_keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int | None]:
+    """A translation for a key that the source does not name meets every test, unless it fails.
+
+    Each translation is kept for its variant's turn.
+    """
+    kept, keys, pending = _trials.setdefault(units, {}), list[int | None](), [OTHER_KEYS]
+    for key in pending:
+        tried = variant._replace(tiling_key=key)
+        programs = programs_of(units, tried, replace(settings, args={}))
+        met = (k for each in programs.values() for k in each.translator.api.tested_keys)
+        keys += (new := [k for k in dict.fromkeys(met) if k not in keys])
+        kept[tried if keys else variant] = programs
+        if key != OTHER_KEYS or any(each.error for each in programs.values()):
+            pending += [k for k in new if k is not None]
+    return keys
+
 
 def programs_of(units: Units, variant: Variant, settings: SourceSettings) -> dict[Core, Program]:
     """A single program may serve both kinds. There is none if the key has no such kernel."""
+    if not settings.args and (kept := _trials.get(units, {}).pop(variant, None)):
+        return kept
     halves = units.of(variant.tiling_key)
     vector, cube = halves[Core.VECTOR], halves[Core.CUBE]
     if vector is cube:

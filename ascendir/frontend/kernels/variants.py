@@ -12,7 +12,7 @@ from ascendir.frontend.api.kernel_types import named_type
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.kernels.discover_variants import Spellings
 from ascendir.frontend.kernels.entries import Entry, entries
-from ascendir.frontend.kernels.per_core import programs_of
+from ascendir.frontend.kernels.per_core import tested_keys
 from ascendir.frontend.kernels.programs import Variant, instance_request, last_name
 from ascendir.frontend.parse.host_tiling import DEFAULT_TILING
 from ascendir.frontend.parse.tiling_keys import KEY_MACRO, OTHER_KEYS
@@ -106,12 +106,10 @@ def _overload(entry: Entry, units: Units) -> int:
 
 
 def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int | None]:
-    """Those that it tests. A translation for a key that it does not name meets every test."""
+    """Those that it tests."""
     if units.keys_in_conditions or not units.mentions(KEY_MACRO):
         return units.keys_in_conditions
-    unknown = replace(settings, args={})
-    programs = programs_of(units, variant._replace(tiling_key=OTHER_KEYS), unknown).values()
-    return list({key: None for each in programs for key in each.translator.api.tested_keys})
+    return tested_keys(units, variant, settings)
 
 
 def every_variant(units: Units, settings: SourceSettings) -> tuple[list[Variant], bool]:

@@ -85,7 +85,9 @@ class Units:
         conditions = (tokenize(" ".join(each.condition), "") for each in unit.conditions)
         own = (each for each in unit.tree.macros if each.position.file in unit.texts)
         macros = (tokenize(each.text, "")[1:] for each in own if "TILING_KEY" in each.text)
-        tested = [key for tokens in (*conditions, unit.tokens, *macros) for key in tested_keys(tokens)]
+        tested = [
+            key for tokens in (*conditions, unit.tokens, *macros) for key in tested_keys(tokens)
+        ]
         return list(dict.fromkeys(self.integers([spell(each) for each in tested]))) or [None]
 
     def integers(self, expressions: Sequence[str]) -> list[int | None]:
