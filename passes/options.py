@@ -1,6 +1,9 @@
 """The options that several passes have in common. A pass's fields are its options."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+INTERNAL = "internal"
+"""The metadata key of a field that Ascendir fills in, and that is no option in braces."""
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,7 @@ class BuildOptions:
     allow_last_aic: bool = False
     """Lets a cube group end at `aiv_count`, one past the vendor's published bound."""
     explain: bool = False
-    auto_sync_reason: str = ""
+    auto_sync_reason: str = field(default="", metadata={INTERNAL: True})
     """Which build file set `cce_auto_sync`, as in `op_host/CMakeLists.txt:3 turns it off`."""
 
     @property

@@ -3,14 +3,16 @@
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, fields, replace
 from importlib import import_module
+from typing import Any, get_args, get_type_hints
 
 from xdsl.passes import ModulePass
 from xdsl.utils.arg_spec import ArgSpec, parse_pipeline
 from xdsl.utils.exceptions import ArgSpecParseError
+from xdsl.utils.hints import isa
 
 from ascendir.passes.base import KernelPass
 from ascendir.passes.diagnostics import invalid_input
-from ascendir.passes.options import BuildOptions, PipelineOptions
+from ascendir.passes.options import INTERNAL, BuildOptions, PipelineOptions
 
 
 def _auto_sync() -> type[KernelPass]:
@@ -112,9 +114,38 @@ def _build(
         raise ValueError(f"unknown pass '{spec.name}': choose from {', '.join(ours | others)}")
     pass_type = others.get(spec.name) or ours[spec.name]()
     own = spec.normalize_parameter_names()
+    _check_options(pass_type, own)
     shared = {field.name for field in fields(pass_type)} - own.parameters.keys()
     given = {name: value for name, value in asdict(options).items() if name in shared}
     if not issubclass(pass_type, BuildOptions):
         # Someone else's pass keeps its own defaults where nothing was asked for.
         given = {n: value for n, value in given.items() if value != getattr(PipelineOptions, n)}
     return replace(pass_type.from_spec(own), **given)
+
+
+def _check_options(pass_type: type[ModulePass], spec: ArgSpec) -> None:
+    """xdsl's errors for these faults name no pass, and speak of Python's fields and types."""
+    names = [f.name for f in fields(pass_type) if f.init and INTERNAL not in f.metadata]
+    hints = get_type_hints(pass_type)
+    for name, values in spec.parameters.items():
+        if name not in names:
+            choice = f"choose from {', '.join(names)}" if names else "it takes none"
+            raise ValueError(f"{spec.name} has no option '{name}': {choice}")
+        # As xdsl reads them: no value is None, and one value may also be a tuple of one.
+        readings = [values, *(values or [None])] if len(values) < 2 else [values]
+        if not any(isa(reading, hints[name]) for reading in readings):
+            raise ValueError(f"the option '{name}' of {spec.name} takes {_in_words(hints[name])}")
+
+
+_TYPES_IN_WORDS: dict[object, str] = {
+    bool: "true or false",
+    int: "an integer",
+    float: "a number with a decimal point",
+    str: "a string",
+}
+
+
+def _in_words(hint: Any) -> str:
+    if parts := [part for part in get_args(hint) if part not in (type(None), ...)]:
+        return " or ".join(dict.fromkeys(map(_in_words, parts)))
+    return _TYPES_IN_WORDS.get(hint, repr(hint))

@@ -14,7 +14,7 @@ import pytest
 import ascendir
 from ascendir import Effect, FindingsError, Pipe, Space
 from ascendir.passes.options import DEFAULTS
-from ascendir.passes.pipelines import PASSES, build_pipeline
+from ascendir.passes.pipelines import CLEANUP_PASSES, PASSES, build_pipeline
 from ascendir.text import parse_module, print_module
 
 ROOT = Path(__file__).parents[1]
@@ -260,3 +260,45 @@ def test_a_pass_takes_only_the_options_that_it_uses(option, takers):
             return False
 
     assert set(filter(takes, PASSES)) == takers
+
+
+SYNC_OPTIONS = (
+    "target, may_alias, cce_auto_sync, aiv_count, allow_last_aic, explain, only_this_build"
+)
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "message"),
+    [
+        (
+            "auto-sync{warn_redundant=true}",
+            f"auto-sync has no option 'warn_redundant': choose from {SYNC_OPTIONS}",
+        ),
+        (
+            "resync{auto_sync_reason=mine}",
+            f"resync has no option 'auto_sync_reason': choose from {SYNC_OPTIONS}",
+        ),
+        ("cse{target=a3}", "cse has no option 'target': it takes none"),
+        ("auto-sync{explain}", "the option 'explain' of auto-sync takes true or false"),
+        ("auto-sync{aiv-count=1,2}", "the option 'aiv_count' of auto-sync takes an integer"),
+        ("place-tiles{target=3}", "the option 'target' of place-tiles takes a string"),
+    ],
+)
+def test_a_wrong_option_says_what_the_pass_takes(pipeline, message):
+    with pytest.raises(ascendir.FindingsError) as raised:
+        build_pipeline(pipeline, DEFAULTS)
+    assert [finding.message for finding in raised.value.findings] == [message]
+
+
+def test_an_option_may_have_no_value_one_or_several():
+    text = 'auto-buffer{target may_alias="a:b" memory_limit="vec=1024","mat=2048"}'
+    (built,) = build_pipeline(text, DEFAULTS)
+    assert (built.target, built.may_alias) == (None, ("a:b",))
+    assert built.memory_limit == ("vec=1024", "mat=2048")
+
+
+@pytest.mark.parametrize("name", PASSES | CLEANUP_PASSES)
+def test_the_manual_lists_each_pass(name):
+    page = Path(__file__).parents[1] / "docs/reference/commands.md"
+    rows = [line for line in page.read_text(encoding="utf-8").splitlines() if line[:1] == "|"]
+    assert any(f"`{name}`" in row for row in rows), "add the pass to the table in commands.md"
