@@ -85,7 +85,8 @@ def test_every_tile_op_has_a_meaning_or_is_known_to_lack_one():
         "concat_counted histogram partial_argmax partial_argmin quantize_groups "
         "regroup_exponents".split()
     )
-    assert emitted - set(MEANINGS) == lowered_to_others | effects_only
+    known = lowered_to_others | effects_only
+    assert emitted - set(MEANINGS) == known, "add a meaning in ascendir/sim/operations"
 
 
 UNARY = {

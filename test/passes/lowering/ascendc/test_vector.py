@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from vector_kernel import Kernel
 
 from ascendir.dialects.ascendc import vector
-from ascendir.dialects.ascendc.vector import library
+from ascendir.dialects.ascendc.vector import library, routines
 from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.lowering.ascendc.vector import RULES
 from ascendir.passes.lowering.ascendc.vector.elementwise import OPERATIONS
@@ -37,7 +37,12 @@ def gelu(x):
 def test_every_row_has_a_rule_and_a_meaning():
     assert {row.mnemonic for row in vector.ROWS} == set(RULES)
     operations = {*OPERATIONS.values(), *(operation_of(r.cxx_name) for r in library.FUNCTIONS)}
-    assert operations - set(MEANINGS) == {"digamma"}
+    assert operations - set(MEANINGS) == {"digamma"}, "add a meaning in ascendir/sim/operations"
+
+
+def test_every_library_function_has_a_routine():
+    names = {row.cxx_name for row in library.FUNCTIONS}
+    assert names == set(routines.ROUTINES), "add a line to dialects/ascendc/vector/routines.py"
 
 
 def check_count_forms(formulas, target, **arrays):

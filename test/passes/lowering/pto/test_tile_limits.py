@@ -75,7 +75,7 @@ def test_checker_and_run_agree_on_what_a_chip_executes(line, on_a3, on_a5):
 
 
 def test_every_op_has_its_limits():
-    assert set(LIMITS) == set(TILE_OPS)
+    assert set(LIMITS) == set(TILE_OPS), "add the op to dialects/pto/tile_limits.py"
 
 
 def test_overlap_is_followed_through_a_choice_of_address():
