@@ -87,7 +87,7 @@ class Run:
     finished: bool
     """False if a fault or a hang stopped it."""
     buffers: Mapping[str, Array]
-    """Each in the shape it was given in, else in that of its largest view. None without data."""
+    """Each in the shape it was given in, else in that of its largest view. Empty without data."""
     timing: Timing | None
     """Only under the timed schedule."""
     spans: list[Span]
