@@ -110,6 +110,7 @@ class Kernel:
     @property
     def module(self) -> ModuleOp:
         """The IR. A patch to C++ replaces it, so change it only from within a pass."""
+        self._refuse_part()
         return self._module
 
     @property
@@ -125,7 +126,8 @@ class Kernel:
     def check(self) -> list[Finding]:
         """The errors and warnings of loading and of `verify-sync`, so none if all is well.
 
-        It raises `FindingsError` only where there is no verdict.
+        It raises `FindingsError` only where there is no verdict. If only some variants of a
+        source have none, the error holds the findings of the others too.
         """
         try:
             findings = self.apply("verify-sync")
@@ -160,13 +162,18 @@ class Kernel:
     def ir(self, *, generic: bool = False) -> str:
         """The module as text, in MLIR's generic form if asked."""
         with only_findings(self._name):
-            return print_module(self._module, generic)
+            return print_module(self.module, generic)
 
     def diff(self) -> str:
         """What the passes changed in C++ and its headers, as a patch."""
         if self._source is None:
             raise invalid_input(f"there is no patch: '{self._name}' is held as IR, not C++", None)
         return self._source.diff()
+
+    def _refuse_part(self) -> None:
+        """IR that lacks a variant of its source would pass for the whole."""
+        if self._source:
+            self._source.refuse_part()
 
     def _resolved(self, given: object) -> list[ModulePass]:
         if isinstance(given, str):
@@ -202,11 +209,12 @@ class Kernel:
         if not isinstance(step, KernelPass) or not is_built_in(step):
             return self._foreign_step(step)
         if self._source and isinstance(step, SourcePass):
-            findings = step.run_on_source(self._source)
+            findings = self._source.run(step)
             before, self._silences = self._silences, Silences(self._source.texts)
             self._module = self._source.module
             silences = before if step.reports_old_lines else self._silences
             return silences.remaining(dict.fromkeys(findings))
+        self._refuse_part()
         self._source = None
         findings = step.run(self._module)
         if step.needs_verifying:
@@ -214,6 +222,7 @@ class Kernel:
         return self._remaining(findings)
 
     def _foreign_step(self, step: ModulePass) -> list[Finding]:
+        self._refuse_part()
         self._source = None if changes_ir(step) else self._source
         file = getattr(sys.modules.get(type(step).__module__), "__file__", None)
         subject, findings = f"the pass '{step.name}'", list[Finding]()

@@ -1,26 +1,77 @@
 """Ascend C source under passes. It stays source until a pass needs to change the IR."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from copy import copy
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 
+from ascendir.dialects.ascendc import ENTRY
 from ascendir.dialects.location import Position
+from ascendir.frontend.gaps import merged
 from ascendir.frontend.loading import SourceFile, load
-from ascendir.passes.diagnostics import Finding, invalid_input
+from ascendir.passes.base import SourcePass
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_input
 from ascendir.passes.options import RewriteOptions
 from ascendir.rewrite.edits import unified_diff
 from ascendir.text.reader import read_marked
+
+_NO_VERDICT = (Code.UNSUPPORTED, Code.INVALID_INPUT)
 
 
 class SourceKernel:
     def __init__(self, source: SourceFile, mark: str) -> None:
         """`mark` is the byte order mark that stood before the text, if any."""
-        self._loaded = load(source)
+        self._loaded = load(source, in_part=True)
         self._mark = mark
+        self._part: ModuleOp | None = None
+        """In a copy that stands for one variant."""
 
     @property
     def module(self) -> ModuleOp:
-        return self._loaded.translation.module
+        """Without the variants that could not be read."""
+        return self._part or self._loaded.translation.module
+
+    def refuse_part(self) -> None:
+        """Only a check may work on some of a file's variants."""
+        if refused := self._loaded.translation.refused:
+            raise FindingsError(*merged(self._loaded.refusal, refused))
+
+    def run(self, step: SourcePass) -> list[Finding]:
+        """A check gives the verdicts that it can, and ends with the gaps of the other variants."""
+        if step.changes_ir:
+            self.refuse_part()
+            return step.run_on_source(self)
+        findings, gaps = list[Finding](), self._loaded.refusal
+        refused = list(self._loaded.translation.refused)
+        try:
+            findings = step.run_on_source(self)
+        except FindingsError as error:
+            is_gap = any(each.code == Code.UNSUPPORTED for each in error.findings)
+            parts = dict(self._variants()) if is_gap or refused else {}
+            if len(parts) + len(refused) < 2:
+                raise
+            for name, part in parts.items():
+                try:
+                    findings += step.run_on_source(part)
+                except FindingsError as own:
+                    gaps += own.findings
+                    refused += [name] * any(each.code == Code.UNSUPPORTED for each in own.findings)
+            gaps = gaps or list(error.findings)
+        if gaps:
+            findings += (each for each in gaps if each.code not in _NO_VERDICT)
+            gaps = [each for each in gaps if each.code in _NO_VERDICT]
+            findings += merged(gaps, refused) if gaps else ()
+        return findings
+
+    def _variants(self) -> Iterator[tuple[str, "SourceKernel"]]:
+        ops = list(self.module.ops)
+        for kernel in (op for op in ops if isinstance(op, FuncOp) and ENTRY in op.attributes):
+            part = copy(self)
+            own = (op for op in ops if op is kernel or ENTRY not in op.attributes)
+            part._part = ModuleOp([op.clone() for op in own])
+            part._part.location = self.module.location
+            yield kernel.sym_name.data, part
 
     @property
     def file(self) -> SourceFile:
@@ -64,6 +115,8 @@ class SourceKernel:
     def find_redundant_sync(self, options: RewriteOptions) -> list[Finding]:
         from ascendir.rewrite.remove_sync import redundancy_warnings
 
+        if self._part or self._loaded.translation.refused:
+            return []  # A variant that was not read may need the sync.
         return redundancy_warnings(self._loaded, options)
 
     def text(self) -> str:

@@ -23,7 +23,7 @@ from public_kernels import PublicKernel
 import ascendir.passes.lowering.ascendc  # noqa: F401
 from ascendir.cli.opt import main as opt
 from ascendir.dialects.target import CHIPS
-from ascendir.frontend import loading
+from ascendir.frontend import gaps, loading
 from ascendir.passes.diagnostics import Finding, FindingsError, Status
 from ascendir.passes.lowering import lower
 from ascendir.passes.options import BuildOptions
@@ -108,14 +108,12 @@ def _work(kernel: Listed, checkouts: Path, variants: int, answer: Connection) ->
     flags = [] if kernel.flags == "-" else shlex.split(kernel.flags)
     try:
         found = _gaps(variants, [file, *flags])
-        gaps, output = (
-            list(dict.fromkeys(each.message for each in found)),
-            "\n".join(map(str, found)),
-        )
+        lacking = list(dict.fromkeys(gap for each in found for gap in gaps.messages(each)))
+        output = "\n".join(map(str, found))
     except Exception:
-        gaps, output = ["crashed"], traceback.format_exc()
+        lacking, output = ["crashed"], traceback.format_exc()
     answer.send(
-        Result(gaps, f"in {folder}: {file} {' '.join(flags)}\n{output}", time.process_time())
+        Result(lacking, f"in {folder}: {file} {' '.join(flags)}\n{output}", time.process_time())
     )
 
 

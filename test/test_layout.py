@@ -33,7 +33,7 @@ LAYERS = {
     "messages module",
     "passes.sync": "insert compiler build validation remove",
     "passes.memory": "allocate multibuffer",
-    "frontend": "parse errors irgen api translator kernels loading",
+    "frontend": "parse errors gaps irgen api translator kernels loading",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
     "grid engine driver loading",
 }

@@ -12,9 +12,13 @@ class Unsupported(FindingsError):
         super().__init__(Finding(Code.UNSUPPORTED, problem, position, (Note(hint),)))
 
 
+class LimitReached(FindingsError):
+    """Going on would only take as long again."""
+
+
 def limit_reached(position: Position | None, problem: str) -> FindingsError:
     note = Note("look for a recursion that does not end")
-    return FindingsError(Finding(Code.UNSUPPORTED, problem, position, (note,)))
+    return LimitReached(Finding(Code.UNSUPPORTED, problem, position, (note,)))
 
 
 def refuse_other_enum(position: Position, given: CType, wanted: str) -> None:

@@ -11,6 +11,7 @@ from ascendir.dialects.aicore import ARG_NAME
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend.api.declarations import declarations
+from ascendir.frontend.gaps import merged
 from ascendir.frontend.irgen.endless_loops import doubtful_countdowns
 from ascendir.frontend.kernels.empty_kernels import empty_kernels
 from ascendir.frontend.kernels.entries import Translation, translate
@@ -57,6 +58,15 @@ class Loaded:
         return self.units.first
 
     @property
+    def refusal(self) -> list[Finding]:
+        """Why variants are missing from the module, if any are."""
+        if not (findings := [f for each in self.translation.refused.values() for f in each]):
+            return []
+        error, source = _explained(FindingsError(*findings), self.unit), self.source
+        tokens = self.units.surveyed.tokens
+        return list(explain_language(error, source.path, source.text, tokens).findings)
+
+    @property
     def warnings(self) -> list[Finding]:
         """Of code that may have been left out, and of loops that may not end."""
         empty = empty_kernels(self.units, self.translation, self.source.settings)
@@ -77,8 +87,11 @@ class Loaded:
         return findings
 
 
-def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
-    """With a kernel for every variant that the settings leave. For a run they must leave one."""
+def load(source: SourceFile, *, for_run: bool = False, in_part: bool = False) -> Loaded:
+    """With a kernel for every variant that the settings leave. For a run they must leave one.
+
+    With `in_part` it returns those that can be read, if any, and the caller has to report the rest.
+    """
     settings, target = source.settings, source.options.target or "a2"
     if target not in CHIPS:
         message = f"'{target}' is no known chip: name one of {', '.join(CHIPS)}"
@@ -89,10 +102,14 @@ def load(source: SourceFile, *, for_run: bool = False) -> Loaded:
         units = Units(
             source.path, source.text, settings, CHIPS[target], source.overrides, declarations
         )
-        return _translated(source, units, for_run=for_run)
+        loaded = _translated(source, units, for_run=for_run)
     except FindingsError as error:
         tokens = units.surveyed.tokens if units else ()
-        raise explain_language(error, source.path, source.text, tokens) from None
+        explained = explain_language(error, source.path, source.text, tokens)
+        raise FindingsError(*merged(explained.findings)) from None
+    if loaded.translation.refused and not (in_part and loaded.translation.busy):
+        raise FindingsError(*merged(loaded.refusal))
+    return loaded
 
 
 def _translated(source: SourceFile, units: Units, *, for_run: bool) -> Loaded:
@@ -104,11 +121,9 @@ def _translated(source: SourceFile, units: Units, *, for_run: bool) -> Loaded:
     if source.takes_all:
         settings = replace(settings, args={})
         variants, has_all_keys = every_variant(units, settings)
-    try:
-        translation = translate(units, variants, settings, source.options)
-    except FindingsError as error:
-        raise _explained(error, unit) from None
-    if not for_run:  # A run takes positions too, and checks its arguments as it binds them.
+    translation = translate(units, variants, settings, source.options)
+    # A run takes positions too, and checks its arguments as it binds them.
+    if not for_run and not translation.refused:
         _refuse_unknown_args(translation.module, settings)
     return Loaded(source, units, translation, for_run, has_all_keys)
 

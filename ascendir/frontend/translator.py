@@ -41,7 +41,7 @@ class Translator:
     ) -> None:
         """`core` is the only kind that runs the result, where each has a translation of its own."""
         sys.setrecursionlimit(max(sys.getrecursionlimit(), MAX_DEPTH * _FRAMES_PER_LEVEL))
-        self.unit, self.tiling_key, self.core = unit, tiling_key, core
+        self.unit, self.given, self.tiling_key, self.core = unit, given, tiling_key, core
         self.emitter = Emitter(Position(unit.path, 1, 1))
         self.arithmetic = Arithmetic(self.emitter)
         self.places = Places(self)
@@ -70,7 +70,7 @@ class Translator:
         """For an expression that clang gave up on, or that libclang does not show."""
         errors, function = self.unit.errors, self.calls.frame.function
         if own := errors.within(node) or (function and errors.within(function)):
-            return FindingsError(*errors.findings(own))
+            return errors.refusal(own)
         return Unsupported(self.position_of(node), f"'{node.text[:40]}' is not modelled")
 
     def count_step(self, node: Node | None = None) -> None:

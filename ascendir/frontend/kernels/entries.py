@@ -12,6 +12,7 @@ from xdsl.ir import Operation
 
 from ascendir.dialects.location import Position, record_position
 from ascendir.dialects.target import Core
+from ascendir.frontend.errors import LimitReached
 from ascendir.frontend.irgen.endless_loops import mark_endless_loops
 from ascendir.frontend.kernels.activity import buffer_count, writes_gm
 from ascendir.frontend.kernels.halves import joined
@@ -22,11 +23,12 @@ from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.frontend.translator import Translator
-from ascendir.passes.diagnostics import FindingsError
+from ascendir.passes.diagnostics import Finding, FindingsError
 from ascendir.passes.options import BuildOptions
 from ascendir.source_settings import SourceSettings
 
 _MAX_HEADER_LINES = 8
+_MAX_RUNAWAYS = 2
 _MAX_NAME_LENGTH = 120
 
 
@@ -51,6 +53,8 @@ class Translation(NamedTuple):
     """Likewise, of the variants whose other kind of core does."""
     reached: set[Position]
     """Where the statements stand that some variant runs."""
+    refused: dict[str, list[Finding]]
+    """Why each of the variants that the module lacks could not be read, by its name."""
     functions: list[Node]
     """Each instance of a function that some variant runs."""
 
@@ -72,7 +76,7 @@ def _refuse_lost_kernels(unit: Unit) -> None:
             here = [e for e in near if 0 <= e.position.line - mark.line < _MAX_HEADER_LINES]
             if here or before:
                 unit.errors.refuse(here or before)
-    if not unit.kernels:
+    if marks and not unit.kernels:
         unit.errors.refuse(each for each in errors if each.is_syntax)
 
 
@@ -95,29 +99,43 @@ def translate(
     done: dict[Variant, list[Program]] = {}
     idle: dict[Variant, Program] = {}
     idle_halves: dict[tuple[Variant, Core], Program] = {}
+    refused: dict[str, list[Finding]] = {}
+    tried: dict[Variant, list[Program]] = {}
     for variant in variants:
         is_other = variant.tiling_key == OTHER_KEYS != settings.tiling_key
-        named = [ps for v, ps in done.items() if v.entry == variant.entry]
+        is_all = len(variants) == 1 and variant.tiling_key == settings.tiling_key
+        name = last_name(variant.entry) if is_all else _name_of(variant, is_other)
+        named = [ps for v, ps in tried.items() if v.entry == variant.entry]
+        errors = (each.error for programs in tried.values() for each in programs)
+        if sum(isinstance(each, LimitReached) for each in errors) >= _MAX_RUNAWAYS:
+            refused[name] = []
+            continue
         try:
             programs = programs_of(units, variant, settings)
         except FindingsError as error:
-            if is_other and named and error.findings[0].message.startswith("#error"):
-                continue
-            raise
+            if not (is_other and named and error.findings[0].message.startswith("#error")):
+                refused[name] = list(error.findings)
+            continue
         if is_other:
             if named and not _has_own_work(list(programs.values()), named):
                 continue
         if not programs:
             continue
-        is_all = len(variants) == 1 and variant.tiling_key == settings.tiling_key
-        name = last_name(variant.entry) if is_all else _name_of(variant, is_other)
-        for program in programs.values():
-            program.refuse_error(name, options)
+        tried[variant] = list(programs.values())
+        if any(program.error for program in programs.values()):
+            refused[name] = [f for each in programs.values() for f in each.refusal(name, options)]
+            continue
         if not any(program.work for program in programs.values()):
             idle[variant] = next(iter(programs.values()))
         else:
             idle_halves |= {(variant, c): each for c, each in programs.items() if not each.work}
-        _add_kernel(name, programs, functions)
+        try:
+            _add_kernel(name, programs, functions)
+        except FindingsError as error:
+            refused[name] = list(error.findings)
+            functions.pop(name, None)
+            idle.pop(variant, None)
+            continue
         done[variant] = list(programs.values())
     module = ModuleOp(list(functions.values()))
     record_position(module, Position(units.path, 1, 1))
@@ -126,7 +144,9 @@ def translate(
     busy = [each for each in done if each not in idle]
     reached = {at for each in translators for at in each.statements.reached}
     ran = list({function: None for each in translators for function in each.calls.reached})
-    return Translation(module, *_statements(translators), busy, idle, idle_halves, reached, ran)
+    return Translation(
+        module, *_statements(translators), busy, idle, idle_halves, reached, refused, ran
+    )
 
 
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:
@@ -146,8 +166,8 @@ def _statements(
 def _has_own_work(programs: Sequence[Program], named: Sequence[Sequence[Program]]) -> bool:
     """Whether the source provides for other keys. Mostly they get only as far as the set-up."""
     others = [each for programs in named for each in programs]
-    if any(each.error for each in programs):
-        reached = {at for each in others for at in each.translator.statements.reached}
+    if any(each.error for each in (*programs, *others)):
+        reached = {at for each in others for at in each.furthest.statements.reached}
         return any(each.translator.statements.reached - reached for each in programs)
     known = {work for each in others for work in each.work}
     if any(each.work - known for each in programs):

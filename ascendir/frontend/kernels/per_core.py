@@ -25,8 +25,11 @@ def tested_keys(units: Units, variant: Variant, settings: SourceSettings) -> lis
     kept, keys, pending = _trials.setdefault(units, {}), list[int | None](), [OTHER_KEYS]
     for key in pending:
         tried = variant._replace(tiling_key=key)
-        programs = programs_of(units, tried, replace(settings, args={}))
-        met = (k for each in programs.values() for k in each.translator.api.tested_keys)
+        try:
+            programs = programs_of(units, tried, replace(settings, args={}))
+        except FindingsError:
+            continue  # It is refused again in its turn, beside the other variants.
+        met = (k for each in programs.values() for k in each.furthest.api.tested_keys)
         keys += (new := [k for k in dict.fromkeys(met) if k not in keys])
         kept[tried if keys else variant] = programs
         if key != OTHER_KEYS or any(each.error for each in programs.values()):

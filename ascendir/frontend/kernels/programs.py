@@ -1,7 +1,9 @@
 """Translates one variant of a kernel from one unit."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ArrayAttr, ModuleOp, StringAttr, UnitAttr
@@ -13,15 +15,16 @@ from ascendir.dialects import ascendc
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.location import Position, record_position
 from ascendir.frontend.api.kernel_types import written_type
-from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.errors import LimitReached, Unsupported
 from ascendir.frontend.irgen.values import Value
 from ascendir.frontend.kernels.activity import is_work
 from ascendir.frontend.kernels.splitting import split_at_set_up
+from ascendir.frontend.kernels.survey import Survey
 from ascendir.frontend.parse.ctypes import referent
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.translator import Translator
-from ascendir.passes.diagnostics import Code, FindingsError, invalid_input
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import build
 
@@ -105,6 +108,20 @@ class Program:
             self.error = error
         self.kernel_type = variant.kernel_type or translator.api.kernel_type or written
 
+    @cached_property
+    def _surveyed(self) -> tuple[Translator, Sequence[Finding]]:
+        own, error = self.translator, self.error
+        if error is None or not self._is_begun or isinstance(error, LimitReached):
+            return own, error.findings if error else ()
+        survey = Survey(own.unit, own.given, own.tiling_key, own.core)
+        survey.move_to(self.function)
+        return survey, survey.findings(error, lambda: _run(survey, self.function), self.function)
+
+    @property
+    def furthest(self) -> Translator:
+        """One that has gone on past the error, if there is any. Its IR means nothing."""
+        return self._surveyed[0]
+
     @property
     def ops(self) -> list[Operation]:
         return list(self.translator.emitter.root.block.walk())
@@ -146,19 +163,17 @@ class Program:
         translator.api.groups.add_callbacks(kernel, functions)
         return kernel
 
-    def refuse_error(self, name: str, options: BuildOptions) -> None:
+    def refusal(self, name: str, options: BuildOptions) -> Sequence[Finding]:
         """What was translated before it is a kernel's start, and its faults are the kernel's."""
-        if self.error is None:
-            return
-        if not self._is_begun:
-            raise self.error
+        if self.error is None or not self._is_begun:
+            return self._surveyed[1]
         functions: dict[str, FuncOp] = {}
         self.finish(name, functions)
         try:
             findings = build(ModuleOp(list(functions.values())), options).findings
         except FindingsError as other:
             findings = other.findings
-        raise FindingsError(*(f for f in findings if f.code in _CERTAIN), *self.error.findings)
+        return [*(each for each in findings if each.code in _CERTAIN), *self._surveyed[1]]
 
 
 def _run(translator: Translator, entry: Node) -> None:

@@ -1,4 +1,4 @@
-"""Which of clang's errors concern the code that a kernel runs, and whose fault each is.
+"""Which of clang's errors concern the code that a kernel runs.
 
 Host code never compiles here, since its headers are missing. So an error counts only once a kernel
 reaches its block. clang drops what it cannot compile, and says nothing more of code that names an
@@ -8,31 +8,25 @@ invalid declaration. So such a name refuses each block that it is written in.
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.parse.blame import Blame
 from ascendir.frontend.parse.ctypes import ClassType
 from ascendir.frontend.parse.nodes import CLASSES, FUNCTIONS, Node
 from ascendir.frontend.parse.tokens import scan
 from ascendir.frontend.parse.tree import Diagnostic, Tree
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
-_MISSING_NAME = re.compile(
-    r"(?:use of undeclared identifier|unknown type name|no (?:member|type|template) named"
-    r"|no matching (?:member )?function for call to|no matching constructor for initialization of"
-    r"|no matching conversion .* to) '(?:const )?(?:\w+::)*([\w ()\[\]]+)"
-)
 _INSTANCE = re.compile(
     r"in instantiation of (member function|function template specialization) '(.*)'"
 )
 _ANY_FUNCTION = (*FUNCTIONS, "function_template")
-_MAX_SHOWN = 40
 
 
-@cache
-def vendor_names() -> frozenset[str]:
-    return frozenset(Path(__file__).with_name("vendor_names.txt").read_text("utf-8").split())
+class NotCompiled(FindingsError):
+    errors: Sequence[Diagnostic] = ()
+    """Those of clang's that it reports."""
 
 
 def _words(text: str) -> set[str]:
@@ -47,7 +41,7 @@ class CompileErrors:
     def __init__(
         self, tree: Tree, errors: Sequence[Diagnostic], missing_headers: Mapping[str, Position]
     ) -> None:
-        self._tree, self.all, self._missing_headers = tree, errors, missing_headers
+        self._tree, self.all, self._blame = tree, errors, Blame(tree, errors, missing_headers)
         self._by_file: defaultdict[str, list[tuple[Position, Diagnostic]]] = defaultdict(list)
         for error in errors:
             for position in self._places(error):
@@ -116,7 +110,7 @@ class CompileErrors:
         errors = [*self.within(node), *(e for name in named for e in self._suspects[name])]
         errors += [e for e in self.all if any(node.contains(at) for _, at in e.notes)]
         if errors:
-            return FindingsError(*self.findings(errors))
+            return self.refusal(errors)
         # An invalid member spoils a class without another word, wherever that is used.
         classes = [d for d in self._tree.declarations if "class" in d.kind or d.kind in CLASSES]
         of_classes = (
@@ -127,14 +121,19 @@ class CompileErrors:
             for e in self.within(f)
         )
         if gaps := [f for f in self.findings(of_classes) if f.code is Code.UNSUPPORTED]:
-            return FindingsError(*gaps)
+            return NotCompiled(*gaps)
         notes = [Note(f"it may follow from: {e.message}", e.position) for e in self.all[:3]]
         message = f"{subject} could not be compiled"
-        return FindingsError(Finding(Code.UNSUPPORTED, message, node.position, tuple(notes)))
+        return NotCompiled(Finding(Code.UNSUPPORTED, message, node.position, tuple(notes)))
 
     def refuse(self, errors: Iterable[Diagnostic]) -> None:
         if errors := list(errors):
-            raise FindingsError(*self.findings(errors))
+            raise self.refusal(errors)
+
+    def refusal(self, errors: Sequence[Diagnostic]) -> NotCompiled:
+        refusal = NotCompiled(*self.findings(errors))
+        refusal.errors = errors
+        return refusal
 
     @staticmethod
     def _of_instance(errors: Iterable[Diagnostic], function: Node | None) -> Iterator[Diagnostic]:
@@ -181,42 +180,39 @@ class CompileErrors:
                 suspects.setdefault(node.name, errors)
 
     def findings(self, errors: Iterable[Diagnostic]) -> list[Finding]:
-        """Our gaps, if there are any, since the other errors may follow from them."""
-        found = list(dict.fromkeys(map(self._finding, errors)))
-        gaps = [each for each in found if each.code is Code.UNSUPPORTED]
-        return (gaps or found)[:_MAX_SHOWN]
+        return self._blame.findings(errors)
 
-    def _finding(self, error: Diagnostic) -> Finding:
-        places = (error.position, *(position for _, position in error.notes))
-        position = next((at for at in places if not Tree.is_built_in(at.file)), error.position)
-        match = _MISSING_NAME.match(error.message)
-        name = match[1].strip() if match else ""
-        is_ours = any(Tree.is_built_in(at.file) for m, at in error.notes if "macro" not in m)
-        if name and error.message.startswith("no matching") and is_ours:
-            message = f"this form of {name} is not modelled"
-        elif name in vendor_names() or (name and "namespace 'std'" in error.message):
-            message = f"'{name}' is not modelled"
-        elif Tree.is_built_in(error.position.file):
-            message = f"this use of the API is not modelled: {error.message}"
-        else:
-            return self._authors_fault(error, position, name)
-        hint = Note("the vendor's compiler may well take it; use another call or form")
-        return Finding(Code.UNSUPPORTED, message, position, (hint,))
+    def below(self, node: Node, function: Node | None, seen: set[Node]) -> Iterator[Diagnostic]:
+        """Those in code that could not be run, and in all that it calls."""
+        pending = [(node, function)] if self.all else []
+        while pending:
+            node, function = pending.pop()
+            if node not in seen and not node.is_built_in:
+                seen.add(node)
+                yield from self._of_instance(self.within(node), function)
+                yield from self.named(node)
+                calls = (each.referenced for each in node.walk() if each.kind == "call_expr")
+                called = (each.definition for each in calls if each and each.kind in FUNCTIONS)
+                pending += reversed([(each, each) for each in called if each])
 
-    def _authors_fault(self, error: Diagnostic, position: Position, name: str) -> Finding:
-        is_undeclared = error.message.startswith(
-            ("use of undeclared", "unknown type", "no template")
-        )
-        message = f"'{name}' is not declared" if is_undeclared and name else error.message
-        notes = [Note(m, at) for m, at in error.notes if not Tree.is_built_in(at.file)][:3]
-        if self._missing_headers:
-            headers = ", ".join(self._missing_headers)
-            hint = f"if it is in a header that was not found, add its folder with -I: {headers}"
-        elif is_undeclared:
-            hint = "declare it, or define it with -D or --include: it is no name of Ascend C"
-        else:
-            hint = "the vendor's compiler would refuse it too: correct it, or check the -D flags"
-        return Finding(Code.INVALID_INPUT, message, position, (*notes, Note(hint)))
+    def named(self, node: Node) -> Iterator[Diagnostic]:
+        """Those of the invalid declarations that it names. clang drops the calls into a class."""
+        for name in sorted(_words(node.text) & {*self._suspects, *self._of_broken_classes}):
+            yield from (*self._suspects.get(name, ()), *self._of_broken_classes.get(name, ()))
+
+    @cached_property
+    def _of_broken_classes(self) -> dict[str, list[Diagnostic]]:
+        """Those in all the code of each class that has an invalid field, by its name."""
+        found: dict[str, list[Diagnostic]] = {}
+        for each in self._tree.declarations:
+            errors = self.within(each)
+            if errors and (each.kind.startswith("class") or each.kind in CLASSES):
+                fields = (member for member in each.children if member.kind == "field_decl")
+                if each.is_invalid or any(map(self.within, fields)):
+                    found.setdefault(each.name, []).extend(errors)
+            elif errors and each.owner and each.owner.name in found:
+                found[each.owner.name] += errors
+        return found
 
 
 def _is_of_instance(error: Diagnostic) -> bool:

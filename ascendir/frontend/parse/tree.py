@@ -88,6 +88,19 @@ class Tree:
                 yield node
 
     @cached_property
+    def own_names(self) -> dict[str, str]:
+        """The namespace of each name that our headers declare in one of the API's."""
+        nodes = (Node(c, self, None) for c in self._top_level if c._kind_id not in _PREPROCESSING)
+        spaces = [each for each in nodes if each.kind == "namespace" and each.is_built_in]
+        return {
+            each.name: space.name
+            for space in reversed(spaces)
+            if space.name != "std" and not space.name.startswith("__")
+            for each in self._within(libclang.children(space.cursor))
+            if each.owner and each.owner.name in (space.name, "__api")
+        }
+
+    @cached_property
     def macros(self) -> list[Node]:
         """Each definition that the preprocessor read."""
         return [Node(c, self, None) for c in self._top_level if c._kind_id == _MACRO_DEFINITION]
