@@ -41,6 +41,18 @@ TYPES: tuple[type[Attribute], ...] = (
         "uint16_t|uint64_t srcNdMatrixStride, uint16_t|uint64_t srcDValue, "
         "uint16_t dstNzC0Stride, uint16_t dstNzNStride, uint16_t|uint32_t dstNzMatrixStride",
     ),
+    struct(
+        "nz2nd_params_full",
+        "Nz2NdParamsFull",
+        "uint16_t ndNum = 1, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride = 1, "
+        "uint16_t srcNStride, uint16_t dstDStride, uint16_t dstNdMatrixStride = 1",
+    ),
+    struct(
+        "data_copy_enhanced_params",
+        "DataCopyEnhancedParams",
+        "BlockMode blockMode, DeqScale deqScale, uint64_t deqValue, uint8_t sidStoreMode, "
+        "bool isRelu, pad_t padMode, uint64_t padValue, uint64_t deqTensorAddr",
+    ),
 )
 
 _ANY_WAY, _IN, _OUT = "dst:tensor src:tensor", "dst:local src:global", "dst:global src:local"
@@ -99,6 +111,23 @@ ROWS = (
         f"{_ANY_WAY} params:data_copy_params",
         constraints=(*_OF_BLOCKS, _MAX_ROWS, *_SHORT_FIELDS),
     ),
+    Row(
+        "data_copy_enhanced",
+        "DataCopy",
+        f"{_ANY_WAY} params:data_copy_params enhanced:data_copy_enhanced_params",
+        constraints=(*_OF_BLOCKS[:4], _MAX_ROWS, *_SHORT_FIELDS),
+    ),
+    Row(
+        "data_copy_nz2nd",
+        "DataCopy",
+        f"{_OUT} params:nz2nd_params_full",
+        constraints=(
+            Route("ub", "gm"),
+            InRange("params.ndNum", high=4095),
+            *(InRange(f"params.{field}", high=8192) for field in ("nValue", "dValue")),
+        ),
+        traits=on_pipe(Pipe.MTE3),
+    ),
     Row("data_copy_nd2nz", "DataCopy", f"{_ANY_WAY} params:nd2nz_params", constraints=_TO_FRACTALS),
     Row(
         "data_copy_pad_l0",
@@ -132,6 +161,7 @@ ROWS = (
         ),
         traits=on_pipe(Pipe.MTE3),
     ),
+    Row("set_mov_pad_val", "__set_mov_pad_val", "bits:int"),
     Row("set_atomic_add", "SetAtomicAdd", template="dtype"),
     Row("set_atomic_none", "SetAtomicNone"),
     Row("disable_dma_atomic", "DisableDmaAtomic"),

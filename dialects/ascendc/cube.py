@@ -33,6 +33,23 @@ class CO2Layout(IntEnum):
     COLUMN_MAJOR = 2
 
 
+FmatrixMode = IntEnum("FmatrixMode", "FMATRIX_LEFT FMATRIX_RIGHT", start=0)
+BlockMode = IntEnum(
+    "BlockMode",
+    "BLOCK_MODE_NORMAL BLOCK_MODE_MATRIX BLOCK_MODE_VECTOR BLOCK_MODE_SMALL_CHANNEL "
+    "BLOCK_MODE_DEPTHWISE",
+    start=0,
+)
+DeqScale = IntEnum("DeqScale", "DEQ_NONE DEQ VDEQ DEQ8 VDEQ8 DEQ16 VDEQ16", start=0)
+pad_t = IntEnum("pad_t", ["PAD_NONE", *(f"PAD_MODE{n}" for n in range(1, 9))], start=0)
+
+InitConstValueParams = struct(
+    "init_const_value_params",
+    "InitConstValueParams",
+    "uint16_t repeatTimes, uint16_t blockNum, uint16_t dstGap, T initValue",
+)
+InitConstValueParams.OTHER_CONSTRUCTORS = {2: ("repeatTimes", "initValue")}
+
 MmadParams = struct(
     "mmad_params",
     "MmadParams",
@@ -67,6 +84,24 @@ TYPES: tuple[type[Attribute], ...] = (
         "uint8_t dilationFilterW = 1, uint8_t dilationFilterH = 1, bool enTranspose, "
         "bool enSmallK, T padValue, bool filterSizeW, bool filterSizeH, bool fMatrixCtrl",
     ),
+    struct(
+        "load_data_3d_params_v2_pro",
+        "LoadData3DParamsV2Pro",
+        "uint16_t channelSize, bool enTranspose, bool enSmallK, bool filterSizeW, "
+        "bool filterSizeH, bool fMatrixCtrl, uint64_t extConfig, "
+        f"uint64_t filterConfig = {0x010101010101}",
+    ),
+    struct(
+        "is_reset_load3d_config",
+        "IsResetLoad3dConfig",
+        "bool isSetFMatrix = 1, bool isSetPadding = 1",
+    ),
+    struct(
+        "load_data_repeat_param",
+        "LoadDataRepeatParam",
+        "uint16_t repeatStride, uint8_t repeatTime = 1, uint8_t repeatMode, uint8_t reserved",
+    ),
+    InitConstValueParams,
     MmadParams,
     struct(
         "fixpipe_params_v220",
@@ -94,6 +129,21 @@ _FLOAT8_FACTORS = " ".join(f"f32,{left},{right}" for left in _FLOAT8 for right i
 _NARROWED = "f16,f32 bf16,f32 i8,f32 ui8,f32 f16,i32 i16,i32 i8,i32 ui8,i32"
 _REPEATS = InRange("params.repeatTimes", high=255)
 
+_FROM_IMAGE = (
+    Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
+    Route("l1", "l0b", _WIDE, on=_A2),
+    Route("l1", "l0a l0b", widest=4, on=_A5),
+)
+_WINDOW = (
+    *_FROM_IMAGE,
+    InRange("params.kStartPt", multiple=32, bytes_of="src"),
+    InRange("params.mStartPt", high=32767),
+)
+_FILLED = "dst:local params:init_const_value_params"
+_FILL = (
+    ElementTypes("dst", f"i16 ui16 {_WIDE}"),
+    *(InRange(f"params.{field}", high=32767) for field in ("repeatTimes", "blockNum", "dstGap")),
+)
 _MMAD = (
     ElementTypes("dst fm filter", f"{_FACTORS} i32,i4,i4", on=_A2),
     ElementTypes("dst fm filter", f"{_FACTORS} {_FLOAT8_FACTORS}", on=_A5),
@@ -130,15 +180,34 @@ ROWS = (
         "load_data_3d_l0_v2",
         "LoadData",
         f"{_LOCAL} params:load_data_3d_params_v2",
-        constraints=(
-            Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
-            Route("l1", "l0b", _WIDE, on=_A2),
-            Route("l1", "l0a l0b", widest=4, on=_A5),
-            InRange("params.kStartPt", multiple=32, bytes_of="src"),
-            InRange("params.mStartPt", high=32767),
-        ),
+        constraints=_WINDOW,
         traits=on_pipe(Pipe.MTE1),
     ),
+    Row(
+        "load_data_3d_l0_v2_config",
+        "LoadData",
+        f"{_LOCAL} params:load_data_3d_params_v2 config:is_reset_load3d_config",
+        call="dst src params",
+        template="_ config",
+        constraints=_WINDOW,
+        traits=on_pipe(Pipe.MTE1),
+    ),
+    Row(
+        "load_data_3d_l0_v2_pro",
+        "LoadData",
+        f"{_LOCAL} params:load_data_3d_params_v2_pro",
+        constraints=_FROM_IMAGE,
+        traits=on_pipe(Pipe.MTE1),
+    ),
+    Row("set_fmatrix", "SetFmatrix", "l1H:int l1W:int padList:int* mode:int"),
+    Row("set_padding", "__set_padding", "bits:int"),
+    Row("set_load_data_boundary", "SetLoadDataBoundary", "boundary:int"),
+    Row("set_load_data_repeat", "SetLoadDataRepeat", "params:load_data_repeat_param"),
+    Row("init_const_value", "InitConstValue", _FILLED, constraints=_FILL),
+    Row("fill_matrix", "Fill", _FILLED, constraints=_FILL),
+    Row("set_hf32_mode", "SetHF32Mode", "mode:int"),
+    Row("set_hf32_trans_mode", "SetHF32TransMode", "mode:int"),
+    Row("set_mm_layout_transform", "SetMMLayoutTransform", "mode:int"),
     Row(
         "load_data_with_transpose",
         "LoadDataWithTranspose",
@@ -168,6 +237,29 @@ ROWS = (
         template="_ _ config",
         constraints=_DRAIN,
         traits=on_pipe(Pipe.FIX),
+    ),
+    Row(
+        "fixpipe_with_workspace",
+        "Fixpipe",
+        "dst:tensor src:local scales:local params:fixpipe_params_v220 config:fixpipe_config?",
+        call="dst src scales params",
+        template="_ _ config",
+        constraints=(*_DRAIN, ElementTypes("scales", "ui64")),
+        traits=on_pipe(Pipe.FIX),
+    ),
+    Row("set_fixpipe_pre_quant_flag", "SetFixpipePreQuantFlag", "config:int"),
+    Row(
+        "set_fix_pipe_config",
+        "SetFixPipeConfig",
+        "pre:local isUnitFlag:int",
+        call="pre isUnitFlag=0",
+        template="_ setRelu=0",
+    ),
+    Row(
+        "set_fix_pipe_config_with_relu",
+        "SetFixPipeConfig",
+        "relu:local pre:local isUnitFlag:int",
+        call="relu pre isUnitFlag=0",
     ),
     Row(
         "data_copy_co12dst",

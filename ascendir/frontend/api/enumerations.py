@@ -12,5 +12,8 @@ ENUMS: dict[str, type[IntEnum]] = {
     if isinstance(each, type) and issubclass(each, IntEnum) and each is not IntEnum
 }
 """The scoped ones, in the namespace `AscendC`."""
-GLOBAL_ENUMS = {"pipe_t": ENUMS.pop("PipeName"), "QuantMode_t": ENUMS.pop("QuantMode_t")}
+GLOBAL_ENUMS = {
+    "pipe_t": ENUMS.pop("PipeName"),
+    **{n: ENUMS.pop(n) for n in ("QuantMode_t", "pad_t")},
+}
 """The compiler's own, whose members are global names too."""

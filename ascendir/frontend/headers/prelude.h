@@ -16,6 +16,7 @@
 #include "pointers.h"
 #include "framework.h"
 #include "cube.h"
+#include "transfers.h"
 #include "vector.h"
 #include "library.h"
 #include "matmul.h"

@@ -10,6 +10,7 @@ from ascendir.sim.operations import (
     conversion,
     elementwise,
     formulas,
+    fractals,
     generating,
     indexed,
     masks,
@@ -36,6 +37,7 @@ MEANINGS: Mapping[str, Meaning] = {
     **quantizing.ROWS,
     **reducing.ROWS,
     **matrix.ROWS,
+    **fractals.ROWS,
     **sorting.ROWS,
     **conversion.ROWS,
 }

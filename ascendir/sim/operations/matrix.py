@@ -10,6 +10,8 @@ from ascendir.sim.operations.precision import widened
 
 _GROUP = 32
 """The elements along the depth that share an exponent."""
+_HF32_DROPS = 12
+"""Of a float's 23 bits of fraction."""
 
 
 def _integer_product(left: Array, right: Array) -> Array:
@@ -18,8 +20,18 @@ def _integer_product(left: Array, right: Array) -> Array:
     return (left.astype(exact) @ right.astype(exact)).astype(np.int64)
 
 
+def _as_hf32(values: Array, ties_to_even: bool) -> Array:
+    bits = values.view(np.uint32)
+    below_half = (1 << _HF32_DROPS - 1) - 1
+    rounded = bits + below_half + (bits >> _HF32_DROPS & int(ties_to_even))
+    kept: Array = rounded >> _HF32_DROPS << _HF32_DROPS
+    return np.where(np.isnan(values), values, kept.view(np.float32))
+
+
 def _matmul(call: Call) -> Sequence[Array]:
     *accumulator, left, right = call.ins
+    if ties := call.options.get("hf32"):
+        left, right = (_as_hf32(each, ties == "even") for each in (left, right))
     if is_float(left.dtype):
         product = widened(left) @ widened(right)
     else:

@@ -10,13 +10,21 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import atomics
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
 from ascendir.passes.lowering.ascendc.routes import on_its_routes
-from ascendir.passes.lowering.ascendc.variants import ATOMIC, choose, issue_variants, only_with
+from ascendir.passes.lowering.ascendc.variants import (
+    ATOMIC,
+    choose,
+    issue_variants,
+    only_before_a5,
+    only_with,
+)
 from ascendir.passes.lowering.ascendc.vector.masks import restore_mask
+from ascendir.passes.lowering.builder import Cell
 
 RULES = RuleTable(atomics.RULES)
 
@@ -117,6 +125,52 @@ def lower_block_copy(context: Context, op: ApiOp) -> None:
     _copy_rows(context, target, source, fields["blockCount"], length)
 
 
+@RULES.rule("data_copy_enhanced")
+def lower_enhanced_copy(context: Context, op: ApiOp) -> None:
+    """The enhanced parameters matter only on the ways into and out of L0C."""
+    only_before_a5(context, op)
+    if context.tensor(op["dst"]).space is Space.L0C:
+        raise context.builder.unsupported("a copy into L0C is not modelled", "give Mmad a bias")
+    lower_block_copy(context, op)
+
+
+@RULES.rule("data_copy_nz2nd")
+@on_its_routes
+def lower_copy_from_fractals(context: Context, op: ApiOp) -> None:
+    """The library stores 16 columns at a time, from rows that each start at a block."""
+    only_before_a5(context, op)
+    (dst, src), fields, scalars = (
+        _operands(context, op),
+        context.fields(op["params"]),
+        context.scalars,
+    )
+    if not context.reaches(src.space):
+        return
+    whole, rest = scalars.div(fields["dValue"], FRACTAL), scalars.rem(fields["dValue"], FRACTAL)
+    matrix = scalars.mul(fields["srcNdMatrixStride"], FRACTAL * FRACTAL)
+    column = scalars.mul(fields["srcNStride"], FRACTAL)
+    if (element := atomics.added_as(context, dst)) != dst.element:
+        dst, src = dst._replace(element=element), src._replace(element=element)
+    for first, count, width in ((0, whole, FRACTAL), (whole, choose(context, rest, 1, 0), rest)):
+        if count == 0:
+            continue
+        sizes, skipped = (
+            [fields["ndNum"], count, fields["nValue"], width],
+            scalars.mul(first, dst.element_bytes),
+        )
+        source = context.view(
+            context.at(src, scalars.mul(skipped, column)),
+            sizes,
+            [matrix, column, scalars.round_up(width, src.per_block), 1],
+        )
+        target = context.view(
+            context.at(dst, scalars.mul(skipped, FRACTAL)),
+            sizes,
+            [fields["dstNdMatrixStride"], FRACTAL, fields["dstDStride"], 1],
+        )
+        _issue_transfer(context, Pipe.MTE3, "copy", source, target, dst)
+
+
 @RULES.rule("data_copy_nd2nz")
 @on_its_routes
 def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
@@ -181,6 +235,17 @@ def _check_padded_load(context: Context, dst: Tensor, fields: dict[str, Index]) 
         context.require(wrong, 0, Code.BAD_OPERAND, problem, hint, warns=True)
 
 
+def _pad_register(context: Context) -> Cell:
+    """Whether it is set, and its bits."""
+    return context.state("pad value", 0, 0)
+
+
+@RULES.rule("set_mov_pad_val")
+def lower_set_pad_value(context: Context, op: ApiOp) -> None:
+    only_before_a5(context, op, "SetPadValue")
+    context.update(_pad_register(context), 1, context.index(op["bits"]))
+
+
 @RULES.rule("data_copy_pad_l0", "data_copy_pad_l0_ext")
 @on_its_routes
 def lower_padded_load(context: Context, op: ApiOp) -> None:
@@ -188,6 +253,12 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
     (dst, src), scalars = _operands(context, op), context.scalars
     fields, width = context.fields(op["params"]) | context.fields(op["pad"]), dst.element_bytes
     rows, length, left = fields["blockCount"], fields["blockLen"], fields["leftPadding"]
+    if "set_mov_pad_val" in context.calls:
+        # A call with a value of its own sets the same register.
+        pairs = zip((1, fields["paddingValue"]), _pad_register(context).handle.parts, strict=True)
+        is_set, value = (choose(context, fields["isPad"], *each) for each in pairs)
+        context.update(_pad_register(context), is_set, value)
+        fields |= {"isPad": is_set, "paddingValue": value}
     padding = scalars.add(left, fields["rightPadding"])
     padded = scalars.add(length, scalars.mul(padding, width))
     if context.reaches(dst.space):

@@ -7,6 +7,7 @@ from xdsl.ir import Attribute
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.ascendc import ApiOp
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context
 
@@ -44,6 +45,14 @@ def issue_variants(
     for missed, flags in cases:
         taken = scalars.equal(missed, 0)
         context.issue(make(*flags), when=taken)
+
+
+def only_before_a5(context: Context, op: ApiOp, what: str = "") -> None:
+    if context.chip.is_like_a5:
+        problem = (
+            f"{what or f'this form of {op.ROW.cxx_name}'} is not modelled on {context.chip.name}"
+        )
+        raise context.builder.unsupported(problem, "it is modelled on a2 and a3")
 
 
 def only_with(context: Context, fields: Mapping[str, Index], **modelled: int) -> None:

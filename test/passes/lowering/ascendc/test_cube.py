@@ -5,7 +5,6 @@ import pytest
 from kernel_text import KernelText
 
 import ascendir
-from ascendir.passes.diagnostics import FindingsError
 
 DTYPES = {"f16": np.float16, "f32": np.float32, "i8": np.int8, "i32": np.int32}
 M, N, K = 32, 64, 96
@@ -96,14 +95,6 @@ def test_the_unit_flag_orders_a_product_and_its_store_in_fractals(unit_flag, cod
         a, b = matrix(K, M), matrix(K, N)
         stored = k.run(a=a, b=b, c=np.zeros((N // 16, M, 16), np.float32))["c"]
         assert np.array_equal(np.hstack(stored), a.T @ b)
-
-
-def test_a_convolution_is_refused():
-    k = KernelText()
-    window(k, "f16", k.local("a2", "f16", 256), k.local("a1", "f16", 256), 16, 16, filterW=3)
-    with pytest.raises(FindingsError) as refusal:
-        k.codes()
-    assert "filterW = 1" in refusal.value.findings[0].message
 
 
 def library_kernel():
