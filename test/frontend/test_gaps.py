@@ -129,3 +129,16 @@ def test_a_variant_that_cannot_be_lowered_hides_no_other():
         kernel.check()
     assert {"proved", "race", "unsupported"} <= {each.code for each in raised.value.findings}
     assert "no verdict for @k_key1" in str(raised.value)
+
+
+def test_what_follows_from_a_gap_in_a_declaration_is_not_the_authors():
+    before = """template <class T> constexpr int Width() { return AscendC::GetGemmTiling(1); }
+    template <int N> struct Tile {}; template <class T> struct Op { Tile<Width<T>()> tile; };"""
+    (finding,) = refusal(source("Op<int> op;", before))
+    assert (finding.code, finding.message) == ("unsupported", "'GetGemmTiling' is not modelled")
+
+
+def test_a_long_type_is_cut_short():
+    before = "template <class... T> struct L {};"
+    (finding,) = refusal(source(f"L<{', '.join(['L<int>'] * 400)}> list = n;", before))
+    assert finding.code == "invalid-input" and len(str(finding)) < 2000

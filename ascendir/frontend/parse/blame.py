@@ -6,7 +6,7 @@ from functools import cache, cached_property
 from pathlib import Path
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.parse.nodes import CLASSES
+from ascendir.frontend.parse.nodes import CLASSES, Node
 from ascendir.frontend.parse.tree import Diagnostic, Tree
 from ascendir.passes.diagnostics import Code, Finding, Note
 
@@ -26,6 +26,8 @@ _HCCL = re.compile(r"(?i:hccl)|^Mc2")
 _ARGUMENTS = re.compile(r"<[^<>]*>")
 _GLOBAL, _NAMESPACES = "global", "namespaces"
 _MAX_SHOWN = 40
+_MAX_LENGTH = 300
+_FOLLOWS = re.compile("constant expression|in instantiation of|while substituting")
 
 
 @cache
@@ -40,6 +42,27 @@ def _is_vendors(name: str) -> bool:
     return name in vendor_names()[_GLOBAL] or name in vendor_names()[_NAMESPACES]
 
 
+def without_arguments(name: str) -> str:
+    while (bare := _ARGUMENTS.sub("", name)) != name:
+        name = bare
+    return name
+
+
+def _short(message: str) -> str:
+    """The name of a template's instance can fill a screen."""
+    half = _MAX_LENGTH // 2
+    return message if len(message) <= _MAX_LENGTH else f"{message[:half]} ... {message[-half:]}"
+
+
+def _is_in_plain_body(nodes: Iterable[Node], position: Position) -> bool:
+    """Whether it is in a function that no type or constant can depend on."""
+    holder = next((each for each in nodes if each.contains(position)), None)
+    if holder is None or holder.body is None:
+        return holder is not None and _is_in_plain_body(holder.children, position)
+    header = holder.tree.text(holder.position, holder.body.position)
+    return holder.body.contains(position) and not re.search(r"\b(constexpr|auto)\b", header)
+
+
 class Blame:
     def __init__(
         self, tree: Tree, errors: Iterable[Diagnostic], missing_headers: Mapping[str, Position]
@@ -51,12 +74,22 @@ class Blame:
         """Beside a gap, only those faults of the author's that cannot follow from it."""
         found = {error: self._finding(error) for error in errors}
         gaps = [each for each in found.values() if each.code is Code.UNSUPPORTED]
+        if not gaps and any(_FOLLOWS.search(f"{e.message} {e.notes}") for e in found):
+            gaps = self._gaps_in_declarations
         faults = [
             each
             for error, each in found.items()
             if each.code is not Code.UNSUPPORTED and (not gaps or self._is_invented_call(error))
         ]
         return [*dict.fromkeys(gaps), *list(dict.fromkeys(faults))[:_MAX_SHOWN]]
+
+    @cached_property
+    def _gaps_in_declarations(self) -> list[Finding]:
+        """Any template or constant may fail for one of these. Those in `std` are host code's."""
+        found = (self._finding(e) for e in self._all if "namespace 'std'" not in e.message)
+        gaps = (each for each in found if each.code is Code.UNSUPPORTED)
+        declarations = self._tree.declarations
+        return [g for g in gaps if g.position and not _is_in_plain_body(declarations, g.position)]
 
     def _finding(self, error: Diagnostic) -> Finding:
         if error not in self._known:
@@ -76,7 +109,7 @@ class Blame:
         elif name:
             message = f"'{name}' is not modelled"
         elif Tree.is_built_in(error.position.file):
-            message = f"this use of the API is not modelled: {error.message}"
+            message = f"this use of the API is not modelled: {_short(error.message)}"
         else:
             return None
         return Finding(Code.UNSUPPORTED, message, position, (Note(hint),))
@@ -101,10 +134,7 @@ class Blame:
 
     def _vendors_members(self, kind: str) -> frozenset[str]:
         """Of a class or an enum, or of the bases of one of the author's."""
-        kind = kind.partition("'")[0]
-        while (bare := _ARGUMENTS.sub("", kind)) != kind:
-            kind = bare
-        name = re.split("[ :]", kind)[-1]
+        name = re.split("[ :]", without_arguments(kind.partition("'")[0]))[-1]
         names = self._bases.get(name, [name])
         return frozenset[str]().union(*(vendor_names().get(each, ()) for each in names))
 
@@ -137,8 +167,8 @@ class Blame:
 
     def _fault(self, error: Diagnostic, position: Position) -> Finding:
         undeclared = _UNDECLARED.match(error.message)
-        message = f"'{undeclared[1]}' is not declared" if undeclared else error.message
-        notes = [Note(m, at) for m, at in error.notes if not Tree.is_built_in(at.file)][:3]
+        message = f"'{undeclared[1]}' is not declared" if undeclared else _short(error.message)
+        notes = [Note(_short(m), at) for m, at in error.notes if not Tree.is_built_in(at.file)][:3]
         if undeclared and (namespace := self._namespace_to_name(undeclared[1])):
             hint = f"write {namespace}::{undeclared[1]}, or add 'using namespace {namespace};'"
         elif "UTF-8" in message:

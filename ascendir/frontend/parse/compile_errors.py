@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from ascendir.dialects.location import Position
-from ascendir.frontend.parse.blame import Blame
+from ascendir.frontend.parse.blame import Blame, without_arguments
 from ascendir.frontend.parse.ctypes import ClassType
 from ascendir.frontend.parse.nodes import CLASSES, FUNCTIONS, Node
 from ascendir.frontend.parse.tokens import scan
@@ -21,6 +21,11 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 _INSTANCE = re.compile(
     r"in instantiation of (member function|function template specialization) '(.*)'"
 )
+_CLASS_INSTANCE = re.compile(
+    r"in instantiation of (template class|member class|enumeration|static data member"
+    r"|variable template specialization|default member initializer) "
+)
+_DEDUCING = re.compile(r"\bauto\)?[\s&*]+(?:[\w<>, ]+::)?(operator\(\)|operator[^\s(]+|\w+)\s*\(")
 _ANY_FUNCTION = (*FUNCTIONS, "function_template")
 
 
@@ -63,6 +68,7 @@ class CompileErrors:
     def check_function(self, function: Node) -> None:
         """A syntax error may have moved any of its blocks."""
         if self.all and function not in self._passed:
+            self.refuse(self._spoiling)
             body, errors = function.body, list(self._of_instance(self.within(function), function))
             # After a name that it does not know, clang cannot tell a `<` from a template's.
             lines = {error.position[:2] for error in errors if not error.is_syntax}
@@ -73,6 +79,26 @@ class CompileErrors:
             ):
                 self.refuse(errors)
             self._passed.add(function)
+
+    @cached_property
+    def _spoiling(self) -> list[Diagnostic]:
+        """Those in an instance that stands for a type or a value, whichever code asked for it.
+
+        clang reports each for the first user alone. Later ones silently get `int`, or are dropped.
+        """
+        return [error for error in self.all if any(map(self._is_shared, error.notes))]
+
+    def _is_shared(self, note: tuple[str, Position]) -> bool:
+        function = _INSTANCE.match(note[0])
+        if function is None:
+            return bool(_CLASS_INSTANCE.match(note[0]))
+        return without_arguments(function[2]).rpartition("::")[2] in self._deducing
+
+    @cached_property
+    def _deducing(self) -> set[str]:
+        """The names of the functions whose bodies may decide their result types."""
+        texts = ("".join(self._tree.lines(file)) for file in self._by_file)
+        return {name for text in texts for name in _DEDUCING.findall(text)}
 
     def check_block(self, block: Node, function: Node | None) -> None:
         """The blocks within it have their turn when they are reached."""
@@ -173,11 +199,27 @@ class CompileErrors:
                 parts = [p for p in parts if p and not p.kind.endswith(("_ref", "specifier"))]
                 errors = [e for e in errors if not any(p.contains(e.position) for p in parts)]
             is_alias = node.kind in ("var_decl", "typedef_decl") or "alias" in node.kind
+            if not errors and is_alias:
+                errors = self._by_requester(node)
             if not errors and suspects and (is_alias or node.is_invalid):
                 named = sorted(suspects.keys() & _words(node.text) - {node.name})
                 errors = suspects[named[0]] if named else []
             if errors and node.kind not in ("constructor", "namespace_alias"):
                 suspects.setdefault(node.name, errors)
+
+    def _by_requester(self, node: Node) -> list[Diagnostic]:
+        requests = self._requests.get(node.position.file, ())
+        return [error for at, error in requests if node.contains(at)]
+
+    @cached_property
+    def _requests(self) -> dict[str, list[tuple[Position, Diagnostic]]]:
+        """By file, each place that asked for an instance with an error."""
+        found: dict[str, list[tuple[Position, Diagnostic]]] = {}
+        for error in self.all:
+            for message, at in error.notes:
+                if message.startswith("in instantiation of"):
+                    found.setdefault(at.file, []).append((at, error))
+        return found
 
     def findings(self, errors: Iterable[Diagnostic]) -> list[Finding]:
         return self._blame.findings(errors)
