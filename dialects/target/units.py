@@ -21,6 +21,9 @@ class Pipe(StrEnum):
     ALL = "ALL"
 
 
+STACK_BYTES = 32 * 1024
+
+
 class Space(StrEnum):
     """A memory. `STACK` holds the scalar unit's own arrays, which no other pipe reaches."""
 

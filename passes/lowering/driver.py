@@ -32,7 +32,8 @@ from ascendir.passes.lowering.control import ControlFlow
 from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.options import BuildOptions
 
-_COPIED = frozenset({*arith.Arith.operations, math.SqrtOp, *aicore.AICore.operations})
+_MATH = math.SqrtOp, math.CountLeadingZerosOp, math.CountTrailingZerosOp, math.CtPopOp
+_COPIED = frozenset({*arith.Arith.operations, *_MATH, *aicore.AICore.operations})
 _TERMINATORS = (ReturnOp, scf.YieldOp, scf.ConditionOp)
 
 

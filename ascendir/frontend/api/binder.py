@@ -135,7 +135,7 @@ class Binder:
     def _fits(self, slot: Operand, value: Value) -> bool:
         kind = value.type
         if slot.count == "*":
-            return isinstance(value, InitList) or isinstance(kind, ArrayType | PointerType)
+            return self._lists_fit(slot, value)
         if isinstance(value, InitList):
             structs = (_STRUCT_KINDS[each] for each in slot.kinds if each in _STRUCT_KINDS)
             return any(len(value.items) <= len(each.FIELDS) for each in structs)
@@ -151,6 +151,21 @@ class Binder:
             return not {*_OBJECT_KINDS.get(kind.name, ())}.isdisjoint(slot.kinds)
         is_number = numeric(kind) is not None and not isinstance(kind, PointerType)
         return is_number and not {"int", "scalar"}.isdisjoint(slot.kinds)
+
+    @staticmethod
+    def _lists_fit(slot: Operand, value: Value) -> bool:
+        """A list of tensors is none of numbers."""
+        match value, value.type:
+            case InitList(), _:
+                items = [each.type for each in value.items]
+            case _, ArrayType() as array:
+                items = [array.element]
+            case _, PointerType() as pointer:
+                items = [pointer.pointee]
+            case _:
+                return False
+        takes_numbers = {*slot.kinds} <= {"int", "scalar"}
+        return "any" in slot.kinds or all(isinstance(e, ApiType) != takes_numbers for e in items)
 
     def _emit(self, binding: Binding, explicit: CType | None) -> Value:
         row, given = binding

@@ -8,6 +8,8 @@ using QuePosition = TPosition;
 enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL, CACHE_MODE_LAST, CACHE_MODE_PERSISTENT };
 enum class CacheRwMode { READ = 1, WRITE, RW };
 
+template <typename T, char Operator, CMPMODE Mode> struct __Deferred;
+
 inline namespace __api {
 template <typename T> class LocalTensor : public __local<T> {
 public:
@@ -15,6 +17,8 @@ public:
     LocalTensor();
     LocalTensor(TPosition position, __Number address, __Number count);
     LocalTensor operator[](int64_t offset) const;
+    template <typename S, char Operator, CMPMODE Mode>
+    void operator=(const __Deferred<S, Operator, Mode>& operation) const { operation.__store(*this); }
     T& operator()(int64_t index) const;
     T GetValue(int64_t index) const;
     template <typename S> void SetValue(int64_t index, const S& value) const;

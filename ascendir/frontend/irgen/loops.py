@@ -38,6 +38,13 @@ _SETS_UP = (
     "ascendc.pipe.release_event_id",
 )
 """A loop of these is unrolled, so that addresses and ids stay known."""
+_ADDRESSES = ("ascendc.local_tensor.subindex", "ascendc.local_tensor.get_phy_addr")
+"""So is one that does nothing but arithmetic and these: it fills a list of blocks."""
+
+
+def _only_finds_addresses(draft: Draft) -> bool:
+    names = {op.name for op in draft.block.walk() if op.dialect_name() not in ("arith", "builtin")}
+    return bool(names) and names <= {*_ADDRESSES}
 
 
 @dataclass
@@ -163,6 +170,7 @@ class Loops:
                     self._emitter.discard(ahead)
             sets_up = iteration < _MAX_UNROLLED_ITERATIONS and (
                 any(op.name in _SETS_UP for op in draft.block.walk())
+                or _only_finds_addresses(draft)
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
             )

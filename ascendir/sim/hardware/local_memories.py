@@ -3,11 +3,10 @@
 import numpy as np
 
 from ascendir.dialects.target import Core, Space
+from ascendir.dialects.target.units import STACK_BYTES
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.hardware.signals import CUBE, VECTORS
 from ascendir.sim.memory import Memory
-
-_STACK_BYTES = 32 * 1024
 
 
 class LocalMemories:
@@ -27,7 +26,7 @@ class LocalMemories:
     def in_reach(self, core: str) -> dict[tuple[str | None, Space], Memory]:
         chip = self._machine.chip
         reach: dict[tuple[str | None, Space], Memory] = {
-            (None, Space.STACK): self._memory(core, Space.STACK, _STACK_BYTES)
+            (None, Space.STACK): self._memory(core, Space.STACK, STACK_BYTES)
         }
         for space, memory in chip.memories.items():
             for owner in (CUBE,) if memory.core is Core.CUBE else VECTORS:

@@ -20,7 +20,7 @@ from xdsl.dialects.builtin import (
     Signedness,
     UnrealizedConversionCastOp,
 )
-from xdsl.dialects.math import SqrtOp
+from xdsl.dialects.math import CountLeadingZerosOp, CountTrailingZerosOp, CtPopOp, SqrtOp
 from xdsl.ir import Attribute, Operation
 from xdsl.utils.hints import isa
 
@@ -287,6 +287,18 @@ def _negate(value: float) -> float:
     return -value
 
 
+def _bit_count(op: Operation, width: int) -> ScalarFunction:
+    def count(value: int) -> int:
+        bits = value % (1 << width)
+        if isinstance(op, CtPopOp):
+            return bits.bit_count()
+        if isinstance(op, CountLeadingZerosOp):
+            return width - bits.bit_length()
+        return (bits & -bits).bit_length() - 1 if bits else width
+
+    return count
+
+
 def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarFunction | None:
     match op:
         case arith.CmpiOp():
@@ -297,6 +309,8 @@ def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarF
             return _select
         case SqrtOp():
             return _square_root(result)
+        case CountLeadingZerosOp() | CountTrailingZerosOp() | CtPopOp():
+            return _bit_count(op, _width(source))
         case arith.NegfOp():
             return _negate
         case arith.IndexCastOp() | arith.ExtSIOp() | arith.TruncIOp():

@@ -20,6 +20,7 @@ from ascendir.sim.operations import (
     padding,
     quantizing,
     reducing,
+    scaling,
     sorting,
 )
 from ascendir.sim.operations.call import Meaning
@@ -40,4 +41,5 @@ MEANINGS: Mapping[str, Meaning] = {
     **fractals.ROWS,
     **sorting.ROWS,
     **conversion.ROWS,
+    **scaling.ROWS,
 }

@@ -40,6 +40,22 @@ def _spread_compare(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (_packed(~(undefined[0] | undefined[1])) == 0,)
 
 
+def _by_lane(call: Call, operands: Sequence[Array], bit: Callable[[Array, Array], Array]) -> Array:
+    """Each piece has two views and their numbering. The bits of other lanes are 0."""
+    bits = np.zeros(8 * call.outs[0].shape[0], np.bool_)
+    for n in range(0, len(operands), 5):
+        bits[lane_numbers(operands[n].shape, call.ins[n + 2 : n + 5])] = bit(*operands[n : n + 2])
+    return _packed(bits)
+
+
+def _compare_lanes(call: Call) -> Sequence[Array]:
+    return (_by_lane(call, call.ins, _RELATIONS[call.options["relation"]]),)
+
+
+def _spread_compare_lanes(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (_by_lane(call, undefined, lambda left, right: ~(left | right)) == 0,)
+
+
 def choice(condition: Callable[[Call, Array, bool], Array]) -> Meaning:
     """`condition` spreads the first input, or which of it is undefined, over the result."""
 
@@ -76,14 +92,20 @@ def _spread_gather_bytes(call: Call, undefined: Sequence[Array]) -> Sequence[Arr
     return (undefined[0][_table_places(call)] | undefined[1],)
 
 
+def _rows(repeats: Array) -> Array:
+    """With a block stride, a repeat has two axes."""
+    return repeats.reshape(len(repeats), -1) if repeats.ndim > 2 else repeats
+
+
 def _every_nth(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
-    return (operands[0][:, int(call.options["first"]) :: int(call.options["step"])],)
+    return (_rows(operands[0])[:, int(call.options["first"]) :: int(call.options["step"])],)
 
 
 def _compressed(call: Call, operands: Sequence[Array]) -> tuple[Array, int]:
     """The kept elements, followed by what the result held before."""
     values, bits, pitch, _ = call.ins
-    kept = operands[0][_unpacked(bits)[lane_numbers(values.shape, [np.array(0), pitch])]]
+    numbers = lane_numbers(_rows(values).shape, [np.array(0), pitch])
+    kept = _rows(operands[0])[_unpacked(bits)[numbers]]
     if kept.size > operands[3].size:
         raise OperandError(f"it keeps {kept.size} elements, and has room for {operands[3].size}")
     return np.concatenate([kept, operands[3][kept.size :]]), kept.size
@@ -101,6 +123,7 @@ def _spread_compress(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 
 ROWS: dict[str, Meaning] = {
     "compare_to_bits": Meaning(_compare, _spread_compare),
+    "compare_lanes": Meaning(_compare_lanes, _spread_compare_lanes),
     "select_by_bits": choice(_bit_of_each_lane),
     "where": choice(lambda _call, mask, _is_by_byte: mask != 0),
     "gather_bytes": Meaning(_gather_bytes, _spread_gather_bytes),

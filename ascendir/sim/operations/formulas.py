@@ -119,6 +119,7 @@ _BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "xor": np.bitwise_xor,
     "shift_left shift_left_scalar": np.left_shift,
     "shift_right shift_right_scalar": np.right_shift,
+    "shift_right_rounded": lambda x, n: (x >> n) + (x >> np.maximum(n - 1, 0) & (n > 0)),
     "fmod": np.fmod,
     "remainder": np.remainder,
     "power": _power,

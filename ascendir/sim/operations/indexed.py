@@ -1,10 +1,11 @@
 """Gathering and scattering, by indices or by a pattern. Of two writes to a place the last stays."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
-from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, blind_move
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output, blind_move
 from ascendir.sim.operations.moving import padded
 
 _BLOCK_BYTES = 32
@@ -103,6 +104,20 @@ def _spread_gather_blocks(call: Call, undefined: Sequence[Array]) -> Sequence[Ar
     return (undefined[0][firsts // call.ins[0].itemsize] | undefined[1].any(1, keepdims=True),)
 
 
+def _by_rows(call: Call) -> Call:
+    """The result has an axis for the blocks of a row."""
+    (rows, *rest), dtype = call.outs[0]
+    return call._replace(outs=[Output((rows, prod(rest)), dtype)])
+
+
+def _gather_each_block(call: Call) -> Sequence[Array]:
+    return (_gather_blocks(_by_rows(call))[0].reshape(call.outs[0].shape),)
+
+
+def _spread_each_block(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (_spread_gather_blocks(_by_rows(call), undefined)[0].reshape(call.outs[0].shape),)
+
+
 def _pattern(call: Call) -> tuple[slice, slice]:
     """The axis `col` picks within each column, and so picks rows."""
     picked = _PATTERNS[call.options["pattern"]]
@@ -129,6 +144,7 @@ ROWS: dict[str, Meaning] = {
     "scatter": Meaning(_scatter, _spread_scatter),
     "scatter_table": Meaning(_scatter, _spread_scatter),
     "gather_blocks": Meaning(_gather_blocks, _spread_gather_blocks),
+    "gather_each_block": Meaning(_gather_each_block, _spread_each_block),
     "gather_mask": Meaning(_gather_pattern, _picked),
     "scatter_mask": blind_move(_spaced_out),
 }

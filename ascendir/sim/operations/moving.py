@@ -99,8 +99,11 @@ def _rearrangement(arrange: Callable[[Sequence[Array]], Array]) -> Meaning:
 
 
 def _transposed_blocks(call: Call, blocks: Sequence[Array]) -> Sequence[Array]:
-    """In each repeat the inputs are the rows of a matrix, and the outputs share its transpose."""
-    columns = np.stack(blocks, axis=2)
+    """In each repeat the inputs are the rows of a matrix, and the outputs share its transpose.
+
+    Further inputs are the lists of their addresses.
+    """
+    columns = np.stack(blocks[: len(call.outs)], axis=2)
     return list(columns.reshape(len(columns), len(call.outs), -1).swapaxes(0, 1))
 
 
@@ -112,5 +115,6 @@ ROWS: dict[str, Meaning] = {
     "fill_pad": Meaning(_fill_pad, _spread_fill_pad),
     "gather": Meaning(_gather, _spread_gather),
     "concat": _rearrangement(lambda ins: np.concatenate(ins, axis=1)),
+    "transpose_each": _rearrangement(lambda ins: ins[0].swapaxes(-1, -2)),
     "transpose": _rearrangement(lambda ins: ins[0].T),
 }

@@ -38,12 +38,21 @@ def _side_by_side(call: Call, views: Sequence[Array]) -> Array:
 
 def _spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     views = undefined[::_VIEW_AND_NUMBERING]
-    return (np.asarray(_side_by_side(call, views).any(1, keepdims=True)),)
+    is_reached = np.asarray(_side_by_side(call, views).any(1, keepdims=True))
+    return (is_reached, np.asarray(is_reached.any()))[: len(call.outs)]
+
+
+def _register(call: Call, value: Array, index: int = 0) -> list[Array]:
+    """A second output takes the value's bits, and an index in its upper half."""
+    if len(call.outs) == 1:
+        return []
+    return [np.array(value.view(f"u{value.itemsize}").item() | index << 32, np.int64)]
 
 
 def _sum(call: Call) -> Sequence[Array]:
     values = widened(_side_by_side(call, call.ins[::_VIEW_AND_NUMBERING]))
-    return (np.asarray(values.sum(1, keepdims=True), call.outs[0].dtype),)
+    total = np.asarray(values.sum(1, keepdims=True), call.outs[0].dtype)
+    return (total, *_register(call, total))
 
 
 def _extreme(combine: np.ufunc, *, is_per_repeat: bool) -> Meaning:
@@ -56,17 +65,22 @@ def _extreme(combine: np.ufunc, *, is_per_repeat: bool) -> Meaning:
             raise OperandError("it has no element to choose from")
         best = combine.reduce(values, 1, keepdims=True)
         order = str(call.options.get("order", "only_value"))
-        if order == "only_value":
+        if order == "only_value" and len(call.outs) == 1:
             return (best.astype(dtype),)
         starts = range(0, len(call.ins), _VIEW_AND_NUMBERING)
         numbered = [lane_numbers(call.ins[n].shape, call.ins[n + 1 : n + 4]) for n in starts]
         numbers = _side_by_side(call, numbered)
+        overall = combine.reduce(best, None, keepdims=True)
+        # Only the reduction of each repeat leaves a true index in the register.
+        place = numbers[(values == overall) | (values != values)].min() if is_per_repeat else 0
+        register = _register(call, overall.astype(views[0].dtype), int(place))
         numbers = numbers % int(call.ins[2]) if is_per_repeat else numbers
         is_best = (values == best) | (values != values)
         first = np.where(is_best, numbers, numbers.max()).min(1, keepdims=True)
         index = first.astype(f"u{dtype.itemsize}").view(dtype)
         columns = {"value": best.astype(dtype), "index": index}
-        return (np.concatenate([columns[w] for w in order.split("_") if w in columns], axis=1),)
+        chosen = [columns[word] for word in order.split("_") if word in columns]
+        return (np.concatenate(chosen, axis=1), *register)
 
     return Meaning(compute, _spread)
 

@@ -72,7 +72,21 @@ def _group_reduction(combine: np.ufunc) -> Meaning:
     return Meaning(compute, spread)
 
 
+def _pairs(combine: np.ufunc, values: Array) -> Array:
+    """Along the last axis. An element without a partner stays as it is."""
+    return combine.reduceat(values, np.arange(0, values.shape[-1], 2), -1)
+
+
+def _pair_sum(call: Call) -> Sequence[Array]:
+    return (_pairs(np.add, widened(call.ins[0])).astype(call.outs[0].dtype),)
+
+
+def _spread_pairs(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (_pairs(np.logical_or, undefined[0]),)
+
+
 ROWS: dict[str, Meaning] = {
+    "pair_sum": Meaning(_pair_sum, _spread_pairs),
     "group_sum": _group_reduction(np.add),
     "group_max": _group_reduction(np.maximum),
     "group_min": _group_reduction(np.minimum),

@@ -122,7 +122,38 @@ def _merge(
     return Meaning(compute, spread)
 
 
+def _merged_rows(call: Call, operands: Sequence[Array]) -> tuple[Array, Array]:
+    """Each row of the lists on its own, and the records that the last took of each, in 16 bits.
+
+    After the lists may stand what the result held, and whether to stop when one runs out.
+    """
+    ways, width = int(call.options["ways"]), _record_length(call)
+    lengths = [each.shape[1] // width for each in call.ins[:ways]]
+    values, records = (
+        np.concatenate(side[:ways], 1).reshape(len(side[0]), -1, width)
+        for side in (call.ins, operands)
+    )
+    order = _merge_order(values, lengths)
+    merged = np.take_along_axis(records, order, 1).reshape(len(records), -1)
+    origins = np.repeat(np.arange(ways), lengths)[order[-1, :, 0]]
+    if len(call.ins) > ways and call.ins[-1]:
+        end = min(int(np.flatnonzero(origins == n)[-1]) + 1 for n in range(ways) if lengths[n])
+        merged[:, end * width :], origins = operands[ways][:, end * width :], origins[:end]
+    return merged, np.bincount(origins, minlength=_WAYS).astype(np.uint16).view(np.int64)
+
+
+def _merge_rows(call: Call) -> Sequence[Array]:
+    return _merged_rows(call, call.ins)[: len(call.outs)]
+
+
+def _spread_merge_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    lists = undefined[: int(call.options["ways"])]
+    is_unsure = np.array(any(each[:, :: _record_length(call)].any() for each in lists))
+    return (_merged_rows(call, undefined)[0] | is_unsure, is_unsure)[: len(call.outs)]
+
+
 ROWS: dict[str, Meaning] = {
+    "merge_rows": Meaning(_merge_rows, _spread_merge_rows),
     "sort32": _sort(lambda _: _RUN),
     "sort": _sort(lambda call: call.ins[0].shape[1]),
     "split_records": Meaning(_split_records, _spread_split_records),

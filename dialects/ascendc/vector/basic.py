@@ -25,6 +25,7 @@ from ascendir.dialects.ascendc.vector.limits import (
     LONGS,
     Types,
     limited,
+    only_before_a5,
 )
 from ascendir.dialects.ascendc.vector.parameters import (
     CMPMODE,
@@ -32,6 +33,7 @@ from ascendir.dialects.ascendc.vector.parameters import (
     GatherMaskMode,
     MaskMode,
     ReduceOrder,
+    ReduceType,
     RoundMode,
 )
 from ascendir.dialects.constraints import ElementTypes, Family, InRange
@@ -77,7 +79,7 @@ _ELEMENTWISE = {
     "Div": (_OF_TWO, Types(FLOATS, f"{FLOATS} {INTEGERS}", LONGS)),
     "AddRelu SubRelu": (_OF_TWO, Types(f"{FLOATS} i16", f"{FLOATS} i16", LONGS)),
     "FusedMulAdd": (_OF_TWO, Types(FLOATS, f"{FLOATS} bf16", LONGS)),
-    "FusedMulAddRelu": (_OF_TWO, Types(FLOATS, FLOATS, LONGS)),
+    "FusedMulAddRelu MulAddRelu": (_OF_TWO, Types(FLOATS, FLOATS, LONGS)),
     "MulAddDst": (
         (_TWO_SOURCES, _BINARY, MIXED_SETS_MASK),
         Types(_WIDENING, _WIDENING, LONGS, "dst src0 src1"),
@@ -133,14 +135,6 @@ ELEMENTWISE = (
         Types(_WORDS, _WORDS, f"{BITS_8} {LONGS}"),
         _BYTE_OF_STRIDE,
     ),
-    *limited(
-        all_forms(
-            "Cast", f"{_ONE_SOURCE} roundMode", _UNARY, MIXED_SETS_MASK, {"roundMode": RoundMode}
-        ),
-        None,
-        *CONVERSIONS,
-        overlap=_BY_REPEAT,
-    ),
     # pyasc numbers the masked forms of Copy the other way round.
     *limited(
         [overload("copy_l2", "Copy", f"{_ONE_SOURCE} count:int", SETS_MASK)],
@@ -157,6 +151,15 @@ ELEMENTWISE = (
     ),
 )
 
+CASTS = limited(
+    all_forms(
+        "Cast", f"{_ONE_SOURCE} roundMode", _UNARY, MIXED_SETS_MASK, {"roundMode": RoundMode}
+    ),
+    None,
+    *CONVERSIONS,
+    overlap=_BY_REPEAT,
+)
+
 _COMPARED = "src src0 src1"
 COMPARISONS = limited(
     (
@@ -170,6 +173,7 @@ COMPARISONS = limited(
     _BYTE_OF_REPEATS,
 )
 
+SELECTED_IN_PLACE = [Overlap("dst", name, Sharing.BY_REPEAT) for name in ("src0", "src1")]
 SELECTIONS = limited(
     (
         row
@@ -184,7 +188,7 @@ SELECTIONS = limited(
         )
     ),
     Types(FLOATS, _WORDS, f"{BYTES} {LONGS}"),
-    overlap=[Overlap("dst", name, Sharing.BY_REPEAT) for name in ("src0", "src1")],
+    overlap=SELECTED_IN_PLACE,
 )
 
 _RANKED = f"{FLOATS} {INTEGERS}"
@@ -206,9 +210,34 @@ TOTALS = tuple(
     )
 )
 
+_BY_TYPE = f"reduceType {MIXED_SETS_MASK}"
+_REDUCES = {"reduceType": ReduceType}
+_MASK_FIRST = f"repeatTimes:int {_REDUCTION_STRIDES}"
+
 REPEAT_REDUCTIONS = (
     *limited(
-        masked_forms("WholeReduceSum", _ONE_SOURCE, f"repeatTimes:int {_REDUCTION_STRIDES}"),
+        (
+            overload(
+                "repeat_reduce_sum_l0",
+                "RepeatReduceSum",
+                f"{_ONE_SOURCE} repeatTimes:int mask:int dstBlkStride:int srcBlkStride:int "
+                "dstRepStride:int srcRepStride:int",
+                SETS_MASK,
+            ),
+            *masked_forms(
+                "ReduceRepeat",
+                _ONE_SOURCE,
+                f"{_MASK_FIRST} order=0",
+                _BY_TYPE,
+                {**_REDUCES, "order": ReduceOrder},
+            ),
+        ),
+        only_before_a5(FLOATS),
+        _WORD_OF_STRIDE,
+        overlap=_IN_ORDER,
+    ),
+    *limited(
+        masked_forms("WholeReduceSum", _ONE_SOURCE, _MASK_FIRST),
         Types(FLOATS, f"{FLOATS} i32 ui32 i32,i16 ui32,ui16", operands="dst src"),
         _WORD_OF_STRIDE,
         overlap=_IN_ORDER,
@@ -220,7 +249,7 @@ REPEAT_REDUCTIONS = (
             for row in masked_forms(
                 name,
                 _ONE_SOURCE,
-                f"repeatTimes:int {_REDUCTION_STRIDES} order=0",
+                f"{_MASK_FIRST} order=0",
                 enums={"order": ReduceOrder},
             )
         ),
@@ -232,11 +261,24 @@ REPEAT_REDUCTIONS = (
 
 BLOCK_REDUCTIONS = limited(
     (
-        row
-        for name in ("BlockReduceSum", "BlockReduceMax", "BlockReduceMin")
-        for row in masked_forms(name, f"{_ONE_SOURCE} repeatTimes:int", _REDUCTION_STRIDES)
+        *(
+            row
+            for name in ("BlockReduceSum", "BlockReduceMax", "BlockReduceMin")
+            for row in masked_forms(name, f"{_ONE_SOURCE} repeatTimes:int", _REDUCTION_STRIDES)
+        ),
+        *masked_forms("ReduceDataBlock", _ONE_SOURCE, _MASK_FIRST, _BY_TYPE, _REDUCES),
     ),
     Types(FLOATS, FLOATS),
+    _WORD_OF_STRIDE,
+    overlap=_IN_ORDER,
+)
+
+PAIR_REDUCTIONS = limited(
+    (
+        *masked_forms("PairReduceSum", f"{_ONE_SOURCE} repeatTimes:int", _REDUCTION_STRIDES),
+        *masked_forms("ReducePairElem", _ONE_SOURCE, _MASK_FIRST, _BY_TYPE, _REDUCES),
+    ),
+    only_before_a5(FLOATS),
     _WORD_OF_STRIDE,
     overlap=_IN_ORDER,
 )
@@ -269,10 +311,40 @@ MOVES = (
         Types(BITS_16, BITS_16),
         overlap=[Overlap("dst", "src", Sharing.SAME_OR_APART)],
     ),
-    overload(
-        "trans_data_to_5hd_tensor_list",
-        "TransDataTo5HD",
-        "dstList:local* srcList:local* params:trans_data_to_5hd_params",
+    *limited(
+        [
+            overload(
+                "transpose_with_params",
+                "Transpose",
+                f"{_ONE_SOURCE} tmp:local params:transpose_params_ext",
+            )
+        ],
+        only_before_a5(f"{_WORDS} {BYTES}"),
+        overlap=[
+            Overlap("dst", "src", Sharing.SAME_OR_APART),
+            *(Overlap("tmp", name, Sharing.APART) for name in ("dst", "src")),
+        ],
+    ),
+    *(
+        overload(mnemonic, "TransDataTo5HD", f"{lists} params:trans_data_to_5hd_params", template)
+        for mnemonic, lists, template in (
+            ("trans_data_to_5hd_tensor_list", "dstList:local* srcList:local*", "_"),
+            ("trans_data_to_5hd_uint_list", "dstList:int* srcList:int*", "dtype"),
+            ("trans_data_to_5hd", _ONE_SOURCE, "dtype"),
+        )
+    ),
+    *limited(
+        [
+            overload(
+                "gatherb",
+                "Gatherb",
+                f"{_ONE_SOURCE} offset:local repeatTimes:int repeatParams:gather_repeat_params",
+            )
+        ],
+        only_before_a5("ui16 ui32"),
+        ElementTypes("offset", "ui32"),
+        _BYTE_OF_REPEATS,
+        overlap=[Overlap("dst", "src", Sharing.APART)],
     ),
     *limited(
         [
@@ -342,11 +414,13 @@ MASK_STATE = (
 
 ROWS = (
     *ELEMENTWISE,
+    *CASTS,
     *COMPARISONS,
     *SELECTIONS,
     *TOTALS,
     *REPEAT_REDUCTIONS,
     *BLOCK_REDUCTIONS,
+    *PAIR_REDUCTIONS,
     *GATHERS,
     *INDEX_FILLS,
     *MOVES,

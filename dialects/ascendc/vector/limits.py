@@ -41,6 +41,11 @@ class Types(NamedTuple):
     operands: str = "dst src src0 src1"
 
 
+def only_before_a5(allowed: str, operands: str = Types(None, None).operands) -> Types:
+    """For a call that is not modelled on a5, where its rule refuses it whatever its types."""
+    return Types(allowed, allowed, operands=operands)
+
+
 @dataclass(frozen=True)
 class _Lacking(ElementTypes):
     def problem(self, types: Mapping[str, Attribute], chip: Chip) -> tuple[str, str] | None:

@@ -37,6 +37,8 @@ class MaskMode(IntEnum):
 
 class GatherMaskMode(IntEnum):
     DEFAULT = 0
+    VERSION_V1 = DEFAULT
+    VERSION_V2 = 1
 
 
 class ReduceOrder(IntEnum):
@@ -46,6 +48,28 @@ class ReduceOrder(IntEnum):
     ORDER_ONLY_INDEX = 3
 
 
+class ReduceType(IntEnum):
+    SUM = 0
+    MAX = 1
+    MIN = 2
+
+
+class TransposeType(IntEnum):
+    TRANSPOSE_TYPE_NONE = 0
+    TRANSPOSE_NZ2ND_0213 = 1
+    TRANSPOSE_NZ2NZ_0213 = 2
+    TRANSPOSE_NZ2NZ_012_WITH_N = 3
+    TRANSPOSE_NZ2ND_012_WITH_N = 4
+    TRANSPOSE_NZ2ND_012_WITHOUT_N = 5
+    TRANSPOSE_NZ2NZ_012_WITHOUT_N = 6
+    TRANSPOSE_ND2ND_ONLY = 7
+    TRANSPOSE_ND_UB_GM = 8
+    TRANSPOSE_GRAD_ND_UB_GM = 9
+    TRANSPOSE_ND2ND_B16 = 10
+    TRANSPOSE_NCHW2NHWC = 11
+    TRANSPOSE_NHWC2NCHW = 12
+
+
 class Reduce(IntEnum):
     """The types in `Pattern::Reduce`. Of a matrix's two axes, R is reduced and A stays."""
 
@@ -53,24 +77,38 @@ class Reduce(IntEnum):
     RA = 1
 
 
+_RESERVED = "uint32_t blockNumber = 8, bool repeatStrideMode, bool strideSizeMode"
+"""No call reads them."""
+
 TYPES = (
     struct(
         "unary_repeat_params",
         "UnaryRepeatParams",
         "uint16_t dstBlkStride = 1, uint16_t srcBlkStride = 1, uint8_t dstRepStride = 8,"
-        "uint8_t srcRepStride = 8, bool halfBlock, uint32_t blockNumber = 8",
+        f"uint8_t srcRepStride = 8, bool halfBlock, {_RESERVED}",
     ),
     struct(
         "binary_repeat_params",
         "BinaryRepeatParams",
         "uint8_t dstBlkStride = 1, uint8_t src0BlkStride = 1, uint8_t src1BlkStride = 1,"
         "uint8_t dstRepStride = 8, uint8_t src0RepStride = 8, uint8_t src1RepStride = 8,"
-        "uint32_t blockNumber = 8",
+        + _RESERVED,
     ),
     struct(
         "brcb_repeat_params",
         "BrcbRepeatParams",
-        "uint16_t dstBlkStride = 1, uint16_t dstRepStride = 8",
+        f"uint16_t dstBlkStride = 1, uint16_t dstRepStride = 8, {_RESERVED}",
+    ),
+    struct(
+        "gather_repeat_params",
+        "GatherRepeatParams",
+        f"uint8_t dstBlkStride = 1, uint16_t dstRepStride = 8, {_RESERVED}",
+    ),
+    struct(
+        "transpose_params_ext",
+        "TransposeParamsExt",
+        "uint16_t nSize, uint16_t cSize, uint16_t hSize, uint16_t wSize,"
+        f"TransposeType transposeType = {TransposeType.TRANSPOSE_ND2ND_B16:d}",
     ),
     struct(
         "copy_repeat_params",

@@ -2,16 +2,36 @@
 
 from ascendir.passes.lowering.ascendc.context import RuleTable
 from ascendir.passes.lowering.ascendc.vector import (
+    casts,
+    compare_mask,
     elementwise,
     filling,
     library,
     masks,
+    merging,
     moves,
     reductions,
+    registers,
     selection,
     sorting,
     totals,
+    transposes,
 )
 
-_FAMILIES = elementwise, filling, library, masks, moves, reductions, selection, sorting, totals
+_FAMILIES = (
+    casts,
+    compare_mask,
+    elementwise,
+    filling,
+    library,
+    masks,
+    merging,
+    moves,
+    reductions,
+    registers,
+    selection,
+    sorting,
+    totals,
+    transposes,
+)
 RULES = RuleTable({name: rule for family in _FAMILIES for name, rule in family.RULES.items()})

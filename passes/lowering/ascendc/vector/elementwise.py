@@ -3,15 +3,13 @@
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from xdsl.dialects.builtin import IntegerType, i16
+from xdsl.dialects.builtin import i16
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore.overlap import Sharing
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic
-from ascendir.dialects.ascendc.vector.parameters import RoundMode
 from ascendir.dialects.constraints import type_name
-from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector.lanes import (
@@ -23,7 +21,7 @@ from ascendir.passes.lowering.ascendc.vector.lanes import (
     piece_count,
 )
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap, share
-from ascendir.passes.lowering.ascendc.vector.steps import mnemonics, vector_step
+from ascendir.passes.lowering.ascendc.vector.steps import mnemonics, refuse_on_a5, vector_step
 
 RULES = RuleTable()
 
@@ -50,6 +48,7 @@ OPERATIONS = {
     "MulAddDst": "mul_add",
     "FusedMulAdd": "scale_add",
     "FusedMulAddRelu": "scale_add_relu",
+    "MulAddRelu": "scale_add_relu",
     "Adds": "add_scalar",
     "Muls": "mul_scalar",
     "Maxs": "max_scalar",
@@ -59,7 +58,6 @@ OPERATIONS = {
     "ShiftRight": "shift_right_scalar",
     "Axpy": "mul_add",
     "Duplicate": "fill",
-    "Cast": "convert",
     "Copy": "copy",
 }
 READ_THEIR_RESULT = ("mul_add", "scale_add", "scale_add_relu")
@@ -71,7 +69,8 @@ _SOURCES = ("src", "src0", "src1")
 def lower_elementwise(context: Context, op: ApiOp) -> None:
     operation, dst = OPERATIONS[op.ROW.cxx_name], operand_of(context, op, "dst")
     if op.number("roundEn"):
-        raise context.builder.unsupported("a shift that rounds is not modelled", "add half first")
+        refuse_on_a5(context, op, " with roundEn")
+        operation = operation if type_name(dst.tensor.element)[0] == "u" else "shift_right_rounded"
     operands = {name: operand_of(context, op, name) for name in _SOURCES if op.get(name)}
     if operation in ("and", "or") and not context.chip.is_like_a5:
         # The instruction knows 16 bits only, and the count is passed on as it is.
@@ -101,10 +100,9 @@ def lower_elementwise(context: Context, op: ApiOp) -> None:
         pieces=piece_count(pieces),
         carried=_carried(context, dst, [*sources, *(None for _ in scalar), *before], pieces),
         estimate=1 if operation in ("recip", "rsqrt") and not context.chip.is_like_a5 else None,
-        **(_conversion(context, op, dst, sources[0]) if operation == "convert" else {}),
     )
     limit_overlap(context, op, step, **uses)
-    _keep_last_repeat_fresh(step, uses, pieces)
+    keep_last_repeat_fresh(step, uses, pieces)
     end_count_form(context, op)
     context.issue(step)
 
@@ -123,7 +121,7 @@ def _require_shift(context: Context, op: ApiOp, dst: Operand) -> None:
         context.require(amount, bits, Code.BAD_OPERAND, problem, "shift by less", warns=True)
 
 
-def _keep_last_repeat_fresh(
+def keep_last_repeat_fresh(
     step: aicore.Instruction, uses: Mapping[str, Use], pieces: Sequence[Piece]
 ) -> None:
     """In counter mode the last repeat is a piece of its own, which those before must not reach."""
@@ -147,18 +145,3 @@ def _carried(
         raise context.builder.unsupported(problem, "give a mask and a number of repeats")
     places = (each and (each.tensor.address, each.repeat_stride) for each in ins)
     return next((n for n, place in enumerate(places) if place == (dst.tensor.address, 0)), None)
-
-
-def _conversion(context: Context, op: ApiOp, dst: Operand, src: Operand) -> dict[str, str]:
-    """Integers saturate, and floats overflow to infinity."""
-    for element in (dst.tensor.element, src.tensor.element):
-        if isinstance(element, IntegerType) and element.bitwidth == 4:
-            raise context.builder.unsupported("4-bit integers are not modelled", "cast to 8 bits")
-    is_scaled = [type_name(each.tensor.element) for each in (src, dst)] == ["i32", "f16"]
-    if is_scaled and not context.chip.is_like_a5 and context.runs(Pipe.V):
-        problem = "multiplies i32 by the scale that the previous kernel left, on its way to f16"
-        context.require(1, 0, Code.CORE_STATE, problem, "cast through f32", warns=True)
-    return {
-        "round": op.member("roundMode", RoundMode).name.removeprefix("CAST_").lower(),
-        "saturate": "on" if isinstance(dst.tensor.element, IntegerType) else "off",
-    }

@@ -12,9 +12,10 @@ from xdsl.ir import SSAValue
 
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc.context import Context, Tensor
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.overlap import Use
 from ascendir.passes.lowering.builder import INDEX
@@ -110,9 +111,20 @@ class Lanes:
         elif mask.is_bits == 1 and mask.bits is not None:
             runs = self._of_bits(mask.bits)
         else:
-            problem = "a bit mask is modelled only where it is a constant"
-            raise self._context.builder.unsupported(problem, "pass the number of lanes instead")
+            runs = self._of_unknown_bits(mask)
         return [Piece(run, repeats) for run in runs]
+
+    def _of_unknown_bits(self, mask: masks.Mask) -> list[Run]:
+        """From the first active lane to the last. That bounds any mask, but a run needs no gaps."""
+        context, scalars = self._context, self._scalars
+        first, end, skipped = masks.span_of(context, mask, self.count)
+        if self._block:
+            first, skipped = 0, scalars.add(skipped, first)
+        shape = "starts at the first lane and has no gap" if self._block else "has no gap"
+        problem = f"cannot be followed: a bit mask that is no constant is modelled if it {shape}"
+        if context.runs(Pipe.V):
+            context.require(skipped, 0, Code.UNSUPPORTED, problem, "pass it as a constant")
+        return self._leading(end) if self._block else [Run(first, scalars.sub(end, first))]
 
     def counted(self, count: Index) -> list[Piece]:
         """The last repeat, which may be short, and those before it."""
@@ -166,11 +178,17 @@ class Lanes:
         start = scalars.add(
             scalars.mul(piece.first_repeat, pitch), self._distance(operand, run.first)
         )
+        if isinstance(run.first, int):
+            starts_within = run.first % operand.per_block != 0
+        elif starts_within := not self._block:
+            problem, hint = "has a tensor that is off its alignment", "align it to 32 bytes"
+            within = scalars.rem(operand.tensor.address, BLOCK_BYTES)
+            context.require(within, 0, Code.MISALIGNED, problem, hint)
         return context.view(
             context.at(operand.tensor, scalars.mul(start, operand.tensor.element_bytes)),
             [size for size, _ in axes],
             [stride for _, stride in axes],
-            unaligned=isinstance(run.first, int) and run.first % operand.per_block != 0,
+            unaligned=starts_within,
         )
 
     def use(self, operand: Operand, pieces: Sequence[Piece]) -> Use:
@@ -200,6 +218,13 @@ class Lanes:
         """What tells an operation the number of each lane: the first, and both steps."""
         numbers = self.start(piece), self.count, piece.run.step
         return [self._scalars.value(number, INDEX) for number in numbers]
+
+
+def halved(context: Context, piece: Piece) -> Piece:
+    """For an operand that has one element for each pair of lanes."""
+    scalars, run = context.scalars, piece.run
+    first, length = scalars.div(run.first, 2), scalars.ceil_div(run.length, 2)
+    return piece._replace(run=Run(first, length, run.groups, run.step // 2))
 
 
 def _takes_preset_mask(context: Context, op: ApiOp) -> bool:

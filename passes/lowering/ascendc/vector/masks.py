@@ -5,6 +5,9 @@ Before a5 every call goes through the mask register. On a5 only a mask of bits d
 
 from typing import NamedTuple
 
+from xdsl.dialects import math
+from xdsl.dialects.builtin import i64
+
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector.parameters import MaskMode
@@ -16,6 +19,7 @@ from ascendir.passes.lowering.builder import Cell
 RULES = RuleTable()
 
 _WORD = 64
+_BitCount = type[math.CountLeadingZerosOp | math.CountTrailingZerosOp | math.CtPopOp]
 
 
 class Mask(NamedTuple):
@@ -144,6 +148,8 @@ def preset_mask(context: Context) -> Mask:
 
 def sets_mask(op: ApiOp) -> bool:
     """Whether a masked form takes its own mask. `Select` does, whatever it is told."""
+    if op.get("mask") is None:
+        return False
     is_asked = "isSetMask" not in op.ROW.template or op.number("isSetMask") != 0
     return is_asked or op.ROW.cxx_name == "Select"
 
@@ -171,6 +177,34 @@ def mask_of(context: Context, op: ApiOp, lanes: int) -> Mask:
         return Mask(words[0], is_bits=int(is_counting))
     _set(context, Mask(words[0]))
     return Mask(words[0])
+
+
+def span_of(context: Context, mask: Mask, lanes: int) -> tuple[Index, Index, Index]:
+    """The first active lane, the one after the last, and how many between them are not active."""
+    scalars = context.scalars
+
+    def counted(kind: _BitCount, word: Index) -> Index:
+        value = scalars.value(word, i64)
+        count = context.builder.shared((kind, value), lambda: kind(value))
+        # The remainder tells the checker its range.
+        return scalars.rem(count, 2 * _WORD)
+
+    first = counted(math.CountTrailingZerosOp, mask.low)
+    end = scalars.sub(_WORD, counted(math.CountLeadingZerosOp, mask.low))
+    active = counted(math.CtPopOp, mask.low)
+    if lanes > _WORD and mask.high != 0:
+        later = scalars.add(_WORD, counted(math.CountTrailingZerosOp, mask.high))
+        first = scalars.select(scalars.equal(mask.low, 0), later, first)
+        later = scalars.sub(2 * _WORD, counted(math.CountLeadingZerosOp, mask.high))
+        end = scalars.select(scalars.equal(mask.high, 0), end, later)
+        active = scalars.add(active, counted(math.CtPopOp, mask.high))
+    end = scalars.rem(end, 4 * _WORD)
+    is_length = scalars.equal(mask.is_bits, 0)
+    skipped = scalars.select(
+        is_length, 0, scalars.sub(scalars.sub(end, active), scalars.min(first, end))
+    )
+    end = scalars.min(scalars.select(is_length, mask.low, end), lanes)
+    return scalars.select(is_length, 0, scalars.min(first, end)), end, skipped
 
 
 def count_of(context: Context, mask: Mask) -> Index:

@@ -1,36 +1,32 @@
 """Rules for the calls that give elements a new place."""
 
-from collections.abc import Sequence
-
-from xdsl.dialects.builtin import UnitAttr, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import i64
+from xdsl.ir import SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
-from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.types import TensorType
 from ascendir.dialects.ascendc.vector import basic
-from ascendir.dialects.target import Pipe
-from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable
+from ascendir.passes.lowering.ascendc.variants import choose
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, operand_of, piece_count
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
+from ascendir.passes.lowering.ascendc.vector.registers import Register
 from ascendir.passes.lowering.ascendc.vector.selection import bit_view
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
     REPEAT_BYTES,
     known,
-    library_scratch,
     mnemonics,
+    refuse_on_a5,
     vector_step,
 )
 from ascendir.passes.lowering.builder import INDEX
 
 RULES = RuleTable()
 
-_SIDE = 16
-"""Of the square that the unit transposes."""
 _PATTERNS = {1: (0, 2), 2: (1, 2), 3: (0, 4), 4: (1, 4), 5: (2, 4), 6: (3, 4), 7: (0, 1)}
 """The first lane that each of GatherMask's own patterns keeps, and the step to the next."""
 
@@ -56,6 +52,23 @@ def lower_gather(context: Context, op: ApiOp) -> None:
     context.issue(step)
 
 
+@RULES.rule("gatherb")
+def lower_block_gather(context: Context, op: ApiOp) -> None:
+    """Each repeat fetches eight blocks. A block stride of 0 counts as 1."""
+    refuse_on_a5(context, op)
+    scalars, dst, src = context.scalars, operand_of(context, op, "dst"), context.tensor(op["src"])
+    sizes = [context.index(op["repeatTimes"]), BLOCKS_PER_REPEAT, dst.per_block]
+    steps = dst.repeat_stride or 0, choose(context, dst.block_stride, dst.block_stride, 1)
+    strides = [scalars.mul(each, dst.per_block) for each in steps]
+    result = Use(dst.tensor, [context.view(dst.tensor, sizes, [*strides, 1])])
+    table = context.view(src, [scalars.div(src.size, src.element_bytes)])
+    offsets = context.view(context.tensor(op["offset"]), sizes[:2], [BLOCKS_PER_REPEAT, 1])
+    masks.fill_mask(context)
+    step = vector_step("gather_each_block", [table, offsets], result.views)
+    tables = [table] if dst.tensor.address == src.address else []
+    context.issue(limit_overlap(context, op, step, dst=result, src=Use(src, tables)))
+
+
 @RULES.rule("brcb_l0")
 def lower_block_broadcast(context: Context, op: ApiOp) -> None:
     """Each repeat fills eight blocks from eight elements."""
@@ -72,36 +85,6 @@ def lower_block_broadcast(context: Context, op: ApiOp) -> None:
     context.issue(limit_overlap(context, op, step, dst=result, src=source))
 
 
-@RULES.rule("transpose")
-def lower_transpose(context: Context, op: ApiOp) -> None:
-    src, dst = (
-        Use(tensor, [context.view(tensor, [_SIDE, _SIDE], [_SIDE, 1])])
-        for tensor in map(context.tensor, (op["src"], op["dst"]))
-    )
-    step = vector_step("transpose", src.views, dst.views)
-    context.issue(limit_overlap(context, op, step, dst=dst, src=src))
-
-
-@RULES.rule("trans_data_to_5hd_tensor_list")
-def lower_block_transpose(context: Context, op: ApiOp) -> None:
-    """A single repeat starts one stride in."""
-    scalars, params = context.scalars, context.fields(op["params"])
-    tensors = [context.tensor(each) for each in (*op.all("dstList"), *op.all("srcList"))]
-    if len(tensors) != 2 * _SIDE or tensors[0].element_bytes not in (2, 4):
-        problem = f"TransDataTo5HD is modelled for two lists of {_SIDE} tensors of 16 or 32 bits"
-        raise context.builder.unsupported(problem, "cast the elements first")
-    repeats, per_block = params["repeatTimes"], tensors[0].per_block
-
-    def blocks(side: Sequence[Tensor], stride: Index) -> list[SSAValue]:
-        start = scalars.select(scalars.equal(repeats, 1), scalars.mul(stride, BLOCK_BYTES), 0)
-        strides = [scalars.mul(stride, per_block), 1]
-        return [context.view(context.at(e, start), [repeats, per_block], strides) for e in side]
-
-    ins = blocks(tensors[_SIDE:], params["srcRepStride"])
-    outs = blocks(tensors[:_SIDE], params["dstRepStride"])
-    context.issue(vector_step("transpose_blocks", ins, outs))
-
-
 @RULES.rule("gather_mask")
 def lower_gather_mask(context: Context, op: ApiOp) -> None:
     """In its counter mode, each repeat takes `mask` elements instead of 256 bytes."""
@@ -110,11 +93,15 @@ def lower_gather_mask(context: Context, op: ApiOp) -> None:
     length: Index = REPEAT_BYTES // src.element_bytes
     if known(context, op, "reduceMode"):
         length = context.index(op["mask"])
-    if params["src0BlockStride"] != 1:
-        problem = "GatherMask is modelled only with a block stride of 1"
+    pitch, dst = scalars.mul(params["src0RepeatStride"], per_block), context.tensor(op["dst"])
+    if (stride := params["src0BlockStride"]) == 1:
+        source = context.view(src, [repeats, length], [pitch, 1])
+    elif length == REPEAT_BYTES // src.element_bytes:
+        sizes = [repeats, BLOCKS_PER_REPEAT, per_block]
+        source = context.view(src, sizes, [pitch, scalars.mul(stride, per_block), 1])
+    else:
+        problem = "GatherMask is modelled in counter mode only with a block stride of 1"
         raise context.builder.unsupported(problem, "bring the blocks together with Copy")
-    pitch = scalars.mul(params["src0RepeatStride"], per_block)
-    source, dst = context.view(src, [repeats, length], [pitch, 1]), context.tensor(op["dst"])
     masks.spoil_mask(context)
     if isinstance(op["pattern"].type, TensorType):
         return _gather_by_bits(context, op, source, length)
@@ -125,6 +112,9 @@ def lower_gather_mask(context: Context, op: ApiOp) -> None:
     result = context.view(dst, [repeats, kept], [kept, 1])
     picks = vector_step("every_nth", [source], [result], first=first, step=step)
     context.issue(limit_overlap(context, op, picks, dst=Use(dst, [result]), src=Use(src, [source])))
+    if count := Register.KEPT.if_read(context):
+        store = aicore.StoreOp(scalars.value(scalars.mul(repeats, kept), i64), count[0])
+        context.issue(store, *Register.KEPT.written(context, count))
     context.give(op, scalars.mul(repeats, kept))
 
 
@@ -138,19 +128,9 @@ def _gather_by_bits(context: Context, op: ApiOp, source: SSAValue, length: Index
     result = context.view(dst, [scalars.min(scalars.mul(repeats, length), room)])
     ins = [source, bits, scalars.value(pitch, INDEX), result]
     is_counted = op.result.first_use is not None
-    # The count stays in a register. The library's scratch stands in for it.
-    register = library_scratch(context, i64, 1) if is_counted else []
-    steps: list[Operation] = [vector_step("compress", ins, [result, *register])]
-    if not is_counted or not context.runs(Pipe.V):
-        context.give(op, 0)
-        return context.issue(*steps)
-    if not register:
-        problem = f"the count that GatherMask keeps is not modelled on {context.chip.name}"
-        raise context.builder.unsupported(problem, "use one of its own patterns")
-    # The vendor reads the register with no flag, so these only hold a run until it is written.
-    waits = context.handshake(Pipe.V, Pipe.S)
-    for flag in waits:
-        flag.attributes[ORDERS_NOTHING] = UnitAttr()
-    context.issue(*steps, *waits)
-    context.builder.finish_op()
-    context.give(op, context.builder.emit(aicore.LoadOp(register[0], i64)).result)
+    if is_counted:
+        refuse_on_a5(context, op, " that counts by a pattern of bits")
+    count = [Register.KEPT.view(context)] if is_counted else Register.KEPT.if_read(context)
+    step = vector_step("compress", ins, [result, *count])
+    context.issue(step, *Register.KEPT.written(context, count))
+    context.give(op, Register.KEPT.load(context) if is_counted else 0)

@@ -8,17 +8,27 @@ from xdsl.ir import SSAValue
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic, library
-from ascendir.dialects.ascendc.vector.parameters import Reduce, ReduceOrder
+from ascendir.dialects.ascendc.vector.parameters import Reduce, ReduceOrder, ReduceType
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
-from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, operand_of, piece_count
+from ascendir.passes.lowering.ascendc.vector.lanes import (
+    Lanes,
+    Operand,
+    Piece,
+    halved,
+    operand_of,
+    piece_count,
+)
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
+from ascendir.passes.lowering.ascendc.vector.registers import Register
 from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
     barrier_if,
     known,
     mnemonics,
+    refuse_on_a5,
     vector_step,
 )
 
@@ -29,6 +39,8 @@ _ROWS_AT_A_TIME = 248
 
 def kind_of(op: ApiOp) -> str:
     """`sum`, `max` or `min`."""
+    if "reduceType" in op.ROW.enums:
+        return op.member("reduceType", ReduceType).name.lower()
     return op.ROW.cxx_name[-3:].lower()
 
 
@@ -43,6 +55,8 @@ def results(
 @RULES.rule(*mnemonics(basic.REPEAT_REDUCTIONS))
 def lower_repeat_reduction(context: Context, op: ApiOp) -> None:
     """The result's stride counts what one repeat gives."""
+    if not op.ROW.cxx_name.startswith("Whole"):
+        refuse_on_a5(context, op)
     scalars, src, dst = context.scalars, operand_of(context, op, "src"), context.tensor(op["dst"])
     order = None if kind_of(op) == "sum" else op.member("order", ReduceOrder)
     if order is ReduceOrder.ORDER_ONLY_INDEX:
@@ -66,20 +80,47 @@ def lower_repeat_reduction(context: Context, op: ApiOp) -> None:
         results(context, dst, scalars.mul(first, pitch), [repeats, width], pitch)
         for first, repeats in stretches
     ]
+    register = []
+    if order is not None and masks.counts_elements(context) == 1:
+        Register.EXTREME.spoil(context)
+    elif order is not None:
+        register = Register.EXTREME.if_read(context)
     step = vector_step(
         f"repeat_{kind_of(op)}",
         ins,
-        outs,
+        [*outs, *register],
         pieces=piece_count(outs),
         order=None if order is None else order.name.removeprefix("ORDER_").lower(),
     )
     firsts = lanes.use(src, [pieces[0] for pieces in stretches.values()])
-    context.issue(limit_overlap(context, op, step, dst=Use(dst, outs), src=firsts))
+    limit_overlap(context, op, step, dst=Use(dst, outs), src=firsts)
+    context.issue(step, *Register.EXTREME.written(context, register))
+
+
+@RULES.rule(*mnemonics(basic.PAIR_REDUCTIONS))
+def lower_pair_reduction(context: Context, op: ApiOp) -> None:
+    """A pair without an active lane gives nothing. The result's stride counts half repeats."""
+    refuse_on_a5(context, op)
+    if kind_of(op) != "sum":
+        raise context.builder.unsupported("pairs can only be summed", "use ReduceType::SUM")
+    scalars, src = context.scalars, operand_of(context, op, "src")
+    pitch = scalars.mul(context.index(op["dstRepStride"]), BLOCKS_PER_REPEAT // 2)
+    dst, lanes = Operand(context.tensor(op["dst"]), 1, pitch), Lanes(context, [src])
+    pieces = lanes.pieces(op)
+    for run in (piece.run for piece in pieces):
+        problem = "cannot be followed: a run of lanes that starts within a pair is not modelled"
+        is_split = scalars.add(0 if run.length == 1 else scalars.rem(run.first, 2), run.step % 2)
+        context.require(is_split, 0, Code.UNSUPPORTED, problem, "fill the gaps with zeros")
+    read, sums = lanes.use(src, pieces), lanes.use(dst, [halved(context, e) for e in pieces])
+    step = vector_step("pair_sum", read.views, sums.views, pieces=piece_count(pieces))
+    context.issue(limit_overlap(context, op, step, dst=sums, src=read))
 
 
 @RULES.rule(*mnemonics(basic.BLOCK_REDUCTIONS))
 def lower_block_reduction(context: Context, op: ApiOp) -> None:
     """A block without an active lane gives nothing."""
+    if "reduceType" in op.ROW.enums:
+        refuse_on_a5(context, op)
     scalars, src, dst = context.scalars, operand_of(context, op, "src"), context.tensor(op["dst"])
     lanes = Lanes(context, [src], src.per_block)
     pieces = lanes.pieces(op)

@@ -1,6 +1,5 @@
 """Rules for comparisons, which give one bit for each element, and for choices by such bits."""
 
-from xdsl.dialects.builtin import IntegerType, Signedness
 from xdsl.ir import SSAValue
 
 from ascendir.dialects.aicore import Index
@@ -20,8 +19,10 @@ from ascendir.passes.lowering.ascendc.vector.lanes import (
     piece_count,
 )
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
+from ascendir.passes.lowering.ascendc.vector.registers import Register
 from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import (
+    BYTE,
     barrier_if,
     library_scratch,
     mnemonics,
@@ -30,13 +31,12 @@ from ascendir.passes.lowering.ascendc.vector.steps import (
 
 RULES = RuleTable()
 
-_BYTE = IntegerType(8, Signedness.UNSIGNED)
 _LEAST_TMP = 1024
 
 
 def bit_view(context: Context, tensor: Tensor, bits: Index) -> SSAValue:
     count = context.scalars.ceil_div(bits, 8)
-    return context.view(tensor._replace(element=_BYTE), [count])
+    return context.view(tensor._replace(element=BYTE), [count])
 
 
 @RULES.rule(*mnemonics(basic.COMPARISONS))
@@ -92,11 +92,12 @@ def lower_select(context: Context, op: ApiOp) -> None:
     uses = {name: lanes.use(each, pieces) for name, each in (named | {"dst": dst}).items()}
     # It spreads the scalar, or the address of the bits, over 32 elements.
     spread = 32 * (dst.tensor.element_bytes if scalar else 4)
-    scratch = [] if reuses_bits else library_scratch(context, _BYTE, spread)
+    scratch = [] if reuses_bits else library_scratch(context, BYTE, spread)
     step = vector_step(
         "select_by_bits", ins, uses["dst"].views, scratch, pieces=piece_count(pieces)
     )
     end_count_form(context, op)
+    Register.COMPARED.spoil(context)
     context.issue(
         *barrier_if(context, not reuses_bits),
         limit_overlap(context, op, step, **uses),

@@ -1,26 +1,19 @@
 """Rules for the sort family. A record is 8 bytes: a value and its index."""
 
-from collections.abc import Sequence
-
 from xdsl.ir import SSAValue
 
-from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.aicore.overlap import Sharing
-from ascendir.dialects.ascendc import ApiOp, ConstructOp
-from ascendir.passes.diagnostics import Code
+from ascendir.dialects.ascendc import ApiOp
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap, share
 from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, vector_step
-from ascendir.passes.lowering.builder import INDEX
 
 RULES = RuleTable()
 
 _RECORD_BYTES = 8
 _PER_REPEAT = 32
-_LONGEST_LIST = 4095
-_WAYS = {0b11: 2, 0b111: 3, 0b1111: 4}
 
 
 def _row(context: Context, source: SSAValue, length: Index) -> SSAValue:
@@ -68,37 +61,3 @@ def lower_extract(context: Context, op: ApiOp) -> None:
     outs = [_row(context, op[name], count) for name in ("dst", "index")]
     masks.spoil_mask(context)
     context.issue(vector_step("split_records", [_records(context, op["src"], count)], outs))
-
-
-@RULES.rule("mrg_sort_with_info")
-def lower_merge(context: Context, op: ApiOp) -> None:
-    """Several repeats take four lists of one length, which lie end to end."""
-    scalars, params, made = context.scalars, context.fields(op["params"]), op["src"].owner
-    valid, repeats = params["validBit"], params["repeatTimes"]
-    ways = _WAYS.get(valid, 0) if isinstance(valid, int) else 0
-    if not isinstance(made, ConstructOp) or not 0 < ways <= len(made.values):
-        problem = "MrgSort is modelled with a fixed set of lists, and a validBit of 3, 7 or 15"
-        raise context.builder.unsupported(problem, "write one call for each number of lists")
-    lengths = [params[f"elementLengths[{way}]"] for way in range(ways)]
-    total: Index = 0
-    for length in lengths:
-        problem = "is given a list of {value} records, and takes at most {limit}"
-        context.require(length, _LONGEST_LIST, Code.BAD_OPERAND, problem, "merge shorter lists")
-        total = scalars.add(total, scalars.mul(length, repeats))
-    result = _records(context, op["dst"], total)
-
-    def issue(step: aicore.VectorOp, lists: Sequence[SSAValue]) -> None:
-        dst = Use(context.tensor(op["dst"]), [result])
-        for source, view in zip(made.values, lists, strict=False):
-            limit_overlap(context, op, step, dst=dst, src=Use(context.tensor(source), [view]))
-        context.issue(step)
-
-    if repeats == 1:
-        lists = [_records(context, *each) for each in zip(made.values, lengths, strict=False)]
-        return issue(vector_step("merge_lists", lists, [result]), lists)
-    if ways != max(_WAYS.values()):
-        problem = "MrgSort repeats only with four lists"
-        raise context.builder.unsupported(problem, "set repeatTimes to 1")
-    run = scalars.value(scalars.mul(lengths[0], _record_length(context, op["dst"])), INDEX)
-    runs = _records(context, made.values[0], total)
-    issue(vector_step("merge_sort", [runs, run], [result]), [runs])

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
-from xdsl.dialects.builtin import IntegerAttr, StringAttr, UnitAttr, i64
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, Signedness, StringAttr, UnitAttr, i64
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
-from ascendir.dialects.aicore import Geometry, ViewType
+from ascendir.dialects.aicore import Geometry, Index, ViewType
 from ascendir.dialects.ascendc import ApiOp, Row
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import REPEAT_BYTES
-from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context
+from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, Tensor
 
 BLOCKS_PER_REPEAT = REPEAT_BYTES // BLOCK_BYTES
+BYTE = IntegerType(8, Signedness.UNSIGNED)
 
 
 def mnemonics(rows: Iterable[Row]) -> list[str]:
@@ -41,6 +42,18 @@ def known(context: Context, op: ApiOp, name: str) -> int:
         problem = f"{op.ROW.cxx_name} is modelled only with a constant {name}"
         raise context.builder.unsupported(problem, "write one call for each value")
     return value
+
+
+def refuse_on_a5(context: Context, op: ApiOp, form: str = "") -> None:
+    if context.chip.is_like_a5:
+        problem = f"{op.ROW.cxx_name}{form} is not modelled in this form on {context.chip.name}"
+        raise context.builder.unsupported(problem, "use another form or another call")
+
+
+def at_address(context: Context, element: Attribute, address: Index) -> Tensor:
+    """For an address that the call takes as a number: only the end of UB bounds it."""
+    room = context.scalars.sub(context.chip.memories[Space.UB].size, address)
+    return Tensor(Space.UB, element, address, room, room)
 
 
 def barrier_if(context: Context, is_there: bool) -> list[Operation]:

@@ -12,6 +12,7 @@ from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, end_count_form, operand_of
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap
 from ascendir.passes.lowering.ascendc.vector.reductions import kind_of, results
+from ascendir.passes.lowering.ascendc.vector.registers import Register
 from ascendir.passes.lowering.ascendc.vector.steps import (
     BLOCKS_PER_REPEAT,
     known,
@@ -48,10 +49,12 @@ def lower_total(context: Context, op: ApiOp) -> None:
     work = context.tensor(op["work"])
     scratch = [] if partial == 0 else [context.view(work, [partial])]
     order = "value_index" if has_index else None
-    step = vector_step(f"total_{kind}", ins, [result], scratch, order=order)
+    register = Register.SUM if kind == "sum" else Register.EXTREME
+    kept = register.if_read(context) if is_one_instruction or kind != "sum" else []
+    step = vector_step(f"total_{kind}", ins, [result, *kept], scratch, order=order)
     if not has_index:
         limit_overlap(context, op, step, work=Use(work, scratch), src=read)
-    context.issue(step)
+    context.issue(step, *register.written(context, kept))
     is_empty = 0 in (pieces[0].run.length, pieces[0].repeats)
     if is_a5:
         # Only to keep the sum for `GetAccVal`.

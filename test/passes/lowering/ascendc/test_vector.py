@@ -9,7 +9,6 @@ from vector_kernel import Kernel
 
 from ascendir.dialects.ascendc import vector
 from ascendir.dialects.ascendc.vector import library, routines
-from ascendir.passes.diagnostics import FindingsError
 from ascendir.passes.lowering.ascendc.vector import RULES
 from ascendir.passes.lowering.ascendc.vector.elementwise import OPERATIONS
 from ascendir.passes.lowering.ascendc.vector.library import operation_of
@@ -410,8 +409,7 @@ def test_the_number_of_repeats_fits_a_byte(repeats, findings):
     assert codes(kernel) == findings
 
 
-def test_a_bit_mask_that_is_no_constant_is_refused():
+def test_a_bit_mask_with_gaps_that_is_no_constant_is_refused():
     kernel = Kernel(z=random(64))
     kernel.call("duplicate_l1", "z", 1.0, kernel.at_launch(5), 0, 1, 1, 8, isSetMask=True)
-    with pytest.raises(FindingsError, match="bit mask"):
-        kernel.run()
+    assert codes(kernel) == ["unsupported"]
