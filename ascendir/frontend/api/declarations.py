@@ -15,12 +15,14 @@ from itertools import product
 from ascendir.dialects.ascendc import OPS, TYPES, Row, StructType
 from ascendir.dialects.target import Chip
 from ascendir.frontend.api.enumerations import ENUMS, GLOBAL_ENUMS
+from ascendir.frontend.api.raw_vector import raw_vector_intrinsics
 from ascendir.frontend.parse.invocation import own_headers
 
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
 END = "__End"
 """The type of the parameter after which the values of the template's parameters follow."""
 
+_CALLED = re.compile(r"\w+(?=[(<;])")
 _NUMBER, _OBJECT = "__Number", "__Object"
 _TENSORS: dict[str, tuple[str, ...]] = {"local": ("LocalTensor",), "global": ("GlobalTensor",)}
 _TENSORS["tensor"] = _TENSORS["local"] + _TENSORS["global"]
@@ -49,7 +51,8 @@ FUNCTIONS, METHODS = _rows(are_methods=False), _rows(are_methods=True)
 
 def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
     """Only the functions that the source or our headers name, since clang's time goes with them."""
-    own, classes = _own_words(), _class_names()
+    intrinsics = "" if chip.is_like_a5 else raw_vector_intrinsics(words)
+    own, classes = _own_words() | {*_CALLED.findall(intrinsics)}, _class_names()
     used = [
         n for n in FUNCTIONS if (n in words or n in own) and n not in (*classes, *_HAND_WRITTEN)
     ]
@@ -65,12 +68,13 @@ def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
     return {
         "generated_types.h": f"{types}inline namespace __api {{\n{''.join(bases)}}}}}",
         "generated_calls.h": f"namespace AscendC {{\n{structs}{''.join(calls)}}}",
+        "generated_intrinsics.h": intrinsics,
     }
 
 
 @cache
 def _own_words() -> frozenset[str]:
-    return frozenset(re.findall(r"\w+(?=[(<;])", "".join(own_headers().values())))
+    return frozenset(_CALLED.findall("".join(own_headers().values())))
 
 
 @cache

@@ -18,6 +18,7 @@
 #include "cube.h"
 #include "transfers.h"
 #include "vector.h"
+#include "generated_intrinsics.h"
 #include "library.h"
 #include "matmul.h"
 #include "groups.h"

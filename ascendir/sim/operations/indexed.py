@@ -1,12 +1,14 @@
 """Gathering and scattering, by indices or by a pattern. Of two writes to a place the last stays."""
 
 from collections.abc import Sequence
+from functools import reduce
 from math import prod
 
 import numpy as np
 
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output, blind_move
 from ascendir.sim.operations.moving import padded
+from ascendir.sim.operations.numbered import lane_numbers
 
 _BLOCK_BYTES = 32
 _PATTERNS: dict[str | int, slice] = {
@@ -118,6 +120,30 @@ def _spread_each_block(call: Call, undefined: Sequence[Array]) -> Sequence[Array
     return (_spread_gather_blocks(_by_rows(call), undefined)[0].reshape(call.outs[0].shape),)
 
 
+def _weighted(
+    call: Call, blocks: Array, weights: Array, multiply: np.ufunc, add: np.ufunc
+) -> Array:
+    """Each row's terms are summed in order, and the lanes' numbers then pick from the sums."""
+    terms = multiply(blocks.reshape(*weights.shape, -1), weights[..., None]).swapaxes(0, 1)
+    return reduce(add, terms).reshape(-1)[lane_numbers(call.outs[0].shape, call.ins[3:])]
+
+
+def _of_blocks(call: Call) -> Call:
+    table, offsets = call.ins[:2]
+    out = Output((offsets.size, _BLOCK_BYTES // table.itemsize), table.dtype)
+    return Call([table, offsets.reshape(-1, 1)], [out], {})
+
+
+def _gather_weighted(call: Call) -> Sequence[Array]:
+    (blocks,) = _gather_blocks(_of_blocks(call))
+    return (_weighted(call, blocks, call.ins[2], np.multiply, np.add),)
+
+
+def _spread_weighted(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    (blocks,) = _spread_gather_blocks(_of_blocks(call), [undefined[0], undefined[1].reshape(-1, 1)])
+    return (_weighted(call, blocks, undefined[2], np.logical_or, np.logical_or),)
+
+
 def _pattern(call: Call) -> tuple[slice, slice]:
     """The axis `col` picks within each column, and so picks rows."""
     picked = _PATTERNS[call.options["pattern"]]
@@ -145,6 +171,7 @@ ROWS: dict[str, Meaning] = {
     "scatter_table": Meaning(_scatter, _spread_scatter),
     "gather_blocks": Meaning(_gather_blocks, _spread_gather_blocks),
     "gather_each_block": Meaning(_gather_each_block, _spread_each_block),
+    "gather_weighted": Meaning(_gather_weighted, _spread_weighted),
     "gather_mask": Meaning(_gather_pattern, _picked),
     "scatter_mask": blind_move(_spaced_out),
 }

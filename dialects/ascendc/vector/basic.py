@@ -292,6 +292,18 @@ GATHERS = limited(
     InRange("count", high=256 * 256 - 1, bytes_of="dst", on=Family.A2),
     overlap=[Overlap("dst", "srcOffset", Sharing.IN_ORDER), Overlap("dst", "src", Sharing.APART)],
 )
+INTERPOLATIONS = limited(
+    masked_forms(
+        "BilinearInterpolation",
+        "dst:local src0:local src0Offset:local src1:local",
+        "hRepeat:int repeatMode:int dstBlkStride:int vROffset:int repeatTimes:int tmp:local",
+        "_",
+    ),
+    only_before_a5("f16"),
+    ElementTypes("src0Offset", "ui32"),
+    InRange("hRepeat", 1),
+    overlap=[Overlap("tmp", "src0", Sharing.APART)],
+)
 INDEX_FILLS = limited(
     all_forms("CreateVecIndex", "dst:local first:scalar", _DST_STRIDES, "_"),
     Types(_SIGNED, _SIGNED, "i8 i64"),
@@ -301,7 +313,8 @@ INDEX_FILLS = limited(
 _BRCB = f"{_ONE_SOURCE} repeatTimes:int repeatParams:brcb_repeat_params"
 MOVES = (
     *limited(
-        [overload("brcb_l0", "Brcb", _BRCB)],
+        # The intrinsic `vbrcb` keeps the mask.
+        [overload("brcb_l0", "Brcb", _BRCB, "_ keepsMask=0")],
         Types(_WORDS, ""),
         _BYTE_OF_REPEATS,
         overlap=[Overlap("dst", "src", Sharing.APART)],
@@ -422,6 +435,7 @@ ROWS = (
     *BLOCK_REDUCTIONS,
     *PAIR_REDUCTIONS,
     *GATHERS,
+    *INTERPOLATIONS,
     *INDEX_FILLS,
     *MOVES,
     *SORTS,

@@ -53,4 +53,6 @@ ROWS = (
     overload("get_cmp_mask", "GetCmpMask", "dst:local"),
     overload("set_cmp_mask", "SetCmpMask", "src:local"),
     Row("set_deqscale", "set_deqscale", "bits:int", traits=(SideEffect(),)),
+    # For an intrinsic's operand that has values which the API's call lacks.
+    Row("modelled_up_to", "__intrinsic_operand", "value:int limit:int", traits=(SideEffect(),)),
 )

@@ -80,7 +80,8 @@ def lower_block_broadcast(context: Context, op: ApiOp) -> None:
     src = context.tensor(op["src"])
     source = Use(src, [context.view(src, sizes, [BLOCKS_PER_REPEAT, 1, 0])])
     result = Use(dst.tensor, [context.view(dst.tensor, sizes, [*strides, 1])])
-    masks.fill_mask(context)
+    if not op.number("keepsMask"):
+        masks.fill_mask(context)
     step = vector_step("copy", source.views, result.views)
     context.issue(limit_overlap(context, op, step, dst=result, src=source))
 

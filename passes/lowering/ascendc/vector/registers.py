@@ -86,3 +86,10 @@ def lower_read(context: Context, op: ApiOp) -> None:
     register = next(each for each in Register if each.value[0] == op.ROW.mnemonic)
     register.require_written(context)
     context.give(op, register.load(context))
+
+
+@RULES.rule("modelled_up_to")
+def lower_limit(context: Context, op: ApiOp) -> None:
+    problem = "is {value}, and is modelled only up to {limit}"
+    value, limit = (context.index(op[name]) for name in ("value", "limit"))
+    context.require(value, limit, Code.UNSUPPORTED, problem, "use the API's call")

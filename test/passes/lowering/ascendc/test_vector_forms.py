@@ -227,6 +227,42 @@ def test_bit_masks_that_only_a_launch_knows():
     assert_array_equal(np.flatnonzero(got["h"]), np.r_[60:70])
 
 
+def test_interpolation_sums_weighted_blocks():
+    h, w, order = whole(512, np.float16, 8), whole(32, np.float16, 8), RANDOM.permutation(32)
+    got = run(
+        """BilinearInterpolation(g, h, offsets, w, 128, 2, true, 1, 128, 2, tmp); ON_V;
+        BilinearInterpolation(g[256], h, offsets, w, 128, 2, false, 1, 128, 2, tmp); ON_V;
+        Duplicate(tmp.ReinterpretCast<int32_t>(), 0, 512)""",
+        h=h, w=w, offsets=np.uint32(32 * order), g=0 * h, tmp=zeros(2048, np.uint8),
+    )  # fmt: skip
+    blocks = h.reshape(32, 16)[order].reshape(2, 2, 8, 16)
+    sums = [(blocks * each).sum(1) for each in (w.reshape(2, 2, 8, 1), w[:4].reshape(2, 2, 1, 1))]
+    assert_array_equal(got["g"], np.ravel(sums))
+
+
+def test_intrinsics_take_pointers_and_the_preset_mask():
+    a, b = whole(128), whole(128)
+    got = run(
+        """auto pa = (__ubuf__ float*)a.GetPhyAddr(), pb = (__ubuf__ float*)b.GetPhyAddr();
+        auto py = (__ubuf__ float*)y.GetPhyAddr();
+        set_vector_mask(0, 0xFFFF);
+        vbrcb((__ubuf__ uint32_t*)py + 448, (__ubuf__ uint32_t*)pa, 1, 8, 1);
+        vsub(py, pa, pb, 2, 1, 1, 1, 2, 8, 8); vmuls(py + 32, pa, 3, 1, 1, 1, 8, 8);
+        vector_dup(py + 48, 7, 1, 1, 1, 8, 0); vcadd(py + 64, pa, 2, 1, 1, 8, 0);
+        vcmax(py + 72, pa, 2, 1, 1, 8, ONLY_VALUE); vabs(py + 80, pb, 1, 1, 1, 8, 8);
+        vconv_f322s32z((__ubuf__ int32_t*)i.GetPhyAddr(), pa, 1, 1, 1, 8, 8);
+        vcmp_gt(pa, pb, 1, 1, 1, 1, 8, 8, 8); ON_V; vsel(py + 96, pa, pb, 1, 1, 1, 1, 8, 8, 8);
+        set_vector_mask(-1, -1)""",
+        a=a, b=b, y=zeros(512), i=zeros(64, np.int32),
+    )  # fmt: skip
+    left, right, y = a.reshape(2, 64)[:, :16], b.reshape(2, 64)[:, :16], got["y"]
+    assert_array_equal(y[:64], np.r_[(left - right).ravel(), 3 * left[0], [7] * 16])
+    assert_array_equal(y[[64, 65, 72, 73]], np.r_[left.sum(1), left.max(1)])
+    assert_array_equal(y[80:112], np.r_[abs(right[0]), np.maximum(left, right)[0]])
+    assert_array_equal(y[448:], a[:8].repeat(8))
+    assert_array_equal(got["i"], np.r_[left[0], zeros(48)])
+
+
 LISTS = """uint64_t from[16], to[16];
 for (int n = 0; n < 16; ++n) from[n] = x[8 * n].GetPhyAddr(), to[n] = y[8 * n].GetPhyAddr();"""
 
@@ -252,7 +288,13 @@ def test_the_checker_finds(body, found):
     assert summary(build(body, arrays).check()) == [found]
 
 
-def test_a_form_that_is_not_checked_for_a5_is_refused_there():
-    with pytest.raises(ascendir.FindingsError, match="PairReduceSum is not modelled in this form"):
-        kernel = build("PairReduceSum(x, x, 1, 64, 1, 1, 8)", {"x": zeros(64)}, target="a5")
-        raise ascendir.FindingsError(kernel.check())
+@pytest.mark.parametrize(
+    ("body", "target", "problem"),
+    [
+        ("PairReduceSum(x, x, 1, 64, 1, 1, 8)", "a5", "PairReduceSum is not modelled in this form"),
+        ("auto p = (__ubuf__ float*)x.GetPhyAddr(); vabs(p, p, 1, 1, 1, 256, 8)", "a2", "to 255"),
+    ],
+)
+def test_a_form_that_is_not_modelled_is_refused(body, target, problem):
+    with pytest.raises(ascendir.FindingsError, match=problem):
+        build(body, {"x": zeros(64)}, target=target).check()
