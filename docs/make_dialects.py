@@ -85,7 +85,7 @@ def _own_ops(dialect: Dialect) -> str:
 def _calls() -> str:
     ops: dict[str, list[str]] = defaultdict(list)
     for op in ascendc.OPS.values():
-        ops[op.ROW.cxx_name].append(op.ROW.mnemonic)
+        ops[op.ROW.cxx_name.lstrip("_")].append(op.ROW.mnemonic)
     return _table(("C++", "Ops"), ((f"`{name}`", _family(ops[name])) for name in sorted(ops)))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import cast
 
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, i1, i32, i64
+from xdsl.dialects.builtin import IntegerAttr, MemRefType, f32, i1, i32, i64
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects.ascendc.row import Row, Slot
@@ -85,9 +85,10 @@ def _operands(row: Row, given: Mapping[str, Argument]) -> list[SSAValue]:
 
 
 def _fill(slot: Slot, given: object, element: Attribute | None) -> list[SSAValue]:
+    kind = f32 if "float" in slot.kinds else element if "scalar" in slot.kinds else None
     try:
         return [
-            operand(each, element if element and "scalar" in slot.kinds else integer_type(each))
+            operand(each, kind or integer_type(each))
             for each in (items(given) if slot.count == "*" else [given])
         ]
     except TypeError as error:

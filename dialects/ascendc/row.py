@@ -10,6 +10,7 @@ from functools import cached_property
 
 from xdsl.dialects.builtin import (
     AnyFloat,
+    Float32Type,
     IndexType,
     IntegerType,
     MemRefType,
@@ -29,6 +30,7 @@ KINDS: dict[str, tuple[type[Attribute], ...]] = {
     "tensor": (types.TensorType,),
     "int": (IntegerType, IndexType),
     "scalar": (IntegerType, IndexType, *AnyFloat.__args__),
+    "float": (Float32Type,),
     "pointer": (MemRefType, UnrankedMemRefType),
     "pipe": (types.PipeType,),
     "queue": (types.QueueType, types.QueBindType),

@@ -27,6 +27,7 @@ from ascendir.frontend.irgen.values import (
 from ascendir.frontend.parse.ctypes import (
     BOOL,
     BYTE,
+    FLOAT,
     INT,
     LONG,
     UINT,
@@ -150,7 +151,7 @@ class Binder:
         if isinstance(kind, ApiType):
             return not {*_OBJECT_KINDS.get(kind.name, ())}.isdisjoint(slot.kinds)
         is_number = numeric(kind) is not None and not isinstance(kind, PointerType)
-        return is_number and not {"int", "scalar"}.isdisjoint(slot.kinds)
+        return is_number and not {"int", "scalar", "float"}.isdisjoint(slot.kinds)
 
     @staticmethod
     def _lists_fit(slot: Operand, value: Value) -> bool:
@@ -270,6 +271,8 @@ class Binder:
             (_STRUCT_KINDS[each] for each in slot.kinds if each in _STRUCT_KINDS), None
         ):
             return self._struct(struct, value, element)
+        if "float" in slot.kinds:
+            return self.number(value, FLOAT)
         return self.number(value, element if "scalar" in slot.kinds and element else LONG)
 
     def number(self, value: Value, kind: CType = LONG) -> SSAValue:

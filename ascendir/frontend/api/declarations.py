@@ -15,6 +15,7 @@ from itertools import product
 from ascendir.dialects.ascendc import OPS, TYPES, Row, StructType
 from ascendir.dialects.target import Chip
 from ascendir.frontend.api.enumerations import ENUMS, GLOBAL_ENUMS
+from ascendir.frontend.api.optional_headers import inclusions, left_out
 from ascendir.frontend.api.raw_vector import raw_vector_intrinsics
 from ascendir.frontend.parse.invocation import own_headers
 
@@ -51,8 +52,9 @@ FUNCTIONS, METHODS = _rows(are_methods=False), _rows(are_methods=True)
 
 def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
     """Only the functions that the source or our headers name, since clang's time goes with them."""
+    unneeded = left_out(words)
     intrinsics = "" if chip.is_like_a5 else raw_vector_intrinsics(words)
-    own, classes = _own_words() | {*_CALLED.findall(intrinsics)}, _class_names()
+    own, classes = _own_words(unneeded) | {*_CALLED.findall(intrinsics)}, _class_names()
     used = [
         n for n in FUNCTIONS if (n in words or n in own) and n not in (*classes, *_HAND_WRITTEN)
     ]
@@ -67,14 +69,16 @@ def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
     types, structs = _types(chip.is_like_a5), _structs(chip.is_like_a5, True)
     return {
         "generated_types.h": f"{types}inline namespace __api {{\n{''.join(bases)}}}}}",
+        "generated_library.h": inclusions(unneeded),
         "generated_calls.h": f"namespace AscendC {{\n{structs}{''.join(calls)}}}",
         "generated_intrinsics.h": intrinsics,
     }
 
 
 @cache
-def _own_words() -> frozenset[str]:
-    return frozenset(_CALLED.findall("".join(own_headers().values())))
+def _own_words(unneeded: frozenset[str]) -> frozenset[str]:
+    texts = (text for name, text in own_headers().items() if name not in unneeded)
+    return frozenset(_CALLED.findall("".join(texts)))
 
 
 @cache
@@ -199,7 +203,7 @@ def _signatures(row: Row, skips: int) -> Iterator[tuple[str, ...]]:
 def _sort(kind: str, count: str) -> tuple[str, ...]:
     if count == "*":
         return (_OBJECT,)
-    return (_NUMBER,) if kind in ("int", "scalar") else _TENSORS.get(kind, (_OBJECT,))
+    return (_NUMBER,) if kind in ("int", "scalar", "float") else _TENSORS.get(kind, (_OBJECT,))
 
 
 def _template_kinds(row: Row) -> tuple[str, ...]:

@@ -16,11 +16,14 @@ from ascendir.sim.operations import (
     masks,
     matrix,
     moving,
+    norms,
     numbered,
     padding,
     quantizing,
     reducing,
+    routines,
     scaling,
+    softmax,
     sorting,
 )
 from ascendir.sim.operations.call import Meaning
@@ -40,6 +43,9 @@ MEANINGS: Mapping[str, Meaning] = {
     **matrix.ROWS,
     **fractals.ROWS,
     **sorting.ROWS,
+    **softmax.ROWS,
+    **norms.ROWS,
+    **routines.ROWS,
     **conversion.ROWS,
     **scaling.ROWS,
 }

@@ -59,6 +59,11 @@ def _gelu_estimate(x: Array) -> Array:
     return x * np.exp(np.minimum(gate, 0)) * reciprocal_estimate(1 + np.exp(-np.abs(gate)))
 
 
+def _quadratic_gelu(x: Array) -> Array:
+    bend = 0.5 - 0.1444 * (np.minimum(np.abs(0.7071 * x), 1.769) - 1.769) ** 2
+    return x * (np.sign(x) * bend + 0.5)
+
+
 def _power(base: Array, exponent: Array) -> Array:
     """A negative power of an integer is truncated."""
     if base.dtype.kind != "i":
@@ -104,6 +109,7 @@ _UNARY: dict[str, _Unary] = {
     "silu": lambda x: x * _sigmoid(x),
     "gelu": _gelu,
     "faster_gelu": lambda x: x * _sigmoid(1.702 * x),
+    "faster_gelu_v2": _quadratic_gelu,
 }
 
 _BINARY: dict[str, Callable[[Array, Array], Array]] = {
@@ -128,6 +134,7 @@ _BINARY: dict[str, Callable[[Array, Array], Array]] = {
     "leaky_relu": lambda x, slope: np.where(x < 0, x * slope, x),
     "prelu": lambda x, slope: np.where(x > 0, x, x * slope),
     "swish": lambda x, beta: x * _sigmoid(beta * x),
+    "reglu": lambda a, gate: a * _relu(gate),
     "geglu": lambda a, gate: a * _gelu(gate),
 }
 

@@ -1,8 +1,8 @@
 """The rows and types of the vector unit's calls."""
 
-from ascendir.dialects.ascendc.vector import basic, casts, library, registers
-from ascendir.dialects.ascendc.vector.parameters import TYPES
+from ascendir.dialects.ascendc.vector import basic, casts, library, matrices, parameters, registers
 
-ROWS = (*basic.ROWS, *casts.ROWS, *registers.ROWS, *library.ROWS)
+ROWS = (*basic.ROWS, *casts.ROWS, *registers.ROWS, *library.ROWS, *matrices.ROWS)
+TYPES = (*parameters.TYPES, *matrices.TYPES)
 
 __all__ = ["ROWS", "TYPES"]

@@ -36,12 +36,13 @@ _OF_FLOATS = Types(FLOATS, FLOATS)
 _TYPES = {
     "Axpy": Types("f16 f32 f32,f16", "f16 f32 f32,f16", operands="dst src"),
     "Power": Types(f"{FLOATS} i32", f"{FLOATS} bf16 {INTEGERS} {BYTES}"),
+    "ReGlu": Types(f"{FLOATS} bf16", f"{FLOATS} bf16"),
     "Sign": Types(FLOATS, f"{FLOATS} i64"),
     "Xor": Types("i16 ui16", "i16 ui16"),
 }
 _TEMPLATES = {
     **dict.fromkeys(("Cos", "Digamma", "Lgamma", "Sin"), "_ isReuseSource=0 _"),
-    **dict.fromkeys(("FasterGelu", "Gelu"), "_ highPrecision=0 highPerformance=0"),
+    **dict.fromkeys(("FasterGelu", "FasterGeluV2", "Gelu"), "_ highPrecision=0 highPerformance=0"),
 }
 """No other function's template arguments change what is modelled."""
 _APART = (Overlap("dst", "src", Sharing.APART),)
@@ -93,6 +94,14 @@ _FUNCTIONS = (
         for name in ("ClampMax", "ClampMin")
         for tmp, work in _WITH_AND_WITHOUT_TMP
     ),
+    *(
+        overload(f"{name}{tmp}_count", cxx_name, f"{head} {work} count:int", template)
+        for name, cxx_name, head, template in (
+            ("reglu", "ReGlu", _TWO_SOURCES, "_ _"),
+            ("faster_gelu_v2", "FasterGeluV2", _ONE_SOURCE, _TEMPLATES["FasterGeluV2"]),
+        )
+        for tmp, work in _WITH_AND_WITHOUT_TMP
+    ),
     *(_pyasc_function(name, _ONE_SOURCE) for name in _UNARY.split()),
     *(_pyasc_function(name, _TWO_SOURCES) for name in ("Power", "Xor")),
 )
@@ -124,12 +133,17 @@ BROADCASTS = limited(
 )
 
 _RANKED = Types(FLOATS, f"{BYTES} {BITS_16} {BITS_32} {LONGS}")
+_TRUTHS = Types("f32 ui8", "f32 ui8")
 AXIS_REDUCTIONS = tuple(
     row
     for name, types in (
         ("ReduceSum", Types("f32", f"{BITS_32} {LONGS}")),
         ("ReduceMax", _RANKED),
         ("ReduceMin", _RANKED),
+        ("ReduceMean", _OF_FLOATS),
+        ("ReduceProd", Types("f32", "f32")),
+        ("ReduceAny", _TRUTHS),
+        ("ReduceAll", _TRUTHS),
     )
     for row in limited(
         (

@@ -66,6 +66,7 @@ ROUTINES: Mapping[str, tuple[Routine, Routine]] = {
     "Erfc": (_through(6), _through(5)),
     "Exp": (Routine(Scratch(4, granule=16)), Routine(Scratch(3, granule=8), may_reuse_source=True)),
     "FasterGelu": (Routine(Scratch(1, 2)), _through(1)),
+    "FasterGeluV2": (Routine(Scratch(3, 2)), _through(3)),
     "Floor": (_through(1), _BARE),
     "Fmod": (
         Routine(Scratch(4), begins_with_barrier=True),
@@ -85,6 +86,7 @@ ROUTINES: Mapping[str, tuple[Routine, Routine]] = {
         Routine(Scratch(7, reserved=_POWER_CONSTANTS)),
         Routine(Scratch(4, reserved=_POWER_CONSTANTS)),
     ),
+    "ReGlu": (_through(3), _REREADS),
     "Round": (_through(1), _BARE),
     "Sigmoid": (
         Routine(Scratch(1, 2, granule=1), begins_with_barrier=True),
@@ -108,5 +110,8 @@ WIDENING_AXPY = _through(1)
 EXP_WITHOUT_SERIES = _BARE
 """With a `taylorExpandLevel` of 0."""
 
-WORK_IN_PLACE = ("FasterGelu", "Gelu", "Round", "Trunc")
+ONLY_BEFORE_A5 = ("FasterGeluV2", "ReGlu")
+"""These are not modelled on a5."""
+
+WORK_IN_PLACE = ("FasterGelu", "FasterGeluV2", "Gelu", "Round", "Trunc")
 """The vendor forbids the others any overlap of result and source."""

@@ -16,7 +16,12 @@ from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.elementwise import READ_THEIR_RESULT, lower_elementwise
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, share
 from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
-from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, mnemonics, vector_step
+from ascendir.passes.lowering.ascendc.vector.steps import (
+    barrier_if,
+    mnemonics,
+    refuse_on_a5,
+    vector_step,
+)
 
 RULES = RuleTable()
 
@@ -25,6 +30,7 @@ _RENAMED = {
     "ClampMax": "min_scalar",
     "ClampMin": "max_scalar",
     "GeGLU": "geglu",
+    "ReGlu": "reglu",
     "SwiGLU": "swiglu",
 }
 
@@ -108,6 +114,8 @@ def _sharing(context: Context, op: ApiOp, routine: Routine) -> Sharing:
 @RULES.rule(*mnemonics(library.FUNCTIONS))
 def lower_function(context: Context, op: ApiOp) -> None:
     """Without a count, it takes all of its first source."""
+    if op.ROW.cxx_name in routines.ONLY_BEFORE_A5:
+        refuse_on_a5(context, op)
     operation, (tmp, given) = operation_of(op.ROW.cxx_name), _tmp_and_count(op)
     sources = {name: value for name in ("src", "src0", "src1", "scalar") if (value := op.get(name))}
     tensors = {name: context.tensor(each) for name, each in sources.items() if _is_tensor(each)}

@@ -9,6 +9,7 @@ from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic, library
 from ascendir.dialects.ascendc.vector.parameters import Reduce, ReduceOrder, ReduceType
+from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
@@ -35,13 +36,15 @@ from ascendir.passes.lowering.ascendc.vector.steps import (
 RULES = RuleTable()
 
 _ROWS_AT_A_TIME = 248
+_KINDS = {"ReduceAll": "min", "ReduceAny": "max", "ReduceMean": "mean", "ReduceProd": "prod"}
+_SUMS = ("sum", "mean")
 
 
 def kind_of(op: ApiOp) -> str:
-    """`sum`, `max` or `min`."""
+    """`sum`, `max` or `min`, and along an axis also `mean` or `prod`."""
     if "reduceType" in op.ROW.enums:
         return op.member("reduceType", ReduceType).name.lower()
-    return op.ROW.cxx_name[-3:].lower()
+    return _KINDS.get(op.ROW.cxx_name) or op.ROW.cxx_name[-3:].lower()
 
 
 def results(
@@ -150,6 +153,11 @@ def lower_axis_reduction(context: Context, op: ApiOp) -> None:
     if len(shape) != 2:
         problem = f"a reduction along an axis takes a matrix, not {len(shape)} axes"
         raise context.builder.unsupported(problem, "merge neighbouring axes")
+    if op.ROW.cxx_name in _KINDS:
+        refuse_on_a5(context, op)
+    if op.ROW.cxx_name in _KINDS and src.element_bytes == 1:
+        problem = f"{op.ROW.cxx_name} is not modelled for bytes"
+        raise context.builder.unsupported(problem, "convert them to float")
     rows, cols = shape
     padded = context.scalars.round_up(cols, src.per_block)
     is_padded = known(context, op, "srcInnerPad") or not context.chip.is_like_a5
@@ -157,14 +165,16 @@ def lower_axis_reduction(context: Context, op: ApiOp) -> None:
     along_rows, dst = op.member("pattern", Reduce) is Reduce.AR, context.tensor(op["dst"])
     sizes, pitch = ([rows, 1], 1) if along_rows else ([1, cols], cols)
     result = Use(dst, [context.view(dst, sizes, [pitch, 1])])
-    ends_with_barrier = not along_rows or kind_of(op) == "sum"
+    ends_with_barrier = not along_rows or kind_of(op) in _SUMS
     work, reuses = ScratchAllocator(context, op.get("tmp")), op.number("isReuseSource")
     needed = None
     if isinstance(rows, int) and isinstance(cols, int) and not context.chip.is_like_a5:
         needed = src.element_bytes * _partial_results(op, rows, cols, src.per_block)
     if not reuses and needed != 0:
         work.take(needed or 0, needed, stays_busy=not ends_with_barrier)
-    scratch = matrix.views if reuses and needed != 0 else work.views
+    elif reuses and along_rows and kind_of(op) == "prod":
+        work.take(REPEAT_BYTES, REPEAT_BYTES, stays_busy=True)
+    scratch = [*work.views, *(matrix.views if reuses and needed != 0 else ())]
     operation = f"{'row' if along_rows else 'col'}_{kind_of(op)}"
     step = vector_step(operation, matrix.views, result.views, scratch)
     limit_overlap(context, op, step, dst=result, src=matrix)
@@ -182,7 +192,10 @@ def _partial_results(op: ApiOp, rows: int, cols: int, per_block: int) -> int:
 
     if op.member("pattern", Reduce) is Reduce.RA:
         return folded(rows) * -(-cols // per_block) * per_block
-    if kind_of(op) != "sum":
+    if kind_of(op) == "prod":
+        # A repeat to spread a row's last block over, and a block for each row before the last.
+        return lanes + (rows - 1) * per_block + max(folded(cols), per_block)
+    if kind_of(op) not in _SUMS:
         return rows * (0 if cols <= per_block else per_block if cols < lanes else lanes)
     if cols <= lanes or rows <= 0:
         return 0
