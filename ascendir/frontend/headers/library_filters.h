@@ -1,11 +1,9 @@
 // The functions that keep, drop or pad elements.
-// Only for a source that names DropOut\w*|DROPOUT_MODE_\w+|SelectWithBytesMask|(?:Un)?Pad(?:Params)?
+// Only for a source that names DropOut\w*|SelectWithBytesMask|(?:Un)?Pad(?:Params)?
 
 namespace AscendC {
 #ifdef __FIRST_READING
 struct DropOutShapeInfo { uint32_t firstAxis = 0, srcLastAxis = 0, maskLastAxis = 0; };
-constexpr uint32_t DROPOUT_MODE_BYTE_MISALIGN = 1, DROPOUT_MODE_BYTE_ALIGN = 2;
-constexpr uint32_t DROPOUT_MODE_BIT_ALIGN = 3, DROPOUT_MODE_BIT_MISALIGN = 4;
 struct PadParams { uint16_t leftPad = 0, rightPad = 0; int32_t padValue = 0; };
 struct UnPadParams { uint16_t leftPad = 0, rightPad = 0; };
 
