@@ -15,6 +15,7 @@ from ascendir.sim.memory import Region
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output
 from ascendir.sim.results import Source
 
+_ATOMIC: dict[str | int, np.ufunc] = {"max": np.maximum, "min": np.minimum}
 _UNDEFINED_MASK, _DEFINED = np.array(True), np.array(False)
 
 
@@ -124,7 +125,9 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
     for region in operands.scratch:
         region.mark(_UNDEFINED_MASK)
     for region, values, undefined_mask in zip(operands.outs, *results, strict=True):
-        region.write(region.read() + values if instruction.is_atomic else values)
+        if instruction.is_atomic:
+            values = _ATOMIC.get(instruction.options["atomic"], np.add)(region.read(), values)
+        region.write(values)
         if (
             undefined_mask is not None
             and region.memory.space is Space.GM

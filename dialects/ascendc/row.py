@@ -35,6 +35,7 @@ KINDS: dict[str, tuple[type[Attribute], ...]] = {
     "pipe": (types.PipeType,),
     "queue": (types.QueueType, types.QueBindType),
     "tbuf": (types.TBufType,),
+    "tbuf_pool": (types.TBufPoolType,),
     "allocator": (types.AllocatorType,),
     "any": (Attribute,),
 }

@@ -132,6 +132,17 @@ class TBufType(BufferType):
 
 
 @irdl_attr_definition
+class TBufPoolType(BufferType):
+    """In place of a depth, it has the most buffers that it can hand out."""
+
+    name = "ascendc.tbuf_pool"
+
+    @type_constructor()
+    def __init__(self, position: TPosition = TPosition.VECCALC, buffers: int = 4) -> None:
+        super().__init__(*_buffer_parameters([position], buffers))
+
+
+@irdl_attr_definition
 class PipeType(ParametrizedAttribute, TypeAttribute):
     name = "ascendc.pipe"
 
@@ -163,6 +174,7 @@ TYPES: tuple[type[Attribute], ...] = (
     QueueType,
     QueBindType,
     TBufType,
+    TBufPoolType,
     PipeType,
     AllocatorType,
 )

@@ -55,6 +55,7 @@ _OBJECT_KINDS = {
     "TQue": ("queue",),
     "TQueBind": ("queue",),
     "TBuf": ("tbuf",),
+    "TBufPool": ("tbuf_pool",),
     "LocalMemAllocator": ("allocator",),
     "Matmul": ("matmul",),
     "KfcWorkspace": ("kfc_workspace",),

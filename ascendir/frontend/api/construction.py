@@ -49,6 +49,8 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
             )
         case "TBuf", [position], []:
             op = emitter.call("tbuf", [], types.TBufType(_position(t, position)))
+        case "TBufPool", [position, int(buffers)], []:
+            op = emitter.call("tbuf_pool", [], types.TBufPoolType(_position(t, position), buffers))
         case "LocalMemAllocator", [int(hardware)], [] if hardware in list(Hardware):
             op = emitter.call(
                 "local_mem_allocator",

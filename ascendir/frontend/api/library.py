@@ -15,13 +15,21 @@ from ascendir.frontend.api.intrinsics import Intrinsics
 from ascendir.frontend.api.tensors import Tensors
 from ascendir.frontend.irgen.emitter import TENSORS
 from ascendir.frontend.irgen.values import Handle, InitList, Scalar, Value
-from ascendir.frontend.parse.ctypes import BOOL, ULONG, ApiType, CType, TemplateArgument, numeric
+from ascendir.frontend.parse.ctypes import (
+    BOOL,
+    BYTE,
+    ULONG,
+    ApiType,
+    CType,
+    TemplateArgument,
+    numeric,
+)
 from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-_CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize")
+_CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize", "SetShapeInfo", "__place")
 _FILLS_TENSOR = ("AllocTensor",)
 _CORE_TESTS = ("__is_aic", "__is_aiv")
 """They may have a body, for clang's constants. Who calls them is noted all the same."""
@@ -72,6 +80,8 @@ class Library:
     def destroy(self, handle: Handle) -> None:
         if handle.type.name == "TPipe" and handle.value is not None:
             self._emitter.call("pipe.destroy", [handle.value])
+        elif handle.type.name == "TBufPool" and handle.value is not None:
+            self._emitter.call("tbuf_pool.reset", [handle.value])
 
     def reinterpreted(self, value: Value, kind: ApiType) -> Value:
         """A cast of one of the API's objects. One to another tensor views its bytes anew."""
@@ -101,7 +111,7 @@ class Library:
     ) -> Value:
         name, kind = function.name, function.result_type
         if this is not None:
-            result = self._method(this, name, explicit, args)
+            result = self.method(this, name, explicit, args)
         elif intrinsic := self._intrinsics.by_name.get(name):
             result = intrinsic(explicit, args)
         else:
@@ -116,7 +126,7 @@ class Library:
         is_number = isinstance(result, Scalar) and numeric(result.type) and numeric(kind)
         return self._t.objects.converted(result, kind) if is_number else result
 
-    def _method(
+    def method(
         self, this: Value, name: str, explicit: Sequence[TemplateArgument], args: Sequence[Value]
     ) -> Value | None:
         kind, result = this.type, self.groups.method(this, name, explicit, args)
@@ -126,6 +136,8 @@ class Library:
             result = self.tensors.method(this, name, explicit, args)
         elif (kind.name, name) == ("LocalMemAllocator", "Alloc"):
             result = self.tensors.allocate(this, explicit, args)
+        elif name == "DeQue" and not explicit and not args:
+            explicit = [BYTE]  # It gives the buffer's handle.
         elif name == "FetchEventID" and args:
             explicit, args = args, ()
         elif name in _FILLS_TENSOR and len(args) == 1 and isinstance(args[0].type, ApiType):

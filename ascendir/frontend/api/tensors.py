@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from xdsl.dialects.builtin import i64
 
 from ascendir.dialects.ascendc import Hardware, TPosition
+from ascendir.frontend.api.tensor_facts import TensorFacts
 from ascendir.frontend.irgen.emitter import tensor_type
 from ascendir.frontend.irgen.values import NOTHING, Element, Handle, Scalar, Value
 from ascendir.frontend.parse.ctypes import (
@@ -41,6 +42,7 @@ class Tensors:
 
     def __init__(self, translator: Translator, binder: Binder) -> None:
         self._t, self._emitter, self._binder = translator, translator.emitter, binder
+        self.facts = TensorFacts(translator)
 
     @staticmethod
     def element_type(kind: ApiType) -> CType:
@@ -108,12 +110,14 @@ class Tensors:
                     "global_tensor.set_global_buffer",
                     [made, places.pointer(address), *map(self._binder.number, size)],
                 )
+                self.facts.keep_shape(tensor, Handle(kind, made))
                 places.store(this, Handle(kind, made))
             case "SetSize", [size] if kind.name == "LocalTensor":
                 copy = self.reinterpreted(tensor, kind)
                 emitter.call(
                     "local_tensor.set_size", [emitter.operand(copy), self._binder.number(size)]
                 )
+                self.facts.keep_shape(tensor, copy)
                 places.store(this, copy)
             case "GetPhyAddr", [] | [_] if kind.name == "LocalTensor":
                 operands = [self._binder.handle(tensor), *map(self._binder.number, args)]
@@ -123,7 +127,7 @@ class Tensors:
             case "SetL2CacheHint", _:
                 emitter.call("global_tensor.set_l2_cache_hint", [self._binder.handle(tensor)])
             case _:
-                return None
+                return self.facts.method(this, tensor, name, args)
         return NOTHING
 
     def reinterpreted(self, tensor: Value, kind: ApiType) -> Handle:

@@ -18,6 +18,15 @@ inline void set_mask_norm() { AscendC::SetMaskNorm(); }
 inline void set_mask_count() { AscendC::SetMaskCount(); }
 inline void set_vector_mask(uint64_t high, uint64_t low) { AscendC::SetVectorMask<half>(high, low); }
 inline void set_atomic_none() { AscendC::SetAtomicNone(); }
+inline void set_atomic_add() { AscendC::SetAtomicAdd(); }
+inline void set_atomic_max() { AscendC::SetAtomicMax(); }
+inline void set_atomic_min() { AscendC::SetAtomicMin(); }
+inline void set_atomic_f32() { AscendC::SetAtomicType<float>(); }
+inline void set_atomic_f16() { AscendC::SetAtomicType<half>(); }
+inline void set_atomic_bf16() { AscendC::SetAtomicType<bfloat16_t>(); }
+inline void set_atomic_s32() { AscendC::SetAtomicType<int32_t>(); }
+inline void set_atomic_s16() { AscendC::SetAtomicType<int16_t>(); }
+inline void set_atomic_s8() { AscendC::SetAtomicType<int8_t>(); }
 
 enum mem_dsb_t { DSB_ALL, DSB_DDR, DSB_UB, DSB_SEQ };
 inline void dsb(mem_dsb_t) { AscendC::DataSyncBarrier<AscendC::MemDsbT::ALL>(); }

@@ -182,6 +182,8 @@ class Expressions:
         member = node.referenced
         if member is None:
             raise self._t.not_compiled(node)
+        if member.is_built_in and member.name == "address_":
+            return self._t.api.tensors.facts.address(self.holder(node), member.type)
         if member.kind != "field_decl":
             return self._name(node)
         return self._places.member(self.holder(node), self._t.objects.field(member))

@@ -76,7 +76,7 @@ class Lifetimes:
         if isinstance(kind, ArrayType):
             return self.has_destructor(kind.element)
         if not isinstance(kind, ClassType):
-            return isinstance(kind, ApiType) and kind.name == "TPipe"
+            return isinstance(kind, ApiType) and kind.name in ("TPipe", "TBufPool")
         if kind not in self._destructs:
             parts = (*kind.bases, *(each.type for each in kind.fields))
             self._destructs[kind] = bool(_destructor(kind)) or any(map(self.has_destructor, parts))

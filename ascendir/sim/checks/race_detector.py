@@ -144,6 +144,7 @@ def _library_orders(first: Execution, second: Execution) -> bool:
 
 
 def _commute(first: Execution, second: Execution) -> bool:
-    """Atomic adds of different cores may come in any order."""
-    are_atomic = first.instruction.is_atomic and second.instruction.is_atomic
+    """Atomic stores of one kind, from different cores, may come in any order."""
+    kinds = [each.instruction.options.get("atomic") for each in (first, second)]
+    are_atomic = first.instruction.is_atomic and kinds[0] == kinds[1]
     return are_atomic and first.track.owner != second.track.owner

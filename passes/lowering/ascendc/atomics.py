@@ -1,8 +1,9 @@
 """The core's atomic mode, which outlasts the call that sets it, and the kernel too."""
 
-from xdsl.dialects.builtin import IntegerType, bf16, f16, f32, i8, i16, i32
+from xdsl.dialects.builtin import IntegerType, StringAttr, bf16, f16, f32, i8, i16, i32
 from xdsl.ir import Attribute
 
+from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index, element_bytes
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Space
@@ -17,8 +18,31 @@ _TYPES: tuple[Attribute | None, ...] = (None, f32, f16, bf16, i32, i16, i8)
 
 
 def atomic_mode(context: Context) -> Cell:
-    """1 while stores to GM add."""
+    """1 while stores to GM are atomic."""
     return context.state("atomic", 0)
+
+
+_COMBINATIONS = ("add", "max", "min")
+
+
+def _used_combinations(context: Context) -> list[int]:
+    return [n for n, name in enumerate(_COMBINATIONS) if f"set_atomic_{name}" in context.calls]
+
+
+def _combination(context: Context) -> Cell:
+    """An index into `_COMBINATIONS`. Where a kernel uses only one, it never changes."""
+    return context.state("atomic combination", next(iter(_used_combinations(context)), 0))
+
+
+def follow_mode(context: Context, store: aicore.Instruction) -> aicore.Instruction:
+    """A rule makes an atomic store as one that adds. The core's mode may ask for max or min."""
+    (chosen,) = _combination(context).handle.parts
+    if "atomic" in store.attributes and chosen != 0:
+        if not isinstance(chosen, int) or store.operation.data == "matmul":
+            problem = "whether this store adds, or takes the maximum or minimum, is not followed"
+            raise context.builder.unsupported(problem, "set the mode just before a plain store")
+        store.attributes["atomic"] = StringAttr(_COMBINATIONS[chosen])
+    return store
 
 
 def _type(context: Context) -> Cell:
@@ -28,7 +52,7 @@ def _type(context: Context) -> Cell:
 
 def _is_inherited(context: Context) -> Cell:
     """A kernel that leaves the mode on is warned, so only one that sets it is to doubt it."""
-    return context.state("atomic mode is inherited", int("set_atomic_add" in context.calls))
+    return context.state("atomic mode is inherited", int(bool(_used_combinations(context))))
 
 
 def end_atomics(context: Context) -> None:
@@ -71,18 +95,27 @@ def store_adds(context: Context, dst: Tensor) -> Index:
     return atomic_mode(context).handle.parts[0]
 
 
-@RULES.rule("set_atomic_add")
-def lower_set_atomic_add(context: Context, op: ApiOp) -> None:
+@RULES.rule("set_atomic_type")
+def lower_set_atomic_type(context: Context, op: ApiOp) -> None:
     dtype = op.attributes.get("dtype")
     if dtype not in _TYPES:
         problem, names = f"cannot add {dtype}", ", ".join(map(str, _TYPES[1:]))
         context.fail(Code.BAD_OPERAND, problem, f"use one of {names}")
+    if dtype is not None:
+        context.update(_type(context), _TYPES.index(dtype) if dtype in _TYPES else 0)
+
+
+@RULES.rule(*(f"set_atomic_{name}" for name in _COMBINATIONS))
+def lower_set_atomic(context: Context, op: ApiOp) -> None:
+    name = op.ROW.mnemonic.rpartition("_")[2]
+    lower_set_atomic_type(context, op)
     end_atomics(context)
     context.update(atomic_mode(context), 1)
-    context.update(_type(context), _TYPES.index(dtype) if dtype in _TYPES else 0)
+    context.update(_combination(context), _COMBINATIONS.index(name))
 
     def check_end() -> None:
-        problem = "leaves atomic add on when the kernel ends, so the next kernel's stores may add"
+        problem = f"leaves atomic {name} on when the kernel ends, so the next kernel's stores may "
+        problem += "add" if name == "add" else "be atomic"
         hint = "call DisableDmaAtomic or SetAtomicNone after the last store that adds"
         (mode,) = atomic_mode(context).handle.parts
         context.require(mode, 0, Code.CORE_STATE, problem, hint, warns=True)

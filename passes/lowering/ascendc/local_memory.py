@@ -89,26 +89,51 @@ def rewind(context: Context, pool: Pool) -> None:
     _move_free_ub(context, pool, 0)
 
 
-def take(context: Context, pool: Pool, space: Space, count: int, length: Index) -> list[Index]:
-    """The addresses of the next `count` buffers of a memory."""
+def restart(context: Context, pool: Pool, space: Space, start: Index, buffers: Index) -> None:
+    """For a `TBufPool`, whose buffers may lie where those of others do."""
+    _history(context).last_taker = None
+    context.update(_used(context, pool, space), start)
+    context.update(_buffers(context, pool), buffers)
+
+
+def used_bytes(context: Context, pool: Pool, space: Space) -> Index:
+    return _used(context, pool, space).handle.parts[0]
+
+
+def buffer_count(context: Context, pool: Pool) -> Index:
+    return _buffers(context, pool).handle.parts[0]
+
+
+def carve(context: Context, pool: Pool, space: Space, length: Index) -> Index:
+    """Where the next `length` bytes of a memory start."""
+    start = used_bytes(context, pool, space)
+    end = context.scalars.add(start, length)
+    context.update(_used(context, pool, space), end)
+    require_fit(context, space, end)
+    if space is Space.UB:
+        _move_free_ub(context, pool, end)
+    return start
+
+
+def take(
+    context: Context, pool: Pool, space: Space, count: Index, length: Index, most: int = 0
+) -> list[Index]:
+    """The addresses of the next `count` buffers of a memory, or of `most` if that is unknown."""
     scalars, history = context.scalars, _history(context)
     if history.last_taker != pool:
         context.generation += 1
         history.last_taker = pool
-    used, buffers = _used(context, pool, space), _buffers(context, pool)
-    (end,), addresses = used.handle.parts, list[Index]()
-    for _ in range(count):
-        is_known = isinstance(end, int) and isinstance(length, int)
-        addresses.append(end if is_known else _allocation(context, end))
-        end = scalars.add(end, length)
-    context.update(used, end)
-    context.update(buffers, scalars.add(buffers.handle.parts[0], count))
+    address, addresses = used_bytes(context, pool, space), list[Index]()
+    is_known = all(isinstance(each, int) for each in (address, length, count))
+    for _ in range(count if isinstance(count, int) else most):
+        addresses.append(address if is_known else _allocation(context, address))
+        address = scalars.add(address, length)
+    buffers = scalars.add(buffer_count(context, pool), count)
+    context.update(_buffers(context, pool), buffers)
     problem = "brings the pipe to {value} buffers, and it has room for {limit}"
     hint = "cut several tensors from one TBuf, or call Reset between the kernel's phases"
-    context.require(buffers.handle.parts[0], _MAX_BUFFERS, Code.BAD_OPERAND, problem, hint)
-    require_fit(context, space, end)
-    if space is Space.UB:
-        _move_free_ub(context, pool, end)
+    context.require(buffers, _MAX_BUFFERS, Code.BAD_OPERAND, problem, hint)
+    carve(context, pool, space, scalars.mul(count, length))
     return addresses
 
 

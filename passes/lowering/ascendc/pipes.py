@@ -6,20 +6,16 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import QueueAction
 from ascendir.dialects.ascendc import ApiOp, HardEvent
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.lowering.ascendc import held_flags, mutexes
+from ascendir.passes.lowering.ascendc import held_flags, mutexes, pools
 from ascendir.passes.lowering.ascendc.atomics import end_atomics
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.local_memory import Pool, make_current, new_pool, rewind
 from ascendir.passes.lowering.ascendc.ordering import event_ids
-from ascendir.passes.lowering.ascendc.queues import await_free_flags, close_queue
+from ascendir.passes.lowering.ascendc.queues import OF_A_PIPE, close_queue, end_queues
 from ascendir.passes.lowering.ascendc.vector.masks import initialize_mask
 from ascendir.passes.lowering.builder import Cell, Handle
 
-RULES = RuleTable()
-
-
-def pool_of(context: Context, op: ApiOp) -> Pool:
-    return cast(Pool, context.builder.cell(op["pipe"]).handle.kind)
+RULES = RuleTable(pools.RULES)
 
 
 def _initialize_core(context: Context) -> None:
@@ -34,12 +30,6 @@ def _empty_pools(context: Context, pool: Pool) -> None:
         context.call_queue(event_ids(context, event), QueueAction.RESET)
 
 
-def _end_queues(context: Context) -> None:
-    for cell in context.queues:
-        await_free_flags(context, cell)
-        close_queue(context, cell)
-
-
 def _start(context: Context, pipe: Cell) -> None:
     pool = cast(Pool, pipe.handle.kind)
     make_current(context, pool)
@@ -51,18 +41,18 @@ def _start(context: Context, pipe: Cell) -> None:
         held_flags.set_all(context)
 
 
-def _destroy(context: Context, pipe: Cell) -> None:
+def _destroy(context: Context, pipe: Cell, *, with_barrier: bool = True) -> None:
     """The destructor does nothing on the paths that have called `Destroy`."""
     (is_open,) = pipe.handle.parts
     if is_open == 0:
         return
     when = context.scalars.equal(is_open, 1)
-    _end_queues(context)
+    end_queues(context, None if with_barrier else OF_A_PIPE)
     mutexes.release_all(context)
     if context.core is Core.CUBE:
         held_flags.wait_for_all(context, when)
         context.call_queue(event_ids(context, HardEvent.M_MTE1), QueueAction.RESET)
-    context.builder.issue_if(when, aicore.BarrierOp(Pipe.ALL))
+    context.builder.issue_if(with_barrier and when, aicore.BarrierOp(Pipe.ALL))
     context.update(pipe, 0)
 
 
@@ -88,14 +78,15 @@ def lower_init(context: Context, op: ApiOp) -> None:
     _start(context, context.builder.cell(op["pipe"]))
 
 
-@RULES.rule("pipe.destroy")
+@RULES.rule("pipe.destroy", "pipe.destroy_without_barrier")
 def lower_destroy(context: Context, op: ApiOp) -> None:
-    _destroy(context, context.builder.cell(op["pipe"]))
+    with_barrier = op.ROW.mnemonic == "pipe.destroy"
+    _destroy(context, context.builder.cell(op["pipe"]), with_barrier=with_barrier)
 
 
 @RULES.rule("pipe.reset")
 def lower_reset(context: Context, op: ApiOp) -> None:
-    _end_queues(context)
+    end_queues(context, OF_A_PIPE)
     if context.core is Core.CUBE:
         held_flags.forget(context)
     elif context.chip.has_buffer_ids:
@@ -103,4 +94,4 @@ def lower_reset(context: Context, op: ApiOp) -> None:
         mutexes.wait(context, Pipe.MTE3, 0)
         context.issue(aicore.BarrierOp(Pipe.MTE2), aicore.BarrierOp(Pipe.MTE3))
     _initialize_core(context)
-    _empty_pools(context, pool_of(context, op))
+    _empty_pools(context, pools.pool_of(context, op))

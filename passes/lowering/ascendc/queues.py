@@ -17,7 +17,14 @@ from ascendir.dialects.ascendc.types import BufferType
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import held_flags, mutexes
-from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, Queue, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.context import (
+    NO_QUEUE,
+    NO_STORAGE,
+    Context,
+    Queue,
+    RuleTable,
+    Tensor,
+)
 from ascendir.passes.lowering.ascendc.ordering import event_ids
 from ascendir.passes.lowering.ascendc.tensors import element_of
 from ascendir.passes.lowering.builder import Cell, Handle
@@ -50,6 +57,9 @@ _READY = {
     **{(Space.L1, space): (Pipe.MTE1, Pipe.M) for space in (Space.L0A, Space.L0B, Space.BIAS)},
     **{(Space.GM, space): (Pipe.MTE2, Pipe.M) for space in (Space.L0A, Space.L0B)},
 }
+NO_TAG = -1
+OF_A_PIPE = 0
+"""The owner of a queue whose buffers come from no `TBufPool`."""
 _USER_POSITIONS = (TPosition.GM, TPosition.VECIN, TPosition.VECOUT, TPosition.VECCALC)
 
 
@@ -155,6 +165,45 @@ def open_queue(context: Context, cell: Cell, length: Index, addresses: Sequence[
             _signal(context, True, queue, queue.free, slot)
         state = state._replace(flagged=(1 << count) - 1)
     context.update(cell, state.encode(), length, *addresses, *[NO_STORAGE] * (MAX_BUFFERS - count))
+
+
+def open_queue_of_any_size(
+    context: Context,
+    cell: Cell,
+    length: Index,
+    addresses: Sequence[Index],
+    count: Index,
+    least: int,
+) -> None:
+    """Each count from `least` to the number of addresses becomes a path of the checker's."""
+    scalars = context.scalars
+    if cast(Queue, cell.handle.kind).depth == 0 or mutexes.are_used(context):
+        problem = "the number of this queue's buffers must be known"
+        raise context.builder.unsupported(problem, "make it a constant, or give it with --arg")
+    state: Index = QueueState(least).encode()
+    for each in range(least + 1, len(addresses) + 1):
+        state = scalars.select(scalars.at_least(count, each), QueueState(each).encode(), state)
+    context.update(cell, state, length, *addresses, *[NO_STORAGE] * (MAX_BUFFERS - len(addresses)))
+    # The paths part here, while the checker still knows which queues have the same count.
+    context.call_queue(cell, QueueAction.COUNT)
+
+
+def owner_of(context: Context, cell: Cell) -> Cell:
+    """The number of the `TBufPool` that a queue's buffers come from."""
+    return context.state(("owner", cast(Queue, cell.handle.kind).number), OF_A_PIPE)
+
+
+def end_queues(context: Context, owner: int | None) -> None:
+    """Waits for the free flags of one owner's queues, or of all, and takes their buffers away."""
+    scalars = context.scalars
+    for cell in context.queues:
+        is_own = owner is None or scalars.equal(owner_of(context, cell).handle.parts[0], owner)
+        if is_own is not False:
+            state, *rest = cell.handle.parts
+            context.update(cell, scalars.select(is_own, state, 0), *rest)
+            await_free_flags(context, cell)
+            close_queue(context, cell)
+            context.update(cell, scalars.select(is_own, cell.handle.parts[0], state), *rest)
 
 
 def _queue(context: Context, op: ApiOp) -> tuple[Cell, Queue]:
@@ -283,3 +332,25 @@ def lower_query(context: Context, op: ApiOp) -> None:
         "VacantInQue": lambda: scalars.select(scalars.at_least(count, queue.depth), 0, 1),
     }
     context.give(op, answers[op.ROW.cxx_name]())
+
+
+@RULES.rule("local_tensor.set_user_tag", "local_tensor.get_user_tag")
+def lower_user_tag(context: Context, op: ApiOp) -> None:
+    tensor, scalars = context.tensor(op["tensor"]), context.scalars
+    if not isinstance(tensor.queue, int) or tensor.queue == NO_QUEUE:
+        problem = "a tag is modelled only on a tensor of one known queue"
+        raise context.builder.unsupported(problem, "keep it in a variable")
+    tags = user_tags(context, tensor.queue)
+    old = tags.handle.parts
+    if tag := op.get("tag"):
+        here = (scalars.equal(tensor.slot, slot) for slot in range(MAX_BUFFERS))
+        context.update(tags, *map(scalars.select, here, [context.index(tag)] * MAX_BUFFERS, old))
+        return
+    chosen = old[0]
+    for slot, each in enumerate(old[1:], 1):
+        chosen = scalars.select(scalars.equal(tensor.slot, slot), each, chosen)
+    context.give(op, chosen)
+
+
+def user_tags(context: Context, queue: int) -> Cell:
+    return context.state(("user tags", queue), *[NO_TAG] * MAX_BUFFERS)

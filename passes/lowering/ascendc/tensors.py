@@ -49,6 +49,35 @@ def lower_static_tensor(context: Context, op: ApiOp) -> None:
     context.builder.bind(op.result, tensor.handle)
 
 
+@RULES.rule("placed_tensor")
+def lower_placed_tensor(context: Context, op: ApiOp) -> None:
+    """The device ignores the length, so authors leave it 0. Only the memory bounds it then."""
+    scalars, space = context.scalars, op.member("pos", TPosition).space
+    address, size = context.index(op["addr"]), context.index(op["bytes"])
+    memory = context.chip.memories.get(space)
+    rest = scalars.sub(memory.usable if memory else 0, address)
+    room = scalars.select(scalars.equal(size, 0), rest, scalars.round_up(size, BLOCK_BYTES))
+    context.builder.bind(
+        op.result, Tensor(space, element_of(op.result), address, room, size).handle
+    )
+
+
+@RULES.rule("local_tensor.within")
+def lower_within(context: Context, op: ApiOp) -> None:
+    whole, address = context.tensor(op["tensor"]), context.index(op["addr"])
+    offset = 0 if address == whole.address else context.scalars.sub(address, whole.address)
+    part = context.at(whole, offset)._replace(size=context.index(op["bytes"]))
+    context.builder.bind(op.result, part._replace(element=element_of(op.result)).handle)
+
+
+@RULES.rule("local_tensor.whole_buffer")
+def lower_whole_buffer(context: Context, op: ApiOp) -> None:
+    tensor = context.tensor(op["tensor"])
+    whole = context.at(tensor, context.scalars.sub(0, tensor.lead))
+    whole = whole._replace(element=element_of(op.result), size=whole.room, lead=0)
+    context.builder.bind(op.result, whole.handle)
+
+
 @RULES.rule("global_tensor.set_global_buffer")
 def lower_set_global_buffer(context: Context, op: ApiOp) -> None:
     tensor, count = context.tensor(op["tensor"]), op.get("size")

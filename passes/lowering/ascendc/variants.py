@@ -9,6 +9,7 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.atomics import follow_mode
 from ascendir.passes.lowering.ascendc.context import Context
 
 ATOMIC: Mapping[str, Attribute] = {"atomic": StringAttr("add")}
@@ -44,7 +45,7 @@ def issue_variants(
         ]
     for missed, flags in cases:
         taken = scalars.equal(missed, 0)
-        context.issue(make(*flags), when=taken)
+        context.issue(follow_mode(context, make(*flags)), when=taken)
 
 
 def only_before_a5(context: Context, op: ApiOp, what: str = "") -> None:
