@@ -31,6 +31,7 @@ from ascendir.dialects.aicore.attributes import (
 )
 from ascendir.dialects.aicore.cores import (
     AwaitOp,
+    ClockOp,
     FenceOp,
     FlushCacheOp,
     LaunchValueOp,
@@ -92,6 +93,7 @@ AICore = Dialect(
         SyncAllOp,
         FlushCacheOp,
         FenceOp,
+        ClockOp,
         LaunchValueOp,
         QueueOp,
         AllocateOp,
@@ -124,6 +126,7 @@ __all__ = [
     "AwaitOp",
     "BarrierOp",
     "ClaimOp",
+    "ClockOp",
     "CopyOp",
     "CubeOp",
     "FenceOp",

@@ -28,7 +28,13 @@ from ascendir.dialects.aicore.syntax import (
     split_indices,
 )
 from ascendir.dialects.construction import IntOrValue, Value
-from ascendir.dialects.interfaces import MemoryFence, OnPipe, SignalsCores, WaitsForCores
+from ascendir.dialects.interfaces import (
+    MemoryFence,
+    OnPipe,
+    SideEffect,
+    SignalsCores,
+    WaitsForCores,
+)
 from ascendir.dialects.target import Pipe
 
 
@@ -145,6 +151,21 @@ class FenceOp(CoreOp):
 
     def __init__(self) -> None:
         self._assemble()
+
+
+@irdl_op_definition
+class ClockOp(CoreOp):
+    """The system counter, as the scalar unit reads it. It waits for no pipe."""
+
+    name = "aicore.clock"
+
+    result = result_def(IndexType)
+
+    traits = traits_def(SideEffect())
+    assembly_format = "attr-dict"
+
+    def __init__(self) -> None:
+        self._assemble([], [IndexType()])
 
 
 @irdl_op_definition

@@ -3,11 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IndexType, StringAttr, i64
+from xdsl.dialects.builtin import IndexType, StringAttr, UnitAttr, i64
 from xdsl.irdl import (
     attr_def,
     irdl_op_definition,
     operand_def,
+    opt_attr_def,
     result_def,
     traits_def,
 )
@@ -27,6 +28,8 @@ class Until(StrEnum):
     EQUAL = "equal"
     NEWS = "news"
     """Another value is published, which the watch then takes: no second watch is let by for it."""
+    AT_LEAST = "at_least"
+    """For a word that counts. What follows is ordered after all publications so far."""
     TEST = "test"
     """As `EQUAL`, for one iteration of a spin that the program writes itself."""
 
@@ -45,12 +48,16 @@ class HangWording(NamedTuple):
 
 @irdl_op_definition
 class PublishOp(CoreOp):
-    """Once the pipe's earlier ops are complete, shows watchers what a word of GM holds."""
+    """Once the pipe's earlier ops are complete, shows watchers what a word of GM holds.
+
+    With `counts`, it shows one more than they saw last, as an atomic add of 1 does.
+    """
 
     name = "aicore.publish"
 
     view = operand_def(ViewType)
     pipe = attr_def(PipeAttr)
+    counts = opt_attr_def(UnitAttr)
 
     traits = traits_def(SignalsCores(), OnPipe(own_pipe))
     assembly_format = "$view attr-dict `:` type($view)"

@@ -28,6 +28,7 @@ class DcciDst(IntEnum):
 _EVENT = {"event": HardEvent}
 _PIPE = {"pipe": PipeName}
 _CROSS_CORE = "$flagId, #modeId, @pipe"
+_WORKSPACES = "gmWorkspace:global ubWorkspace:local"
 _WITHIN_CORE = (PipeSync(),)
 _ALL_CORES = (SignalsCores(), WaitsForCores())
 _FENCE = (MemoryFence(),)
@@ -87,6 +88,35 @@ SYNC = (
         call="gmWorkspace ubWorkspace usedCores=0",
         template="isAIVOnly=1",
         traits=_ALL_CORES,
+    ),
+    *(
+        Row(
+            mnemonic,
+            name,
+            f"{_WORKSPACES} blockIdx:int eventID:int",
+            template="isAIVOnly=1",
+            traits=_ALL_CORES,
+        )
+        for mnemonic, name in (("ib_set", "IBSet"), ("ib_wait", "IBWait"))
+    ),
+    Row(
+        "init_determine_compute_workspace",
+        "InitDetermineComputeWorkspace",
+        _WORKSPACES,
+        traits=(SignalsCores(),),
+    ),
+    Row("wait_pre_block", "WaitPreBlock", _WORKSPACES, traits=(WaitsForCores(),)),
+    Row("notify_next_block", "NotifyNextBlock", _WORKSPACES, traits=(SignalsCores(),)),
+    # The steps of a `GroupBarrier`, whose own state is plain C++.
+    Row("group_barrier_init", "__InitGroup"),
+    Row(
+        "group_barrier_count", "__CountGroup", "counters:global cores:int", traits=(SignalsCores(),)
+    ),
+    Row(
+        "group_barrier_await",
+        "__AwaitGroup",
+        "counters:global count:int",
+        traits=(WaitsForCores(),),
     ),
     Row("data_sync_barrier", "DataSyncBarrier", template="_", traits=_FENCE),
     Row(
@@ -150,6 +180,7 @@ LAUNCH = (
     Row("set_atomic_max", "SetAtomicMax", template="dtype"),
     Row("set_atomic_min", "SetAtomicMin", template="dtype"),
     Row("set_atomic_type", "SetAtomicType", template="dtype"),
+    Row("get_system_cycle", "GetSystemCycle", result="int"),
     Row("trap", "Trap"),
     Row("set_ffts_base_addr", "SetFftsBaseAddr", "address:any"),
     Row("init_soc_state", "InitSocState"),

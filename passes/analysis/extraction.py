@@ -215,7 +215,7 @@ class _Extractor:
                 return CrossCoreOp(op)
             case aicore.PublishOp():
                 return CrossCoreOp(op)
-            case aicore.WatchOp():
+            case aicore.WatchOp() | aicore.ClockOp():
                 self._values[op.result] = self._unknown(op.result, depth)
             case aicore.LaunchValueOp():
                 self._values[op.result] = self._launch_value(op.which.data)

@@ -28,6 +28,9 @@ from ascendir.sim.results import CoreName, Source, Track
 Registers = list[Any]
 """The values of one running program. The first is its core."""
 
+_CYCLES_PER_TICK = 36
+"""The system counter runs at 50 MHz, and a core is taken to run at 1.8 GHz."""
+
 
 class Core:
     """Each method that issues an op says whether the program has to pause after it."""
@@ -200,8 +203,13 @@ class Core:
         mailbox = self._exchange.mailbox(self.name, counter)
         return self._issue(pipe, Wait(source, mailbox, is_between_cores=True))
 
-    def publish(self, source: Source, pipe: Pipe, region: Region) -> bool:
-        return self._issue(pipe, Publish(source, self._exchange.board, region))
+    def publish(self, source: Source, pipe: Pipe, region: Region, *, counts: bool) -> bool:
+        return self._issue(pipe, Publish(source, self._exchange.board, region, counts))
+
+    def system_cycle(self) -> int:
+        """Reading it takes time, so that a loop that waits for a later one ends."""
+        self._scalar.free += self.machine.costs.scalar_access
+        return int(self._scalar.free / _CYCLES_PER_TICK)
 
     def watch(self, source: Source, question: Question, receive: Callable[[int], None]) -> bool:
         def answer(value: int) -> None:

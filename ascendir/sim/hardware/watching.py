@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple, Protocol
 
 from ascendir.dialects.aicore import HangWording, Until
@@ -11,7 +12,7 @@ from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.pipe import HardwarePipe, Token, wake_all
 from ascendir.sim.memory import Memory, Region
-from ascendir.sim.results import CoreName, Source
+from ascendir.sim.results import CoreName, Source, Track
 
 MAX_VAIN_TESTS = 1000
 """A core that has tested an unchanged word this often is taken to spin on it."""
@@ -26,6 +27,8 @@ class Partner(Protocol):
 class Word:
     value: int = 0
     token: Token | None = None
+    counted: dict[Track, Token] = field(default_factory=dict[Track, Token])
+    """For a word that counts, each sender's latest token."""
     is_taken: bool = False
     vain_tests: Counter[HardwarePipe] = field(default_factory=Counter[HardwarePipe])
     waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
@@ -34,6 +37,10 @@ class Word:
         self.value, self.token, self.is_taken = value, token, False
         self.vain_tests.clear()
         wake_all(self.waiting)
+
+    def count(self, token: Token) -> None:
+        self.counted[token.sender] = token
+        self.show(self.value + 1, token)
 
 
 class Board:
@@ -63,15 +70,17 @@ class Publish:
     source: Source
     board: Board
     region: Region
+    counts: bool
 
     def run(self, pipe: HardwarePipe) -> bool:
         if not pipe.may_act():
             return False
         word, value, token = self.board.word(self.region), _value_in(self.region), pipe.send()
+        show = partial(word.count, token) if self.counts else partial(word.show, value, token)
         if pipe.track.pipe is Pipe.S:
-            word.show(value, token)
+            show()
         else:
-            pipe.machine.at(max(token.time, pipe.machine.now), lambda: word.show(value, token))
+            pipe.machine.at(max(token.time, pipe.machine.now), show)
         return True
 
 
@@ -113,11 +122,12 @@ class Watch:
         until, region, value, *_ = self.question
         word = self.board.watched_word(region, self.source)
         is_news = word.value != value and not word.is_taken
-        if is_news if until is Until.NEWS else word.value == value:
+        is_reached = word.value >= value if until is Until.AT_LEAST else word.value == value
+        if is_news if until is Until.NEWS else is_reached:
             word.is_taken |= until is Until.NEWS
-            if word.token is not None:
-                pipe.receive(word.token, self.source, f"a word of {region.memory.name}")
-                pipe.bound_free = max(pipe.bound_free, word.token.bound)
+            for token in filter(None, word.counted.values() or [word.token]):
+                pipe.receive(token, self.source, f"a word of {region.memory.name}")
+                pipe.bound_free = max(pipe.bound_free, token.bound)
         elif until is Until.TEST and word.vain_tests[pipe] < MAX_VAIN_TESTS:
             word.vain_tests[pipe] += 1
         else:

@@ -129,7 +129,13 @@ class Steps:
                 return lambda r: Core.join_softly(r[0], source, _usable(r[words], source), r[slot])
             case aicore.PublishOp():
                 pipe, word = self._pipe(op.pipe.data, source), self._registers[op.view]
-                return lambda r: Core.publish(r[0], source, pipe, _usable(r[word], source))
+                counts = op.counts is not None
+                return lambda r: Core.publish(
+                    r[0], source, pipe, _usable(r[word], source), counts=counts
+                )
+            case aicore.ClockOp():
+                out = self._registers[op.result]
+                return lambda r: r.__setitem__(out, Core.system_cycle(r[0]))
             case aicore.WatchOp():
                 return self._watch(op, source)
             case aicore.ClaimOp():

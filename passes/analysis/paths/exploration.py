@@ -9,7 +9,7 @@ from collections import Counter, defaultdict, deque
 from dataclasses import replace
 from typing import NamedTuple
 
-from ascendir.dialects.aicore import step_queue
+from ascendir.dialects.aicore import MAX_BUFFERS, QueueAction, step_queue
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.paths.graph import (
     Edge,
@@ -32,7 +32,7 @@ from ascendir.passes.analysis.paths.relevance import (
 from ascendir.passes.analysis.paths.resolution import OutOfSteps, Resolver
 from ascendir.passes.analysis.paths.sites import Aliases, Sites
 from ascendir.passes.analysis.scalar.facts import Facts, Residue
-from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
+from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
 from ascendir.passes.analysis.scalar.requirements import Violation
 from ascendir.passes.analysis.tree import (
     Access,
@@ -114,6 +114,12 @@ def _holds_sync(branch: Branch) -> bool:
     return any(isinstance(each, Flag | QueueCall | Barrier) for each in inner)
 
 
+def _chooses_a_size(call: QueueCall) -> bool:
+    """A queue whose count of buffers comes from the launch has paths for each count."""
+    atom = call.state.atom
+    return call.action is QueueAction.COUNT and atom is not None and atom.kind is Kind.SELECT
+
+
 class _Explorer:
     def __init__(self, kernel: KernelTree, aliases: Aliases, widening: Widening) -> None:
         is_widest = widening is Widening.RANGES
@@ -122,7 +128,12 @@ class _Explorer:
         self._max_nodes *= _WIDEST_ALLOWANCE if is_widest else 1
         self._relevance = relevance = Relevance(kernel, widening)
         steps = _STEPS + _STEPS_PER_POINT * kernel.body.points[-1].position
-        self._resolver = Resolver(kernel.algebra, relevance, steps)
+        calls = (each for each in kernel.body.walk() if isinstance(each, QueueCall))
+        sizes = (relevance.ways(call.state) for call in calls if _chooses_a_size(call))
+        counts = min(max(sizes, default=1), MAX_BUFFERS)
+        self._max_nodes *= counts
+        self._most_values = max(4 * MAX_CHOICES, 2 * counts * counts)
+        self._resolver = Resolver(kernel.algebra, relevance, steps * counts)
         self._followed: set[Branch] = set()
         for statement in kernel.body.walk():
             if isinstance(statement, Branch):
@@ -351,7 +362,7 @@ class _Explorer:
         seen, modulus = self._seen_values[atom], self._relevance.moduli.get(atom)
         for value, known in outcomes:
             is_fixed = self._relevance.is_choice(atom) and value.depth == 0
-            if is_fixed and (value in seen or len(seen) < 4 * MAX_CHOICES):
+            if is_fixed and (value in seen or len(seen) < self._most_values):
                 seen.add(value)
                 ways.append((known, Facts(values={atom: value})))
             elif modulus:

@@ -30,7 +30,7 @@ from ascendir.passes.lowering.signals import Reserved, check_signal, sync_all_co
 
 RULES = RuleTable()
 
-_SLOT = BLOCK_BYTES // 4
+SLOT = BLOCK_BYTES // 4
 """The words of one core's counter in a soft barrier."""
 _SCHEDULED = {KernelType.VECTOR: KernelType.MIX_0_1, KernelType.CUBE: KernelType.MIX_1_0}
 
@@ -133,7 +133,7 @@ def lower_soft_barrier(context: Context, op: ApiOp) -> None:
     used = context.index(op["usedCores"])
     problem, hint = "waits for {value} cores of {limit}", "lower usedCores, or launch more blocks"
     context.require(used, everyone, Code.DEADLOCK, problem, hint)
-    words = scalars.mul(scalars.select(scalars.equal(used, 0), everyone, used), _SLOT)
+    words = scalars.mul(scalars.select(scalars.equal(used, 0), everyone, used), SLOT)
     shared, local = context.tensor(op["gmWorkspace"]), context.tensor(op["ubWorkspace"])
     if (shared.element, local.element) != (i32, i32):
         problem = "has a workspace whose elements are not int32_t"
@@ -141,10 +141,10 @@ def lower_soft_barrier(context: Context, op: ApiOp) -> None:
     offset = scalars.mul(slot, BLOCK_BYTES)
     own = local if is_a5 else context.at(local, offset)
     counter, counters = (
-        _polled(context, context.at(shared, offset), _SLOT),
-        _polled(context, shared, words),
+        polled(context, context.at(shared, offset), SLOT),
+        polled(context, shared, words),
     )
-    staged, count = context.view(own, [_SLOT]), context.view(own, [1])
+    staged, count = context.view(own, [SLOT]), context.view(own, [1])
     copies = context.view(local, [words])
     one = scalars.value(1, i32)
 
@@ -191,7 +191,7 @@ def _slot_and_slots(context: Context, op: ApiOp) -> tuple[Index, Index]:
     return launch_value(context, aicore.LaunchValue.BLOCK_IDX), blocks
 
 
-def _polled(context: Context, tensor: Tensor, words: Index) -> SSAValue:
+def polled(context: Context, tensor: Tensor, words: Index) -> SSAValue:
     """Cores read these words while others write them, which is the barrier's design."""
     checked = context.view(tensor, [words])
     if tensor.address == NO_STORAGE:

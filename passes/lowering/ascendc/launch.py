@@ -1,6 +1,6 @@
 """Rules for what the launch tells a core."""
 
-from ascendir.dialects.aicore import Index, LaunchValue, LaunchValueOp
+from ascendir.dialects.aicore import ClockOp, Index, LaunchValue, LaunchValueOp
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code
@@ -89,6 +89,11 @@ def lower_system_workspace(context: Context, op: ApiOp) -> None:
 def lower_user_workspace(context: Context, op: ApiOp) -> None:
     address = context.scalars.add(_named_or_given(context, op), SYSTEM_WORKSPACE)
     context.bind_pointer(op.result, address)
+
+
+@RULES.rule("get_system_cycle")
+def lower_system_cycle(context: Context, op: ApiOp) -> None:
+    context.give(op, context.builder.emit(ClockOp()).result)
 
 
 @RULES.rule("trap")

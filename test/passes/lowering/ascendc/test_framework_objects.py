@@ -48,11 +48,10 @@ def test_pools_that_share_memory_are_ordered_by_reset(second, between, found):
 _COUNTED = """
     TQue<TPosition::VECIN, 2> in; TQue<TPosition::VECOUT, 1> out; int count = @;
     pipe.InitBuffer(in, count, 128); pipe.InitBuffer(out, count, 128);
-    for (int i = 0; i < n(1); i++) {
+    for (int i = 0; i < 16; i++) {
         auto a = in.AllocTensor<float>(); DataCopy(a, x[32 * i], 32); a.SetUserTag(32 * i); in.EnQue(a);
         a = in.DeQue<float>(); auto b = out.AllocTensor<float>(); int at = a.GetUserTag(); Muls(b, a, 2.0f, 32);
-        in.FreeTensor(a); out.EnQue(b); b = out.DeQue<float>(); DataCopy(y[32 * i], b, 32); out.FreeTensor(b);
-        if (at != 32 * i) Duplicate(b, 0.0f, 32);
+        in.FreeTensor(a); out.EnQue(b); b = out.DeQue<float>(); DataCopy(y[at], b, 32); out.FreeTensor(b);
     }"""
 
 
@@ -61,11 +60,10 @@ def counted(count, body=_COUNTED):
 
 
 def test_a_count_of_buffers_may_come_from_the_launch():
-    plain = _COUNTED.replace("if (at != 32 * i) Duplicate(b, 0.0f, 32);", "")
-    assert summary(counted("n(0) ? 1 : 3", plain).check()) == []
-    kernel = counted("n(0)")
-    for count in (1, 8):
-        assert np.array_equal(output(kernel, n_=np.array([count, 16], np.int32)), 2 * X)
+    kernel = counted("n(0) > 1 ? 3 : 1")
+    assert summary(kernel.check()) == []
+    for count in (1, 3):
+        assert np.array_equal(output(kernel, n_=np.array([count], np.int32)), 2 * X)
 
 
 def test_a_fault_of_one_count_is_found():
