@@ -1,4 +1,4 @@
-"""The functions that our headers write in plain C++, run on values that are known only at launch."""
+"""The functions that our headers write in plain C++, run on values from the launch."""
 
 import math
 
@@ -58,7 +58,8 @@ def test_tuples_pairs_and_arrays():
         auto [a, b, c] = t; int p, q; Std::tie(p, q) = Std::make_tuple(x - 1, 9);
         std::array<int, 3> list = {x, 4, 5}; int sum = 0; for (int n : list) sum += n;
         auto both = std::make_pair(x, 7); static_assert(Std::tuple_size<decltype(t)>::value == 3);
-        static_assert(Std::is_one_of_v<int4b_t, half, int4b_t> && SizeOfBits<int4b_t>::value == 4);"""
+        static_assert(Std::is_one_of_v<int4b_t, half, int4b_t>);
+        static_assert(SizeOfBits<int4b_t>::value == 4);"""
     results = ["a", "b * 2", "c", "p + q", "sum", "both.first * both.second", "CeilDiv(x, 4)"]
     assert each(np.array([10], np.int32), "int32_t", results, before=before) == [
         [30, 5, 11, 18, 19, 70, 3]

@@ -49,9 +49,12 @@ _COUNTED = """
     TQue<TPosition::VECIN, 2> in; TQue<TPosition::VECOUT, 1> out; int count = @;
     pipe.InitBuffer(in, count, 128); pipe.InitBuffer(out, count, 128);
     for (int i = 0; i < 16; i++) {
-        auto a = in.AllocTensor<float>(); DataCopy(a, x[32 * i], 32); a.SetUserTag(32 * i); in.EnQue(a);
-        a = in.DeQue<float>(); auto b = out.AllocTensor<float>(); int at = a.GetUserTag(); Muls(b, a, 2.0f, 32);
-        in.FreeTensor(a); out.EnQue(b); b = out.DeQue<float>(); DataCopy(y[at], b, 32); out.FreeTensor(b);
+        auto a = in.AllocTensor<float>(); DataCopy(a, x[32 * i], 32);
+        a.SetUserTag(32 * i); in.EnQue(a);
+        a = in.DeQue<float>(); auto b = out.AllocTensor<float>();
+        int at = a.GetUserTag(); Muls(b, a, 2.0f, 32);
+        in.FreeTensor(a); out.EnQue(b); b = out.DeQue<float>();
+        DataCopy(y[at], b, 32); out.FreeTensor(b);
     }"""
 
 
@@ -68,7 +71,8 @@ def test_a_count_of_buffers_may_come_from_the_launch():
 
 def test_a_fault_of_one_count_is_found():
     body = """TQue<TPosition::VECIN, 2> in; pipe.InitBuffer(in, @, 128);
-        auto a = in.AllocTensor<float>(), b = in.AllocTensor<float>(); in.FreeTensor(a); in.FreeTensor(b);"""
+        auto a = in.AllocTensor<float>(), b = in.AllocTensor<float>();
+        in.FreeTensor(a); in.FreeTensor(b);"""
     assert summary(counted("n(0) ? 2 : 3", body).check()) == []
     assert summary(counted("n(0)", body).check()) == ["error deadlock"]
 

@@ -33,7 +33,8 @@ def run(body, blocks=3):
         ("if (me == 2) IBWait(words, ub, 0, 0);", ["error deadlock"]),
         (
             """InitDetermineComputeWorkspace(words, ub);
-            for (int i = 0; i < 2; i++) { WaitPreBlock(words, ub); @ NotifyNextBlock(words, ub); }""",
+            for (int i = 0; i < 2; i++) {
+                WaitPreBlock(words, ub); @ NotifyNextBlock(words, ub); }""",
             123123,
         ),
         (
@@ -50,6 +51,7 @@ def test_blocks_take_turns(body, expected):
 
 
 def test_a_loop_can_wait_for_the_system_counter():
-    body = """int64_t start = GetSystemCycle(), now = start; while (now - start < 5) now = GetSystemCycle();
+    body = """int64_t start = GetSystemCycle(), now = start;
+        while (now - start < 5) now = GetSystemCycle();
         y(0) = now - start; dcci(y.GetPhyAddr(), SINGLE_CACHE_LINE);"""
     assert run(body, blocks=1) >= 5
