@@ -40,17 +40,16 @@ _TYPES = {
     "Sign": Types(FLOATS, f"{FLOATS} i64"),
     "Xor": Types("i16 ui16", "i16 ui16"),
 }
-_TEMPLATES = {
-    **dict.fromkeys(("Cos", "Digamma", "Lgamma", "Sin"), "_ isReuseSource=0 _"),
-    **dict.fromkeys(("FasterGelu", "FasterGeluV2", "Gelu"), "_ highPrecision=0 highPerformance=0"),
-}
-"""No other function's template arguments change what is modelled."""
+_MAY_REUSE = "_ isReuseSource=0"
+_TEMPLATES = dict.fromkeys(
+    ("FasterGelu", "FasterGeluV2", "Gelu"), "_ highPrecision=0 highPerformance=0"
+)
 _APART = (Overlap("dst", "src", Sharing.APART),)
 
 
 def _function(cxx_name: str, head: str, name: str = "") -> tuple[VectorRow, ...]:
     """One row for each overload."""
-    template = _TEMPLATES.get(cxx_name, "_ _ _")
+    template = _TEMPLATES.get(cxx_name, _MAY_REUSE)
     return tuple(
         overload(f"{name or stem(cxx_name)}_{suffix}", cxx_name, f"{head} {ending}", template)
         for suffix, ending in _ENDINGS.items()
@@ -79,8 +78,13 @@ _FUNCTIONS = (
     *_function("Fmod", _TWO_SOURCES),
     *_function("GeGLU", _TWO_SOURCES, "geglu"),
     *_function("SwiGLU", f"{_TWO_SOURCES} scalar:scalar", "swiglu"),
-    overload("swish", "Swish", f"{_ONE_SOURCE} count:int scalar:scalar", "_ _"),
-    overload("axpy_tmp_count", "Axpy", f"{_ONE_SOURCE} scalar:scalar tmp:local count:int", "_ _ _"),
+    overload("swish", "Swish", f"{_ONE_SOURCE} count:int scalar:scalar", _MAY_REUSE),
+    overload(
+        "axpy_tmp_count",
+        "Axpy",
+        f"{_ONE_SOURCE} scalar:scalar tmp:local count:int",
+        f"_ {_MAY_REUSE}",
+    ),
     overload(
         "exp_tmp_count",
         "Exp",
@@ -89,7 +93,10 @@ _FUNCTIONS = (
     ),
     *(
         overload(
-            f"{stem(name)}{tmp}_count", name, f"{_ONE_SOURCE} {work} scalar:scalar count:int", "_ _"
+            f"{stem(name)}{tmp}_count",
+            name,
+            f"{_ONE_SOURCE} {work} scalar:scalar count:int",
+            _MAY_REUSE,
         )
         for name in ("ClampMax", "ClampMin")
         for tmp, work in _WITH_AND_WITHOUT_TMP
@@ -97,7 +104,7 @@ _FUNCTIONS = (
     *(
         overload(f"{name}{tmp}_count", cxx_name, f"{head} {work} count:int", template)
         for name, cxx_name, head, template in (
-            ("reglu", "ReGlu", _TWO_SOURCES, "_ _"),
+            ("reglu", "ReGlu", _TWO_SOURCES, _MAY_REUSE),
             ("faster_gelu_v2", "FasterGeluV2", _ONE_SOURCE, _TEMPLATES["FasterGeluV2"]),
         )
         for tmp, work in _WITH_AND_WITHOUT_TMP
@@ -123,7 +130,7 @@ BROADCASTS = limited(
             f"{stem(name)}{tmp}",
             name,
             f"{_ONE_SOURCE} dstShape:int* srcShape:int* {work}",
-            "_ _ _ _",
+            "_ axis=-1",
         )
         for name in ("Broadcast", "BroadCast")
         for tmp, work in _WITH_AND_WITHOUT_TMP

@@ -10,6 +10,7 @@ from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.ascendc.vector import basic, library
 from ascendir.dialects.target import Pipe
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.lanes import Lanes, Piece, Run, operand_of, piece_count
@@ -99,6 +100,7 @@ def lower_broadcast(context: Context, op: ApiOp) -> None:
     result = Use(dst, [context.view(dst, sizes, [*sizes[1:], 1])])
     work, steps = ScratchAllocator(context, op.get("tmp")), list[Operation]()
     if not context.chip.is_like_a5:
+        _require_axis(context, op.number("axis", -1), sizes, given)
         least, most = _scratch_of_broadcast(sizes, given, src.element_bytes)
         if most != 0:
             work.take(least, most)
@@ -111,6 +113,15 @@ def lower_broadcast(context: Context, op: ApiOp) -> None:
     work.keep_apart(step, dst=result, src=source)
     masks.restore_mask(context)
     context.issue(*steps, step, *barrier_if(context, True))
+
+
+def _require_axis(context: Context, axis: int, sizes: list[Index], given: list[Index]) -> None:
+    """Before a5 the axis chooses the routine, unless there is one element or nothing to repeat."""
+    if len(sizes) == 2 and axis in (0, 1) and context.runs(Pipe.V):
+        lengths = [each for each in (given[axis], sizes[1 - axis]) if isinstance(each, int)]
+        if given[1 - axis] == 1 and len(lengths) == 2 and min(lengths) > 1:
+            problem = f"is told to repeat along axis {axis}, where its source is longer than 1"
+            context.fail(Code.BAD_OPERAND, problem, f"make the axis {1 - axis}")
 
 
 def _scratch_of_broadcast(

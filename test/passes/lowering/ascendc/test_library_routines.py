@@ -295,6 +295,23 @@ def test_dropping_padding_and_gates():
     close(found["gelu"], x / 2 * (1 + np.tanh(0.79788 * (x + 0.044715 * x**3))), 0.02)
 
 
+def test_a_broadcast_reads_its_shapes_through_pointers_and_functions_take_their_flags():
+    x = random(8)
+    found = run(
+        """uint32_t lengths[] = {8, 8, 1, 8}; const uint32_t* to = lengths;
+        BroadCast<float, 2, 1>(across, x, to, to + 1);;
+        Broadcast<float, 2, 0, false>(down, x, lengths, lengths + 2, tmp);;
+        Sigmoid<float, false>(y, x, 8); ClampMax<float, false>(y[8], x, tmp, 0.5f, 8)""",
+        x=x,
+        across=zeros(8, 8),
+        down=zeros(8, 8),
+        y=zeros(2, 8),
+    )
+    close(found["across"], x[:, None])
+    close(found["down"], x)
+    close(found["y"], [1 / (1 + np.exp(-x)), np.minimum(x, 0.5)])
+
+
 SOFTMAX = "SoftMaxTiling t; SoftMax(y, g, b, x, %s t, {%s})"
 NORM = "LayerNorm(y, g[8], b[8], x, g, b, 0.25f, t);;"
 
@@ -309,6 +326,7 @@ NORM = "LayerNorm(y, g[8], b[8], x, g, b, 0.25f, t);;"
         (SOFTMAX % ("y.ReinterpretCast<uint8_t>(),", "2, 64, 2, 64"), "error bad-operand"),
         (f"LayerNormTiling t; {ROUNDS} {NORM} {NORM}", "error bad-operand"),
         ("Sum(g, x, {2, 12, 12})", "error bad-operand"),
+        ("uint32_t s[] = {8, 8, 1}; Broadcast<float, 2, 0>(y, x, s, s + 1)", "error bad-operand"),
     ],
 )
 def test_faults(calls, expected):
