@@ -105,10 +105,10 @@ __global__ __vector__ void k() {{ own::S<LocalTensor<float>>().f({{TPosition::VE
         ("{ NOTHING(n); PAIR(0); }", "{ NOTHING(n); }", ONE),
         ("int e = 0; PAIR(e); if constexpr (!B) NEXT;", "int e = 0; if constexpr (!B) NEXT;", ONE),
         ("int ab = 0; PAIR(ab); n = JOIN(a, b);", "int ab = 0; n = JOIN(a, b);", ONE),
-        ("switch (n) { case 1: PAIR(0); default: n++; }", "switch (n) { case 1: {} default: n++; }", ONE),
+        ("switch (n) { case 1: PAIR(0); case 2:; }", "switch (n) { case 1: {} case 2:; }", ONE),
         ("JOIN(STEP, _A);", "JOIN(STEP, _A);", ONE),
     ],
-)  # fmt: skip
+)
 def test_only_what_is_written_as_sync_goes(before, after, calls):
     assert rewritten("prune-sync", kernel(before, calls)) == kernel(after, calls)
 

@@ -14,8 +14,10 @@ from ascendir.frontend.kernels.discover_variants import Spellings
 from ascendir.frontend.kernels.entries import Entry, entries
 from ascendir.frontend.kernels.per_core import tested_keys
 from ascendir.frontend.kernels.programs import Variant, instance_request, last_name
+from ascendir.frontend.parse import tiling_keys
 from ascendir.frontend.parse.host_tiling import DEFAULT_TILING
 from ascendir.frontend.parse.tiling_keys import KEY_MACRO, OTHER_KEYS
+from ascendir.frontend.parse.tokens import spell
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
@@ -54,6 +56,10 @@ def choose_variants(
     templates = [each for each in instances if each[0].node.kind == "function_template"]
     requests = (instance_request(entry.node, text) for entry, texts in templates for text in texts)
     units.append("" if needs else "\n".join(requests))
+    if needs and templates and settings.tiling_key is None:
+        if len(named := _written_keys(units)) > limit:
+            reason = f"choose among the tiling keys {_listed(named)}"
+            needs.append(Need("--tiling-key N", reason, chosen[0][0].position))
     for entry, texts in instances:
         kinds = {
             f"<{arguments}>".replace(" ", ""): kind
@@ -112,6 +118,12 @@ def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int 
     return tested_keys(units, variant, settings)
 
 
+def _written_keys(units: Units) -> list[int | None]:
+    """For a kernel that cannot be translated yet: the constants that any code compares with."""
+    tested = [spell(each) for each in tiling_keys.tested_keys(units.first.tokens) if each]
+    return [each for each in dict.fromkeys(units.integers(tested)) if each is not None]
+
+
 def every_variant(units: Units, settings: SourceSettings) -> tuple[list[Variant], bool]:
     """Those that the source spells out or the settings name, and whether all keys are listed."""
     variants: dict[tuple[str, int, int | None], Variant] = {}
@@ -149,7 +161,9 @@ def undefined_types(unit: Unit) -> dict[str, Need]:
     declared: set[str] = set()
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):
         if match := _BUILD_TYPE.fullmatch(token.text):
-            if after.text == "=" or (before.is_name and before.text not in _BEFORE_USE):
+            # A macro before it is a qualifier such as `__gm__`.
+            follows_type = before.is_name and before.text not in unit.macros
+            if after.text == "=" or (follows_type and before.text not in _BEFORE_USE):
                 declared.add(token.text)
             used.setdefault(token.text, _type_need(match[1], token.position))
     return {

@@ -19,6 +19,7 @@ FUNCTIONS = ("function_decl", "cxx_method", "constructor", "destructor", "conver
 CLASSES = ("struct_decl", "class_decl", "union_decl")
 _ARRAY_INITIALIZERS = ("init_list_expr", "string_literal", "call_expr")
 _UNARY = ("", "x++", "x--", "++", "--", "&", "*", "+", "-", "~", "!", "real", "imag", "+", "await")
+_INLINE = re.compile(r"\b(inline|constexpr|always_inline)\b")
 _EXPRESSIONS, _STATEMENTS = range(100, 200), range(200, 350)
 _TYPE_ARGUMENT, _INTEGER_ARGUMENT, _PACK = 1, 4, 8
 
@@ -228,8 +229,13 @@ class Node:
 
     @cached_property
     def is_inline(self) -> bool:
-        is_inline = lib.clang_Cursor_isFunctionInlined(self.cursor)
-        return bool(is_inline) or "always_inline" in self.printed.partition("{")[0]
+        """By a keyword, on which the vendor states its rule. A body in the class is not enough."""
+        around = self.tree.declaration(lib.clang_getCursorLexicalParent(self.cursor))
+        is_in_class = around and around.kind in CLASSES and not around.name.startswith("(lambda")
+        if not is_in_class and lib.clang_Cursor_isFunctionInlined(self.cursor):
+            return True
+        forms = filter(None, (self, self.pattern and self.pattern.definition))
+        return any(_INLINE.search(each.printed.partition("{")[0]) for each in forms)
 
     @cached_property
     def is_defaulted(self) -> bool:
