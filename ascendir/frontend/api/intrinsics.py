@@ -42,6 +42,9 @@ class Intrinsics:
             "__tiling": self._of_type(self._tiling),
             "__is_aic": lambda _, __: self._is_core(Core.CUBE),
             "__is_aiv": lambda _, __: self._is_core(Core.VECTOR),
+            "__is_known": lambda _, args: Scalar(
+                BOOL, int(isinstance(self._t.places.scalar(args[0]).value, int))
+            ),
             "__kernel_type_of_key": self._set_kernel_type,
             "__regist_matmul_obj": self._register_matmuls,
             "__builtin_inff": lambda _, __: Scalar(FLOAT, math.inf),

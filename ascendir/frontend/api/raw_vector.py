@@ -32,7 +32,8 @@ _BINARY_CALLS = (
     "vsubrelu:SubRelu vmadd:FusedMulAdd vmaddrelu:FusedMulAddRelu"
 )
 _GROUP_CALLS = (
-    "vcgadd:BlockReduceSum vcgmax:BlockReduceMax vcgmin:BlockReduceMin vcpadd:PairReduceSum"
+    "vcgadd:BlockReduceSum vcgmax:BlockReduceMax vcgmin:BlockReduceMin vcpadd:PairReduceSum "
+    + " ".join(f"BlockReduce{k}IntrinsicsImpl:BlockReduce{k}" for k in ("Sum", "Max", "Min"))
 )
 _ROUND_MODES = {"": "NONE", "r": "RINT", "f": "FLOOR", "c": "CEIL", "a": "ROUND", "z": "TRUNC"}
 _ROUND_MODES["o"] = "ODD"

@@ -1,5 +1,5 @@
 // The normalizations, and Welford's running mean and variance.
-// Only for a source that names (?:Rms|Layer|Deep)Norm(?:Config|Para)?|Normalize\w*|Welford\w+|[LN]+CFG_\w+
+// Only for a source that names (?:Rms|Layer|Deep|Group)Norm(?:Config|Para)?|Normalize\w*|Welford\w+|[LN]+CFG_\w+
 
 namespace AscendC {
 #ifdef __FIRST_READING
@@ -80,6 +80,17 @@ void DeepNorm(const LocalTensor<T>& dst, const LocalTensor<T>& mean, const Local
     __DeepNorm<reuses, isBasicBlock>(
         dst, mean, variance, src, gamma, beta, gx, alpha, epsilon, t.lastDimValueBack,
         __use_norm_tiling(t, isBasicBlock ? t.hLength : t.originalHLength, reuses) __AND_TMP);
+}
+
+template <typename T, bool isReuseSource = false>
+void GroupNorm(const LocalTensor<T>& dst, const LocalTensor<T>& mean, const LocalTensor<T>& variance,
+               const LocalTensor<T>& src, const LocalTensor<T>& gamma, const LocalTensor<T>& beta,
+               __TMP T epsilon, GroupNormTiling& t)
+{
+    constexpr bool reuses = isReuseSource && sizeof(T) == 4;
+    uint32_t lastPart = reuses ? t.secondTmpStartPos : t.thirdTmpStartPos;
+    __NormLayout layout = {t.n * t.g, t.hw, t.hwAlignSize, lastPart + t.bshCurLength};
+    __GroupNorm<reuses>(dst, mean, variance, src, gamma, beta, t.g, t.d, epsilon, t.factor, layout __AND_TMP);
 }
 
 template <typename U, typename T, bool isReuseSource = false, const LayerNormConfig& config = LNCFG_NORM>

@@ -76,10 +76,24 @@ constexpr SoftMaxTiling SoftMaxFlashV2TilingFunc(
                                         isUpdate, isBasicBlock, isDataFormatNZ, isFlashOutputBrc);
 }
 
+bool __is_known(uint32_t);
+
+inline uint32_t __leading(const uint32_t* lengths, int count)
+{
+    return count <= 0 ? 1 : lengths[count - 1] * __leading(lengths, count - 1);
+}
+
+// An empty shape stands for the tensor's own. One that is empty only at some launches is a fault.
 template <typename T>
 SoftMaxShapeInfo __softmax_shape(const LocalTensor<T>& src, const SoftMaxShapeInfo& given)
 {
-    return given;
+    if (!(__is_known(given.srcM) && given.srcM == 0) && !(__is_known(given.srcK) && given.srcK == 0)) {
+        return given;
+    }
+    ShapeInfo own = src.GetShapeInfo();
+    return {__leading(own.shape, own.shapeDim - 1), own.shape[own.shapeDim - 1],
+            __leading(own.originalShape, own.originalShapeDim - 1),
+            own.originalShape[own.originalShapeDim - 1]};
 }
 
 // A tiling for another shape is set aside. Some calls then leave out the rows that only pad.
@@ -182,7 +196,12 @@ void SoftmaxFlashV2(const LocalTensor<D>& dst, const LocalTensor<S>& sum, const 
     constexpr bool isDense = !isNz && config.mode == SoftmaxMode::SOFTMAX_OUTPUT_WITHOUT_BRC;
     constexpr bool isBasic = !isNz && (isDense ? isBasicBlock : __softmax_is_basic(config, isBasicBlock));
     constexpr uint32_t cols = isNz || isDense ? 0 : __softmax_cols(config);
-    __SoftmaxLayout layout = __softmax_layout<false>(src, tiling, shape, cols);
+    __SoftmaxLayout layout = {tiling.srcM, cols, tiling.srcM, tiling.srcK, tiling.splitM};
+    if constexpr (isNz || config.isCheckTiling) {
+        layout = __softmax_layout<false>(src, tiling, shape, cols);
+    } else if constexpr (!isBasic && cols == 0) {
+        layout.cols = __softmax_shape(src, shape).oriSrcK;
+    }
     if constexpr (isNz) {
         layout.rowsAtATime = 0;
 #ifndef __FIRST_READING
@@ -191,8 +210,6 @@ void SoftmaxFlashV2(const LocalTensor<D>& dst, const LocalTensor<S>& sum, const 
                 dst, sum, max, src, expMax, inSum, inMax, tiling, shape);
         }
 #endif
-    } else if constexpr (!config.isCheckTiling) {
-        layout = {tiling.srcM, layout.cols, tiling.srcM, tiling.srcK, tiling.splitM};
     }
     if constexpr (isUpdate) {
         __SoftmaxFlashV2<isBasic, isNz, isDense>(dst, sum, max, src, expMax, inSum, inMax, layout __AND_TMP);
@@ -218,6 +235,20 @@ void SoftmaxFlashV2(const LocalTensor<T>& dst, const LocalTensor<T>& ownMax, con
             __SoftmaxFlashV2<isBasicBlock, false, true>(dst, sum, max, src, layout __AND_TMP);
         }
     }
+}
+
+template <typename T, typename U, bool isUpdate = false, bool isReuseSource = false,
+          bool isBasicBlock = false, bool isDataFormatNZ = false,
+          const SoftmaxConfig& config = SOFTMAX_DEFAULT_CFG>
+void SoftmaxFlashV3(const LocalTensor<T>& dst, const LocalTensor<U>& mean, const LocalTensor<U>& sum,
+                    const LocalTensor<U>& max, const LocalTensor<T>& src, const LocalTensor<T>& expMax,
+                    const LocalTensor<U>& inMean, const LocalTensor<U>& inSum, const LocalTensor<U>& inMax,
+                    __TMP const SoftMaxTiling& tiling, const SoftMaxParams& p)
+{
+    uint32_t cols = __softmax_shape(src, {p.srcM, p.srcK, p.oriSrcM, p.oriSrcK}).oriSrcK;
+    __SoftmaxLayout layout = {tiling.srcM, cols, tiling.srcM, tiling.srcK, tiling.splitM};
+    __SoftmaxFlashV3<isUpdate>(dst, sum, max, src, expMax, inSum, inMax, mean, inMean, p.alpha,
+                               p.loopCnt, p.splitMeanCnt, layout __AND_TMP);
 }
 
 template <typename T, bool isBasicBlock = false, bool isDataFormatNZ = false>

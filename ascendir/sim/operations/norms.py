@@ -26,6 +26,18 @@ def _layer_norm(call: Call) -> Sequence[Array]:
     return (rows - mean) / np.sqrt(variance + epsilon) * gamma + beta, mean, variance
 
 
+def _group_norm(call: Call) -> Sequence[Array]:
+    """The mean takes in each channel's padding, and the result has zeros there."""
+    groups, gamma, beta, epsilon, factor, cols = call.ins
+    is_data = np.arange(groups.shape[2]) < cols
+    mean = groups.sum((1, 2), keepdims=True) * factor
+    centred = np.where(is_data, groups - mean, 0)
+    variance = (centred**2).sum((1, 2), keepdims=True) * factor
+    gamma, beta = (np.resize(each, (*groups.shape[:2], 1)) for each in (gamma, beta))
+    result = centred / np.sqrt(variance + epsilon) * gamma + beta * is_data
+    return result, mean[..., 0], variance[..., 0]
+
+
 def _normalize(call: Call) -> Sequence[Array]:
     rows, gamma, beta, epsilon, mean, variance = call.ins
     rstd = 1 / np.sqrt(variance + epsilon)
@@ -63,6 +75,7 @@ def _welford_finalize(call: Call) -> Sequence[Array]:
 ROWS: dict[str, Meaning] = {
     "rms_norm": composite(_rms_norm),
     "layer_norm": composite(_layer_norm),
+    "group_norm": composite(_group_norm),
     "normalize": composite(_normalize),
     "layer_norm_rstd": composite(_layer_norm_rstd),
     "welford_update": composite(_welford_update),

@@ -1,4 +1,4 @@
-"""The library's other routines: means and running sums, top-k, scales, dropout and padding."""
+"""The library's other routines: means and running sums, top-k, scales, dropout and moves."""
 
 from collections.abc import Sequence
 
@@ -96,6 +96,11 @@ def _padded_columns(call: Call, matrix: Array, value: Array) -> Array:
     return np.hstack([left, matrix, right])
 
 
+def _permuted(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
+    lengths, order = [int(n) for n in call.ins[1:]], [int(n) for n in str(call.options["order"])]
+    return (operands[0].reshape(lengths).transpose(order).reshape(-1),)
+
+
 ROWS: dict[str, Meaning] = {
     "row_mean": _mean(1),
     "col_mean": _mean(0),
@@ -106,5 +111,6 @@ ROWS: dict[str, Meaning] = {
     "shift_and_scale": composite(_shift_and_scale),
     "drop_out": Meaning(_drop_out, _spread_drop_out),
     "fill_columns": blind_move(lambda call, ins: (_filled_columns(call, *ins[:2]),)),
+    "permute_axes": blind_move(_permuted),
     "pad_columns": blind_move(lambda call, ins: (_padded_columns(call, *ins[:2]),)),
 }

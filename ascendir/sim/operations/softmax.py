@@ -56,6 +56,29 @@ def _flash(call: Call) -> Sequence[Array]:
     return powers / total, total, highest, factor * call.ins[2][:, :1] / total
 
 
+def _shifted(call: Call) -> Sequence[Array]:
+    """Each eighth of a row is moved by its mean, in proportion to `alpha`, to spare f16's range.
+
+    The means are those of the first eight repeats, with the later ones folded onto them.
+    """
+    rows, cols, alpha, *earlier = call.ins
+    gain, part = alpha / (1 - alpha) if alpha != 1 else alpha, int(cols) // 8
+    rest = np.pad(rows[:, 512 : int(cols)], [(0, 0), (0, -int(cols) % 64)])
+    sums = rows[:, :512].reshape(-1, 8, 64).sum(2)
+    means = (sums + rest.reshape(len(rows), rest.shape[1] // 64, 8, 8).sum((1, 3))) / part
+    mean = own_mean = means.mean(1, keepdims=True)
+    moves = ((own_mean - means) * gain).repeat(part, 1)
+    rows = rows - np.pad(moves, [(0, 0), (0, rows.shape[1] - 8 * part)])
+    before: list[Array] = []
+    if earlier:
+        count, (last_mean, last_sum, last_max) = int(earlier[0]), (a[:, :1] for a in earlier[1:])
+        mean = (last_mean * (count - 1) + own_mean) / count
+        before = [last_sum, last_max + (last_mean - mean) * gain]
+    moved = rows + (own_mean - mean) * gain
+    powers, total, highest, factor, _ = _step(call._replace(ins=[moved, cols, *before]))
+    return powers, mean, total, highest, factor
+
+
 def _given(call: Call) -> Sequence[Array]:
     rows, total, highest = call.ins
     return (np.exp(rows - highest[:, :1]) / total[:, :1],)
@@ -94,6 +117,7 @@ ROWS: dict[str, Meaning] = {
     "softmax_given": composite(_given),
     "softmax_flash": composite(_flash),
     "softmax_undivided": composite(_undivided),
+    "softmax_shifted": composite(_shifted),
     "softmax_grad": composite(_gradient),
     "softmax_grad_front": composite(_gradient_front),
     "has_bits": Meaning(_has_bits, lambda _, undefined: (np.asarray(undefined[0].any()),)),

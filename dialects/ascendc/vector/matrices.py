@@ -47,12 +47,12 @@ _FLOATS = _types("dst src")
 _MIXED = f"{FLOATS} f16,f32"
 
 
-def _softmax(mnemonic: str, name: str, tensors: str, options: str) -> VectorRow:
+def _softmax(mnemonic: str, name: str, tensors: str, options: str, others: str = "") -> VectorRow:
     return _routine(
         mnemonic,
         name,
         tensors,
-        f"layout:softmax_layout {_TMP}",
+        f"{others} layout:softmax_layout {_TMP}",
         options,
         _types("dst src grad expMax"),
         _types("sum max inSum inMax"),
@@ -81,6 +81,13 @@ SOFTMAXES = (
             ("_update_max", f"{_UPDATE} ownMax"),
         )
     ),
+    _softmax(
+        "softmax_flash_v3",
+        "SoftmaxFlashV3",
+        f"{_UPDATE} mean inMean",
+        "isUpdate",
+        "alpha:float loopCnt splitMeanCnt",
+    ),
     _softmax("softmax_grad", "SoftmaxGrad", "dst grad src", _FORMS),
     _softmax("softmax_grad_front", "SoftmaxGradFront", "dst grad src", _FORMS),
 )
@@ -98,8 +105,10 @@ ADJUSTMENT = replace(
 )
 
 
-def _norm(mnemonic: str, name: str, tensors: str, floats: str, options: str) -> VectorRow:
-    others = " ".join(f"{each}:float" for each in floats.split())
+def _norm(
+    mnemonic: str, name: str, tensors: str, floats: str, options: str, counts: str = ""
+) -> VectorRow:
+    others = " ".join([counts, *(f"{each}:float" for each in floats.split())])
     return _routine(
         mnemonic,
         name,
@@ -130,6 +139,14 @@ NORMS = (
     ),
     _norm(
         "layer_norm_rstd", "LayerNormRstd", f"dst mean rstd {_AFFINE}", "epsilon factor", _LACKING
+    ),
+    _norm(
+        "group_norm",
+        "GroupNorm",
+        f"dst mean variance {_AFFINE}",
+        "epsilon factor",
+        "isReuseSource",
+        "groups depth",
     ),
     _norm("normalize", "Normalize", f"dst rstd mean variance {_AFFINE}", "epsilon", _LACKING),
     _routine(
@@ -227,6 +244,15 @@ FILTERS = (
         "PadBothEnds",
         "dst src",
         f"value:scalar rows cols left right scratchBytes {_TMP}",
+        "",
+        _MOVED,
+    ),
+    # A plain transpose takes a matrix of `batch` by `outer`.
+    _routine(
+        "confusion_transpose",
+        "ConfusionTranspose",
+        "dst src",
+        f"type batch outer columns height scratchElements {_TMP}",
         "",
         _MOVED,
     ),

@@ -1,14 +1,21 @@
-"""Rules for the library's functions that drop or pad elements."""
+"""Rules for the library's functions that drop, pad or rearrange elements."""
+
+from functools import reduce
 
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.ascendc.vector.parameters import TransposeType
 from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.library_call import LibraryCall
+from ascendir.passes.lowering.ascendc.vector.steps import known
 
 RULES = RuleTable()
 
 _LEAST_ELEMENTS = 32
+_FRACTAL = 16
+_ORDERS = {TransposeType.TRANSPOSE_NZ2ND_0213: "03124", TransposeType.TRANSPOSE_NZ2NZ_0213: "03214"}
+"""Where the result takes its axes from."""
 
 
 @RULES.rule("drop_out")
@@ -63,6 +70,34 @@ def lower_pad_both_ends(context: Context, op: ApiOp) -> None:
     call.write("dst", [rows, width])
     call.scratch(call["scratchBytes"], call["scratchBytes"], stays_busy=True)
     call.issue("pad_columns", in_place="", leaves=masks.spoil_mask)
+
+
+@RULES.rule("confusion_transpose")
+def lower_transpose(context: Context, op: ApiOp) -> None:
+    call, scalars = LibraryCall(context, op), context.scalars
+    kind, lengths, order = known(context, op, "type"), [call["batch"], call["outer"]], "10"
+    if kind in _ORDERS:
+        lengths += [call["columns"], call["height"], _FRACTAL]
+        order = _ORDERS[TransposeType(kind)]
+        size = scalars.mul(call["scratchElements"], call.tensor("src").element_bytes)
+        call.scratch(size, size, stays_busy=True)
+    elif kind != TransposeType.TRANSPOSE_ND2ND_ONLY:
+        call.refuse("for types other than the two of 0213 and TRANSPOSE_ND2ND_ONLY")
+    else:
+        problem, hint = "transposes whole blocks of 16 rows only", "pad the matrix"
+        call.require(scalars.rem(lengths[0], _FRACTAL), 0, problem, hint)
+    count = reduce(scalars.mul, lengths)
+    call.read("src", [count])
+    call.pass_on(*lengths)
+    call.write("dst", [count])
+    call.issue(
+        "permute_axes",
+        in_place="",
+        apart="dst=src",
+        begins_with_barrier=kind in _ORDERS,
+        leaves=lambda _: None,
+        order=order,
+    )
 
 
 @RULES.rule("unpad")

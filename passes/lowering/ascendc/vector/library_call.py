@@ -101,18 +101,20 @@ class LibraryCall:
         operation: str,
         *,
         in_place: str = "dst=src",
+        apart: str = "",
         begins_with_barrier: bool = False,
         ends_with_barrier: bool = False,
         leaves: Callable[[Context], None] = masks.restore_mask,
         **options: str | int | None,
     ) -> None:
-        """`in_place` lists the pairs that may be one tensor, and must not overlap otherwise."""
+        """The pairs of `in_place` may be one tensor, and must otherwise lie `apart` too."""
         context, uses = self._context, self._uses
         scratch = [*self._work.views, *self._spoilt]
         step = vector_step(operation, self._ins, self._outs, scratch, **options)
-        for written, _, other in (pair.partition("=") for pair in in_place.split()):
-            if written in uses and other in uses:
-                share(step, Sharing.SAME_OR_APART, (written, uses[written]), (other, uses[other]))
+        for pairs, sharing in ((in_place, Sharing.SAME_OR_APART), (apart, Sharing.APART)):
+            for written, _, other in (pair.partition("=") for pair in pairs.split()):
+                if written in uses and other in uses:
+                    share(step, sharing, (written, uses[written]), (other, uses[other]))
         self._work.keep_apart(step, **uses)
         leaves(context)
         for register in Register:

@@ -5,6 +5,7 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
+from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.library_call import LibraryCall
 
 RULES = RuleTable()
@@ -53,6 +54,25 @@ def lower_layer_norm(context: Context, op: ApiOp) -> None:
     if is_deep and not call.has("isBasicBlock"):
         call.hand_over(Pipe.V, Pipe.S, call.rows)
     call.issue("layer_norm", ends_with_barrier=True)
+
+
+@RULES.rule("group_norm")
+def lower_group_norm(context: Context, op: ApiOp) -> None:
+    """A row is a group of `depth` channels. In f32 it clears the result before its second pass."""
+    call, scalars = _Norm(context, op), context.scalars
+    depth, is_half = call["depth"], call.tensor("src").element_bytes == 2
+    groups = [call.rows, depth, call.width], [scalars.mul(depth, call.width), call.width, 1]
+    call.read("src", *groups)
+    call.read("gamma beta epsilon factor", [call["groups"], depth])
+    call.pass_on(call.cols)
+    call.write("dst", *groups)
+    call.write("mean variance", [call.rows, 1])
+    if call.has("isReuseSource"):
+        call.spoil("src", *groups)
+    call.scratch(call.tiled_bytes, call.tiled_bytes, stays_busy=is_half)
+    masks.require_normal_mode(context)
+    call.hand_over(Pipe.V, Pipe.S, call.rows)
+    call.issue("group_norm", apart="" if is_half else "dst=src", ends_with_barrier=not is_half)
 
 
 @RULES.rule("normalize", "layer_norm_rstd")

@@ -56,7 +56,9 @@ class _Softmax(LibraryCall):
         for name in filter(self.is_tensor, names.split()):
             self.write(name, self.column(name))
 
-    def work_on(self, copies: int, *, folds: bool = True, stays_busy: bool = True) -> None:
+    def work_on(
+        self, copies: int, *, folds: bool = True, stays_busy: bool = True, spare_rows: int = 0
+    ) -> None:
         """It holds `copies` of each row in f32, and if it `folds` a long row, a repeat more."""
         scalars, layout = self._context.scalars, self._layout
         step = layout["rowsAtATime"]
@@ -70,6 +72,7 @@ class _Softmax(LibraryCall):
         else:
             least = held
         rows = scalars.round_up(scalars.select(is_free, layout["rows"], step), _BLOCK)
+        rows = scalars.add(rows, spare_rows)
         self.scratch(
             scalars.mul(scalars.mul(least, 4), scalars.select(is_free, 1, step)),
             scalars.mul(scalars.mul(scalars.add(held, _BESIDE_A_ROW), 4), rows),
@@ -136,6 +139,29 @@ def lower_flash_v2(context: Context, op: ApiOp) -> None:
         in_place=_UPDATED,
         begins_with_barrier=is_dense or not (call.is_basic or call.is_nz),
         ends_with_barrier=is_dense,
+    )
+
+
+@RULES.rule("softmax_flash_v3")
+def lower_flash_v3(context: Context, op: ApiOp) -> None:
+    call = _Softmax(context, op)
+    if call["splitMeanCnt"] != _BLOCK:
+        call.refuse(f"with a splitMeanCnt other than a constant {_BLOCK}")
+    problem = "needs rows of {value} elements, and is given {limit}"
+    call.require(_BLOCK * _LANES, call.cols, problem, "use SoftmaxFlashV2")
+    call.read_matrix()
+    call.read("alpha")
+    call.write("dst", *call.matrix)
+    call.write_columns("mean sum max")
+    if call.has("isUpdate"):
+        call.read("loopCnt inMean inSum inMax", call.column("inSum"))
+        call.write_columns("expMax")
+    call.work_on(1, stays_busy=False, spare_rows=1)
+    call.issue(
+        "softmax_shifted",
+        in_place=f"{_UPDATED} mean=inMean",
+        begins_with_barrier=True,
+        ends_with_barrier=True,
     )
 
 

@@ -134,6 +134,56 @@ def test_the_first_flash_form_divides_and_rows_of_one_maximum_are_adjusted():
     assert found["answers"][:2].tolist() == [1, 0]
 
 
+def test_two_shifted_steps_give_the_softmax_of_what_was_shifted():
+    """The call takes scores that have lost `alpha` times the mean of their eighth of a row."""
+    x = random(2, 16, 64) + random(2, 16, 1)
+    shifted = (x - 0.5 * x.mean(2, keepdims=True)).reshape(2, 1024).astype(F16)
+    found = run(
+        """SoftMaxTiling t = SoftMaxFlashV2TilingFunc({2, 512, 2, 512}, 2, 4, 16384);
+        SoftMaxParams p{2, 512, 2, 512, 1, 8, 0.5f};
+        SoftmaxFlashV3<half, float>(a, m, sum, max, a, e, m, sum, max, t, p); p.loopCnt = 2;
+        SoftmaxFlashV3<half, float, true>(b, m2, sum, max2, b, e, m, sum, max, tmp, t, p)""",
+        a=shifted[:, :512],
+        b=shifted[:, 512:],
+        e=zeros(2, 16, dtype=F16),
+        **{name: zeros(2, 8) for name in ("m", "m2", "sum", "max", "max2")},
+    )
+    shares = np.hstack([found["a"] * found["e"][:, :1], found["b"]]) / found["sum"][:, :1]
+    assert_allclose(shares, softmax(x.reshape(2, 1024)), 0.01)
+
+
+def test_a_softmax_without_a_shape_takes_its_tensors():
+    x = random(4, 16)
+    found = run(
+        """uint32_t stored[] = {2, 2, 16}, original[] = {2, 2, 9}; SoftMaxTiling t;
+        x.SetShapeInfo(ShapeInfo(3, stored, 3, original, DataFormat::ND)); SoftMax(x, x, t)""",
+        x=x,
+    )
+    close(found["x"][:, :9], softmax(x[:, :9]))
+
+
+def test_group_norm_and_transposes():
+    x, g, b, z = random(2, 4, 8), random(8), random(8, seed=1), random(2, 16, 32)
+    found = run(
+        """GroupNormTiling n{2, 4, 8, 2, 2, 8}; n.factor = 1.0f / 16;
+        GroupNorm(y, mean, var, x, g, b, 0.25f, n);;
+        ConfusionTransposeTiling t{8, 1, 2, 32, 16, 2, 256}, plain{8, 16, 64};
+        Transpose(nd, z, TransposeType::TRANSPOSE_NZ2ND_0213, t);
+        ConfusionTranspose(nz, z, tmp, TransposeType::TRANSPOSE_NZ2NZ_0213, t);
+        Transpose(turned, z, TransposeType::TRANSPOSE_ND2ND_ONLY, plain)""",
+        **{"x": x, "g": g, "b": b, "y": zeros(2, 4, 8), "mean": zeros(8), "var": zeros(8)},
+        z=(stored := z.reshape(2, 16, 2, 16).swapaxes(1, 2)),
+        nd=zeros(16, 2, 32),
+        nz=zeros(16, 2, 2, 16),
+        turned=zeros(64, 16),
+    )
+    close(found["y"], standardized(x.reshape(4, 16)).reshape(x.shape) * g[:4, None] + b[:4, None])
+    close(found["var"][:4], x.reshape(4, 16).var(1))
+    assert_array_equal(found["nd"], z.swapaxes(0, 1))
+    assert_array_equal(found["nz"].swapaxes(1, 2).reshape(16, 2, 32), z.swapaxes(0, 1))
+    assert_array_equal(found["turned"], stored.reshape(16, 64).T)
+
+
 def standardized(x):
     return (x - x.mean(1, keepdims=True)) / np.sqrt(x.var(1, keepdims=True) + 0.25)
 
