@@ -1,5 +1,7 @@
 """The error for C++ that we do not model. Nothing is ever skipped."""
 
+from ctypes import ArgumentError
+
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse.ctypes import CType, EnumType
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
@@ -19,6 +21,18 @@ class LimitReached(FindingsError):
 def limit_reached(position: Position | None, problem: str) -> FindingsError:
     note = Note("look for a recursion that does not end")
     return LimitReached(Finding(Code.UNSUPPORTED, problem, position, (note,)))
+
+
+def is_too_deep(error: Exception) -> bool:
+    """ctypes wraps what fails while it converts an argument."""
+    is_wrapped = isinstance(error, ArgumentError) and "RecursionError" in str(error)
+    return is_wrapped or isinstance(error, RecursionError)
+
+
+def too_deep(position: Position | None) -> FindingsError:
+    note = Note("split the expression, or the chain of branches")
+    message = "the code nests too deeply to follow"
+    return LimitReached(Finding(Code.UNSUPPORTED, message, position, (note,)))
 
 
 def refuse_other_enum(position: Position, given: CType, wanted: str) -> None:

@@ -8,9 +8,10 @@ from xdsl.dialects.builtin import ModuleOp, StringAttr
 from xdsl.dialects.func import FuncOp
 
 from ascendir.dialects.aicore import ARG_NAME
-from ascendir.dialects.location import position_of
+from ascendir.dialects.location import Position, position_of
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend.api.declarations import declarations
+from ascendir.frontend.errors import is_too_deep, too_deep
 from ascendir.frontend.gaps import merged
 from ascendir.frontend.irgen.endless_loops import doubtful_countdowns
 from ascendir.frontend.kernels.empty_kernels import empty_kernels
@@ -21,6 +22,7 @@ from ascendir.frontend.kernels.variants import (
     missing_settings,
     undefined_types,
 )
+from ascendir.frontend.parse.libclang import keeping_interrupts
 from ascendir.frontend.parse.other_languages import explain_language
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
@@ -87,6 +89,7 @@ class Loaded:
         return findings
 
 
+@keeping_interrupts()
 def load(source: SourceFile, *, for_run: bool = False, in_part: bool = False) -> Loaded:
     """With a kernel for every variant that the settings leave. For a run they must leave one.
 
@@ -107,6 +110,10 @@ def load(source: SourceFile, *, for_run: bool = False, in_part: bool = False) ->
         tokens = units.surveyed.tokens if units else ()
         explained = explain_language(error, source.path, source.text, tokens)
         raise FindingsError(*merged(explained.findings)) from None
+    except Exception as error:
+        if is_too_deep(error):
+            raise too_deep(Position(source.path, 1, 1)) from None
+        raise
     if loaded.translation.refused and not (in_part and loaded.translation.busy):
         raise FindingsError(*merged(loaded.refusal))
     return loaded

@@ -73,9 +73,11 @@ def check_characters(text: str, filename: str, *, needs_lines: bool = True) -> N
 
 def _refuse_any(characters: re.Pattern[str], text: str, filename: str) -> None:
     if found := characters.search(text):
-        at, byte = found.start(), ord(found[0]) & 0xFF
+        at, code = found.start(), ord(found[0])
+        is_byte = code == 0 or 0xDC80 <= code <= 0xDCFF
+        what = f"byte 0x{code & 0xFF:02X}" if is_byte else f"U+{code:X}"
         position = Position(filename, text.count("\n", 0, at) + 1, at - text.rfind("\n", 0, at))
-        _refuse(f"the file is not UTF-8 (byte 0x{byte:02X}): save it as UTF-8", position)
+        _refuse(f"the file is not UTF-8 ({what}): save it as UTF-8", position)
 
 
 def _refuse(message: str, position: Position) -> NoReturn:

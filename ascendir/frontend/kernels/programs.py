@@ -15,7 +15,7 @@ from ascendir.dialects import ascendc
 from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.location import Position, record_position
 from ascendir.frontend.api.kernel_types import written_type
-from ascendir.frontend.errors import LimitReached, Unsupported
+from ascendir.frontend.errors import LimitReached, is_too_deep, too_deep
 from ascendir.frontend.irgen.values import Value
 from ascendir.frontend.kernels.activity import is_work
 from ascendir.frontend.kernels.splitting import split_at_set_up
@@ -186,9 +186,10 @@ def _run(translator: Translator, entry: Node) -> None:
         args.append(place)
     try:
         translator.calls.run(entry, args, None)
-    except RecursionError:
-        problem = "the code nests too deeply to follow"
-        raise Unsupported(translator.emitter.position, problem) from None
+    except Exception as error:
+        if is_too_deep(error):
+            raise too_deep(translator.emitter.position) from None
+        raise
 
 
 def _mark_call(

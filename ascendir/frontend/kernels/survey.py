@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 
 from ascendir.dialects.target import Core
-from ascendir.frontend.errors import LimitReached
+from ascendir.frontend.errors import LimitReached, is_too_deep
 from ascendir.frontend.irgen.calls import Frame
 from ascendir.frontend.irgen.statements import Statements
 from ascendir.frontend.irgen.values import Value
@@ -84,9 +84,9 @@ class _GoingOn(Statements):
         frame = self._t.calls.frame
         try:
             super().statement(node, objects)
-        except (LimitReached, RecursionError, MemoryError):
-            raise
         except Exception as error:
+            if isinstance(error, LimitReached | MemoryError) or is_too_deep(error):
+                raise
             if node.is_built_in or (isinstance(error, _NoResult) and error.frame is frame):
                 raise
             self._survey.note(error, node)

@@ -87,9 +87,14 @@ class Blame:
     def _gaps_in_declarations(self) -> list[Finding]:
         """Any template or constant may fail for one of these. Those in `std` are host code's."""
         found = (self._finding(e) for e in self._all if "namespace 'std'" not in e.message)
-        gaps = (each for each in found if each.code is Code.UNSUPPORTED)
-        declarations = self._tree.declarations
-        return [g for g in gaps if g.position and not _is_in_plain_body(declarations, g.position)]
+        return [
+            each
+            for each in found
+            if each.code is Code.UNSUPPORTED
+            and each.position
+            and not Tree.is_built_in(each.position.file)
+            and not _is_in_plain_body(self._tree.declarations, each.position)
+        ]
 
     def _finding(self, error: Diagnostic) -> Finding:
         if error not in self._known:

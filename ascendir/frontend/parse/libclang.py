@@ -5,7 +5,10 @@ functions are called directly, and only this package sees their untyped results.
 """
 
 import os
-from collections.abc import Callable, Sequence
+import sys
+import threading
+from collections.abc import Callable, Generator, Sequence
+from contextlib import contextmanager
 from ctypes import (
     POINTER,
     Structure,
@@ -33,6 +36,7 @@ TYPE_KINDS: dict[int, str] = {kind.value: kind.name.lower() for kind in cindex.T
 
 _INTEGER, _FLOAT = 1, 2
 _CONTINUE = 1
+_CALLBACK_FRAMES = 8
 _PREPROCESSING_RECORD, _KEEP_GOING = 0x01, 0x200
 
 
@@ -77,6 +81,42 @@ def parse(path: str, flags: Sequence[str], files: Sequence[tuple[str, bytes]]) -
     return cindex.TranslationUnit(unit, index=_index()) if unit else None
 
 
+_interrupts: list[BaseException] = []
+
+
+@contextmanager
+def keeping_interrupts() -> Generator[None]:
+    """Python prints and drops a Ctrl-C that comes in a callback or a destructor, and goes on."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def keep(dropped: Any) -> None:
+        if isinstance(dropped.exc_value, KeyboardInterrupt):
+            _interrupts.append(dropped.exc_value)
+        else:
+            previous(dropped)
+
+    previous, sys.unraisablehook = sys.unraisablehook, keep
+    try:
+        yield
+    finally:
+        sys.unraisablehook = previous
+        _raise_interrupt()
+
+
+def _raise_interrupt() -> None:
+    if _interrupts and threading.current_thread() is threading.main_thread():
+        _interrupts.clear()
+        raise KeyboardInterrupt
+
+
+def _need_frames(count: int) -> None:
+    """A callback that met the recursion limit would silently cut its list short."""
+    if count:
+        _need_frames(count - 1)
+
+
 def _collect(*arguments: Any) -> int:
     arguments[-1].append(arguments[0])
     return _CONTINUE
@@ -88,13 +128,16 @@ _COLLECT_MEMBER = cindex.fields_visit_callback(_collect)
 
 def children(cursor: Cursor) -> list[Cursor]:
     found: list[Cursor] = []
+    _need_frames(_CALLBACK_FRAMES)
     lib.clang_visitChildren(cursor, _COLLECT_CHILD, found)
+    _raise_interrupt()
     return found
 
 
 def members(visit: Callable[..., int], record: ClangType) -> list[Cursor]:
     """The fields, bases or methods of a class. Those of a template's instance are no children."""
     found: list[Cursor] = []
+    _need_frames(_CALLBACK_FRAMES)
     visit(record, _COLLECT_MEMBER, found)
     return found
 

@@ -31,7 +31,8 @@ def explain_language(
         return _refusal(header[1], Position(path, line, 1), _PTO, cause)
     for token in tokens:
         language = _TELLTALES.get(token.text)
-        if language and (language is _PTO or cause.code is Code.UNSUPPORTED):
+        is_cause = cause.code is Code.UNSUPPORTED or f"'{token.text}'" in cause.message
+        if language and (language is _PTO or is_cause):
             return _refusal(token.text, token.position, language, cause)
     return error
 
