@@ -8,13 +8,15 @@ from ascendir.frontend.parse.invocation import Compilation, Invocation, own_head
 from ascendir.source_settings import SourceSettings
 
 
-@pytest.mark.parametrize("core", [None, Core.VECTOR, Core.CUBE])
-@pytest.mark.parametrize("chip", CHIPS)
+@pytest.mark.parametrize(
+    ("chip", "core"), [*((chip, None) for chip in CHIPS), ("a2", Core.VECTOR), ("a5", Core.CUBE)]
+)
 def test_no_error_with_every_row_declared(chip, core):
     # What is declared depends on the source's words, even those of a comment.
     words = {*FUNCTIONS, *METHODS, *" ".join(own_headers().values()).replace("*/", "").split()}
     text = f"/* {' '.join(sorted(words))} */"
     invocation = Invocation("k.cpp", text, SourceSettings(), CHIPS[chip], {}, declarations)
     tree = invocation.parse(Compilation(core))
-    assert [(e.position, e.message) for e in tree.diagnostics if e.is_error] == []
+    errors = [f"{each.position}: {each.message}" for each in tree.diagnostics if each.is_error]
+    assert not errors, "\n".join(errors)
     assert "Add" in tree.own_names

@@ -136,5 +136,6 @@ template <pipe_t From, pipe_t To> struct TQueSync {
 
 enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
 enum class MemDsbT { ALL, DDR, UB, SEQ };
+template <MemDsbT> void DataSyncBarrier();
 constexpr FixpipeConfig CFG_NZ = {CO2Layout::NZ}, CFG_ROW_MAJOR = {CO2Layout::ROW_MAJOR};
 }

@@ -1,7 +1,6 @@
 // Copies and the cube's calls, where they are more than a row.
 
 namespace AscendC {
-constexpr int32_t PAD_SIZE = 4;
 constexpr FixpipeConfig CFG_COLUMN_MAJOR = {CO2Layout::COLUMN_MAJOR};
 constexpr IsResetLoad3dConfig IS_RESER_LOAD3D_DEFAULT_CONFIG = {true, true};
 using LoadData2dParams = LoadData2DParams;

@@ -10,7 +10,7 @@ template <typename T> void set_deqscale(T scale) {
 }
 
 namespace AscendC {
-constexpr int32_t MRG_SORT_ELEMENT_LEN = 4, VDEQ_TENSOR_SIZE = 16;
+constexpr int32_t VDEQ_TENSOR_SIZE = 16;
 constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;
 
 template <typename T> T __from_low_bits(uint64_t word) {
