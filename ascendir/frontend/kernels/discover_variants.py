@@ -24,6 +24,7 @@ _Tokens = Sequence[Token]
 
 _LIST = 1
 _USERS = ("function_template", "function_decl", "class_template")
+_ENDS = (";", "{", "}")
 _MAX_DEPTH = 16
 _MAX_RANGE = 1024
 _INTEGER = re.compile(r"\(*(0x[0-9a-f]+|0b[01]+|0|[1-9]\d*)[ul]*\)*", re.IGNORECASE)
@@ -43,6 +44,23 @@ class _User(NamedTuple):
 
 def _parameter_names(function: Node) -> list[str]:
     return [each.name for each in function.children if each.kind.endswith("_parameter")]
+
+
+def _left_over(tokens: _Tokens) -> list[_User]:
+    """The functions that clang dropped, as for a result type from a host's header, and the rest."""
+    words = [token.text for token in tokens]
+    closing, users, rest, done = partners(words), list[_User](), list[Token](), 0
+    for opening, end in sorted(closing.items()):
+        is_function = words[opening] == "(" and words[end + 1 : end + 2] == ["{"]
+        if opening > done and is_function and tokens[opening - 1].is_name and end + 1 in closing:
+            start = max((i + 1 for i in range(done, opening) if words[i] in _ENDS), default=done)
+            head = words.index("template", start) if "template" in words[start:opening] else opening
+            parameters = [_before(each, "=") for each in _template_arguments(tokens, head + 1)]
+            rest += tokens[done:start]
+            done = closing[end + 1] + 1
+            names = [each[-1].text for each in parameters if each]
+            users.append(_User(words[opening - 1], names, tokens[start:done]))
+    return [*users, _User("", (), [*rest, *tokens[done:]])]
 
 
 class Spellings:
@@ -93,7 +111,7 @@ class Spellings:
                 ),
             )
             del tokens[start:end]
-        return [*users, *(_User("", (), tokens) for tokens in by_file.values())]
+        return [*users, *(user for tokens in by_file.values() for user in _left_over(tokens))]
 
     def _uses(self, name: str, is_macro: bool, depth: int) -> Iterator[Sequence[_Tokens]]:
         """The arguments at each call or launch, in terms that hold outside the user."""
@@ -221,7 +239,7 @@ def _constants(tokens: _Tokens) -> dict[str, _Tokens]:
     found: dict[str, _Tokens] = {}
     statement: list[Token] = []
     for token in tokens:
-        if token.text not in (";", "{", "}"):
+        if token.text not in _ENDS:
             statement += [token] if token.text else []
             continue
         head = [each.text for each in _before(statement, "=")]

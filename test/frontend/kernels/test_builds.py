@@ -256,3 +256,14 @@ def test_a_kernel_without_a_body_for_this_build(body, target, words):
 
 def test_a_kernel_that_is_empty_in_every_build_draws_nothing():
     assert _codes(_source("")) == set()
+
+
+def test_a_launch_is_found_in_host_functions_whose_result_type_is_unknown():
+    host = """
+    template <typename T, uint32_t N = 1>
+    std::vector<T> launch(std::vector<T> &x) { if (x.size()) { k<T, N><<<1, 0, 0>>>(0); } }
+    std::vector<float> other() { constexpr int n = 32; k<half, n><<<1, 0, 0>>>(0); }
+    int main() { constexpr int n = 64; std::vector<float> x; launch<float, n>(x); }
+    """
+    text = _source(_SAFE, before="template <typename T, int N>") + host
+    assert _kernels(text).keys() == {"k_float_64", "k_half_32"}
