@@ -94,7 +94,10 @@ class Lanes:
         if not isinstance(counts_elements, int):
             problem = "the mask's mode depends on the path to this call"
             raise context.builder.unsupported(problem, "call SetMaskCount or SetMaskNorm before it")
-        if counts_elements:
+        if counts_elements and op.ROW.cxx_name == "Copy" and not count:
+            # Its count is that of one repeat, which may be longer than 256 bytes.
+            mask = masks.Mask(masks.count_of(context, mask))
+        elif counts_elements:
             total = masks.count_of(context, mask)
             return [Piece(Run(0, total))] if count else self.counted(total)
         if count:
@@ -103,6 +106,8 @@ class Lanes:
         if most_repeats is not None:
             problem = "is given {value} repeats, and takes at most {limit}"
             context.require(repeats, most_repeats, Code.BAD_OPERAND, problem, "split the call")
+        if counts_elements:
+            return [Piece(run, repeats) for run in self._leading(mask.low)]
         return self.masked(mask, repeats)
 
     def masked(self, mask: masks.Mask, repeats: Index) -> list[Piece]:

@@ -225,3 +225,12 @@ def test_a_count_gives_way_to_the_preset_mask_before_a5(tmp_path):
     body = "SetVectorMask<float>(5); Muls<float, false>(b, a, 0.0f, 100); ResetMask()"
     for target, cleared in (("a2", 5), ("a5", 100)):
         assert_array_equal(result(tmp_path, body, target), RAMP * (np.arange(512) >= cleared))
+
+
+def test_in_counter_mode_each_repeat_of_a_copy_takes_the_whole_count(tmp_path):
+    body = """SetMaskCount(); SetVectorMask<float, MaskMode::COUNTER>(76);
+    Copy<float, false>(b, a, MASK_PLACEHOLDER, 2, {1, 2, 16, 24}); SetMaskNorm(); ResetMask()"""
+    expected, lanes = RAMP.copy(), np.arange(76)
+    for repeat in range(2):
+        expected[128 * repeat + lanes] = RAMP[192 * repeat + lanes // 8 * 16 + lanes % 8]
+    assert_array_equal(result(tmp_path, body, "a2"), expected)
