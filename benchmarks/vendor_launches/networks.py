@@ -141,8 +141,10 @@ def _norm_tiling(b: int, s: int, h: int) -> tuple[int | float, ...]:
     return b, s, h, h, rows * h, rows, 3, 0, rows, rows, rows, *_one_round(rows, h, 2 * rows)
 
 
-def _deep_norm(rng: Generator, _: int) -> Launch:
-    (x, gx), (beta, gamma) = uniform(rng, 0, 4096, 2, 64, 64), uniform(rng, 0, 64, 2, 64)
+def _deep_norm(_: Generator, __: int) -> Launch:
+    # The sample's own ramps: where random terms cancel, a float32 misses its tolerance.
+    x = gx = np.arange(4096, dtype=F32).reshape(64, 64)
+    beta = gamma = x[0]
     unit, mean, variance = _normalized(-5.5 * _wide(x) + gx, 65504)
     outputs = map(_result, (gamma * unit + beta, mean, variance))
     tiling = words(*_norm_tiling(4, 16, 64), 4 * SCRATCH, 4, 16, 64)

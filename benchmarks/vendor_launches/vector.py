@@ -50,7 +50,8 @@ def _compare(rng: Generator, scenario: int) -> Launch:
     size, others = {1: (256, 256), 2: (64, 64), 3: (256, 16)}[scenario]
     x, y = uniform(rng, -1e38, 1e38, size), uniform(rng, -1e38, 1e38, others)
     less = np.packbits(x < (y[0] if scenario == 3 else y), bitorder="little")
-    return Launch([x, y, Output(padded(less, 32), defined=less.size)])
+    z = Output(padded(less, 32), defined=less.size)
+    return Launch([x, y, z], entry=f"compare_custom<float, {size}, {others}, 32>")
 
 
 def _indices(_: Generator, __: int) -> Launch:
@@ -80,15 +81,18 @@ def _logic(rng: Generator, scenario: int) -> Launch:
 def _gather(rng: Generator, scenario: int) -> Launch:
     if scenario in (1, 2):
         x = whole(rng, 0, 1 << 32, 256, dtype=np.uint32)
+        entry = f"gather_custom<uint32_t, 256, {32 if scenario == 2 else 0}, 256>"
         if scenario == 1:
-            return Launch([x, None, Output(padded(x[1::2], 256), defined=128)])
+            # It gathers in place, so the second half stays.
+            return Launch([x, None, Output(np.concatenate([x[1::2], x[128:]]))], entry=entry)
         pattern = np.full(32, 0x7E7C00A5, np.uint32)
         kept = [x[start : start + 70][_bits(pattern)[:70]] for start in (0, 32)]
-        return Launch([x, pattern, Output(padded(np.concatenate(kept), 256))])
+        return Launch([x, pattern, Output(padded(np.concatenate(kept), 256))], entry=entry)
     # Offsets are in bytes, and pick elements or blocks of 16.
     x = whole(rng, 0, 1 << 16, *((128, 1) if scenario == 3 else (8, 16)), dtype=np.uint16)
     order = rng.permutation(len(x))
-    return Launch([x, (order * x[0].nbytes).astype(np.uint32), Output(x[order])])
+    buffers = [x, (order * x[0].nbytes).astype(np.uint32), Output(x[order])]
+    return Launch(buffers, entry=f"gather_custom<uint16_t, 128, {len(x)}, 128>")
 
 
 def _merge_sort(rng: Generator, scenario: int) -> Launch:
@@ -143,14 +147,16 @@ def _select(rng: Generator, scenario: int) -> Launch:
     x, y = uniform(rng, -1e38, 1e38, 256), uniform(rng, -1e38, 1e38, 8 if scenario == 2 else 256)
     mask = whole(rng, 0, 256, 8 if scenario == 1 else 32, dtype=np.uint8)
     z = np.where(np.resize(_bits(mask), 256), x, y[0] if scenario == 2 else y)
-    return Launch([x, y, mask, Output(z)])
+    entry = f"select_custom<float, uint8_t, 256, {y.size}, {mask.size}>"
+    return Launch([x, y, mask, Output(z)], entry=entry)
 
 
 def _transpose(rng: Generator, scenario: int) -> Launch:
     # All three swap the last two axes of some view of the input.
     shape = {1: (16, 16), 2: (3, 3, 16), 3: (4, 16, 256)}[scenario]
     x = uniform(rng, -_HALF_MAX, _HALF_MAX, *shape, dtype=F16)
-    return Launch([x, Output(x.swapaxes(-1, -2))])
+    nchw = {1: "1, 1, 16, 16", 2: "3, 3, 2, 8", 3: "2, 32, 16, 16"}[scenario]
+    return Launch([x, Output(x.swapaxes(-1, -2))], entry=f"transpose_custom<{x.size}, {nchw}>")
 
 
 _VECTOR = "03_basic_api/01_memory_vector_compute"
