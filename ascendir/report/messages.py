@@ -13,6 +13,7 @@ _PIPES_ALONG_DATA_FLOW = (
     Pipe.V,
     Pipe.FIX,
     Pipe.MTE3,
+    Pipe.SERVER,
     Pipe.ALL,
 )
 

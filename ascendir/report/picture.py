@@ -27,6 +27,7 @@ _COLOURS = {
     Pipe.MTE2: "#9cc5f2",
     Pipe.MTE3: "#f5c877",
     Pipe.FIX: "#eeb0d4",
+    Pipe.SERVER: "#f2a6a0",
     Pipe.ALL: _WAIT,
 }
 

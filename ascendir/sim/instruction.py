@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -30,12 +31,38 @@ class Instruction:
     is_atomic: bool = False
 
 
+@dataclass(eq=False)
+class Term:
+    """A product that `matmul_hold` leaves in the library's own L0C, which is no memory here."""
+
+    values: Array | None = None
+    undefined_mask: Array | None = None
+
+
+class Sum(NamedTuple):
+    """What `matmul_store` reads there."""
+
+    terms: tuple[Term, ...]
+
+    def read(self) -> Array:
+        known = [each.values for each in self.terms if each.values is not None]
+        if not known or len({each.shape for each in known}) > 1:
+            raise OperandError("it stores no product, or a sum of products of different shapes")
+        return reduce(np.add, known)
+
+    def undefined_mask(self) -> Array | None:
+        masks = [each.undefined_mask for each in self.terms if each.undefined_mask is not None]
+        return reduce(np.logical_or, masks) if masks else None
+
+
 class Operands(NamedTuple):
     """As they were when the instruction was issued."""
 
-    ins: list[Region | Array]
+    ins: list[Region | Sum | Array]
     outs: list[Region]
     scratch: list[Region]
+    term: Term | None = None
+    """Where the result goes, in place of `outs`."""
 
     @property
     def read(self) -> list[Region]:
@@ -50,9 +77,9 @@ class Results(NamedTuple):
 def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> Results | None:
     """Read the operands. `is_kept` says that memory may change before the results are written."""
     meaning, outs = instruction.meaning, operands.outs
-    if meaning is not None and not outs:
+    if meaning is not None and not outs and operands.term is None:
         return Results([], [])
-    if meaning is None or not outs[0].size:
+    if meaning is None or (outs and not outs[0].size):
         return None
     try:
         values, undefined_mask = _apply(meaning, instruction, operands)
@@ -70,17 +97,21 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
 
 def _apply(meaning: Meaning, instruction: Instruction, operands: Operands) -> Results:
     outs = operands.outs
-    ins = [each.read() if isinstance(each, Region) else each for each in operands.ins]
+    ins = [each.read() if isinstance(each, Region | Sum) else each for each in operands.ins]
     call = Call(ins, [Output(each.sizes, each.layout.dtype) for each in outs], instruction.options)
-    values = _fitted(meaning.compute(call), outs)
-    masks = [each.undefined_mask() if isinstance(each, Region) else None for each in operands.ins]
+
+    def fitted(results: Sequence[Array]) -> list[Array]:
+        return list(results) if operands.term else _fitted(results, outs)
+
+    values = fitted(meaning.compute(call))
+    masks = [e.undefined_mask() if isinstance(e, Region | Sum) else None for e in operands.ins]
     if all(mask is None for mask in masks):
-        return Results(values, [None] * len(outs))
+        return Results(values, [None] * len(values))
     known = [
         np.broadcast_to(_DEFINED, value.shape) if mask is None else mask
         for mask, value in zip(masks, ins, strict=True)
     ]
-    spread = _fitted(meaning.spread(call, known), outs)
+    spread = fitted(meaning.spread(call, known))
     return Results(values, [mask if mask.any() else None for mask in spread])
 
 
@@ -121,6 +152,9 @@ def _extent(region: Region) -> Extent:
 
 def commit(instruction: Instruction, operands: Operands, results: Results | None, log: Log) -> None:
     if results is None:
+        return
+    if term := operands.term:
+        (term.values,), (term.undefined_mask,) = results
         return
     for region in operands.scratch:
         region.mark(_UNDEFINED_MASK)

@@ -185,7 +185,7 @@ class CopyOp(Instruction):
     """Moves data between memories."""
 
     name = "aicore.copy"
-    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX)
+    PIPES: ClassVar[tuple[Pipe, ...]] = (Pipe.MTE1, Pipe.MTE2, Pipe.MTE3, Pipe.FIX, Pipe.SERVER)
 
 
 @irdl_op_definition

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntAttr
+from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntAttr, IntegerAttr
 from xdsl.ir import Attribute, ParametrizedAttribute, TypeAttribute
 from xdsl.irdl import irdl_attr_definition
 from xdsl.parser import AttrParser
@@ -25,6 +25,18 @@ class CubeFormat(IntEnum):
     ND_ALIGN = 5
     SCALAR = 6
     VECTOR = 7
+    COLUMN_MAJOR = 8
+    ROW_MAJOR = 0
+
+
+class LayoutMode(IntEnum):
+    """Where the matrices of a batch lie."""
+
+    NONE = 0
+    BSNGD = 1
+    SBNGD = 2
+    BNGS1S2 = 3
+    NORMAL = 4
 
 
 class Matrix(NamedTuple):
@@ -61,8 +73,8 @@ def _parse_matrix(parser: AttrParser, *, is_bias: bool) -> Matrix:
 class MatmulType(ParametrizedAttribute, TypeAttribute):
     """`<gm, 0, f16, false, 0, ...>` for A, B and C, `gm, 0, f32` for the bias, then `<config>`.
 
-    The config tunes the library's pipeline, so it is kept and not used. `ascendc.construct` makes
-    an object.
+    Of the config, `OPTIONS` count. The rest tunes the library's pipeline, so it is kept and not
+    used. `ascendc.construct` makes an object.
     """
 
     name = "ascendc.matmul"
@@ -89,6 +101,13 @@ class MatmulType(ParametrizedAttribute, TypeAttribute):
                 self.elements, rows, strict=True
             )
         ]
+
+    def option(self, name: str) -> int:
+        given = self.config.data.get(name)
+        if not isinstance(given, IntegerAttr):
+            return OPTIONS[name]
+        # A `true` is the -1 of one bit.
+        return given.value.data & 1 if str(given) == "true" else given.value.data
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
@@ -125,6 +144,21 @@ TCubeTiling = struct(
     "cube_tiling", "TCubeTiling", ", ".join(f"int32_t {name}" for name in _TILING_FIELDS.split())
 )
 
+SEARCHED = -2
+"""In a static tiling: the library finds this field by a search, which is not modelled."""
+OPTIONS = {
+    **dict.fromkeys(("is_direct", "shares_a", "shares_b", "has_callbacks", "has_own_modules"), 0),
+    **dict.fromkeys(("do_multi_data_load", "do_special_mdl", "is_n_batch", "schedule_type"), 0),
+    **dict.fromkeys(("intra_block_part_sum", "is_partial_output", "enable_mix_dual_master"), 0),
+    **dict.fromkeys(("is_enable_channel_split", "is_co1_shared", "enable_relu", "base_mn"), 0),
+    **dict.fromkeys(("enable_init", "enable_set_org_shape", "enable_set_bias"), 1),
+    **dict.fromkeys(("enable_set_tail", "enable_quant_vector", "is_bias_batch", "batch_mode"), 1),
+    "iterate_mode": 255,
+    "iterate_order": 2,
+    **{f"tiling_{name}": -1 for name in _TILING_FIELDS.split()},
+}
+"""With their defaults. Most are fields of `MatmulConfig`, and `is_direct` marks a `MatmulImpl`."""
+
 TYPES: tuple[type[Attribute], ...] = (MatmulType, TCubeTiling)
 
 MAX_OBJECTS = 4
@@ -155,6 +189,14 @@ JUDGED_ELEMENTS = frozenset(
 """The tables are complete for these, and leave out 4-bit integers and 8-bit floats."""
 
 _OBJECT = "matmul:matmul"
+
+
+_BATCH = "enSequentialWrite:int strideA:int strideB:int enPartialSum:int enAtomic:int sync:int"
+
+
+def _method(mnemonic: str, name: str, operands: str = "", result: str = "") -> Row:
+    template = "dtype" if result == "global" else ""
+    return Row(f"matmul.{mnemonic}", name, f"{_OBJECT} {operands}", result, template=template)
 
 
 def _set_tensor(letter: str) -> Row:
@@ -194,5 +236,23 @@ ROWS = (
         call="matmul tensor enAtomic=0 enSequentialWrite=0 waitIterateAll=0 fakeMsg=0",
         template="sync=1",
     ),
+    _method("set_quant_scalar", "SetQuantScalar", "word:int"),
+    _method("set_quant_vector", "SetQuantVector", "tensor:tensor"),
+    _method("set_hf32", "SetHF32", "enableHF32:int transMode:int"),
+    _method("set_user_def_info", "SetUserDefInfo"),
+    _method("set_workspace", "SetWorkspace", "tensor:global"),
+    _method("set_batch_num", "SetBatchNum", "batchA:int batchB:int"),
+    _method("iterate", "Iterate", "enPartialSum:int sync:int", "int"),
+    _method(
+        "get_tensor_c", "GetTensorC", "tensor:tensor enAtomic:int enSequentialWrite:int sync:int"
+    ),
+    _method("next_block", "GetTensorC", result="global"),
+    _method("async_get_tensor_c", "AsyncGetTensorC", "tensor:local"),
+    _method("wait_get_tensor_c", "WaitGetTensorC"),
+    _method("wait_iterate_all", "WaitIterateAll"),
+    _method("iterate_batch", "IterateBatch", f"tensor:global {_BATCH} waitIterateBatch:int"),
+    _method("iterate_n_batch", "IterateNBatch", f"batchLoop:int {_BATCH} waitIterateBatch:int"),
+    _method("next_batch", "GetBatchTensorC", "batchA:int batchB:int", "global"),
+    _method("wait_iterate_batch", "WaitIterateBatch"),
     Row("matmul.end", "End", _OBJECT),
 )

@@ -23,7 +23,7 @@ SPACES = {
 }
 SPACE_NAMES = {space: name for name, space in SPACES.items()}
 
-_PIPES = {f"PIPE_{pipe}": pipe for pipe in Pipe}
+_PIPES = {f"PIPE_{pipe}": pipe for pipe in Pipe if pipe is not Pipe.SERVER}
 _UNMODELLED_PIPES = (
     "PIPE_MTE4 PIPE_MTE5 PIPE_V2 PIPE_NUM PIPE_UNASSIGNED "
     "VIRTUAL_PIPE_MTE2_L1A VIRTUAL_PIPE_MTE2_L1B"

@@ -49,6 +49,9 @@ class Chip:
     is_like_a5: bool = False
     """Whether it has A5's instructions, and so A5's version of each library, or else A2's."""
 
+    def has_pipe(self, core: Core, pipe: Pipe) -> bool:
+        return core is Core.VECTOR if pipe is Pipe.SERVER else pipe in self.pipes[core]
+
     def relays(self, core: Core, source: Pipe, destination: Pipe) -> list[Pipe]:
         """The pipes that can pass a flag on between two that have none of their own."""
         pairs = self.flag_pairs[core]

@@ -9,7 +9,11 @@ class Core(StrEnum):
 
 
 class Pipe(StrEnum):
-    """An instruction queue of a core. `ALL` appears in barriers only."""
+    """An instruction queue of a core. `ALL` appears in barriers only.
+
+    `SERVER` is the cube core as a vector core sees it: it works off the asynchronous requests of
+    `Matmul` in order. Only that library names it, and no barrier waits for it.
+    """
 
     S = "S"
     V = "V"
@@ -19,6 +23,7 @@ class Pipe(StrEnum):
     MTE3 = "MTE3"
     FIX = "FIX"
     ALL = "ALL"
+    SERVER = "SERVER"
 
 
 STACK_BYTES = 32 * 1024

@@ -137,7 +137,8 @@ class Conflicts:
                 if not earlier.bit:
                     earlier.bit, self._bits = 1 << self._bits, self._bits + 1
                     self.of_pipe[earlier.kind.pipe] |= earlier.bit
-                    self.of_pipe[Pipe.ALL] |= earlier.bit
+                    if earlier.kind.pipe is not Pipe.SERVER:
+                        self.of_pipe[Pipe.ALL] |= earlier.bit
                 later.conflicts |= earlier.bit
                 if certainty is Certainty.CERTAIN and not (varies or later.kind.claims):
                     later.covers |= earlier.bit

@@ -53,6 +53,12 @@ def cost_of(
             return Cost(costs.issue, 0)  # The library's product pays for its loads.
         case pipe if pipe is not Pipe.M and instruction.operation == "matmul":
             return _library_product(read or outs, out, costs)
+        case _ if instruction.operation == "matmul_hold":
+            return _held_product(read or outs, costs)
+        case _ if instruction.operation == "matmul_store":
+            size = out.size * out.element_bytes
+            occupancy = size / costs.bytes_per_cycle[Space.L0C, Space.GM]
+            return Cost(occupancy, costs.store_latency, 0 if out.space is Space.L1 else size)
         case Pipe.S:
             return Cost(costs.scalar_access * sum(each.size for each in (*read, *outs)), 0)
         case Pipe.V:
@@ -84,6 +90,17 @@ def _library_product(read: Sequence[Operand], result: Operand, costs: Costs) -> 
     )
     start_up = costs.load_latency + costs.on_chip_latency + costs.matmul_latency
     return Cost(slowest + start_up + costs.store_latency, 0, loaded + stored)
+
+
+def _held_product(read: Sequence[Operand], costs: Costs) -> Cost:
+    """The slower of loading and multiplying."""
+    loaded = sum(each.size * each.element_bytes for each in read if each.space is not Space.L1)
+    left, right = read[-2:][0], read[-1]
+    steps = _blocks(left.sizes[0], FRACTAL) * _blocks(right.sizes[-1], FRACTAL)
+    steps *= _blocks(left.sizes[-1], costs.matmul_depth.get(left.element_bytes, 1))
+    slower = max(loaded / costs.bytes_per_cycle[Space.GM, Space.L1], steps)
+    start_up = costs.load_latency + costs.on_chip_latency + costs.matmul_latency
+    return Cost(slower, start_up, loaded)
 
 
 def _table_access(instruction: Task, read: Sequence[Operand], out: Operand, costs: Costs) -> Cost:

@@ -67,8 +67,9 @@ def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:
             pipes = [statement.source, statement.destination]
         case _:
             pipes = [statement.op.pipe.data] if isinstance(statement.op, aicore.SignalOp) else []
-    legal = (*chip.pipes[core], Pipe.ALL) if isinstance(statement, Barrier) else chip.pipes[core]
-    if missing := [pipe for pipe in pipes if pipe not in legal]:
+    if isinstance(statement, Barrier) and statement.pipe is Pipe.ALL:
+        return
+    if missing := [pipe for pipe in pipes if not chip.has_pipe(core, pipe)]:
         yield Code.WRONG_CORE, f"needs the pipe {missing[0]}, which {this_core} lacks", move
     elif isinstance(statement, Barrier) and statement.pipe is Pipe.S:
         yield (
@@ -76,7 +77,7 @@ def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:
             "names the pipe S, which takes no barrier",
             "remove it: S keeps its order",
         )
-    elif isinstance(statement, Lock):
+    elif isinstance(statement, Lock) or Pipe.SERVER in pipes:
         return
     elif isinstance(statement, Flag) and (pipes[0], pipes[1]) not in chip.flag_pairs[core]:
         relays = chip.relays(core, *pipes) if pipes[0] is not pipes[1] else []

@@ -57,7 +57,7 @@ _OBJECT_KINDS = {
     "TBuf": ("tbuf",),
     "TBufPool": ("tbuf_pool",),
     "LocalMemAllocator": ("allocator",),
-    "Matmul": ("matmul",),
+    "MatmulObject": ("matmul",),
     "KfcWorkspace": ("kfc_workspace",),
     "CubeResGroupHandle": ("cube_group",),
 }

@@ -9,17 +9,14 @@ from xdsl.dialects.builtin import IntAttr
 from xdsl.ir import SSAValue
 
 from ascendir.dialects.ascendc import ConstructOp, Hardware, TPosition, types
-from ascendir.dialects.ascendc.matmul import MatmulType, Matrix
+from ascendir.frontend.api.matmuls import matmul_type
 from ascendir.frontend.errors import refuse_other_enum
 from ascendir.frontend.irgen.emitter import tensor_type
 from ascendir.frontend.irgen.values import Handle, Scalar, Value
 from ascendir.frontend.parse.ctypes import (
     LONG,
     ApiType,
-    ClassType,
-    CType,
     TemplateArgument,
-    ir_element,
 )
 
 if TYPE_CHECKING:
@@ -57,9 +54,8 @@ def construct(t: Translator, kind: ApiType, args: Sequence[Value]) -> Handle:
                 [number(Scalar(LONG, hardware))],
                 types.AllocatorType.new([IntAttr(hardware)]),
             )
-        case "Matmul", [a, b, c, *rest], []:
-            matrices = (_matrix(t, each) for each in (a, b, c, rest[0] if rest else c))
-            op = emitter.add(ConstructOp(MatmulType(*matrices), []))
+        case "MatmulObject", _, []:
+            op = emitter.add(ConstructOp(matmul_type(emitter, kind.args), []))
         case "KfcWorkspace" | "CubeResGroupHandle", _, _ if made := t.api.groups.construct(
             kind, args
         ):
@@ -76,15 +72,3 @@ def _position(t: Translator, number: TemplateArgument | SSAValue) -> TPosition:
             "this position is not a constant that we model", "name one of TPosition's members"
         )
     return TPosition(number)
-
-
-def _matrix(t: Translator, kind: TemplateArgument) -> Matrix:
-    match kind.declaration.template_arguments if isinstance(kind, ClassType) else ():
-        case [position, int(stored_as), element, int(may_transpose), int(layout)] if isinstance(
-            element, CType
-        ):
-            return Matrix(
-                _position(t, position), stored_as, ir_element(element), bool(may_transpose), layout
-            )
-        case _:
-            raise t.emitter.unsupported(f"expected a MatmulType, not {kind}")

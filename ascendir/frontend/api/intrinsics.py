@@ -17,6 +17,7 @@ from ascendir.frontend.parse.ctypes import (
     BYTE,
     FLOAT,
     INT,
+    ApiType,
     ClassType,
     FloatType,
     TemplateArgument,
@@ -99,10 +100,8 @@ class Intrinsics:
         return NOTHING
 
     def _register_matmuls(self, _: _Explicit, args: _Args) -> Value | None:
-        starts = range(2, len(args), 2)
-        results = [
-            self._row("regist_matmul_obj", (), [*args[:2], *args[n : n + 2]]) for n in starts
-        ]
+        objects = (each for each in args[2:] if isinstance(each.type, ApiType))
+        results = [self._row("regist_matmul_obj", (), [*args[:2], each]) for each in objects]
         return None if None in results else NOTHING
 
     def _pipe_pointer(self, *_: object) -> Value:

@@ -96,8 +96,6 @@ bool __is_aiv();
 #define ASCEND_IS_NOT_AIV (!__is_aiv())
 #define ASCEND_IS_NOT_AIC (!__is_aic())
 
-template <typename... A> void __regist_matmul_obj(A&&...);
-#define REGIST_MATMUL_OBJ(...) __regist_matmul_obj(__VA_ARGS__)
 #define ASSERT(...)
 #define ASCENDC_ASSERT(...)
 #define ASCENDC_DEBUG_ASSERT(...)

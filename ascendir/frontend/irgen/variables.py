@@ -86,7 +86,7 @@ class Variables:
         if is_constexpr and (constant := t.expressions.folded(variable)):
             t.calls.frame.variables[variable] = constant
             return []
-        if variable.is_static:
+        if variable.is_static and not is_constexpr:
             if not variable.is_const or any(map(_is_mutable_local, variable.walk())):
                 problem = "a static variable in a function is not modelled"
                 raise Unsupported(t.position_of(variable), problem, "make it a member")

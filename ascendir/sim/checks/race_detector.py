@@ -140,7 +140,8 @@ def _same_bytes(first: Region, second: Region) -> bool:
 
 def _library_orders(first: Execution, second: Execution) -> bool:
     """A library answers for its own accesses, but `Matmul` only for those of one core."""
-    return first.track.owner == second.track.owner or second.instruction.operation != "matmul"
+    is_product = second.instruction.operation in ("matmul", "matmul_store")
+    return first.track.owner == second.track.owner or not is_product
 
 
 def _commute(first: Execution, second: Execution) -> bool:

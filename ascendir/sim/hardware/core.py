@@ -21,7 +21,7 @@ from ascendir.sim.hardware.pipe import HardwarePipe, Issue, Job
 from ascendir.sim.hardware.signals import Exchange, Id, Signal
 from ascendir.sim.hardware.soft_barrier import CountedJoin, SoftJoin
 from ascendir.sim.hardware.watching import Partner, Publish, Question, Watch
-from ascendir.sim.instruction import Instruction, Operands
+from ascendir.sim.instruction import Instruction, Operands, Sum, Term
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import CoreName, Source, Track
 
@@ -56,6 +56,7 @@ class Core:
         self._raised_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._held_ids = defaultdict[tuple[Pipe, Pipe], set[int]](set)
         self._locks = Locks()
+        self._sums: dict[int, Sum] = {}
         self._held_by: HardwarePipe | None = None
         self._program: Iterator[None] = iter(())
 
@@ -118,6 +119,17 @@ class Core:
         scalar.free += self.machine.costs.issue
         scalar.bound_free += self.machine.costs.issue
         return self._issue(instruction.pipe, InstructionJob(instruction, operands, effect))
+
+    def with_sum(self, operation: str, operands: Operands) -> Operands:
+        """The last input names a sum. For `matmul_hold`, the one before says whether it adds."""
+        *ins, last = operands.ins
+        assert isinstance(last, np.ndarray)
+        held = self._sums.get(number := int(last), Sum(()))
+        if operation == "matmul_store":
+            return operands._replace(ins=[held, *ins])
+        *ins, adds = ins
+        self._sums[number] = Sum((*(held.terms if adds else ()), term := Term()))
+        return operands._replace(ins=ins, term=term)
 
     def load(
         self, instruction: Instruction, region: Region, receive: Callable[[bytes], None]
@@ -192,7 +204,8 @@ class Core:
 
     def barrier(self, source: Source, pipe: Pipe) -> bool:
         if pipe is Pipe.ALL:
-            return self._issue(Pipe.S, Drain(source, list(self.pipes.values()), is_barrier=True))
+            own = [each for name, each in self.pipes.items() if name is not Pipe.SERVER]
+            return self._issue(Pipe.S, Drain(source, own, is_barrier=True))
         return self._issue(pipe, BarrierJob(source))
 
     def signal(self, source: Source, pipe: Pipe, signal: int, mode: int) -> bool:

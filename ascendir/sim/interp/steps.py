@@ -151,7 +151,7 @@ class Steps:
                 )
 
     def _pipe(self, pipe: Pipe, source: Source) -> Pipe:
-        if pipe not in self._chip.pipes[self._kind]:
+        if not self._chip.has_pipe(self._kind, pipe):
             problem = f"needs the pipe {pipe}, which an {self._chip.name} {self._kind} core lacks"
             raise FindingsError(finding_at(Code.WRONG_CORE, source, problem))
         return pipe
@@ -191,6 +191,7 @@ class Steps:
         unaligned = self._registers.all(
             [v for v in op.operands if isinstance(v.owner, aicore.ViewOp) and v.owner.unaligned]
         )
+        has_sum = operation in ("matmul_hold", "matmul_store") and is_view[len(ins) - 1] is False
 
         def step(r: Registers) -> bool:
             for place in views:
@@ -204,6 +205,8 @@ class Steps:
             operands = Operands([r[i] for i in ins], [r[i] for i in outs], [r[i] for i in scratch])
             for position, dtype in scalars:
                 operands.ins[position] = np.array(operands.ins[position], dtype)
+            if has_sum:
+                operands = Core.with_sum(r[0], operation, operands)
             if "overlap" in options:
                 check_overlap(instruction, operands, r[0].machine.log)
             return Core.execute(r[0], instruction, operands)

@@ -361,7 +361,9 @@ class Context:
         return not self.is_mixed or memory is None or memory.core is self.core
 
     def runs(self, *pipes: Pipe) -> bool:
-        return not self.is_mixed or all(p in (*self.chip.pipes[self.core], Pipe.ALL) for p in pipes)
+        return not self.is_mixed or all(
+            pipe is Pipe.ALL or self.chip.has_pipe(self.core, pipe) for pipe in pipes
+        )
 
     def issue(self, *steps: Operation, when: bool | SSAValue = True) -> None:
         """The steps of one call. In a mixed kernel, a core skips a call that it cannot run."""

@@ -116,7 +116,7 @@ def lower_fill(context: Context, op: ApiOp) -> None:
     context.issue(aicore.CopyOp(pipe, "fill", [value], [target]))
 
 
-def _hf32(context: Context, setting: str) -> Cell:
+def hf32_setting(context: Context, setting: str) -> Cell:
     return context.state(("hf32", setting), 0)
 
 
@@ -125,7 +125,7 @@ def lower_set_hf32(context: Context, op: ApiOp) -> None:
     only_before_a5(context, op)
     if context.runs(Pipe.M):
         context.update(
-            _hf32(context, op.ROW.mnemonic), choose(context, context.index(op["mode"]), 1, 0)
+            hf32_setting(context, op.ROW.mnemonic), choose(context, context.index(op["mode"]), 1, 0)
         )
 
 
@@ -177,8 +177,8 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
     table = Tensor(Space.BIAS, dst.element, 0, context.chip.memories[Space.BIAS].usable)
     from_table = choose(context, adds, from_table, 0) if from_table != 0 else 0
     bias = context.view(table, [choose(context, from_table, n, 0)]) if from_table != 0 else None
-    (rounds,) = _hf32(context, "set_hf32_mode").handle.parts if left.element == f32 else (0,)
-    (to_zero,) = _hf32(context, "set_hf32_trans_mode").handle.parts if rounds != 0 else (0,)
+    (rounds,) = hf32_setting(context, "set_hf32_mode").handle.parts if left.element == f32 else (0,)
+    (to_zero,) = hf32_setting(context, "set_hf32_trans_mode").handle.parts if rounds != 0 else (0,)
 
     def variant(
         adds: bool, is_row: bool, from_table: bool, rounds: bool, to_zero: bool

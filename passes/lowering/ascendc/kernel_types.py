@@ -17,7 +17,9 @@ from ascendir.passes.lowering.errors import unsupported
 
 _OF_MIXED_KERNELS = ("regist_matmul_obj", "cube_group", "create_cube_res_group")
 _TESTS_OF_CORE = frozenset({"ascend_is_aic", "ascend_is_aiv"})
-_OF_CUBE_CORES = frozenset(row.mnemonic for row in cube.ROWS) | {"matmul.iterate_all"}
+_OF_CUBE_CORES = frozenset(row.mnemonic for row in cube.ROWS) | {
+    f"matmul.iterate{form}" for form in ("", "_all", "_batch")
+}
 _CALLS = WeakKeyDictionary[Context, defaultdict[str, list[ApiOp]]]()
 
 

@@ -1,15 +1,67 @@
-"""The pipes on which `IterateAll` works, and the order that the library gives them."""
+"""The pipes on which a product of `Matmul` works, and the order that the library gives them.
+
+A plain product is one `matmul`. Any other is a `matmul_hold`, whose sum stays in the library's own
+L0C, and a `matmul_store` of that sum.
+"""
 
 from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
 
-from xdsl.dialects.builtin import UnitAttr
+from xdsl.dialects.builtin import UnitAttr, f32, i8, i64
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import CopyOp, Index
-from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.passes.lowering.ascendc.context import Context
-from ascendir.passes.lowering.ascendc.variants import ATOMIC, issue_variants
+from ascendir.dialects.ascendc.matmul import CubeFormat
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.atomics import atomic_mode
+from ascendir.passes.lowering.ascendc.context import Context, Tensor
+from ascendir.passes.lowering.ascendc.cube import hf32_setting
+from ascendir.passes.lowering.ascendc.library_flow import when
+from ascendir.passes.lowering.ascendc.matmul_object import Matmul
+from ascendir.passes.lowering.ascendc.matmul_operands import (
+    Block,
+    Stored,
+    factor,
+    is_quantized,
+    per_column,
+    result,
+)
+from ascendir.passes.lowering.ascendc.variants import (
+    ATOMIC,
+    choose,
+    is_zero,
+    issue_variants,
+    only_before_a5,
+)
+from ascendir.passes.lowering.builder import Cell
+
+
+class Inputs(NamedTuple):
+    a: Stored
+    b: Stored
+    bias: Tensor
+    has_bias: Index
+
+
+class Output(NamedTuple):
+    c: Stored
+    packs: Index = 0
+    adds: Index = 0
+    skipped_words: Index = 0
+    """Of the quantization vector."""
+
+
+def inputs_of(mm: Matmul) -> Inputs:
+    a, b = (Stored(mm.operand(each)) for each in "ab")
+    return Inputs(a, b, mm.operand("bias"), mm["has_bias"])
+
+
+def hf32(context: Context) -> tuple[Cell, Cell]:
+    """Whether the cube core rounds factors of f32, and how."""
+    return hf32_setting(context, "set_hf32_mode"), hf32_setting(context, "set_hf32_trans_mode")
 
 
 def read_only(pipe: Pipe, views: Sequence[SSAValue]) -> CopyOp:
@@ -29,39 +81,159 @@ def as_library(context: Context, view: SSAValue) -> SSAValue:
     return context.builder.view(op.result.type, op.geometry, None, attributes)
 
 
-def issue_product(
-    context: Context,
-    factors: Sequence[SSAValue],
-    bias: Sequence[SSAValue],
-    result: SSAValue,
-    *,
-    has_bias: Index,
-    adds: Index,
+def _space(view: SSAValue) -> Space:
+    assert isinstance(view.type, aicore.ViewType)
+    return view.type.space
+
+
+def _order(context: Context, *pipes: Pipe) -> None:
+    for source, destination in pairwise(pipes):
+        context.issue(*context.handshake(source, destination))
+
+
+def _with_views(
+    mm: Matmul, inputs: Inputs, block: Block, issue: Callable[[list[SSAValue]], None]
 ) -> None:
-    def issue(pipe: Pipe, seen: Callable[[SSAValue], SSAValue] = lambda view: view) -> None:
-        def variant(with_bias: bool, is_atomic: bool) -> aicore.Instruction:
-            ins = [*map(seen, (*bias, *factors) if with_bias else factors)]
-            return CopyOp(pipe, "matmul", ins, [seen(result)], (), ATOMIC if is_atomic else {})
+    """Once for each list of the bias and the factors that the settings may come to."""
+    context = mm.context
 
-        issue_variants(context, [has_bias, adds], variant)
+    def settle(settings: Sequence[Index], known: tuple[Index, ...] = ()) -> None:
+        if not settings:
+            has_bias, of_a, of_b = known
+            views = [per_column(mm, inputs.bias, block)] if has_bias else []
+            views += factor(mm, "a", inputs.a, block, of_a), factor(mm, "b", inputs.b, block, of_b)
+            issue(views)
+        elif known and mm.matrix("ab"[len(known) - 1]).format != CubeFormat.NZ:
+            settle(settings[1:], (*known, settings[0]))
+        else:
+            sides = (lambda v=v: settle(settings[1:], (*known, v)) for v in (1, 0))
+            when(context, mm.is_set(settings[0]), *sides)
 
-    def load(with_bias: bool) -> aicore.Instruction:
-        return read_only(Pipe.MTE2, (*bias, *factors) if with_bias else factors)
+    settle([inputs.has_bias, mm["a.transposed"], mm["b.transposed"]])
 
-    assert isinstance(result.type, aicore.ViewType)
-    if context.core is Core.CUBE:
+
+def _rounding(mm: Matmul) -> Index:
+    rounds, how = (cell.handle.parts[0] for cell in hf32(mm.context))
+    if mm.matrix("a").element != f32:
+        return 0
+    return choose(mm.context, rounds, mm.scalars.add(how, 1), 0)
+
+
+def _adds(mm: Matmul, output: Output) -> Index:
+    context, adds = mm.context, output.adds
+    problem = "asks for the atomic mode {value}, and only adding is modelled"
+    context.require(adds, 1, Code.UNSUPPORTED, problem, "pass enAtomic 0 or 1")
+    if output.c.tensor.space is not Space.GM:
+        return 0
+    if mm.is_client:
+        return adds
+    # Its stores follow the core's atomic mode, which the library ends if it was asked to add.
+    (mode,) = atomic_mode(context).handle.parts
+    context.update(atomic_mode(context), choose(context, adds, 0, mode))
+    return choose(context, adds, 1, mode)
+
+
+def hold(mm: Matmul, pipe: Pipe, inputs: Inputs, block: Block, *, adds: Index = 0) -> None:
+    """`pipe` is the one that stands for the cube core, if this is a client."""
+    context = mm.context
+    settings = [mm.scalars.value(each, i64) for each in (_rounding(mm), adds, mm["number"])]
+
+    def issue(views: list[SSAValue]) -> None:
+        in_gm = [each for each in views if _space(each) is Space.GM]
+        if mm.is_client and len(in_gm) < len(views) and pipe is not Pipe.MTE3:
+            # What lies in UB went to GM through MTE3, and is free from then on.
+            context.issue(CopyOp(Pipe.MTE3, "matmul_hold", [*views, *settings], []))
+            context.issue(*context.handshake(Pipe.MTE3, pipe), read_only(pipe, in_gm))
+        elif mm.is_client:
+            context.issue(CopyOp(pipe, "matmul_hold", [*views, *settings], []))
+        elif len(in_gm) == len(views):
+            context.issue(CopyOp(Pipe.MTE2, "matmul_hold", [*views, *settings], []))
+            _order(context, Pipe.MTE2, Pipe.MTE1, Pipe.M)
+        else:
+            if in_gm:
+                context.issue(read_only(Pipe.MTE2, in_gm))
+                _order(context, Pipe.MTE2, Pipe.MTE1)
+            context.issue(CopyOp(Pipe.MTE1, "matmul_hold", [*views, *settings], []))
+            _order(context, Pipe.MTE1, Pipe.M)
+
+    if not mm.is_idle:
+        _with_views(mm, inputs, block, issue)
+
+
+def store(mm: Matmul, pipe: Pipe, output: Output, block: Block) -> None:
+    if mm.is_idle:
+        return
+    context, c, scratch = mm.context, output.c.tensor, list[SSAValue]()
+    view, adds = result(mm, output.c, block, output.packs), _adds(mm, output)
+    if not mm.is_client:
         # Nothing waits for the store. The library's queues order one product with the next.
-        issue_variants(context, [has_bias], load)
-        for pair in ((Pipe.MTE2, Pipe.MTE1), (Pipe.MTE1, Pipe.M), (Pipe.M, Pipe.FIX)):
-            context.issue(*context.handshake(*pair))
-        issue(Pipe.FIX, lambda view: as_library(context, view))
-    elif result.type.space is Space.UB:
-        # The cube core answers in GM, from where the caller loads the result.
-        context.issue(*post_message(context), read_only(Pipe.MTE3, factors))
-        context.issue(*context.handshake(Pipe.MTE3, Pipe.S))
-        issue(Pipe.MTE2)
-        context.issue(*context.handshake(Pipe.MTE2, Pipe.V))
+        pipe, view = Pipe.FIX, as_library(context, view)
+        _order(context, Pipe.M, pipe)
+    elif c.space is Space.UB:
+        # The cube core answers in GM, from where the caller loads all of the tensor.
+        if mm.matrix("c").format == CubeFormat.ND_ALIGN:
+            raise mm.refuse("ND_ALIGN in UB", "use ND, or an asynchronous GetTensorC with doPad")
+        _order(context, pipe, Pipe.S)
+        pipe, scratch = Pipe.MTE2, [context.view(c._replace(element=i8), [c.size])]
     else:
-        context.issue(*post_message(context))
-        issue(Pipe.MTE3)
-        context.issue(*context.handshake(Pipe.MTE3, Pipe.S))
+        context.issue(aicore.BarrierOp(pipe))
+
+    def issue(*words: SSAValue) -> None:
+        ins = [*words, mm.scalars.value(mm["number"], i64)]
+        issue_variants(
+            context,
+            [adds],
+            lambda adds: CopyOp(pipe, "matmul_store", ins, [view], scratch, ATOMIC if adds else {}),
+        )
+
+    def with_vector() -> None:
+        words = mm.kept("words", Tensor(Space.GM, i64, 0))
+        start = context.at(words, context.bytes_of(words, output.skipped_words))
+        issue(per_column(mm, start, block))
+
+    if is_quantized(mm):
+        only_before_a5(context, mm.op, "a quantized product")
+        problem = f"quantizes to {c.element}, and has been given no factor"
+        missing = is_zero(context, mm.scalars.add(mm["has_word"], mm["has_words"]))
+        mm.forbid(missing, problem, "call SetQuantScalar or SetQuantVector first")
+        word = mm.scalars.value(mm["word"], i64)
+        when(context, mm.is_set(mm["has_words"]), with_vector, lambda: issue(word))
+    else:
+        issue()
+    if scratch:
+        _order(context, Pipe.MTE2, Pipe.V)
+
+
+def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Block) -> None:
+    context, space = mm.context, output.c.tensor.space
+    spaces = {each.space for each in (inputs.a.tensor, inputs.b.tensor, inputs.bias)}
+    is_plain = (
+        mm.matrix("c").format in (CubeFormat.ND, CubeFormat.VECTOR)
+        and not is_quantized(mm)
+        and _rounding(mm) == 0
+        and (spaces == {Space.GM} or (mm.is_client and pipe is Pipe.MTE3))
+    )
+    if mm.is_idle or not is_plain:
+        hold(mm, pipe, inputs, block)
+        return store(mm, pipe, output, block)
+    view, adds = result(mm, output.c, block, output.packs), _adds(mm, output)
+
+    def issue(views: list[SSAValue]) -> None:
+        own, outs = pipe, [view]
+        if not mm.is_client:
+            context.issue(read_only(Pipe.MTE2, views))
+            _order(context, Pipe.MTE2, Pipe.MTE1, Pipe.M, own := Pipe.FIX)
+            views, outs = ([as_library(context, v) for v in each] for each in (views, outs))
+        elif space is Space.UB:
+            context.issue(read_only(pipe, views))
+            _order(context, pipe, Pipe.S)
+            own = Pipe.MTE2
+        issue_variants(
+            context,
+            [adds],
+            lambda adds: CopyOp(own, "matmul", views, outs, (), ATOMIC if adds else {}),
+        )
+
+    _with_views(mm, inputs, block, issue)
+    if mm.is_client and space is Space.UB:
+        _order(context, Pipe.MTE2, Pipe.V)

@@ -10,7 +10,7 @@ from ascendir.dialects.ascendc.matmul import MatmulType
 from ascendir.passes.lowering.ascendc import fields, pointers
 from ascendir.passes.lowering.ascendc.context import Context
 from ascendir.passes.lowering.ascendc.conversions import converted, from_bits, is_number
-from ascendir.passes.lowering.ascendc.matmul import new_matmul
+from ascendir.passes.lowering.ascendc.matmul_object import new_matmul
 
 
 def _constant(context: Context, value: Attribute | None) -> SSAValue:
@@ -27,7 +27,7 @@ def lower_value_op(context: Context, op: Operation) -> bool:
         case ConstructOp() if isinstance(made := op.result.type, StructType):
             fields.lower_construct(context, op, made)
         case ConstructOp() if isinstance(made := op.result.type, MatmulType):
-            builder.bind(op.result, new_matmul(made))
+            builder.bind(op.result, new_matmul(context, made))
         case emitasc.MemberOp():
             fields.lower_member(context, op)
         case emitasc.SetMemberOp():

@@ -1,0 +1,123 @@
+"""A client's requests for products, and the answers that it waits for.
+
+The cube core answers with a flag that counts. Here two flags of each object take turns, so two
+answers can be outstanding.
+"""
+
+from collections.abc import Callable
+from weakref import WeakKeyDictionary
+
+from xdsl.dialects import arith
+from xdsl.dialects.builtin import IntegerAttr
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import Index
+from ascendir.dialects.target import Pipe
+from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc.context import Context
+from ascendir.passes.lowering.ascendc.kernel_types import calls_named
+from ascendir.passes.lowering.ascendc.library_flow import when
+from ascendir.passes.lowering.ascendc.matmul_object import Matmul
+from ascendir.passes.lowering.ascendc.matmul_product import post_message
+from ascendir.passes.lowering.ascendc.variants import choose, only_before_a5
+from ascendir.passes.lowering.builder import Cell
+
+_PRODUCTS = ("iterate", "iterate_all", "iterate_batch", "iterate_n_batch", "get_tensor_c")
+_MAX_NUMBER = (aicore.FIRST_QUEUE_ID - aicore.LIBRARY_ID) // 2 - 1
+_HAS_ASYNC = WeakKeyDictionary[Context, bool]()
+
+
+def _has_async_calls(context: Context) -> bool:
+    def is_true(op: object) -> bool:
+        value = op.value if isinstance(op, arith.ConstantOp) else None
+        return isinstance(value, IntegerAttr) and value.value.data != 0
+
+    if context not in _HAS_ASYNC:
+        calls = (op for name in _PRODUCTS for op in calls_named(context, f"matmul.{name}"))
+        _HAS_ASYNC[context] = not all(is_true(op["sync"].owner) for op in calls)
+    return _HAS_ASYNC[context]
+
+
+def _answers(mm: Matmul) -> tuple[Cell, int]:
+    """How many are outstanding and which flag the oldest has, and the id of the first flag."""
+    number = mm["number"]
+    if not isinstance(number, int) or number > _MAX_NUMBER:
+        what = "asynchronous calls on an object that is chosen at run time, or one of very many"
+        raise mm.refuse(what, "call each object in a branch of its own")
+    return mm.context.state(("matmul answers", number), 0, 0), aicore.LIBRARY_ID + 2 * number
+
+
+def _other(context: Context, turn: Index) -> Index:
+    return choose(context, turn, 0, 1)
+
+
+def _answer(mm: Matmul) -> None:
+    context, scalars, (cell, first) = mm.context, mm.scalars, _answers(mm)
+    count, oldest = cell.handle.parts
+    problem = "leaves three products of one object to be waited for, and two are modelled"
+    context.require(count, 1, Code.UNSUPPORTED, problem, "wait for the oldest first")
+    turn = choose(context, count, _other(context, oldest), oldest)
+    flag = aicore.SetFlagOp(Pipe.SERVER, Pipe.S, scalars.add(turn, first))
+    context.issue(flag, when=scalars.equal(choose(context, scalars.sub(count, 2), 1, 0), 1))
+    context.update(cell, choose(context, count, 2, 1), oldest)
+
+    def check_end() -> None:
+        problem = "asks for an answer that the kernel may return without waiting for"
+        hint = "wait for each product that asks for one"
+        context.require(cell.handle.parts[0], 0, Code.MATMUL, problem, hint, warns=True)
+        for _ in range(2):
+            _take_answer(context, cell, first)
+
+    context.at_exit(("matmul answers", first), check_end)
+
+
+def _take_answer(context: Context, cell: Cell, first: int) -> None:
+    scalars, (count, oldest) = context.scalars, cell.handle.parts
+    flag = aicore.WaitFlagOp(Pipe.SERVER, Pipe.S, scalars.add(oldest, first))
+    context.issue(flag, when=scalars.equal(choose(context, count, 1, 0), 1))
+    has_next = scalars.equal(count, 2)
+    following = scalars.select(has_next, _other(context, oldest), 0)
+    context.update(cell, scalars.select(has_next, 1, 0), following)
+
+
+def await_answer(mm: Matmul) -> None:
+    only_before_a5(mm.context, mm.op)
+    if mm.is_client:
+        cell, first = _answers(mm)
+        problem = "waits for an answer that no product has asked for, and never ends"
+        hint = "start an asynchronous product first, with its waitIterateAll or waitIterateBatch"
+        mm.forbid(choose(mm.context, cell.handle.parts[0], 0, 1), problem, hint)
+        _take_answer(mm.context, cell, first)
+
+
+def post(mm: Matmul) -> None:
+    """A request whose work stands on MTE3. It is served after the asynchronous ones before it."""
+    context = mm.context
+    context.issue(*post_message(context))
+    if _has_async_calls(context):
+        context.issue(*context.handshake(Pipe.SERVER, Pipe.MTE3))
+
+
+def request(mm: Matmul, work: Callable[[Pipe], None], sync: Index, answers: Index = 0) -> None:
+    """`work` is told the pipe that stands for the cube core."""
+    context = mm.context
+
+    def blocking() -> None:
+        if _has_async_calls(context):
+            problem = "takes the answer of an earlier product for its own, and returns too soon"
+            mm.forbid(_answers(mm)[0].handle.parts[0], problem, "wait for that product first")
+        post(mm)
+        work(Pipe.MTE3)
+        context.issue(*context.handshake(Pipe.MTE3, Pipe.S))
+
+    def asynchronous() -> None:
+        only_before_a5(context, mm.op, "an asynchronous product")
+        context.issue(*post_message(context), *context.handshake(Pipe.MTE3, Pipe.SERVER))
+        context.issue(aicore.BarrierOp(Pipe.SERVER))
+        work(Pipe.SERVER)
+        when(context, mm.is_set(answers), lambda: _answer(mm))
+
+    if mm.is_client:
+        when(context, mm.is_set(sync), blocking, asynchronous)
+    else:
+        work(Pipe.FIX)
