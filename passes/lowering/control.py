@@ -6,6 +6,7 @@ from xdsl.dialects import arith, scf
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 
 from ascendir.dialects.aicore import Index, ViewType
+from ascendir.dialects.aicore.view import NO_STORAGE
 from ascendir.dialects.location import GUARD
 from ascendir.passes.lowering.builder import Builder, Cell, Handle, Origin, part_type
 from ascendir.passes.lowering.scalars import Scalars
@@ -29,6 +30,7 @@ class ControlFlow:
         builder = self._builder
         condition = builder.scalar(op.cond)
         then, otherwise = self._state([op.lhs]), self._state([op.rhs])
+        then, otherwise = _placed(then, otherwise), _placed(otherwise, then)
         slots = self._differing(then, otherwise)
         pairs = zip(self._operands(then, slots), self._operands(otherwise, slots), strict=True)
         chosen = [builder.emit(arith.SelectOp(condition, *pair)).result for pair in pairs]
@@ -47,6 +49,7 @@ class ControlFlow:
             ends.append((end, state))
         cells = [key for _, state in ends for key in state if isinstance(key, Cell)]
         then, otherwise = (self._state((), cells) | state for _, state in ends)
+        then, otherwise = _placed(then, otherwise), _placed(otherwise, then)
         slots = self._differing(then, otherwise)
         has_else = bool(op.false_region.blocks or slots)
         for block, (end, _), state in zip(blocks, ends, (then, otherwise), strict=True):
@@ -118,12 +121,14 @@ class ControlFlow:
         for slot in self._carried.get(builder.origin, ()):
             if slot not in slots and (isinstance(slot[0], int) or slot[0].scope.is_open):
                 slots.append(slot)
+        end: _State = {}
         while True:
             entry = self._state(initial, (key for key, _ in slots if isinstance(key, Cell)))
+            entry = _placed(entry, end)
             blocks, end = attempt(entry, slots)
-            start = self._state(initial, (key for key in end if isinstance(key, Cell)))
+            start = _placed(self._state(initial, (k for k in end if isinstance(k, Cell))), end)
             missing = [slot for slot in self._differing(start, end) if slot not in slots]
-            if not missing:
+            if not missing and all(start[key] == value for key, value in entry.items()):
                 return entry, slots, blocks
             builder.discard(blocks)
             slots = self._carried[builder.origin] = slots + missing
@@ -133,7 +138,8 @@ class ControlFlow:
         yielded = self._lower_block(source).operands
         cells = [key for key in entry if isinstance(key, Cell)]
         end = self._state(yielded, [*cells, *builder.scope.overwritten])
-        self._differing(entry, end)
+        end = _placed(end, entry)
+        self._differing(_placed(entry, end), end)
         builder.emit(scf.YieldOp(*self._operands(end, slots)))
         return end
 
@@ -204,6 +210,16 @@ class ControlFlow:
                 self._builder.assign(key, handle)
             else:
                 self._builder.bind(sources[key], handle)
+
+
+def _placed(state: _State, other: _State) -> _State:
+    """A tensor without storage is in no memory yet, so it takes the kind of one that it meets."""
+    placed = dict(state)
+    for key, value in state.items():
+        if isinstance(value, Handle) and value.parts[:1] == (NO_STORAGE,):
+            if isinstance(met := other.get(key), Handle) and met.parts[:1] != (NO_STORAGE,):
+                placed[key] = value._replace(kind=met.kind)
+    return placed
 
 
 def _shape(handle: Handle) -> tuple[object, int]:

@@ -19,7 +19,16 @@ from ascendir.frontend.irgen.calls import Breakable
 from ascendir.frontend.irgen.counted_loops import count_of, final_value
 from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same
 from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
-from ascendir.frontend.irgen.values import Address, Place, Record, Scalar, Slot, Value
+from ascendir.frontend.irgen.values import (
+    Address,
+    Handle,
+    Place,
+    Record,
+    Scalar,
+    Slot,
+    Stored,
+    Value,
+)
 from ascendir.frontend.parse.control import Control
 from ascendir.frontend.parse.ctypes import BOOL, LONG, ArrayType, CType, ReferenceType
 from ascendir.frontend.parse.nodes import Node
@@ -173,6 +182,7 @@ class Loops:
                 or _only_finds_addresses(draft)
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
+                or any(_gets_first_tensor(s, v) for s, v in draft.after.items())
             )
             is_free = not draft.block.first_op and iteration < _MAX_CONSTANT_ITERATIONS
             is_once = test == FALSE or (is_last and iteration == 0)
@@ -295,6 +305,12 @@ class Loops:
         ):
             emitter.write(variable, final_value(self._t, count))
         return True
+
+
+def _gets_first_tensor(slot: Slot, value: Stored | None) -> bool:
+    """A loop that fills an array of tensors is unrolled, so that each one's address stays known."""
+    is_unset = slot.value is None or (isinstance(slot.value, Handle) and slot.value.value is None)
+    return slot.is_element and is_unset and isinstance(value, Handle) and value.value is not None
 
 
 def _declared(parts: Control) -> list[Node]:

@@ -89,7 +89,11 @@ class Objects:
                 return OnStack(kind, array.memref, Scalar(LONG, 0))
         if max(count, kind.length or 0) > _LONGEST_OF_OBJECTS:
             raise self._emitter.unsupported(f"a {kind} is too long to follow")
-        return Array(kind, [self.blank(kind.element, (key, n)) for n in range(kind.length or 0)])
+        elements = [self.blank(kind.element, (key, n)) for n in range(kind.length or 0)]
+        for each in elements:
+            if isinstance(each, Slot):
+                each.is_element = True
+        return Array(kind, elements)
 
     def _blank_record(self, kind: ClassType, key: Hashable) -> Record:
         self._check(kind)

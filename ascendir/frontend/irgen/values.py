@@ -91,6 +91,8 @@ class Slot:
     """The same each time that the same code is translated."""
     region: object
     value: Stored | None = None
+    is_element: bool = False
+    """Of an array."""
 
 
 @dataclass(eq=False)

@@ -6,12 +6,15 @@ from ascendir.dialects.aicore import Fractal, Index
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Space
 from ascendir.dialects.target.costs import FRACTAL
-from ascendir.passes.lowering.ascendc.context import Context, Tensor
+from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, Tensor
 from ascendir.passes.lowering.ascendc.variants import choose
 
 
 def tensor_in(context: Context, op: ApiOp, name: str, *spaces: Space) -> Tensor:
     tensor = context.tensor(op[name])
+    if tensor.address == NO_STORAGE:
+        # It has no memory either, and its use is reported.
+        return tensor._replace(space=spaces[0])
     if tensor.space not in spaces:
         raise context.builder.unsupported(
             f"the {name} of {op.ROW.cxx_name} is not modelled in {tensor.space.upper()}",
