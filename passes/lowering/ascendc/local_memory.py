@@ -17,6 +17,8 @@ from ascendir.passes.lowering.builder import Cell, Origin
 
 SPACES = (Space.UB, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BIAS, Space.FIXPIPE)
 _MAX_BUFFERS = 64
+_FIXPIPE_RESERVABLE = 7 * 1024
+"""The library lets a TPipe take this much of the Fixpipe buffer. Only scales are accessed here."""
 _MESSAGE_BYTES = 128
 """Before a5, a message to the cube core is built in the last bytes of UB."""
 
@@ -141,6 +143,7 @@ def require_fit(context: Context, space: Space, end: Index) -> None:
     if context.reaches(space):
         problem = f"brings the buffers in {space.upper()} to {{value}} bytes, of {{limit}}"
         size = context.chip.memories[space].usable
+        size = max(size, _FIXPIPE_RESERVABLE) if space is Space.FIXPIPE else size
         context.require(end, size, Code.MEMORY_OVERFLOW, problem, "use fewer or shorter buffers")
         check_buffer(context, space, end)
 
