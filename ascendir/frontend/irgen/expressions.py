@@ -39,6 +39,7 @@ from ascendir.frontend.parse.ctypes import (
     IntType,
     OtherType,
     PointerType,
+    ReferenceType,
     numeric,
 )
 from ascendir.frontend.parse.nodes import FUNCTIONS, Node
@@ -207,10 +208,11 @@ class Expressions:
     def _conditional(self, node: Node) -> Value:
         test, then, otherwise = node.operands
         condition = self.truth(test)
+        is_lvalue = all(map(_may_be_lvalue, (then, otherwise)))
         if condition.is_constant:
-            return self.evaluate(then if condition.value else otherwise)
-        # Both sides are lvalues only if neither is read or converted.
-        if isinstance(node.type, ClassType) or all(map(_may_be_lvalue, (then, otherwise))):
+            value = self.evaluate(then if condition.value else otherwise)
+            return value if is_lvalue or not numeric(node.type) else self._places.load(value)
+        if is_lvalue:
             with self._emitter.draft() as draft:
                 first, second = self.evaluate(then), self.evaluate(otherwise)
             is_plain = not draft.after and all(map(_cannot_fail, draft.block.ops))
@@ -308,11 +310,24 @@ class Expressions:
 
 
 def _may_be_lvalue(node: Node) -> bool:
-    if node.kind == "paren_expr":
-        return _may_be_lvalue(node.operands[0])
-    if node.kind == "unexposed_expr" and len(node.operands) == 1:
-        return node.operands[0].type == node.type and _may_be_lvalue(node.operands[0])
-    return node.kind not in _FOLDED and (node.kind != "binary_operator" or node.operator in ",=")
+    """libclang does not tell an expression's value category."""
+    match node.kind:
+        case "paren_expr" | "unexposed_expr" if len(node.operands) == 1:
+            return node.operands[0].type == node.type and _may_be_lvalue(node.operands[0])
+        case "conditional_operator":
+            return all(map(_may_be_lvalue, node.operands[1:]))
+        case "unary_operator" | "binary_operator":
+            is_unary = node.kind == "unary_operator"
+            return node.operator in (("*", "++", "--") if is_unary else ("=", ","))
+        case "call_expr":
+            function = node.referenced
+            return function is not None and isinstance(function.result_type, ReferenceType)
+        case "decl_ref_expr":
+            return getattr(node.referenced, "kind", "") != "enum_constant_decl"
+        case kind:
+            return kind not in _FOLDED and not (
+                kind in CASTS and node.operands[-1].kind == "unexposed_expr"
+            )
 
 
 def _cannot_fail(op: Operation) -> bool:
