@@ -23,7 +23,7 @@ from ascendir.frontend.kernels.variants import (
     undefined_types,
 )
 from ascendir.frontend.parse.libclang import keeping_interrupts
-from ascendir.frontend.parse.other_languages import explain_language
+from ascendir.frontend.parse.other_languages import TELLTALE, explain_language
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
@@ -65,7 +65,7 @@ class Loaded:
         if not (findings := [f for each in self.translation.refused.values() for f in each]):
             return []
         error, source = _explained(FindingsError(*findings), self.unit), self.source
-        tokens = self.units.surveyed.tokens
+        tokens = self.units.surveyed.tokens_near(TELLTALE)
         return list(explain_language(error, source.path, source.text, tokens).findings)
 
     @property
@@ -107,7 +107,7 @@ def load(source: SourceFile, *, for_run: bool = False, in_part: bool = False) ->
         )
         loaded = _translated(source, units, for_run=for_run)
     except FindingsError as error:
-        tokens = units.surveyed.tokens if units else ()
+        tokens = units.surveyed.tokens_near(TELLTALE) if units else ()
         explained = explain_language(error, source.path, source.text, tokens)
         raise FindingsError(*merged(explained.findings)) from None
     except Exception as error:

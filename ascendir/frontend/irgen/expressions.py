@@ -134,7 +134,11 @@ class Expressions:
         return self._as(self.evaluate(node.operands[0]), node.type)
 
     def _as(self, value: Value, kind: CType) -> Value:
-        if value.type == kind or isinstance(kind, ApiType | ArrayType | OtherType):
+        if (
+            value.type is kind
+            or value.type == kind
+            or isinstance(kind, ApiType | ArrayType | OtherType)
+        ):
             return value
         if isinstance(kind, ClassType):
             return self._places.viewed_as(value, kind) if isinstance(value, Place) else value

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _LONGEST_CHAIN = 16
+_LOADED = Stored | InitList
 
 
 class Places:
@@ -65,7 +66,7 @@ class Places:
 
     def load(self, value: Value) -> Value:
         """An array becomes a pointer to its first element. An object stays what it is."""
-        if isinstance(value, Stored | InitList) or isinstance(value.type, ClassType):
+        if isinstance(value, _LOADED) or isinstance(value.type, ClassType):
             return value
         if isinstance(value.type, ArrayType):
             kind = PointerType(value.type.element)

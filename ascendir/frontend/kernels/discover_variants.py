@@ -6,9 +6,7 @@ from the tokens, and clang is then asked for those instances.
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
 from itertools import product
 from operator import attrgetter
 from typing import NamedTuple
@@ -66,6 +64,7 @@ def _left_over(tokens: _Tokens) -> list[_User]:
 class Spellings:
     def __init__(self, unit: Unit) -> None:
         self._unit = unit
+        self._by_file: dict[str, list[_User]] = {}
         self.is_complete = True
         """Whether all the `ASCENDC_TPL_SEL` that was asked about could be listed."""
 
@@ -82,40 +81,33 @@ class Spellings:
         lists += [list(map(_simplest, each)) for each in self._uses(kernel.name, False, 0)]
         return list(dict.fromkeys(", ".join(each) for each in lists))
 
-    @cached_property
-    def _users(self) -> list[_User]:
-        tree, users = self._unit.tree, list[_User]()
-        for macro in (each for each in tree.macros if each.position.file in self._unit.texts):
-            name, *rest = tokenize(macro.text, macro.position.file)
-            end = (
-                partners([t.text for t in rest]).get(0, -1) if f"{name.text}(" in macro.text else -1
-            )
-            if end > 0:
-                users.append(
-                    _User(name.text, [t.text for t in rest[1:end:2]], rest[end + 1 :], True)
-                )
-        by_file: defaultdict[str, list[Token]] = defaultdict(list)
-        for token in self._unit.tokens:
-            by_file[token.position.file].append(token)
-        for each in reversed([each for each in tree.declarations if each.kind in _USERS]):
-            tokens, place = by_file[each.position.file], attrgetter("position")
-            start, end = (bisect_left(tokens, at, key=place) for at in (each.position, each.end))
-            users.insert(
-                0,
-                _User(
-                    each.name,
-                    _parameter_names(each),
-                    tokens[start:end],
-                    False,
-                    each if each.kind == "function_decl" else None,
-                ),
-            )
-            del tokens[start:end]
-        return [*users, *(user for tokens in by_file.values() for user in _left_over(tokens))]
+    def _users(self, name: str) -> Iterator[_User]:
+        for file in self._unit.files_with(rf"\b{re.escape(name)}\b") if name else ():
+            if file not in self._by_file:
+                self._by_file[file] = list(self._users_in(file))
+            yield from self._by_file[file]
+
+    def _users_in(self, file: str) -> Iterator[_User]:
+        tree, tokens, outside = self._unit.tree, self._unit.tokens_of(file), list[Token]()
+        for macro in (each for each in tree.macros if each.position.file == file):
+            name, *rest = tokenize(macro.text, file)
+            if macro.text.startswith(f"{name.text}("):
+                end = partners([token.text for token in rest]).get(0, 0)
+                yield _User(name.text, [t.text for t in rest[1:end:2]], rest[end + 1 :], True)
+        done = 0
+        for each in tree.declarations:
+            if each.kind in _USERS and each.position.file == file:
+                ends = each.position, each.end
+                start, end = (bisect_left(tokens, at, key=attrgetter("position")) for at in ends)
+                function = each if each.kind == "function_decl" else None
+                yield _User(each.name, _parameter_names(each), tokens[start:end], False, function)
+                outside += tokens[done:start]
+                done = end
+        yield _User("", (), outside + tokens[done:])
 
     def _uses(self, name: str, is_macro: bool, depth: int) -> Iterator[Sequence[_Tokens]]:
         """The arguments at each call or launch, in terms that hold outside the user."""
-        for user in self._users if depth < _MAX_DEPTH else ():
+        for user in self._users(name) if depth < _MAX_DEPTH else ():
             body = user.tokens if user.name != name else ()
             for start in (i for i, token in enumerate(body) if token.text == name):
                 local = _constants(body[:start]) if user.name else {}

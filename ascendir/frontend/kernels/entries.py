@@ -62,7 +62,8 @@ class Translation(NamedTuple):
 def _refuse_lost_kernels(unit: Unit) -> None:
     """An error may hide a kernel, whereas one in host code does no harm."""
     errors = unit.errors.all
-    marks = [t.position for t in unit.tokens if t.text == "__global__"] if errors else []
+    tokens = unit.tokens_near("__global__") if errors else ()
+    marks = [token.position for token in tokens if token.text == "__global__"]
     intact = [each for each in unit.tree.declarations if not each.is_invalid] if marks else []
     for mark in marks:
         holder = next((each for each in intact if each.contains(mark)), None)

@@ -156,7 +156,7 @@ def every_variant(units: Units, settings: SourceSettings) -> tuple[list[Variant]
 
 def undefined_types(unit: Unit) -> dict[str, Need]:
     """By name, each `DTYPE_X` that is used and never declared. It may never be reached."""
-    tokens = unit.tokens
+    tokens = unit.tokens_near("DTYPE_")
     used: dict[str, Need] = {}
     declared: set[str] = set()
     for before, token, after in zip(tokens, tokens[1:], tokens[2:], strict=False):

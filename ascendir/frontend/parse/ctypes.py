@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
@@ -99,8 +98,8 @@ class Field:
         return self.node.type
 
 
-class ClassType(ABC):
-    """Its members are read when they are first needed."""
+class ClassType:
+    """`type_reader.py` reads its members from clang when they are first needed."""
 
     name: str
     declaration: Node
@@ -108,34 +107,36 @@ class ClassType(ABC):
     def __str__(self) -> str:
         return self.spelling.replace("AscendC::", "")
 
+    # It is no ABC, since that makes each `isinstance` slow, and the evaluator asks often.
+
     @property
-    @abstractmethod
     def spelling(self) -> str:
         """With its namespaces and its template's arguments."""
+        raise NotImplementedError
 
     @cached_property
-    @abstractmethod
     def size(self) -> int:
         """Negative if it is incomplete or invalid."""
+        raise NotImplementedError
 
     @cached_property
-    @abstractmethod
     def fields(self) -> list[Field]:
         """Its own."""
+        raise NotImplementedError
 
     @cached_property
-    @abstractmethod
     def bases(self) -> dict[CType, int]:
         """Each with its offset."""
+        raise NotImplementedError
 
     @cached_property
-    @abstractmethod
-    def has_virtual_base(self) -> bool: ...
+    def has_virtual_base(self) -> bool:
+        raise NotImplementedError
 
     @cached_property
-    @abstractmethod
     def methods(self) -> list[Node]:
         """With its constructors and its destructor, and without templates."""
+        raise NotImplementedError
 
     @property
     def is_union(self) -> bool:

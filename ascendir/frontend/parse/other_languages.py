@@ -19,6 +19,7 @@ _TELLTALES = {
     )
     for name in names.split()
 }
+TELLTALE = "|".join(_TELLTALES)
 
 
 def explain_language(

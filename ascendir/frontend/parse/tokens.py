@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
@@ -51,16 +52,18 @@ def tokenize(text: str, filename: str) -> list[Token]:
     return [Token(word, at) for kind, word, at in pieces if kind not in ("space", "newline")]
 
 
-def code_tokens(text: str, filename: str) -> Iterator[Token]:
+@lru_cache(maxsize=64)
+def code_tokens(text: str, filename: str) -> Sequence[Token]:
     """Without those of directives."""
-    is_first, is_directive = True, False
+    tokens, is_first, is_directive = list[Token](), True, False
     for kind, word, position in scan(text, filename):
         if kind == "newline":
             is_first, is_directive = True, False
         elif kind != "space":
             is_first, is_directive = False, is_directive or (is_first and word == "#")
             if not is_directive:
-                yield Token(word, position)
+                tokens.append(Token(word, position))
+    return tokens
 
 
 def spell(tokens: Sequence[Token]) -> str:

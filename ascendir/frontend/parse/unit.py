@@ -115,15 +115,17 @@ class Unit:
         skipped = self._skipped_lines.get(position.file)
         return skipped is not None and position.line not in skipped
 
-    @cached_property
-    def tokens(self) -> list[Token]:
-        """The code that is read, file by file, as it is written: no macro is expanded."""
-        return [
-            token
-            for file, skipped in self._skipped_lines.items()
-            for token in code_tokens(self.texts[file], file)
-            if token.position.line not in skipped
-        ]
+    def files_with(self, pattern: str) -> list[str]:
+        return [file for file in self._skipped_lines if re.search(pattern, self.texts[file])]
+
+    def tokens_of(self, file: str) -> list[Token]:
+        """The code that is read, as it is written: no macro is expanded."""
+        skipped = self._skipped_lines[file]
+        return [t for t in code_tokens(self.texts[file], file) if t.position.line not in skipped]
+
+    def tokens_near(self, pattern: str) -> list[Token]:
+        """Those of the files that have it. To scan all of them takes longer than clang's parse."""
+        return [token for file in self.files_with(pattern) for token in self.tokens_of(file)]
 
     @cached_property
     def conditions(self) -> list[Region]:

@@ -86,7 +86,9 @@ class Units:
         own = (each for each in unit.tree.macros if each.position.file in unit.texts)
         macros = (tokenize(each.text, "")[1:] for each in own if "TILING_KEY" in each.text)
         tested = [
-            key for tokens in (*conditions, unit.tokens, *macros) for key in tested_keys(tokens)
+            key
+            for tokens in (*conditions, unit.tokens_near("TILING_KEY"), *macros)
+            for key in tested_keys(tokens)
         ]
         return list(dict.fromkeys(self.integers([spell(each) for each in tested]))) or [None]
 
