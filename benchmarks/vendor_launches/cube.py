@@ -106,6 +106,21 @@ def _mmad(rng: Generator, scenario: int) -> Launch:
             return Launch([nibbles(a), nibbles(b.T), None, Output(c)])
 
 
+def _loads(rng: Generator, scenario: int) -> Launch:
+    dtype = np.int8 if scenario <= 5 else F16 if scenario <= 10 else F32
+    a, b = _operands(rng, *((-8, 8) if scenario <= 2 else (1, 10)), 40, 70, 50, dtype)
+    c = Output(product(a, b))
+    if scenario <= 2:
+        return Launch([nibbles(a), nibbles(b.T if scenario == 1 else b), c])
+    return Launch([a, b.T, c] if scenario in (3, 4, 6, 7, 11, 12) else [a.T, b, c])
+
+
+def _loads_3d(rng: Generator, scenario: int) -> Launch:
+    dtype = F16 if scenario <= 2 else F32 if scenario <= 4 else np.int8
+    a, b = _operands(rng, 1, 10, 30, 40, 70, dtype)
+    return Launch([a if scenario % 2 else a.T, b.T if scenario == 5 else b, Output(product(a, b))])
+
+
 def _gemv(rng: Generator, _: int) -> Launch:
     a, b = _operands(rng, 1, 10, 1, 256, 32)
     return Launch([a, b.T, Output(product(a, b))])
@@ -145,7 +160,9 @@ SAMPLES = (
     numbered("03_basic_api/00_data_movement/data_copy_l0c2gm", _from_l0c, 1, 2, 3, 4, 5, 6),
     Sample(f"{_CUBE}/batch_matmul", _batch),
     numbered(f"{_CUBE}/fixpipe_l0c2gm", _fixpipe, 1, 2, 4, 5, 6, 7),
+    numbered(f"{_CUBE}/load_data_l12l0", _loads, *range(1, 15)),
     numbered(f"{_CUBE}/mmad", _mmad, 1, 2, 3, 4),
+    numbered(f"{_CUBE}/mmad_load3dv2", _loads_3d, 4, 1, 2, 3, 5),
     Sample(f"{_CUBE}/mmad_gemv", _gemv, macro="DISABLE_GEMV"),
     Sample(f"{_CUBE}/mmad_unitflag", _unit_flag, (1, 0), "ENABLE_UNITFLAG"),
     Sample("06_compatibility_guide/data_copy_l1togm", _from_l1),
