@@ -120,7 +120,11 @@ def _keys(units: Units, variant: Variant, settings: SourceSettings) -> list[int 
 
 def _written_keys(units: Units) -> list[int | None]:
     """For a kernel that cannot be translated yet: the constants that any code compares with."""
-    tested = [spell(each) for each in tiling_keys.tested_keys(units.first.tokens) if each]
+    tested = [
+        spell(each)
+        for each in tiling_keys.tested_keys(units.first.tokens_near("TILING_KEY"))
+        if each
+    ]
     return [each for each in dict.fromkeys(units.integers(tested)) if each is not None]
 
 
