@@ -181,6 +181,7 @@ LAUNCH = (
     Row("set_atomic_min", "SetAtomicMin", template="dtype"),
     Row("set_atomic_type", "SetAtomicType", template="dtype"),
     Row("get_system_cycle", "GetSystemCycle", result="int"),
+    Row("set_overflow", "__SetOverflow", "overflow:int"),
     Row("trap", "Trap"),
     Row("set_ffts_base_addr", "SetFftsBaseAddr", "address:any"),
     Row("init_soc_state", "InitSocState"),

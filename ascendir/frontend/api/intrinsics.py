@@ -56,6 +56,7 @@ class Intrinsics:
             "pipe_barrier": lambda _, args: self._row(
                 "pipe_barrier", [self._number(each) for each in args]
             ),
+            "__SetOtherControlBits": self._refuse_control_bits,
             "ffts_cross_core_sync": self._cross_core_message,
             "__clean_cache": lambda _, args: self._row(
                 "data_cache_clean_invalid_global", [BYTE, *map(self._number, args[1:])], args[:1]
@@ -120,6 +121,10 @@ class Intrinsics:
                 f"there is no event {name}", "use a pair of pipes that HardEvent has"
             )
         return self._row(mnemonic, [int(HardEvent[name])], args[2:])
+
+    def _refuse_control_bits(self, *_: object) -> Value:
+        problem = "of the control register, only the bit for overflow of floats is modelled"
+        raise self._emitter.unsupported(problem, "leave the other modes as they are")
 
     def _cross_core_message(self, _: _Explicit, args: _Args) -> Value | None:
         """Bits 4 and 5 hold the mode, and those from 8 on the flag's id."""

@@ -47,9 +47,6 @@ template <typename T, typename... A> struct is_one_of : bool_constant<is_one_of_
 template <typename A, typename B> using IsSame = bool_constant<__is_same(A, B)>;
 template <typename A, typename B> using IsNotSame = bool_constant<!__is_same(A, B)>;
 template <size_t N> using Int = integral_constant<size_t, N>;
-template <typename T> struct is_tuple : false_type {};
-template <typename... T> struct is_tuple<tuple<T...>> : true_type {};
-template <typename T> constexpr bool is_tuple_v = is_tuple<T>::value;
 template <typename A, typename B> constexpr auto min(const A& a, const B& b) { return a < b ? a : b; }
 template <typename A, typename B> constexpr auto max(const A& a, const B& b) { return a > b ? a : b; }
 template <typename A, typename B> constexpr auto ceil_division(const A& a, const B& b) { return (a + b - 1) / b; }

@@ -1,5 +1,7 @@
 // The standard library's tuples, pairs and arrays.
+// Only for a source that names \w*tuple\w*|tie|(?:make_)?pair|array
 
+#ifdef __FIRST_READING
 namespace std {
 template <size_t N, typename T> struct __part {
     T value;
@@ -57,3 +59,10 @@ template <typename T, size_t N> struct array {
     static constexpr size_t size() { return N; }
 };
 }
+
+namespace AscendC::Std {
+template <typename T> struct is_tuple : false_type {};
+template <typename... T> struct is_tuple<tuple<T...>> : true_type {};
+template <typename T> constexpr bool is_tuple_v = is_tuple<T>::value;
+}
+#endif

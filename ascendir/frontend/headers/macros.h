@@ -49,6 +49,11 @@ template <typename T> const T& __tiling(const void*);
 #define GET_TILING_DATA_WITH_STRUCT(T, v, p) T v = __tiling<T>(p);
 #define GET_TILING_DATA_MEMBER(T, m, v, p) auto v = __tiling<T>(p).m;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(T, v, p) T v##__data = __tiling<T>(p); T* v = &v##__data;
+#define COPY_TILING_WITH_STRUCT(T, from, v) T v##__data = *(const T*)(from); T* v = &v##__data;
+#define COPY_TILING_WITH_ARRAY(T, count, from, v) \
+    T v##__data[count]; \
+    for (int __n = 0; __n < (count); __n++) v##__data[__n] = ((const T*)(from))[__n]; \
+    T (*v)[count] = &v##__data;
 #define __DECLARE_DEFAULT_TILING(...)
 #define REGISTER_TILING_DEFAULT(...) \
     __SAY("registers the tiling ", __VA_ARGS__) __DECLARE_DEFAULT_TILING(__VA_ARGS__)

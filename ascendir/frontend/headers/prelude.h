@@ -4,7 +4,6 @@
 
 #include "settings.h"
 #include "std.h"
-#include "containers.h"
 #include "macros.h"
 #include "arguments.h"
 #include "generated_types.h"

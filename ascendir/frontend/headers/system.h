@@ -70,7 +70,18 @@ template <EngineType Engine, auto Function, typename... A> inline void Async(A..
     if (Engine == EngineType::AIC ? ASCEND_IS_AIC : ASCEND_IS_AIV) Function(arguments...);
 }
 
+// Bit 48 of the control register lets floats overflow to infinity.
+enum class SaturationMode : uint8_t { FLOAT, FLOAT8, INT, CAST };
+void __SetOtherControlBits();
+template <SaturationMode Mode> inline void SetSaturationFlag(bool saturates) {
+    if constexpr (Mode == SaturationMode::FLOAT) __SetOverflow(!saturates); else __SetOtherControlBits();
+}
+template <int8_t First, int8_t Last> inline void SetCtrlSpr(int64_t value) {
+    if constexpr (First == 48 && Last == 48) __SetOverflow(value); else __SetOtherControlBits();
+}
+
 struct AscendCUtils {
+    static inline void SetOverflow(uint64_t value) { __SetOverflow(value); }
     static constexpr int32_t GetBitSize(int32_t bytes) { return 8 * bytes; }
     static constexpr int32_t GetC0Size() { return DEFAULT_C0_SIZE; }
     static constexpr int32_t GetC0Count(int32_t bytes) { return DEFAULT_C0_SIZE / bytes; }

@@ -6,6 +6,7 @@ from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, RuleTable
 from ascendir.passes.lowering.ascendc.kernel_types import kernel_type
+from ascendir.passes.lowering.ascendc.variants import only_with
 from ascendir.passes.lowering.builder import INDEX, Cell
 
 RULES = RuleTable()
@@ -94,6 +95,12 @@ def lower_user_workspace(context: Context, op: ApiOp) -> None:
 @RULES.rule("get_system_cycle")
 def lower_system_cycle(context: Context, op: ApiOp) -> None:
     context.give(op, context.builder.emit(ClockOp()).result)
+
+
+@RULES.rule("set_overflow")
+def lower_set_overflow(context: Context, op: ApiOp) -> None:
+    """A run lets floats overflow to infinity, and has no mode in which they saturate."""
+    only_with(context, {"overflow": context.index(op["overflow"])}, overflow=1)
 
 
 @RULES.rule("trap")

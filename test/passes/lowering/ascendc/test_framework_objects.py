@@ -133,3 +133,37 @@ def test_blocks_combine_their_stores(mode, combine):
     given = np.random.default_rng(0).normal(size=512).astype(np.float32)
     expected = combine([*given.reshape(4, 128), np.zeros(128)], axis=0)
     assert np.array_equal(output(kernel, 4, x_=given)[:128], expected)
+
+
+def test_the_workspace_and_the_tiling_are_found():
+    kernel = cxx_kernel(
+        """SetSysWorkspace(x_); SetSysWorkspace(y_); AscendCUtils::SetOverflow(1);
+        Pairs pairs = {{1, 2}, {3, 4}}; COPY_TILING_WITH_STRUCT(Pair, &pairs.last, pair);
+        COPY_TILING_WITH_ARRAY(float, 3, x_, copy);
+        y(0) = GetUserWorkspace(y_) - x_; y(1) = GetSysWorkSpacePtr() == x_;
+        y(2) = pair->b; y(3) = (*copy)[2]; dcci(y_, ENTIRE_DATA_CACHE, CACHELINE_OUT);""",
+        buffers=XY,
+        head="struct Pair { int a, b; }; struct Pairs { Pair first, last; };",
+    )
+    assert output(kernel)[:4].tolist() == [16 << 20, 1, 4, X[2]]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "SetSaturationFlag<SaturationMode::FLOAT>(true);",
+        "SetCtrlSpr<60, 60>(0);",
+        "GlobalTensor<fp8_e5m2_t> g; g.SetGlobalBuffer((fp8_e5m2_t*)x_); g.GetSize();",
+        "x.ReinterpretCast<int4b_t>().SetValue(0, 1);",
+    ],
+)
+def test_what_has_no_model_is_refused(body):
+    with pytest.raises(FindingsError, match=r"\[unsupported\]"):
+        cxx_kernel(body, buffers=XY).check()
+
+
+def test_the_compilers_cross_core_flags_are_the_librarys():
+    body = """if ASCEND_IS_AIC { ffts_cross_core_sync(PIPE_FIX, GetffstMsg(2, 5)); }
+        if ASCEND_IS_AIV { wait_flag_dev(@); }"""
+    found = (ascendir.run(cxx_kernel(body.replace("@", n), "MIX_AIC_1_2")).findings for n in "56")
+    assert ["error deadlock" in summary(each) for each in found] == [False, True]
