@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Hashable, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
@@ -13,7 +13,16 @@ from ascendir.dialects.ascendc import OPS
 from ascendir.dialects.ascendc.types import GlobalTensorType, LocalTensorType
 from ascendir.dialects.location import Caller, Position, record_position
 from ascendir.frontend.errors import Unsupported
-from ascendir.frontend.irgen.values import Address, Choice, Handle, Scalar, Slot, Stored
+from ascendir.frontend.irgen.values import (
+    Address,
+    Array,
+    Choice,
+    Handle,
+    Record,
+    Scalar,
+    Slot,
+    Stored,
+)
 from ascendir.frontend.parse.ctypes import (
     BOOL,
     ApiType,
@@ -47,6 +56,17 @@ def is_same(left: Stored | None, right: Stored | None) -> bool:
             left.type == right.type and right.is_constant and repr(left.value) == repr(right.value)
         )
     return left == right
+
+
+def nullable(left: Stored | None, right: Stored | None) -> Address | None:
+    """One pointer that stands for both, if they point to one object or are null."""
+    sides = [each for each in (left, right) if not (isinstance(each, Scalar) and each.value == 0)]
+    pointers = {replace(each, may_be_null=True) for each in sides if isinstance(each, Address)}
+    if len(pointers) != 1 or not all(isinstance(each, Address | None) for each in sides):
+        return None
+    (pointer,) = pointers
+    is_fixed = pointer.index is None or pointer.index.is_constant
+    return pointer if is_fixed and isinstance(pointer.target, Record | Array | Slot) else None
 
 
 def tensor_type(kind: ApiType) -> Attribute:
@@ -210,8 +230,11 @@ class Emitter:
             return left
         if (left, right) == (TRUE, FALSE):
             return condition
+        if left and right and (pointer := nullable(left, right)):
+            return pointer
         if isinstance(left, Address) and isinstance(right, Address) and left.index == right.index:
-            return Address(left.type, Choice(condition, left.target, right.target), left.index)
+            target = Choice(condition, left.target, right.target)
+            return Address(left.type, target, left.index, left.may_be_null or right.may_be_null)
         known = left or right
         is_anywhere = not isinstance(known, Scalar | Handle) or not isinstance(
             known.value, SSAValue

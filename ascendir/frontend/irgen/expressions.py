@@ -265,7 +265,11 @@ class Expressions:
         return result
 
     def _unary(self, node: Node) -> Value:
-        symbol, operand = node.operator, self.evaluate(node.operands[0])
+        symbol, inner = node.operator, node.operands[0].bare
+        if symbol == "&" and inner.kind == "array_subscript_expr":
+            # It stays a pointer into the array, which may go on to other elements.
+            return self._operate("+", *map(self.value, inner.operands))
+        operand = self.evaluate(node.operands[0])
         if symbol in ("&", "*") and isinstance(operand, FunctionPointer):
             return operand
         if symbol == "&":

@@ -17,7 +17,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ascendir.frontend.irgen.calls import Breakable
 from ascendir.frontend.irgen.counted_loops import count_of, final_value
-from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same
+from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same, nullable
 from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
 from ascendir.frontend.irgen.values import (
     Address,
@@ -210,12 +210,18 @@ class Loops:
                 if slot not in carried
                 and (
                     slot.key in loop.lessons.changes
-                    or not all(is_same(d.after.get(slot, slot.value), slot.value) for d in drafts)
+                    or not all(_stays(slot.value, d.after.get(slot, slot.value)) for d in drafts)
                 )
             ]
             if not changed:
                 return carried, drafts
             self._emitter.discard(*drafts)
+            for slot in list(changed):
+                # A pointer that the loop sets to one object may as well have pointed there before.
+                after = next(d.after[slot] for d in reversed(drafts) if slot in d.after)
+                if (pointer := nullable(slot.value, after)) is not None:
+                    changed.remove(slot)
+                    self._emitter.write(slot, pointer)
             carried = carried + changed
             loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
 
@@ -311,6 +317,10 @@ def _gets_first_tensor(slot: Slot, value: Stored | None) -> bool:
     """A loop that fills an array of tensors is unrolled, so that each one's address stays known."""
     is_unset = slot.value is None or (isinstance(slot.value, Handle) and slot.value.value is None)
     return slot.is_element and is_unset and isinstance(value, Handle) and value.value is not None
+
+
+def _stays(before: Stored | None, after: Stored | None) -> bool:
+    return is_same(before, after) or (before is not None and nullable(before, after) == before)
 
 
 def _declared(parts: Control) -> list[Node]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import memref
@@ -186,7 +187,9 @@ class Objects:
         value = self._places.load(value)
         if isinstance(value, Address) and isinstance(kind, PointerType):
             return value if value.type == kind else self._retyped(value, kind)
-        if isinstance(value, Address | FunctionPointer | Text) and kind == BOOL:
+        if isinstance(value, Address) and kind == BOOL:
+            return self._t.arithmetic.negation(self._places.are_same(value, Scalar(value.type, 0)))
+        if isinstance(value, FunctionPointer | Text) and kind == BOOL:
             return TRUE
         if isinstance(value, FunctionPointer | Text) and isinstance(kind, PointerType):
             return value
@@ -207,7 +210,7 @@ class Objects:
             else target.type
         )
         if not numeric(kind.pointee) or (numeric(item) and size(item) == size(kind.pointee)):
-            return Address(kind, target, pointer.index)
+            return replace(pointer, type=kind)
         start = self._t.arithmetic.binary(
             "*", pointer.index or Scalar(LONG, 0), Scalar(LONG, size(item))
         )
@@ -215,7 +218,9 @@ class Objects:
             problem = f"this view of a {item} as words of {kind.pointee} is not modelled"
             raise self._emitter.unsupported(problem, "use shifts and masks")
         words = as_words(self._t, target, kind.pointee)
-        return Address(kind, words, Scalar(LONG, start.value // size(kind.pointee)))
+        return Address(
+            kind, words, Scalar(LONG, start.value // size(kind.pointee)), pointer.may_be_null
+        )
 
     @staticmethod
     def stays_with_host(value: Value) -> bool:

@@ -236,12 +236,15 @@ class Places:
             index = pointer.index and self._arithmetic.binary(
                 "+", pointer.index, self._arithmetic.convert(count, LONG)
             )
-            return Address(pointer.type, pointer.target, index)
+            return replace(pointer, index=index)
         moved = self.address_in_memory(self.element(self._array_at(self.scalar(pointer)), count))
         return Scalar(pointer.type, moved.value, moved.root)
 
     def are_same(self, left: Value, right: Value) -> Scalar:
         """Of two pointers, at least one of which points to an object."""
+        if any(isinstance(each, Address) and each.may_be_null for each in (left, right)):
+            problem = "testing a pointer that is null on some paths only is not modelled"
+            raise self._emitter.unsupported(problem, "keep a bool beside it")
         if not (isinstance(left, Address) and isinstance(right, Address)):
             return Scalar(BOOL, 0)
         if left.index and right.index and left.target == right.target:

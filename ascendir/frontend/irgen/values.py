@@ -60,6 +60,8 @@ class Address:
     type: PointerType
     target: Place
     index: Scalar | None = None
+    may_be_null: bool = False
+    """On some paths it is null. Those may not use it, so only a test for null is refused."""
 
 
 @dataclass(frozen=True)

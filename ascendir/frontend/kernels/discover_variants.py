@@ -12,6 +12,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
+from ascendir.frontend.parse.control import control_of
 from ascendir.frontend.parse.ctypes import ClassType
 from ascendir.frontend.parse.macros import DATA_TYPES
 from ascendir.frontend.parse.nodes import Node
@@ -103,13 +104,15 @@ class Spellings:
                 yield _User(each.name, _parameter_names(each), tokens[start:end], False, function)
                 outside += tokens[done:start]
                 done = end
-        yield _User("", (), outside + tokens[done:])
+        yield from _left_over(outside + tokens[done:])
 
     def _uses(self, name: str, is_macro: bool, depth: int) -> Iterator[Sequence[_Tokens]]:
         """The arguments at each call or launch, in terms that hold outside the user."""
         for user in self._users(name) if depth < _MAX_DEPTH else ():
             body = user.tokens if user.name != name else ()
             for start in (i for i, token in enumerate(body) if token.text == name):
+                if user.function and _is_discarded(user.function, body[start].position):
+                    continue
                 local = _constants(body[:start]) if user.name else {}
                 local |= _aliases(user.function, body[start].position) if user.function else {}
                 written = (_macro_arguments if is_macro else _template_arguments)(body, start + 1)
@@ -214,6 +217,17 @@ def _template_arguments(tokens: _Tokens, start: int) -> list[_Tokens]:
             else:
                 arguments[-1].append(Token(word, token.position))
     return []
+
+
+def _is_discarded(function: Node, position: Position) -> bool:
+    """Whether it lies in a branch that a constant condition rules out."""
+    for branch in (each for each in function.walk() if each.kind == "if_stmt"):
+        parts = control_of(branch) if branch.contains(position) else None
+        if parts and parts.condition and isinstance(truth := parts.condition.constant, int):
+            dead = parts.otherwise if truth else parts.body
+            if dead is not None and dead.contains(position):
+                return True
+    return False
 
 
 def _aliases(function: Node, before: Position) -> dict[str, _Tokens]:

@@ -267,3 +267,18 @@ def test_a_launch_is_found_in_host_functions_whose_result_type_is_unknown():
     """
     text = _source(_SAFE, before="template <typename T, int N>") + host
     assert _kernels(text).keys() == {"k_float_64", "k_half_32"}
+
+
+def test_a_launch_that_a_constant_rules_out_is_no_instance():
+    host = """constexpr int size = 2;
+    void run() { if constexpr (size == 1) { k<8><<<1, 0, 0>>>(0); } else { k<16><<<1, 0, 0>>>(0); }
+    k<32><<<1, 0, 0>>>(0); }"""
+    assert _kernels(_source(_SAFE, before="template <int N>") + host).keys() == {"k_16", "k_32"}
+
+
+def test_a_launch_is_found_through_a_class_and_a_local_alias():
+    host = """template <int N> struct Size {};
+    template <class T> struct Device { void Run() { k<T><<<1, 0, 0>>>(0); } };
+    void run() { Size<4> four; using S = decltype(four); Device<S> a; Device<Size<5>> b; }"""
+    kernels = _kernels(_source(_SAFE, before="template <class T>") + host)
+    assert kernels.keys() == {"k_Size_4", "k_Size_5"}
