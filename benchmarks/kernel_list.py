@@ -5,14 +5,16 @@ import json
 import os
 import re
 import shlex
+import signal
 import time
+import tomllib
 import traceback
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from multiprocessing import Pipe, get_context
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
@@ -30,6 +32,7 @@ from ascendir.passes.options import BuildOptions
 from ascendir.source_settings import SourceSettings
 from ascendir.text import read_text
 
+_LACKING = tomllib.loads(Path(__file__).with_suffix(".toml").read_text("utf-8"))
 _COMMON = ("common/include/kernel", "csrc/common/include/kernel", "conv/common/op_kernel")
 _LARGE = re.compile(r"attention|attn|moe|matmul|gemm|gmm|mla|catlass/", re.IGNORECASE)
 """The attention, MoE and matmul kernels, by their paths."""
@@ -102,10 +105,12 @@ def _gaps(variants: int, arguments: Sequence[str]) -> list[Finding]:
     return [each for each in found if each.status > Status.FAULT]
 
 
-def _work(kernel: Listed, checkouts: Path, variants: int, answer: Connection) -> None:
+def _work(kernel: Listed, checkouts: Path, timeout: int, variants: int, answer: Connection) -> None:
+    signal.setitimer(signal.ITIMER_PROF, timeout)
     folder, file = kernel.place(checkouts)
     os.chdir(folder)
     flags = [] if kernel.flags == "-" else shlex.split(kernel.flags)
+    flags += shlex.split(_LACKING.get(Path(file).name, ""))
     try:
         found = _gaps(variants, [file, *flags])
         lacking = list(dict.fromkeys(gap for each in found for gap in gaps.messages(each)))
@@ -117,12 +122,15 @@ def _work(kernel: Listed, checkouts: Path, variants: int, answer: Connection) ->
     )
 
 
-def translate(kernel: Listed, checkouts: Path, timeout: float, variants: int) -> Result:
+def translate(kernel: Listed, checkouts: Path, timeout: int, variants: int) -> Result:
     """In a fork, which has the imports done."""
     ours, theirs = Pipe()
-    child = get_context("fork").Process(target=_work, args=(kernel, checkouts, variants, theirs))
+    child = get_context("fork").Process(
+        target=_work, args=(kernel, checkouts, timeout, variants, theirs)
+    )
     child.start()
-    result = ours.recv() if ours.poll(timeout) else Result([f"over {timeout:g} s"], "", timeout)
+    wait([ours, child.sentinel])
+    result = ours.recv() if ours.poll() else Result([f"crashed, or over {timeout} s"], "", timeout)
     child.kill()
     child.join()
     return result
@@ -148,7 +156,7 @@ def _shares(results: dict[Listed, Result]) -> Iterator[str]:
 @click.option("--outputs", type=click.Path(path_type=Path), default="build/kernel-list")
 @click.option("--retry", metavar="REGEX", help="Run again those with a gap that matches.")
 @click.option("--variants", default=0, help="Translate only this many of each kernel.")
-@click.option("--timeout", default=120.0, help="Seconds for one kernel.")
+@click.option("--timeout", default=120, help="CPU seconds for one kernel.")
 @click.option("--jobs", "-j", default=1)
 def main(
     listing: Path,
@@ -157,7 +165,7 @@ def main(
     outputs: Path,
     retry: str | None,
     variants: int,
-    timeout: float,
+    timeout: int,
     jobs: int,
 ) -> None:
     """LISTING is a table of kernels, and CHECKOUTS holds their repositories side by side.
