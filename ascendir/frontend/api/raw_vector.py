@@ -38,9 +38,12 @@ _GROUP_CALLS = (
 _ROUND_MODES = {"": "NONE", "r": "RINT", "f": "FLOOR", "c": "CEIL", "a": "ROUND", "z": "TRUNC"}
 _ROUND_MODES["o"] = "ODD"
 _TYPES = {"f16": "half", "f32": "float", "bf16": "bfloat16_t", "u8": "uint8_t", "s4": "int4b_t"}
-_TYPES |= {f"s{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)}
+_TYPES.update({f"s{bits}": f"int{bits}_t" for bits in (8, 16, 32, 64)})
 _CONVERSION = re.compile(f"vconv_({'|'.join(_TYPES)})2({'|'.join(_TYPES)})([rfcazo]?)")
 _ORDERS = "enum Order_t { VALUE_INDEX, INDEX_VALUE, ONLY_VALUE, ONLY_INDEX };\n"
+
+_INNER = "Impl"
+"""It ends the names of the vendor's inner functions, which shipped kernels call too."""
 
 _Form = tuple[str, str]
 """The parameters and the body, in which `@p` is the tensor at the pointer `p`."""
@@ -71,7 +74,7 @@ def _forms() -> dict[str, _Form]:
     forms |= {name: _binary(call + _SAME) for name, call in _pairs(_BINARY_CALLS)}
     for name, call in _pairs(_GROUP_CALLS):
         body = f"{call}{_SAME}({_OF_ONE}, repeats, 0, dstStep, srcBlock, srcStep);"
-        forms[name] = f"{_ONE}, {_REDUCING}", body
+        forms[name] = forms[f"{call}Intrinsics{_INNER}"] = f"{_ONE}, {_REDUCING}", body
     for name in ("max", "min"):
         last, order = "Order_t order", ", ReduceOrder(order)"
         forms[f"vc{name}"] = _reduction(f"WholeReduce{name.title()}", last, order=order)
@@ -85,7 +88,15 @@ def _forms() -> dict[str, _Form]:
             f"if (repeats) Compare{_SAME}(@src0, @src1, {mode}, 0, {_BINARY_STRIDES});",
         )
     by_register = f"({_OF_TWO}, repeats, {_BINARY_STRIDES});"
+    lists = (", ".join(f"uint64_t({side}[{n}])" for n in range(16)) for side in ("dst", "src"))
     return forms | {
+        f"TransDataTo5HD{_INNER}": (
+            "U* dst, U* src, const AscendC::TransDataTo5HDParams& params",
+            "uint64_t to[] = {{{}}}, from[] = {{{}}}; ".format(*lists)
+            + "if constexpr (!__is_void(T)) TransDataTo5HD<T>(to, from, params); "
+            "else TransDataTo5HD<typename decltype(__tensor_at(*dst))::PrimType>"
+            "(to, from, params);",
+        ),
         "vaxpy": _unary("Axpy" + _MIXED, "S scalar"),
         "vshr": _unary("ShiftRight" + _SAME, "S scalar", last="bool rounds = false"),
         "vmla": _binary("MulAddDst" + _MIXED),
@@ -141,9 +152,10 @@ def raw_vector_intrinsics(words: Collection[str]) -> str:
     for name in sorted(each for each in words if each in _FORMS or each.startswith("vconv_")):
         if form := _FORMS.get(name) or _conversion(name):
             parameters, body = form[0], re.sub(r"@(\w+)", r"__tensor_at(\1)", form[1])
-            types = ", ".join(f"class {t}" for t in "TUS" if re.search(rf"\b{t}\b", parameters))
-            definitions.append(
-                f"template <{types}> void {name}({parameters}) "
-                f"{{ using namespace AscendC; {body} }}\n"
-            )
+            is_inner = name.endswith(_INNER)
+            used = (t for t in "TUS" if re.search(rf"\b{t}\b", parameters + body))
+            types = ", ".join(f"class {each} = void" for each in used)
+            head = f"template <{types}> void {name}({parameters})"
+            text = f"{head} {{ using namespace AscendC; {body} }}"
+            definitions.append(f"namespace AscendC {{ {text} }}\n" if is_inner else f"{text}\n")
     return "".join(definitions)

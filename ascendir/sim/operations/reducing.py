@@ -74,7 +74,7 @@ def _group_reduction(combine: np.ufunc) -> Meaning:
 
 def _pairs(combine: np.ufunc, values: Array) -> Array:
     """Along the last axis. An element without a partner stays as it is."""
-    return combine.reduceat(values, np.arange(0, values.shape[-1], 2), -1)
+    return combine.reduceat(values, list(range(0, values.shape[-1], 2)), -1)
 
 
 def _pair_sum(call: Call) -> Sequence[Array]:

@@ -252,13 +252,21 @@ def test_intrinsics_take_pointers_and_the_preset_mask():
         vcmax(py + 72, pa, 2, 1, 1, 8, ONLY_VALUE); vabs(py + 80, pb, 1, 1, 1, 8, 8);
         vconv_f322s32z((__ubuf__ int32_t*)i.GetPhyAddr(), pa, 1, 1, 1, 8, 8);
         vcmp_gt(pa, pb, 1, 1, 1, 1, 8, 8, 8); ON_V; vsel(py + 96, pa, pb, 1, 1, 1, 1, 8, 8, 8);
-        set_vector_mask(-1, -1)""",
+        BlockReduceMaxIntrinsicsImpl(py + 112, pa, 1, 1, 1, 8);
+        __ubuf__ float *from[16], *to[16];
+        for (int n = 0; n < 16; ++n) {
+            from[n] = (__ubuf__ float*)a[8 * n].GetPhyAddr();
+            to[n] = (__ubuf__ float*)y[128 + 8 * n].GetPhyAddr();
+        }
+        TransDataTo5HDImpl(to, from, {}); set_vector_mask(-1, -1)""",
         a=a, b=b, y=zeros(512), i=zeros(64, np.int32),
     )  # fmt: skip
     left, right, y = a.reshape(2, 64)[:, :16], b.reshape(2, 64)[:, :16], got["y"]
     assert_array_equal(y[:64], np.r_[(left - right).ravel(), 3 * left[0], [7] * 16])
     assert_array_equal(y[[64, 65, 72, 73]], np.r_[left.sum(1), left.max(1)])
     assert_array_equal(y[80:112], np.r_[abs(right[0]), np.maximum(left, right)[0]])
+    assert_array_equal(y[112:114], left[0].reshape(2, 8).max(1))
+    assert_array_equal(y[128:256], a.reshape(16, 8).T.ravel())
     assert_array_equal(y[448:], a[:8].repeat(8))
     assert_array_equal(got["i"], np.r_[left[0], zeros(48)])
 
