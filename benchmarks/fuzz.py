@@ -20,6 +20,7 @@ from fuzz_seeds import MAX_CHARACTERS, ROOT, read_seeds
 
 from ascendir.cli.opt import main as ascend_opt
 from ascendir.cli.run import main as ascend_run
+from ascendir.text.reader import encode
 
 HANG_SECONDS = 10
 """Of processor time, so that a busy machine makes no hang."""
@@ -58,7 +59,8 @@ def _call(arguments: Sequence[str], path: Path) -> tuple[int | None, str, str]:
     """The exit status, or None for a hang or a traceback, and the two output streams."""
     command = ascend_run if _RUN in arguments else ascend_opt
     previous = signal.signal(signal.SIGPROF, _interrupt)
-    signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS)
+    # It repeats, since an exception in one of clang's callbacks is dropped.
+    signal.setitimer(signal.ITIMER_PROF, HANG_SECONDS, 1)
     try:
         result = CliRunner().invoke(command, [*arguments, str(path)], catch_exceptions=False)
         return result.exit_code, result.stdout, result.stderr
@@ -73,6 +75,10 @@ def _call(arguments: Sequence[str], path: Path) -> tuple[int | None, str, str]:
 
 
 def _failure(status: int | None, errors: str) -> str | None:
+    if "clang crashed" in errors:
+        return "clang crashed or was stopped, which ended this file only"
+    if "Exception ignored" in errors:
+        return "an exception was printed and dropped"
     if status is None or status in (0, 1, 2):
         return errors if status is None else None
     if crash := re.search(r" with (\w+):.*Ascendir, at (.+?): ", errors, re.DOTALL):
@@ -81,14 +87,16 @@ def _failure(status: int | None, errors: str) -> str | None:
 
 
 class Fuzzer:
-    def __init__(self, folders: Iterable[Path], scratch: Path) -> None:
+    def __init__(self, folders: Iterable[Path], scratch: Path, only: str | None = None) -> None:
         self._scratch = scratch
         self._seeds = read_seeds(folders)
         # Few kernels are written in `aicore`, so some are lowered from the other dialects.
         sources = [text for name in ("pto", "ascendc") for text in self._seeds[name][::3]]
+        sources = sources if only in (None, "aicore") else []
         lowered = (_call(["--lower"], self._file("aicore", text))[1] for text in sources)
         small = (text for text in lowered if 0 < len(text) <= MAX_CHARACTERS)
         self._seeds.setdefault("aicore", []).extend(small)
+        self._seeds = {only: self._seeds[only]} if only else self._seeds
         self._mutators = {language: Mutator(texts) for language, texts in self._seeds.items()}
 
     def outcomes(self, seed: int, numbers: Iterable[int]) -> Iterator[Outcome]:
@@ -103,7 +111,7 @@ class Fuzzer:
 
     def _file(self, language: str, text: str) -> Path:
         path = self._scratch / f"kernel{_suffix(language)}"
-        path.write_bytes(text.encode())
+        path.write_bytes(encode(text))
         return path
 
     def _try(self, language: str, text: str, random: Random) -> Outcome:
@@ -128,14 +136,17 @@ def _suffix(language: str) -> str:
 @click.option("--count", default=1000, help="How many inputs to make, by default 1000.")
 @click.option("--seed", default=0, help="Chooses the inputs.")
 @click.option("--keep", type=click.Path(path_type=Path), help="Save failing inputs in this folder.")
-def main(folders: tuple[Path, ...], count: int, seed: int, keep: Path | None) -> None:
+@click.option("--only", type=click.Choice(["C++", "pto", "ascendc", "aicore"]))
+def main(
+    folders: tuple[Path, ...], count: int, seed: int, keep: Path | None, only: str | None
+) -> None:
     """Mutate the kernels in examples/, test/ and FOLDERS. Exit with 1 if any input fails."""
     # A runaway allocation then fails in this process, and spares the machine.
     resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
     statuses: Counter[tuple[str, int | None]] = Counter()
     failures: Counter[str] = Counter()
     with TemporaryDirectory() as scratch:
-        fuzzer = Fuzzer([ROOT / "examples", ROOT / "test", *folders], Path(scratch))
+        fuzzer = Fuzzer([ROOT / "examples", ROOT / "test", *folders], Path(scratch), only)
         for number, outcome in enumerate(fuzzer.outcomes(seed, range(count))):
             statuses[outcome.language, outcome.status] += 1
             if outcome.failure is None:
@@ -145,7 +156,7 @@ def main(folders: tuple[Path, ...], count: int, seed: int, keep: Path | None) ->
             click.echo(f"{name} {' '.join(outcome.arguments)} | {outcome.failure}")
             if keep:
                 keep.mkdir(parents=True, exist_ok=True)
-                (keep / name).write_bytes(outcome.text.encode())
+                (keep / name).write_bytes(encode(outcome.text))
     for language in sorted({language for language, _ in statuses}):
         counts = ", ".join(f"{statuses[language, status]} exit {status}" for status in range(3))
         click.echo(f"{language}: {counts}")

@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 MAX_CHARACTERS = 6000
 """Larger kernels cost time and show no other faults."""
 
-_LANGUAGES = {".cpp": "C++", ".asc": "C++", ".pto": "pto", ".mlir": "ascendc"}
+_LANGUAGES = {".cpp": "C++", ".asc": "C++", ".cce": "C++", ".pto": "pto", ".mlir": "ascendc"}
 _PART_SEPARATOR = re.compile(r"^// -----$", re.MULTILINE)
 _COMMENT_LINE = re.compile(r"^\s*//.*\n", re.MULTILINE)
 
@@ -29,7 +29,7 @@ def read_seeds(folders: Iterable[Path]) -> dict[str, list[str]]:
 
 
 def _kernels_in(path: Path) -> Iterator[str]:
-    for part in _PART_SEPARATOR.split(path.read_text("utf-8")):
+    for part in _PART_SEPARATOR.split(path.read_text("utf-8", "surrogateescape")):
         text = _COMMENT_LINE.sub("", part)
         if text.strip() and len(text) <= MAX_CHARACTERS:
             yield text
@@ -57,10 +57,10 @@ def main(folder: Path) -> None:
     def keep_source(_: str, text: str, *settings: object) -> NoReturn:
         keep(text, ".cpp")
 
-    tests = [str(ROOT / "test" / name) for name in ("ascendc", "frontend", "passes", "sim")]
+    tests = [str(ROOT / "test" / name) for name in ("dialects", "frontend", "passes", "sim")]
     with (
         patch("ascendir.text.reader.KernelParser", keep_ir),
-        patch("ascendir.frontend.parse.syntax.preprocess", keep_source),
+        patch("ascendir.frontend.loading.Units", keep_source),
     ):
         pytest.main([*tests, "-qq", "--tb=no", "-rN", "-k", "not corpus and not qwen"])
 

@@ -111,7 +111,7 @@ def test_imports_are_lazy():
     script = (
         "import sys, ascendir; assert 'xdsl' not in sys.modules;"
         f"ascendir.load({str(EXAMPLE)!r}).apply('auto-sync');"
-        "assert not {'numpy', 'click', 'tree_sitter'} & set(sys.modules)"
+        "assert not {'numpy', 'click', 'clang'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

@@ -118,9 +118,9 @@ def test_an_unsigned_comparison_wraps_on_the_first_iteration(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("GlobalTensor<5> g;", "expected GlobalTensor<T>"),
-        ("TQue<TPosition::VECIN> q;", "expected TQue<position, depth>"),
-        ("gm.SetValue(0, 1)", "expected ';' here"),
+        ("GlobalTensor<5> g;", "must be a type"),
+        ("TQue<TPosition::VECIN> q;", "too few template arguments"),
+        ("gm.SetValue(0, 1)", "expected ';' after expression"),
         (FLAG.replace("0", "99"), "names id 99"),
     ],
 )

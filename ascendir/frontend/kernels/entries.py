@@ -4,6 +4,7 @@ import re
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import ModuleOp
@@ -20,6 +21,7 @@ from ascendir.frontend.kernels.per_core import programs_of
 from ascendir.frontend.kernels.programs import Program, Variant, last_name
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
+from ascendir.frontend.parse.tokens import Token
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.frontend.translator import Translator
@@ -62,8 +64,13 @@ class Translation(NamedTuple):
 def _refuse_lost_kernels(unit: Unit) -> None:
     """An error may hide a kernel, whereas one in host code does no harm."""
     errors = unit.errors.all
-    tokens = unit.tokens_near("__global__") if errors else ()
-    marks = [token.position for token in tokens if token.text == "__global__"]
+    tokens = list(unit.tokens_near("__global__")) if errors else []
+    # An explicit instantiation defines no kernel, and is no node of the tree.
+    marks = [
+        token.position
+        for index, token in enumerate(tokens)
+        if token.text == "__global__" and not _is_instantiation(tokens[max(index - 4, 0) : index])
+    ]
     intact = [each for each in unit.tree.declarations if not each.is_invalid] if marks else []
     for mark in marks:
         holder = next((each for each in intact if each.contains(mark)), None)
@@ -79,6 +86,11 @@ def _refuse_lost_kernels(unit: Unit) -> None:
                 unit.errors.refuse(here or before)
     if marks and not unit.kernels:
         unit.errors.refuse(each for each in errors if each.is_syntax)
+
+
+def _is_instantiation(before: Sequence[Token]) -> bool:
+    names = takewhile(lambda token: token.is_name, reversed(before))
+    return any(each.text == "template" for each in names)
 
 
 def entries(unit: Unit) -> list[Entry]:
