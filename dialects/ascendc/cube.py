@@ -130,7 +130,7 @@ _NARROWED = "f16,f32 bf16,f32 i8,f32 ui8,f32 f16,i32 i16,i32 i8,i32 ui8,i32"
 _REPEATS = InRange("params.repeatTimes", high=255)
 
 _FROM_IMAGE = (
-    Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
+    Route("l1", "l0a", f"i4 i8 ui8 {_WIDE}", on=_A2),
     Route("l1", "l0b", _WIDE, on=_A2),
     Route("l1", "l0a l0b", widest=4, on=_A5),
 )
@@ -214,7 +214,8 @@ ROWS = (
         f"{_LOCAL} params:load_data_2d_transpose_params",
         constraints=(
             Route("l1", "l0a", f"i8 ui8 {_WIDE}", on=_A2),
-            Route("l1", "l0b", f"i8 ui8 {_WIDE}"),
+            Route("l1", "l0b", f"i4 i8 ui8 {_WIDE}", on=_A2),
+            Route("l1", "l0b", f"i8 ui8 {_WIDE}", on=_A5),
             _REPEATS,
         ),
         traits=on_pipe(Pipe.MTE1),

@@ -15,7 +15,6 @@
 #include "pointers.h"
 #include "framework.h"
 #include "cube.h"
-#include "transfers.h"
 #include "vector.h"
 #include "generated_intrinsics.h"
 #include "library.h"

@@ -1,7 +1,8 @@
 // The compiler's intrinsics for transfers and the cube on a2 and a3, as the calls that wrap them.
 // Their forms with packed configuration words are left out.
+// Only for a source that names copy_(?:gm|[uc]buf|matrix)_\w+|load_(?:gm|cbuf)_to_\w+|img2colv2_\w+|create_c\w+_matrix|mad|addr_cal_mode_t|set_(?:fmatrix(?:_b)?|padding|mov_pad_val|l1_3d_size|l3d_rpt|quant_pre|nd_para|fpc)
 
-#if __NPU_ARCH__ == 2201
+#if __NPU_ARCH__ == 2201 && defined(__FIRST_READING)
 enum addr_cal_mode_t { inc, dec };
 
 #define __AT(T, space, pointer) AscendC::__tensor_at((space T*)pointer)

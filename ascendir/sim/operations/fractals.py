@@ -6,8 +6,10 @@ import numpy as np
 
 from ascendir.sim.operations import moving
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError
+from ascendir.sim.operations.matrix import nibbles
 
 _BLOCK_BYTES = 32
+_NIBBLES = 2 * _BLOCK_BYTES
 _LARGEST_HALF = 65504
 _Load = Callable[[Call, Array, Array, tuple[int, ...]], Array]
 
@@ -49,6 +51,16 @@ def _padding_load(load: _Load, pad_position: int) -> Meaning:
     return Meaning(compute, lambda call, undefined: arranged(call, undefined[0], np.array(False)))
 
 
+def _transpose_nibbles(call: Call) -> Sequence[Array]:
+    squares = nibbles(call.ins[0]).reshape(-1, _NIBBLES, _NIBBLES).swapaxes(1, 2)
+    return ((squares[..., 1::2] << 4 | squares[..., ::2] & 15).reshape(call.outs[0].shape),)
+
+
+def _spread_nibbles(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    squares = undefined[0].repeat(2, -1).reshape(-1, _NIBBLES, _NIBBLES).swapaxes(1, 2)
+    return ((squares[..., 1::2] | squares[..., ::2]).reshape(call.outs[0].shape),)
+
+
 def _joined(source: Array, cols: int) -> Array:
     """Several matrices come with their columns in groups of 16."""
     return source.reshape(*source.shape[:2], -1)[..., :cols] if source.ndim == 4 else source
@@ -87,5 +99,6 @@ def _spread_drain(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 ROWS: dict[str, Meaning] = {
     "pad_matrix": _padding_load(_pad_matrix, 1),
     "image_to_columns": _padding_load(_patches, 2),
+    "transpose_nibbles": Meaning(_transpose_nibbles, _spread_nibbles),
     "drain": Meaning(_drain, _spread_drain),
 }

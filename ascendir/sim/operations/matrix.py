@@ -20,6 +20,11 @@ def _integer_product(left: Array, right: Array) -> Array:
     return (left.astype(exact) @ right.astype(exact)).astype(np.int64)
 
 
+def nibbles(packed: Array) -> Array:
+    """Each byte of the last axis becomes two signed numbers, its lower half first."""
+    return np.stack((packed << 4 >> 4, packed >> 4), -1).reshape(*packed.shape[:-1], -1)
+
+
 def _as_hf32(values: Array, ties_to_even: bool) -> Array:
     bits = values.view(np.uint32)
     below_half = (1 << _HF32_DROPS - 1) - 1
@@ -30,6 +35,8 @@ def _as_hf32(values: Array, ties_to_even: bool) -> Array:
 
 def _matmul(call: Call) -> Sequence[Array]:
     *accumulator, left, right = call.ins
+    if "nibbles" in call.options:
+        left, right = nibbles(left), nibbles(right.T).T
     if ties := call.options.get("hf32"):
         left, right = (_as_hf32(each, ties == "even") for each in (left, right))
     if is_float(left.dtype):

@@ -14,6 +14,7 @@ from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc import atomics
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
+from ascendir.passes.lowering.ascendc.fractals import in_bytes
 from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
 from ascendir.passes.lowering.ascendc.routes import on_its_routes
 from ascendir.passes.lowering.ascendc.variants import (
@@ -87,7 +88,9 @@ def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: In
 
 
 def _operands(context: Context, op: ApiOp) -> tuple[Tensor, Tensor]:
-    return context.tensor(op["dst"]), context.tensor(op["src"])
+    return in_bytes(context, context.tensor(op["dst"])), in_bytes(
+        context, context.tensor(op["src"])
+    )
 
 
 def _block_bytes(context: Context, dst: Tensor) -> int:
@@ -286,16 +289,16 @@ def lower_exact_store(context: Context, op: ApiOp) -> None:
     length = fields["blockLen"]
     if context.reaches(src.space):
         _require_whole_elements(context, src, length)
-    in_bytes: Sequence[Index] = (
+    extents: Sequence[Index] = (
         length,
         scalars.add(length, fields["dstStride"]),
         _local_pitch(context, length, fields["srcStride"]),
     )
     # Lengths count bytes. Only a sum needs the elements, which cost the checker a division.
-    is_whole = all(isinstance(n, int) and n % dst.element_bytes == 0 for n in in_bytes)
+    is_whole = all(isinstance(n, int) and n % dst.element_bytes == 0 for n in extents)
     if not is_whole and atomics.atomic_mode(context).handle.parts[0] == 0:
         dst, src = dst._replace(element=i8), src._replace(element=i8)
-    length, dst_pitch, src_pitch = (scalars.div(each, dst.element_bytes) for each in in_bytes)
+    length, dst_pitch, src_pitch = (scalars.div(each, dst.element_bytes) for each in extents)
     _copy_rows(context, _Rows(dst, dst_pitch), _Rows(src, src_pitch), fields["blockCount"], length)
 
 

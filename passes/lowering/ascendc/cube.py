@@ -1,7 +1,7 @@
 """Rules for the cube: loads of fractals, fills and products."""
 
-from xdsl.dialects.builtin import IntegerType, StringAttr, f32
-from xdsl.ir import SSAValue
+from xdsl.dialects.builtin import IntegerType, StringAttr, UnitAttr, f32
+from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
@@ -13,7 +13,9 @@ from ascendir.passes.lowering.ascendc import fixpipe, image_loads, unit_flags
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.conversions import from_bits
 from ascendir.passes.lowering.ascendc.fractals import (
+    in_bytes,
     left_matrix,
+    pairs,
     result_matrix,
     right_matrix,
     tensor_in,
@@ -35,9 +37,11 @@ _RESULT_FRACTAL_BYTES = FRACTAL * FRACTAL * 4
 _L0 = (Space.L0A, Space.L0B)
 
 
-def _load(context: Context, src: Tensor, source: SSAValue, target: SSAValue) -> None:
+def _load(
+    context: Context, src: Tensor, source: SSAValue, target: SSAValue, operation: str = "copy"
+) -> None:
     pipe = Pipe.MTE2 if src.space is Space.GM else Pipe.MTE1
-    context.issue(aicore.CopyOp(pipe, "copy", [source], [target]))
+    context.issue(aicore.CopyOp(pipe, operation, [source], [target]))
 
 
 @RULES.rule("load_data_l0", "load_data_g2l")
@@ -46,6 +50,7 @@ def lower_fractal_load(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
     src = tensor_in(context, op, "src", Space.L1, Space.GM)
     dst = tensor_in(context, op, "dst", *_L0, *[Space.L1] * (src.space is Space.GM))
+    src, dst = in_bytes(context, src), in_bytes(context, dst)
     block, transposes = dst.per_block, fields["ifTranspose"]
     only_with(context, fields, addrMode=0)
     if block != FRACTAL or src.space is Space.GM:
@@ -72,11 +77,14 @@ def lower_fractal_load(context: Context, op: ApiOp) -> None:
 
 
 _SQUARES = {
+    0: ([4, 16, 32], [512, 32, 1], [32, 1]),
     1: ([2, 16, 32], [16, 1, 32], [32, 1]),
     2: ([1, 16, 16], [256, 1, 16], [16, 1]),
     4: ([2, 2, 8, 8], [64, 128, 1, 8], [64, 8, 1]),
 }
-"""By the bytes of an element, how a square is transposed. It takes one fractal or two.
+"""By the bytes of an element, how a square is transposed. It takes up to four fractals.
+
+Those of int4b_t, under 0, are read in order and transposed by the instruction's operation.
 
 The sizes, of which the first counts the fractals written; the strides in the source; and the
 strides within a fractal written.
@@ -89,7 +97,12 @@ def lower_transposing_load(context: Context, op: ApiOp) -> None:
     scalars, fields = context.scalars, context.fields(op["params"])
     src, dst = tensor_in(context, op, "src", Space.L1), tensor_in(context, op, "dst", *_L0)
     only_with(context, fields, addrMode=0)
-    square, read, written = _SQUARES[dst.element_bytes]
+    square, read, written = _SQUARES[0 if dst.is_packed else dst.element_bytes]
+    operation, src, dst = (
+        "transpose_nibbles" if dst.is_packed else "copy",
+        in_bytes(context, src),
+        in_bytes(context, dst),
+    )
     size, sizes = FRACTAL * dst.per_block, [fields["repeatTimes"], *square]
     source = context.view(
         context.at(src, scalars.mul(fields["startIndex"], square[0] * _FRACTAL_BYTES)),
@@ -97,7 +110,7 @@ def lower_transposing_load(context: Context, op: ApiOp) -> None:
         [scalars.mul(fields["srcStride"], square[0] * size), *read],
     )
     pitches = [scalars.mul(scalars.add(fields[gap], 1), size) for gap in ("dstGap", "dstFracGap")]
-    _load(context, src, source, context.view(dst, sizes, [*pitches, *written]))
+    _load(context, src, source, context.view(dst, sizes, [*pitches, *written]), operation)
 
 
 @RULES.rule("init_const_value", "fill_matrix")
@@ -144,7 +157,9 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
     only_with(context, fields, fmOffset=0, enSsparse=0, enWinogradA=0, enWinogradB=0)
     m, n, k = fields["m"], fields["n"], fields["k"]
     left, dst = context.tensor(op["fm"]), context.tensor(op["dst"])
-    right = right_matrix(context, context.tensor(op["filter"]), k, n)
+    if is_packed := left.is_packed:
+        left, k = in_bytes(context, left), pairs(context, k, "k")
+    right = right_matrix(context, in_bytes(context, context.tensor(op["filter"])), k, n)
     column = scalars.mul(scalars.round_up(m, FRACTAL), FRACTAL)
     result = result_matrix(context, dst, m, n, column)
     if context.reaches(Space.L0C):
@@ -184,7 +199,9 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
         adds: bool, is_row: bool, from_table: bool, rounds: bool, to_zero: bool
     ) -> aicore.Instruction:
         ins = ((bias if from_table else start) if adds else None, lefts[is_row], right)
-        options = {"hf32": StringAttr("zero" if to_zero else "even")} if rounds else {}
+        options: dict[str, Attribute] = {"nibbles": UnitAttr()} if is_packed else {}
+        if rounds:
+            options["hf32"] = StringAttr("zero" if to_zero else "even")
         return aicore.CubeOp(
             Pipe.M, "matmul", [each for each in ins if each], [result], (), options
         )

@@ -228,6 +228,10 @@ def lower_set_scale(context: Context, op: ApiOp) -> None:
 def lower_set_scales(context: Context, op: ApiOp) -> None:
     """One register has both addresses, so giving only ReLU's makes the other 0."""
     only_before_a5(context, op)
-    only_with(context, {"isUnitFlag": context.index(op["isUnitFlag"])}, isUnitFlag=0)
-    address = tensor_in(context, op, "pre", Space.FIXPIPE).address
-    context.update(_scales(context), 1, 0 if op.number("setRelu") else address)
+    if context.index(op["isUnitFlag"]) == 1:
+        unit_flags.clear(context)
+    # A call that only clears the unit flags names L0C, and leaves no usable address.
+    pre = tensor_in(context, op, "pre", Space.FIXPIPE, Space.L0C)
+    has_scales = pre.space is Space.FIXPIPE
+    address = pre.address if has_scales and not op.number("setRelu") else 0
+    context.update(_scales(context), int(has_scales), address)

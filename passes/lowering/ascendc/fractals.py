@@ -1,5 +1,6 @@
 """How the cube's matrices lie in its memories."""
 
+from xdsl.dialects.builtin import i8
 from xdsl.ir import SSAValue
 
 from ascendir.dialects.aicore import Fractal, Index
@@ -7,7 +8,21 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Space
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, Tensor
-from ascendir.passes.lowering.ascendc.variants import choose
+from ascendir.passes.lowering.ascendc.variants import choose, only_with
+
+
+def in_bytes(context: Context, tensor: Tensor) -> Tensor:
+    """Transfers move int4b_t in pairs, and even a count of DataCopy is in those."""
+    return (
+        tensor._replace(element=i8) if tensor.is_packed and not context.chip.is_like_a5 else tensor
+    )
+
+
+def pairs(context: Context, count: Index, name: str) -> Index:
+    """The bytes of a count of int4b_t."""
+    rest = f"{name} modulo 2"
+    only_with(context, {rest: context.scalars.rem(count, 2)}, **{rest: 0})
+    return context.scalars.div(count, 2)
 
 
 def tensor_in(context: Context, op: ApiOp, name: str, *spaces: Space) -> Tensor:

@@ -12,7 +12,9 @@ from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.fractals import (
     fractal_view,
+    in_bytes,
     left_matrix,
+    pairs,
     right_matrix,
     tensor_in,
 )
@@ -98,8 +100,8 @@ def _settings(context: Context, op: ApiOp) -> _Fields:
         (fields["padValue"],) = padding.handle.parts
     elif is_read_later:
         context.update(padding, fields["padValue"])
-    pairs = zip(_image(context, True).handle.parts, left, strict=True)
-    is_set, *image = (choose(context, fields["fMatrixCtrl"], *each) for each in pairs)
+    sides = zip(_image(context, True).handle.parts, left, strict=True)
+    is_set, *image = (choose(context, fields["fMatrixCtrl"], *each) for each in sides)
     problem, hint = "loads from a feature map that the kernel has not set", "call SetFmatrix first"
     context.require(1, is_set, Code.CORE_STATE, problem, hint, warns=True)
     others = {name: _setting(context, name).handle.parts[0] for name in ("boundary", "repeatTime")}
@@ -157,6 +159,12 @@ def lower_window_load(context: Context, op: ApiOp) -> None:
         return
     fields = _settings(context, op)
     only_with(context, fields, enSmallK=0, repeatTime=1)
+    if src.is_packed:
+        only_with(context, fields, enTranspose=0)
+        fields |= {
+            n: pairs(context, fields[n], n) for n in ("kExtension", "kStartPt", "channelSize")
+        }
+        src, dst = in_bytes(context, src), in_bytes(context, dst)
     if context.chip.is_like_a5:
         only_with(context, fields, **_AS_MATRIX, **{_PADS[3]: 0})
         fields |= _AS_MATRIX | {_PADS[3]: 0}
@@ -187,8 +195,8 @@ def lower_set_image(context: Context, op: ApiOp) -> None:
     mode, new = context.index(op["mode"]), (1, *map(context.index, given))
     for is_right, is_chosen in ((True, mode), (False, is_zero(context, mode))):
         cell = _image(context, is_right)
-        pairs = zip(new, cell.handle.parts, strict=True)
-        context.update(cell, *(choose(context, is_chosen, *each) for each in pairs))
+        sides = zip(new, cell.handle.parts, strict=True)
+        context.update(cell, *(choose(context, is_chosen, *each) for each in sides))
 
 
 @RULES.rule("set_padding")

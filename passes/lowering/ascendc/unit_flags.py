@@ -41,6 +41,10 @@ def before_product(context: Context, flag: Index) -> None:
         _follow(context, flag, Pipe.FIX, Pipe.M)
 
 
+def clear(context: Context) -> None:
+    context.update(_handed_over(context), 0)
+
+
 def before_drain(context: Context, flag: Index) -> None:
     if _handed_over(context).handle.parts == (0,):
         problem = "waits for ever with unitFlag {value}: no Mmad before it has unitFlag 3"

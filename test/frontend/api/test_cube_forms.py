@@ -195,6 +195,59 @@ def test_quantized_results(run):
     np.testing.assert_array_equal(out["bytes"], np.clip(np.rint(c * factors) - 3, -128, 127))
 
 
+def test_slices(run):
+    x = np.arange(3 * 87, dtype=np.float32).reshape(3, 87)
+    body = """
+    LocalTensor<float> t(TPosition::VECCALC, 0, 96);
+    SliceInfo wide[] = {{16, 70, 7, 3, 87}, {0, 2, 1, 1, 3}};
+    SliceInfo dense[] = {{0, 47, 0, 3, 48}, {0, 1, 0, 1, 2}};
+    DataCopy(t, x, dense, wide, 2); THEN
+    DataCopy(y, t, 96);
+    DataCopy(z, t, wide, dense, 2);
+    """
+    out = run(body, x=x, y=np.zeros((2, 48), np.float32), z=np.zeros_like(x))
+    chosen, expected = np.ix_([0, 2], np.r_[16:40, 47:71]), np.zeros_like(x)
+    expected[chosen] = x[chosen]
+    np.testing.assert_array_equal(out["y"], x[chosen])
+    np.testing.assert_array_equal(out["z"], expected)
+
+
+def test_a_product_of_int4(run):
+    a, b = (RANDOM.integers(-8, 8, (rows, 64)) for rows in (16, 64))
+    body = """
+    DataCopy(a1, a.ReinterpretCast<int4b_t>(), 512);
+    DataCopy(b1, b.ReinterpretCast<int4b_t>(), Nd2NzParams(1, 64, 32, 0, 32, 64, 1, 0)); THEN
+    const uint8_t pads[4] = {};
+    LoadData(a2, a1, LoadData3DParamsV2<int4b_t>(pads, 1, 16, 64, 64, 16, 0, 0));
+    LoadDataWithTranspose(b2, b1, LoadData2dTransposeParams(0, 1, 1, 0, 0)); THEN
+    Mmad(c0, a2, b2, MmadParams(16, 64, 64, 0, false, true)); THEN
+    Fixpipe(c, c0, FixpipeParamsV220(64, 16, 16, 64, false));
+    """
+    packed = {
+        n: (m[:, 1::2] * 16 + m[:, ::2] % 16).astype(np.int8)
+        for n, m in zip("ab", (a, b), strict=True)
+    }
+    c = run(CUBE.format("int4b_t", "int32_t") + body, **packed, c=np.zeros((16, 64), np.int32))["c"]
+    np.testing.assert_array_equal(c, a @ b)
+
+
+def test_tensors_get_their_memory_in_loops_and_branches(run):
+    x = whole(np.float16, 4, 16)
+    body = """
+    LocalTensor<half> stages[2], last, spare;
+    for (int i = 0; i < 2; ++i) stages[i] = a1[i * 16];
+    if (count > 1) spare = b1;
+    for (int i = 0; i < count; ++i) {
+        last = i == 3 ? spare : stages[i % 2];
+        DataCopy(last, x[i * 16], 16); THEN
+    }
+    DataCopy(y, a1, 32);
+    DataCopy(y[32], last, 16);
+    """
+    y = run(HALF + body, x=x, y=np.zeros((3, 16), np.float16), count=4)["y"]
+    np.testing.assert_array_equal(y, x[[2, 1, 3]])
+
+
 def test_hf32_rounds_the_factors(run):
     step = 2.0**-11
     a = np.zeros((16, 8), np.float32)
