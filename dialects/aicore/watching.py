@@ -30,6 +30,8 @@ class Until(StrEnum):
     """Another value is published, which the watch then takes: no second watch is let by for it."""
     AT_LEAST = "at_least"
     """For a word that counts. What follows is ordered after all publications so far."""
+    ANY = "any"
+    """It never holds issue, and the word may start as anything."""
     TEST = "test"
     """As `EQUAL`, for one iteration of a spin that the program writes itself."""
 

@@ -10,12 +10,14 @@ from ascendir.dialects.ascendc.kernel_types import KernelType
 from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.interfaces import (
     MemoryFence,
+    OnPipe,
     PipeSync,
+    ScalarLoad,
     ServesSync,
     SignalsCores,
     WaitsForCores,
 )
-from ascendir.dialects.target import Core
+from ascendir.dialects.target import Core, Pipe
 
 
 class DcciDst(IntEnum):
@@ -107,6 +109,19 @@ SYNC = (
     ),
     Row("wait_pre_block", "WaitPreBlock", _WORKSPACES, traits=(WaitsForCores(),)),
     Row("notify_next_block", "NotifyNextBlock", _WORKSPACES, traits=(SignalsCores(),)),
+    Row(
+        "read_past_cache",
+        "__ReadPastCache",
+        "tensor:global",
+        "scalar",
+        traits=(ScalarLoad(), WaitsForCores(), OnPipe(Pipe.S)),
+    ),
+    Row(
+        "write_past_cache",
+        "__WritePastCache",
+        "tensor:global value:scalar",
+        traits=(SignalsCores(), OnPipe(Pipe.S)),
+    ),
     # The steps of a `GroupBarrier`, whose own state is plain C++.
     Row("group_barrier_init", "__InitGroup"),
     Row(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import math as math_dialect
@@ -29,6 +30,13 @@ if TYPE_CHECKING:
 _Explicit = Sequence[TemplateArgument]
 _Args = Sequence[Value]
 _Intrinsic = Callable[[_Explicit, _Args], Value | None]
+_REFUSED = {
+    "__SetOtherControlBits": (
+        "of the control register, only the bit for overflow of floats is modelled",
+        "leave the other modes as they are",
+    ),
+    "__handle_of_own_pool": ("a pool of EXTERN_IMPL_BUFPOOL is not modelled", "use a TBufPool"),
+}
 _PIPES = {int(pipe): pipe.name.removeprefix("PIPE_") for pipe in PipeName}
 
 
@@ -56,7 +64,7 @@ class Intrinsics:
             "pipe_barrier": lambda _, args: self._row(
                 "pipe_barrier", [self._number(each) for each in args]
             ),
-            "__SetOtherControlBits": self._refuse_control_bits,
+            **{name: partial(self._refuse, *why) for name, why in _REFUSED.items()},
             "ffts_cross_core_sync": self._cross_core_message,
             "__clean_cache": lambda _, args: self._row(
                 "data_cache_clean_invalid_global", [BYTE, *map(self._number, args[1:])], args[:1]
@@ -122,9 +130,8 @@ class Intrinsics:
             )
         return self._row(mnemonic, [int(HardEvent[name])], args[2:])
 
-    def _refuse_control_bits(self, *_: object) -> Value:
-        problem = "of the control register, only the bit for overflow of floats is modelled"
-        raise self._emitter.unsupported(problem, "leave the other modes as they are")
+    def _refuse(self, problem: str, hint: str, *_: object) -> Value:
+        raise self._emitter.unsupported(problem, hint)
 
     def _cross_core_message(self, _: _Explicit, args: _Args) -> Value | None:
         """Bits 4 and 5 hold the mode, and those from 8 on the flag's id."""

@@ -2,6 +2,21 @@
 
 #define K_MAX_SHAPE_DIM 8
 
+// A pool of the author's own may be declared. To hand out a buffer it needs a handle, which is refused.
+AscendC::TBufHandle __handle_of_own_pool();
+#define EXTERN_IMPL_BUFPOOL(Pool, position, buffers) \
+public: \
+    static constexpr AscendC::TPosition poolPos = position; \
+    inline void Init() { __address = 0, __buffers = 0; } \
+    inline void Reset() { Init(); } \
+    inline AscendC::TBufHandle GetBufHandle(uint8_t) { return __handle_of_own_pool(); } \
+    inline uint32_t GetCurAddr() { return __address; } \
+    inline void SetCurAddr(uint32_t address) { __address = address; } \
+    inline uint8_t GetCurBufSize() { return __buffers; } \
+    inline void SetCurBufSize(uint8_t count) { __buffers = count; } \
+    uint32_t __address; \
+    uint8_t __buffers
+
 namespace AscendC {
 enum class DataFormat : uint8_t { ND, NZ, NCHW, NC1HWC0, NHWC, NCDHW, NDC1HWC0, FRACTAL_Z_3D };
 #define __EACH_DIMENSION(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)

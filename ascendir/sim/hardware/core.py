@@ -154,7 +154,9 @@ class Core:
         return self.execute(instruction, Operands([], [region], []), effect)
 
     def _is_cached(self, region: Region) -> bool:
-        return region.memory.space is Space.GM and not self.machine.is_in_order
+        """The library's own words of GM go past the cache."""
+        is_gm = region.memory.space is Space.GM
+        return is_gm and not region.layout.is_library and not self.machine.is_in_order
 
     def flush(self, source: Source, region: Region | None) -> bool:
         return self._issue(Pipe.S, Errand(source, lambda: self._cache.flush(region)))

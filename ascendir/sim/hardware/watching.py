@@ -120,10 +120,11 @@ class Watch:
         if not pipe.may_act():
             return False
         until, region, value, *_ = self.question
-        word = self.board.watched_word(region, self.source)
+        is_any, board = until is Until.ANY, self.board
+        word = board.word(region) if is_any else board.watched_word(region, self.source)
         is_news = word.value != value and not word.is_taken
         is_reached = word.value >= value if until is Until.AT_LEAST else word.value == value
-        if is_news if until is Until.NEWS else is_reached:
+        if is_news if until is Until.NEWS else is_reached or is_any:
             word.is_taken |= until is Until.NEWS
             for token in filter(None, word.counted.values() or [word.token]):
                 pipe.receive(token, self.source, f"a word of {region.memory.name}")

@@ -222,3 +222,19 @@ def lower_group_wait(context: Context, op: ApiOp) -> None:
     counters, count = context.tensor(op["counters"]), context.index(op["count"])
     awaited, cause = "its GroupBarrier to count to {number}", "too few cores call Arrive or Wait"
     context.issue(_watch(context, Until.AT_LEAST, counters, count, awaited, cause))
+
+
+@RULES.rule("write_past_cache")
+def lower_uncached_store(context: Context, op: ApiOp) -> None:
+    """It may be a signal. That is published first, so that whoever loads the value finds it."""
+    word = polled(context, context.tensor(op["tensor"]), 1)
+    value = context.builder.scalar(op["value"])
+    context.issue(aicore.PublishOp(Pipe.S, word), aicore.StoreOp(value, word))
+
+
+@RULES.rule("read_past_cache")
+def lower_uncached_load(context: Context, op: ApiOp) -> None:
+    word = context.tensor(op["tensor"])
+    load = context.builder.emit(aicore.LoadOp(polled(context, word, 1), op.result.type))
+    context.builder.bind(op.result, load.result)
+    context.issue(_watch(context, Until.ANY, word, 0, "", ""))

@@ -44,6 +44,16 @@ def run(body, blocks=3):
             if (me) barrier.Arrive(me - 1);""",
             31,
         ),
+        (
+            """auto* turn = (int32_t*)words.GetPhyAddr(); while (ReadGmByPassDCache(turn) != me) {}
+            @ Order<HardEvent::MTE3_S>(); WriteGmByPassDCache(turn, me + 1);""",
+            123,
+        ),
+        (
+            """auto* turn = (int32_t*)words.GetPhyAddr(); while (ReadGmByPassDCache(turn) != me) {}
+            @ WriteGmByPassDCache(turn, me + 1);""",
+            ["error race"],
+        ),
     ],
 )
 def test_blocks_take_turns(body, expected):
