@@ -202,6 +202,7 @@ def sample_type(kind):
         **dict.fromkeys(("int", "any"), i32),
         "global": ascendc.GlobalTensorType(f16),
         "scalar": f16,
+        "float": f32,
         "pointer": ascendc.pointer_to(f16),
         "queue": ascendc.QueueType(TPosition.VECIN),
         "allocator": ascendc.AllocatorType(ascendc.Hardware.UB),
