@@ -59,7 +59,8 @@ def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
         n for n in FUNCTIONS if (n in words or n in own) and n not in (*classes, *_HAND_WRITTEN)
     ]
     calls = (_overloads(name, None) for name in used if not name.isupper())
-    holders: dict[str, list[str]] = {kind: [] for kind in _holder_kinds()}
+    # `std::is_empty` must not hold for an object, or a tuple would not store it.
+    holders: dict[str, list[str]] = {kind: ["uint64_t __state;"] for kind in _holder_kinds()}
     for kind, name in product(holders, (n for n in METHODS if n in words or n in own)):
         holders[kind].append(_overloads(name, kind))
     bases = (

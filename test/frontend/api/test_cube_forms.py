@@ -234,6 +234,7 @@ def test_a_product_of_int4(run):
 def test_tensors_get_their_memory_in_loops_and_branches(run):
     x = whole(np.float16, 4, 16)
     body = """
+    static_assert(!std::is_empty<LocalTensor<half>>::value);
     LocalTensor<half> stages[2], last, spare;
     for (int i = 0; i < 2; ++i) stages[i] = a1[i * 16];
     if (count > 1) spare = b1;
