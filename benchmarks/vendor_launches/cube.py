@@ -9,6 +9,7 @@ from vendor_launches.launch import (
     F16,
     F32,
     LOOSE,
+    MILLI,
     Array,
     Launch,
     Output,
@@ -83,6 +84,13 @@ def _fixpipe(rng: Generator, scenario: int) -> Launch:
     quantized = _doubled_bytes(c)
     stored = {1: nz(c), 2: c, 4: quantized, 5: quantized, 6: np.maximum(c, 0), 7: nz(c, 8)}
     return Launch([_in_rounds(a, 2), b, Output(stored[scenario]), _DOUBLING])
+
+
+def _fixpipe_to_l1(rng: Generator, scenario: int) -> Launch:
+    a, b = _operands(rng, -2, 2, 128, 128, 128)
+    c = np.maximum(product(a, b), 0) if scenario == 4 else product(a, b)
+    c = _doubled_bytes(c) if scenario in (2, 3) else c.astype(F16)
+    return Launch([_in_rounds(a, 2), b, Output(nz(c, 32 // c.itemsize)), None, _DOUBLING], MILLI)
 
 
 def _batch(rng: Generator, _: int) -> Launch:
@@ -160,6 +168,7 @@ SAMPLES = (
     numbered("03_basic_api/00_data_movement/data_copy_l0c2gm", _from_l0c, 1, 2, 3, 4, 5, 6),
     Sample(f"{_CUBE}/batch_matmul", _batch),
     numbered(f"{_CUBE}/fixpipe_l0c2gm", _fixpipe, 1, 2, 4, 5, 6, 7),
+    numbered(f"{_CUBE}/fixpipe_l0c2l1", _fixpipe_to_l1, 1, 2, 3, 4),
     numbered(f"{_CUBE}/load_data_l12l0", _loads, *range(1, 15)),
     numbered(f"{_CUBE}/mmad", _mmad, 1, 2, 3, 4),
     numbered(f"{_CUBE}/mmad_load3dv2", _loads_3d, 4, 1, 2, 3, 5),

@@ -13,6 +13,7 @@ from vendor_launches.launch import (
     Output,
     Sample,
     Tolerance,
+    nz,
     padded,
     uniform,
     whole,
@@ -103,6 +104,13 @@ def _trans_data(rng: Generator, scenario: int) -> Launch:
     return Launch([x, Output(y)], _E4, 1, {"n": 16, "c": 16, "d": 1, "h": 3, "w": 5})
 
 
+def _transpose(rng: Generator, _: int) -> Launch:
+    x = uniform(rng, -1000, 1000, 2, 64, 32, dtype=F16)
+    library = 16, 1, 2, 32, 64, 2, 256, 16, 1024, 4, 0, 2048, 4096, 64, 32, 4096, 0, 0
+    tiled, tiling = np.stack([nz(each) for each in x]), words(1, 2, 64, 32, *library)
+    return Launch([tiled, Output(x.swapaxes(0, 1)), tiling], Tolerance(1e-4, 1e-5, 1e-4))
+
+
 def _acosh(rng: Generator, _: int) -> Launch:
     x = uniform(rng, 1, 1000, 16)
     return Launch([x, Output(np.arccosh(x))], _E4, 1, _WITH_SCRATCH)
@@ -183,6 +191,7 @@ SAMPLES = (
     Sample(f"{_LAYOUTS}/fill", _fill),
     Sample(f"{_LAYOUTS}/pad", _pad),
     Sample(f"{_LAYOUTS}/transdata", _trans_data, (1, 2, 3, 4), "SCENARIO"),
+    Sample(f"{_LAYOUTS}/transpose", _transpose),
     Sample(f"{_LAYOUTS}/unpad", _unpad),
     Sample(f"{_MATH}/acosh", _acosh),
     Sample(f"{_MATH}/axpy_half_float", _axpy),
