@@ -146,11 +146,9 @@ def _channel_split(rng: Generator, _: int) -> Launch:
 
 
 def _constant_tiling(rng: Generator, _: int) -> Launch:
-    # The kernel's static tiling allows a core at most 10,000 columns.
-    single = Shape(128, 7680, 64)
-    problem = Problem(Shape(128, 30720, 64), single, has_bias=False)
-    (a, b, bias, c), shapes = problem.halves(rng), words(problem.cores, *problem.whole, *single, 0)
-    return Launch([a, b, bias, Output(c), None, shapes], MILLI, problem.cores)
+    problem = Problem(Shape(128, 30720, 64), has_bias=False)
+    (a, b, bias, c), shapes = problem.halves(rng), words(1, *problem.whole, *problem.whole, 0)
+    return Launch([a, b, bias, Output(c), None, shapes], MILLI)
 
 
 def _aligned_rows(rng: Generator, _: int) -> Launch:
