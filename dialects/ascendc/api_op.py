@@ -239,7 +239,7 @@ def define(row: Row, traits_of_family: tuple[OpTrait, ...]) -> type[ApiOp]:
             "name": f"ascendc.{row.mnemonic}",
             "ROW": row,
             "traits": traits_def(*row.traits or traits_of_family),
-            "AUTHORS_NAME": row.cxx_name,
+            "AUTHORS_NAME": row.cxx_name.lstrip("_"),
             "CALLBACKS": row.callbacks,
         },
     )

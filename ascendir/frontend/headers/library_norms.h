@@ -1,5 +1,5 @@
 // The normalizations, and Welford's running mean and variance.
-// Only for a source that names (?:Rms|Layer|Deep|Group)Norm(?:Config|Para)?|Normalize\w*|Welford\w+|[LN]+CFG_\w+
+// Only for a source that names (?:Rms|Layer|Deep|Group)Norm(?:Config|Para|Grad(?:Beta|ShapeInfo)?)?|Normalize\w*|Welford\w+|[LN]+CFG_\w+
 
 namespace AscendC {
 #ifdef __FIRST_READING
@@ -15,6 +15,7 @@ struct WelfordUpdateConfig {
     constexpr WelfordUpdateConfig(bool keepsRest) : isInplace(keepsRest) {}
     bool isInplace;
 };
+struct LayerNormGradShapeInfo { DataFormat dataFormat = DataFormat::ND; };
 struct LayerNormPara { uint32_t aLength, rLength, rLengthWithPadding; };
 struct NormalizePara { uint32_t aLength, rLength, rLengthWithPadding; };
 struct WelfordUpdateParam { uint32_t rnLength, abLength, abComputeLength; float nRec; };
@@ -102,7 +103,7 @@ void LayerNorm(const LocalTensor<T>& dst, const LocalTensor<float>& mean, const 
     __NormLayout layout = {para.aLength, para.rLength, para.rLengthWithPadding,
                            t.secondTmpStartPos + t.arCurLength,
                            t.loopRound > 0 && t.aCurLength < t.meanVarRoundSize};
-    __LayerNormRstd<config.isNoGamma, config.isNoBeta>(
+    __LayerNorm<config.isNoGamma, config.isNoBeta>(
         dst, mean, rstd, src, gamma, beta, epsilon, t.rValueBack, layout __AND_TMP);
     if (t.inputTailSize > 0) {
         const_cast<LayerNormSeparateTiling&>(t).arCurLength = t.inputTailSize;
@@ -120,6 +121,32 @@ void Normalize(const LocalTensor<T>& dst, const LocalTensor<float>& rstd, const 
     __NormLayout layout = {para.aLength, para.rLength, para.rLengthWithPadding};
     __Normalize<config.isNoGamma, config.isNoBeta>(
         dst, rstd, mean, variance, src, gamma, beta, epsilon, layout __AND_TMP);
+}
+
+template <typename T, bool isReuseSource = false>
+void LayerNormGrad(const LocalTensor<T>& dst, const LocalTensor<T>& normalized, const LocalTensor<T>& grad,
+                   const LocalTensor<T>& src, const LocalTensor<T>& variance, const LocalTensor<T>& mean,
+                   const LocalTensor<T>& gamma, __TMP T epsilon, LayerNormGradTiling& t,
+                   const LayerNormGradShapeInfo& info = {})
+{
+    __NormLayout layout = {t.loopNum * t.nohCalSize + (t.tailSize != 0 ? t.nohTailSize : 0), t.hLength,
+                           t.hLength, (sizeof(T) == 2 ? t.tmpTensor2Pos : t.x3TensorPos) + t.oneCalSize};
+    // For another format the vendor's function does nothing.
+    if (info.dataFormat == DataFormat::ND) {
+        __LayerNormGrad<isReuseSource && sizeof(T) == 4>(dst, normalized, grad, src, variance, mean, gamma,
+            epsilon, 1.0f / int32_t(t.originalHLength), layout __AND_TMP);
+    }
+}
+
+template <typename T, bool isReuseSource = false>
+void LayerNormGradBeta(const LocalTensor<T>& gamma, const LocalTensor<T>& beta, const LocalTensor<T>& src,
+                       const LocalTensor<T>& grad, __TMP const LayerNormGradBetaTiling& t)
+{
+    constexpr bool reuses = isReuseSource && sizeof(T) == 4;
+    uint32_t rows = (t.loopRound > 1 ? t.loopRound : 1) * t.bsCurLength;
+    __NormLayout layout = {rows + (t.inputTailSize > 0 ? t.bsTailSize : 0), t.originalHLength,
+                           t.originalHLength, reuses ? 0 : t.resForGammaTmpTensorPos + t.bshCurLength};
+    __LayerNormGradBeta<reuses>(gamma, beta, src, grad, layout __AND_TMP);
 }
 
 template <typename T, typename U, bool isReuseSource = false,

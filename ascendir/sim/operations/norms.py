@@ -26,10 +26,24 @@ def _layer_norm(call: Call) -> Sequence[Array]:
     return (rows - mean) / np.sqrt(variance + epsilon) * gamma + beta, mean, variance
 
 
+def _gradient(call: Call) -> Sequence[Array]:
+    """By the source, through its variance and its mean too, and then the normalized source."""
+    gradient, rows, mean, variance, gamma, epsilon, factor = call.ins
+    scaled, centred, rstd = gradient * gamma, rows - mean, 1 / np.sqrt(variance + epsilon)
+    by_variance = (scaled * centred).sum(1, keepdims=True) * rstd**3 / -2
+    by_mean = -(scaled * rstd + 2 * factor * by_variance * centred).sum(1, keepdims=True)
+    return scaled * rstd + (2 * by_variance * centred + by_mean) * factor, centred * rstd
+
+
+def _gradient_of_weights(call: Call) -> Sequence[Array]:
+    gradient, normalized = call.ins
+    return (gradient * normalized).sum(0), gradient.sum(0)
+
+
 def _group_norm(call: Call) -> Sequence[Array]:
     """The mean takes in each channel's padding, and the result has zeros there."""
     groups, gamma, beta, epsilon, factor, cols = call.ins
-    is_data = np.arange(groups.shape[2]) < cols
+    is_data = np.arange(int(groups.shape[2])) < cols
     mean = groups.sum((1, 2), keepdims=True) * factor
     centred = np.where(is_data, groups - mean, 0)
     variance = (centred**2).sum((1, 2), keepdims=True) * factor
@@ -49,7 +63,7 @@ def _layer_norm_rstd(call: Call) -> Sequence[Array]:
     cols = np.array(call.outs[0].shape[1])
     mean, variance = _moments(rows, cols, factor)
     normalized = _normalize(call._replace(ins=[rows, *parameters, mean, variance]))
-    return *normalized, mean, np.where(np.arange(rows.shape[1]) < cols, rows, 0)
+    return *normalized, mean, np.where(np.arange(int(rows.shape[1])) < cols, rows, 0)
 
 
 def _welford_update(call: Call) -> Sequence[Array]:
@@ -75,6 +89,8 @@ def _welford_finalize(call: Call) -> Sequence[Array]:
 ROWS: dict[str, Meaning] = {
     "rms_norm": composite(_rms_norm),
     "layer_norm": composite(_layer_norm),
+    "layer_norm_grad": composite(_gradient),
+    "layer_norm_grad_beta": composite(_gradient_of_weights),
     "group_norm": composite(_group_norm),
     "normalize": composite(_normalize),
     "layer_norm_rstd": composite(_layer_norm_rstd),

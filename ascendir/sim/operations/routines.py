@@ -37,7 +37,7 @@ def _picked(call: Call, operands: Sequence[Array], numbers: Array) -> tuple[Arra
 
 def _top_k(call: Call) -> Sequence[Array]:
     """A row that is finished has the number of columns for each index."""
-    values, indices = _picked(call, call.ins, np.arange(call.ins[0].shape[1]))
+    values, indices = _picked(call, call.ins, np.arange(int(call.ins[0].shape[1])))
     if call.options["finishes"]:
         indices = np.where(call.ins[-1] != 0, call.ins[2], indices)
     return values, indices.astype(call.outs[1].dtype)
@@ -49,7 +49,7 @@ def _spread_top_k(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return np.asarray(is_unsure), indices | undefined[-1] if call.options["finishes"] else indices
 
 
-def _scale_to_bytes(call: Call) -> Sequence[Array]:
+def _quantize_in_halves(call: Call) -> Sequence[Array]:
     values, scale, offset = (each.astype(np.float16) for each in call.ins)
     whole = np.nan_to_num(np.rint(values * scale + offset))
     return (np.clip(whole, -128, 127).astype(call.outs[0].dtype),)
@@ -87,7 +87,7 @@ def _spread_drop_out(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
 
 
 def _filled_columns(call: Call, matrix: Array, value: Array) -> Array:
-    offsets = np.arange(matrix.shape[1]) - int(call.ins[2])
+    offsets = np.arange(int(matrix.shape[1])) - int(call.ins[2])
     return np.where((offsets >= 0) & (offsets < call.ins[3]), value.astype(matrix.dtype), matrix)
 
 
@@ -106,7 +106,7 @@ ROWS: dict[str, Meaning] = {
     "col_mean": _mean(0),
     "running_sum": composite(_running_sum),
     "top_k": Meaning(_top_k, _spread_top_k),
-    "scale_to_bytes": Meaning(_scale_to_bytes, spread_in_place),
+    "quantize_in_halves": Meaning(_quantize_in_halves, spread_in_place),
     "scale_columns": composite(_scale_columns),
     "shift_and_scale": composite(_shift_and_scale),
     "drop_out": Meaning(_drop_out, _spread_drop_out),

@@ -19,7 +19,7 @@ def _by_rows(stored: Array) -> Array:
 def _like(stored: Array, result: Array, cols: Array) -> Array:
     if stored.ndim != 3:
         return result
-    result = np.where(np.arange(result.shape[1]) < cols, result, _by_rows(stored))
+    result = np.where(np.arange(int(result.shape[1])) < cols, result, _by_rows(stored))
     return result.reshape(len(result), len(stored), -1).swapaxes(0, 1)
 
 
@@ -103,6 +103,10 @@ def _has_bits(call: Call) -> Sequence[Array]:
     return (np.asarray(_matches(call).any(), call.outs[0].dtype),)
 
 
+def _spread_has_bits(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return (np.asarray(undefined[0].any()),)
+
+
 def _fill_rows(call: Call) -> Sequence[Array]:
     return (np.where(_matches(call), call.ins[2].astype(call.outs[0].dtype), call.ins[3]),)
 
@@ -120,6 +124,6 @@ ROWS: dict[str, Meaning] = {
     "softmax_shifted": composite(_shifted),
     "softmax_grad": composite(_gradient),
     "softmax_grad_front": composite(_gradient_front),
-    "has_bits": Meaning(_has_bits, lambda _, undefined: (np.asarray(undefined[0].any()),)),
+    "has_bits": Meaning(_has_bits, _spread_has_bits),
     "fill_rows_with_bits": Meaning(_fill_rows, _spread_fill_rows),
 }

@@ -137,9 +137,7 @@ NORMS = (
         "alpha epsilon factor",
         "isReuseSource isBasicBlock",
     ),
-    _norm(
-        "layer_norm_rstd", "LayerNormRstd", f"dst mean rstd {_AFFINE}", "epsilon factor", _LACKING
-    ),
+    _norm("layer_norm_rstd", "LayerNorm", f"dst mean rstd {_AFFINE}", "epsilon factor", _LACKING),
     _norm(
         "group_norm",
         "GroupNorm",
@@ -148,6 +146,14 @@ NORMS = (
         "isReuseSource",
         "groups depth",
     ),
+    _norm(
+        "layer_norm_grad",
+        "LayerNormGrad",
+        "dst normalized grad src variance mean gamma",
+        "epsilon factor",
+        "isReuseSource",
+    ),
+    _norm("layer_norm_grad_beta", "LayerNormGradBeta", "gamma beta src grad", "", "isReuseSource"),
     _norm("normalize", "Normalize", f"dst rstd mean variance {_AFFINE}", "epsilon", _LACKING),
     _routine(
         "welford_update",

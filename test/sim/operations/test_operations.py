@@ -9,6 +9,7 @@ import pytest
 from ml_dtypes import bfloat16
 
 from ascendir.dialects.pto.tile_table import ROWS
+from ascendir.sim import operations
 from ascendir.sim.operations import MEANINGS
 from ascendir.sim.operations.call import Call, OperandError, Output
 
@@ -76,6 +77,11 @@ def random(*shape, dtype=F32, seed=0):
 
 def counting(rows, cols, dtype=np.int32):
     return np.arange(rows * cols, dtype=dtype).reshape(rows, cols)
+
+
+def test_no_two_modules_define_one_operation():
+    tables = [getattr(module, "ROWS", ()) for module in vars(operations).values()]
+    assert sorted(name for table in tables for name in table) == sorted(MEANINGS)
 
 
 def test_every_tile_op_has_a_meaning_or_is_known_to_lack_one():

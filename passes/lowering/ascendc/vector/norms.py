@@ -56,6 +56,23 @@ def lower_layer_norm(context: Context, op: ApiOp) -> None:
     call.issue("layer_norm", ends_with_barrier=True)
 
 
+@RULES.rule("layer_norm_grad", "layer_norm_grad_beta")
+def lower_gradient(context: Context, op: ApiOp) -> None:
+    call, is_of_weights = _Norm(context, op), op.ROW.mnemonic == "layer_norm_grad_beta"
+    call.read("grad src", call.matrix)
+    if is_of_weights:
+        call.write("gamma beta", [call.width])
+    else:
+        call.read("mean variance", [call.rows, 1])
+        call.read("gamma epsilon factor", [call.width])
+        call.write("dst normalized", call.matrix)
+    if call.has("isReuseSource"):
+        for name in ("src",) if is_of_weights else ("src", "grad"):
+            call.spoil(name, call.matrix)
+    call.scratch(call.tiled_bytes, call.tiled_bytes)
+    call.issue(op.ROW.mnemonic, apart="dst=normalized", ends_with_barrier=True)
+
+
 @RULES.rule("group_norm")
 def lower_group_norm(context: Context, op: ApiOp) -> None:
     """A row is a group of `depth` channels. In f32 it clears the result before its second pass."""

@@ -24,7 +24,7 @@ def lower_quant(context: Context, op: ApiOp) -> None:
         if call.tensor(name).element_bytes == 4:
             call.spoil(name, [scalars.ceil_div(cols, 2)])
     call.scratch(2 * _LEAST_ELEMENTS, scalars.mul(cols, 2))
-    call.issue("scale_to_bytes", in_place="", ends_with_barrier=0 not in (rows, cols))
+    call.issue("quantize_in_halves", in_place="", ends_with_barrier=0 not in (rows, cols))
 
 
 @RULES.rule("ascend_dequant")

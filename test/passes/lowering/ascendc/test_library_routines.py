@@ -221,6 +221,23 @@ def test_the_normalizations():
         close(found[name], values)
 
 
+def test_layer_norms_gradients_are_its_difference_quotients():
+    x, g, dy = NORMED["x"].astype(float), NORMED["g"], random(8, 16, seed=4)
+    found = run(
+        """LayerNormGradTiling t{0, 1, 8, 16, 16, 128, 8, 1};
+        LayerNormGrad(dx, unit, dy, x, var, mean, g, 0.25f, t);
+        LayerNormGradBetaTiling u{0, 1, 8, 16, 16}; u.bshCurLength = 128; u.bsCurLength = 8;
+        LayerNormGradBeta(g, b, unit, dy, tmp, u)""",
+        **NORMED,
+        **{"dy": dy, "var": F32(x.var(1)), "mean": F32(x.mean(1))},
+        **{name: zeros(8, 16) for name in ("dx", "unit")},
+    )
+    changes = [standardized(x + 1e-7 * step) - standardized(x) for step in np.eye(16)]
+    close(found["dx"], np.einsum("jik,ik->ij", changes, dy * g) / 1e-7)
+    close(found["g"], (dy * standardized(x)).sum(0))
+    close(found["b"], dy.sum(0))
+
+
 def test_welford_gives_the_mean_and_variance_of_all_that_it_has_seen():
     x = random(3, 16)
     found = run(
