@@ -57,6 +57,7 @@ def _softmax(mnemonic: str, name: str, tensors: str, options: str, others: str =
         _types("dst src grad expMax"),
         _types("sum max inSum inMax"),
         _types("src sum", _MIXED),
+        InRange("splitMeanCnt", 8, 8),
         InRange("layout.rows", 1),
         InRange("layout.width", 1),
         InRange("layout.width", multiple=32, bytes_of="src"),

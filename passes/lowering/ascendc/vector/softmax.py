@@ -145,8 +145,6 @@ def lower_flash_v2(context: Context, op: ApiOp) -> None:
 @RULES.rule("softmax_flash_v3")
 def lower_flash_v3(context: Context, op: ApiOp) -> None:
     call = _Softmax(context, op)
-    if call["splitMeanCnt"] != _BLOCK:
-        call.refuse(f"with a splitMeanCnt other than a constant {_BLOCK}")
     problem = "needs rows of {value} elements, and is given {limit}"
     call.require(_BLOCK * _LANES, call.cols, problem, "use SoftmaxFlashV2")
     call.read_matrix()
