@@ -1,5 +1,5 @@
 // Softmax, its flash forms and its gradient.
-// Only for a source that names (?:Simple|Log|Adjust)?Soft[mM]ax(?!Tiling\b)\w*|SOFTMAX_\w+
+// Only for a source that names (?:Simple|Log|Adjust)?Soft[mM]ax(?!Tiling\b)\w*|SOFTMAX_\w+|\w+_NUM_PER_BLK|\w*Last\w*ND
 
 namespace AscendC {
 #ifdef __FIRST_READING
@@ -19,7 +19,11 @@ struct SoftMaxParams {
     float alpha{0.9375};
 };
 constexpr uint8_t SOFTMAX_BASIC_TILE_NUM = 8;
-constexpr uint32_t SOFTMAX_SHAPE_NZ_BASIC_COUNT = 16;
+constexpr uint32_t SOFTMAX_SHAPE_NZ_BASIC_COUNT = 16, SCALAR_STACK_DEPTH = 8;
+constexpr uint32_t FLOAT_NUM_PER_BLK = 8, HALF_NUM_PER_BLK = 16;
+struct LastAxisShapeND { uint32_t m, k; };
+struct ReduceLastND { uint32_t originalSrcM, originalSrcK, srcM, srcK, dstM, dstK; };
+struct BroadCastLastND { uint32_t dstM, dstK, srcM, srcK; };
 
 // The rows that fit in `floats` of scratch. Basic blocks divide the matrix, in under 256 repeats.
 constexpr uint32_t __softmax_fit(uint32_t floats, uint32_t m, uint32_t k, uint32_t bytes,
