@@ -17,6 +17,7 @@ from ascendir.passes.sync.build import build
 from ascendir.passes.sync.insert.adjacent import Demand, demands
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.pruning import Proof
+from ascendir.passes.sync.insert.server import refuse_races_with_server
 from ascendir.passes.sync.insert.spelling import spelling_of
 from ascendir.passes.sync.validation import (
     failed_validation,
@@ -131,7 +132,8 @@ class _Plan:
         self._demands: dict[SourceSync, dict[InsertionPoints, Demand]] = defaultdict(dict)
         self._places: dict[tuple[SourceSync, InsertionPoints], list[Statement]] = defaultdict(list)
         for points in self.kernels:
-            for demand in demands(Proof(points.analysis).races):
+            refuse_races_with_server(points.analysis, races := Proof(points.analysis).races)
+            for demand in demands(races):
                 self._add(points, demand)
 
     def _add(self, points: InsertionPoints, demand: Demand) -> None:

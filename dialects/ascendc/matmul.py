@@ -107,7 +107,7 @@ class MatmulType(ParametrizedAttribute, TypeAttribute):
         if not isinstance(given, IntegerAttr):
             return OPTIONS[name]
         # A `true` is the -1 of one bit.
-        return given.value.data & 1 if str(given) == "true" else given.value.data
+        return 1 if self.config.data[name] == IntegerAttr.from_bool(True) else given.value.data
 
     @classmethod
     def parse_parameters(cls, parser: AttrParser) -> Sequence[Attribute]:
@@ -153,6 +153,8 @@ OPTIONS = {
     **dict.fromkeys(("is_enable_channel_split", "is_co1_shared", "enable_relu", "base_mn"), 0),
     **dict.fromkeys(("enable_init", "enable_set_org_shape", "enable_set_bias"), 1),
     **dict.fromkeys(("enable_set_tail", "enable_quant_vector", "is_bias_batch", "batch_mode"), 1),
+    "triangle": 0,  # Only the blocks on and above the diagonal for 1, and below it for -1.
+    "en_unit_flag": 1,
     "iterate_mode": 255,
     "iterate_order": 2,
     **{f"tiling_{name}": -1 for name in _TILING_FIELDS.split()},
@@ -242,7 +244,7 @@ ROWS = (
     _method("set_user_def_info", "SetUserDefInfo"),
     _method("set_workspace", "SetWorkspace", "tensor:global"),
     _method("set_batch_num", "SetBatchNum", "batchA:int batchB:int"),
-    _method("iterate", "Iterate", "enPartialSum:int sync:int", "int"),
+    _method("iterate", "Iterate", "enPartialSum:int sync:int tensor:local?", "int"),
     _method(
         "get_tensor_c", "GetTensorC", "tensor:tensor enAtomic:int enSequentialWrite:int sync:int"
     ),

@@ -366,3 +366,12 @@ def _uncovered_after(graph: Graph, steps: Mapping[Node, _Steps]) -> dict[Node, _
         return uncovered
 
     return solve_forward(graph, transfer, _union)
+
+
+def repair_around_server(race: Race) -> str | None:
+    """No flag of the author's reaches the pipe of asynchronous products."""
+    if race.earlier.pipe is Pipe.SERVER:
+        return "wait for the product first, with WaitIterateAll, WaitIterateBatch or GetTensorC"
+    if race.later.pipe is Pipe.SERVER:
+        return f"order {race.earlier.pipe} before MTE3, through which the request leaves"
+    return None

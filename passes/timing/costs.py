@@ -55,6 +55,8 @@ def cost_of(
             return _library_product(read or outs, out, costs)
         case _ if instruction.operation == "matmul_hold":
             return _held_product(read or outs, costs)
+        case Pipe.M if instruction.operation == "matmul_store":
+            return Cost(costs.issue, 0)  # The product that it stands for has been paid for.
         case _ if instruction.operation == "matmul_store":
             size = out.size * out.element_bytes
             occupancy = size / costs.bytes_per_cycle[Space.L0C, Space.GM]

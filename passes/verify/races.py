@@ -2,7 +2,7 @@
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.conflicts import is_announcement, is_claim
-from ascendir.passes.analysis.happens_before import Prover, Race
+from ascendir.passes.analysis.happens_before import Prover, Race, repair_around_server
 from ascendir.passes.analysis.messages import common_bytes, hazard, line_of, path_of_race, verb
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Access
@@ -53,7 +53,8 @@ def _finding(race: Race, analysis: Analysis) -> Finding:
         notes.append(Note("the queue's credits may order the two, by way of the other core"))
     elif not (race.is_sure or is_announcement(race.later)):
         notes.append(Note("whether the two overlap rests on values known only at run time"))
-    notes.append(Note(f"to fix it, {_repair(race, analysis)}; or run --auto-sync"))
+    repair = repair_around_server(race) or f"{_repair(race, analysis)}; or run --auto-sync"
+    notes.append(Note(f"to fix it, {repair}"))
     code = Code.RACE if race.is_sure else Code.POSSIBLE_RACE
     return finding_at(analysis, later, code, message, *notes)
 

@@ -116,6 +116,10 @@ constexpr uint32_t AlignUp(uint32_t a, uint32_t b) { return (a + b - 1) / b * b;
 struct __Short { uint16_t value; template <typename T> constexpr __Short(T given) : value(given) {} };
 // They come with the Matmul library's header. Ending in an empty pack, they lose to an author's own.
 template <typename... None> constexpr uint16_t CeilDiv(__Short a, __Short b, None...) { return (a.value + b.value - 1) / b.value; }
+template <typename... None> constexpr uint16_t CeilAlign(__Short a, __Short b, None...) { return CeilDiv(a, b) * b.value; }
+template <typename T, typename... None> constexpr T Align(T a, T b, None...) { return b == 0 ? 0 : (a + b - 1) / b * b; }
+template <typename T, typename... None> constexpr T AlignDown(T a, T b, None...) { return b == 0 ? 0 : a / b * b; }
+template <typename T, typename... None> constexpr T CeilT(T a, T b, None...) { return (a + b - 1) / b; }
 template <typename T, typename... None> constexpr T CeilAlign(T a, T b, None...) { return (a + b - 1) / b * b; }
 
 constexpr Hardware GetPhyType(TPosition p) {

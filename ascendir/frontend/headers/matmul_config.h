@@ -251,6 +251,7 @@ struct __Stock;
 __POLICY struct MatmulPolicy {
     using L0cT = typename GetMmDstType<typename A::T>::Type;
     using UserDefDataType = uint64_t;
+    static constexpr int __triangle = 0;
     using CopyCubeInA = __Stock;
     using CopyCubeInB = __Stock;
     using CubeInBufferA = __Stock;
@@ -262,8 +263,8 @@ __POLICY struct MatmulPolicy {
     using BiasScheduler = __Stock;
 };
 __POLICY struct NBuffer33MatmulPolicy __DERIVED {};
-__POLICY struct TrianUpperMatmulPolicy __DERIVED { struct Scheduler; };
-__POLICY struct TrianLowerMatmulPolicy __DERIVED { struct Scheduler; };
+__POLICY struct TrianUpperMatmulPolicy __DERIVED { static constexpr int __triangle = 1; };
+__POLICY struct TrianLowerMatmulPolicy __DERIVED { static constexpr int __triangle = -1; };
 __POLICY struct SplitMMatmulPolicy __DERIVED { struct CopyCubeOut; };
 __POLICY struct SplitNMatmulPolicy __DERIVED { struct CopyCubeOut; };
 #undef __POLICY

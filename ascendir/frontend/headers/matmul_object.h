@@ -40,7 +40,8 @@ struct __MatmulOptions {
         __OPTION(isDirect, IsDirect) __OPTION(sharesA, A::ibShare) __OPTION(sharesB, B::ibShare)
         __OPTION(hasCallbacks, !__is_base_of(MatmulCallBackFunc<>, Callbacks))
         __OPTION(hasOwnModules, !Impl::Detail::__is_stock<Policy>)
-        Fields>>>>>;
+        __OPTION(triangle, Policy::__triangle) __CONFIG(enUnitFlag)
+        Fields>>>>>>>;
 };
 #undef __OPTION
 #undef __CONFIG
@@ -108,7 +109,9 @@ public:
     void SetNBatchOutNum(int32_t) {}
 
     template <bool Sync = true> bool Iterate(bool adds = false) { return mm.Iterate(adds, Sync); }
-    template <bool Sync = true, typename T> bool Iterate(bool adds, const LocalTensor<T>& result);
+    template <bool Sync = true, typename T> bool Iterate(bool adds, const LocalTensor<T>& c) {
+        return mm.Iterate(adds, Sync, c);
+    }
     template <bool Sync = true>
     void IterateAll(const __Global& c, uint8_t atomic = 0, bool packs = false, bool answers = false,
                     bool is_fake = false) {

@@ -254,8 +254,8 @@ class Calls:
         caller = Caller(
             "lambda" if is_lambda else function.name.partition("<")[0] or function.name, position
         )
-        emitter.callers = (*callers, caller)
         if not function.is_built_in:
+            emitter.callers = (*callers, caller)
             self._chain = (*chain, (function, caller))
             self.note_effect()
             # One without code has nothing that auto-sync would need to see.

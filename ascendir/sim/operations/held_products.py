@@ -12,27 +12,39 @@ _MATMUL, _QUANTIZE = matrix.ROWS["matmul"], fractals.ROWS["drain"]
 _ROUNDINGS: tuple[dict[str, str | int], ...] = ({}, {"hf32": "even"}, {"hf32": "zero"})
 
 
-def _product(call: Call) -> Call:
+def _unpacked(pairs: Array, axis: str | int | None) -> Array:
+    """Of two 4-bit integers, the first is in the low bits."""
+    if axis is None:
+        return pairs
+    if pairs.dtype == np.bool_:
+        return pairs.repeat(2, int(axis))
+    both = np.stack((pairs << 4 >> 4, pairs >> 4), int(axis) + 1)
+    return both.reshape(len(pairs), -1) if axis else both.reshape(-1, pairs.shape[1])
+
+
+def _product(call: Call, ins: Sequence[Array]) -> Call:
     """After the bias, if any, and the factors comes an index into `_ROUNDINGS`."""
-    *bias, left, right, rounding = call.ins
+    *bias, left, right, _ = ins
+    left = _unpacked(left, call.options.get("pairs_of_a"))
+    right = _unpacked(right, call.options.get("pairs_of_b"))
     dtype = np.dtype(np.float32 if is_float(left.dtype) else np.int32)
     result = Output((left.shape[0], right.shape[1]), dtype)
-    return Call([*bias, left, right], [result], _ROUNDINGS[int(rounding)])
+    return Call([*bias, left, right], [result], _ROUNDINGS[int(call.ins[-1])])
 
 
 def _hold(call: Call) -> Sequence[Array]:
-    return _MATMUL.compute(_product(call))
+    return _MATMUL.compute(_product(call, call.ins))
 
 
 def _spread_held(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
-    return _MATMUL.spread(_product(call), undefined[:-1])
+    return _MATMUL.spread(call, _product(call, undefined).ins)
 
 
 def _padded(values: Array, shape: Sequence[int]) -> Array:
-    """Some formats store whole blocks of columns."""
-    if len(values) != shape[0] or values.shape[1] > shape[1]:
+    """Some formats store whole blocks."""
+    if len(values) > shape[0] or values.shape[1] > shape[1]:
         raise OperandError("the shape has changed since the product")
-    return np.pad(values, ((0, 0), (0, shape[1] - values.shape[1])))
+    return np.pad(values, ((0, shape[0] - len(values)), (0, shape[1] - values.shape[1])))
 
 
 def _store(call: Call) -> Sequence[Array]:

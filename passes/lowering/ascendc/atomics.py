@@ -38,7 +38,7 @@ def follow_mode(context: Context, store: aicore.Instruction) -> aicore.Instructi
     """A rule makes an atomic store as one that adds. The core's mode may ask for max or min."""
     (chosen,) = _combination(context).handle.parts
     if "atomic" in store.attributes and chosen != 0:
-        if not isinstance(chosen, int) or store.operation.data == "matmul":
+        if not isinstance(chosen, int) or store.operation.data.startswith("matmul"):
             problem = "whether this store adds, or takes the maximum or minimum, is not followed"
             raise context.builder.unsupported(problem, "set the mode just before a plain store")
         store.attributes["atomic"] = StringAttr(_COMBINATIONS[chosen])

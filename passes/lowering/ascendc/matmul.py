@@ -38,7 +38,8 @@ def _fields_in_use(mm: Matmul) -> tuple[str, ...]:
     if mm.matrix("a").layout:
         return *SHAPE, *BLOCKING, *LAYOUTS
     packs = any(map(_may_pack, calls_named(context, "matmul.iterate_all")))
-    return (*SHAPE, *BLOCKING) if packs or "matmul.iterate" in context.calls else SHAPE
+    has_blocks = packs or mm.option("triangle") or "matmul.iterate" in context.calls
+    return (*SHAPE, *BLOCKING) if has_blocks else SHAPE
 
 
 @RULES.rule("matmul.init")

@@ -27,7 +27,14 @@ from ascendir.passes.lowering.ascendc.matmul_operands import (
     skip,
     whole_block,
 )
-from ascendir.passes.lowering.ascendc.matmul_product import Output, hold, inputs_of, multiply, store
+from ascendir.passes.lowering.ascendc.matmul_product import (
+    Output,
+    hold,
+    inputs_of,
+    leave_in_l0c,
+    multiply,
+    store,
+)
 from ascendir.passes.lowering.ascendc.matmul_requests import await_answer, post, request
 from ascendir.passes.lowering.ascendc.variants import choose, is_zero, only_before_a5, only_with
 
@@ -131,6 +138,26 @@ def _check_blocks(mm: Matmul) -> None:
     if mm.option("schedule_type") or mm.option("do_special_mdl"):
         what = "single blocks under OUTER_PRODUCT or SpecialMDL"
         raise mm.refuse(what, "call IterateAll without enSequentialWrite")
+    if mm.option("triangle"):
+        raise mm.refuse("single blocks of a triangle", "call IterateAll without enSequentialWrite")
+
+
+def _whole(mm: Matmul, pipe: Pipe, output: Output) -> None:
+    context, scalars, side = mm.context, mm.scalars, mm.option("triangle")
+    if not side:
+        return multiply(mm, pipe, inputs_of(mm), output, whole_block(mm))
+    only_before_a5(context, mm.op, "a triangular product")
+
+    def one(index: Index) -> None:
+        block = _block(mm, index)
+        row, _ = divided(context, block.row, mm["baseM"])
+        column, _ = divided(context, block.column, mm["baseN"])
+        is_inside = scalars.at_least(scalars.mul(scalars.sub(column, row), side), 0)
+        if mm.is_client:
+            context.issue(BarrierOp(pipe))
+        when(context, is_inside, lambda: multiply(mm, pipe, inputs_of(mm), output, block))
+
+    repeat(context, "blocks", _total(mm), one)
 
 
 def _pack_blocks(mm: Matmul, pipe: Pipe, c: Tensor, adds: Index) -> None:
@@ -176,7 +203,7 @@ def lower_iterate_all(context: Context, op: ApiOp) -> None:
             context,
             mm.is_set(packs),
             lambda: _pack_blocks(mm, pipe, c, adds),
-            lambda: multiply(mm, pipe, inputs_of(mm), Output(Stored(c), 0, adds), whole_block(mm)),
+            lambda: _whole(mm, pipe, Output(Stored(c), 0, adds)),
         )
 
     def product() -> None:
@@ -204,6 +231,10 @@ def lower_iterate(context: Context, op: ApiOp) -> None:
     mm, scalars = _start(context, op, _ITERATE), context.scalars
     _check_blocks(mm)
     adds, sync = mm.argument("enPartialSum"), mm.argument("sync") if mm.is_client else 1
+    in_l0c = mm.matrix("c").position.space is Space.L0C
+    if in_l0c != (op.get("tensor") is not None) or (in_l0c and mm.is_client):
+        hint = "on a cube core, give C the position CO1 and pass Iterate its tensor"
+        raise mm.refuse("this form of Iterate for this position of C", hint)
     index = mm["blocks"]
     is_first = scalars.equal(index, 0)
     remains = scalars.select(is_first, 1, scalars.sub(_total(mm), index))
@@ -216,7 +247,10 @@ def lower_iterate(context: Context, op: ApiOp) -> None:
             mm.update(has_bias=inputs.has_bias)
         if mm.is_client:
             post(mm)
-        hold(mm, Pipe.MTE3, inputs, _block(mm, index), adds=adds)
+        block = _block(mm, index)
+        hold(mm, Pipe.MTE3, inputs, block, adds=0 if in_l0c else adds)
+        if in_l0c:
+            leave_in_l0c(mm, context.tensor(op["tensor"]), block, adds)
 
     def all_blocks() -> None:
         only_with(context, {"enPartialSum": adds}, enPartialSum=0)
@@ -262,6 +296,8 @@ def _load_block(mm: Matmul, c: Tensor) -> None:
 @RULES.rule("matmul.get_tensor_c")
 def lower_get_result(context: Context, op: ApiOp) -> None:
     mm = Matmul(context, op)
+    if mm.matrix("c").position.space is context.tensor(op["tensor"]).space is Space.L0C:
+        return  # Iterate has left it there.
     c, sync = passed_tensor(mm, "c"), mm.argument("sync")
     output = Output(Stored(c), mm.argument("enSequentialWrite"), mm.argument("enAtomic"))
 

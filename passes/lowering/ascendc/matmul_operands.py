@@ -1,7 +1,9 @@
 """The elements that a product of `Matmul` touches, in each format and memory."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import i8
 from xdsl.ir import SSAValue
 
 from ascendir.dialects.aicore import Fractal, Index
@@ -74,6 +76,9 @@ def check_types(mm: Matmul, operand: str) -> None:
     """Of C or of the bias, against those of A and B."""
     context = mm.context
     a, b, given = (str(mm.matrix(each).element) for each in ("a", "b", operand))
+    a, b = ("i8", "i8") if a == b == "i4" else (a, b)
+    if "i4" in (a, b):
+        raise mm.refuse("one factor of int4b_t", "give A and B one type")
     if not {a, b, given} <= JUDGED_ELEMENTS:
         return
     table = ELEMENTS_ON_A5 if context.chip.is_like_a5 else ELEMENTS
@@ -89,7 +94,7 @@ def check_types(mm: Matmul, operand: str) -> None:
 
 def is_quantized(mm: Matmul) -> bool:
     a, c = (str(mm.matrix(each).element) for each in "ac")
-    return c in ("i8", "ui8") or (a, c) == ("i8", "f16")
+    return c in ("i8", "ui8") or (a in ("i8", "i4") and c == "f16")
 
 
 def skip(mm: Matmul, tensor: Tensor, elements: Index) -> Tensor:
@@ -97,7 +102,7 @@ def skip(mm: Matmul, tensor: Tensor, elements: Index) -> Tensor:
     return tensor if offset == 0 else mm.context.at(tensor, offset)
 
 
-def _dot(mm: Matmul, starts: tuple[Index, Index], strides: tuple[Index, Index]) -> Index:
+def _dot(mm: Matmul, starts: tuple[Index, Index], strides: Sequence[Index]) -> Index:
     return mm.scalars.add(*map(mm.scalars.mul, starts, strides))
 
 
@@ -110,13 +115,26 @@ def _extents(mm: Matmul, operand: str, space: Space) -> tuple[Index, Index]:
 
 
 def factor(mm: Matmul, operand: str, stored: Stored, block: Block, transposed: Index) -> SSAValue:
-    """For NZ, `transposed` is a constant."""
+    """For NZ and for 4-bit elements, `transposed` is a constant. The latter come as bytes."""
     context, scalars, tensor = mm.context, mm.scalars, stored.tensor
     sizes = [block.m, block.k] if operand == "a" else [block.k, block.n]
     starts = (block.row, block.depth) if operand == "a" else (block.depth, block.column)
     rows, columns = _extents(mm, operand, tensor.space)
     if stored.row_length is not None:
         rows = columns = stored.row_length
+    if tensor.is_packed:
+        only_before_a5(context, mm.op, "a product of int4b_t")
+        if tensor.space is not Space.GM:
+            raise mm.refuse("int4b_t in local memory", "keep the factors in GM")
+        inner, tensor = int(transposed == 0), tensor._replace(element=i8)
+        problem = f"has rows of {operand.upper()} that end within a byte, which is not modelled"
+        for length in (sizes[inner], (rows, columns)[inner]):
+            context.require(scalars.rem(length, 2), 0, Code.UNSUPPORTED, problem, "make them even")
+        sizes[inner], start = scalars.div(sizes[inner], 2), scalars.div(starts[inner], 2)
+        starts = (starts[0], start) if inner else (start, starts[1])
+        rows, columns = (
+            (rows, scalars.div(columns, 2)) if inner else (scalars.div(rows, 2), columns)
+        )
     if mm.matrix(operand).format != CubeFormat.NZ:
         strides = choose(context, transposed, 1, columns), choose(context, transposed, rows, 1)
         return context.view(skip(mm, tensor, _dot(mm, starts, strides)), sizes, strides)

@@ -4,21 +4,25 @@ A plain product is one `matmul`. Any other is a `matmul_hold`, whose sum stays i
 L0C, and a `matmul_store` of that sum.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import UnitAttr, f32, i8, i64
-from xdsl.ir import Operation, SSAValue
+from xdsl.dialects.builtin import IntegerAttr, UnitAttr, f32, i8, i64
+from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import CopyOp, Index
 from ascendir.dialects.ascendc.matmul import CubeFormat
 from ascendir.dialects.target import Pipe, Space
+from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
+from ascendir.passes.lowering.ascendc import unit_flags
 from ascendir.passes.lowering.ascendc.atomics import atomic_mode
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.cube import hf32_setting
+from ascendir.passes.lowering.ascendc.fractals import fractal_view
 from ascendir.passes.lowering.ascendc.library_flow import when
 from ascendir.passes.lowering.ascendc.matmul_object import Matmul
 from ascendir.passes.lowering.ascendc.matmul_operands import (
@@ -37,6 +41,10 @@ from ascendir.passes.lowering.ascendc.variants import (
     only_before_a5,
 )
 from ascendir.passes.lowering.builder import Cell
+
+_Issue = Callable[[list[SSAValue], dict[str, Attribute]], None]
+_HANDS_OVER = 3
+"""The `unitFlag` of a sum's last product."""
 
 
 class Inputs(NamedTuple):
@@ -91,19 +99,19 @@ def _order(context: Context, *pipes: Pipe) -> None:
         context.issue(*context.handshake(source, destination))
 
 
-def _with_views(
-    mm: Matmul, inputs: Inputs, block: Block, issue: Callable[[list[SSAValue]], None]
-) -> None:
+def _with_views(mm: Matmul, inputs: Inputs, block: Block, issue: _Issue) -> None:
     """Once for each list of the bias and the factors that the settings may come to."""
-    context = mm.context
+    context, is_packed = mm.context, inputs.a.tensor.is_packed
 
     def settle(settings: Sequence[Index], known: tuple[Index, ...] = ()) -> None:
         if not settings:
             has_bias, of_a, of_b = known
             views = [per_column(mm, inputs.bias, block)] if has_bias else []
             views += factor(mm, "a", inputs.a, block, of_a), factor(mm, "b", inputs.b, block, of_b)
-            issue(views)
-        elif known and mm.matrix("ab"[len(known) - 1]).format != CubeFormat.NZ:
+            # The axis along which two elements share a byte.
+            axes = {"pairs_of_a": int(of_a == 0), "pairs_of_b": int(of_b == 0)} if is_packed else {}
+            issue(views, {name: IntegerAttr(axis, i64) for name, axis in axes.items()})
+        elif known and mm.matrix("ab"[len(known) - 1]).format != CubeFormat.NZ and not is_packed:
             settle(settings[1:], (*known, settings[0]))
         else:
             sides = (lambda v=v: settle(settings[1:], (*known, v)) for v in (1, 0))
@@ -133,27 +141,39 @@ def _adds(mm: Matmul, output: Output) -> Index:
     return choose(context, adds, 1, mode)
 
 
+def _issue_store(
+    context: Context, adds: Index, make: Callable[[Mapping[str, Attribute]], CopyOp]
+) -> None:
+    def variant(is_atomic: bool) -> CopyOp:
+        return make(ATOMIC if is_atomic else {})
+
+    issue_variants(context, [adds], variant)
+
+
 def hold(mm: Matmul, pipe: Pipe, inputs: Inputs, block: Block, *, adds: Index = 0) -> None:
     """`pipe` is the one that stands for the cube core, if this is a client."""
     context = mm.context
     settings = [mm.scalars.value(each, i64) for each in (_rounding(mm), adds, mm["number"])]
 
-    def issue(views: list[SSAValue]) -> None:
+    def issue(views: list[SSAValue], options: dict[str, Attribute]) -> None:
+        def product(own: Pipe) -> None:
+            context.issue(CopyOp(own, "matmul_hold", [*views, *settings], [], (), options))
+
         in_gm = [each for each in views if _space(each) is Space.GM]
         if mm.is_client and len(in_gm) < len(views) and pipe is not Pipe.MTE3:
             # What lies in UB went to GM through MTE3, and is free from then on.
-            context.issue(CopyOp(Pipe.MTE3, "matmul_hold", [*views, *settings], []))
+            product(Pipe.MTE3)
             context.issue(*context.handshake(Pipe.MTE3, pipe), read_only(pipe, in_gm))
         elif mm.is_client:
-            context.issue(CopyOp(pipe, "matmul_hold", [*views, *settings], []))
+            product(pipe)
         elif len(in_gm) == len(views):
-            context.issue(CopyOp(Pipe.MTE2, "matmul_hold", [*views, *settings], []))
+            product(Pipe.MTE2)
             _order(context, Pipe.MTE2, Pipe.MTE1, Pipe.M)
         else:
             if in_gm:
                 context.issue(read_only(Pipe.MTE2, in_gm))
                 _order(context, Pipe.MTE2, Pipe.MTE1)
-            context.issue(CopyOp(Pipe.MTE1, "matmul_hold", [*views, *settings], []))
+            product(Pipe.MTE1)
             _order(context, Pipe.MTE1, Pipe.M)
 
     if not mm.is_idle:
@@ -180,11 +200,7 @@ def store(mm: Matmul, pipe: Pipe, output: Output, block: Block) -> None:
 
     def issue(*words: SSAValue) -> None:
         ins = [*words, mm.scalars.value(mm["number"], i64)]
-        issue_variants(
-            context,
-            [adds],
-            lambda adds: CopyOp(pipe, "matmul_store", ins, [view], scratch, ATOMIC if adds else {}),
-        )
+        _issue_store(context, adds, partial(CopyOp, pipe, "matmul_store", ins, [view], scratch))
 
     def with_vector() -> None:
         words = mm.kept("words", Tensor(Space.GM, i64, 0))
@@ -204,6 +220,24 @@ def store(mm: Matmul, pipe: Pipe, output: Output, block: Block) -> None:
         _order(context, Pipe.MTE2, Pipe.V)
 
 
+def leave_in_l0c(mm: Matmul, c: Tensor, block: Block, adds: Index) -> None:
+    """Moves the held product into the author's own tensor, whose order with FIX is the author's."""
+    if mm.is_idle:
+        return
+    context, scalars = mm.context, mm.scalars
+    sizes = [scalars.round_up(each, FRACTAL) for each in (block.m, block.n)]
+    strides = [FRACTAL * FRACTAL, scalars.mul(sizes[0], FRACTAL)]
+    view = fractal_view(context, c, sizes, strides, aicore.Fractal(FRACTAL, FRACTAL, FRACTAL, 1))
+    operands = [scalars.value(mm["number"], i64)], [as_library(context, view)]
+    unit_flags.before_product(context, _HANDS_OVER * mm.option("en_unit_flag"))
+    when(
+        context,
+        mm.is_set(adds),
+        lambda: context.issue(aicore.CubeOp(Pipe.M, "matmul_store", *operands, (), ATOMIC)),
+        lambda: context.issue(aicore.CubeOp(Pipe.M, "matmul_store", *operands)),
+    )
+
+
 def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Block) -> None:
     context, space = mm.context, output.c.tensor.space
     spaces = {each.space for each in (inputs.a.tensor, inputs.b.tensor, inputs.bias)}
@@ -211,6 +245,7 @@ def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Bloc
         mm.matrix("c").format in (CubeFormat.ND, CubeFormat.VECTOR)
         and not is_quantized(mm)
         and _rounding(mm) == 0
+        and not inputs.a.tensor.is_packed
         and (spaces == {Space.GM} or (mm.is_client and pipe is Pipe.MTE3))
     )
     if mm.is_idle or not is_plain:
@@ -218,7 +253,7 @@ def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Bloc
         return store(mm, pipe, output, block)
     view, adds = result(mm, output.c, block, output.packs), _adds(mm, output)
 
-    def issue(views: list[SSAValue]) -> None:
+    def issue(views: list[SSAValue], _: object) -> None:
         own, outs = pipe, [view]
         if not mm.is_client:
             context.issue(read_only(Pipe.MTE2, views))
@@ -228,11 +263,7 @@ def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Bloc
             context.issue(read_only(pipe, views))
             _order(context, pipe, Pipe.S)
             own = Pipe.MTE2
-        issue_variants(
-            context,
-            [adds],
-            lambda adds: CopyOp(own, "matmul", views, outs, (), ATOMIC if adds else {}),
-        )
+        _issue_store(context, adds, partial(CopyOp, own, "matmul", views, outs, ()))
 
     _with_views(mm, inputs, block, issue)
     if mm.is_client and space is Space.UB:

@@ -13,6 +13,7 @@ from ascendir.passes.sync.insert.ids import assign_ids, taken_flags
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.proposals import Proposer
 from ascendir.passes.sync.insert.pruning import Proof
+from ascendir.passes.sync.insert.server import refuse_races_with_server
 from ascendir.passes.sync.insert.shortening import Shortener
 from ascendir.passes.sync.insert.workload import Workload
 
@@ -52,6 +53,7 @@ def plan(analysis: Analysis) -> list[Item]:
     taken, shortener = taken_flags(analysis.graph), Shortener(workload)
     fitted = 0
     for round_number in range(_MAX_ROUNDS):
+        refuse_races_with_server(analysis, proof.races)
         items = [*items, *proposer.propose(proof.races)]
         proof = Proof(analysis, items, extends=proof, is_brief=True)
         if proof.races:

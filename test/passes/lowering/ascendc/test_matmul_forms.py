@@ -21,7 +21,7 @@ def operand(element, stored_as="ND", at="GM", layout="NONE"):
 
 
 def matmul(body, *, alone=False, ab="half", c="float", types=None, more="", head="", **tiling):
-    sums = "int32_t" if ab == "int8_t" else "float"
+    sums = "int32_t" if ab.startswith("int") else "float"
     types = {"a": operand(ab), "b": operand(ab), "c": operand(c)} | (types or {})
     fields = "".join(f"shape.{name} = {value};" for name, value in (SHAPE | tiling).items())
     register = "REGIST_MATMUL_OBJ(&pipe, nullptr, mm, &shape);"
@@ -170,6 +170,42 @@ def test_hf32_keeps_eleven_bits_of_a_fraction():
     ).all()
 
 
+def test_triangle_of_blocks():
+    more = ", CFG_NORM, MatmulCallBackFunc<>, Impl::Detail::TrianUpperMatmulPolicy"
+    found = result(matmul(f"{SET} mm.IterateAll(c); mm.End();", alone=True, more=more))
+    is_inside = np.arange(M)[:, None] // 16 <= np.arange(N) // 16
+    assert (found == (PRODUCT * is_inside).reshape(-1)).all()
+
+
+def test_four_bit_factors():
+    def pairs(matrix):
+        codes = matrix.astype(np.int8) & 15
+        return codes[:, ::2] | codes[:, 1::2] << 4
+
+    body = """GlobalTensor<int4b_t> x, y;
+        x.SetGlobalBuffer((__gm__ int4b_t*)a_); y.SetGlobalBuffer((__gm__ int4b_t*)b_);
+        mm.SetTensorA(x); mm.SetTensorB(y, true);
+        while (mm.Iterate()) mm.GetTensorC(c); mm.End();"""
+    types = dict.fromkeys("ab", operand("int4b_t"))
+    kernel = matmul(body, alone=True, ab="int8_t", c="int32_t", types=types)
+    found = result(kernel, pairs(A), pairs(B.T), dtype=np.int32, bias=0)
+    assert (found == PRODUCT.reshape(-1)).all()
+
+
+@pytest.mark.parametrize("order", ["Order<HardEvent::M_FIX>();", ""])
+def test_sum_in_the_authors_l0c(order):
+    body = f"""LocalTensor<float> sum(TPosition::CO1, 0, 256); mm.SetTail(16, 16, 16);
+        for (int k = 0; k < 2; ++k) {{
+            mm.SetTensorA(a[16 * k]); mm.SetTensorB(b[16 * k * 48]); mm.Iterate(k > 0, sum);
+        }}
+        {order} Fixpipe(c, sum, FixpipeParamsV220(16, 16, 16, 16, false)); mm.End();"""
+    kernel = matmul(body, alone=True, types={"c": operand("float", "NZ", "CO1")}, more=", CFG_MDL")
+    if order:
+        assert (result(kernel, size=256) == PRODUCT[:16, :16].reshape(-1)).all()
+    else:
+        assert summary(kernel.check()) == RACE
+
+
 def layouts(**sizes):
     names = {"A": "BSNGD", "B": "BSNGD", "C": ("B", "S1", "N", "G", "S2")}
     return {
@@ -234,6 +270,21 @@ def test_waiting(body, expected):
     assert both(matmul(body)) == expected
 
 
+def test_no_flag_repairs_a_missing_wait():
+    kernel = matmul(f"{START} {READ} mm.WaitIterateAll();")
+    (race,) = (each for each in kernel.check() if each.code == "race")
+    assert "WaitIterateAll" in race.notes[-1].message
+    with pytest.raises(ascendir.FindingsError, match="no flag reaches"):
+        kernel.apply("auto-sync")
+
+
+def test_sync_passes_keep_the_librarys_flags():
+    kernel = matmul(f"{START} mm.WaitIterateAll(); {READ} DataCopy(w, t, 256);")
+    kernel.apply("auto-sync")
+    kernel.apply("prune-sync")
+    assert both(kernel) == []
+
+
 STATIC = f"""static constexpr MatmulShapeParams sizes = {{{M}, {N}, {K}, 16, 16, 16}};
     using T = {operand("half")};
     static constexpr auto cfg =
@@ -251,7 +302,7 @@ def test_static_tiling_wins():
         (
             "",
             "",
-            ", CFG_NORM, MatmulCallBackFunc<>, Impl::Detail::TrianUpperMatmulPolicy",
+            ", CFG_NORM, MatmulCallBackFunc<>, Impl::Detail::SplitMMatmulPolicy",
             "policy",
         ),
         ("w.SetValue(0, int(cfg.depthA1));", STATIC, ", cfg", "searches_for"),
