@@ -243,6 +243,8 @@ template <__CopyOut Out = nullptr, __CopyIn A = nullptr, __CopyIn B = nullptr> s
     static constexpr __CopyIn CopyA1Ptr = A, CopyB1Ptr = B;
 };
 
+namespace Impl { constexpr int32_t QUEUE_DEPTH = 1; }
+
 // A policy names the modules of the library. One that replaces any of them is refused.
 namespace Impl::Detail {
 struct __Stock;

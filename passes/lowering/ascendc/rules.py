@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import cast
 
 from xdsl.dialects import scf
-from xdsl.dialects.builtin import IntegerAttr, MemRefType, UnitAttr, i8, i64
+from xdsl.dialects.builtin import IntegerAttr, IntegerType, MemRefType, UnitAttr, i8, i64
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute, Block, BlockArgument, Operation
 
@@ -80,7 +80,8 @@ class AscendCRules:
         pointer.name_hint = argument.name_hint
         self._context.bind_pointer(argument, pointer)
         element = cast(MemRefType[Attribute], argument.type).element_type
-        return {aicore.ARG_BUFFER: element if "." not in element.name else i8}
+        is_bytes = "." in element.name or element == IntegerType(4)
+        return {aicore.ARG_BUFFER: i8 if is_bytes else element}
 
     def lower_op(self, op: Operation) -> bool:
         context = self._context
