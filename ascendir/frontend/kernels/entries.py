@@ -64,7 +64,7 @@ class Translation(NamedTuple):
 def _refuse_lost_kernels(unit: Unit) -> None:
     """An error may hide a kernel, whereas one in host code does no harm."""
     errors = unit.errors.all
-    tokens = list(unit.tokens_near("__global__")) if errors else []
+    tokens = unit.tokens_near("__global__") if errors else []
     # An explicit instantiation defines no kernel, and is no node of the tree.
     marks = [
         token.position

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection, Pipe
 from pathlib import Path
-from typing import NoReturn, TypeVar
+from typing import NoReturn, TypeVar, cast
 
 _Result = TypeVar("_Result")
 
@@ -53,7 +53,8 @@ def in_child(work: Callable[[], _Result]) -> _Result:
 
 
 def _start() -> tuple[int, Connection]:
-    (ours, theirs), parent = Pipe(), os.getpid()
+    ours, theirs = cast("tuple[Connection, Connection]", Pipe())
+    parent = os.getpid()
     with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
         child = os.fork()  # It takes no lock that another thread may hold.
     if child == 0:
@@ -77,7 +78,8 @@ def _serve(connection: Connection, parent: int) -> NoReturn:
         memory = _data_bytes() + MAX_MEMORY_BYTES
         for limit, most in ((resource.RLIMIT_DATA, memory), (resource.RLIMIT_CORE, 0)):
             hard = resource.getrlimit(limit)[1]
-            resource.setrlimit(limit, (most if hard < 0 else min(most, hard),) * 2)
+            most = most if hard < 0 else min(most, hard)
+            resource.setrlimit(limit, (most, most))
         while True:
             folder, seconds, idle_seconds, work = connection.recv()
             os.chdir(folder)
