@@ -13,6 +13,7 @@ from functools import cached_property
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse.blame import Blame, without_arguments
 from ascendir.frontend.parse.ctypes import ClassType
+from ascendir.frontend.parse.lost_declarations import lost_names
 from ascendir.frontend.parse.nodes import CLASSES, FUNCTIONS, Node
 from ascendir.frontend.parse.tokens import scan
 from ascendir.frontend.parse.tree import Diagnostic, Tree
@@ -69,6 +70,7 @@ class CompileErrors:
         """A syntax error may have moved any of its blocks."""
         if self.all and function not in self._passed:
             self.refuse(self._spoiling)
+            self._check_overloads(function)
             body, errors = function.body, list(self._of_instance(self.within(function), function))
             # After a name that it does not know, clang cannot tell a `<` from a template's.
             lines = {error.position[:2] for error in errors if not error.is_syntax}
@@ -79,6 +81,36 @@ class CompileErrors:
             ):
                 self.refuse(errors)
             self._passed.add(function)
+
+    def _check_overloads(self, function: Node) -> None:
+        """A method that clang could not read may have been the one that the call was meant for."""
+        owner = function.owner
+        if owner is None or owner.kind not in CLASSES or owner.is_built_in:
+            return
+        written = (owner.pattern and owner.pattern.definition) or owner
+        if errors := self._outside_bodies(written):
+            name, members = without_arguments(function.name), _members(written)
+            namesakes = [each for each in members if without_arguments(each.name) == name]
+            lost = lost_names(self._tree, members, errors, written)
+            self.refuse(error for other, error in lost if other == name)
+            self.refuse(e for e in errors if any(each.contains(e.position) for each in namesakes))
+
+    def _of_layout(self, written: Node) -> list[Diagnostic]:
+        """A macro that is not defined may stand for members, and clang skips what follows it."""
+        errors = self._outside_bodies(written)
+        lines = {error.position[:2] for error in errors if not error.is_syntax}
+        is_lost = (e.position[:2] not in lines or "type specifier is" in e.message for e in errors)
+        return errors if any(is_lost) else []
+
+    def _outside_bodies(self, written: Node) -> list[Diagnostic]:
+        """Those of a class that are in none of its functions' bodies or inner classes."""
+        if not (errors := [each for each in self.within(written) if not _is_of_instance(each)]):
+            return []
+        members = _members(written)
+        inner = [
+            each if "class" in each.kind or each.kind in CLASSES else each.body for each in members
+        ]
+        return [e for e in errors if not any(each and each.contains(e.position) for each in inner)]
 
     @cached_property
     def _spoiling(self) -> list[Diagnostic]:
@@ -126,6 +158,7 @@ class CompileErrors:
         if declaration.is_invalid or kind.size < 0:
             raise self.failure(declaration, f"the class {kind}")
         written = (declaration.pattern and declaration.pattern.definition) or declaration
+        self.refuse(self._of_layout(written))
         if self.within(written) or self._suspects:
             self._add_suspects(self._suspects, written.children)
         self._passed.add(kind)
@@ -178,6 +211,8 @@ class CompileErrors:
         """The names of the invalid declarations, and of all that is built on them."""
         suspects: dict[str, list[Diagnostic]] = {}
         macros = [each for each in self._tree.macros if not each.is_built_in]
+        for name, error in lost_names(self._tree, self._tree.declarations, self.all):
+            suspects.setdefault(name, [error])
         self._add_suspects(suspects, self._tree.declarations)
         for _ in range(3 if suspects else 0):
             for macro in macros:
@@ -198,6 +233,7 @@ class CompileErrors:
                 parts = [node.body] if is_function else node.children if not node.is_invalid else []
                 parts = [p for p in parts if p and not p.kind.endswith(("_ref", "specifier"))]
                 errors = [e for e in errors if not any(p.contains(e.position) for p in parts)]
+                errors += [] if is_function else self._of_layout(node)
             is_alias = node.kind in ("var_decl", "typedef_decl") or "alias" in node.kind
             if not errors and is_alias:
                 errors = self._by_requester(node)
@@ -255,6 +291,10 @@ class CompileErrors:
             elif errors and each.owner and each.owner.name in found:
                 found[each.owner.name] += errors
         return found
+
+
+def _members(written: Node) -> list[Node]:
+    return [m for m in written.children if not m.kind.endswith(("_ref", "_attr", "specifier"))]
 
 
 def _is_of_instance(error: Diagnostic) -> bool:

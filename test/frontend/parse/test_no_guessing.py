@@ -134,6 +134,16 @@ _RIGHT = {
         "return ((sizeof(P) * 10 + sizeof(A)) * 10 + sizeof(E)) * 100 + sizeof(D);",
         58124,
     ),
+    "specialization for another chip": (
+        _trait("fp8_e5m2_t", "", "class"),
+        "return P<int>::v;",
+        0,
+    ),
+    "host method": (
+        "struct C { FN int F() { return 7; } void Host(std::vector<Unknown> v) {} };",
+        "return C().F();",
+        7,
+    ),
     "cast or difference": (
         "template <class T> FN int F() { return (T)-1; } FN int G(int T) { return (T)-1; }",
         "return F<uint8_t>() + G(1001);",
@@ -176,6 +186,32 @@ _REFUSED = {
         " template <int N> struct S { char c[N]; };",
         "return sizeof(S<n>);",
         "constant expression",
+    ),
+    "specialization for a missing trait": (
+        _trait("T, std::enable_if_t<Unknown<T>::value>"),
+        "return P<int>::v;",
+        "'Unknown' is not declared",
+    ),
+    "specialization after a missing macro": (
+        "template <class T> constexpr int v = 0;\nMACRO(a, b)\n"
+        "template <> constexpr int v<int> = 1;",
+        "return v<int>;",
+        "is not declared",
+    ),
+    "overload after a slip": (
+        "FN int F(int64_t) { return 0; }\nx.y\nFN int F(int) { return 1; }",
+        "return F(1);",
+        "'x' is not declared",
+    ),
+    "invalid method": (
+        "struct C { FN int F(int64_t) { return 0; } FN int F(Unknown) { return 1; } };",
+        "return C().F(1);",
+        "'Unknown' is not declared",
+    ),
+    "members in a missing macro": (
+        "struct C { int a; FIELD(int, b); };",
+        "return sizeof(C);",
+        "'b' is not declared",
     ),
     "side not taken": ("", "return (true ? 1 : Unknown()) / 2 * 2;", "Unknown"),
     "tie": (
