@@ -114,8 +114,15 @@ class Spellings:
                 if user.function and _is_discarded(user.function, body[start].position):
                     continue
                 local = _constants(body[:start]) if user.name else {}
-                local |= _aliases(user.function, body[start].position) if user.function else {}
+                aliases = _aliases(user.function, body[start].position) if user.function else {}
                 written = (_macro_arguments if is_macro else _template_arguments)(body, start + 1)
+                # A class's spelling can be very long, so only those that are named are scanned.
+                local = {word: value for word, value in local.items() if word not in aliases}
+                named = {t.text for each in written for t in _substituted(each, local)}
+                file = body[start].position.file
+                local |= {
+                    word: tokenize(aliases[word].spelling, file) for word in named & aliases.keys()
+                }
                 arguments = [_substituted(each, local) for each in written]
                 needed = {t.text for each in arguments for t in each}.intersection(user.parameters)
                 if arguments and not needed:
@@ -230,11 +237,11 @@ def _is_discarded(function: Node, position: Position) -> bool:
     return False
 
 
-def _aliases(function: Node, before: Position) -> dict[str, _Tokens]:
-    """The classes that its aliases name, spelt so that they hold outside it."""
+def _aliases(function: Node, before: Position) -> dict[str, ClassType]:
+    """The classes that its aliases name. Their spellings hold outside it."""
     aliases = (each for each in function.walk() if each.kind in ("type_alias_decl", "typedef_decl"))
     return {
-        each.name: tokenize(each.type.spelling, before.file)
+        each.name: each.type
         for each in aliases
         if each.position < before and not each.is_invalid and isinstance(each.type, ClassType)
     }

@@ -48,7 +48,10 @@ def _padding_load(load: _Load, pad_position: int) -> Meaning:
             call, call.ins[0], call.ins[pad_position].reshape(1).view(call.outs[0].dtype)[0]
         )
 
-    return Meaning(compute, lambda call, undefined: arranged(call, undefined[0], np.array(False)))
+    def spread(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+        return arranged(call, undefined[0], np.array(False))
+
+    return Meaning(compute, spread)
 
 
 def _transpose_nibbles(call: Call) -> Sequence[Array]:

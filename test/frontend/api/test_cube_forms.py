@@ -36,7 +36,7 @@ def whole(dtype, *shape):
 def run(tmp_path):
     """Each array is a `GlobalTensor` of its name, and each number an `int`."""
 
-    def run(body, codes=(), target="a2", **args):
+    def run(body, codes=(), target="a2", in_other_launches=(), **args):
         types = {
             name: NAMES.get(each.dtype.name, f"{each.dtype.name}_t")
             for name, each in args.items()
@@ -51,7 +51,9 @@ def run(tmp_path):
         path.write_text(
             KERNEL.format(parameters=", ".join(parameters), globals="\n".join(tensors), body=body)
         )
-        result = ascendir.run(path, list(args.values()), target=target)
+        kernel = ascendir.load(path, target=target)
+        assert {each.code for each in kernel.check()} == {*codes, *in_other_launches}
+        result = ascendir.run(kernel, list(args.values()))
         assert {each.code for each in result.findings} == set(codes), result.findings
         return {n: result.buffers[f"{n}_"].reshape(args[n].shape) for n in types}
 
@@ -245,8 +247,15 @@ def test_tensors_get_their_memory_in_loops_and_branches(run):
     DataCopy(y, a1, 32);
     DataCopy(y[32], last, 16);
     """
-    y = run(HALF + body, x=x, y=np.zeros((3, 16), np.float16), count=4)["y"]
+    y, unset = np.zeros((3, 16), np.float16), ["programming-model"]
+    y = run(HALF + body, in_other_launches=unset, x=x, y=y, count=4)["y"]
     np.testing.assert_array_equal(y, x[[2, 1, 3]])
+
+
+@pytest.mark.parametrize(("pipe", "codes"), [("MTE2", []), ("MTE1", ["race"])])
+def test_a_fill_of_l1_runs_on_mte2(run, pipe, codes):
+    body = f"InitConstValue(a1, {{1, 1, 0, half(0)}}); PipeBarrier<PIPE_{pipe}>();"
+    run(f"{HALF} {body} DataCopy(a1, a, 16);", codes, a=np.zeros(16, np.float16))
 
 
 def test_hf32_rounds_the_factors(run):
