@@ -13,10 +13,12 @@ from ascendir.dialects.ascendc import OPS
 from ascendir.dialects.ascendc.types import GlobalTensorType, LocalTensorType
 from ascendir.dialects.location import Caller, Position, record_position
 from ascendir.frontend.errors import Unsupported
+from ascendir.frontend.irgen.optional_pointers import pointer_or_null, with_conditions
 from ascendir.frontend.irgen.values import (
     Address,
     Array,
     Choice,
+    FunctionPointer,
     Handle,
     Record,
     Scalar,
@@ -209,15 +211,21 @@ class Emitter:
             otherwise()
         self.position, self.statements = position, statements
         merged: list[tuple[Slot, Stored | None, Stored | None]] = []
+        optional: list[tuple[Slot, Address]] = []
+        parts: list[tuple[Slot, Stored | None, Stored | None]] = []
         for slot in {**first.after, **second.after}:
             left, right = first.after.get(slot, slot.value), second.after.get(slot, slot.value)
-            if (settled := self._without_merging(condition, left, right)) is not None:
+            if found := pointer_or_null(left, right):
+                optional.append((slot, found[0]))
+                parts += [(slot, *pair) for pair in found[1]]
+            elif (settled := self._without_merging(condition, left, right)) is not None:
                 self.write(slot, settled)
             elif left or right:
                 merged.append((slot, left, right))
-        for (slot, left, right), result in zip(
-            merged, self._merge(test, first, second, merged), strict=True
-        ):
+        results = iter(self._merge(test, first, second, parts + merged))
+        for slot, pointer in optional:
+            self.write(slot, with_conditions(pointer, results))
+        for (slot, left, right), result in zip(merged, results, strict=True):
             known = left or right
             assert known is not None
             self.write(slot, self.stored(known.type, result, known))
@@ -234,7 +242,14 @@ class Emitter:
             return pointer
         if isinstance(left, Address) and isinstance(right, Address) and left.index == right.index:
             target = Choice(condition, left.target, right.target)
-            return Address(left.type, target, left.index, left.may_be_null or right.may_be_null)
+            return Address(
+                left.type, target, left.index, bool(left.may_be_null or right.may_be_null)
+            )
+        for function, other in ((left, right), (right, left)):
+            if isinstance(function, FunctionPointer):
+                either = replace(function, may_be_null=True)
+                if other == either or (isinstance(other, Scalar) and other.value == 0):
+                    return either
         known = left or right
         is_anywhere = not isinstance(known, Scalar | Handle) or not isinstance(
             known.value, SSAValue

@@ -189,6 +189,9 @@ class Objects:
             return value if value.type == kind else self._retyped(value, kind)
         if isinstance(value, Address) and kind == BOOL:
             return self._t.arithmetic.negation(self._places.are_same(value, Scalar(value.type, 0)))
+        if isinstance(value, FunctionPointer) and value.may_be_null and kind == BOOL:
+            problem = "testing a pointer to a function that is null on some paths is not modelled"
+            raise self._emitter.unsupported(problem, "keep a bool beside it")
         if isinstance(value, FunctionPointer | Text) and kind == BOOL:
             return TRUE
         if isinstance(value, FunctionPointer | Text) and isinstance(kind, PointerType):

@@ -242,6 +242,10 @@ class Places:
 
     def are_same(self, left: Value, right: Value) -> Scalar:
         """Of two pointers, at least one of which points to an object."""
+        for pointer, other in ((left, right), (right, left)):
+            if isinstance(pointer, Address) and isinstance(pointer.may_be_null, Scalar):
+                if isinstance(other, Scalar) and other.value == 0:
+                    return pointer.may_be_null
         if any(isinstance(each, Address) and each.may_be_null for each in (left, right)):
             problem = "testing a pointer that is null on some paths only is not modelled"
             raise self._emitter.unsupported(problem, "keep a bool beside it")

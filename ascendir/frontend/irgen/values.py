@@ -60,8 +60,8 @@ class Address:
     type: PointerType
     target: Place
     index: Scalar | None = None
-    may_be_null: bool = False
-    """On some paths it is null. Those may not use it, so only a test for null is refused."""
+    may_be_null: bool | Scalar = False
+    """On some paths it is null, and those may not use it. A test for null needs their condition."""
 
 
 @dataclass(frozen=True)
@@ -82,6 +82,7 @@ class Text:
 class FunctionPointer:
     function: Node
     type: CType = VOID
+    may_be_null: bool = False
 
 
 @dataclass(eq=False)

@@ -62,3 +62,17 @@ def test_it_is_never_taken_for_a_pointer_to_gm(tmp_path, body):
     with pytest.raises(ascendir.FindingsError) as raised:
         run(tmp_path, body)
     assert [each.code for each in raised.value.findings] == ["unsupported"]
+
+
+@pytest.mark.parametrize("n", [0, 3, 4])
+def test_a_callback_that_is_set_on_some_paths(tmp_path, n):
+    body = """struct Store { int at; __ubuf__ float *to; } stores[2] = {{1, p}, {2, p}};
+    struct Call {
+        static inline void store(const void *s) { ((Store *)s)->to[((Store *)s)->at] = 0; }
+    };
+    const void *object = nullptr;
+    void (*call)(const void *) = nullptr;
+    if (n > 0) { object = &stores[n % 2]; call = &Call::store; }
+    if (object) call(object);"""
+    expected = np.where((n > 0) & (np.arange(16) == 1 + n % 2), 0, X)
+    np.testing.assert_array_equal(run(tmp_path, body, n).buffers["y"], expected)
