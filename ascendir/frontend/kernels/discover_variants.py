@@ -68,6 +68,7 @@ class Spellings:
         self._by_file: dict[str, list[_User]] = {}
         self.is_complete = True
         """Whether all the `ASCENDC_TPL_SEL` that was asked about could be listed."""
+        self._discarded: set[str] = set()
 
     def selected_kernel_types(self, kernel: Node) -> dict[str, tuple[str, Position]]:
         """What `ASCENDC_TPL_KERNEL_TYPE_SEL` names, by the arguments that it goes with."""
@@ -81,6 +82,10 @@ class Spellings:
         lists = [arguments for arguments, _ in self._selections(_parameter_names(kernel))]
         lists += [list(map(_simplest, each)) for each in self._uses(kernel.name, False, 0)]
         return list(dict.fromkeys(", ".join(each) for each in lists))
+
+    def is_ruled_out(self, kernel: Node) -> bool:
+        """Whether it is a template that only discarded branches name, so that no build has it."""
+        return not self.template_arguments(kernel) and kernel.name in self._discarded
 
     def _users(self, name: str) -> Iterator[_User]:
         for file in self._unit.files_with(rf"\b{re.escape(name)}\b") if name else ():
@@ -112,6 +117,7 @@ class Spellings:
             body = user.tokens if user.name != name else ()
             for start in (i for i, token in enumerate(body) if token.text == name):
                 if user.function and _is_discarded(user.function, body[start].position):
+                    self._discarded.add(name)
                     continue
                 local = _constants(body[:start]) if user.name else {}
                 aliases = _aliases(user.function, body[start].position) if user.function else {}

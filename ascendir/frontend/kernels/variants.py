@@ -45,11 +45,14 @@ def choose_variants(
     """The variants are complete only if nothing is needed."""
     variants, needs = list[Variant](), list[Need]()
     chosen = _chosen_entries(units, settings.entry)
+    spellings = [Spellings(unit) for unit in units.all]
+    if len(chosen) > 1 and not settings.entry:
+        built = [e for e in chosen if not all(each.is_ruled_out(e[0].node) for each in spellings)]
+        chosen = built or chosen
     limit = 1 if for_run else _MAX_VARIANTS
     if for_run and not settings.entry and len(chosen) > 1:
         names = _listed([entry.name for entry, _ in chosen])
         needs.append(Need("--entry NAME", f"a run takes one of {names}", chosen[0][0].position))
-    spellings = [Spellings(unit) for unit in units.all]
     instances = [
         (entry, _instances(entry, written, spellings, limit, needs)) for entry, written in chosen
     ]
