@@ -48,6 +48,10 @@ def without_arguments(name: str) -> str:
     return name
 
 
+def _class_name(kind: str) -> str:
+    return re.split("[ :]", without_arguments(kind.partition("'")[0]))[-1]
+
+
 def _short(message: str) -> str:
     """The name of a template's instance can fill a screen."""
     half = _MAX_LENGTH // 2
@@ -113,11 +117,16 @@ class Blame:
             hint = f"'{name}' belongs to it: Ascendir follows one chip, and none of its peers"
         elif name:
             message = f"'{name}' is not modelled"
-        elif Tree.is_built_in(error.position.file):
+        elif Tree.is_built_in(error.position.file) and not self._is_about_authors_class(error):
             message = f"this use of the API is not modelled: {_short(error.message)}"
         else:
             return None
         return Finding(Code.UNSUPPORTED, message, position, (Note(hint),))
+
+    def _is_about_authors_class(self, error: Diagnostic) -> bool:
+        """It lacks a member that the API calls for."""
+        match = _NOT_IN_SCOPE.match(error.message)
+        return bool(match and match["type"] and _class_name(match["type"]) in self._bases)
 
     def _lacking(self, message: str) -> str | None:
         """The name that clang did not find, if the vendor has it in that scope."""
@@ -139,7 +148,7 @@ class Blame:
 
     def _vendors_members(self, kind: str) -> frozenset[str]:
         """Of a class or an enum, or of the bases of one of the author's."""
-        name = re.split("[ :]", without_arguments(kind.partition("'")[0]))[-1]
+        name = _class_name(kind)
         names = self._bases.get(name, [name])
         return frozenset[str]().union(*(vendor_names().get(each, ()) for each in names))
 

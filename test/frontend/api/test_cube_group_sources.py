@@ -237,9 +237,8 @@ def test_rules_are_reported_at_the_creation(source, change, words):
         (("total += ", "total += ++outside + "), "changes a variable that lives outside it"),
         (("self.total = ", "outside = self.total = 2 + "), "changes a variable that lives outside"),
         (("total += ", "group = Group(); total += "), "assigns to its group's handle"),
-        (("void Init(", "void SetUp("), "has no function Init"),
         (("float total;", "float total; inline ~Sum() { next.SetValue(0, 0); }"), "is destroyed"),
-        (("<0, Nothing, Sum, Term>", "<Nothing, Sum, Term>"), "template arguments"),
+        (("<0, Nothing, Sum, Term>", "<Nothing, Sum, Term>"), "this form of CreateCubeResGroup"),
     ],
 )
 def test_what_is_not_modelled_is_refused(source, change, words):
@@ -248,9 +247,14 @@ def test_what_is_not_modelled_is_refused(source, change, words):
     assert words in message
 
 
+def test_a_callback_class_without_init_is_the_authors_fault(source):
+    ((code, _, message),) = errors(source(SUMS, ("void Init(", "void SetUp(")))
+    assert code == "invalid-input" and "no member named 'Init'" in message
+
+
 def test_a_broken_rule_is_reported_though_the_callback_is_not_understood(source):
     path = source(SUMS, ("desc, 0, 2", "desc, 1, 2"), ("total += ", "Unknown(); total += "))
-    assert [code for code, _, _ in errors(path)] == ["cube-group", "unsupported"]
+    assert [code for code, _, _ in errors(path)] == ["cube-group", "invalid-input"]
 
 
 def test_auto_sync_fixes_a_callback(source):

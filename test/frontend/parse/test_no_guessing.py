@@ -32,7 +32,6 @@ _RIGHT = {
     "member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Has>::v;", 1),
     "no member": (_NESTED + _trait("T, vt<typename T::type>"), "return P<Not>::v;", 0),
     "no class": (_NESTED + _trait("T, vt<typename T::type>"), "return P<int>::v;", 0),
-    "ruled out before the gap": (_trait("T *, Unknown<T>"), "return P<int>::v;", 0),
     "pack": (_LIST + _trait("L<T...>", "class... T", "class"), "return P<L<int, bool>>::v;", 1),
     "longer list": (_trait("T", primary="class..."), "return P<int, bool>::v;", 0),
     "other default": (_trait("T *"), "return P<int *, bool>::v * 2 + P<int *>::v;", 1),
