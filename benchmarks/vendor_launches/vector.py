@@ -115,7 +115,7 @@ def _reduce_all(rng: Generator, scenario: int) -> Launch:
         result = np.full(2 if scenario == 5 else 1, x.sum(dtype=F32), F16)
     else:
         x = uniform(rng, -_HALF_MAX, _HALF_MAX, size, dtype=F16)
-        place = x.argmax(keepdims=True) if scenario <= 2 else x.argmin(keepdims=True)
+        place = np.array([x.argmax() if scenario <= 2 else x.argmin()])
         result = _with_indices(x[place], place)
     return Launch([x, Output(padded(result, 16), defined=result.size)])
 
