@@ -193,6 +193,7 @@ def lower_iterate_all(context: Context, op: ApiOp) -> None:
         only_with(context, {"fakeMsg": is_fake}, fakeMsg=0)
         is_fake = 0
     if c.space is Space.UB:
+        mm.forbid(int(mm.is_joint), "is not served when both A and B are shared", "store to GM")
         only_with(context, {"sync": sync, "enSequentialWrite": packs}, sync=1, enSequentialWrite=0)
         sync, packs = 1, 0
     problem = "is not supported with isPartialOutput"

@@ -71,6 +71,8 @@ class Matmul:
         self.is_client = context.core is Core.VECTOR and not self.option("is_direct")
         self.is_idle = context.core is Core.VECTOR and context.is_mixed and not self.is_client
         """A vector core skips the cube's instructions, of which a `MatmulImpl` consists."""
+        self.is_joint = self.is_client and all(self.option(f"shares_{each}") for each in "ab")
+        """Both vector cores ask for one product, and the settings are those of the first."""
         self._cell = context.builder.cell(op["matmul"])
 
     def __getitem__(self, name: str) -> Index:
@@ -133,10 +135,12 @@ class Matmul:
         if not self.is_client:
             return
         shared = [each.upper() for each in "ab" if self.option(f"shares_{each}")]
-        if len(shared) == 2 or self.option("enable_mix_dual_master"):
-            what = "one product for both vector cores (IBSHARE on A and B, enableMixDualMaster)"
-            raise self.refuse(what, "let each vector core ask for its own product")
-        if shared:
+        if self.option("enable_mix_dual_master"):
+            raise self.refuse("enableMixDualMaster", "let the vector cores ask for the product")
+        if self.is_joint:
+            problem = "is not served when both A and B are shared"
+            self.forbid(int(self.op.ROW.cxx_name != "IterateAll"), problem, "call IterateAll")
+        elif shared:
             problem = f"shares {shared[0]} with the other vector core, whose calls are not compared"
             hint = f"make sure that both ask for as many products, each with the same {shared[0]}"
             self.forbid(1, problem, hint, warns=True)

@@ -12,10 +12,12 @@ from xdsl.dialects.builtin import IntegerAttr
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore.signal_rules import BOTH_VECTORS
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.ascendc.context import Context
 from ascendir.passes.lowering.ascendc.kernel_types import calls_named
+from ascendir.passes.lowering.ascendc.launch import cores_per_block, launch_value
 from ascendir.passes.lowering.ascendc.library_flow import when
 from ascendir.passes.lowering.ascendc.matmul_object import Matmul
 from ascendir.passes.lowering.ascendc.matmul_product import post_message
@@ -24,6 +26,8 @@ from ascendir.passes.lowering.builder import Cell
 
 _PRODUCTS = ("iterate", "iterate_all", "iterate_batch", "iterate_n_batch", "get_tensor_c")
 _MAX_NUMBER = (aicore.FIRST_QUEUE_ID - aicore.LIBRARY_ID) // 2 - 1
+_OWN_SIGNAL = 0
+"""A cross-core id that the registration of any object keeps from the author."""
 _HAS_ASYNC = WeakKeyDictionary[Context, bool]()
 
 
@@ -98,6 +102,29 @@ def post(mm: Matmul) -> None:
         context.issue(*context.handshake(Pipe.SERVER, Pipe.MTE3))
 
 
+def _joint_request(mm: Matmul, work: Callable[[Pipe], None], sync: Index, answers: Index) -> None:
+    """The cube core starts when both vector cores have stored, and answers both."""
+    context = mm.context
+    only_before_a5(context, mm.op, "IBSHARE on both factors")
+    if cores_per_block(context) < 2:
+        raise mm.refuse(
+            "IBSHARE on both factors and one vector core", "use KERNEL_TYPE_MIX_AIC_1_2"
+        )
+
+    def meet() -> None:
+        for step in (aicore.SignalOp, aicore.AwaitOp):
+            context.issue(step(Pipe.SERVER, _OWN_SIGNAL, BOTH_VECTORS))
+
+    context.issue(*post_message(context), *context.handshake(Pipe.MTE3, Pipe.SERVER))
+    context.issue(aicore.BarrierOp(Pipe.SERVER))
+    meet()
+    is_first = mm.scalars.equal(launch_value(context, aicore.LaunchValue.SUBBLOCK_IDX), 0)
+    when(context, is_first, lambda: work(Pipe.SERVER))
+    meet()
+    when(context, mm.is_set(choose(context, sync, 1, answers)), lambda: _answer(mm))
+    when(context, mm.is_set(sync), lambda: await_answer(mm))
+
+
 def request(mm: Matmul, work: Callable[[Pipe], None], sync: Index, answers: Index = 0) -> None:
     """`work` is told the pipe that stands for the cube core."""
     context = mm.context
@@ -117,7 +144,9 @@ def request(mm: Matmul, work: Callable[[Pipe], None], sync: Index, answers: Inde
         work(Pipe.SERVER)
         when(context, mm.is_set(answers), lambda: _answer(mm))
 
-    if mm.is_client:
+    if mm.is_joint:
+        _joint_request(mm, work, sync, answers)
+    elif mm.is_client:
         when(context, mm.is_set(sync), blocking, asynchronous)
     else:
         work(Pipe.FIX)

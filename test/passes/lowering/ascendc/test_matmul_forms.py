@@ -270,6 +270,23 @@ def test_waiting(body, expected):
     assert both(matmul(body)) == expected
 
 
+@pytest.mark.parametrize(("wait", "expected"), [("mm.WaitIterateAll();", []), ("", RACE)])
+def test_one_product_for_both_vector_cores(wait, expected):
+    shared = operand("half").replace(">", ", true>")
+    body = f"""TCubeTiling shape; shape.M = shape.N = shape.Ka = shape.Kb = 16;
+        shape.singleCoreM = shape.singleCoreN = shape.singleCoreK = 16;
+        Matmul<{shared}, {shared}, {operand("float")}> mm;
+        REGIST_MATMUL_OBJ(&pipe, nullptr, mm, &shape);
+        {SET} mm.IterateAll<false>(c, 1, false, {int(bool(wait))}); {wait}
+        if (GetSubBlockIdx() == 1) {{
+            {READ} Order<HardEvent::MTE2_MTE3>(); DataCopy(w, t, 256);
+        }}"""
+    buffers = {"a": "half", "b": "half", "c": "float", "w": "float"}
+    run = ascendir.run(cxx_kernel(body, "MIX_AIC_1_2", buffers=buffers), [1, 1, 2, 0])
+    assert summary(run.findings) == expected
+    assert expected or (run.buffers["w_"] == 18).all()
+
+
 def test_no_flag_repairs_a_missing_wait():
     kernel = matmul(f"{START} {READ} mm.WaitIterateAll();")
     (race,) = (each for each in kernel.check() if each.code == "race")
