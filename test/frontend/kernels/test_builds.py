@@ -287,4 +287,4 @@ def test_a_launch_is_found_through_a_class_and_a_local_alias():
 def test_a_template_that_no_branch_launches_is_no_kernel():
     host = """template <int N> __global__ __aicore__ void other(GM_ADDR x) {}
     void run() { if constexpr (false) { other<8><<<1, 0, 0>>>(0); } k<4><<<1, 0, 0>>>(0); }"""
-    assert list(_kernels(_source(_SAFE, before="template <int N>") + host)) == ["k_4"]
+    assert list(_kernels(_source(_SAFE, before="template <int N>") + host)) == ["k"]
