@@ -70,7 +70,7 @@ class Result:
 
 
 def stage(root: Path) -> None:
-    """Links all `op_kernel` folders side by side under `.stage`, as the vendor's build copies them."""
+    """Links all `op_kernel` folders under `.stage`, where the vendor's build would copy them."""
     if (root / ".stage").exists():
         return
     (root / ".stage/_/_/_").mkdir(parents=True)
@@ -187,9 +187,8 @@ def main(
         if result is None or (retry and any(re.search(retry, gap) for gap in result.gaps)):
             result = translate(kernel, checkouts, timeout, variants)
             kept.write_text(json.dumps(asdict(result)), "utf-8")
-            click.echo(
-                f"{result.seconds:6.1f} s {kernel.name}: {'; '.join(result.gaps)[:200] or 'translated'}"
-            )
+            outcome = "; ".join(result.gaps)[:200] or "translated"
+            click.echo(f"{result.seconds:6.1f} s {kernel.name}: {outcome}")
         return result
 
     with ThreadPoolExecutor(jobs) as pool:

@@ -11,6 +11,7 @@ from xdsl.ir import Dialect
 from ascendir.dialects.aicore import canonicalization as canonicalization
 from ascendir.dialects.aicore.attributes import (
     ARG_BUFFER,
+    ARG_CONTENTS,
     ARG_LAUNCH,
     ARG_NAME,
     COMPILER_SYNC,
@@ -107,6 +108,7 @@ AICore = Dialect(
 
 __all__ = [
     "ARG_BUFFER",
+    "ARG_CONTENTS",
     "ARG_LAUNCH",
     "ARG_NAME",
     "COMPILER_SYNC",

@@ -38,6 +38,8 @@ ARG_NAME = "aicore.name"
 """On an argument: the name that the author gave it."""
 ARG_BUFFER = "aicore.buffer"
 """On an `i64` argument that points to GM: the type of its elements."""
+ARG_CONTENTS = "aicore.contents"
+"""On a buffer that is a constant table of the program: its elements, as an array of numbers."""
 ARG_LAUNCH = "aicore.launch"
 """On an argument that the launch supplies: a `LaunchValue`."""
 

@@ -2,10 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from xdsl.dialects.builtin import DictionaryAttr, StringAttr, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    DictionaryAttr,
+    FloatAttr,
+    IntegerAttr,
+    StringAttr,
+    f64,
+    i64,
+)
 from xdsl.ir import Attribute, BlockArgument
 from xdsl.rewriter import Rewriter
 
@@ -26,6 +34,7 @@ from ascendir.frontend.parse.ctypes import (
     ir_type,
     numeric,
 )
+from ascendir.frontend.parse.nodes import Node
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 
 if TYPE_CHECKING:
@@ -39,6 +48,8 @@ class Parameters:
         self._elements: dict[BlockArgument, CType] = {}
         self._optional: list[BlockArgument] = []
         self._tilings: dict[ClassType, Record] = {}
+        self._tables: dict[Node, Scalar] = {}
+        self._contents: dict[BlockArgument | None, Attribute] = {}
 
     def note_use(self, root: BlockArgument | None, element: CType) -> None:
         if root is not None and numeric(element) and self._elements.get(root, BYTE) == BYTE:
@@ -87,6 +98,18 @@ class Parameters:
             Scalar(LONG if isinstance(value, int) else DOUBLE, value), kind
         )
 
+    def table(self, variable: Node, element: CType, numbers: Sequence[int | float]) -> Scalar:
+        """A buffer that brings its own contents."""
+        if variable not in self._tables:
+            pointer = self._tables[variable] = self._t.places.scalar(
+                self.make(PointerType(element), variable.name)
+            )
+            self._contents[pointer.root] = ArrayAttr(
+                IntegerAttr(each, i64) if isinstance(each, int) else FloatAttr(each, f64)
+                for each in numbers
+            )
+        return self._tables[variable]
+
     def tiling(self, kind: ClassType, prefix: str = "") -> Record:
         if not prefix and kind in self._tilings:
             return self._tilings[kind]
@@ -117,10 +140,16 @@ class Parameters:
                 for op in casts:
                     Rewriter.erase_op(op)
                 block.erase_arg(argument)
-        names = [self._names[argument] for argument in block.args]
+        attributes = [
+            DictionaryAttr(
+                {aicore.ARG_NAME: StringAttr(self._names[each])}
+                | ({aicore.ARG_CONTENTS: self._contents[each]} if each in self._contents else {})
+            )
+            for each in block.args
+        ]
         for argument in block.args:
             if argument in self._elements:
                 Rewriter.replace_value_with_new_type(
                     argument, pointer_to(ir_element(self._elements[argument]))
                 )
-        return [DictionaryAttr({aicore.ARG_NAME: StringAttr(name)}) for name in names]
+        return attributes

@@ -103,6 +103,9 @@ class Places:
         loaded = self.load(value)
         if isinstance(loaded, Address) and isinstance(loaded.target, InMemory):
             return self.address_in_memory(self.pointee(loaded))
+        if isinstance(loaded, Address) and loaded.index and not loaded.may_be_null:
+            if table := self._t.variables.table_in_gm(loaded.target):
+                return replace(self.scalar(self.moved(table, loaded.index)), type=loaded.type)
         if not isinstance(loaded, Scalar) or numeric(loaded.type) is None:
             raise self._emitter.unsupported(
                 f"expected a number or a pointer to GM here, not a {loaded.type}"

@@ -7,7 +7,14 @@ from typing import TYPE_CHECKING
 
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.irgen.values import Place, Scalar, Slot, Value
-from ascendir.frontend.parse.ctypes import LONG, ArrayType, ClassType, ReferenceType
+from ascendir.frontend.parse.ctypes import (
+    LONG,
+    ArrayType,
+    ClassType,
+    FloatType,
+    IntType,
+    ReferenceType,
+)
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE
 
@@ -23,6 +30,7 @@ class Variables:
         self._t, self._emitter = translator, translator.emitter
         self._globals: dict[Node, Value] = {}
         self._mutable: set[Slot] = set()
+        self._tables: dict[Place, Node] = {}
 
     def value_of(self, variable: Node, use: Node) -> Value:
         known = self._t.calls.frame.variables.get(variable) or self._globals.get(variable)
@@ -72,10 +80,27 @@ class Variables:
         place = objects.blank(kind, variable)
         if variable.parent is not None and not variable.is_static:
             self._t.calls.frame.variables[variable] = place
+        if variable.is_static and variable.is_const and isinstance(kind, ArrayType):
+            self._tables[place] = variable
         if zeroes:
             self._t.construction.zero(place)
         self._t.construction.initialize(place, initializer, variable.name)
         return place
+
+    def table_in_gm(self, array: Place) -> Scalar | None:
+        """A pointer to a constant array of numbers, which the compiler places in GM."""
+        t, variable, kind = self._t, self._tables.get(array), array.type
+        initializer = variable and variable.initializer
+        if not (variable and initializer and initializer.kind == "init_list_expr"):
+            return None
+        if not (isinstance(kind, ArrayType) and isinstance(kind.element, IntType | FloatType)):
+            return None
+        with t.calls.outside_functions():
+            items = [t.places.scalar(t.expressions.value(each)) for each in initializer.operands]
+        items += [Scalar(LONG, 0)] * ((kind.length or 0) - len(items))
+        numbers = [t.arithmetic.convert(each, kind.element).value for each in items]
+        known = [each for each in numbers if isinstance(each, int | float)]
+        return t.parameters.table(variable, kind.element, known) if known == numbers else None
 
     def define(self, variable: Node) -> list[Value]:
         """Enters a local variable. Returns the object that ends with it, if there is one."""

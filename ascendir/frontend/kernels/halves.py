@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import ArrayAttr, DictionaryAttr, IntegerAttr, i1
+from xdsl.dialects.builtin import ArrayAttr, IntegerAttr, i1
 from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Attribute, Block, Region
 
@@ -42,7 +42,8 @@ def joined(halves: Mapping[Core, FuncOp], position: Position) -> FuncOp:
         block.add_ops([is_other, is_own, scf.IfOp(is_own, [], Region(body))])
     block.add_op(ReturnOp())
     first = next(iter(halves.values()))
-    attributes = ArrayAttr([DictionaryAttr({ARG_NAME: name}) for name in kinds])
+    given = {each.data[ARG_NAME]: each for half in halves.values() for each in half.arg_attrs or ()}
+    attributes = ArrayAttr([given[name] for name in kinds])
     kernel = FuncOp(
         first.sym_name.data, (block.arg_types, ()), Region(block), arg_attrs=attributes or None
     )

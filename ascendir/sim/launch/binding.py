@@ -135,6 +135,8 @@ def _scalar(parameter: Parameter, value: Argument) -> Scalar:
 
 
 def _buffer(buffer: Parameter, value: Argument | None, seed: int) -> Array | Fill:
+    if value is None and buffer.contents:
+        return list_fill(buffer.type, buffer.contents)(len(buffer.contents))
     if value is None:
         return default_fill(buffer, seed)
     if isinstance(value, str) and parse_number(value) is not None:

@@ -5,9 +5,18 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
 
-from xdsl.dialects.builtin import IndexType, ModuleOp, StringAttr, i64
+from xdsl.dialects.builtin import (
+    ArrayAttr,
+    FloatAttr,
+    IndexType,
+    IntegerAttr,
+    ModuleOp,
+    StringAttr,
+    i64,
+)
 from xdsl.dialects.func import FuncOp
 from xdsl.ir import Attribute
+from xdsl.utils.hints import isa
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
@@ -34,6 +43,8 @@ class Parameter(NamedTuple):
     is_buffer: bool
     launch_value: LaunchValue | None
     """What the launch binds it to, unless it is given."""
+    contents: tuple[int | float, ...] | None = None
+    """Of a constant table."""
 
 
 class Program(NamedTuple):
@@ -85,9 +96,19 @@ def parameters_of(function: FuncOp) -> list[Parameter]:
                 attributes.get(aicore.ARG_BUFFER, arg.type),
                 aicore.ARG_BUFFER in attributes,
                 LaunchValue(launch.data) if isinstance(launch, StringAttr) else None,
+                _contents(attributes.get(aicore.ARG_CONTENTS), function),
             )
         )
     return parameters
+
+
+def _contents(table: Attribute | None, function: FuncOp) -> tuple[int | float, ...] | None:
+    if table is None:
+        return None
+    if not isa(table, ArrayAttr[IntegerAttr | FloatAttr]):
+        problem = f"{aicore.ARG_CONTENTS} is not an array of numbers"
+        raise invalid_input(problem, position_of(function), "write it as in [1, 2, 3]")
+    return tuple(each.value.data for each in table)
 
 
 def select_program(module: ModuleOp, entries: tuple[str, ...] = ()) -> Program:
