@@ -58,9 +58,14 @@ class InstructionJob:
         return True
 
     def _is_immediate(self, pipe: HardwarePipe) -> bool:
-        """The scalar unit waits for its loads, but a write to UB may land after later issues."""
+        """The scalar unit waits for its loads, but a write to UB may land after later issues.
+
+        Nothing holds an access to the library's own words for an earlier one, so those land now.
+        """
+        outs = self.operands.outs
         return pipe.track.pipe is Pipe.S and not (
-            self._pace and any(each.memory.space is Space.UB for each in self.operands.outs)
+            self._pace
+            and any(each.memory.space is Space.UB and not each.layout.is_library for each in outs)
         )
 
     def _take_time(

@@ -234,3 +234,14 @@ def test_in_counter_mode_each_repeat_of_a_copy_takes_the_whole_count(tmp_path):
     for repeat in range(2):
         expected[128 * repeat + lanes] = RAMP[192 * repeat + lanes // 8 * 16 + lanes % 8]
     assert_array_equal(result(tmp_path, body, "a2"), expected)
+
+
+def test_an_adjustment_gets_its_own_answer_under_the_hostile_schedule(tmp_path):
+    calls = "AdjustSoftMaxRes<float, float>(b[{}], a, {}, 7.0f, {{1, 8, 1, 8}});"
+    absent, half = calls.format(0, 0), calls.format(8, 0x3F000000)
+    kernel = load(tmp_path, absent + half + FINISH, "a2")
+    for seed in range(6):
+        args = {"x": RAMP, "y": np.zeros(512, np.float32), "n": 1}
+        run = ascendir.run(kernel, args, schedule="hostile", seed=seed)
+        assert summary(run.findings) == ""
+        assert_array_equal(run.buffers["y"][:16], [*RAMP[:8], *[7] * 8])
