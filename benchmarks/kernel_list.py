@@ -1,6 +1,7 @@
 """Translates the A2 kernels of a list of public ones, and ranks what stops the rest."""
 
 import csv
+import gc
 import json
 import os
 import re
@@ -107,6 +108,7 @@ def _gaps(variants: int, arguments: Sequence[str]) -> list[Finding]:
 
 def _work(kernel: Listed, checkouts: Path, timeout: int, variants: int, answer: Connection) -> None:
     signal.setitimer(signal.ITIMER_PROF, timeout)
+    gc.set_threshold(100_000, 100)  # As the commands do.
     folder, file = kernel.place(checkouts)
     os.chdir(folder)
     flags = [] if kernel.flags == "-" else shlex.split(kernel.flags)

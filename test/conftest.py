@@ -1,8 +1,12 @@
+import gc
 from pathlib import Path
 
 import pytest
 
 SHARED = Path(__file__).parents[2] / "shared"
+
+# As the commands do: IR is many small objects that live long.
+gc.set_threshold(100_000, 100)
 
 
 @pytest.fixture(scope="session")

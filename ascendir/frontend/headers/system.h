@@ -45,7 +45,7 @@ inline int64_t GetBlockIdxImpl() { return GetBlockIdx(); }
 inline int64_t GetSubBlockIdxImpl() { return GetSubBlockIdx(); }
 inline void SetSyncBaseAddr(uint64_t address) { set_ffts_base_addr(address); }
 constexpr uint16_t GetffstMsg(uint16_t mode, uint16_t id) { return 1 | (mode & 3) << 4 | (id & 15) << 8; }
-template <uint8_t Mode, pipe_t Pipe> inline void NotifyEvent(uint16_t id) { CrossCoreSetFlag<Mode, Pipe>(id); }
+template <pipe_t Pipe, uint8_t Mode = 2> inline void NotifyEvent(uint16_t id) { CrossCoreSetFlag<Mode, Pipe>(id); }
 template <pipe_t Pipe = PIPE_S> inline void WaitEvent(uint16_t id) { CrossCoreWaitFlag<0, Pipe>(id); }
 
 // It brings the line into the data cache, as a read does.
@@ -54,6 +54,7 @@ template <typename T> inline void DataCachePreload(const GlobalTensor<uint64_t>&
 }
 // These bear on time only.
 inline void ICachePreLoad(int64_t) {}
+#define PRELOAD(length) AscendC::ICachePreLoad(length)
 template <int Count = 1> inline void Nop() {}
 // They act only in a super kernel.
 template <pipe_t = PIPE_MTE3, pipe_t = PIPE_FIX> inline void SetNextTaskStart() {}

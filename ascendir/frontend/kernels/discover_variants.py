@@ -88,7 +88,7 @@ class Spellings:
         return not self.template_arguments(kernel) and kernel.name in self._discarded
 
     def _users(self, name: str) -> Iterator[_User]:
-        for file in self._unit.files_with(rf"\b{re.escape(name)}\b") if name else ():
+        for file in self._unit.files_with(re.escape(name)) if name else ():
             if file not in self._by_file:
                 self._by_file[file] = list(self._users_in(file))
             yield from self._by_file[file]

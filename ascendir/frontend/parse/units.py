@@ -6,7 +6,7 @@ One serves for all, unless a directive, a template or a constant depends on the 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ascendir.dialects.target import Chip, Core
 from ascendir.frontend.parse.invocation import Compilation, Declarations, Invocation
@@ -20,6 +20,12 @@ from ascendir.source_settings import SourceSettings
 Halves = dict[Core, Unit | FindingsError]
 """What each kind of core is compiled from, or why it cannot be. Often both have one unit."""
 _PROBE = "__probe"
+
+
+@lru_cache(maxsize=4096)
+def _has(pattern: re.Pattern[str], text: str) -> bool:
+    """Each variant asks again, and a template library is megabytes of text."""
+    return bool(pattern.search(text))
 
 
 class Units:
@@ -105,7 +111,7 @@ class Units:
         return [each % 2**64 if isinstance(each, int) else None for each in values]
 
     def mentions(self, macro: re.Pattern[str]) -> bool:
-        return any(map(macro.search, (*self.texts.values(), *self._settings.defines)))
+        return any(_has(macro, each) for each in (*self.texts.values(), *self._settings.defines))
 
     def for_chip(self, chip: Chip) -> "Units":
         own = self._invocation
