@@ -1,8 +1,9 @@
 """Builds the IR, and turns writes to variables into SSA values across branches."""
 
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TypeVar
 
 from xdsl.dialects import arith, scf
@@ -27,6 +28,7 @@ from ascendir.frontend.irgen.values import (
 )
 from ascendir.frontend.parse.ctypes import (
     BOOL,
+    LONG,
     ApiType,
     CType,
     IntType,
@@ -69,6 +71,18 @@ def nullable(left: Stored | None, right: Stored | None) -> Address | None:
     (pointer,) = pointers
     is_fixed = pointer.index is None or pointer.index.is_constant
     return pointer if is_fixed and isinstance(pointer.target, Record | Array | Slot) else None
+
+
+def in_one_array(left: Stored | None, right: Stored | None) -> tuple[Scalar, Scalar] | None:
+    """The indices of two pointers that differ in nothing else, so that one number tells which."""
+    if not (isinstance(left, Address) and isinstance(right, Address)):
+        return None
+    is_alike = left.target == right.target and right.may_be_null in (False, left.may_be_null)
+    return (left.index, right.index) if is_alike and left.index and right.index else None
+
+
+def _with_index(pointer: Address, results: Iterator[SSAValue]) -> Address:
+    return replace(pointer, index=Scalar(LONG, next(results)))
 
 
 def tensor_type(kind: ApiType) -> Attribute:
@@ -154,6 +168,8 @@ class Emitter:
     def stored(kind: CType, value: SSAValue, like: Stored | None = None) -> Stored:
         if isinstance(kind, ApiType):
             return Handle(kind, value)
+        if isinstance(like, Address):
+            return replace(like, index=Scalar(LONG, value))
         return Scalar(kind, value, like.root if isinstance(like, Scalar) else None)
 
     def slot(self, kind: CType, key: Hashable, value: Stored | None = None) -> Slot:
@@ -211,20 +227,23 @@ class Emitter:
             otherwise()
         self.position, self.statements = position, statements
         merged: list[tuple[Slot, Stored | None, Stored | None]] = []
-        optional: list[tuple[Slot, Address]] = []
+        pointers: list[tuple[Slot, Callable[[Iterator[SSAValue]], Address]]] = []
         parts: list[tuple[Slot, Stored | None, Stored | None]] = []
         for slot in {**first.after, **second.after}:
             left, right = first.after.get(slot, slot.value), second.after.get(slot, slot.value)
             if found := pointer_or_null(left, right):
-                optional.append((slot, found[0]))
+                pointers.append((slot, partial(with_conditions, found[0])))
                 parts += [(slot, *pair) for pair in found[1]]
             elif (settled := self._without_merging(condition, left, right)) is not None:
                 self.write(slot, settled)
+            elif isinstance(left, Address) and (indices := in_one_array(left, right)):
+                pointers.append((slot, partial(_with_index, left)))
+                parts.append((slot, *indices))
             elif left or right:
                 merged.append((slot, left, right))
         results = iter(self._merge(test, first, second, parts + merged))
-        for slot, pointer in optional:
-            self.write(slot, with_conditions(pointer, results))
+        for slot, rebuild in pointers:
+            self.write(slot, rebuild(results))
         for (slot, left, right), result in zip(merged, results, strict=True):
             known = left or right
             assert known is not None

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import product
 from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.dialects import scf
@@ -17,7 +18,7 @@ from xdsl.ir import Block, Region, SSAValue
 
 from ascendir.frontend.irgen.calls import Breakable
 from ascendir.frontend.irgen.counted_loops import count_of, final_value
-from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same, nullable
+from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, in_one_array, is_same, nullable
 from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
 from ascendir.frontend.irgen.values import (
     Address,
@@ -214,6 +215,7 @@ class Loops:
                 )
             ]
             if not changed:
+                self._require_one_array(carried, drafts)
                 return carried, drafts
             self._emitter.discard(*drafts)
             for slot in list(changed):
@@ -225,16 +227,26 @@ class Loops:
             carried = carried + changed
             loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
 
+    def _require_one_array(self, carried: list[Slot], drafts: list[Draft]) -> None:
+        """A loop carries a pointer to an object as its index."""
+        for slot, draft in product(carried, drafts):
+            before, after = slot.value, draft.after.get(slot, slot.value)
+            if not (isinstance(before, Address) or isinstance(after, Address)):
+                continue
+            if not in_one_array(before, after) or _tells_if_null(before):
+                problem = f"this {slot.type} cannot differ from one iteration to the next"
+                raise self._emitter.unsupported(problem, "point into one array throughout")
+
     def _receive(self, slots: list[Slot], values: list[SSAValue] | tuple[SSAValue, ...]) -> None:
         for slot, value in zip(slots, values, strict=True):
             self._emitter.write(slot, self._emitter.stored(self._type_of(slot), value, slot.value))
 
     def _operands(self, slots: list[Slot]) -> list[SSAValue]:
-        return [self._emitter.operand(slot.value, self._type_of(slot)) for slot in slots]
+        return [self._emitter.operand(_carried_part(slot), self._type_of(slot)) for slot in slots]
 
     @staticmethod
     def _type_of(slot: Slot) -> CType:
-        return slot.value.type if slot.value else slot.type
+        return (_carried_part(slot) or slot).type
 
     def _block_for(self, slots: list[Slot], *first: object) -> Block:
         return Block(
@@ -311,6 +323,14 @@ class Loops:
         ):
             emitter.write(variable, final_value(self._t, count))
         return True
+
+
+def _carried_part(slot: Slot) -> Stored | None:
+    return (slot.value.index or slot.value) if isinstance(slot.value, Address) else slot.value
+
+
+def _tells_if_null(pointer: Stored | None) -> bool:
+    return isinstance(pointer, Address) and isinstance(pointer.may_be_null, Scalar)
 
 
 def _gets_first_tensor(slot: Slot, value: Stored | None) -> bool:
