@@ -49,6 +49,7 @@ from ascendir.frontend.parse.nodes import Node
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
+_LONGEST_COORDINATE = 4
 _LONGEST_IN_REGISTERS = 16
 _LONGEST_OF_OBJECTS = 4096
 _LONGEST_OF_NUMBERS = 1 << 32
@@ -227,5 +228,6 @@ class Objects:
 
     @staticmethod
     def stays_with_host(value: Value) -> bool:
-        """An array of the tiling stays where the host put it."""
-        return isinstance(value, InMemory) and value.is_constant
+        """An array of the tiling stays where the host put it. Kernels change copies of short ones."""
+        is_short = scalars_in(value.type) <= _LONGEST_COORDINATE
+        return isinstance(value, InMemory) and value.is_constant and not is_short

@@ -49,3 +49,17 @@ def test_a_table_brings_its_contents(tmp_path, kind, table, dtype, expected):
 def test_a_copy_past_a_tables_end_is_found(tmp_path):
     result = _run(tmp_path, "int32_t", "&squares[12]", np.int32)
     assert [each.code for each in result.findings] == ["out-of-bounds"]
+
+
+def test_a_copy_of_a_coordinate_in_an_argument_can_be_changed(tmp_path):
+    path = tmp_path / "kernel.cpp"
+    path.write_text("""#include "kernel_operator.h"
+    struct Layout { int32_t stride[2]; };
+    __global__ __aicore__ void kernel(__gm__ int32_t *y, Layout given) {
+        Layout own = given;
+        own.stride[1] += 10;
+        y[0] = own.stride[1];
+        y[1] = given.stride[1];
+    }""")
+    result = ascendir.run(path, {"y": np.zeros(2, np.int32), "stride": [3, 4]})
+    assert result.buffers["y"].tolist() == [14, 4]
