@@ -84,8 +84,9 @@ class Calls:
         return self._frames[-1]
 
     def _new_frame(self, function: Node | None, this: Value | None) -> Frame:
-        slot = self._emitter.slot
-        return Frame(function, this, slot(BOOL, "skipping", FALSE), slot(BOOL, "returned", FALSE))
+        skipping = self._emitter.slot(BOOL, (function, "skipping"), FALSE)
+        returned = self._emitter.slot(BOOL, (function, "returned"), FALSE)
+        return Frame(function, this, skipping, returned)
 
     @contextmanager
     def _within(self, frame: Frame) -> Generator[None]:

@@ -51,6 +51,13 @@ class Draft:
     block: Block
     before: dict[Slot, Stored | None] = field(default_factory=dict[Slot, Stored | None])
     after: dict[Slot, Stored | None] = field(default_factory=dict[Slot, Stored | None])
+    is_open: bool = True
+    adopter: "Draft | None" = None
+
+    @property
+    def is_in_reach(self) -> bool:
+        """Whether the ops that are added now may use its values."""
+        return self.is_open or (self.adopter is not None and self.adopter.is_in_reach)
 
 
 def is_same(left: Stored | None, right: Stored | None) -> bool:
@@ -102,6 +109,7 @@ class Emitter:
         """While it is a set, the variables that are read are noted in it."""
         self.group_types: dict[CType, Attribute] = {}
         """The IR's types for the cube groups' handles that have been made."""
+        self._newest: dict[Hashable, Slot] = {}
         self._constants: dict[tuple[str, Attribute], SSAValue] = {}
 
     @property
@@ -173,7 +181,14 @@ class Emitter:
         return Scalar(kind, value, like.root if isinstance(like, Scalar) else None)
 
     def slot(self, kind: CType, key: Hashable, value: Stored | None = None) -> Slot:
-        return Slot(kind, (self.callers, key), self._draft, value)
+        made = self._newest[key] = Slot(kind, (self.callers, key), self._draft, value)
+        return made
+
+    def successor(self, slot: Slot) -> Slot | None:
+        """The same variable in this evaluation of its code, if it is in reach."""
+        found = self._newest[slot.key[1]]
+        is_live = isinstance(found.region, Draft) and found.region.is_in_reach
+        return found if is_live and found.key == slot.key else None
 
     def write(self, slot: Slot, value: Stored | None) -> None:
         if slot.region is not self._draft:
@@ -190,7 +205,7 @@ class Emitter:
         finally:
             for slot, value in draft.before.items():
                 draft.after[slot], slot.value = slot.value, value
-            self._draft = outer
+            self._draft, draft.is_open = outer, False
 
     @contextmanager
     def at_entry(self) -> Generator[None]:
@@ -203,6 +218,7 @@ class Emitter:
 
     def adopt(self, draft: Draft) -> None:
         """Make a draft's ops and writes those of the current block."""
+        draft.adopter = self._draft
         for op in list(draft.block.ops):
             op.detach()
             self._draft.block.add_op(op)

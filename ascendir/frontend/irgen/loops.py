@@ -31,7 +31,7 @@ from ascendir.frontend.irgen.values import (
     Value,
 )
 from ascendir.frontend.parse.control import Control
-from ascendir.frontend.parse.ctypes import BOOL, LONG, ArrayType, CType, ReferenceType
+from ascendir.frontend.parse.ctypes import BOOL, LONG, ArrayType, CType, PointerType, ReferenceType
 from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ class _Lessons:
 
     emits: bool = False
     counts: bool = True
-    changes: dict[Hashable, None] = field(default_factory=dict[Hashable, None])
+    carried: list[Slot] = field(default_factory=list[Slot])
 
 
 class _Loop(NamedTuple):
@@ -201,7 +201,9 @@ class Loops:
     def _carried(
         self, loop: _Loop, attempt: Callable[[list[Slot]], list[Draft]]
     ) -> tuple[list[Slot], list[Draft]]:
-        carried: list[Slot] = []
+        """The variables that change, as a fixed point. It starts from those of the last visit."""
+        guesses = map(self._emitter.successor, loop.lessons.carried)
+        carried = [slot for slot in dict.fromkeys(guesses) if slot and _can_be_carried(slot)]
         while True:
             drafts = attempt(carried)
             written = {slot: None for draft in drafts for slot in draft.after}
@@ -209,12 +211,10 @@ class Loops:
                 slot
                 for slot in written
                 if slot not in carried
-                and (
-                    slot.key in loop.lessons.changes
-                    or not all(_stays(slot.value, d.after.get(slot, slot.value)) for d in drafts)
-                )
+                and not all(_stays(slot.value, d.after.get(slot, slot.value)) for d in drafts)
             ]
             if not changed:
+                loop.lessons.carried = carried
                 self._require_one_array(carried, drafts)
                 return carried, drafts
             self._emitter.discard(*drafts)
@@ -225,7 +225,6 @@ class Loops:
                     changed.remove(slot)
                     self._emitter.write(slot, pointer)
             carried = carried + changed
-            loop.lessons.changes |= dict.fromkeys(slot.key for slot in changed)
 
     def _require_one_array(self, carried: list[Slot], drafts: list[Draft]) -> None:
         """A loop carries a pointer to an object as its index."""
@@ -323,6 +322,15 @@ class Loops:
         ):
             emitter.write(variable, final_value(self._t, count))
         return True
+
+
+def _can_be_carried(slot: Slot) -> bool:
+    """Without a look at the loop, which may set a null pointer to an object."""
+    value = slot.value
+    if isinstance(value, Address):
+        return value.index is not None and not _tells_if_null(value)
+    is_null = value is None or (isinstance(value, Scalar) and value.is_constant)
+    return not (is_null and isinstance(slot.type, PointerType))
 
 
 def _carried_part(slot: Slot) -> Stored | None:

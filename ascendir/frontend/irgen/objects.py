@@ -228,6 +228,6 @@ class Objects:
 
     @staticmethod
     def stays_with_host(value: Value) -> bool:
-        """An array of the tiling stays where the host put it. Kernels change copies of short ones."""
+        """An array of the tiling stays where it is. Kernels change their copies of short ones."""
         is_short = scalars_in(value.type) <= _LONGEST_COORDINATE
         return isinstance(value, InMemory) and value.is_constant and not is_short

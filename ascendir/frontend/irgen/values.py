@@ -90,8 +90,8 @@ class Slot:
     """A variable, or one member of an object."""
 
     type: CType
-    key: Hashable
-    """The same each time that the same code is translated."""
+    key: tuple[Hashable, Hashable]
+    """Its callers and its own name: the same each time that the same code is translated."""
     region: object
     value: Stored | None = None
     is_element: bool = False

@@ -8,7 +8,7 @@ from functools import lru_cache, partial
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse import libclang
 from ascendir.frontend.parse.isolation import ChildDied, in_child
-from ascendir.frontend.parse.tokens import scan
+from ascendir.frontend.parse.tokens import logical_lines
 
 _OPENING = ("if", "ifdef", "ifndef")
 _ENDS_STATEMENT = (";", "{", "}")
@@ -71,7 +71,7 @@ def directives_of(text: str, file: str) -> Directives:
     found, region = Directives(), None
     last, is_open = ";", False
     lasts: list[tuple[str, bool]] = []  # For each open group: `last` before it, and `is_open`.
-    for words, position, has_parameters in _lines(text, file):
+    for words, position, has_parameters in logical_lines(text, file):
         if words[0] != "#":
             _note_names(words, found)
             found.after_open_ends |= {position} if is_open else set()
@@ -119,20 +119,6 @@ def _is_taken(condition: str) -> bool:
     text = f"#if {condition}\n#endif\n".encode(errors="surrogateescape")
     unit = libclang.parse("condition.cpp", ["-xc++", "-undef", "-w"], [("condition.cpp", text)])
     return unit is not None and not libclang.skipped_ranges(unit)
-
-
-def _lines(text: str, file: str) -> Iterator[tuple[list[str], Position, bool]]:
-    """With whether a `(` touches the third word, as it does the name of a macro with parameters."""
-    words, start, has_parameters, last = list[str](), Position(file, 1, 1), False, ""
-    for kind, piece, position in scan(text + "\n", file):
-        if kind == "newline" and words:
-            yield words, start, has_parameters
-            words, has_parameters = [], False
-        elif kind not in ("space", "newline"):
-            start = start if words else position
-            has_parameters |= len(words) == 3 and piece == "(" and last == "name"
-            words.append(piece)
-        last = kind
 
 
 def _condition(name: str, words: Sequence[str]) -> Sequence[str]:

@@ -47,6 +47,34 @@ def scan(text: str, filename: str) -> Iterator[tuple[str, str, Position]]:
             line_start = start + piece.rindex("\n") + 1
 
 
+def logical_lines(text: str, filename: str) -> Iterator[tuple[list[str], Position, bool]]:
+    """With whether a `(` touches the third word, as it does the name of a macro with parameters.
+
+    Unlike `scan` it finds one position for a line, since whole libraries pass through it.
+    """
+    words, line, start, name_end, has_parameters = list[str](), 1, 0, -1, False
+    for match in _TOKEN.finditer(text + "\n"):
+        if (kind := match.lastgroup) == "space":
+            continue
+        if kind == "open_comment":
+            return  # The rest of the file is in it.
+        if kind != "newline":
+            if not words:
+                line, start = line + text.count("\n", start, match.start()), match.start()
+            elif len(words) == 2:
+                name_end = match.end() if kind == "name" else -1
+            elif len(words) == 3:
+                has_parameters = match[0] == "(" and match.start() == name_end
+            words.append(match[0])
+        elif words:
+            yield (
+                words,
+                Position(filename, line, start - text.rfind("\n", 0, start)),
+                has_parameters,
+            )
+            words, has_parameters = [], False
+
+
 def tokenize(text: str, filename: str) -> list[Token]:
     pieces = scan(text, filename)
     return [Token(word, at) for kind, word, at in pieces if kind not in ("space", "newline")]
