@@ -24,7 +24,7 @@ class ControlFlow:
         self._builder = builder
         self._scalars = Scalars(builder)
         self._lower_block = lower_block
-        self._carried: dict[Origin, list[_Slot]] = {}
+        self._carried: dict[Origin, tuple[list[_Slot], _State]] = {}
 
     def lower_select(self, op: arith.SelectOp) -> None:
         builder = self._builder
@@ -118,10 +118,10 @@ class ControlFlow:
         builder = self._builder
         entry = self._state(initial)
         slots = self._differing(entry, entry)
-        for slot in self._carried.get(builder.origin, ()):
+        known, end = self._carried.get(builder.origin, ([], {}))
+        for slot in known:
             if slot not in slots and (isinstance(slot[0], int) or slot[0].scope.is_open):
                 slots.append(slot)
-        end: _State = {}
         while True:
             entry = self._state(initial, (key for key, _ in slots if isinstance(key, Cell)))
             entry = _placed(entry, end)
@@ -131,7 +131,8 @@ class ControlFlow:
             if not missing and all(start[key] == value for key, value in entry.items()):
                 return entry, slots, blocks
             builder.discard(blocks)
-            slots = self._carried[builder.origin] = slots + missing
+            slots = slots + missing
+            self._carried[builder.origin] = slots, end
 
     def _lower_back_edge(self, source: Block, entry: _State, slots: list[_Slot]) -> _State:
         builder = self._builder

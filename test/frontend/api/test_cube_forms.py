@@ -291,3 +291,20 @@ def test_other_forms_are_refused(run, body, target):
     with pytest.raises(ascendir.FindingsError) as raised:
         run(HALF + body, target=target, a=np.zeros(16, np.float16))
     assert [each.code for each in raised.value.findings] == ["unsupported"]
+
+
+def test_a_tensor_that_a_nest_of_loops_sets_first_keeps_its_memory(tmp_path):
+    path = tmp_path / "kernel.cpp"
+    path.write_text("""#include "kernel_operator.h"
+    using namespace AscendC;
+    extern "C" __global__ __aicore__ void kernel(__gm__ half *x, int n) {
+        TPipe pipe; TBuf<TPosition::A1> l1; pipe.InitBuffer(l1, 1024);
+        GlobalTensor<half> in; in.SetGlobalBuffer(x);
+        LocalTensor<half> tile;
+        for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) for (int k = 0; k < n; k++) {
+            tile = l1.Get<half>()[k % 2 * 256];
+            DataCopy(tile, in, 256);
+            PipeBarrier<PIPE_ALL>();
+        }
+    }""")
+    assert not ascendir.load(path).check().findings
