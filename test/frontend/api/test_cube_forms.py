@@ -307,4 +307,4 @@ def test_a_tensor_that_a_nest_of_loops_sets_first_keeps_its_memory(tmp_path):
             PipeBarrier<PIPE_ALL>();
         }
     }""")
-    assert not ascendir.load(path).check().findings
+    assert not ascendir.load(path).check()
