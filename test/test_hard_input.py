@@ -82,7 +82,7 @@ REFUSALS = {
     "no event 99_V": cpp("set_flag((pipe_t)99, PIPE_V, EVENT_ID0);"),
     "'Undeclared' is not declared": cpp(CUT_SHORT),
     "no constructor of": cpp("AscendC::LocalMemAllocator<(AscendC::Hardware)77> a;"),
-    "never closed": cpp("/* " * 9),
+    "unterminated /* comment": cpp("/* " * 9),
     "beyond 64 bits": cpp(HUGE_COPY),
     "does not fit its type, i1": ir(
         "%p = ascendc.pipe\n%id = ascendc.pipe.alloc_event_id %p, v_s : i1"

@@ -50,11 +50,13 @@ _SETS_UP = (
 """A loop of these is unrolled, so that addresses and ids stay known."""
 _ADDRESSES = ("ascendc.local_tensor.subindex", "ascendc.local_tensor.get_phy_addr")
 """So is one that does nothing but arithmetic and these: it fills a list of blocks."""
+_FLAGS = ("ascendc.set_flag", "ascendc.wait_flag")
+"""And one that only primes or drains flags, whose ids then stay known."""
 
 
-def _only_finds_addresses(draft: Draft) -> bool:
+def _has_only(draft: Draft, *kinds: str) -> bool:
     names = {op.name for op in draft.block.walk() if op.dialect_name() not in ("arith", "builtin")}
-    return bool(names) and names <= {*_ADDRESSES}
+    return bool(names) and names <= {*kinds}
 
 
 @dataclass
@@ -180,7 +182,8 @@ class Loops:
                     self._emitter.discard(ahead)
             sets_up = iteration < _MAX_UNROLLED_ITERATIONS and (
                 any(op.name in _SETS_UP for op in draft.block.walk())
-                or _only_finds_addresses(draft)
+                or _has_only(draft, *_ADDRESSES)
+                or any(_has_only(draft, each) for each in _FLAGS)
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
                 or any(_gets_first_tensor(s, v) for s, v in draft.after.items())
@@ -283,7 +286,7 @@ class Loops:
         with emitter.draft() as bounds:
             count = count_of(self._t, parts) if loop.lessons.counts else None
         is_pure = not bounds.after and all(
-            op.name.startswith("arith.") or op.name.endswith(("_idx", "_num"))
+            op.name.startswith("arith.") or op.name.endswith(("_idx", "_num", ".require"))
             for op in bounds.block.walk()
         )
         if count is None or not is_pure:

@@ -10,6 +10,7 @@ from xdsl.dialects import arith, memref
 from xdsl.dialects.builtin import IndexType
 from xdsl.ir import SSAValue
 
+from ascendir.dialects.aicore import RequireOp
 from ascendir.dialects.ascendc.emitasc import ReinterpretCastOp
 from ascendir.dialects.ascendc.types import pointer_to
 from ascendir.frontend.irgen.values import (
@@ -40,6 +41,8 @@ from ascendir.frontend.parse.ctypes import (
     ClassType,
     CType,
     Field,
+    FloatType,
+    IntType,
     PointerType,
     ir_element,
     ir_type,
@@ -47,6 +50,7 @@ from ascendir.frontend.parse.ctypes import (
     scalars_in,
     size_of,
 )
+from ascendir.passes.diagnostics import Code
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -78,7 +82,7 @@ class Places:
             case Slot():
                 if self._emitter.reads is not None:
                     self._emitter.reads.add(value)
-                return value.value or Scalar(value.type, 0)
+                return value.value or self._indeterminate(value.type)
             case Choice():
                 return self.either(value, self.load)
             case Punned():
@@ -98,6 +102,15 @@ class Places:
                 return self._load_scalar(value)
             case _:
                 return value
+
+    def _indeterminate(self, kind: CType) -> Scalar:
+        """A number that was never set is whatever the stack holds. A pointer counts as null."""
+        if not isinstance(kind, IntType | FloatType):
+            return Scalar(kind, 0)
+        with self._emitter.at_entry():
+            cell = memref.AllocaOp.get(ir_type(BYTE if kind == BOOL else kind), shape=[1])
+            self._emitter.add(cell)
+        return self._load_scalar(OnStack(kind, cell.memref, Scalar(LONG, 0)))
 
     def scalar(self, value: Value) -> Scalar:
         loaded = self.load(value)
@@ -309,11 +322,20 @@ class Places:
             )
         if isinstance(index.value, int) and 0 <= index.value < len(array.elements):
             return array.elements[index.value]
-        if index.is_constant or not array.elements:
-            raise self._emitter.unsupported(
-                f"the index {index.value} is outside a {kind}", "keep within the array"
-            )
+        if not array.elements:
+            raise self._emitter.unsupported(f"a {kind} has no elements", "give it a length")
+        self._require_within(index, len(array.elements))
+        if index.is_constant:
+            return array.elements[-1]
         return self._chosen(array.elements, range(len(array.elements)), index)
+
+    def _require_within(self, index: Scalar, length: int) -> None:
+        emitter, hint = self._emitter, "keep the index within the array"
+        value = emitter.add(arith.IndexCastOp(emitter.operand(index), IndexType())).result
+        first, last = (emitter.constant(each, IndexType()) for each in (0, length - 1))
+        for smaller, larger, number in ((value, last, "value"), (first, value, "limit")):
+            problem = f"the index {{{number}}} is outside an array of {length} elements"
+            emitter.add(RequireOp(smaller, larger, Code.OUT_OF_BOUNDS, problem, hint))
 
     def _chosen(self, elements: Sequence[Place], numbers: range, index: Scalar) -> Place:
         """Tests for equality tell the checker most. A long chain of them makes stores quadratic."""

@@ -56,7 +56,7 @@ def lower_init(context: Context, op: ApiOp) -> None:
         # The server keeps the tiling that the object was registered with.
         fields = {n: choose(context, mm["is_initialized"], mm[n], v) for n, v in fields.items()}
         fields["is_initialized"] = 1
-    mm.update(**fields)
+    mm.update(has_tiling=1, **fields)
 
 
 @RULES.rule("regist_matmul_obj")

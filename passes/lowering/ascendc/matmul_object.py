@@ -37,7 +37,7 @@ _INITIAL: dict[str, Index] = {
     },
     **dict.fromkeys((*SHAPE, *BLOCKING, *LAYOUTS, "Kc", "a.transposed", "b.transposed"), 0),
     **dict.fromkeys(("tiledM", "tiledN"), 0),  # The single shape before any tail.
-    **dict.fromkeys(("batchA", "batchB", "is_initialized", "has_bias"), 0),
+    **dict.fromkeys(("batchA", "batchB", "has_tiling", "is_initialized", "has_bias"), 0),
     **dict.fromkeys(("has_word", "word", "has_words"), 0),  # For quantizing.
     "is_unsent": 0,  # A client has settings that no message has carried yet.
     "has_operand": 0,  # A or B is among them.
@@ -132,8 +132,14 @@ class Matmul:
         for option, what in _REFUSED.items():
             if self.option(option):
                 raise self.refuse(what, "leave it to the library's defaults")
+        if self["has_tiling"] == 0:
+            hint = "give it one with REGIST_MATMUL_OBJ or Init"
+            self.forbid(1, "uses a Matmul object that has no tiling", hint)
         if not self.is_client:
             return
+        if self["has_tiling"] != 0 and "regist_matmul_obj" not in self.context.calls:
+            problem = "asks a cube core that serves no Matmul object"
+            self.forbid(1, problem, "register the object with REGIST_MATMUL_OBJ")
         shared = [each.upper() for each in "ab" if self.option(f"shares_{each}")]
         if self.option("enable_mix_dual_master"):
             raise self.refuse("enableMixDualMaster", "let the vector cores ask for the product")
