@@ -50,6 +50,10 @@ template <typename T> const T& __tiling(const void*);
 #define GET_TILING_DATA_MEMBER(T, m, v, p) auto v = __tiling<T>(p).m;
 #define GET_TILING_DATA_PTR_WITH_STRUCT(T, v, p) T v##__data = __tiling<T>(p); T* v = &v##__data;
 #define COPY_TILING_WITH_STRUCT(T, from, v) T v##__data = *(const T*)(from); T* v = &v##__data;
+// The build writes it into each tiling header.
+inline void copy_data_align64(unsigned char* to, const unsigned char* from, long bytes) {
+    for (long n = 0; n < bytes; n++) to[n] = from[n];
+}
 #define COPY_TILING_WITH_ARRAY(T, count, from, v) \
     T v##__data[count]; \
     for (int __n = 0; __n < (count); __n++) v##__data[__n] = ((const T*)(from))[__n]; \

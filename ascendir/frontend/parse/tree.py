@@ -160,6 +160,7 @@ class Tree:
     def diagnostics(self) -> list[Diagnostic]:
         def said(each: Any) -> tuple[str, Position]:
             message = libclang.text(lib.clang_getDiagnosticSpelling(each))
+            message = message.replace("_Float16", "half").replace("__bf16", "bfloat16_t")
             return message, self.position(lib.clang_getDiagnosticLocation(each))
 
         return [

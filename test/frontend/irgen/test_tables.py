@@ -63,3 +63,17 @@ def test_a_copy_of_a_coordinate_in_an_argument_can_be_changed(tmp_path):
     }""")
     result = ascendir.run(path, {"y": np.zeros(2, np.int32), "stride": [3, 4]})
     assert result.buffers["y"].tolist() == [14, 4]
+
+
+@pytest.mark.parametrize("length", [3, 24])
+def test_an_array_of_the_tiling_is_copied_as_bytes(tmp_path, length):
+    path = tmp_path / "kernel.cpp"
+    path.write_text(f"""#include "kernel_operator.h"
+    struct Tiling {{ uint32_t ends[{length}]; }};
+    __global__ __aicore__ void kernel(__gm__ uint32_t *y, Tiling given) {{
+        uint32_t own[{length}];
+        copy_data_align64((uint8_t *)own, (uint8_t *)given.ends, sizeof(own));
+        y[0] = own[AscendC::GetBlockIdx() + 2];
+    }}""")
+    ends = np.arange(length, dtype=np.uint32) + 70_000
+    assert ascendir.run(path, {"y": np.zeros(1, np.uint32), "ends": ends}).buffers["y"] == [70_002]
