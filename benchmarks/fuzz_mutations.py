@@ -16,8 +16,9 @@ _TOKEN = re.compile(
 _EDGES = [0, 1, 2, 3, 7, 8, 31, 32, 33, 64, 255, 256, 4096, 65536, 2**31 - 1, 2**32, 2**63 - 1]
 _NUMBERS = [*map(str, _EDGES), "0", "0", "-1", "-1", "-64", "?", "0.5", "1e999", str(10**30)]
 _TYPES = "i1 i4 i8 i16 i32 i64 i128 i0 ui8 ui32 si32 index f16 bf16 f32 f64 f80 none".split()
-_NOISE = [*"(){}[]<>,:;=\"'\\#%@!?*&.~\0\r\t\ufeff\u4e2d\uff1b\u00b2", "/*", "//", "...", "::"]
-_NOISE += ["\udcd6", "\udce9"]  # Bytes that are not UTF-8.
+_NOT_UTF8 = "\udcd6\udce9"
+_CHARACTERS = "(){}[]<>,:;=\"'\\#%@!?*&.~\0\r\t\ufeff\u4e2d\uff1b\u00b2"
+_NOISE = [*_CHARACTERS, "/*", "//", "...", "::", *_NOT_UTF8]
 
 _Tokens = list[tuple[str, str]]
 

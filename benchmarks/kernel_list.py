@@ -14,6 +14,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
+from importlib import import_module
 from multiprocessing import Pipe, get_context
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
@@ -23,7 +24,6 @@ from unittest.mock import patch
 import click
 from public_kernels import PublicKernel
 
-import ascendir.passes.lowering.ascendc  # noqa: F401
 from ascendir.cli.opt import main as opt
 from ascendir.dialects.target import CHIPS
 from ascendir.frontend import gaps, loading
@@ -181,6 +181,7 @@ def main(
     kernels = [each for each in kernels if not filters or any(f in each.name for f in filters)]
     for name in {each.repository for each in kernels if ".stage" in each.flags}:
         stage(checkouts / name)
+    import_module("ascendir.passes.lowering.ascendc")  # Once, and not in each fork.
     outputs.mkdir(parents=True, exist_ok=True)
 
     def measure(kernel: Listed) -> Result:

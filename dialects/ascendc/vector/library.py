@@ -41,7 +41,7 @@ _TYPES = {
     "Xor": Types("i16 ui16", "i16 ui16"),
 }
 _MAY_REUSE = "_ isReuseSource=0"
-_TEMPLATES = dict.fromkeys(
+_TEMPLATES: dict[str, str] = dict.fromkeys(
     ("FasterGelu", "FasterGeluV2", "Gelu"), "_ highPrecision=0 highPerformance=0"
 )
 _APART = (Overlap("dst", "src", Sharing.APART),)

@@ -53,10 +53,10 @@ def _origins(value: SSAValue, found: dict[SSAValue, _Origins]) -> _Origins:
         origins = _origins(op.input, found)
     elif isinstance(op, arith.AddiOp | arith.SubiOp):
         left, right = _origins(op.lhs, found), _origins(op.rhs, found)
-        if right == {None}:
+        if right == frozenset([None]):
             origins = left
         elif isinstance(op, arith.AddiOp):
-            origins = right if left == {None} else left | right
+            origins = right if left == frozenset([None]) else left | right
     elif sources := _merged(value):
         origins = frozenset[ApiOp | None]().union(*(_origins(each, found) for each in sources))
     found[value] = origins
