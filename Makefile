@@ -4,13 +4,17 @@ INSTALLED := .venv/.installed
 
 SHARED ?= ../shared
 
-.PHONY: demo test lint bench check-wheel docs
+.PHONY: demo test pytest lit lint bench check-wheel docs
 
 demo: $(INSTALLED)
 	$(BIN)/ascend-opt --auto-sync --explain examples/double_buffer.pto
 
-test: lint
+test: pytest lint lit
+
+pytest: $(INSTALLED)
 	$(BIN)/pytest -q -n auto --dist loadfile
+
+lit: $(INSTALLED)
 	$(BIN)/lit -sv test examples/plugin
 
 bench: $(INSTALLED)

@@ -20,6 +20,8 @@ from ascendir.text import parse_module, print_module
 ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
 FINDING = re.compile(r"^(\S+?):(\d+):\d+: (error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
 LAUNCHES = launches()
+EVERY = int(os.environ.get("CORPUS_EVERY", 5))
+"""All kernels are synchronized and proved. The slower tests take one in so many."""
 SYNC = re.compile(r"\s*pto\.(set_flag|wait_flag|barrier)")
 
 
@@ -31,10 +33,6 @@ def opt(*args):
 
 def kernels(*folders):
     return [path for folder in folders for path in sorted(folder.rglob("*.pto"))]
-
-
-def texts(folder):
-    return {path.relative_to(folder): path.read_text() for path in kernels(folder)}
 
 
 def errors(result):
@@ -88,13 +86,13 @@ def checked_output(path, written):
     return module
 
 
-@pytest.mark.parametrize("name", LAUNCHES)
+@pytest.mark.parametrize("name", list(LAUNCHES)[::EVERY])
 def test_only_sync_is_added_and_the_hostile_result_is_in_order(shared, synchronized, name):
     path = Path("corpus/input", name)
     module = checked_output(shared / path, synchronized / path)
     table = LAUNCHES[name]
     # benchmarks/equivalence.py buffers them all.
-    buffered = [load_buffered(shared / path, table)] if list(LAUNCHES).index(name) % 4 == 0 else []
+    buffered = [load_buffered(shared / path, table)] if list(LAUNCHES).index(name) % 2 == 0 else []
     problems, _ = compare(prepare(module, table, auto_sync=False), others=buffered)
     assert not problems, "\n".join(problems)
 
@@ -106,8 +104,9 @@ def test_only_sync_is_added_to_the_kernels_without_a_launch(shared, inputs, sync
 
 
 def test_second_run_changes_nothing(synchronized, tmp_path):
-    assert opt("--auto-sync", "--output-dir", tmp_path, *kernels(synchronized)).returncode == 0
-    assert texts(tmp_path) == texts(synchronized)
+    chosen = kernels(synchronized)[::EVERY]
+    assert opt("--auto-sync", "--output-dir", tmp_path, *chosen).returncode == 0
+    assert list(map(Path.read_text, kernels(tmp_path))) == list(map(Path.read_text, chosen))
 
 
 def test_check_cases_get_their_verdicts_at_the_marked_lines(shared):

@@ -210,7 +210,7 @@ class Construction:
                 parts = (self._places.element(each, index) for each in (target, source))
                 self.copy(*parts, special=special)
         elif not isinstance(kind, ClassType) or kind.is_union:
-            objects.assign(target, source)
+            objects.copy_part(target, source)
         elif (own := _own_copy(kind, special)) is not None:
             self._t.calls.inline(own, [source], target)
         else:

@@ -7,12 +7,14 @@ conversions only those that change the type do anything.
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import Operation
 
+from ascendir.dialects.aicore import RequireOp
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.irgen.emitter import FALSE, TRUE
 from ascendir.frontend.irgen.values import (
@@ -219,9 +221,20 @@ class Expressions:
         if is_lvalue:
             with self._emitter.draft() as draft:
                 first, second = self.evaluate(then), self.evaluate(otherwise)
-            is_plain = not draft.after and all(map(_cannot_fail, draft.block.ops))
-            if is_plain and isinstance(first, Place) and isinstance(second, Place):
+            checks = [op for op in draft.block.ops if isinstance(op, RequireOp)]
+            is_plain = all(op in checks or _cannot_fail(op) for op in draft.block.ops)
+            if (
+                is_plain
+                and not draft.after
+                and isinstance(first, Place)
+                and isinstance(second, Place)
+            ):
+                for op in checks:
+                    draft.block.erase_op(op)
                 self._emitter.adopt(draft)
+                if checks:  # Only the index of the side that is taken has to be valid.
+                    sides = (partial(self.evaluate, side) for side in (then, otherwise))
+                    self._emitter.branch(condition, *sides)
                 return Choice(condition, first, second)
             self._emitter.discard(draft)
         if isinstance(node.type, ClassType):

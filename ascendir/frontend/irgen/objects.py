@@ -168,7 +168,7 @@ class Objects:
                 self.copy_field(place, value, each)
         elif isinstance(kind, ArrayType) and isinstance(place, Place) and isinstance(value, Place):
             for index in self.indices(kind):
-                self.assign(self._places.element(place, index), self._places.element(value, index))
+                self.copy_part(*(self._places.element(each, index) for each in (place, value)))
         else:
             self._places.store(place, self.converted(value, kind))
 
@@ -176,9 +176,12 @@ class Objects:
         if isinstance(field.type, ReferenceType) and isinstance(target, Record):
             address = self._places.address_of(self._places.member(source, field))
             return self.assign(target.members[field], address)
-        part = self._places.member(source, field)
-        if not isinstance(part, Slot) or part.value is not None:
-            self.assign(self._places.member(target, field), part)
+        self.copy_part(*(self._places.member(each, field) for each in (target, source)))
+
+    def copy_part(self, target: Value, source: Value) -> None:
+        """Copying an object does not count as a read of what was never set in it."""
+        if not isinstance(source, Slot) or source.value is not None:
+            self.assign(target, source)
 
     def converted(self, value: Value, kind: CType) -> Stored:
         if isinstance(value, InitList) and len(value.items) < 2:

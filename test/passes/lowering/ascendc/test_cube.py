@@ -123,8 +123,10 @@ def test_the_object_multiplies_a_tail_of_the_matrices(transposed):
     k.call("matmul.end", mm)
     a, b, bias = matrix(M, K), matrix(K, N), matrix(1, N, "f32")
     given = {"a": a.T.copy(), "b": b.T.copy()} if transposed else {"a": a, "b": b}
-    stored = k.run(**given, bias=bias, c=np.zeros((M, N), np.float32), t=transposed, **SHAPE)["c"]
-    assert k.codes() == set()
+    given |= {"bias": bias, "c": np.zeros((M, N), np.float32), "t": transposed, **SHAPE}
+    on_cube = k.module(', ascendc.kernel_type = "cube"')
+    assert not ascendir.load(on_cube).check()
+    stored = ascendir.run(on_cube, given, schedule="hostile").buffers["c"]
     assert np.array_equal(stored, (a @ b + bias) * (np.arange(N) < 50))
 
 
