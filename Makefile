@@ -4,6 +4,10 @@ INSTALLED := .venv/.installed
 
 SHARED ?= ../shared
 
+# The tests already fill every core, and idle BLAS threads would spin.
+pytest lit: export OPENBLAS_NUM_THREADS = 1
+
+.DEFAULT_GOAL := demo
 .PHONY: demo test pytest lit lint bench check-wheel docs
 
 demo: $(INSTALLED)

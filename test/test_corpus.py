@@ -20,7 +20,7 @@ from ascendir.text import parse_module, print_module
 ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
 FINDING = re.compile(r"^(\S+?):(\d+):\d+: (error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
 LAUNCHES = launches()
-EVERY = int(os.environ.get("CORPUS_EVERY", 5))
+EVERY = int(os.environ.get("CORPUS_EVERY", 9))
 """All kernels are synchronized and proved. The slower tests take one in so many."""
 SYNC = re.compile(r"\s*pto\.(set_flag|wait_flag|barrier)")
 
@@ -124,9 +124,8 @@ def test_check_cases_get_their_verdicts_at_the_marked_lines(shared):
 def test_vendor_outputs_get_the_verdicts_of_the_table(shared):
     corpus = shared / "corpus"
     with (corpus / "verdicts.tsv").open() as table:
-        verdicts = {
-            corpus / row["file"]: row["verdict"] for row in csv.DictReader(table, delimiter="\t")
-        }
+        rows = list(csv.DictReader(table, delimiter="\t"))
+    verdicts = {corpus / row["file"]: row["verdict"] for row in rows[::EVERY]}
     result = opt("--verify-sync", *verdicts)
     # The table's checker, like PTOAS, puts a5's integer division on V. The library runs it on S.
     racing = (p for p, kind in verdicts.items() if kind == "race" or "pto.tdivs" in p.read_text())

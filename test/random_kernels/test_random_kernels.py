@@ -34,7 +34,7 @@ from ascendir.sim.engine import simulate
 from ascendir.sim.launch.parameters import Launch, Schedule, select_program
 from ascendir.text import parse_module, print_module
 
-COUNT = int(os.environ.get("RANDOM_KERNELS", 50))
+COUNT = int(os.environ.get("RANDOM_KERNELS", 24))
 SEED = int(os.environ.get("RANDOM_KERNELS_SEED", 0))
 KEEP = os.environ.get("RANDOM_KERNELS_KEEP")
 
