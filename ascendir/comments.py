@@ -24,7 +24,13 @@ def comments_in(text: str) -> Iterator[re.Match[str]]:
 
 
 def without_comments(text: str) -> str:
-    return _LITERAL_OR_COMMENT.sub(lambda token: " " if token["comment"] else token[0], text)
+    """All else keeps its line and column."""
+
+    def blanked(token: re.Match[str]) -> str:
+        lines = token[0].split("\n")
+        return "\n".join(" " * len(each) for each in lines) if token["comment"] else token[0]
+
+    return _LITERAL_OR_COMMENT.sub(blanked, text)
 
 
 def with_assumptions(options: _Options, path: str, texts: Mapping[str, str]) -> _Options:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -34,7 +35,13 @@ from ascendir.passes.diagnostics import (
 from ascendir.passes.options import DEFAULTS, BuildOptions, PipelineOptions
 from ascendir.passes.pipelines import build_pipeline, is_built_in
 from ascendir.project.auto_sync_setting import naming_the_build, with_build_setting
-from ascendir.report.witnesses import identity, one_for_each_cause, repeated_in, with_commands
+from ascendir.report.witnesses import (
+    ByBuild,
+    identity,
+    one_for_each_cause,
+    repeated_in,
+    with_commands,
+)
 from ascendir.silencing import Silences
 from ascendir.source_settings import SourceSettings, is_source
 from ascendir.stated import Stated
@@ -45,6 +52,7 @@ from ascendir.text.reader import read_marked, split_mark
 from ascendir.text.verify import verify_module
 
 if TYPE_CHECKING:
+    from ascendir.discovery.builds import Build, Discovery
     from ascendir.passes.transforms.verify_sync import VerifySyncPass
     from ascendir.sim.launch.request import Request
     from ascendir.sim.results import Run
@@ -113,31 +121,52 @@ class Kernel:
         options: PipelineOptions,
         settings: SourceSettings,
         watcher: "Watcher | None" = None,
+        discovery: "Discovery[PipelineOptions] | None" = None,
     ) -> None:
+        """`discovery` is what has been found of a source's builds already."""
         self._name, self._options, self._settings = name, options, settings
+        self._builds: list[Build] = []
+        """The source is held as the first one sees it."""
+        self.explanation: list[Finding] = []
+        """Where the settings came from. It is not part of the public interface."""
         self._watcher = watcher
         self._source: SourceKernel | None = None
         self._build_settings: dict[str | None, BuildOptions] = {}
         mark, text = split_mark(content) if isinstance(content, str) else ("", "")
         if is_source(name):
             from ascendir import source_kernel
+            from ascendir.discovery.builds import discover
             from ascendir.frontend.loading import SourceFile
 
-            file = SourceFile(name, text, settings, self._as_built(options))
-            self._source = source_kernel.SourceKernel(file, mark, watcher)
-        if isinstance(content, ModuleOp):
-            self._module = content
-        else:
-            self._module = self._source.module if self._source else parse_module(text, name)
-        self.texts: Mapping[str, str] = self._source.texts if self._source else {name: text}
+            found = discovery or discover(name, text, settings, options)
+            self._options, self._builds = (
+                replace(options, target=found.options.target),
+                found.builds,
+            )
+            self._build_settings[found.options.target] = found.options
+            self.explanation = found.explanation(name) if found.origins or found.problems else []
+            with found.blamed(found.builds[0]):
+                file = SourceFile(name, text, found.builds[0].settings, found.options)
+                self._source = source_kernel.SourceKernel(file, mark, watcher)
+        self._is_as_in_file = isinstance(content, str)
+        self._hold(
+            self._source or (parse_module(text, name) if isinstance(content, str) else content),
+            text,
+        )
+
+    def _hold(self, held: "SourceKernel | ModuleOp", text: str = "") -> None:
+        source = self._source = None if isinstance(held, ModuleOp) else held
+        self._module = held if isinstance(held, ModuleOp) else held.module
+        self.texts: Mapping[str, str] = source.texts if source else {self._name: text}
         """The file and its headers as they were read. It is not part of the public interface."""
-        stated = self._source.file.options if self._source else options
-        self.stated = Stated(stated, name, self.texts)
+        self.stated = Stated(
+            source.file.options if source else self._options, self._name, self.texts
+        )
+        """Nor is this."""
+        self.variants = source.variants if source else {}
         """Nor is this."""
         self._silences = Silences(self.texts)
-        self._variants = self._source.variants if self._source else {}
-        self._is_as_in_file = isinstance(content, str)
-        self._of_source = self._source.warnings if self._source else []
+        self._of_source = source.warnings if source else []
         self._warnings = self._silences.remaining([*self._silences.warnings, *self._of_source])
 
     @property
@@ -180,7 +209,9 @@ class Kernel:
         for step in pipeline:
             try:
                 with only_findings(self._name):
-                    if self._source and self._source.checks_apart(step):
+                    if self._source and self._builds[1:] and step.name == "verify-sync":
+                        findings += self._check_builds(self._source, step)
+                    elif self._source and self._source.checks_apart(step):
                         findings += self._check_variants(self._source, step)
                     else:
                         found = self._without_false_proofs(self._step_as_built(step))
@@ -275,9 +306,25 @@ class Kernel:
                 self._watcher.found(found)
         return list(findings.values())
 
+    def _check_builds(self, source: "SourceKernel", step: ModulePass) -> list[Finding]:
+        findings, own = ByBuild(), self._builds
+        for build in own:
+            kernel = copy(self)
+            kernel._builds, kernel._watcher = [build], None
+            try:
+                if build is not own[0]:
+                    kernel._hold(source.for_build(build.settings))
+                found = [*(() if build is own[0] else kernel._warnings), *kernel.apply(step)]
+            except FindingsError as error:
+                found = error.findings
+            findings.add(str(build), found)
+        return findings.merged()
+
     def _for_author(self, findings: Iterable[Finding], options: BuildOptions) -> list[Finding]:
         if self._is_as_in_file:
-            findings = with_commands(findings, self._name, options, self._settings, self._variants)
+            choice = self._builds[0].choice if self._builds else ()
+            settings = replace(self._settings, defines=(*choice, *self._settings.defines))
+            findings = with_commands(findings, self._name, options, settings, self.variants)
         return naming_the_build(findings, options)
 
     def _step(self, step: ModulePass) -> list[Finding]:

@@ -24,6 +24,7 @@ from ascendir.passes.diagnostics import (
 from ascendir.passes.options import RewriteOptions
 from ascendir.passes.transforms.verify_sync import VerifySyncPass
 from ascendir.rewrite.edits import unified_diff
+from ascendir.source_settings import SourceSettings
 from ascendir.text.reader import read_marked
 from ascendir.variant_checks import Verdict, Watcher, verdicts
 
@@ -36,6 +37,10 @@ class SourceKernel:
         progress = partial(watcher.progress, "read") if watcher else None
         self._loaded = load(source, in_part=True, progress=progress)
         self._mark = mark
+
+    def for_build(self, settings: SourceSettings) -> "SourceKernel":
+        """With the patches so far."""
+        return SourceKernel(replace(self.file, settings=settings), self._mark, None)
 
     @property
     def module(self) -> ModuleOp:

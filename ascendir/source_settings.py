@@ -25,6 +25,10 @@ class SourceSettings:
     tiling_key: int | None = None
     args: Mapping[str, int | float] = field(default_factory=dict[str, int | float])
     """The known values of scalar arguments and tiling fields."""
+    forwards: tuple[tuple[str, str], ...] = ()
+    """The name of each header that only the build's tree of copies has, and its file."""
+    tiling_struct: str | None = None
+    """The one that the host registers for `GET_TILING_DATA`."""
 
     def overridden_by(self, given: "SourceSettings") -> "SourceSettings":
         """Without the entry and the arguments, which a run keeps elsewhere."""
@@ -33,4 +37,6 @@ class SourceSettings:
             (*given.include_dirs, *self.include_dirs),
             (*self.includes, *given.includes),
             tiling_key=self.tiling_key if given.tiling_key is None else given.tiling_key,
+            forwards=given.forwards or self.forwards,
+            tiling_struct=given.tiling_struct or self.tiling_struct,
         )

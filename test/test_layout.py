@@ -23,8 +23,9 @@ def test_every_package_is_listed() -> None:
 
 # Each may import only what stands before it. A package's own modules may import each other.
 LAYERS = {
-    "": "dialects passes source_settings comments text project frontend rewrite silencing "
-    "failures sim report keywords stated variant_checks source_kernel kernel api universe cli",
+    "": "dialects passes source_settings comments text project frontend host discovery "
+    "rewrite silencing failures sim report keywords stated variant_checks source_kernel kernel "
+    "operators api universe cli",
     "dialects": "target location integers value_flow construction constraints interfaces rewriting "
     "aicore pto ascendc",
     "passes": "diagnostics worklist assumptions options base rule_findings stages lowering "

@@ -121,6 +121,7 @@ class Job:
             with only_findings(name):
                 kernel = Kernel(name, text, self.options, self.settings, watcher)
                 headers = dict(kernel.texts)
+                outcome.findings += kernel.explanation if self.options.explain else []
                 outcome.findings += kernel.warnings
                 outcome.logs += [self._sync_log(kernel)] if self.logs else []
                 for each in passes:

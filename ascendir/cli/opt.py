@@ -95,7 +95,11 @@ def _numbers(
     metavar="'A,B{K=V}'",
     help="Run passes by name.",
 )
-@click.option("--explain", is_flag=True, help="Record on each added op what it orders, and why.")
+@click.option(
+    "--explain",
+    is_flag=True,
+    help="Say where each setting came from, and why each added op is there.",
+)
 @click.option(
     "--warn-redundant", is_flag=True, help="With --verify-sync, point at sync that orders nothing."
 )

@@ -10,6 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ascendir.project.files import read_leniently
+
 _PIECE = re.compile(
     r"""\#\[(?P<a>=*)\[.*?\](?P=a)\] | \#[^\n]*
     |\[(?P<b>=*)\[(?P<bracket>.*?)\](?P=b)\]
@@ -32,14 +34,6 @@ class Command(NamedTuple):
     file: Path
     line: int
     is_conditional: bool = False
-
-
-def read_leniently(path: Path) -> str:
-    """Empty if it is no readable file."""
-    try:
-        return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
-    except OSError:
-        return ""
 
 
 class CMake:

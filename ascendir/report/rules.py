@@ -182,6 +182,26 @@ RULES: dict[str, Rule] = {
         "A condition reads an undefined macro that a missing header may define.",
         "Add the header's folder with -I, or give the macro with -D.",
     ),
+    Code.UNWRITTEN_OUTPUT: Rule(
+        "Part of an output is never written",
+        "When the launch ends, elements of an output still hold what the memory held before.",
+        "Make the tiling and the loops cover every element, the tail included.",
+    ),
+    Code.OPERATOR: Rule(
+        "The host and the kernel are not one operator",
+        "The build would not connect the operator's definition or its tiling to this kernel.",
+        "Give the kernel and its file the operator's name, and add the operator with OP_ADD.",
+    ),
+    Code.TILING: Rule(
+        "The host's tiling fails, or was not evaluated",
+        "The tiling function has a fault on shapes that it accepts, or Ascendir could not run it.",
+        "Handle these shapes in the tiling function, or have it return GRAPH_FAILED for them.",
+    ),
+    Code.BUILD_SETTING: Rule(
+        "Where a setting came from",
+        "With --explain, each setting that was found in the project's files is listed.",
+        "Override it with a flag, or in ascendir.toml.",
+    ),
     Code.BUFFERING: Rule(
         "What --auto-buffer did",
         "It says which tiles were moved, or why a better layout was not possible.",

@@ -1,15 +1,17 @@
 """A run in a few lines of text, or as one JSON object."""
 
 import json
+import sys
 from collections.abc import Iterator, Sequence
 
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.diagnostics import Finding
+from ascendir.passes.diagnostics import Finding, Status, status_of
 from ascendir.report.findings import finding_object, place_fields
 from ascendir.report.messages import MODELLED, located, pipe_order
 from ascendir.sim.results import Run, Timing
 
 _JSON_VERSION = 1
+_VERDICTS = {Status.OK: "pass", Status.FAULT: "fault"}
 _WAITS_SHOWN = 5
 _BAR_WIDTH = 20
 
@@ -17,9 +19,13 @@ _BAR_WIDTH = 20
 def text_summary(run: Run) -> str:
     if not run.finished:
         return "The run stopped before the kernel's end.\n"
-    if run.timing is None:
-        return "The kernel ran to its end. Only the timed schedule counts cycles.\n"
-    return "".join(f"{line}\n" for line in _timing_lines(run.timing))
+    lines = [
+        f"{name}: {wrong:,} of {count:,} elements differ, and the largest error is {error:.3g}"
+        for name, (count, wrong, error) in run.comparisons.items()
+    ]
+    untimed = ["The kernel ran to its end. Only the timed schedule counts cycles."]
+    lines += untimed if run.timing is None else _timing_lines(run.timing)
+    return "".join(f"{line}\n" for line in lines)
 
 
 def _timing_lines(timing: Timing) -> Iterator[str]:
@@ -44,12 +50,28 @@ def _busy_shares(timing: Timing) -> list[tuple[Core, Pipe, float]]:
     return [(core, pipe, timing.busy[core, pipe] / timing.cycles) for core, pipe in used]
 
 
+def memory_object(run: Run) -> dict[str, int]:
+    workspace = {} if run.workspace is None else {"workspace": run.workspace}
+    return {**{str(space): size for space, size in run.memory.items()}, **workspace}
+
+
+def _finite(number: float) -> float:
+    """JSON has no infinity, and a judge has to be able to compare it."""
+    return min(number, sys.float_info.max)
+
+
 def json_summary(run: Run | None, findings: Sequence[Finding]) -> str:
     """`run` is None if the kernel could not be started."""
     timing = run.timing if run and run.finished else None
     summary = {
         "version": _JSON_VERSION,
+        "verdict": _VERDICTS.get(status_of(findings), "none"),
         "finished": run is not None and run.finished,
+        "comparisons": {
+            name: {**each._asdict(), "largest_error": _finite(each.largest_error)}
+            for name, each in (run.comparisons.items() if run else ())
+        },
+        "memory": memory_object(run) if run else {},
         "cycles": timing.cycles if timing else None,
         "bound": timing.bound if timing else None,
         "note": MODELLED,

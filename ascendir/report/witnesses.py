@@ -4,7 +4,7 @@ each cause."""
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Witness
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status, Witness
 from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.source_settings import SourceSettings
 
@@ -100,3 +100,31 @@ def repeated_in(variant: str, known: Iterable[Finding]) -> list[Finding]:
     more = f", and {len(faults) - 1} more of those above" if len(faults) > 1 else ""
     message = f"@{variant} has the {first.severity} at this line too{more}"
     return [Finding(first.code, message, first.position, severity=Severity.REMARK)]
+
+
+class ByBuild:
+    """The findings of several builds or launches, with each fault once."""
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._found: dict[Hashable, tuple[Finding, list[str]]] = {}
+
+    def add(self, build: str, findings: Iterable[Finding]) -> None:
+        self._count += 1
+        for each in findings:
+            # A fault's message names bytes, which differ from type to type.
+            is_fault = each.severity is not Severity.REMARK and each.status <= Status.FAULT
+            key = each.code, each.severity, _places(each), None if is_fault else each.message
+            builds = self._found.setdefault(key, (each, []))[1]
+            builds += [] if build in builds else [build]
+
+    def merged(self) -> list[Finding]:
+        return [self._noted(*each) for each in self._found.values()]
+
+    def _noted(self, finding: Finding, builds: list[str]) -> Finding:
+        if self._count == 1:
+            return finding
+        more = f", and {len(builds) - _MOST_NAMED} more" if len(builds) > _MOST_NAMED else ""
+        some = f"with {', and with '.join(builds[:_MOST_NAMED])}{more}"
+        note = Note(f"in all {self._count} builds" if len(builds) == self._count else some)
+        return replace(finding, notes=(*finding.notes, note))

@@ -8,15 +8,16 @@ from functools import partial
 import numpy as np
 from xdsl.ir import Operation
 
-from ascendir.dialects.target import Core, Pipe
+from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.lowering import Lowered, chip_of
 from ascendir.sim.checks.deadlock import deadlock
 from ascendir.sim.faults import Stop
 from ascendir.sim.grid import Grid
 from ascendir.sim.hardware.buffers import make_buffers
 from ascendir.sim.hardware.machine import Machine, address_of_buffer
+from ascendir.sim.launch.binding import kernel_position
 from ascendir.sim.launch.buffer_uses import survey
-from ascendir.sim.launch.parameters import Launch, Program, Schedule
+from ascendir.sim.launch.parameters import Allocation, Launch, Program, Role, Schedule
 from ascendir.sim.memory import Memory
 from ascendir.sim.results import Run
 
@@ -31,6 +32,8 @@ def simulate(
     buffers = make_buffers(parameters, launch, usage)
     machine = Machine(chip_of(lowered.module, None), launch, dict(enumerate(buffers.values(), 1)))
     pointers = {name: address_of_buffer(n) for n, name in enumerate(buffers, 1)}
+    allocations = {n: each for n, each in launch.buffers.items() if isinstance(each, Allocation)}
+    pointers |= {name: 0 for name, each in allocations.items() if each.role is Role.ABSENT}
     grid = Grid(machine, lowered, program, pointers, unplanned)
     users = defaultdict[Memory, set[tuple[Core, Pipe]]](set)
     for name, buffer in buffers.items():
@@ -45,11 +48,18 @@ def simulate(
         stopped = machine.stops or ([deadlock(blocked, len(grid.waiting))] if grid.running else [])
     except Stop as stop:
         stopped = [stop.finding, *machine.stops]
+    unfinished = [
+        finding
+        for name, each in allocations.items()
+        if each.role is Role.OUTPUT and not stopped
+        for finding in machine.blanks.judge(buffers[name].memory, each, kernel_position(program))
+    ]
     return Run(
-        [*machine.log.findings.values(), *stopped],
+        [*machine.log.findings.values(), *stopped, *unfinished],
         not stopped,
         {name: buffer.contents() for name, buffer in buffers.items() if wants_data},
         grid.timing() if launch.schedule is Schedule.TIMED and not stopped else None,
         machine.spans,
         machine.arrows,
+        {space: end for space, end in machine.reached.items() if end and space is not Space.STACK},
     )

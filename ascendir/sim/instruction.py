@@ -162,7 +162,10 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
         if instruction.is_atomic:
             values = _ATOMIC.get(instruction.options["atomic"], np.add)(region.read(), values)
         region.write(values)
-        if (
+        if undefined_mask is not None and region.memory.size is not None:
+            # It may be padding, or be overwritten. What is left in an output is judged at the end.
+            region.memory.undefined_store = region.memory.undefined_store or instruction.source
+        elif (
             undefined_mask is not None
             and region.memory.space is Space.GM
             and not region.layout.is_handover

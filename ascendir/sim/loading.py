@@ -25,16 +25,22 @@ def run_text(
         module, texts = parse_module(text, filename), {filename: text}
         request = replace(request, build=with_assumptions(request.build, filename, texts))
         return _run(module, request, Silences(texts))
+    from ascendir.discovery.builds import discover
     from ascendir.frontend.loading import SourceFile, load
-    from ascendir.project.auto_sync_setting import naming_the_build, with_build_setting
+    from ascendir.project.auto_sync_setting import naming_the_build
 
     settings = replace(request.source, entry=request.entry, args=numbers_among(request.args))
-    options = with_build_setting(replace(request.build, target=request.target), filename)
-    loaded = load(SourceFile(filename, text, settings, options, patched or {}), for_run=True)
+    found = discover(filename, text, settings, replace(request.build, target=request.target))
+    build, options = found.only_build(filename), found.options
+    with found.blamed(build):
+        loaded = load(
+            SourceFile(filename, text, build.settings, options, patched or {}), for_run=True
+        )
     silences = Silences(loaded.unit.texts)
-    request = replace(request, entry=(), build=loaded.source.options)
+    request = replace(request, entry=(), target=options.target, build=loaded.source.options)
     run = _run(loaded.translation.module, request, silences, loaded.warnings)
-    return replace(run, findings=naming_the_build(run.findings, options))
+    explained = found.explanation(filename) if options.explain else []
+    return replace(run, findings=explained + naming_the_build(run.findings, options))
 
 
 def run_module(module: ModuleOp, request: Request, silences: Silences) -> Run:

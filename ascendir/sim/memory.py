@@ -14,6 +14,7 @@ from ascendir.dialects.aicore import Fractal
 from ascendir.dialects.target import Space
 from ascendir.sim.launch.parameters import Fill
 from ascendir.sim.operations.call import Array
+from ascendir.sim.results import Source
 
 if TYPE_CHECKING:
     from ascendir.sim.checks.race_detector import Access
@@ -43,6 +44,14 @@ class Memory:
         """Not zero for each byte that is undefined. None while no byte does."""
         self.fill: Fill | None = None
         """Set for a buffer that grows with the views of it."""
+        self.size: int | None = None
+        """Of a tensor that a framework has padded."""
+        self.written: Array | None = None
+        """For a buffer that starts blank: not zero for each byte that has been written since."""
+        self.undefined_store: Source | None = None
+        """The first that stored undefined elements to such a buffer."""
+        self.reached = 0
+        """The end of the last byte that the author's own instructions have named."""
         self.extent = 0
         self.shape: tuple[int, ...] = ()
         """The bytes and the shape of its largest view."""
@@ -59,6 +68,8 @@ class Memory:
             if self.is_settled and len(self._regions) >= self._most_regions:
                 self._forget(self.is_settled)
             region = Region(self, layout, indices)
+            if region.high > self.reached and not layout.is_library and region.fault is None:
+                self.reached = region.high
             if self.is_tracked and region.fault is None:
                 self._regions[layout, indices] = region
                 if region.size:
@@ -227,7 +238,8 @@ class Region:
                     f"{'x'.join(map(str, shape))} tensor in {memory.name}"
                 )
         if self.low < 0 or self.high > len(memory.data):
-            limit = f"has {len(memory.data)}" if memory.fill is None else "cannot grow so far"
+            size = len(memory.data) if memory.size is None else memory.size
+            limit = f"has {size}" if memory.fill is None else "cannot grow so far"
             return f"touches bytes {self.low} to {self.high - 1} of {memory.name}, which {limit}"
         return None
 
@@ -277,6 +289,13 @@ class Region:
 
     def _marks(self, undefined: Array) -> Array:
         return self._over(undefined, np.dtype(f"u{self.layout.dtype.itemsize}"))
+
+    def written_mask(self, written: Array) -> Array:
+        return self._logical(self._marks(written)) != 0
+
+    def note_written(self, written: Array) -> None:
+        marks = self._marks(written)
+        self._assign(marks, np.array(np.iinfo(marks.dtype).max, marks.dtype))
 
     def undefined_mask(self) -> Array | None:
         """Which elements are undefined, or None if none is."""

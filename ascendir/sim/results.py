@@ -1,11 +1,11 @@
 """What a run gives back. All times are cycles of the model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ascendir.dialects.location import Position
-from ascendir.dialects.target import Core, Pipe
+from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.diagnostics import Finding
 from ascendir.sim.operations.call import Array
 
@@ -81,6 +81,16 @@ class Timing(NamedTuple):
     """The longest first."""
 
 
+class Comparison(NamedTuple):
+    """Of one buffer with what was expected."""
+
+    elements: int
+    mismatches: int
+    """Those outside the tolerance."""
+    largest_error: float
+    """Absolute. It is infinite if one side is NaN or infinite where the other is not."""
+
+
 @dataclass(frozen=True)
 class Run:
     findings: list[Finding]
@@ -92,3 +102,8 @@ class Run:
     """Only under the timed schedule."""
     spans: list[Span]
     arrows: list[Arrow]
+    memory: Mapping[Space, int] = field(default_factory=dict[Space, int])
+    """How many bytes of each local memory any core used, up to the last that it touched."""
+    comparisons: Mapping[str, Comparison] = field(default_factory=dict[str, Comparison])
+    workspace: int | None = None
+    """The bytes that an operator's host asked for."""

@@ -132,16 +132,16 @@ class MatmulType(ParametrizedAttribute, TypeAttribute):
         printer.print_string(f"<{', '.join(words[:-2])}, <{config}>>")
 
 
-_TILING_FIELDS = """
+TILING_FIELDS = """
     usedCoreNum M N Ka Kb singleCoreM singleCoreN singleCoreK baseM baseN baseK depthA1 depthB1
     stepM stepN isBias transLength iterateOrder shareMode shareL1Size shareL0CSize shareUbSize
     batchM batchN singleBatchM singleBatchN stepKa stepKb depthAL1CacheUB depthBL1CacheUB
     dbL0A dbL0B dbL0C ALayoutInfoB ALayoutInfoS ALayoutInfoN ALayoutInfoG ALayoutInfoD
     BLayoutInfoB BLayoutInfoS BLayoutInfoN BLayoutInfoG BLayoutInfoD CLayoutInfoB CLayoutInfoS1
     CLayoutInfoN CLayoutInfoG CLayoutInfoS2 BatchNum mxTypePara
-"""
+""".split()
 TCubeTiling = struct(
-    "cube_tiling", "TCubeTiling", ", ".join(f"int32_t {name}" for name in _TILING_FIELDS.split())
+    "cube_tiling", "TCubeTiling", ", ".join(f"int32_t {name}" for name in TILING_FIELDS)
 )
 
 SEARCHED = -2
@@ -157,7 +157,7 @@ OPTIONS = {
     "en_unit_flag": 1,
     "iterate_mode": 255,
     "iterate_order": 2,
-    **{f"tiling_{name}": -1 for name in _TILING_FIELDS.split()},
+    **{f"tiling_{name}": -1 for name in TILING_FIELDS},
 }
 """With their defaults. Most are fields of `MatmulConfig`, and `is_direct` marks a `MatmulImpl`."""
 

@@ -19,6 +19,8 @@ template <size_t... N, typename... T> struct __parts<index_sequence<N...>, T...>
 template <typename... T> struct tuple : __parts<index_sequence_for<T...>, T...> {
     constexpr tuple() {}
     template <typename = void> constexpr tuple(const T&... given) : __parts<index_sequence_for<T...>, T...>(0, given...) {}
+    template <typename... U, enable_if_t<sizeof...(U) == sizeof...(T) && sizeof...(T) != 1, int> = 0>
+    constexpr tuple(const tuple<U...>& other) { this->__take(other); }
     template <typename... U> constexpr tuple& operator=(const tuple<U...>& other) { this->__take(other); return *this; }
 };
 template <typename... T> tuple(T...) -> tuple<T...>;
@@ -57,6 +59,10 @@ template <typename T, size_t N> struct array {
     constexpr T* end() { return __elements + N; }
     constexpr const T* end() const { return __elements + N; }
     static constexpr size_t size() { return N; }
+    static constexpr bool empty() { return N == 0; }
+    constexpr T& at(size_t n) { return __elements[n]; }
+    constexpr const T& at(size_t n) const { return __elements[n]; }
+    constexpr void fill(const T& value) { for (size_t n = 0; n < N; n++) __elements[n] = value; }
 };
 }
 

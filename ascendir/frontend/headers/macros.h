@@ -64,10 +64,10 @@ inline void copy_data_align64(unsigned char* to, const unsigned char* from, long
 #define REGISTER_TILING_FOR_TILINGKEY(...)
 #define REGISTER_NONE_TILING
 #define REGISTER_TILING_DATA_CLASS(...)
-#define BEGIN_TILING_DATA_DEF(N) struct __MARK("host tiling") N {
+#define BEGIN_TILING_DATA_DEF(N) struct __MARK("host tiling") alignas(8) N {
 #define TILING_DATA_FIELD_DEF(T, name) T name;
 #define TILING_DATA_FIELD_DEF_ARR(T, size, name) T name[size];
-#define TILING_DATA_FIELD_DEF_STRUCT(T, name) T name;
+#define TILING_DATA_FIELD_DEF_STRUCT(T, name) alignas(8) T name;
 #define END_TILING_DATA_DEF };
 
 #ifndef __tiling_key

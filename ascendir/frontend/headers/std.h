@@ -193,7 +193,10 @@ __FLOAT_LIMITS(double, DBL_MAX, DBL_MIN, DBL_EPSILON)
 template <typename A, typename B, typename... None> constexpr auto min(A a, B b, None...) { return b < a ? b : a; }
 template <typename A, typename B, typename... None> constexpr auto max(A a, B b, None...) { return a < b ? b : a; }
 template <typename T, typename... None> constexpr T abs(T a, None...) { return a < 0 ? -a : a; }
+namespace std { using ::abs; }
+#ifndef __IS_HOST
 template <typename T, typename... None> std::conditional_t<__is_floating_point(T), T, float> sqrt(T, None...);
 float sqrtf(float);
 template <typename... A> int printf(const char*, A&&...);
-namespace std { using ::abs, ::sqrt; }
+namespace std { using ::sqrt; }
+#endif

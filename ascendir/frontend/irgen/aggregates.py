@@ -10,8 +10,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from ascendir.frontend.irgen.values import Place
-from ascendir.frontend.parse.ctypes import VOID, ApiType, ArrayType, ClassType, CType, Field
+from ascendir.frontend.parse.ctypes import ApiType, ArrayType, ClassType, CType, Field
 from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.syntax import designators_of, is_aggregate
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -21,28 +22,21 @@ def initialize_aggregate(t: Translator, place: Place, braces: Node, name: str) -
     kind, items = place.type, list(braces.operands)
     if len(items) == 1 and t.objects.is_a(items[0].type, kind):
         t.construction.initialize(place, items[0], name)
-    elif not items and not _is_aggregate(kind):
+    elif not items and not is_aggregate(kind):
         t.construction.default(place, name, zeroes=True)
-    elif isinstance(kind, ClassType) and not _is_aggregate(kind):
+    elif isinstance(kind, ClassType) and not is_aggregate(kind):
         constructor = _constructor_for(t, kind, items)
         defaults = [None] * (len(constructor.parameters) - len(items))
         t.construction.run(constructor, place, [*items, *defaults])
     elif isinstance(kind, ApiType):
         t.places.store(place, t.api.construct(kind, list(map(t.expressions.evaluate, items)), name))
-    elif not _is_aggregate(kind):
+    elif not is_aggregate(kind):
         t.construction.initialize(place, items[0], name)
     else:
         _take_parts(t, items, name, place)
         if items:
             problem = f"{kind} has no member for one of these initializers"
             raise t.emitter.unsupported(problem, "list them in their order")
-
-
-def _is_aggregate(kind: CType) -> bool:
-    if not isinstance(kind, ClassType):
-        return isinstance(kind, ArrayType)
-    provided = (each.kind == "constructor" and not each.is_defaulted for each in kind.methods)
-    return not any(provided) and not kind.declaration.has_constructor_template
 
 
 def _constructor_for(t: Translator, kind: ClassType, items: list[Node]) -> Node:
@@ -61,12 +55,6 @@ def _constructor_for(t: Translator, kind: ClassType, items: list[Node]) -> Node:
     return fitting[0]
 
 
-def _designated(item: Node) -> list[Node]:
-    return (
-        [each for each in item.children if each.kind == "member_ref"] if item.type == VOID else []
-    )
-
-
 def _take_parts(t: Translator, items: list[Node], name: str, place: Place) -> None:
     """Initializes an aggregate from the front of `items`, which it takes off the list."""
     kind = place.type
@@ -76,10 +64,10 @@ def _take_parts(t: Translator, items: list[Node], name: str, place: Place) -> No
         return
     assert isinstance(kind, ClassType)
     given: dict[Field | CType, Callable[[Place], None]] = {}
-    if any(map(_designated, items)):
+    if any(map(designators_of, items)):
         while items:
             item = items.pop(0)
-            designators = _designated(item)
+            designators = designators_of(item)
             if len(designators) != 1 or designators[0].referenced is None:
                 raise t.emitter.unsupported(
                     "these designators are not modelled", "name each member"
@@ -108,7 +96,7 @@ def _take(
     elif not items:
         t.construction.default(place, name, zeroes=True)
     elif (
-        _is_aggregate(place.type)
+        is_aggregate(place.type)
         and items[0].kind not in ("init_list_expr", "string_literal")
         and not t.objects.is_a(items[0].type, place.type)
     ):

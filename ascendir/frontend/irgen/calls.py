@@ -9,8 +9,7 @@ from typing import TYPE_CHECKING
 
 from ascendir.dialects.location import Caller
 from ascendir.frontend.errors import Unsupported, limit_reached
-from ascendir.frontend.irgen.closures import Captures, unpacked
-from ascendir.frontend.irgen.construction import is_construction
+from ascendir.frontend.irgen.closures import unpacked
 from ascendir.frontend.irgen.emitter import FALSE
 from ascendir.frontend.irgen.values import (
     NOTHING,
@@ -28,11 +27,17 @@ from ascendir.frontend.parse.ctypes import (
     ApiType,
     ClassType,
     CType,
-    OtherType,
     ReferenceType,
     TemplateArgument,
 )
 from ascendir.frontend.parse.nodes import FUNCTIONS, Node
+from ascendir.frontend.parse.syntax import (
+    Captures,
+    calls_result,
+    default_of,
+    is_construction,
+    is_default,
+)
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
@@ -122,7 +127,7 @@ class Calls:
         if not node.operands:
             raise t.not_compiled(node)
         callee, this = node.operands[0].bare, None
-        if function is None or function.kind not in FUNCTIONS or _calls_result(node):
+        if function is None or function.kind not in FUNCTIONS or calls_result(node):
             pointer = t.expressions.value(node.operands[0])
             if not isinstance(pointer, FunctionPointer):
                 raise self._emitter.unsupported("which function this calls is not followed")
@@ -168,7 +173,7 @@ class Calls:
         """What each parameter names. As with g++ and clang, it ends with the full expression."""
         t, args = self._t, list[Value]()
         for index, (parameter, node) in enumerate(zip(function.parameters, nodes, strict=False)):
-            if node is None or _is_default(node):
+            if node is None or is_default(node):
                 node = self._default(function, index, node)
             if isinstance(kind := parameter.type, ReferenceType):
                 if node.kind == "init_list_expr" and node.type == VOID:
@@ -182,11 +187,7 @@ class Calls:
         return args
 
     def _default(self, function: Node, index: int, written: Node | None) -> Node:
-        forms = filter(None, (function, function.definition))
-        default = next(
-            filter(None, (each.parameters[index].initializer for each in forms)), written
-        )
-        if default is None:
+        if (default := default_of(function, index) or written) is None:
             raise self._t.not_compiled(function)
         return default
 
@@ -196,9 +197,9 @@ class Calls:
         for index, node in enumerate(nodes):
             if getattr(node.type, "name", "") == _END:
                 break
-            is_default = _is_default(node) and index < len(function.parameters)
+            is_omitted = is_default(node) and index < len(function.parameters)
             args.append(
-                self._as_written(self._default(function, index, node) if is_default else node)
+                self._as_written(self._default(function, index, node) if is_omitted else node)
             )
         return args
 
@@ -327,18 +328,3 @@ def _as_wrapper(function: Node) -> str:
     name = function.name
     is_global = function.owner is not None and function.owner.kind == "translation_unit"
     return name if (is_global and name[:1].islower()) or name.startswith("DataCopy") else ""
-
-
-def _calls_result(call: Node) -> bool:
-    """libclang names the inner function for `f()()`, where that returns a pointer."""
-    callee = call.operands[0]
-    return callee.bare.kind == "call_expr" and isinstance(
-        getattr(callee.type, "pointee", None), OtherType
-    )
-
-
-def _is_default(argument: Node) -> bool:
-    """It stands for a parameter's default, and has no place in the text."""
-    return (
-        argument.kind == "unexposed_expr" and not argument.children and not argument.position.line
-    )

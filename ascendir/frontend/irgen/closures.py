@@ -5,18 +5,18 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ascendir.frontend.irgen.values import Place, Record, Value
-from ascendir.frontend.parse.ctypes import ClassType, Field, PointerType, ReferenceType
+from ascendir.frontend.parse.ctypes import PointerType, ReferenceType
 from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.syntax import Captures, captures_of
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-Captures = dict[Field, Node | None]
-"""The variable that each field holds. None is `this`."""
-
 
 def capture(t: Translator, closure: Record, node: Node) -> None:
-    captures = t.calls.captures[closure.type] = _captures(t, closure.type, node)
+    if (captures := captures_of(closure.type, node)) is None:
+        raise t.emitter.unsupported("capturing a pack is not modelled", "pass it as arguments")
+    t.calls.captures[closure.type] = captures
     for field, variable in captures.items():
         part = closure.members[field]
         if variable is None:
@@ -31,17 +31,6 @@ def capture(t: Translator, closure: Record, node: Node) -> None:
             t.objects.assign(part, t.places.address_of(value))
         else:
             t.construction.from_value(part, value)
-
-
-def _captures(t: Translator, kind: ClassType, node: Node) -> Captures:
-    """A field has no name. It stands where its capture is written, or its variable first used."""
-    uses = (each for each in node.walk() if each.kind in ("variable_ref", "decl_ref_expr"))
-    named = {each.name_location: each.referenced for each in uses}
-    places = [field.node.name_location for field in kind.fields]
-    if len(set(places)) < len(places):
-        raise t.emitter.unsupported("capturing a pack is not modelled", "pass it as arguments")
-    captures = {field: named.get(field.node.name_location) for field in kind.fields}
-    return {f: v if v and v.kind != "cxx_method" else None for f, v in captures.items()}
 
 
 def unpacked(

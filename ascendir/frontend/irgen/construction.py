@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING
 
 from ascendir.frontend.irgen.aggregates import initialize_aggregate
 from ascendir.frontend.irgen.closures import capture
-from ascendir.frontend.irgen.expressions import CASTS
 from ascendir.frontend.irgen.values import OnStack, Place, Record, Scalar, Slot, Value
 from ascendir.frontend.parse.ctypes import (
     LONG,
@@ -25,24 +24,20 @@ from ascendir.frontend.parse.ctypes import (
     numeric,
 )
 from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.syntax import (
+    COPIES,
+    constructors_of,
+    is_construction,
+    is_plain_declaration,
+    own_copy,
+    unwrapped,
+)
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-_WRAPPERS = ("unexposed_expr", "paren_expr", "compound_literal_expr", *CASTS)
-_COPIES = ("copy constructor", "move constructor")
 Initializers = Mapping[Field | CType, Callable[[Place], None]]
 """By the field or the base that each is for."""
-
-
-def _unwrapped(node: Node) -> Node:
-    while node.kind in _WRAPPERS and node.operands and node.operands[-1].type == node.type:
-        node = node.operands[-1]
-    return node
-
-
-def is_construction(node: Node) -> bool:
-    return node.kind == "call_expr" and getattr(node.referenced, "kind", "") == "constructor"
 
 
 class Construction:
@@ -55,7 +50,7 @@ class Construction:
         t, kind = self._t, place.type
         if node is None:
             return self.default(place, name, zeroes=False)
-        core = _unwrapped(node)
+        core = unwrapped(node)
         if core.kind == "init_list_expr":
             return initialize_aggregate(t, place, core, name)
         if is_construction(core):
@@ -90,15 +85,13 @@ class Construction:
         if isinstance(kind, ArrayType):
             for index in self._objects.indices(kind):
                 self._construct(self._places.element(place, index), node, f"{name}{index.value}")
-        elif constructor.special in _COPIES and constructor.is_defaulted:
+        elif constructor.special in COPIES and constructor.is_defaulted:
             self.copy(place, t.expressions.evaluate(node.arguments[0]), constructor.special)
         elif isinstance(kind, ApiType):
             args = t.calls.api_arguments(constructor, node.arguments)
             self._places.store(place, t.api.construct(kind, args, name))
         elif constructor.is_defaulted:
-            # `T()` and `T{}` zero the members, and a plain `T t;` does not.
-            is_plain = node.text.isidentifier() and node.spelled_at == node.position
-            self._members(place, kind, {}, zeroes=not is_plain)
+            self._members(place, kind, {}, zeroes=not is_plain_declaration(node))
         else:
             self.run(constructor, place, node.arguments)
 
@@ -211,7 +204,7 @@ class Construction:
                 self.copy(*parts, special=special)
         elif not isinstance(kind, ClassType) or kind.is_union:
             objects.copy_part(target, source)
-        elif (own := _own_copy(kind, special)) is not None:
+        elif (own := own_copy(kind, special)) is not None:
             self._t.calls.inline(own, [source], target)
         else:
             assert isinstance(target, Place)
@@ -231,19 +224,6 @@ class Construction:
                 self.copy(self._places.member(target, field), part, special)
         else:
             self._objects.copy_field(target, source, field)
-
-
-def constructors_of(kind: ClassType) -> list[Node]:
-    return [each for each in kind.methods if each.kind == "constructor"]
-
-
-def _own_copy(kind: ClassType, special: str) -> Node | None:
-    """A class without a move of its own is copied."""
-    for wanted in (special, special.replace("move", "copy")):
-        if found := [each for each in kind.methods if each.special == wanted]:
-            own = [each for each in found if not each.is_defaulted]
-            return next((each for each in own if each.definition), own[0]) if own else None
-    return None
 
 
 def _holds_given(field: Field, given: Initializers) -> bool:

@@ -45,26 +45,12 @@ from ascendir.frontend.parse.ctypes import (
     numeric,
 )
 from ascendir.frontend.parse.nodes import FUNCTIONS, Node
+from ascendir.frontend.parse.syntax import CASTS, FOLDED
 from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
-CASTS = (
-    "cstyle_cast_expr",
-    "cxx_static_cast_expr",
-    "cxx_reinterpret_cast_expr",
-    "cxx_const_cast_expr",
-    "cxx_functional_cast_expr",
-)
-_FOLDED = (
-    "integer_literal",
-    "floating_literal",
-    "character_literal",
-    "cxx_bool_literal_expr",
-    "cxx_unary_expr",
-    "size_of_pack_expr",
-)
 _WORDS = {"cxx_new_expr": "new", "cxx_delete_expr": "delete", "stmtexpr": "statement expression"}
 
 
@@ -73,7 +59,7 @@ class Expressions:
         self._t, self._emitter, self._places = translator, translator.emitter, translator.places
         self._arithmetic = translator.arithmetic
         self._by_kind: dict[str, Callable[[Node], Value]] = {
-            **dict.fromkeys(_FOLDED, self._folded),
+            **dict.fromkeys(FOLDED, self._folded),
             **dict.fromkeys(CASTS, self._cast),
             **dict.fromkeys(("lambda_expr", "compound_literal_expr"), self._temporary),
             **dict.fromkeys(("cxx_null_ptr_literal_expr", "gnu_null_expr"), self._null),
@@ -347,7 +333,7 @@ def _may_be_lvalue(node: Node) -> bool:
         case "decl_ref_expr":
             return getattr(node.referenced, "kind", "") != "enum_constant_decl"
         case kind:
-            return kind not in _FOLDED and not (
+            return kind not in FOLDED and not (
                 kind in CASTS and node.operands[-1].kind == "unexposed_expr"
             )
 

@@ -59,6 +59,8 @@ class Parameters:
         """Each given whole number, and whether it is for a tiling field."""
         self.fields_read: set[str] = set()
         """By their own names, of any class."""
+        self.layout: dict[str, tuple[int, CType]] = {}
+        """Where each field lies in the tiling's bytes, and its type."""
 
     @property
     def names(self) -> Iterable[str]:
@@ -126,20 +128,23 @@ class Parameters:
             )
         return self._tables[variable]
 
-    def tiling(self, kind: ClassType, prefix: str = "") -> Record:
+    def tiling(self, kind: ClassType, prefix: str = "", start: int = 0) -> Record:
         if not prefix and kind in self._tilings:
             return self._tilings[kind]
         self._t.unit.errors.check_class(kind)
         with self._emitter.at_entry():
             record = Record(kind, {})
-            for each, _ in kind.all_fields:
+            for each, offset in kind.all_fields:
                 name = prefix + each.name
                 if isinstance(each.type, ClassType):
-                    record.members[each] = inner = self.tiling(each.type, f"{name}.")
+                    record.members[each] = inner = self.tiling(
+                        each.type, f"{name}.", start + offset
+                    )
                     record.members |= {} if each.name else inner.members
                     continue
                 value = self.make(each.type, name, is_optional=True)
                 assert isinstance(value, Scalar | InMemory)
+                self.layout[next(reversed(self._names.values()))] = start + offset, each.type
                 record.members[each] = (
                     value
                     if isinstance(value, InMemory)

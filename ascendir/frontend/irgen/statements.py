@@ -12,12 +12,12 @@ from xdsl.ir import SSAValue
 from ascendir.dialects.location import GUARD, Position, record_position
 from ascendir.frontend.errors import Unsupported
 from ascendir.frontend.irgen.calls import Breakable
-from ascendir.frontend.irgen.construction import is_construction
 from ascendir.frontend.irgen.emitter import FALSE, TRUE
 from ascendir.frontend.irgen.values import Scalar, Slot, Value
 from ascendir.frontend.parse.control import Control, control_of
 from ascendir.frontend.parse.ctypes import BOOL, VOID, ClassType, ReferenceType
 from ascendir.frontend.parse.nodes import Node
+from ascendir.frontend.parse.syntax import is_construction
 
 if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator

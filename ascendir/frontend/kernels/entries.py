@@ -19,6 +19,7 @@ from ascendir.frontend.kernels.activity import buffer_count, writes_gm
 from ascendir.frontend.kernels.halves import joined
 from ascendir.frontend.kernels.per_core import programs_of
 from ascendir.frontend.kernels.programs import Program, Variant, last_name
+from ascendir.frontend.parse.ctypes import CType
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.frontend.parse.tokens import Token
@@ -66,6 +67,8 @@ class Translation(NamedTuple):
     """The names of all the variants' arguments and tiling fields, read or not."""
     variants: dict[str, Variant]
     """By the name of each kernel."""
+    layout: dict[str, tuple[int, CType]]
+    """The offset and the type of each tiling field."""
 
 
 def _refuse_lost_kernels(unit: Unit) -> None:
@@ -173,7 +176,8 @@ def translate(
     ran = list({function: None for each in translators for function in each.calls.reached})
     names = list({name: None for each in translators for name in each.parameters.names})
     outcome = busy, idle, idle_halves, reached, refused, ran, names, named_variants
-    return Translation(module, *_statements(translators), *outcome)
+    layout = {name: at for each in translators for name, at in each.parameters.layout.items()}
+    return Translation(module, *_statements(translators), *outcome, layout)
 
 
 def _add_kernel(name: str, programs: Mapping[Core, Program], functions: dict[str, FuncOp]) -> None:

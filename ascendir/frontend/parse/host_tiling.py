@@ -12,7 +12,7 @@ _REGISTRATION = "registers the tiling "
 """How our `REGISTER_TILING_DEFAULT` begins its message."""
 
 
-def tiling_declarations(tree: Tree, texts: Mapping[str, str]) -> str:
+def tiling_declarations(tree: Tree, texts: Mapping[str, str], named: str | None) -> str:
     """C++ that names the default struct, and brings the host's into the global namespace."""
     messages = (each.message for each in tree.diagnostics)
     registered = {each.removeprefix(_REGISTRATION) for each in messages if _REGISTRATION in each}
@@ -28,6 +28,7 @@ def tiling_declarations(tree: Tree, texts: Mapping[str, str]) -> str:
             taken.add(host.name)
     parts = {f.type for each in hosts if isinstance(each, ClassType) for f in each.fields}
     outermost = {f"::{each.qualified_name}" for kind, each in hosts.items() if kind not in parts}
+    outermost = {f"::{e.qualified_name}" for e in hosts.values() if e.name == named} or outermost
     # With several registrations, each one declares the name for its own function.
     if len(candidates := registered or outermost) == 1:
         lines += [f"#define {DEFAULT_TILING} {candidates.pop()}", "#define __HAS_DEFAULT_TILING"]

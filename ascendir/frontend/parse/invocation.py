@@ -11,12 +11,14 @@ from typing import TypeVar
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Chip, Core
 from ascendir.frontend.parse import libclang
+from ascendir.frontend.parse.forwarding import forwarding
 from ascendir.frontend.parse.host_tiling import tiling_declarations
 from ascendir.frontend.parse.isolation import ChildDied, in_child
 from ascendir.frontend.parse.macros import builtin_macros, command_line_macros
 from ascendir.frontend.parse.tiling_keys import KEY_VARIABLE
 from ascendir.frontend.parse.tree import BUILT_IN, Tree, file_name
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
+from ascendir.project.header_names import VENDOR_HEADER
 from ascendir.source_settings import SourceSettings
 from ascendir.text import read_text
 from ascendir.text.reader import check_characters
@@ -24,11 +26,6 @@ from ascendir.text.reader import check_characters
 _Result = TypeVar("_Result")
 
 HEADERS = Path(__file__).parents[1] / "headers"
-VENDOR_HEADER = re.compile(
-    r"kernel_(operator\w*|tpipe|tensor|type|log)\.h|register/tilingdata_base\.h"
-    r"|(kernel_tiling|ascendc|basic_api|adv_api)/.*|lib/(matmul|math|activation|reduce|pad).*"
-)
-"""Ours stand in for these, even where `-I` would find them."""
 
 Declarations = Callable[[Collection[str], Chip], Mapping[str, str]]
 """The generated headers, by their names, for a source that has these words."""
@@ -120,7 +117,7 @@ class Invocation:
     def _surveyed(self) -> tuple[list[tuple[str, Position | None]], str]:
         tree = self._run(Compilation(Core.VECTOR, self.settings.tiling_key))
         self._add_files(tree.inclusions)
-        return tree.inclusions, tiling_declarations(tree, self.texts)
+        return tree.inclusions, tiling_declarations(tree, self.texts, self.settings.tiling_struct)
 
     def _add_files(self, inclusions: Iterable[tuple[str, Position | None]]) -> list[str]:
         """The texts of those that are new."""
@@ -166,13 +163,15 @@ class Invocation:
             **dict.fromkeys(self._emptied, ""),
             self.path: f"{self.texts[self.path]}\n\n{compilation.epilogue}",
         }
+        forwards, search = forwarding(self.settings.forwards)
         files = [
             (_for_clang(name), _blanked(text).encode(errors="surrogateescape"))
-            for name, text in (*texts.items(), *built_in.items())
+            for name, text in (*texts.items(), *built_in.items(), *forwards.items())
         ]
         flags = [
             *_FLAGS,
             *(f"-I{folder}" for folder in self.settings.include_dirs),
+            *search,
             *(
                 word
                 for path in (f"{BUILT_IN}prelude.h", *self._includes)

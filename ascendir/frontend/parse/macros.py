@@ -31,7 +31,7 @@ DATA_TYPES = {
 }
 """The number and the C++ type of each `DT_` name."""
 
-_FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "NDHWC": 27, "FRACTAL_NZ": 29, "NCDHW": 30}
+FORMATS = {"NCHW": 0, "NHWC": 1, "ND": 2, "NC1HWC0": 3, "NDHWC": 27, "FRACTAL_NZ": 29, "NCDHW": 30}
 _A2 = ("__NPU_ARCH__ 2201", "__CCE_AICORE__ 220", "__DAV_C220_{core}__ 1")
 _A5 = ("__NPU_ARCH__ 3510", "__CCE_AICORE__ 310", "__DAV_C310__ 1", "__DAV_C310_{core}__ 1")
 _CHIPS = {"a2": _A2, "a3": _A2, "a5": _A5}
@@ -48,9 +48,13 @@ def builtin_macros(chip: str, core: Core | None) -> Iterator[str]:
     for name, (number, _) in DATA_TYPES.items():
         yield f"DT_{name} {number}"
         yield f"C_DT_{name} {number}"
-    for name, number in _FORMATS.items():
+    for name, number in FORMATS.items():
         yield f"FORMAT_{name} {number}"
         yield f"C_FORMAT_{name} {number}"
+    yield from limit_macros()
+
+
+def limit_macros() -> Iterator[str]:
     for bits, signed, unsigned in ((8, "", ""), (16, "", ""), (32, "", "U"), (64, "L", "UL")):
         yield f"INT{bits}_MAX {2 ** (bits - 1) - 1}{signed}"
         yield f"INT{bits}_MIN (-INT{bits}_MAX - 1)"

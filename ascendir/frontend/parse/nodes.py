@@ -167,6 +167,11 @@ class Node:
         """The template, or the member of one, that it is an instance of."""
         return self.tree.declaration(lib.clang_getSpecializedCursorTemplate(self.cursor))
 
+    @cached_property
+    def symbol(self) -> str:
+        """What names it in every translation unit."""
+        return libclang.text(lib.clang_getCursorUSR(self.cursor))
+
     @property
     def is_invalid(self) -> bool:
         return bool(lib.clang_isInvalidDeclaration(self.cursor))
@@ -241,6 +246,10 @@ class Node:
     def is_defaulted(self) -> bool:
         """Whether the compiler supplies this constructor, assignment or destructor."""
         return bool(lib.clang_CXXMethod_isDefaulted((self.definition or self).cursor))
+
+    @cached_property
+    def is_deleted(self) -> bool:
+        return bool(lib.clang_CXXMethod_isDeleted(self.cursor))
 
     @cached_property
     def is_constexpr(self) -> bool:

@@ -21,7 +21,7 @@ BUILT_IN = "/<built-in>/"
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
 _FIRST_REFERENCE, _LATER_DECLARATIONS = 40, range(600, 700)
 _PREPROCESSING = range(500, 504)
-_MACRO_DEFINITION = 501
+_NAMESPACE, _MACRO_DEFINITION = 22, 501
 
 
 class Diagnostic(NamedTuple):
@@ -99,6 +99,11 @@ class Tree:
             for each in self._within(libclang.children(space.cursor))
             if each.owner and each.owner.name in (space.name, "__api")
         }
+
+    def own_namespace(self, name: str) -> Iterator[Node]:
+        """What our headers declare in it."""
+        nodes = (Node(c, self, None) for c in self._top_level if c._kind_id == _NAMESPACE)
+        return self._within(each.cursor for each in nodes if each.name == name)
 
     @cached_property
     def macros(self) -> list[Node]:

@@ -9,29 +9,14 @@ from typing import NamedTuple
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse.compile_errors import CompileErrors
 from ascendir.frontend.parse.directives import Region, directives_of
-from ascendir.frontend.parse.invocation import VENDOR_HEADER, Compilation, Invocation
+from ascendir.frontend.parse.invocation import Compilation, Invocation
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import Token, code_tokens
+from ascendir.project.header_names import VENDOR_HEADER, is_system_header
 
-_TOOLKIT_HEADER = re.compile(
-    r"(acl|aclnn|graph|register|tiling|platform|exe_graph|op_common|lib|torch\w*|pybind11)/.*"
-    r"|aclrtlaunch_.*|tikicpulib\.h"
-)
-"""Those of CANN and of host frameworks. They do not hold a project's settings."""
-_SYSTEM_HEADER = re.compile(
-    r"[a-z_0-9]+|(sys|bits|linux|arpa|netinet|ATen|c10|gtest|gmock|tensorflow|onnx|hccl|runtime)/.*"
-    r"|(assert|complex|ctype|errno|fenv|float|inttypes|iso646|limits|locale|math|setjmp|signal"
-    r"|std(align|arg|atomic|bool|def|int|io|lib)|strings?|time|[uw]char|wctype|dirent|dlfcn|fcntl"
-    r"|getopt|libgen|malloc|memory|omp|pthread|sched|securec|semaphore|unistd|Python)\.h"
-)
-"""Those of C++, which have no suffix, of C and POSIX, and of libraries that only hosts use."""
 _TOOLKIT_MACRO = re.compile(r"_[_A-Z]\w*|ASCENDC_\w+|NDEBUG|true|false|defined")
 _NOT_FOUND = re.compile(r"'(.*)' file not found.*")
 _UNDEFINED = re.compile(r"'(\w+)' is not defined, evaluates to 0")
-
-
-def is_system_header(name: str) -> bool:
-    return bool(_SYSTEM_HEADER.fullmatch(name) or _TOOLKIT_HEADER.fullmatch(name))
 
 
 class Doubt(NamedTuple):

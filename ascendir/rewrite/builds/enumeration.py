@@ -11,12 +11,12 @@ from ascendir.dialects.target import CHIPS, Core
 from ascendir.frontend.loading import Loaded, load
 from ascendir.frontend.parse.directives import Region, directives_of, is_true
 from ascendir.frontend.parse.macros import CHIP_MACRO, builtin_macros
-from ascendir.frontend.parse.unit import is_system_header
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status
 from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.verify.checker import check_without_races
 from ascendir.project.auto_sync_setting import with_build_setting
+from ascendir.project.header_names import is_system_header
 from ascendir.rewrite.builds.space import NOT_OF_DEVICES, BuildSpace, Variation
 from ascendir.rewrite.builds.untaken_branches import untaken_branches
 

@@ -30,6 +30,7 @@ class InstructionJob:
     def run(self, pipe: HardwarePipe) -> bool:
         machine = pipe.machine
         if machine.is_in_order:
+            machine.blanks.note(self.instruction, self.operands)
             self._finish(machine, self._read(machine, is_kept=False))
             return True
         if machine.adversary and self._pace is None:
@@ -44,6 +45,7 @@ class InstructionJob:
             pipe.wake(hold)
             return False
         machine.race_detector.record(execution, self.operands)
+        machine.blanks.note(self.instruction, self.operands)
         if machine.lines.held and pipe.track.pipe is not Pipe.S:
             for region in self.operands.outs:
                 if region.memory in machine.lines.held:

@@ -7,7 +7,7 @@ import numpy as np
 from ascendir.dialects.target import Space
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.launch.buffer_uses import Survey
-from ascendir.sim.launch.parameters import Launch, Parameter, Share
+from ascendir.sim.launch.parameters import Allocation, Launch, Parameter, Role, Share
 from ascendir.sim.memory import Layout, Memory, Region
 from ascendir.sim.operations.call import Array
 
@@ -37,6 +37,8 @@ class Buffer:
 
     def contents(self) -> Array:
         memory, array, dtype = self.memory, self._array, dtype_of(self._parameter.type)
+        if memory.size is not None:
+            return memory.data[: memory.size]
         if array is not None:
             data = memory.data[self._start : self._start + array.nbytes]
             if array.dtype == dtype:
@@ -68,18 +70,35 @@ def _memory(owner: Parameter, starts: dict[str, int], launch: Launch, usage: Sur
     if any(starts.values()):
         name = f"the buffer of {' and '.join(f'%{each}' for each in starts)}"
     memory = Memory(name, Space.GM, np.zeros(0, np.uint8), is_tracked=is_written)
-    if callable(given):
+    if isinstance(given, Allocation):
+        _allocate(memory, given, launch)
+    elif callable(given):
         has_values = launch.with_data or owner.name in usage.scalar_read
         memory.fill = given if has_values else lambda count: np.zeros(count, dtype_of(owner.type))
     elif len(starts) == 1 and not is_written:
         memory.data = _bytes(given)
     else:
         arrays = [(start, launch.buffers[each]) for each, start in starts.items()]
-        parts = [(start, _bytes(array)) for start, array in arrays if not callable(array)]
+        parts = [(start, _bytes(array)) for start, array in arrays if isinstance(array, np.ndarray)]
         memory.data = np.empty(max(start + len(part) for start, part in parts), np.uint8)
         for start, part in parts:
             memory.data[start : start + len(part)] = part
     return memory
+
+
+def _allocate(memory: Memory, given: Allocation, launch: Launch) -> None:
+    """Zeros take no memory until they are touched, so a run without data can be of any size."""
+    memory.size, memory.data = given.size, np.zeros(given.padded, np.uint8)
+    start = given.size if given.role is Role.INPUT else 0
+    if given.contents is not None:
+        memory.data[: given.size] = _bytes(given.contents)
+    if given.role is not Role.INPUT:
+        memory.written = np.zeros(given.padded, np.uint8)
+    if launch.garbage:
+        memory.data[start:] = launch.garbage
+    if launch.with_data:
+        memory.undefined = np.zeros(given.padded, np.uint8)
+        memory.undefined[start:] = 0xFF
 
 
 def _bytes(array: Array) -> Array:

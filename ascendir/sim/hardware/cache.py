@@ -188,6 +188,7 @@ class ScalarCache:
     def store(self, region: Region, value: bytes, source: Source) -> None:
         line = self._line(region)
         line.data[region.low - line.start : region.high - line.start] = value
+        region.mark(None)
         line.stores[region.low], line.stored = source, self._scalar.clock
         line.mask |= ((1 << len(value)) - 1) << (region.low - line.start)
         self._all.dirty.setdefault(region.memory, {})[line] = None

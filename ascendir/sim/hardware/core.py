@@ -120,6 +120,11 @@ class Core:
         self, instruction: Instruction, operands: Operands, effect: Callable[[], None] | None = None
     ) -> bool:
         scalar = self._scalar
+        self.machine.instructions_left -= 1
+        if self.machine.instructions_left < 0:
+            raise Stop(
+                Code.TRIP_LIMIT, instruction.source, "is one instruction too many for this run"
+            )
         scalar.charge_waits()
         scalar.free += self.machine.costs.issue
         scalar.bound_free += self.machine.costs.issue
@@ -267,6 +272,8 @@ class Core:
         if self.flush(source, None):
             yield
         self.is_finished = True
+        for (_, space), memory in self.memories.items():
+            self.machine.reached[space] = max(self.machine.reached[space], memory.reached)
         for taker, finding in self._locks.leaks().items():
             self.machine.log.add(taker, finding)
         for flag in self._flags.values():

@@ -19,6 +19,8 @@ class LocalMemories:
             memory = self._memories[owner, space] = Memory(
                 space.upper(), space, np.zeros(size, np.uint8)
             )
+            if garbage := self._machine.launch.garbage:
+                memory.data[:] = garbage
             if self._machine.launch.with_data:
                 memory.undefined = np.full(size, 0xFF, np.uint8)
         return self._memories[owner, space]

@@ -9,8 +9,9 @@ from heapq import heappop, heappush
 from itertools import count
 from math import inf
 
-from ascendir.dialects.target import Chip
+from ascendir.dialects.target import Chip, Space
 from ascendir.passes.diagnostics import Finding
+from ascendir.sim.checks.blanks import Blanks
 from ascendir.sim.checks.race_detector import RaceDetector
 from ascendir.sim.faults import Log
 from ascendir.sim.hardware.buffers import Buffer
@@ -36,6 +37,10 @@ class Machine:
         self.stops: list[Finding] = []
         """The faults after which no core issues anything."""
         self.race_detector = RaceDetector(chip, self.log)
+        self.blanks = Blanks(self.log)
+        self.instructions_left = launch.max_instructions or inf
+        self.reached: defaultdict[Space, int] = defaultdict(int)
+        """How far into each local memory any finished core has gone."""
         self.lines = Lines(chip.costs, self.log)
         self.now = self.cycles = self.bound = 0.0
         self.gm_bytes = 0

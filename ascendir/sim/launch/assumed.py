@@ -10,7 +10,6 @@ from ascendir.passes.assumptions import Assumption, Binary, Expression, launch_v
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.sim.launch.numbers import parse_number
 from ascendir.sim.launch.parameters import Launch, Program
-from ascendir.sim.launch.request import Argument
 
 
 def _quotient(left: int, right: int) -> int:
@@ -32,7 +31,7 @@ _OPERATORS: dict[str, Callable[[int, int], int]] = {
 }
 
 
-def refuse_unmet(program: Program, launch: Launch, given: Mapping[str, Argument]) -> None:
+def refuse_unmet(program: Program, launch: Launch, given: Mapping[str, object]) -> None:
     """A condition on a tiling field that this variant neither reads nor is given is left out."""
     blocks = (function.body.block for function in program.functions.values())
     ops = (op for block in blocks for op in block.ops if isinstance(op, AssumeOp))
@@ -56,7 +55,7 @@ def refuse_unmet(program: Program, launch: Launch, given: Mapping[str, Argument]
 
 
 def _values_in_each_block(
-    condition: Expression, program: Program, launch: Launch, given: Mapping[str, Argument]
+    condition: Expression, program: Program, launch: Launch, given: Mapping[str, object]
 ) -> Iterator[dict[str, int]]:
     bound: dict[str, object] = {}
     for name in names_in(condition):

@@ -16,10 +16,17 @@ from ascendir.sim.launch.arrays import SUFFIXES, as_elements, load_array
 from ascendir.sim.launch.fills import default_fill, list_fill, table_fill
 from ascendir.sim.launch.liveness import read_parameters
 from ascendir.sim.launch.numbers import number_for, parse_number
-from ascendir.sim.launch.parameters import Fill, Launch, Parameter, Program, Scalar, Share
+from ascendir.sim.launch.parameters import (
+    Allocation,
+    Contents,
+    Launch,
+    Parameter,
+    Program,
+    Scalar,
+    Share,
+)
 from ascendir.sim.launch.request import Argument, Request, RequestError
 from ascendir.sim.launch.sharing import is_reference, overlapping, owner_of
-from ascendir.sim.operations.call import Array
 
 _Given = TypeVar("_Given")
 _Bound = TypeVar("_Bound")
@@ -53,6 +60,8 @@ def bind(program: Program, request: Request) -> Launch:
         request.timeline,
         request.max_trips,
         shares,
+        request.max_instructions,
+        request.garbage,
     )
 
 
@@ -108,7 +117,7 @@ def _require_known_types(program: Program) -> None:
             ) from None
 
 
-def _unread_scalars(program: Program, given: Mapping[str, Argument]) -> list[str]:
+def _unread_scalars(program: Program, given: Mapping[str, object]) -> list[str]:
     """Those without a value. It raises if the run may read one of them."""
     absent = [
         parameter
@@ -126,7 +135,7 @@ def _unread_scalars(program: Program, given: Mapping[str, Argument]) -> list[str
     return [each.name for each in absent]
 
 
-def _scalar(parameter: Parameter, value: Argument) -> Scalar:
+def _scalar(parameter: Parameter, value: Argument | Allocation) -> Scalar:
     if isinstance(value, PathLike) or (isinstance(value, str) and value.endswith(SUFFIXES)):
         return number_for(parameter.type, load_array(value, parameter.type))
     if isinstance(value, str) and parse_number(value) is None:
@@ -138,7 +147,9 @@ def _scalar(parameter: Parameter, value: Argument) -> Scalar:
     return number_for(parameter.type, value)
 
 
-def _buffer(buffer: Parameter, value: Argument | None, seed: int) -> Array | Fill:
+def _buffer(buffer: Parameter, value: Argument | Allocation | None, seed: int) -> Contents:
+    if isinstance(value, Allocation):
+        return value
     if value is None and buffer.contents:
         return list_fill(buffer.type, buffer.contents)(len(buffer.contents))
     if value is None:

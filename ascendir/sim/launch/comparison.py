@@ -1,5 +1,8 @@
 """Compares a buffer with the values that it should hold."""
 
+import math
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,9 +13,10 @@ from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.launch.arrays import load_array, portable, wrong_dtype
-from ascendir.sim.launch.parameters import Fill, Parameter
+from ascendir.sim.launch.parameters import Parameter
 from ascendir.sim.launch.request import Expectation, RequestError
 from ascendir.sim.operations.call import Array
+from ascendir.sim.results import Comparison, Run
 
 # Relative and absolute alike. They leave room for a few roundings and another order of summation.
 _TOLERANCES = {"f64": 1e-9, "f32": 1e-4, "f16": 2e-3, "bf16": 1.6e-2}
@@ -25,9 +29,7 @@ class Reference(NamedTuple):
     atol: float
 
 
-def reference_for(
-    buffer: Parameter, expectation: Expectation, given: Array | Fill | None = None
-) -> Reference:
+def reference_for(buffer: Parameter, expectation: Expectation, given: object = None) -> Reference:
     """A reference may be more precise than the buffer, since only its values count."""
     if not buffer.is_buffer:
         raise RequestError("nothing can be expected of a scalar: name a buffer")
@@ -37,7 +39,7 @@ def reference_for(
         raise wrong_dtype(values, buffer.type)
     source = expectation.values
     is_raw = not isinstance(source, np.ndarray) and Path(source).suffix == ".bin"
-    if is_raw and given is not None and not callable(given) and given.nbytes != values.nbytes:
+    if is_raw and isinstance(given, np.ndarray) and given.nbytes != values.nbytes:
         raise RequestError(
             f"'{source}' has {values.nbytes} bytes, and the buffer has {given.nbytes}: write all "
             f"its elements as {buffer.type}, or use a .npy file, which may hold a wider type"
@@ -51,22 +53,26 @@ def reference_for(
 
 def compare(
     name: str, actual: Array, reference: Reference, position: Position | None
-) -> list[Finding]:
+) -> tuple[Comparison, list[Finding]]:
     expected, rtol, atol = reference
     if actual.size != expected.size:
         message = f"%{name} has {actual.size} elements, but {expected.size} are expected"
         note = Note("a buffer that is not given as an array is as large as the kernel's views")
-        return [Finding(Code.MISMATCH, message, position, (note,))]
+        finding = Finding(Code.MISMATCH, message, position, (note,))
+        return Comparison(expected.size, expected.size, math.inf), [finding]
     shape = expected.shape if expected.ndim > 1 else actual.shape
     actual, expected = portable(actual).ravel(), portable(expected).ravel()
     # Only unequal elements are widened, which keeps 64-bit integers exact at tolerance 0.
     wrong = np.flatnonzero(actual != expected)
-    if rtol or atol or actual.dtype.kind == "f":
-        got, wanted = actual[wrong].astype(np.float64), expected[wrong].astype(np.float64)
-        with np.errstate(all="ignore"):
+    got, wanted = actual[wrong].astype(np.float64), expected[wrong].astype(np.float64)
+    with np.errstate(all="ignore"):
+        errors = np.abs(got - wanted)[~(np.isnan(got) & np.isnan(wanted))]
+        if rtol or atol or actual.dtype.kind == "f":
             wrong = wrong[~np.isclose(got, wanted, rtol, atol, equal_nan=True)]
+    largest = float(np.where(np.isnan(errors), np.inf, errors).max(initial=0))
+    comparison = Comparison(actual.size, wrong.size, largest)
     if not wrong.size:
-        return []
+        return comparison, []
     notes = tuple(
         Note(
             f"{name}[{', '.join(map(str, np.unravel_index(int(index), shape)))}] "
@@ -78,4 +84,17 @@ def compare(
         f"%{name} differs from what is expected in {wrong.size} of {actual.size} elements "
         f"(rtol {rtol:g}, atol {atol:g})"
     )
-    return [Finding(Code.MISMATCH, message, position, notes)]
+    return comparison, [Finding(Code.MISMATCH, message, position, notes)]
+
+
+def with_comparisons(
+    run: Run, references: Mapping[str, Reference], position: Position | None
+) -> Run:
+    if not run.finished:
+        return run
+    compared = {n: compare(n, run.buffers[n], each, position) for n, each in references.items()}
+    return replace(
+        run,
+        findings=[*run.findings, *(f for _, findings in compared.values() for f in findings)],
+        comparisons={name: comparison for name, (comparison, _) in compared.items()},
+    )

@@ -1,7 +1,6 @@
 """Reads a request from TOML."""
 
 import re
-import tomllib
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +11,7 @@ from ascendir.dialects.target import CHIPS
 from ascendir.passes.assumptions import Assumption, stated
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import DEFAULTS
+from ascendir.project.overrides import read_toml
 from ascendir.sim.launch.arrays import SUFFIXES
 from ascendir.sim.launch.parameters import Schedule
 from ascendir.sim.launch.request import (
@@ -29,18 +29,11 @@ _VERSION = 1
 _KEYS = ("version", "target", "entry", "blocks", "schedule", "seed", "assume", "args", "expect")
 _SOURCE_KEYS = ("defines", "include_dirs", "includes", "tiling_key")
 _ASSUMED = 'a list such as ["tail <= tile"]'
-_PLACE_IN_MESSAGE = re.compile(r" \(at line (\d+), column (\d+)\)$")
 
 
 def read_launch(path: Path) -> Request:
-    try:
-        table = tomllib.loads(text := read_text(str(path)))
-    except (ValueError, RecursionError) as error:
-        place = _PLACE_IN_MESSAGE.search(str(error))
-        position = Position(str(path), int(place[1]), int(place[2])) if place else None
-        message = f"'{path}' is not valid TOML: {_PLACE_IN_MESSAGE.sub('', str(error))}"
-        raise invalid_input(message, position) from None
-    request = parse_launch(table, path)
+    request = parse_launch(read_toml(path), path)
+    text = read_text(str(path))
     placed = (_placed(each, text, str(path)) for each in request.build.assumptions)
     return replace(request, build=replace(request.build, assumptions=tuple(placed)))
 

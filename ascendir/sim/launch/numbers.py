@@ -12,7 +12,7 @@ from xdsl.ir import Attribute
 from xdsl.utils.hints import isa
 
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.launch.request import Argument, RequestError
+from ascendir.sim.launch.request import RequestError
 from ascendir.sim.operations.call import Array
 
 _INDEX = IntegerType(64, Signedness.SIGNED)
@@ -65,7 +65,7 @@ def _integer_for(integer_type: Attribute, number: int | float) -> int:
     return int(number) + (2 * low if wraps else 0)
 
 
-def numbers_among(args: Mapping[str, Argument]) -> dict[str, int | float]:
+def numbers_among(args: Mapping[str, object]) -> dict[str, int | float]:
     numbers: dict[str, int | float] = {}
     for name, given in args.items():
         value: object = parse_number(given) if isinstance(given, str) else given

@@ -25,6 +25,7 @@ from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.sim.operations.call import Array
 
+BLOCK_BYTES = 32
 MAX_TRIPS = 20_000_000
 MAX_WHILE_ITERATIONS = 500_000
 """With those of the loops within. Only a `while` can be endless, and that shows only in time."""
@@ -60,6 +61,34 @@ Fill = Callable[[int], Array]
 """Gives the first n elements of a buffer that is as large as the kernel's views turn out to be."""
 
 
+class Role(StrEnum):
+    INPUT = "input"
+    OUTPUT = "output"
+    WORKSPACE = "workspace"
+    ABSENT = "absent"
+    """The kernel gets a null pointer."""
+
+
+@dataclass(frozen=True)
+class Allocation:
+    """A buffer as a framework makes it. Only an input starts with values."""
+
+    role: Role
+    size: int = 0
+    """In bytes, without the padding."""
+    element_bytes: int = 1
+    contents: Array | None = None
+    """An input without any holds zeros."""
+
+    @property
+    def padded(self) -> int:
+        """`aclrtMalloc` rounds up to whole blocks, and adds one."""
+        return (-(-self.size // BLOCK_BYTES) + 1) * BLOCK_BYTES
+
+
+Contents = Array | Fill | Allocation
+
+
 class Share(NamedTuple):
     """An argument's place in a buffer that several have. Those with one `owner` share it."""
 
@@ -70,7 +99,7 @@ class Share(NamedTuple):
 @dataclass(frozen=True)
 class Launch:
     scalars: Mapping[str, Scalar] = field(default_factory=dict[str, Scalar])
-    buffers: Mapping[str, Array | Fill] = field(default_factory=dict[str, Array | Fill])
+    buffers: Mapping[str, Contents] = field(default_factory=dict[str, Contents])
     """Arrays are copied, and taken as their bytes."""
     blocks: int = 1
     schedule: Schedule = Schedule.TIMED
@@ -80,6 +109,10 @@ class Launch:
     max_trips: int | None = None
     """How often one loop may go round in a row. None stands for the two defaults above."""
     shares: Mapping[str, Share] = field(default_factory=dict[str, Share])
+    max_instructions: int | None = None
+    """Of all cores together."""
+    garbage: int = 0
+    """The byte that memory holds before anything writes it."""
 
 
 def parameters_of(function: FuncOp) -> list[Parameter]:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ascendir.passes.options import DEFAULTS, BuildOptions
-from ascendir.sim.launch.parameters import Schedule
+from ascendir.sim.launch.parameters import Allocation, Schedule
 from ascendir.sim.operations.call import Array
 from ascendir.source_settings import SourceSettings
 
@@ -26,7 +26,7 @@ class Expectation(NamedTuple):
 
 @dataclass(frozen=True)
 class Request:
-    args: Mapping[str, Argument] = field(default_factory=dict[str, Argument])
+    args: Mapping[str, Argument | Allocation] = field(default_factory=dict[str, Argument])
     """By name or position. Of two keys for one parameter, the later counts."""
     expect: Mapping[str, Expectation] = field(default_factory=dict[str, Expectation])
     target: str | None = None
@@ -38,6 +38,8 @@ class Request:
     data: bool = True
     timeline: bool = False
     max_trips: int | None = None
+    max_instructions: int | None = None
+    garbage: int = 0
     build: BuildOptions = DEFAULTS
     source: SourceSettings = field(default_factory=SourceSettings)
     """For C++. Its entry and arguments are taken from the fields above."""

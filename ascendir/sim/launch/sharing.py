@@ -7,16 +7,16 @@ import numpy as np
 
 from ascendir.sim.launch.arrays import SUFFIXES
 from ascendir.sim.launch.buffer_uses import survey
-from ascendir.sim.launch.parameters import Fill, Program, Share
-from ascendir.sim.launch.request import Argument, RequestError
+from ascendir.sim.launch.parameters import Contents, Program, Share
+from ascendir.sim.launch.request import RequestError
 from ascendir.sim.operations.call import Array
 
 
-def is_reference(value: Argument | None) -> bool:
+def is_reference(value: object) -> bool:
     return isinstance(value, str) and value.startswith("@") and not value.endswith(SUFFIXES)
 
 
-def owner_of(program: Program, given: Mapping[str, Argument], name: str) -> str:
+def owner_of(program: Program, given: Mapping[str, object], name: str) -> str:
     """The buffer at the end of a chain of `@other`."""
     names = {str(n): each for n, each in enumerate(program.parameters)}
     names |= {each: each for each in program.parameters}
@@ -41,13 +41,13 @@ def _is_same(first: Array, second: Array) -> bool:
 
 
 def overlapping(
-    program: Program, given: Mapping[str, Argument], bound: Mapping[str, Array | Fill]
+    program: Program, given: Mapping[str, object], bound: Mapping[str, Contents]
 ) -> dict[str, Share]:
     """Where each array that overlaps another lies in their common buffer."""
     pairs = {
         name: (value, array)
         for name, value in given.items()
-        if isinstance(value, np.ndarray) and name in bound and not callable(array := bound[name])
+        if isinstance(value, np.ndarray) and isinstance(array := bound.get(name), np.ndarray)
     }
     groups = {name: [name] for name in pairs}
     for first, second in combinations(pairs, 2):

@@ -1,0 +1,54 @@
+"""The operators of a folder, each with the kernel file that its definition names for a chip."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ascendir.host.code import HostCode
+from ascendir.host.definition import Config, Definition
+from ascendir.project.layout import CHIP_NAMES, OperatorFolder, snake_cases
+
+
+@dataclass(frozen=True)
+class Operator:
+    """One operator on one chip."""
+
+    folder: OperatorFolder
+    definition: Definition
+    chip: str
+    config: Config
+    host: HostCode
+
+    @property
+    def name(self) -> str:
+        return self.definition.name
+
+    @property
+    def entries(self) -> list[str]:
+        """What its kernel may be called."""
+        return [self.config.entry] if self.config.entry else snake_cases(self.name)
+
+    @property
+    def stems(self) -> list[str]:
+        return [self.config.file] if self.config.file else snake_cases(self.name)
+
+    @property
+    def file(self) -> Path | None:
+        return self.folder.kernel_file(self.stems, self.entries, self.chip)
+
+
+def on_each_chip(folder: OperatorFolder, name: str) -> dict[str, Operator]:
+    """It raises `Halt` if the definition cannot be evaluated."""
+    first = HostCode(name, folder.host_sources(name, "a2"))
+    found: dict[str, Operator] = {}
+    for vendors, chip in CHIP_NAMES.items():
+        if config := first.definition.configs.get(vendors):
+            sources = folder.host_sources(name, chip)
+            host = first if sources == first.sources else HostCode(name, sources)
+            found.setdefault(chip, Operator(folder, first.definition, chip, config, host))
+    return found
+
+
+def for_chip(operators: dict[str, Operator], chip: str | None) -> Operator | None:
+    """a2 and a3 have one core, so a definition for either serves for both."""
+    wanted = {None: tuple(operators), "a2": ("a2", "a3"), "a3": ("a3", "a2")}.get(chip, (chip,))
+    return next((operators[each] for each in wanted if each in operators), None)
