@@ -11,13 +11,14 @@ if TYPE_CHECKING:
     from ascendir.passes.base import KernelPass
     from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
     from ascendir.passes.effects import Effect, effects_of
-    from ascendir.sim.results import Arrow, Run, Span, Stall, Timing
+    from ascendir.sim.results import Arrow, Comparison, Run, Span, Stall, Timing
 
     __version__: str
 
 __all__ = [
     "Arrow",
     "Code",
+    "Comparison",
     "Effect",
     "Finding",
     "FindingsError",
@@ -46,7 +47,7 @@ _NAMES_BY_MODULE = {
     "passes.base": ("KernelPass",),
     "passes.diagnostics": ("Code", "Finding", "FindingsError", "Note", "Severity"),
     "passes.effects": ("Effect", "effects_of"),
-    "sim.results": ("Arrow", "Run", "Span", "Stall", "Timing"),
+    "sim.results": ("Arrow", "Comparison", "Run", "Span", "Stall", "Timing"),
 }
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.

@@ -13,8 +13,9 @@ from ascendir.passes.diagnostics import invalid_input
 from ascendir.passes.options import BuildOptions
 from ascendir.silencing import Silences
 from ascendir.sim.launch.parameters import Schedule
-from ascendir.sim.launch.request import Argument, Request, RequestError, one_of
+from ascendir.sim.launch.request import Argument, Expectation, Request, RequestError, one_of
 from ascendir.sim.loading import run_module, run_text
+from ascendir.sim.operations.call import Array
 from ascendir.sim.results import Run
 from ascendir.text import read_text
 from ascendir.text.adoption import MODULE_NAME, adopt_module
@@ -38,8 +39,16 @@ def run(
     include_dirs: Sequence[str | os.PathLike[str]] = (),
     includes: Sequence[str | os.PathLike[str]] = (),
     tiling_key: int | None = None,
+    expect: Mapping[str, Array | str | os.PathLike[str]] | None = None,
+    rtol: float | None = None,
+    atol: float | None = None,
+    attrs: Mapping[str, object] | None = None,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+    dtypes: Mapping[str, object] | None = None,
 ) -> Run:
-    """Simulate one launch of a file, a module or a loaded kernel, with `args` by name or in order.
+    """Simulate one launch of a file, a module, a loaded kernel or an operator's folder.
+
+    `args` are by name or in order. `attrs`, `shapes` and `dtypes` are for an operator.
 
     The kernel and the arrays stay as they are: the results are in `Run.buffers`, and the kernel's
     faults in `Run.findings`. It raises `FindingsError` if the kernel cannot be run as asked.
@@ -50,6 +59,7 @@ def run(
             named = args.items() if isinstance(args, Mapping) else enumerate(args)
             request = Request(
                 args={str(key): value for key, value in named},
+                expect={str(k): Expectation(v, rtol, atol) for k, v in (expect or {}).items()},
                 target=target,
                 entry=(entry,) if isinstance(entry, str) else tuple(entry),
                 blocks=None if blocks is None else whole_number("blocks", blocks, 1),
@@ -63,6 +73,16 @@ def run(
             )
     except RequestError as error:
         raise invalid_input(str(error), None) from None
+    if isinstance(kernel, str | os.PathLike) and os.path.isdir(kernel):
+        from ascendir.operators.running import run_operator
+        from ascendir.operators.wishes import Wishes
+
+        with checking_types():
+            wishes = Wishes(dict(shapes or {}), dict(dtypes or {}), dict(attrs or {}))
+        with only_findings(path := os.fspath(kernel)):
+            return run_operator(path, request, wishes)
+    if attrs or shapes or dtypes:
+        raise invalid_input("attrs, shapes and dtypes are for an operator's folder", None)
     if isinstance(kernel, Kernel):
         return kernel._run(request)  # pyright: ignore[reportPrivateUsage]
     if isinstance(kernel, ModuleOp):

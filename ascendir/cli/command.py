@@ -112,6 +112,20 @@ def named_values(
     return pairs
 
 
+def operator_options(command: _Command) -> _Command:
+    rows = (
+        ("--attr", "attrs", "NAME=VALUE", "An attribute of the operator."),
+        ("--dtype", "dtypes", "NAME=f16", "The type of one of its tensors."),
+        ("--shape", "shapes", "NAME=37x1001", "The shape of one of its tensors."),
+    )
+    for flag, name, form, text in rows:
+        option = click.option(
+            flag, name, multiple=True, metavar=form, callback=named_values, help=text
+        )
+        command = option(command)
+    return command
+
+
 def alias_groups(ctx: click.Context, _: click.Parameter, texts: Sequence[str]) -> tuple[str, ...]:
     groups = [[name.strip().removeprefix("%") for name in text.split(",")] for text in texts]
     if not all(len(group) > 1 and all(group) for group in groups):

@@ -1,5 +1,6 @@
 """`ascend-run`: runs a kernel on the simulator."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,7 @@ from ascendir.cli.command import (
     exit_with_status_of,
     given_auto_sync,
     named_values,
+    operator_options,
 )
 from ascendir.cli.jobs import Source
 from ascendir.cli.outputs import STANDARD_STREAM, write_file, write_text
@@ -59,6 +61,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     help="An argument, by name or position: a number, a .npy file, a raw .bin file, or "
     "@OTHER for the same buffer as that argument.",
 )
+@operator_options
 @click.option("--launch", type=_FILE, metavar="FILE.toml", help="Take the launch from this file.")
 @click.option("--blocks", type=click.IntRange(min=1), metavar="N", help="Run N blocks, not 1.")
 @assume_option
@@ -104,6 +107,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     help="Write a trace for Perfetto (.json) or a picture (.svg).",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary and findings as JSON.")
+@click.option("--explain", is_flag=True, help="Say where each setting came from.")
 @click.option("--no-data", is_flag=True, help="Find time and races without the arithmetic.")
 @click.option(
     "--max-trips",
@@ -124,10 +128,14 @@ def main(
     no_data: bool,
     diagnostics_format: str,
     werror: bool,
+    shapes: Mapping[str, str],
+    dtypes: Mapping[str, str],
+    attrs: Mapping[str, str],
     **options: Any,
 ) -> None:
     """Run a kernel on simulated hardware. With - or no FILE, read standard input.
 
+    FILE may also be an operator's folder, whose host code then computes the tiling.
     Buffers that are not given are filled from the seed. Options override the launch file.
     Cycles are a model's estimate.
 
@@ -141,13 +149,22 @@ def main(
     if save is not None and no_data:
         raise click.UsageError("--no-data leaves nothing to --save: give one or the other")
 
+    is_operator = os.path.isdir(file)
+    if (shapes or dtypes or attrs) and not is_operator:
+        raise click.UsageError("--shape, --dtype and --attr are for an operator's folder")
     reporter = Reporter(diagnostics_format)
 
     def work() -> None:
         try:
             request = _request(**options, data=not no_data, timeline=timeline is not None)
-            source = Source.of(file)
-            run = run_text(source.text(), source.name, request)
+            if is_operator:
+                from ascendir.operators.running import run_operator
+                from ascendir.operators.wishes import Wishes
+
+                run = run_operator(file, request, Wishes(shapes, dtypes, attrs))
+            else:
+                source = Source.of(file)
+                run = run_text(source.text(), source.name, request)
             findings = run.findings + _write_files(run, save, timeline)
         except FindingsError as error:
             run, findings = None, list(error.findings)
@@ -173,6 +190,7 @@ def _request(
     is_auto_sync_off: bool | None,
     aiv_count: int,
     allow_last_aic: bool,
+    explain: bool,
     defines: tuple[str, ...],
     include_dirs: tuple[str, ...],
     includes: tuple[str, ...],
@@ -191,6 +209,7 @@ def _request(
             cce_auto_sync=given_auto_sync(is_auto_sync_off),
             aiv_count=aiv_count,
             allow_last_aic=allow_last_aic,
+            explain=explain,
             assumptions=(*stored.build.assumptions, *assumptions),
         ),
         source=stored.source.overridden_by(

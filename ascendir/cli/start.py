@@ -8,6 +8,10 @@ from contextlib import suppress
 from importlib import import_module
 
 
+def check() -> None:
+    _start("check")
+
+
 def opt() -> None:
     _start("opt")
 

@@ -6,10 +6,12 @@ from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import closing, contextmanager
-from multiprocessing import active_children, get_context, parent_process
+from contextlib import closing, contextmanager, suppress
+from multiprocessing import Pipe, active_children, get_context, parent_process
+from multiprocessing.connection import wait
+from multiprocessing.process import BaseProcess
 from threading import Thread
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 _Input = TypeVar("_Input")
 _Result = TypeVar("_Result")
@@ -49,6 +51,40 @@ def in_forks(
         yield from in_workers(_inherited_work, range(count), processes, "fork")
     finally:
         _inherited.pop()
+
+
+def each_in_a_fork(
+    work: Callable[[int], _Result], count: int, processes: int
+) -> Generator[_Result | None, None, None]:
+    """As `in_forks`, with a process for each, so that what one leaves behind does not add up."""
+    running, results = dict[Any, tuple[int, BaseProcess]](), dict[int, _Result | None]()
+    waiting = deque(range(count))
+
+    def serve(index: int, answer: Any) -> None:
+        _follow_parent()
+        answer.send(work(index))
+
+    try:
+        for index in range(count):
+            while index not in results:
+                while waiting and len(running) < processes:
+                    ours, theirs = Pipe(duplex=False)
+                    child = get_context("fork").Process(target=serve, args=(waiting[0], theirs))
+                    with _interrupts_held():
+                        child.start()
+                        running[ours] = waiting.popleft(), child
+                    theirs.close()
+                for each in cast(list[Any], wait(running)):
+                    number, child = running.pop(each)
+                    with closing(each), suppress(EOFError):
+                        results[number] = None
+                        results[number] = each.recv()
+                    child.join()
+                    child.close()
+            yield results.pop(index)
+    finally:
+        for _, child in running.values():
+            child.terminate()
 
 
 def _inherited_work(index: int) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 from ascendir.host.code import HostCode
 from ascendir.host.definition import Config, Definition
 from ascendir.project.layout import CHIP_NAMES, OperatorFolder, snake_cases
+from ascendir.project.overrides import settings_files
 
 
 @dataclass(frozen=True)
@@ -52,3 +53,8 @@ def for_chip(operators: dict[str, Operator], chip: str | None) -> Operator | Non
     """a2 and a3 have one core, so a definition for either serves for both."""
     wanted = {None: tuple(operators), "a2": ("a2", "a3"), "a3": ("a3", "a2")}.get(chip, (chip,))
     return next((operators[each] for each in wanted if each in operators), None)
+
+
+def settled_chip(folder: OperatorFolder, given: str | None) -> str | None:
+    stated = (each.target for each in settings_files(folder.root / "op_kernel")[::-1])
+    return given or next(filter(None, stated), None)

@@ -40,6 +40,8 @@ class HostCode:
         self.state = state = State(self.program)
         self.lacking: dict[int, int] = {}
         """The rank that the last call took each input to have, where it has a lower one."""
+        self.progress = self.steps_to_lack = 0
+        """The steps of all calls, and those up to the first such read. A caller may reset it."""
         self.read_inputs: set[int] = set()
         """Those whose values any call has asked for."""
         self._recorder, self._arguments = Recorder(), TemplateArguments(state.memory)
@@ -72,6 +74,8 @@ class HostCode:
         self._complaint = self._complaint or Rejected(reason, self.state.position)
 
     def _lack_dimension(self, input: int, index: int) -> None:
+        if not self.lacking:
+            self.steps_to_lack = self.progress + self.state.steps
         self.lacking[input] = max(self.lacking.get(input, 0), index + 1)
 
     @contextmanager
@@ -161,10 +165,13 @@ class HostCode:
         return context, driver
 
     def _accepts(self, function: Node, context: int) -> None:
+        self.state.steps = 0
         try:
             status = self._call(function, context)
         except Thrown as thrown:
             raise self._complaint or Rejected(f"it {thrown.problem}", self.state.position) from None
+        finally:
+            self.progress += self.state.steps
         if status:
             raise self._complaint or Rejected(
                 f"{function.name} returns a failure", function.position
