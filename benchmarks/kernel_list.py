@@ -22,6 +22,7 @@ from typing import Any
 from unittest.mock import patch
 
 import click
+from bundles import as_operator
 from public_kernels import PublicKernel
 
 from ascendir.cli.opt import main as opt
@@ -30,6 +31,7 @@ from ascendir.frontend import gaps, loading
 from ascendir.passes.diagnostics import Finding, FindingsError, Status
 from ascendir.passes.lowering import lower
 from ascendir.passes.options import BuildOptions
+from ascendir.project.layout import OperatorFolder
 from ascendir.source_settings import SourceSettings
 from ascendir.text import read_text
 
@@ -65,6 +67,15 @@ class Listed:
         folder, file = self.place(checkouts)
         flags = [] if self.flags == "-" else shlex.split(self.flags)
         return folder, [file, *flags, *shlex.split(_LACKING.get(Path(file).name, ""))]
+
+    def in_project(self, checkouts: Path) -> tuple[Path, str] | None:
+        """The folder to run in and the file, if that lies in an operator's folder."""
+        root = checkouts / self.repository
+        if self.path.endswith(".txt"):
+            return (folder := as_operator(root / self.path)), str(
+                next(folder.glob("op_kernel/*")).relative_to(folder)
+            )
+        return (root, self.path) if OperatorFolder.around(root / self.path) else None
 
 
 @dataclass(frozen=True)

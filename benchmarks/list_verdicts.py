@@ -20,7 +20,7 @@ from public_kernels import Outcome, verdict_of
 from ascendir.cli.opt import main as opt
 
 
-def check(folder: Path, arguments: Sequence[str], timeout: int) -> Outcome:
+def check(command: click.Command, folder: Path, arguments: Sequence[str], timeout: int) -> Outcome:
     """In a fork, which has the imports done. Its seconds are those of the CPU."""
     with TemporaryFile("w+", encoding="utf-8", errors="replace") as output:
         if (child := os.fork()) == 0:
@@ -29,7 +29,7 @@ def check(folder: Path, arguments: Sequence[str], timeout: int) -> Outcome:
                 os.chdir(folder)
                 os.dup2(output.fileno(), 2)
                 resource.setrlimit(resource.RLIMIT_CPU, (timeout, timeout))
-                opt(["--verify-sync", *arguments])
+                command(arguments)
             except SystemExit as end:
                 status = end.code if isinstance(end.code, int) else status
             finally:
@@ -77,7 +77,7 @@ def main(
         kept = outputs / f"{kernel.name.replace('/', '--')}.json"
         if not kept.exists():
             folder, arguments = kernel.call(checkouts.absolute())
-            outcome = check(folder, arguments, timeout)
+            outcome = check(opt, folder, ["--verify-sync", *arguments], timeout)
             kept.write_text(json.dumps({"folder": str(folder), **asdict(outcome)}), "utf-8")
             click.echo(f"{outcome.seconds:6.1f} s  {_word(outcome):14}{kernel.name}")
         fields = json.loads(kept.read_text("utf-8"))

@@ -71,7 +71,10 @@ class HostCode:
 
     def _complain(self, written: str) -> None:
         reason = ": ".join(_QUOTED.findall(written)).removesuffix("\\n") or "it logs an error"
-        self._complaint = self._complaint or Rejected(reason, self.state.position)
+        self._complaint = self._complaint or self._rejection(reason, self.state.position)
+
+    def _rejection(self, reason: str, position: Position | None) -> Rejected:
+        return Rejected(reason, position, tuple(self.state.comparisons))
 
     def _lack_dimension(self, input: int, index: int) -> None:
         if not self.lacking:
@@ -166,19 +169,21 @@ class HostCode:
 
     def _accepts(self, function: Node, context: int) -> None:
         self.state.steps = 0
+        self.state.comparisons.clear()
         try:
             status = self._call(function, context)
         except Thrown as thrown:
-            raise self._complaint or Rejected(f"it {thrown.problem}", self.state.position) from None
+            raise self._complaint or self._rejection(f"it {thrown.problem}", self.state.position) from None
         finally:
             self.progress += self.state.steps
         if status:
-            raise self._complaint or Rejected(
+            raise self._complaint or self._rejection(
                 f"{function.name} returns a failure", function.position
             )
 
     def output_shapes(self, call: Call, platform: Platform) -> list[tuple[int, ...]] | None:
         """One for each output tensor. None if the operator infers none. It may raise `Rejected`."""
+        self.lacking = {}
         if (function := self._function("infer shape", self.sources.inferring)) is None:
             return None
         shapes, memory = list[tuple[int, ...]](), self.state.memory

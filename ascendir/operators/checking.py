@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -183,28 +183,26 @@ class _Proof:
 
 
 def _merged(proofs: Sequence[_Proof], trials: Trials | None) -> list[Finding]:
-    """What a launch shows replaces what the proof said of that place."""
+    """Where both find a fault, the proof has the fuller words, and the launch has the evidence."""
     of_launches, of_proofs = ByBuild(), ByBuild()
     of_launches.add("", trials.findings if trials else ())
-    shown_ = of_launches.merged()
-    faults = [each for each in shown_ if each.status is Status.FAULT]
+    launched = of_launches.merged()
+    faults = [each for each in launched if each.status is Status.FAULT]
     for proof in proofs:
-        kept = (
-            f
-            for f in proof.findings
-            if f.code != Code.PROVED and not any(_is_same(f, each) for each in faults)
-        )
-        of_proofs.add(str(proof.build), _within_hosts(kept, proof, trials) if trials else kept)
-    static = of_proofs.merged()
-    has_gap = any(each.status > Status.FAULT for each in static)
-    return static + [
-        each
-        for each in shown_
-        if each.severity is Severity.ERROR
-        or not (
-            any(_is_same(f, each) for f in static) or (has_gap and each.severity is Severity.REMARK)
-        )
-    ]
+        own: list[Finding] = []
+        for each in (f for f in proof.findings if f.code != Code.PROVED):
+            if shown_by := next((f for f in faults if _is_same(each, f)), None):
+                each = replace(
+                    each, code=shown_by.code, severity=Severity.ERROR, witness=shown_by.witness
+                )
+            elif trials:
+                each = _within_hosts(each, proof, trials)
+            own.append(each)
+        of_proofs.add(str(proof.build), own)
+    proved = of_proofs.merged()
+    has_gap = any(each.status > Status.FAULT for each in proved)
+    new = (each for each in launched if not any(_is_same(f, each) for f in proved))
+    return proved + [each for each in new if not (has_gap and each.severity is Severity.REMARK)]
 
 
 def _is_same(proved: Finding, launched: Finding) -> bool:
@@ -216,30 +214,27 @@ def _is_same(proved: Finding, launched: Finding) -> bool:
         } - {None}
 
     code = Code.RACE if proved.code == Code.POSSIBLE_RACE else proved.code
-    return code == launched.code and (
-        proved.position == launched.position or len(places(proved) & places(launched)) > 1
+    return (
+        proved.severity is not Severity.REMARK
+        and code == launched.code
+        and (proved.position == launched.position or len(places(proved) & places(launched)) > 1)
     )
 
 
-def _within_hosts(findings: Iterator[Finding], proof: _Proof, trials: Trials) -> Iterator[Finding]:
+def _within_hosts(finding: Finding, proof: _Proof, trials: Trials) -> Finding:
     """An error has to show in a launch, and the host may never give the tiling that the proof found."""
-    for each in findings:
-        witness = each.witness if each.status is Status.FAULT else None
-        variant = witness and proof.variants.get(witness.kernel)
-        builds = {
-            b
-            for b, entry, key in trials.launched
-            if variant and _plain(entry) == _plain(variant[0]) and variant[1] in (None, key)
-        }
-        is_own = proof.build.choice in builds
-        if witness and builds and (not is_own or witness.args):
-            reason = (
-                "no launch that the host gave shows it, so it needs other shapes or is ruled out"
-                if is_own
-                else "the host was seen to choose this variant only for other types"
-            )
-            each = replace(each, severity=Severity.WARNING, notes=(*each.notes, Note(reason)))
-        yield each
+    witness = finding.witness if finding.status is Status.FAULT else None
+    if witness is None or witness.kernel not in proof.variants:
+        return finding
+    entry, key = proof.variants[witness.kernel]
+    builds = {b for b, e, k in trials.launched if _plain(e) == _plain(entry) and key in (None, k)}
+    if proof.build.choice in builds and witness.args:
+        reason = "no launch that the host gave shows it, so it needs other shapes or is ruled out"
+    elif builds and proof.build.choice not in builds:
+        reason = "the host was seen to choose this variant only for other types"
+    else:
+        return finding
+    return replace(finding, severity=Severity.WARNING, notes=(*finding.notes, Note(reason)))
 
 
 def _plain(entry: str) -> str:

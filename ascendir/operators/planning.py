@@ -1,6 +1,7 @@
 """Takes a call through the host, as a framework does: to the outputs' shapes, and then to a tiling."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from ascendir.dialects.target import CHIPS
@@ -24,46 +25,54 @@ class Plan(NamedTuple):
     """The outputs whose shapes nothing states."""
 
 
-def plan(
+class Draft(NamedTuple):
+    """A plan before the host has tiled it."""
+
+    column: Column
+    tensors: Sequence[Tensor | None]
+    attributes: Mapping[str, AttributeValue]
+    guessed: frozenset[int]
+
+    def tiled(self, operator: Operator) -> Plan:
+        """It raises `Rejected` and `Halt`."""
+        tiling = operator.host.tiling(_call(operator, self), Platform.of(CHIPS[operator.chip]))
+        return Plan(self.column, self.tensors, self.attributes, tiling, self.guessed)
+
+
+def drafted(
     operator: Operator,
     column: Column,
     inputs: Sequence[Tensor | None],
     outputs: Mapping[int, Shape],
     attributes: Mapping[str, AttributeValue],
-) -> Plan:
-    """`outputs` has the shapes that are known already. It raises `Rejected` and `Halt`."""
-    parameters, platform = operator.config.parameters, Platform.of(CHIPS[operator.chip])
-    names, shapes = [each.name for each in parameters], dict(outputs)
-    positions = range(len(inputs), len(parameters))
+) -> Draft:
+    """`outputs` has the shapes that are known already. It raises `Rejected` and `Undefined`."""
+    parameters, shapes = operator.config.parameters, dict(outputs)
+    names, positions = [each.name for each in parameters[: len(inputs)]], range(len(inputs), len(parameters))
     for n in positions:
-        followed = parameters[n].shape_of
-        like = (
-            names.index(followed)
-            if followed in names[: len(inputs)]
-            else in_place_of(parameters, n)
-        )
-        if like is not None and like < len(inputs) and (tensor := inputs[like]):
+        like = parameters[n].shape_of or parameters[n].name
+        if like in names and (tensor := inputs[names.index(like)]):
             shapes.setdefault(n, tensor.shape)
-    values = [(each.kind, attributes[each.name]) for each in operator.definition.attributes]
 
-    def call(default: Shape) -> Call:
-        results = [[Tensor(shapes.get(n, default), *column[n])] for n in positions]
-        return Call([[each] if each else [] for each in inputs], results, values)
+    def draft(default: Shape) -> Draft:
+        results = (Tensor(shapes.get(n, default), *column[n]) for n in positions)
+        return Draft(column, [*inputs, *results], attributes, frozenset(positions) - shapes.keys())
 
-    if any(n not in shapes for n in positions):
-        try:
-            inferred = operator.host.output_shapes(call(()), platform) or ()
-        except NotModelled:
-            inferred = ()
-        if operator.host.lacking and inferred:
-            raise Rejected("shape inference reads a dimension that an input lacks", None)
-        shapes = {
-            n: s for n, s in zip(positions, inferred, strict=False) if min(s, default=0) >= 0
-        } | shapes
-    guessed = frozenset(n for n in positions if n not in shapes)
-    whole = call(next((each.shape for each in inputs if each), ()))
-    tensors = [*inputs, *(each[0] for each in whole.outputs)]
-    return Plan(column, tensors, attributes, operator.host.tiling(whole, platform), guessed)
+    if draft(()).guessed:
+        with suppress(NotModelled):
+            inferred = operator.host.output_shapes(_call(operator, draft(())), Platform.of(CHIPS[operator.chip]))
+            if operator.host.lacking:
+                raise Rejected("shape inference reads a dimension that an input lacks", None)
+            known = zip(positions, inferred or (), strict=False)
+            shapes = {n: each for n, each in known if min(each, default=0) >= 0} | shapes
+    return draft(next((each.shape for each in inputs if each), ()))
+
+
+def _call(operator: Operator, draft: Draft) -> Call:
+    count = sum(not each.is_output for each in operator.config.parameters)
+    tensors = [[each] if each else [] for each in draft.tensors]
+    values = [(each.kind, draft.attributes[each.name]) for each in operator.definition.attributes]
+    return Call(tensors[:count], tensors[count:], values)
 
 
 def flags_for(

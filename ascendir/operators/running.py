@@ -1,6 +1,6 @@
 """Runs an operator's folder as a framework would: arrays in, and arrays out."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -19,7 +19,7 @@ from ascendir.operators.arrays import element_attribute, host_values, random_val
 from ascendir.operators.host_findings import of_halt, of_tiling
 from ascendir.operators.launching import Launcher
 from ascendir.operators.linkage import misnamed_kernel, undefined_operator
-from ascendir.operators.planning import Plan, plan
+from ascendir.operators.planning import Plan, drafted
 from ascendir.operators.wishes import Given, Wishes, by_position, given_for, is_optional, refusal
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
 from ascendir.project.files import shown
@@ -37,7 +37,7 @@ _MAX_LISTED = 6
 
 
 def run_operator(path: str, request: Request, wishes: Wishes) -> Run:
-    operator = _operator_in(path, request)
+    operator = operator_in(path, request.target, request.entry)
     if request.blocks is not None or request.source.tiling_key is not None:
         raise refusal(
             operator,
@@ -103,7 +103,8 @@ def run_operator(path: str, request: Request, wishes: Wishes) -> Run:
         {n: s for n, s in shapes.items() if parameters[n].is_output},
         given,
     )
-    file, options = shown(_file_of(operator)), replace(request.build, target=operator.chip)
+    assert operator.file is not None
+    file, options = shown(operator.file), replace(request.build, target=operator.chip)
     found = discover(file, text := read_text(file), request.source, options, operator)
     build = next((each for each in found.builds if column in each.columns), found.builds[0])
     run = (
@@ -128,7 +129,8 @@ def run_operator(path: str, request: Request, wishes: Wishes) -> Run:
     )
 
 
-def _operator_in(path: str, request: Request) -> Operator:
+def operator_in(path: str, target: str | None, entry: Sequence[str]) -> Operator:
+    """It has a kernel's file."""
     folder = OperatorFolder(Path(path))
     if not is_operator_folder(folder.root):
         raise invalid_input(
@@ -138,9 +140,7 @@ def _operator_in(path: str, request: Request) -> Operator:
         )
     if faults := list(undefined_operator(folder)):
         raise FindingsError(*faults)
-    names = [
-        n for n in folder.operators if not request.entry or {n, *snake_cases(n)} & {*request.entry}
-    ]
+    names = [n for n in folder.operators if not entry or {n, *snake_cases(n)} & {*entry}]
     if len(names) != 1:
         hint = (
             f"choose with --entry among: {', '.join(folder.operators)}"
@@ -154,7 +154,7 @@ def _operator_in(path: str, request: Request) -> Operator:
         operators = on_each_chip(folder, names[0])
     except Halt as halt:
         raise FindingsError(of_halt(halt, f"the definition of {names[0]}")) from None
-    chip = settled_chip(folder, request.target)
+    chip = settled_chip(folder, target)
     if (operator := for_chip(operators, chip)) is None:
         hint = f"it is defined for {', '.join(operators) or 'none of a2, a3 and a5'}"
         raise invalid_input(
@@ -162,10 +162,6 @@ def _operator_in(path: str, request: Request) -> Operator:
             folder.operators[names[0]],
             hint,
         )
-    return operator
-
-
-def _file_of(operator: Operator) -> Path:
     if faults := list(misnamed_kernel(operator)):
         raise FindingsError(*faults)
     if operator.file is None:
@@ -174,7 +170,7 @@ def _file_of(operator: Operator) -> Path:
             f"has no kernel for {operator.chip}",
             f"it would be op_kernel/{operator.stems[0]}.cpp",
         )
-    return operator.file
+    return operator
 
 
 def _is_raw(source: object) -> bool:

@@ -17,7 +17,7 @@ from ascendir.operators.host_findings import of_halt, of_tiling
 from ascendir.operators.launching import Launcher, Variant
 from ascendir.operators.planning import Plan, flags_for
 from ascendir.operators.search import Failure, Search, Size
-from ascendir.operators.wishes import Given
+from ascendir.operators.wishes import Given, shape_text
 from ascendir.passes.diagnostics import (
     Code,
     Finding,
@@ -42,7 +42,7 @@ _SIZES = {
 }
 _MAX_DATA_ELEMENTS = 1 << 20
 _MAX_INSTRUCTIONS = 12_000
-_MAX_GIVEN_INSTRUCTIONS = 300_000
+_MAX_GIVEN_INSTRUCTIONS = 60_000
 _TILE_LENGTHS = range(32, 1 << 17)
 
 
@@ -140,7 +140,10 @@ class Trials:
         attributes: dict[str, AttributeValue],
         blocks: int,
     ) -> None:
-        command = (*self.command, *flags_for(self.operator, column, inputs, attributes))
+        outputs = (
+            f"--shape={n}={shape_text(s)}" for n, s in self.given.shapes.items() if n >= len(inputs)
+        )
+        command = (*self.command, *flags_for(self.operator, column, inputs, attributes), *outputs)
         witness = Witness(self.operator.name, (), blocks, command=command)
         for each in findings:
             if each.status > Status.FAULT and each.code is not Code.INTERNAL:
@@ -207,6 +210,11 @@ class Trials:
         )
         is_computed = any(each.has_computed_shape for each in self.operator.config.parameters)
         for each in run.findings:
+            if each.code is Code.TRIP_LIMIT and self.given.shapes:
+                message = (
+                    "this launch is too long to simulate to its end, so only its start was checked"
+                )
+                yield Finding(Code.TRIP_LIMIT, message, each.position, severity=Severity.REMARK)
             if each.code is Code.TRIP_LIMIT or (is_computed and each.code is Code.UNWRITTEN_OUTPUT):
                 continue
             if has_indices and each.status is Status.FAULT and each.code in _BY_DATA:

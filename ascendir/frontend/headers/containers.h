@@ -16,11 +16,13 @@ template <size_t... N, typename... T> struct __parts<index_sequence<N...>, T...>
         ((static_cast<__part<N, T>&>(*this).value = static_cast<const __part<N, U>&>(other).value), ...);
     }
 };
+template <typename A, typename B> struct pair;
 template <typename... T> struct tuple : __parts<index_sequence_for<T...>, T...> {
     constexpr tuple() {}
     template <typename = void> constexpr tuple(const T&... given) : __parts<index_sequence_for<T...>, T...>(0, given...) {}
     template <typename... U, enable_if_t<sizeof...(U) == sizeof...(T) && sizeof...(T) != 1, int> = 0>
     constexpr tuple(const tuple<U...>& other) { this->__take(other); }
+    template <typename A, typename B> constexpr tuple& operator=(const pair<A, B>& both) { return *this = tuple<A, B>(both.first, both.second); }
     template <typename... U> constexpr tuple& operator=(const tuple<U...>& other) { this->__take(other); return *this; }
 };
 template <typename... T> tuple(T...) -> tuple<T...>;
@@ -64,6 +66,7 @@ template <typename T, size_t N> struct array {
     constexpr const T& at(size_t n) const { return __elements[n]; }
     constexpr void fill(const T& value) { for (size_t n = 0; n < N; n++) __elements[n] = value; }
 };
+template <typename T, typename... U> array(T, U...) -> array<T, 1 + sizeof...(U)>;
 }
 
 namespace AscendC::Std {

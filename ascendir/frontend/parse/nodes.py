@@ -75,6 +75,13 @@ class Node:
         return kind
 
     @cached_property
+    def variable_array_element(self) -> CType | None:
+        """Of a variable such as `int a[n]`, whose length is its operand."""
+        kind = lib.clang_getCanonicalType(lib.clang_getCursorType(self.cursor))
+        is_variable = libclang.TYPE_KINDS.get(kind._kind_id) == "variablearray"
+        return self.tree.types.of(lib.clang_getArrayElementType(kind)) if is_variable else None
+
+    @cached_property
     def referenced(self) -> Node | None:
         """The declaration that a name or a call stands for."""
         return self.tree.declaration(lib.clang_getCursorReferenced(self.cursor))

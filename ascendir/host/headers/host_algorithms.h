@@ -71,6 +71,7 @@ template <typename A, typename B> constexpr common_type_t<A, B> lcm(A a, B b) { 
 
 template <typename A, typename B> bool operator==(const pair<A, B>& a, const pair<A, B>& b) { return a.first == b.first && a.second == b.second; }
 template <typename A, typename B> bool operator<(const pair<A, B>& a, const pair<A, B>& b) { return a.first < b.first || (!(b.first < a.first) && a.second < b.second); }
+template <size_t K, typename T, size_t N> constexpr T& get(const array<T, N>& all) { return const_cast<T&>(all[K]); }
 // A binding of a constant pair asks for these.
 template <typename A, typename B> struct tuple_size<pair<A, B>> : integral_constant<size_t, 2> {};
 template <size_t N, typename A, typename B> struct tuple_element<N, pair<A, B>> { using type = conditional_t<N == 0, A, B>; };

@@ -5,6 +5,9 @@ inline int strcmp(const char* a, const char* b) { return __host::compare(a, strl
 inline int strncmp(const char* a, const char* b, size_t n) { return __host::compare(a, std::min(strlen(a), n), b, std::min(strlen(b), n)); }
 inline int atoi(const char* text) { return __host::to_integer(text); }
 inline double atof(const char* text) { return __host::to_float(text); }
+inline int errno;
+#define ERANGE 34
+inline double strtod(const char* text, char** end);
 inline int tolower(int c) { return c >= 'A' && c <= 'Z' ? c + 32 : c; }
 inline int toupper(int c) { return c >= 'a' && c <= 'z' ? c - 32 : c; }
 inline int isdigit(int c) { return c >= '0' && c <= '9'; }
@@ -16,7 +19,7 @@ inline int fprintf(const void*, const char*, ...) { return 0; }
 inline constexpr const void *stdout = nullptr, *stderr = nullptr;
 
 namespace std {
-using ::strlen, ::strcmp, ::strncmp, ::atoi, ::atof, ::tolower, ::toupper, ::isdigit, ::getenv, ::abort, ::exit, ::printf, ::fprintf;
+using ::strlen, ::strcmp, ::strncmp, ::atoi, ::atof, ::tolower, ::toupper, ::isdigit, ::getenv, ::abort, ::exit, ::printf, ::fprintf, ::strtod;
 
 class string {
     const char* __text = "";

@@ -9,7 +9,7 @@ from ascendir.frontend.parse.ctypes import BOOL, CType, FloatType, IntType, nume
 from ascendir.host.interp.memory import rounded
 from ascendir.host.interp.values import NotModelled, Scalar, Undefined
 
-_COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
+COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "==": operator.eq,
     "!=": operator.ne,
     "<": operator.lt,
@@ -74,8 +74,8 @@ def binary(symbol: str, left: Scalar, right: Scalar) -> Scalar:
         return Scalar(kind, cast(_OPERATORS[symbol](left.number, right.number), kind))
     kind = _common(kind, promoted(number_type(right.type)))
     first, second = (e.number if e.type == kind else cast(e.number, kind) for e in (left, right))
-    if symbol in _COMPARISONS:
-        return Scalar(BOOL, int(_COMPARISONS[symbol](first, second)))
+    if symbol in COMPARISONS:
+        return Scalar(BOOL, int(COMPARISONS[symbol](first, second)))
     if symbol not in _OPERATORS:
         raise NotModelled(f"the operator {symbol} is not modelled")
     return Scalar(kind, cast(_OPERATORS[symbol](first, second), kind))

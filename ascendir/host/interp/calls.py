@@ -78,7 +78,7 @@ class Calls:
         owner = function.owner.type
         this = Place(owner, this.address + (base_offset(this.type, owner) or 0))
         if function.kind == "conversion_function" and owner in self._captures:
-            return self._without_closure(owner)
+            return self.without_closure(owner)
         args = self.arguments(function, arguments[is_operator:])
         if function.is_defaulted:
             if function.special:
@@ -92,7 +92,7 @@ class Calls:
             this = this._replace(address=whole.address + offset)
         return self.run(function, args, this, result)
 
-    def _without_closure(self, closure: CType) -> Scalar:
+    def without_closure(self, closure: CType) -> Scalar:
         assert isinstance(closure, ClassType)
         return self.pointer_to(next(each for each in closure.methods if each.name == "operator()"))
 

@@ -28,6 +28,11 @@ def is_list(kind: CType) -> bool:
     return isinstance(kind, ClassType) and kind.name == "initializer_list"
 
 
+def is_plain_closure(kind: CType) -> bool:
+    """One that captures nothing converts to a pointer to a function."""
+    return isinstance(kind, ClassType) and kind.name.startswith("(lambda") and not kind.fields
+
+
 def element_of_list(kind: CType) -> CType:
     assert isinstance(kind, ClassType) and isinstance(first := kind.fields[0].type, PointerType)
     return first.pointee

@@ -15,14 +15,15 @@ from ascendir.frontend.parse.ctypes import (
     ArrayType,
     ClassType,
     CType,
+    IntType,
     OtherType,
     PointerType,
     numeric,
 )
 from ascendir.frontend.parse.nodes import FUNCTIONS, Node
 from ascendir.frontend.parse.syntax import CASTS, FOLDED, designators_of
-from ascendir.host.interp.arithmetic import binary, cast
-from ascendir.host.interp.classes import base_offset, is_list, size
+from ascendir.host.interp.arithmetic import COMPARISONS, binary, cast
+from ascendir.host.interp.classes import base_offset, is_list, is_plain_closure, size
 from ascendir.host.interp.values import NOTHING, Braces, NotModelled, Place, Scalar, Thrown, Value
 
 if TYPE_CHECKING:
@@ -101,11 +102,15 @@ class Expressions:
     def braces(self, node: Node) -> Braces:
         names = [[each.name for each in designators_of(item)] for item in node.operands]
         if not any(names):
-            return Braces(tuple(map(self.evaluate, node.operands)))
+            return Braces(tuple(map(self._item, node.operands)))
         if any(len(each) != 1 for each in names):
             raise NotModelled("these designators are not modelled")
-        items = (self.evaluate(each.operands[-1]) for each in node.operands)
+        items = (self._item(each.operands[-1]) for each in node.operands)
         return Braces(tuple(items), tuple(each[0] for each in names))
+
+    def _item(self, node: Node) -> Value:
+        """Inner braces may show the type of the array behind a list, and not that of their target."""
+        return self.braces(node) if node.kind == "init_list_expr" else self.evaluate(node)
 
     def _list(self, node: Node) -> Value:
         if node.type == VOID:
@@ -138,6 +143,8 @@ class Expressions:
             return place._replace(is_temporary=True)
         if isinstance(value, Place) and isinstance(given, ArrayType):
             value = Scalar(given := PointerType(given.element), value.address)
+        if is_plain_closure(given) and isinstance(kind, PointerType):
+            return self._s.calls.without_closure(given)
         if isinstance(kind, ClassType):
             if isinstance(value, Place) and isinstance(given, ClassType):
                 return Place(kind, value.address + _distance(given, kind))
@@ -211,7 +218,10 @@ class Expressions:
             return Scalar(BOOL, int(self.truth(left) and self.truth(right)))
         if symbol == "||":
             return Scalar(BOOL, int(self.truth(left) or self.truth(right)))
-        return _operate(symbol, self.number(left), self.number(right))
+        first, second = self.number(left), self.number(right)
+        if symbol in COMPARISONS and isinstance(first.type, IntType):
+            self._s.note_comparison(int(first.number), int(second.number))
+        return _operate(symbol, first, second)
 
     def _unary(self, node: Node) -> Value:
         symbol, operand = node.operator, node.operands[0]

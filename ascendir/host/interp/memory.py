@@ -111,9 +111,13 @@ class Memory:
             for to, given in zip(new, old, strict=True):
                 to[start : start + size] = given[low : low + size]
 
-    def text(self, address: int) -> str:
+    def rest_of(self, address: int) -> bytes:
+        """Up to the end of its object."""
         data, _, start = self._reach(address, 1)
-        return bytes(data[start:]).partition(b"\0")[0].decode(errors="surrogateescape")
+        return bytes(data[start:])
+
+    def text(self, address: int) -> str:
+        return self.rest_of(address).partition(b"\0")[0].decode(errors="surrogateescape")
 
     def holding_text(self, text: str) -> int:
         return self.holding(text.encode(errors="surrogateescape") + b"\0")

@@ -20,7 +20,7 @@ from ascendir.frontend.parse.ctypes import (
 )
 from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.syntax import COPIES, constructors_of, default_of, is_aggregate
-from ascendir.host.interp.classes import base_offset, element_of_list, is_list
+from ascendir.host.interp.classes import base_offset, element_of_list, is_list, is_plain_closure
 from ascendir.host.interp.values import Braces, NotModelled, Scalar, Value
 
 _STANDARD, _USER_DEFINED = 1, 100
@@ -86,6 +86,8 @@ def _cost(value: Value, kind: CType, *, converts: bool = True) -> int | None:
         return _USER_DEFINED + found[0][0] if found else None
     pointee = given.element if isinstance(given, ArrayType) else getattr(given, "pointee", None)
     if isinstance(kind, PointerType):
+        if is_plain_closure(given) and isinstance(kind.pointee, OtherType):
+            return _STANDARD
         if pointee is None:
             return 2 * _STANDARD if isinstance(value, Scalar) and not value.number else None
         is_like = VOID in (pointee, kind.pointee) or isinstance(pointee, OtherType)

@@ -1,6 +1,7 @@
 """The state of one run of host code, and the parts that share it."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
@@ -20,6 +21,7 @@ from ascendir.host.units import Program
 MAX_STEPS = 3_000_000
 """How many expressions one call from outside may evaluate."""
 _PYTHON_FRAMES = 10_000
+_COMPARISONS_KEPT = 4
 
 Native = Callable[..., int | float | str | None]
 """A function of the namespace `__host`. A `const char*` comes and goes as text."""
@@ -45,6 +47,8 @@ class State:
         """The author's that is running."""
         self.unset_reads: dict[Position, None] = {}
         self.steps = 0
+        self.comparisons = deque[tuple[int, int]](maxlen=_COMPARISONS_KEPT)
+        """The author's latest. They tell what a refused call would have had to be."""
         self.expressions = Expressions(self)
         self.construction = Construction(self)
         self.variables = Variables(self)
@@ -59,6 +63,10 @@ class State:
         function = self.frame.function
         if function and not function.is_built_in and self.position:
             self.unset_reads[self.position] = None
+
+    def note_comparison(self, left: int, right: int) -> None:
+        if self.frame.function and not self.frame.function.is_built_in:
+            self.comparisons.append((left, right))
 
     def add_natives(self, natives: Mapping[str, Native]) -> None:
         self.natives |= natives

@@ -29,6 +29,10 @@ class Variables:
             s.frame.variables[variable] = self.static(variable)
         elif isinstance(variable.type, ReferenceType) and variable.initializer:
             self.bind(variable, s.expressions.evaluate(variable.initializer))
+        elif element := variable.variable_array_element:
+            length = int(s.expressions.number(variable.operands[0]).number)
+            s.construction.default(place := s.new(ArrayType(element, length)), zeroes=False)
+            s.frame.variables[variable] = place
         else:
             place = s.frame.variables[variable] = s.new(variable.type)
             s.construction.initialize(place, variable.initializer)

@@ -5,7 +5,7 @@ An unknown count is taken to fit its limit. So a requirement fails only
 1. whatever the unknowns are;
 2. in the first or last iteration of the loops around it, again whatever the unknowns are;
 3. in every launch that gives a loop around it three iterations, as when a tile's count lacks its
-   `min`;
+   `min`, or when a tail that follows from the trip count's own division is miscalculated;
 4. where an extent is never above 0, so that as an unsigned count it wraps; or
 5. where value and limit grow with the same unknowns and the value grows faster, as when a buffer's
    size lacks its `sizeof`. The unknowns are then taken to be large and aligned, so that rounding
@@ -14,13 +14,14 @@ An unknown count is taken to fit its limit. So a requirement fails only
 Where a path chooses between constants, each choice is judged on the paths that make it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import islice, product
 from math import inf
 from random import Random
 from typing import NamedTuple
 
-from ascendir.passes.analysis.scalar.algebra import Algebra
+from ascendir.passes.analysis.scalar.algebra import Algebra, value_of
 from ascendir.passes.analysis.scalar.polynomial import (
     ONE,
     ZERO,
@@ -35,6 +36,7 @@ from ascendir.passes.analysis.scalar.polynomial import (
 _ALIGNMENT = 3 * 5 << 16
 _MAX_CASES = 32
 _SAMPLES, _TRIES = (1024, 256, 4096, 64, 0, 1, 2, 1 << 20), 200
+_TOTALS, _LEAST_SAMPLES = (0, 0, 1, 2, 1 << 14, 1 << 20, 12_345, 1_000_003), 5
 _EXAMPLE = "the numbers are those of one launch"
 _IN_LONG_LOOPS = f"{_EXAMPLE}. It fails whenever its loop runs three times"
 WRAPS = f"{_EXAMPLE}. The count is never above 0, and wraps where it would be negative"
@@ -83,7 +85,8 @@ class Requirements:
                 return self._example(claim._replace(value=now, limit=most))
             conditions = tuple(self._algebra.replace(guard, ends) for guard in guards)
             if is_extent and (
-                found := self._in_long_loops(Claim(now, most, conditions, bounds, True))
+                found := self._in_long_loops(chosen := Claim(now, most, conditions, bounds, True))
+                or self._in_derived_tail(chosen)
             ):
                 return found
             if is_extent and now.terms and is_non_negative(-now):
@@ -117,6 +120,20 @@ class Requirements:
             if is_non_negative(self._algebra.replace(excess, values) - 1):
                 if numbers := self._witness(claim._replace(loop_bounds=(third,))):
                     return Violation(*numbers, note=_IN_LONG_LOOPS)
+        return None
+
+    def _in_derived_tail(self, claim: Claim) -> Violation | None:
+        """The loop divides a total by the buffer's size, and the count has no unknown of its own."""
+        sizes, atoms = claim.limit.leaves(), set(claim.value.closure())
+        for bound in claim.loop_bounds if len(sizes) == 1 else ():
+            counters = [each for each in bound.closure() if each.kind is Kind.COUNTER]
+            third = self._algebra.replace(bound, dict.fromkeys(counters, Poly.of(2)))
+            quotients = (a for a in third.atoms if a.kind is Kind.OPAQUE and a in atoms)
+            is_derived = any(a.args[1:] and a.args[1].leaves() == sizes for a in quotients)
+            if is_derived and claim.value.leaves() <= third.leaves():
+                outcomes = list(_sampled(claim._replace(loop_bounds=(third,)), sizes))
+                if len(outcomes) >= _LEAST_SAMPLES and all(a > b for a, b in outcomes):
+                    return Violation(*outcomes[0], note=_IN_LONG_LOOPS)
         return None
 
     def _example(self, claim: Claim) -> Violation:
@@ -214,6 +231,20 @@ class Requirements:
             for atom, case in zip(choices, chosen, strict=True):
                 values[atom] = self._algebra.replace(case, values)
             yield self._algebra.replace(value, values)
+
+
+def _sampled(claim: Claim, sizes: Collection[Atom]) -> Iterator[tuple[int, int]]:
+    """The value and the limit in launches with aligned sizes, and totals that they may divide."""
+    conditions, random = (*claim.guards, *claim.loop_bounds), Random(0)
+    leaves = sorted(leaves_of((claim.value, claim.limit, *conditions)))
+    for _ in range(_TRIES):
+        values: dict[Atom, int] = {}
+        for atom in leaves:
+            number = random.choice(_SAMPLES[:4] if atom in sizes else _TOTALS)
+            values[atom] = int(max(atom.interval[0], min(number, atom.interval[1])))
+        known = partial(value_of, values=values)
+        if all(each.evaluate(known) >= 0 for each in conditions):
+            yield claim.value.evaluate(known), claim.limit.evaluate(known)
 
 
 def fails_on_a_choice(excess: Poly, sources: Mapping[Atom, Sequence[Poly]]) -> bool:
