@@ -1,4 +1,4 @@
-"""The model-written operators of LLM4AscendC. Each is one file of Python strings, which is not run."""
+"""LLM4AscendC's model-written operators. Each is one file of Python strings, which is not run."""
 
 import re
 from pathlib import Path

@@ -10,7 +10,7 @@ import resource
 import sys
 import time
 import traceback
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -23,7 +23,7 @@ from unittest.mock import patch
 
 import click
 from bundles import as_operator, strings_of
-from torch_binding import Binding, torch
+from torch_binding import BadCall, Binding, torch
 
 from ascendir.cli.workers import each_in_a_fork
 from ascendir.host.types import type_named
@@ -140,13 +140,8 @@ class _Judge:
             torch.manual_seed(_SEED)
             return self._task[name](*self._task["get_init_inputs"]())
 
-        with (
-            torch.no_grad(),
-            patch.multiple(
-                torch,
-                **{n: _shrunk(getattr(torch, n), lengths) for n in ("rand", "randn", "randint")},
-            ),
-        ):
+        makers = {n: _shrunk(getattr(torch, n), lengths) for n in ("rand", "randn", "randint")}
+        with torch.no_grad(), patch.dict(vars(torch), makers):
             inputs = self._task["get_inputs"]()
         self.result.log.append(f"shapes: {[tuple(e.shape) for e in inputs if hasattr(e, 'shape')]}")
         with torch.no_grad():
@@ -192,7 +187,7 @@ def _shrunk(make: Callable[..., Any], lengths: Mapping[int, int]) -> Callable[..
         bounds = (
             [each for each in args if isinstance(each, int)] if make.__name__ == "randint" else []
         )
-        return make(*bounds, shape, **{k: v for k, v in keywords.items() if k != "size"})
+        return make(*bounds, **keywords | {"size": shape})
 
     return smaller
 
@@ -205,6 +200,9 @@ def _measure(bundle: Path, reference: str, timeout: int) -> Result:
         judge.judge()
     except FindingsError as error:
         judge.result.add("data", error.findings)
+    except BadCall as error:
+        judge.result.gaps.append("binding")
+        judge.result.log.append(str(error))
     except Exception:
         judge.result.gaps.append("harness")
         judge.result.log.append(traceback.format_exc(limit=-3))
@@ -222,7 +220,7 @@ def _measure(bundle: Path, reference: str, timeout: int) -> Result:
 def main(
     listing: Path, checkout: Path, filters: Sequence[str], outputs: Path, timeout: int, jobs: int
 ) -> None:
-    """LISTING has each operator's result on the device. Ours are kept in --outputs, so a run resumes."""
+    """LISTING has each operator's result on the device. Ours are kept in --outputs, to resume."""
     with listing.open(encoding="utf-8") as table:
         rows = [
             r
@@ -253,21 +251,17 @@ def main(
     ):
         result = result or Result(gaps=["out of time"], seconds=timeout)
         kept(row).write_text(json.dumps(asdict(result)), "utf-8")
+        name, codes = "/".join(row["path"].split("/")[-3:]), sorted({*result.errors, *result.gaps})
         click.echo(
-            f"{result.seconds:5.0f} s {row['device_result']:10}{result.verdict:8}{'/'.join(row['path'].split('/')[-3:])} {sorted({*result.errors, *result.gaps})}"
+            f"{result.seconds:5.0f} s {row['device_result']:10}{result.verdict:8}{name} {codes}"
         )
-    results = [
-        (row["device_result"], Result(**json.loads(kept(row).read_text("utf-8")))) for row in rows
-    ]
-    for (device, verdict), count in sorted(Counter((d, r.verdict) for d, r in results).items()):
-        causes = Counter(
-            r.errors[0] if r.errors else "".join(r.gaps[:1])
-            for d, r in results
-            if (d, r.verdict) == (device, verdict)
-        )
-        click.echo(
-            f"{device:10}{verdict:8}{count:4}  {', '.join(f'{n} {cause}' for cause, n in causes.most_common() if cause)}"
-        )
+    table = defaultdict[tuple[str, str], Counter[str]](Counter)
+    for row in rows:
+        result = Result(**json.loads(kept(row).read_text("utf-8")))
+        table[row["device_result"], result.verdict][[*result.errors, *result.gaps, ""][0]] += 1
+    for (device, verdict), causes in sorted(table.items()):
+        listed = ", ".join(f"{count} {cause}" for cause, count in causes.most_common() if cause)
+        click.echo(f"{device:10}{verdict:8}{causes.total():4}  {listed}")
 
 
 if __name__ == "__main__":

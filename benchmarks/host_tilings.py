@@ -37,7 +37,10 @@ def _evaluate(folder: Path, chip: str) -> list[Outcome]:
         first = "evaluated", ""
     else:
         cause = search.failure.cause
-        first = "refuses our shapes" if isinstance(cause, Rejected) else "not evaluated", f"{cause.position}: {cause}"
+        first = (
+            "refuses our shapes" if isinstance(cause, Rejected) else "not evaluated",
+            f"{cause.position}: {cause}",
+        )
     return [first, *(each for path in tests_of(operator) for each in Tests(operator, path).run())]
 
 
@@ -53,18 +56,29 @@ def main(listing: Path, checkouts: Path, filters: Sequence[str], outputs: Path, 
     FILTERS are parts of paths. Results are kept in --outputs, so a run resumes.
     """
     with listing.open(encoding="utf-8") as table:
-        rows = {f"{os.path.basename(r['repository'])}/{r['path']}": r["chip"] for r in csv.DictReader(table, delimiter="\t")}
+        rows = {
+            f"{os.path.basename(r['repository'])}/{r['path']}": r["chip"]
+            for r in csv.DictReader(table, delimiter="\t")
+        }
     names = [n for n in rows if any(f in n for f in filters or ("LLM4AscendC", "ops-math"))]
     outputs.mkdir(parents=True, exist_ok=True)
     kept = {name: outputs / f"{name.replace('/', '--')}.json" for name in names}
 
     def measure(name: str) -> list[Outcome]:
         path = (checkouts / name).absolute()
-        folder = OperatorFolder(as_operator(path)) if path.suffix == ".txt" else OperatorFolder.around(path)
-        return _evaluate(folder.root, rows[name]) if folder else [("not evaluated", "it has no host")]
+        folder = (
+            OperatorFolder(as_operator(path))
+            if path.suffix == ".txt"
+            else OperatorFolder.around(path)
+        )
+        return (
+            _evaluate(folder.root, rows[name]) if folder else [("not evaluated", "it has no host")]
+        )
 
     missing = [name for name in names if not kept[name].exists()]
-    for name, found in zip(missing, each_in_a_fork(lambda n: measure(missing[n]), len(missing), jobs), strict=True):
+    for name, found in zip(
+        missing, each_in_a_fork(lambda n: measure(missing[n]), len(missing), jobs), strict=True
+    ):
         kept[name].write_text(json.dumps(found or [("not evaluated", "it crashed")]), "utf-8")
     counts, tests = Counter[tuple[str, str]](), Counter[str]()
     for name in names:
@@ -74,9 +88,16 @@ def main(listing: Path, checkouts: Path, filters: Sequence[str], outputs: Path, 
         counts[name.partition("/")[0], word] += 1
         tests.update(each for each, _ in tested)
         oddities = {w: text for w, text in tested if not w.startswith(("equal", "both"))}
-        for label, text in ({} if word == "evaluated" else {word: reason}).items() | oddities.items():
+        for label, text in (
+            {} if word == "evaluated" else {word: reason}
+        ).items() | oddities.items():
             click.echo(f"{Path(name).stem}: {label}: {text[:400]}")
-    click.echo("\n".join(f"{count:4}  {repository}: {word}" for (repository, word), count in sorted(counts.items())))
+    click.echo(
+        "\n".join(
+            f"{count:4}  {repository}: {word}"
+            for (repository, word), count in sorted(counts.items())
+        )
+    )
     click.echo(f"tests: {', '.join(f'{count} {word}' for word, count in tests.most_common())}")
 
 

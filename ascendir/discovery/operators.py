@@ -1,11 +1,13 @@
 """The operators of a folder, each with the kernel file that its definition names for a chip."""
 
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from ascendir.host.code import HostCode
 from ascendir.host.definition import Config, Definition
-from ascendir.project.layout import CHIP_NAMES, OperatorFolder, snake_cases
+from ascendir.host.units import Program
+from ascendir.project.layout import CHIP_NAMES, HostSources, OperatorFolder, snake_cases
 from ascendir.project.overrides import settings_files
 
 
@@ -39,13 +41,18 @@ class Operator:
 
 def on_each_chip(folder: OperatorFolder, name: str) -> dict[str, Operator]:
     """It raises `Halt` if the definition cannot be evaluated."""
-    first = HostCode(name, folder.host_sources(name, "a2"))
-    found: dict[str, Operator] = {}
+    programs: list[tuple[HostSources, Program]] = []
+
+    @cache
+    def host(chip: str) -> HostCode:
+        sources = folder.host_sources(name, chip)
+        programs.append((sources, Program(sources.near, {})))
+        return HostCode(name, sources, chip, next(p for s, p in programs if s == sources))
+
+    definition, found = host("a2").definition, dict[str, Operator]()
     for vendors, chip in CHIP_NAMES.items():
-        if config := first.definition.configs.get(vendors):
-            sources = folder.host_sources(name, chip)
-            host = first if sources == first.sources else HostCode(name, sources)
-            found.setdefault(chip, Operator(folder, first.definition, chip, config, host))
+        if config := definition.configs.get(vendors):
+            found.setdefault(chip, Operator(folder, definition, chip, config, host(chip)))
     return found
 
 

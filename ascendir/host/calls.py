@@ -56,7 +56,9 @@ class Tiling(NamedTuple):
 class Rejected(Exception):
     """The host does not take this call."""
 
-    def __init__(self, reason: str, position: Position | None, comparisons: Sequence[tuple[int, int]] = ()) -> None:
+    def __init__(
+        self, reason: str, position: Position | None, comparisons: Sequence[tuple[int, int]] = ()
+    ) -> None:
         """`comparisons` are the last that it made before it refused."""
         super().__init__(reason)
         self.reason, self.position, self.comparisons = reason, position, comparisons

@@ -1,6 +1,6 @@
 """What an operator's `OpDef` says: its parameters, their types on each chip, and its attributes."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,7 +12,12 @@ from ascendir.host.interp.values import NotModelled
 from ascendir.host.types import ND, TYPES, ElementType
 
 AttributeValue = bool | int | float | str | tuple[Any, ...]
-_SCALARS = {"bool": lambda text: text != "0", "int": int, "float": float, "string": str}
+_SCALARS: dict[str, Callable[[str], Any]] = {
+    "bool": lambda text: text != "0",
+    "int": int,
+    "float": float,
+    "string": str,
+}
 _FOLLOWS_ALL, _FOLLOWS_TYPE, _FOLLOWS_FORMAT, _FOLLOWS_SHAPE = "0123"
 
 
@@ -194,7 +199,7 @@ def _columns(parts: Sequence[Part]) -> tuple[Column, ...]:
     for index, *choice in product(range(count or 1), *free.values()):
         chosen, column = dict(zip(free, choice, strict=True)), list[Typed]()
         for n, part in enumerate(parts):
-            if (kind := number(n, "type", index, chosen)) not in TYPES or kind is None:
+            if (kind := number(n, "type", index, chosen)) is None or kind not in TYPES:
                 raise NotModelled(f"'{part.name}' is given no type that is modelled")
             form = number(n, "format", index, chosen)
             column.append(Typed(TYPES[kind], ND if form is None else form))

@@ -1,6 +1,5 @@
 """The template arguments that a tiling key stands for. They are packed from its lowest bit."""
 
-import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,11 +25,8 @@ class TemplateArguments:
     def __init__(self, memory: Memory) -> None:
         self._memory, self._declared = memory, dict[str, _Argument]()
 
-    def _numbers(self, address: int, count: int) -> tuple[int, ...]:
-        return struct.unpack(f"<{count}Q", self._memory.read(address, 8 * count))
-
     def declare_argument(self, name: str, kind: str, bits: int, address: int, count: int) -> None:
-        form, *values = self._numbers(address, count) or (_LIST,)
+        form, *values = self._memory.numbers("Q", address, count) or (_LIST,)
         if form != _LIST and values:
             # A count of ranges, both ends of each, and then single values.
             ends, singles = values[1 : 1 + 2 * values[0]], values[1 + 2 * values[0] :]
@@ -42,10 +38,8 @@ class TemplateArguments:
     def encode_key(self, address: int, count: int) -> int:
         if not self._declared:
             raise NotModelled("no ASCENDC_TPL_ARGS_DECL was found for this key")
-        key, shift = 0, 0
-        for each, value in zip(
-            self._declared.values(), self._numbers(address, count), strict=False
-        ):
+        key, shift, values = 0, 0, self._memory.numbers("Q", address, count)
+        for each, value in zip(self._declared.values(), values, strict=False):
             if each.kind == "index" and value not in each.values:
                 return INVALID_KEY
             key |= (each.values.index(value) if each.kind == "index" else value) << shift

@@ -1,7 +1,7 @@
 """The translation units of an operator's host code, and the linking of one with another."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -23,11 +23,16 @@ from ascendir.passes.diagnostics import FindingsError
 from ascendir.project.files import read_leniently, shown
 from ascendir.project.includes import Reached, host_headers
 
-_FLAGS = """-xc++ -std=gnu++17 --target=x86_64-unknown-linux-gnu -nostdinc -undef -fno-builtin
-    -fno-access-control -fno-spell-checking -ferror-limit=0 -ftemplate-backtrace-limit=0
-    -fmacro-backtrace-limit=0 -Wno-everything -Wno-c++11-narrowing""".split()  # noqa: SIM905
+NOT_COMPILED = "it does not compile with our model of the toolkit"
+_FLAGS = (
+    *("-xc++", "-std=gnu++17", "--target=x86_64-unknown-linux-gnu", "-nostdinc", "-undef"),
+    *("-fno-builtin", "-fno-access-control", "-fno-spell-checking", "-ferror-limit=0"),
+    *("-ftemplate-backtrace-limit=0", "-fmacro-backtrace-limit=0"),
+    *("-Wno-everything", "-Wno-c++11-narrowing"),
+)
 _LOG = re.compile(
-    r"\b(?:(?:D_)?OPS?_LOG|(?:GE|ASCEND_|AICPU_)LOG|dlog_|OpLog|(?:OPS_)?REPORT_\w*ERR|\w+_INNER_ERR_REPORT)\w*"
+    r"\b(?:(?:D_)?OPS?_LOG|(?:GE|ASCEND_|AICPU_)LOG|dlog_|OpLog"
+    r"|(?:OPS_)?REPORT_\w*ERR|\w+_INNER_ERR_REPORT)\w*"
 )
 _ERROR_LOG = re.compile(r"LOG_?E|error|REPORT")
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
@@ -148,9 +153,9 @@ class Program:
             if e and e.name.isidentifier()
         ]
         for path in () if declared.is_built_in else self._others(Path(declared.position.file)):
-            if path in self._by_path or all(each.search(read_leniently(path)) for each in words):
-                if found := self.unit(path).definitions.get(declared.symbol):
-                    return found
+            may = path in self._by_path or all(each.search(read_leniently(path)) for each in words)
+            if may and (found := self.unit(path).definitions.get(declared.symbol)):
+                return found
         if declared.is_invalid or declared.has_pattern_body:
             raise self.not_compiled((declared.pattern and declared.pattern.definition) or declared)
         reason = "is not modelled" if declared.is_built_in else "has no definition that was found"
@@ -193,20 +198,16 @@ class Program:
 
 def _gap(error: FindingsError) -> NotModelled:
     """The toolkit's headers are missing, so no error of clang's is held against the author."""
-    causes = getattr(error, "errors", ())
-    first = causes[0] if causes else error.findings[0]
-    position = (
-        error.findings[0].position
-        if not causes or Tree.is_built_in(first.position.file)
-        else first.position
-    )
+    finding, causes = error.findings[0], list(getattr(error, "errors", ()))
+    is_authors = causes and not Tree.is_built_in(causes[0].position.file)
+    message = (causes[0] if causes else finding).message[:300]
     return NotModelled(
-        f"it does not compile with our model of the toolkit: {first.message[:300]}", position
+        f"{NOT_COMPILED}: {message}", (causes[0] if is_authors else finding).position
     )
 
 
 @contextmanager
-def _as_gaps() -> Iterator[None]:
+def _as_gaps() -> Generator[None]:
     try:
         yield
     except FindingsError as error:

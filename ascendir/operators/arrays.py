@@ -36,7 +36,7 @@ def filled(tensor: Tensor, values: Array) -> Array:
 
 
 def random_values(tensor: Tensor, seed: int) -> Array:
-    """Floats lie in (0, 1), where most formulas are defined. Integers are 0, which any index may be."""
+    """Floats lie in (0, 1), where most formulas hold. Integers are 0, which any index may be."""
     count = min(tensor.size, _PERIOD) or 1
     is_float = tensor.type.spelling in _FLOATS and not tensor.type.is_integer
     return filled(tensor, np.random.default_rng(seed).uniform(0.05, 0.95, count) * is_float)
@@ -47,3 +47,10 @@ def host_values(tensor: Tensor, array: Array | None) -> bytes | None:
     if tensor.bytes > _MAX_HOST_BYTES:
         return None
     return bytes(tensor.bytes) if array is None else array.tobytes()
+
+
+def shaped(data: Array, tensor: Tensor) -> Array:
+    """It stays flat if it has another size."""
+    dtype, raw = dtype_of(element_attribute(tensor.type)), data.reshape(-1).view(np.uint8)
+    elements = raw[: len(raw) - len(raw) % dtype.itemsize].view(dtype)
+    return elements.reshape(tensor.shape) if elements.size == tensor.size else elements

@@ -33,8 +33,10 @@ def of_tiling(operator: Operator, tiling: Tiling, *, explains: bool = False) -> 
             Severity.WARNING,
         )
     if tiling.own_answers:
-        message = f"the tiling of {' and '.join(tiling.own_answers)} is a simple one of Ascendir's, and not the vendor's"
+        calls = " and ".join(tiling.own_answers)
+        message = f"the tiling of {calls} is a simple one of Ascendir's, and not the vendor's"
         yield Finding(Code.TILING, message, position, severity=Severity.REMARK)
     if explains:
-        message = f"the host gives the key {tiling.key}, {tiling.blocks} blocks, {len(tiling.data)} bytes of tiling and {sum(tiling.workspaces)} of workspace"
+        sizes = f"{len(tiling.data)} bytes of tiling and {sum(tiling.workspaces)} of workspace"
+        message = f"the host gives the key {tiling.key}, {tiling.blocks} blocks, {sizes}"
         yield Finding(Code.TILING, message, position, severity=Severity.REMARK)

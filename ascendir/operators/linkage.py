@@ -24,7 +24,7 @@ def undefined_operator(folder: OperatorFolder) -> Iterator[Finding]:
     if functions and names and stems.intersection(each.stem for each in texts):
         function, position = functions[0]
         message = f"nothing defines the operator {names[0]}, so {function} and the kernel never run"
-        hint = f"derive {names[0]} from OpDef, call AICore().SetTiling({function}) in it, and add it with OP_ADD"
+        hint = f"derive it from OpDef, call AICore().SetTiling({function}), and add it with OP_ADD"
         yield Finding(Code.OPERATOR, message, position, (Note(hint),))
 
 
@@ -38,12 +38,11 @@ def misnamed_kernel(operator: Operator) -> Iterator[Finding]:
     is_custom = not operator.definition.position.file.endswith("_def.cpp")
     for name, position in kernels:
         if name not in operator.entries and (_plain(name) in plain or is_alone) and is_custom:
-            message = f"the build takes the kernel of {operator.name} to be {operator.entries[0]}, so {name} never runs"
+            entry = operator.entries[0]
+            message = f"the kernel of {operator.name} has to be {entry}, so {name} never runs"
             notes = (
                 Note("the operator is added here", operator.definition.position),
-                Note(
-                    f"name the kernel {operator.entries[0]}, and its file {operator.stems[0]}.cpp"
-                ),
+                Note(f"name the kernel {entry}, and its file {operator.stems[0]}.cpp"),
             )
             yield Finding(Code.OPERATOR, message, position, notes)
 

@@ -1,15 +1,13 @@
-"""Takes a call through the host, as a framework does: to the outputs' shapes, and then to a tiling."""
+"""Takes a call through the host, as a framework does: to the outputs' shapes, and to a tiling."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from ascendir.dialects.target import CHIPS
 from ascendir.discovery.operators import Operator
 from ascendir.host.calls import Call, Rejected, Tensor, Tiling
 from ascendir.host.definition import AttributeValue, Column
 from ascendir.host.interp.values import NotModelled
-from ascendir.host.platform import Platform
 from ascendir.operators.wishes import Shape, attribute_text, in_place_of, shape_text
 
 
@@ -35,7 +33,7 @@ class Draft(NamedTuple):
 
     def tiled(self, operator: Operator) -> Plan:
         """It raises `Rejected` and `Halt`."""
-        tiling = operator.host.tiling(_call(operator, self), Platform.of(CHIPS[operator.chip]))
+        tiling = operator.host.tiling(_call(operator, self))
         return Plan(self.column, self.tensors, self.attributes, tiling, self.guessed)
 
 
@@ -48,7 +46,10 @@ def drafted(
 ) -> Draft:
     """`outputs` has the shapes that are known already. It raises `Rejected` and `Undefined`."""
     parameters, shapes = operator.config.parameters, dict(outputs)
-    names, positions = [each.name for each in parameters[: len(inputs)]], range(len(inputs), len(parameters))
+    names, positions = (
+        [each.name for each in parameters[: len(inputs)]],
+        range(len(inputs), len(parameters)),
+    )
     for n in positions:
         like = parameters[n].shape_of or parameters[n].name
         if like in names and (tensor := inputs[names.index(like)]):
@@ -60,10 +61,10 @@ def drafted(
 
     if draft(()).guessed:
         with suppress(NotModelled):
-            inferred = operator.host.output_shapes(_call(operator, draft(())), Platform.of(CHIPS[operator.chip]))
-            if operator.host.lacking:
+            inferred = operator.host.output_shapes(_call(operator, draft(())))
+            if operator.host.toolkit.answers.lacking:
                 raise Rejected("shape inference reads a dimension that an input lacks", None)
-            known = zip(positions, inferred or (), strict=False)
+            known = zip(positions, inferred, strict=False)
             shapes = {n: each for n, each in known if min(each, default=0) >= 0} | shapes
     return draft(next((each.shape for each in inputs if each), ()))
 
@@ -91,9 +92,8 @@ def flags_for(
     for n, parameter in enumerate(parameters):
         if any(each[n].type != column[n].type for each in columns):
             columns = [each for each in columns if each[n].type == column[n].type]
-            flags.append(
-                f"--dtype={n if in_place_of(parameters, n) is not None else parameter.name}={column[n].type}"
-            )
+            name = parameter.name if in_place_of(parameters, n) is None else n
+            flags.append(f"--dtype={name}={column[n].type}")
     stated = (
         each for each in operator.definition.attributes if attributes[each.name] != each.default
     )

@@ -72,7 +72,9 @@ class Search:
     def __init__(self, operator: Operator, given: Given) -> None:
         self._operator, self._given, self._host = operator, given, operator.host
         self._inputs = [each for each in operator.config.parameters if not each.is_output]
-        self._free = [n for n, p in enumerate(self._inputs) if n not in given.shapes and not p.is_scalar]
+        self._free = [
+            n for n, p in enumerate(self._inputs) if n not in given.shapes and not p.is_scalar
+        ]
         self._attributes = operator.definition.attributes
         self._found: _Choices | None = None
         self._tries = self._steps = 0
@@ -114,9 +116,19 @@ class Search:
         failure = attempt(choices)
         for old, new in failure.compared():
             for each in self._substitutions(choices, failure, old, new):
-                if attempt(each := self._repaired(each, new, attempt, failure.progress)).progress > failure.progress:
+                if (
+                    attempt(each := self._repaired(each, new, attempt, failure.progress)).progress
+                    > failure.progress
+                ):
                     return each
-        return next((each for each in self._moves(choices, column) if attempt(each).progress > failure.progress), None)
+        return next(
+            (
+                each
+                for each in self._moves(choices, column)
+                if attempt(each).progress > failure.progress
+            ),
+            None,
+        )
 
     def _repaired(self, choices: _Choices, length: int, attempt: "_Attempt", goal: int) -> _Choices:
         """A new length may have to be that of other axes too, which the host checks earlier."""
@@ -129,7 +141,11 @@ class Search:
                 for each in self._substitutions(choices, failure, old, new)
                 if new == length or each.forms[: len(inputs)] == inputs
             )
-            if not (better := next((each for each in others if attempt(each).progress > failure.progress), None)):
+            if not (
+                better := next(
+                    (each for each in others if attempt(each).progress > failure.progress), None
+                )
+            ):
                 break
             choices = better
         return choices
@@ -139,7 +155,10 @@ class Search:
         return self._attempt(column, size, self._found)
 
     def _first(self, column: Column) -> _Choices:
-        forms = (self._given.shapes.get(n, (1,) if p.is_scalar else _WHOLE[0]) for n, p in enumerate(self._inputs))
+        forms = (
+            self._given.shapes.get(n, (1,) if p.is_scalar else _WHOLE[0])
+            for n, p in enumerate(self._inputs)
+        )
         attributes = (self._candidates(each, column)[0] for each in self._attributes)
         outputs = [None] * (len(column) - len(self._inputs))
         return _Choices((*forms, *outputs), _VALUES[:1] * len(self._inputs), tuple(attributes))
@@ -152,7 +171,7 @@ class Search:
     def _moves(self, choices: _Choices, column: Column) -> Iterator[_Choices]:
         forms = (*_WHOLE, *_PARTS, None)
         yield from (self._with_forms(choices, form, [n]) for n, form in product(self._free, forms))
-        for n, values in product(sorted(self._host.read_inputs - {-1}), _VALUES):
+        for n, values in product(sorted(self._host.toolkit.read_inputs), _VALUES):
             yield choices._replace(values=_replaced(choices.values, n, values))
         for n, attribute in enumerate(self._attributes):
             for value in self._candidates(attribute, column):
@@ -160,19 +179,37 @@ class Search:
         for start, form in product(range(1, len(self._free) - 1), forms):
             yield self._with_forms(choices, form, self._free[start:])
 
-    def _substitutions(self, choices: _Choices, failure: Failure, old: int, new: int) -> Iterator[_Choices]:
+    def _substitutions(
+        self, choices: _Choices, failure: Failure, old: int, new: int
+    ) -> Iterator[_Choices]:
         """Wherever the call has `old`: as a rank, a length, a size or an attribute."""
-        shapes = {n: each.shape for n in self._free if (each := failure.inputs[n])} | dict(failure.open_outputs)
+        shapes = {n: each.shape for n in self._free if (each := failure.inputs[n])} | dict(
+            failure.open_outputs
+        )
         for n, shape in shapes.items() if 0 <= new <= _MAX_ELEMENTS else ():
             form = choices.forms[n] or shape
-            others = [_replaced(form, axis, new) for axis, length in enumerate(shape) if length == old and new]
-            others += [(*[1] * new, *form)[len(form) :]] if len(form) == old and new <= len(_WHOLE[-1]) else []
+            others = [
+                _replaced(form, axis, new)
+                for axis, length in enumerate(shape)
+                if length == old and new
+            ]
+            others += (
+                [(*[1] * new, *form)[len(form) :]]
+                if len(form) == old and new <= len(_WHOLE[-1])
+                else []
+            )
             others += [(*[1] * (len(form) - 1), new)] if prod(shape) == old and new else []
             yield from (self._with_forms(choices, each, [n]) for each in others)
-        for n, (attribute, value) in enumerate(zip(self._attributes, choices.attributes, strict=True)):
+        for n, (attribute, value) in enumerate(
+            zip(self._attributes, choices.attributes, strict=True)
+        ):
             if attribute.name not in self._given.attributes and abs(new) <= _MAX_ELEMENTS:
-                is_resized = isinstance(value, tuple) and len(value) == old and 0 <= new <= len(_WHOLE[-1])
-                if (attribute.kind == "int" and value == old) or (attribute.kind == "list int" and is_resized):
+                is_resized = (
+                    isinstance(value, tuple) and len(value) == old and 0 <= new <= len(_WHOLE[-1])
+                )
+                if (attribute.kind == "int" and value == old) or (
+                    attribute.kind == "list int" and is_resized
+                ):
                     changed = (1,) * new if is_resized else new
                     yield choices._replace(attributes=_replaced(choices.attributes, n, changed))
 
@@ -184,7 +221,16 @@ class Search:
             "float": [1.0, 0.5],
             "bool": [False, True],
             "string": [""],
-            "list int": [(1,), (1, 1), (0,), (0, 0), (1, 1, 1), (1, 1, 1, 1), (0, 0, 0, 0), (_PROBE,)],
+            "list int": [
+                (1,),
+                (1, 1),
+                (0,),
+                (0, 0),
+                (1, 1, 1),
+                (1, 1, 1, 1),
+                (0, 0, 0, 0),
+                (_PROBE,),
+            ],
             "list float": [(1.0,), (1.0, 1.0)],
         }
         default = [] if attribute.default is None else [attribute.default]
@@ -193,24 +239,33 @@ class Search:
     def _attempt(self, column: Column, size: Size, choices: _Choices) -> Plan | Failure:
         host, count = self._host, len(self._inputs)
         pairs = enumerate(zip(choices.forms, choices.values, strict=False))
-        inputs = [None if f is None else _tensor(Tensor(_shape(f, size), *column[n]), v) for n, (f, v) in pairs]
-        attributes = {a.name: value for a, value in zip(self._attributes, choices.attributes, strict=True)}
-        chosen = {n: _shape(f, size) for n, f in enumerate(choices.forms) if n >= count and f is not None}
+        inputs = [
+            None if f is None else _tensor(Tensor(_shape(f, size), *column[n]), v)
+            for n, (f, v) in pairs
+        ]
+        attributes = {
+            a.name: value for a, value in zip(self._attributes, choices.attributes, strict=True)
+        }
+        chosen = {
+            n: _shape(f, size) for n, f in enumerate(choices.forms) if n >= count and f is not None
+        }
         outputs = chosen | {n: shape for n, shape in self._given.shapes.items() if n >= count}
         host.progress = 0
         try:
             draft = drafted(self._operator, column, inputs, outputs, attributes)
             chosen |= {n: each.shape for n in draft.guessed if (each := draft.tensors[n])}
             plan = draft.tiled(self._operator)
-            if host.lacking.keys() - self._given.shapes.keys():
+            if host.toolkit.answers.lacking - self._given.shapes.keys():
                 raise Rejected("", None)
-            if self._given.shapes or all(0 < each.size <= _MAX_ELEMENTS for each in plan.tensors if each):
+            if self._given.shapes or all(
+                0 < each.size <= _MAX_ELEMENTS for each in plan.tensors if each
+            ):
                 return plan
             raise Rejected("an output would be empty, or very large", None)
         except (Rejected, Halt) as cause:
-            if host.lacking.keys() - self._given.shapes.keys():
+            if host.toolkit.answers.lacking - self._given.shapes.keys():
                 lack = Rejected("it reads a dimension that an input lacks", cause.position)
-                return Failure(inputs, attributes, lack, host.steps_to_lack, chosen)
+                return Failure(inputs, attributes, lack, host.progress, chosen)
             return Failure(inputs, attributes, cause, host.progress, chosen)
 
 
@@ -236,4 +291,6 @@ def _tensor(tensor: Tensor, values: str) -> Tensor:
     if (zeros := host_values(tensor, None)) is None or values == "zeros" or not tensor.size:
         return tensor._replace(data=zeros)
     numbers = np.ones(1) if values == "ones" else np.arange(tensor.size)
-    return tensor._replace(data=filled(tensor, numbers[::-1] if values == "reversed" else numbers).tobytes())
+    return tensor._replace(
+        data=filled(tensor, numbers[::-1] if values == "reversed" else numbers).tobytes()
+    )

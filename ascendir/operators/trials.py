@@ -1,6 +1,6 @@
 """Tries the launches that break kernels, as far as an operator's host accepts them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from math import isqrt
 from typing import NamedTuple
@@ -10,13 +10,14 @@ import numpy as np
 from ascendir.discovery.builds import Build
 from ascendir.discovery.operators import Operator
 from ascendir.host.calls import Rejected, Tensor
-from ascendir.host.definition import AttributeValue, Column
+from ascendir.host.definition import Column
 from ascendir.host.interp.values import Halt
 from ascendir.operators.arrays import random_values
 from ascendir.operators.host_findings import of_halt, of_tiling
-from ascendir.operators.launching import Launcher, Variant
+from ascendir.operators.launching import Launcher
 from ascendir.operators.planning import Plan, flags_for
 from ascendir.operators.search import Failure, Search, Size
+from ascendir.operators.variant import Variant
 from ascendir.operators.wishes import Given, shape_text
 from ascendir.passes.diagnostics import (
     Code,
@@ -44,6 +45,13 @@ _MAX_DATA_ELEMENTS = 1 << 20
 _MAX_INSTRUCTIONS = 12_000
 _MAX_GIVEN_INSTRUCTIONS = 60_000
 _TILE_LENGTHS = range(32, 1 << 17)
+_BY_DATA = (
+    Code.UNWRITTEN_OUTPUT,
+    Code.OUT_OF_BOUNDS,
+    Code.RACE,
+    Code.BAD_OPERAND,
+    Code.UNDEFINED_DATA,
+)
 
 
 class Trial(NamedTuple):
@@ -58,6 +66,20 @@ class Trial(NamedTuple):
 
 
 @dataclass
+class Launched:
+    """A launch that ran to its end."""
+
+    build: Build
+    entry: str
+    key: int
+    blocks: int
+    fields: Mapping[str, int | float]
+    is_steered: bool
+    findings: list[Finding] | None = None
+    """Those of a proof with these fields, once one is made."""
+
+
+@dataclass
 class Trials:
     operator: Operator
     launcher: Launcher
@@ -66,10 +88,7 @@ class Trials:
     """That which checks this operator, without shapes, types and attributes."""
     done: list[Trial] = field(default_factory=list[Trial])
     findings: list[Finding] = field(default_factory=list[Finding])
-    launched: set[tuple[tuple[str, ...], str, int]] = field(
-        default_factory=set[tuple[tuple[str, ...], str, int]]
-    )
-    """The build, the entry and the key of each launch that ran to its end."""
+    launched: list[Launched] = field(default_factory=list[Launched])
 
     def __post_init__(self) -> None:
         self._search = Search(self.operator, self.given)
@@ -95,12 +114,8 @@ class Trials:
             self._launch("aligned", build, first)
         if (large := plans["large"]) and (tile := self._tile_length(build, large)):
             self._at("a tile and one more", build, column, Size(1, tile + 1))
-            self._at(
-                "a tile and one more on each core",
-                build,
-                column,
-                Size(large.tiling.blocks, tile + 1),
-            )
+            size = Size(large.tiling.blocks, tile + 1)
+            self._at("a tile and one more on each core", build, column, size)
 
     def _tile_length(self, build: Build, plan: Plan) -> int | None:
         """The largest field that could be one."""
@@ -128,68 +143,47 @@ class Trials:
 
     def _add_failure(self, column: Column, failure: Failure) -> None:
         assert isinstance(failure.cause, Halt)
-        self._add(
-            [of_halt(failure.cause, "the host")], column, failure.inputs, failure.attributes, 1
-        )
+        flags = flags_for(self.operator, column, failure.inputs, failure.attributes)
+        self._add([of_halt(failure.cause, "the host")], flags, 1)
 
-    def _add(
-        self,
-        findings: Sequence[Finding],
-        column: Column,
-        inputs: Sequence[Tensor | None],
-        attributes: dict[str, AttributeValue],
-        blocks: int,
-    ) -> None:
-        outputs = (
-            f"--shape={n}={shape_text(s)}" for n, s in self.given.shapes.items() if n >= len(inputs)
-        )
-        command = (*self.command, *flags_for(self.operator, column, inputs, attributes), *outputs)
-        witness = Witness(self.operator.name, (), blocks, command=command)
+    def _add(self, findings: Sequence[Finding], flags: Sequence[str], blocks: int) -> None:
+        parameters, shapes = self.operator.config.parameters, self.given.shapes.items()
+        outputs = (f"--shape={n}={shape_text(s)}" for n, s in shapes if parameters[n].is_output)
+        witness = Witness(self.operator.name, (), blocks, command=(*self.command, *flags, *outputs))
         for each in findings:
             if each.status > Status.FAULT and each.code is not Code.INTERNAL:
-                severity = Severity.ERROR if self.given.shapes else Severity.REMARK
-                self.findings.append(
-                    replace(
-                        each, message=f"a launch was not run: {each.message}", severity=severity
-                    )
-                )
-            else:
-                self.findings.append(
-                    each if each.severity is Severity.REMARK else replace(each, witness=witness)
-                )
+                severity = Severity.ERROR if shapes else Severity.REMARK
+                message = f"a launch was not run: {each.message}"
+                each = replace(each, message=message, severity=severity)
+            elif each.severity is not Severity.REMARK:
+                each = replace(each, witness=witness)
+            self.findings.append(each)
 
     def _launch(self, case: str, build: Build, plan: Plan) -> None:
-        inputs = [
-            t
-            for t, p in zip(plan.tensors, self.operator.config.parameters, strict=True)
-            if not p.is_output
-        ]
+        inputs = plan.tensors[: sum(not p.is_output for p in self.operator.config.parameters)]
         findings, tiling = list(of_tiling(self.operator, plan.tiling)), plan.tiling
+        flags = flags_for(self.operator, plan.column, inputs, plan.attributes)
+        key, blocks = tiling.key, tiling.blocks
         try:
             variant = self.launcher.variant(build, tiling)
             run = self._run(variant, plan, inputs)
-            findings += self._as_evidence(run, variant, plan)
-            flags = flags_for(self.operator, plan.column, inputs, plan.attributes)
-            cycles = run.timing.cycles if run.timing else None
-            self.done.append(
-                Trial(
-                    case, flags, tiling.key, tiling.blocks, run.finished, cycles, memory_object(run)
-                )
-            )
-            if run.finished:
-                self.launched.add((build.choice, self.launcher.entry_for(tiling), tiling.key))
         except FindingsError as error:
-            findings += error.findings
-        self._add(findings, plan.column, inputs, dict(plan.attributes), tiling.blocks)
+            return self._add([*findings, *error.findings], flags, blocks)
+        self._add([*findings, *self._as_evidence(run, variant, inputs)], flags, blocks)
+        cycles = run.timing.cycles if run.timing else None
+        self.done.append(Trial(case, flags, key, blocks, run.finished, cycles, memory_object(run)))
+        if run.finished:
+            fields = {n: v[0].item() for n, v in variant.fields(tiling).items() if v.size == 1}
+            entry = self.launcher.entry_for(tiling)
+            self.launched.append(Launched(build, entry, key, blocks, fields, variant.is_steered))
 
     def _run(self, variant: Variant, plan: Plan, inputs: Sequence[Tensor | None]) -> Run:
         has_data = all(each.size <= _MAX_DATA_ELEMENTS for each in plan.tensors if each)
+        read = self.operator.host.toolkit.read_inputs
         contents = {
-            n: np.frombuffer(each.data, np.uint8)
-            if each.data and n in self.operator.host.read_inputs
-            else random_values(each, n)
-            for n, each in enumerate(inputs)
-            if each and (has_data or each.data)
+            n: np.frombuffer(t.data, np.uint8) if t.data and n in read else random_values(t, n)
+            for n, t in enumerate(inputs)
+            if t and (has_data or t.data)
         }
         # The host need not check how the other inputs fit the first, and our guess may not.
         unbounded = [n for n in range(1, len(inputs)) if n not in self.given.shapes]
@@ -202,63 +196,42 @@ class Trials:
                 raise
             return variant.run(plan, contents, replace(request, data=False), unbounded)
 
-    def _as_evidence(self, run: Run, variant: Variant, plan: Plan) -> Iterator[Finding]:
-        """Our integers are all 0, so a kernel that follows them may rightly leave most unwritten."""
-        pairs = zip(plan.tensors, self.operator.config.parameters, strict=True)
-        has_indices = variant.is_steered and any(
-            t and t.type.is_integer and not p.is_output for t, p in pairs
-        )
+    def _as_evidence(
+        self, run: Run, variant: Variant, inputs: Sequence[Tensor | None]
+    ) -> Iterator[Finding]:
+        """Our integers are all 0, so a kernel that follows them may rightly leave much out."""
+        has_indices = variant.is_steered and any(each and each.type.is_integer for each in inputs)
         is_computed = any(each.has_computed_shape for each in self.operator.config.parameters)
         for each in run.findings:
             if each.code is Code.TRIP_LIMIT and self.given.shapes:
-                message = (
-                    "this launch is too long to simulate to its end, so only its start was checked"
-                )
+                message = "this launch is too long to simulate, so only its start was checked"
                 yield Finding(Code.TRIP_LIMIT, message, each.position, severity=Severity.REMARK)
             if each.code is Code.TRIP_LIMIT or (is_computed and each.code is Code.UNWRITTEN_OUTPUT):
                 continue
             if has_indices and each.status is Status.FAULT and each.code in _BY_DATA:
-                note = Note(
-                    "the integer inputs were all 0, which the operator may not be meant for"
-                )
+                note = Note("the integer inputs were all 0, which the operator may not expect")
                 each = replace(each, severity=Severity.WARNING, notes=(*each.notes, note))
             yield each
 
-    def why_none(self, column: Column) -> None:
-        """Says why no launch could be planned."""
+    def explain_none(self, column: Column) -> None:
+        """Says why no launch could be planned, if that is so."""
         if (failure := self._search.failure) is None or self.done or self.findings:
             return
         cause, is_asked = failure.cause, bool(self.given.shapes)
-        if is_asked and isinstance(cause, Halt):
-            return self._add_failure(column, failure)
+        hint = "the kernel is checked with its tiling's fields unknown"
         if isinstance(cause, Rejected):
-            problem = f"the host accepts {'no call with these shapes' if is_asked else 'none of the shapes that were tried'}: {cause.reason}"
+            calls = (
+                "no call with these shapes" if is_asked else "none of the shapes that were tried"
+            )
+            problem = f"the host accepts {calls}: {cause.reason}"
             hint = "give shapes that it accepts with --shape and --attr, or in ascendir.toml"
+        elif is_asked:
+            return self._add_failure(column, failure)
+        elif failure.is_fault:
+            problem = f"the host {cause.problem} on the shapes that were tried"
         else:
-            problem = (
-                f"the host {cause.problem} on the shapes that were tried"
-                if failure.is_fault
-                else f"the tiling could not be evaluated: {cause.problem}"
-            )
-            hint = "the kernel is checked with its tiling's fields unknown"
-        code, severity = (
-            (Code.INVALID_INPUT, Severity.ERROR) if is_asked else (Code.TILING, Severity.REMARK)
-        )
-        self.findings.append(
-            Finding(
-                code,
-                problem,
-                cause.position or self.operator.definition.position,
-                (Note(hint),),
-                severity,
-            )
-        )
-
-
-_BY_DATA = (
-    Code.UNWRITTEN_OUTPUT,
-    Code.OUT_OF_BOUNDS,
-    Code.RACE,
-    Code.BAD_OPERAND,
-    Code.UNDEFINED_DATA,
-)
+            problem = f"the tiling could not be evaluated: {cause.problem}"
+        position = cause.position or self.operator.definition.position
+        remark = Finding(Code.TILING, problem, position, (Note(hint),), Severity.REMARK)
+        refusal = replace(remark, code=Code.INVALID_INPUT, severity=Severity.ERROR)
+        self.findings.append(refusal if is_asked else remark)

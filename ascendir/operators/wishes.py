@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast
@@ -118,13 +118,7 @@ def attribute_text(value: AttributeValue) -> str:
 
 
 def _shape(operator: Operator, value: Any) -> Shape:
-    text = (
-        value
-        if isinstance(value, str)
-        else shape_text(tuple(value))
-        if isinstance(value, Iterable)
-        else str(value)
-    )
+    text = shape_text(tuple(value)) if np.ndim(value) else str(value)
     shape = tuple(map(int, re.findall(r"\d+", text))) if _SHAPE.fullmatch(text) else ()
     if (
         (not shape and text != SCALAR)
@@ -169,6 +163,6 @@ def _converted(kind: str, value: object) -> AttributeValue:
         return float(value)
     if kind == "int" and isinstance(value, Integral) and -(2**63) <= int(value) < 2**63:
         return int(value)
-    if kind == "bool" and isinstance(value, Integral | np.bool_) and value in (0, 1):
+    if kind == "bool" and np.ndim(cast(Any, value)) == 0 and value in (0, 1):
         return bool(value)
-    raise ValueError(value)
+    raise ValueError(kind)

@@ -8,7 +8,7 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from ascendir.dialects.location import Position
 from ascendir.project.cmake import CMake, Command
@@ -89,7 +89,7 @@ class BuildFiles:
                     yield of_flags(words, folder, Position(shown(command.file), command.line, 1))
         for path, entries in self.configs():
             for options in (each.get("compile_options") for each in entries or ()):
-                by_unit: Any = options if isinstance(options, dict) else {}
+                by_unit = cast(dict[str, Any], options) if isinstance(options, dict) else {}
                 for words in (v for unit, v in by_unit.items() if is_own(unit)):
                     yield of_flags(
                         re.findall(r"-[DI][^\s',]+", str(words)),

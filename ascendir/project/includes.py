@@ -1,7 +1,7 @@
 """The headers that a source reaches, with those that only its build would find.
 
 The vendor's build copies every `op_kernel` folder side by side, each under its operator's name, and
-includes are written for that tree. So a header that is missing is looked for by the end of its path.
+includes are written for that tree. So a missing header is looked for by the end of its path.
 """
 
 import os

@@ -148,7 +148,7 @@ def _commands_for(
 
 
 def of_flags(words: Sequence[str], folder: Path, place: Position) -> Stated:
-    """A compiler's. The macros of a chip or a core are left out, since the front end defines those."""
+    """A compiler's. The macros of a chip or a core are left out: the front end defines those."""
     stated, rest = Stated(place), iter(words)
     for word in rest:
         if flag := next((each for each in _VALUED if word.startswith(each)), None):

@@ -1,4 +1,4 @@
-"""A file of known findings. Each is known by the text of its line, so it survives when lines move."""
+"""A file of known findings. Each is known by the text of its line, which may therefore move."""
 
 import json
 import os

@@ -4,6 +4,7 @@ each cause."""
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import replace
 
+from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity, Status, Witness
 from ascendir.passes.options import DEFAULTS, BuildOptions
 from ascendir.source_settings import SourceSettings
@@ -67,7 +68,9 @@ def _folded(group: list[Finding]) -> Finding:
         return finding.severity is Severity.ERROR, is_replayed
 
     first = max(group, key=rank)
-    others = [each for at, each in {_places(f): f for f in group}.items() if at != _places(first)]
+    others = [
+        each for at, each in {places_of(f): f for f in group}.items() if at != places_of(first)
+    ]
     notes: list[Note] = []
     for each in others[:_MOST_NAMED]:
         notes += [Note(f"likewise, {each.message}", each.position), *_other_access(each)]
@@ -80,7 +83,7 @@ def _other_access(finding: Finding) -> tuple[Note, ...]:
     return finding.notes[:1] if finding.code in (Code.RACE, Code.POSSIBLE_RACE) else ()
 
 
-def _places(finding: Finding) -> Hashable:
+def places_of(finding: Finding) -> tuple[Position | None, ...]:
     return finding.position, *(note.position for note in _other_access(finding))
 
 
@@ -114,7 +117,7 @@ class ByBuild:
         for each in findings:
             # A fault's message names bytes, which differ from type to type.
             is_fault = each.severity is not Severity.REMARK and each.status <= Status.FAULT
-            key = each.code, each.severity, _places(each), None if is_fault else each.message
+            key = each.code, each.severity, places_of(each), None if is_fault else each.message
             builds = self._found.setdefault(key, (each, []))[1]
             builds += [] if build in builds else [build]
 

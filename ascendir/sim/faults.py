@@ -33,7 +33,9 @@ class Log:
     def add(self, source: Source, finding: Finding) -> None:
         self.findings.setdefault((finding.code, source), finding)
 
-    def warn(self, code: Code, source: Source, problem: str, *notes: Note) -> None:
+    def warn(
+        self, code: Code, source: Source, problem: str, *notes: Note, cause: str | None = None
+    ) -> None:
         if (code, source) not in self.findings:
             finding = finding_at(code, source, problem, *notes)
-            self.add(source, replace(finding, severity=Severity.WARNING))
+            self.add(source, replace(finding, severity=Severity.WARNING, cause=cause))

@@ -50,7 +50,7 @@ public:
     bool operator==(const Shape& other) const { return !__host::compare(__dims, 8 * __rank, other.__dims, 8 * other.__rank); }
     bool operator!=(const Shape& other) const { return !(*this == other); }
 
-    void __note(size_t n) const { if (n >= __rank && __input >= 0) __host::lack_dimension(__input, n); }
+    void __note(size_t n) const { if (n >= __rank && __input >= 0) __host::lack_dimension(__input); }
     size_t __rank = 0;
     int64_t __dims[kMaxDimNum] = {};
     int __input = -1;

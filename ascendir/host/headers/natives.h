@@ -27,7 +27,7 @@ const char* platform_text(const char* fact);
 const char* name_of(const char* enumeration, int value);
 int type_bits(int type);
 void complain(const char* message);
-void lack_dimension(int input, size_t index);
+void lack_dimension(int input);
 void read_values(int input);
 void answer_ourselves(const char* call);
 void mirror(void* to, const void* object, size_t bytes);

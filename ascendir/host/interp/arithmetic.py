@@ -33,11 +33,11 @@ _OPERATORS: dict[str, Callable[[Any, Any], int | float]] = {
     "*": operator.mul,
     "/": _divide,
     "%": lambda left, right: left - right * _divide(left, right),
-    "&": operator.and_,
-    "|": operator.or_,
-    "^": operator.xor,
-    "<<": operator.lshift,
-    ">>": operator.rshift,
+    "&": lambda left, right: left & right,
+    "|": lambda left, right: left | right,
+    "^": lambda left, right: left ^ right,
+    "<<": lambda left, right: left << right,
+    ">>": lambda left, right: left >> right,
 }
 
 

@@ -164,9 +164,8 @@ class Calls:
     def _native(self, function: Node, args: Sequence[Place]) -> Value:
         s, kind = self._s, function.result_type
         given = [(each.type, s.scalar(each).number) for each in args]
-        returned = s.natives[function.name](
-            *(s.memory.text(int(n)) if t == _TEXT else n for t, n in given)
-        )
+        native = next(getattr(e, function.name) for e in s.natives if hasattr(e, function.name))
+        returned = native(*(s.memory.text(int(n)) if t == _TEXT else n for t, n in given))
         if isinstance(returned, str):
             return Scalar(kind, s.memory.holding_text(returned))
         return NOTHING if returned is None else Scalar(kind, cast(returned, kind))

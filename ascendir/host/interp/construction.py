@@ -42,7 +42,7 @@ from ascendir.host.interp.values import Braces, NotModelled, Place, Scalar, Valu
 if TYPE_CHECKING:
     from ascendir.host.interp.state import State
 
-_Initializers = Mapping[Field | CType, Callable[[Place], None]]
+_Initializers = Mapping[Field | CType, Callable[[Place], object]]
 """By the field or the base that each is for."""
 _NOTHROW, _SPOT = "nothrow_t", "__Spot"
 """The types of the placement arguments that our headers offer."""
@@ -224,13 +224,11 @@ class Construction:
         types = [each.type for each in constructor.parameters]
         for base, _ in subobjects(place.type):
             for each in constructors_of(base):
-                if [p.type for p in each.parameters] == types and not each.is_inherited:
-                    if base in place.type.bases:
-                        args = self._s.calls.arguments(each, node.arguments)
-                        run = partial(self._s.calls.run, each, args)
-                        return self.members(
-                            place, {base: lambda part: run(part) and None}, zeroes=False
-                        )
+                fits = [p.type for p in each.parameters] == types and not each.is_inherited
+                if fits and base in place.type.bases:
+                    args = self._s.calls.arguments(each, node.arguments)
+                    run = partial(self._s.calls.run, each, args)
+                    return self.members(place, {base: run}, zeroes=False)
         raise NotModelled(f"this inherited constructor of {place.type} is not modelled")
 
     def written_members(self, constructor: Node, this: Place) -> None:
@@ -255,9 +253,10 @@ class Construction:
         chosen = [each for each in kind.fields if each in given or each.node.initializer]
         for field in (chosen or kind.fields)[:1] if kind.is_union else kind.fields:
             part = Place(field.type, place.address + field.offset)
-            given[field](part) if field in given else self._omitted(
-                place, field, part, zeroes=zeroes
-            )
+            if field in given:
+                given[field](part)
+            else:
+                self._omitted(place, field, part, zeroes=zeroes)
 
     def _set_dynamic_type(self, kind: ClassType, address: int) -> None:
         for offset in self.check(kind):

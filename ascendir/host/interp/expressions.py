@@ -109,7 +109,7 @@ class Expressions:
         return Braces(tuple(items), tuple(each[0] for each in names))
 
     def _item(self, node: Node) -> Value:
-        """Inner braces may show the type of the array behind a list, and not that of their target."""
+        """Inner braces may show the type of the array behind a list, and not their target's."""
         return self.braces(node) if node.kind == "init_list_expr" else self.evaluate(node)
 
     def _list(self, node: Node) -> Value:
@@ -189,8 +189,8 @@ class Expressions:
             return self._pointee(self._s.scalar(holder))
         if not isinstance(holder, Place):
             raise self._s.program.not_compiled(access)
-        is_array = isinstance(holder.type, ArrayType)
-        return Place(holder.type.element if is_array else holder.type, holder.address)
+        kind = holder.type
+        return Place(kind.element if isinstance(kind, ArrayType) else kind, holder.address)
 
     def _member(self, node: Node) -> Value:
         member = node.referenced

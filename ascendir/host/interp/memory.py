@@ -90,6 +90,11 @@ class Memory:
         data, _, start = self._reach(address, size) if size else (b"", b"", 0)
         return bytes(data[start : start + size])
 
+    def numbers(self, letter: str, address: int, count: int) -> tuple[int, ...]:
+        """`letter` is their format for `struct`."""
+        form = struct.Struct(f"<{count}{letter}")
+        return form.unpack(self.read(address, form.size))
+
     def written(self, address: int, size: int) -> bytes:
         _, written, start = self._reach(address, size)
         return bytes(written[start : start + size])

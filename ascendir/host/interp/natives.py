@@ -5,11 +5,10 @@ import re
 from collections.abc import Callable
 
 from ascendir.host.interp.memory import Memory
-from ascendir.host.interp.state import Native
 from ascendir.host.interp.values import Thrown, Undefined
 
 _NUMBER = re.compile(r"\s*[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_INTEGER = re.compile(r"\s*[-+]?\d+")
+_INTEGER = re.compile(r"\s*[-+]?\d{1,30}")
 _ROUNDINGS: dict[str, Callable[[float], int]] = {
     "ceil": math.ceil,
     "floor": math.floor,
@@ -19,46 +18,48 @@ _ROUNDINGS: dict[str, Callable[[float], int]] = {
 }
 
 
-def _mathematics(name: str, first: float, second: float) -> float:
-    if name in _ROUNDINGS:
-        return float(_ROUNDINGS[name](first)) if math.isfinite(first) else first
-    try:
-        return getattr(math, name)(*((first, second) if name in ("pow", "fmod") else (first,)))
-    except OverflowError:
-        return math.inf
-    except ValueError:
-        return -math.inf if name.startswith("log") and first == 0 else math.nan
+class StandardNatives:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
+        self.allocate, self.copy, self.fill = memory.allocate, memory.copy, memory.fill
+        self.signed_text = self.unsigned_text = str
+        self.float_text = format
 
-
-def _undefined(problem: str) -> None:
-    raise Undefined(problem)
-
-
-def _thrown(problem: str) -> None:
-    raise Thrown(problem)
-
-
-def standard_natives(memory: Memory) -> dict[str, Native]:
-    def compare(left: int, left_size: int, right: int, right_size: int) -> int:
-        first, second = memory.read(left, left_size), memory.read(right, right_size)
+    def compare(self, left: int, left_size: int, right: int, right_size: int) -> int:
+        first, second = self._memory.read(left, left_size), self._memory.read(right, right_size)
         return (first > second) - (first < second)
 
-    def find(text: int, size: int, part: int, part_size: int, start: int) -> int:
-        return memory.read(text, size).find(memory.read(part, part_size), min(start, size + 1))
+    def find(self, text: int, size: int, part: int, part_size: int, start: int) -> int:
+        read = self._memory.read
+        return read(text, size).find(read(part, part_size), min(start, size + 1))
 
-    return {
-        "allocate": memory.allocate,
-        "copy": memory.copy,
-        "fill": memory.fill,
-        "compare": compare,
-        "find": find,
-        "length": lambda text: len(text.encode(errors="surrogateescape")),
-        "mathematics": _mathematics,
-        "signed_text": str,
-        "unsigned_text": str,
-        "float_text": lambda number, form: format(number, form),
-        "to_integer": lambda text: int(m[0]) if (m := _INTEGER.match(text)) else 0,
-        "to_float": lambda text: float(m[0]) if (m := _NUMBER.match(text)) else 0.0,
-        "undefined": _undefined,
-        "thrown": _thrown,
-    }
+    @staticmethod
+    def length(text: str) -> int:
+        return len(text.encode(errors="surrogateescape"))
+
+    @staticmethod
+    def mathematics(name: str, first: float, second: float) -> float:
+        if name in _ROUNDINGS:
+            return float(_ROUNDINGS[name](first)) if math.isfinite(first) else first
+        try:
+            return getattr(math, name)(*((first, second) if name in ("pow", "fmod") else (first,)))
+        except OverflowError:
+            return math.inf
+        except ValueError:
+            return -math.inf if name.startswith("log") and first == 0 else math.nan
+
+    @staticmethod
+    def to_integer(text: str) -> int:
+        return int(match[0]) if (match := _INTEGER.match(text)) else 0
+
+    @staticmethod
+    def to_float(text: str) -> float:
+        return float(match[0]) if (match := _NUMBER.match(text)) else 0.0
+
+    @staticmethod
+    def undefined(problem: str) -> None:
+        raise Undefined(problem)
+
+    @staticmethod
+    def thrown(problem: str) -> None:
+        raise Thrown(problem)

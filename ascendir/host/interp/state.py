@@ -2,7 +2,6 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from ascendir.dialects.location import Position
@@ -13,6 +12,7 @@ from ascendir.host.interp.classes import size
 from ascendir.host.interp.construction import Construction
 from ascendir.host.interp.expressions import Expressions
 from ascendir.host.interp.memory import Memory
+from ascendir.host.interp.natives import StandardNatives
 from ascendir.host.interp.statements import Statements
 from ascendir.host.interp.values import NotModelled, Place, Scalar, Value
 from ascendir.host.interp.variables import Variables
@@ -22,9 +22,6 @@ MAX_STEPS = 3_000_000
 """How many expressions one call from outside may evaluate."""
 _PYTHON_FRAMES = 10_000
 _COMPARISONS_KEPT = 4
-
-Native = Callable[..., int | float | str | None]
-"""A function of the namespace `__host`. A `const char*` comes and goes as text."""
 
 
 @dataclass
@@ -41,10 +38,12 @@ class Frame:
 class State:
     def __init__(self, program: Program) -> None:
         sys.setrecursionlimit(max(sys.getrecursionlimit(), _PYTHON_FRAMES))
-        self.program, self.natives = program, dict[str, Native]()
-        self.memory, self.frame = Memory(self._note_unset), Frame()
+        self.program, self.memory, self.frame = program, Memory(self._note_unset), Frame()
+        self.natives: list[object] = [StandardNatives(self.memory)]
+        """Their methods answer the functions of `__host`, with text for a `const char*`."""
         self.statement: Node | None = None
         """The author's that is running."""
+        self.last_return: Position | None = None
         self.unset_reads: dict[Position, None] = {}
         self.steps = 0
         self.comparisons = deque[tuple[int, int]](maxlen=_COMPARISONS_KEPT)
@@ -67,9 +66,6 @@ class State:
     def note_comparison(self, left: int, right: int) -> None:
         if self.frame.function and not self.frame.function.is_built_in:
             self.comparisons.append((left, right))
-
-    def add_natives(self, natives: Mapping[str, Native]) -> None:
-        self.natives |= natives
 
     def count_step(self) -> None:
         self.steps += 1

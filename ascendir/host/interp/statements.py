@@ -43,6 +43,8 @@ class Statements:
         elif kind in (_BREAK, _CONTINUE, _RETURN):
             for value in node.operands:
                 self._set_result(value)
+            if kind == _RETURN:
+                s.last_return = s.position
             return kind
         elif kind == "unexposed_stmt" and node.operands:
             return self.run(node.operands[-1])  # It has attributes, or follows a pragma.

@@ -10,6 +10,8 @@ from ascendir.sim.launch.parameters import BLOCK_BYTES, Allocation
 from ascendir.sim.memory import Memory, Region
 from ascendir.sim.operations.call import Array
 
+ACCUMULATION = "accumulation into a blank"
+
 
 class Blanks:
     def __init__(self, log: Log) -> None:
@@ -31,13 +33,13 @@ class Blanks:
         if not region.layout.is_library and (missing >= BLOCK_BYTES or not written.any()):
             self._accumulated.add(region.memory)
             verb = "accumulates into" if instruction.is_atomic else "reads"
+            place = f"bytes {region.low} to {region.high - 1} of {region.memory.name}"
             self._log.warn(
                 Code.UNDEFINED_DATA,
                 instruction.source,
-                f"{verb} bytes {region.low} to {region.high - 1} of {region.memory.name} before all are written",
-                Note(
-                    "the framework does not clear it: write it first, or declare InitValue for an output"
-                ),
+                f"{verb} {place} before all are written",
+                Note("the framework does not clear it: write it first, or declare an InitValue"),
+                cause=ACCUMULATION if instruction.is_atomic else None,
             )
 
     def judge(self, memory: Memory, output: Allocation, kernel: Position | None) -> list[Finding]:
@@ -55,10 +57,9 @@ class Blanks:
             and memory.undefined is not None
             and (left := _elements(memory.undefined, output)).any()
         ):
-            message = f"{store.name} leaves {_described(left)} of {memory.name} depending on memory that was never written"
-            hint = Note(
-                "set a buffer before it is read, and keep a copy's padding out of the result"
-            )
+            elements = f"{_described(left)} of {memory.name}"
+            message = f"{store.name} leaves {elements} depending on memory that was never written"
+            hint = Note("set a buffer before it is read, and keep padding out of the result")
             return [
                 Finding(Code.UNDEFINED_DATA, message, store.position, (hint,), Severity.WARNING)
             ]

@@ -7,7 +7,7 @@ import numpy as np
 from ascendir.dialects.target import Space
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.launch.buffer_uses import Survey
-from ascendir.sim.launch.parameters import Allocation, Launch, Parameter, Role, Share
+from ascendir.sim.launch.parameters import Allocation, Launch, Parameter, Role, Share, is_array
 from ascendir.sim.memory import Layout, Memory, Region
 from ascendir.sim.operations.call import Array
 
@@ -79,7 +79,7 @@ def _memory(owner: Parameter, starts: dict[str, int], launch: Launch, usage: Sur
         memory.data = _bytes(given)
     else:
         arrays = [(start, launch.buffers[each]) for each, start in starts.items()]
-        parts = [(start, _bytes(array)) for start, array in arrays if isinstance(array, np.ndarray)]
+        parts = [(start, _bytes(array)) for start, array in arrays if is_array(array)]
         memory.data = np.empty(max(start + len(part) for start, part in parts), np.uint8)
         for start, part in parts:
             memory.data[start : start + len(part)] = part

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
+import numpy as np
 from xdsl.dialects.builtin import (
     ArrayAttr,
     FloatAttr,
@@ -87,6 +88,10 @@ class Allocation:
 
 
 Contents = Array | Fill | Allocation
+
+
+def is_array(value: object) -> TypeGuard[Array]:
+    return isinstance(value, np.ndarray)
 
 
 class Share(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ascendir.sim.launch.arrays import SUFFIXES
 from ascendir.sim.launch.buffer_uses import survey
-from ascendir.sim.launch.parameters import Contents, Program, Share
+from ascendir.sim.launch.parameters import Contents, Program, Share, is_array
 from ascendir.sim.launch.request import RequestError
 from ascendir.sim.operations.call import Array
 
@@ -47,7 +47,7 @@ def overlapping(
     pairs = {
         name: (value, array)
         for name, value in given.items()
-        if isinstance(value, np.ndarray) and isinstance(array := bound.get(name), np.ndarray)
+        if is_array(value) and is_array(array := bound.get(name))
     }
     groups = {name: [name] for name in pairs}
     for first, second in combinations(pairs, 2):

@@ -123,7 +123,7 @@ class Requirements:
         return None
 
     def _in_derived_tail(self, claim: Claim) -> Violation | None:
-        """The loop divides a total by the buffer's size, and the count has no unknown of its own."""
+        """The loop divides a total by the buffer's size, and the count adds no unknown."""
         sizes, atoms = claim.limit.leaves(), set(claim.value.closure())
         for bound in claim.loop_bounds if len(sizes) == 1 else ():
             counters = [each for each in bound.closure() if each.kind is Kind.COUNTER]

@@ -1,0 +1,107 @@
+"""Weighs what the proofs of an operator's builds found against what its launches showed."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ascendir.discovery.builds import Build, Discovery
+from ascendir.kernel import Kernel
+from ascendir.operators.trials import Launched, Trials
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
+from ascendir.passes.options import PipelineOptions
+from ascendir.report.witnesses import ByBuild, Variants, places_of
+from ascendir.source_settings import SourceSettings
+
+
+class Proof(NamedTuple):
+    build: Build
+    variants: Variants
+    """None if the build could not be read."""
+    findings: list[Finding]
+
+
+@dataclass
+class Prover:
+    path: str
+    text: str
+    options: PipelineOptions
+    settings: SourceSettings
+    found: Discovery[PipelineOptions]
+
+    def prove(self, build: Build, blocks: int | None = None) -> Proof:
+        options = replace(self.options, blocks=blocks or self.options.blocks)
+        variants, findings = {}, list[Finding]()
+        try:
+            found = replace(self.found, builds=[build])
+            kernel = Kernel(self.path, self.text, options, self.settings, None, found)
+            variants, findings = kernel.variants or {self.path: ("", None)}, kernel.warnings
+            findings += kernel.apply("verify-sync")
+        except FindingsError as error:
+            findings += error.findings
+        return Proof(build, variants, findings)
+
+    def merged(self, proofs: Sequence[Proof], trials: Trials | None) -> list[Finding]:
+        """Where both find a fault, the proof has the fuller words, and the launch the evidence."""
+        of_launches, of_proofs = ByBuild(), ByBuild()
+        of_launches.add("", trials.findings if trials else ())
+        shown, launches = of_launches.merged(), trials.launched if trials else []
+        faults = [each for each in shown if each.status is Status.FAULT]
+        for proof in proofs:
+            own = (each for each in proof.findings if each.code != Code.PROVED)
+            of_proofs.add(
+                str(proof.build), [self._weighed(f, proof, faults, launches) for f in own]
+            )
+        proved = of_proofs.merged()
+        has_gap = any(each.status > Status.FAULT for each in proved)
+        new = (each for each in shown if not any(_is_same(f, each) for f in proved))
+        return proved + [each for each in new if not (has_gap and each.severity is Severity.REMARK)]
+
+    def _weighed(
+        self, finding: Finding, proof: Proof, faults: list[Finding], launches: list[Launched]
+    ) -> Finding:
+        """An error has to show in a launch, and the host may never give the proof's tiling."""
+        if shown := next((each for each in faults if _is_same(finding, each)), None):
+            return replace(finding, code=shown.code, severity=Severity.ERROR, witness=shown.witness)
+        witness = finding.witness if finding.status is Status.FAULT else None
+        if witness is None or witness.kernel not in proof.variants:
+            return finding
+        entry, key = proof.variants[witness.kernel]
+        chosen = [e for e in launches if _plain(e.entry) == _plain(entry) and key in (None, e.key)]
+        own = [each for each in chosen if each.build is proof.build]
+        if own and witness.args:
+            if own[0].is_steered and (again := self._on_other_data(finding, own[0])):
+                return again
+            reason = "no launch that the host gave shows it: it needs other shapes, or is ruled out"
+        elif chosen and not own:
+            reason = "the host was seen to choose this variant only for other types"
+        else:
+            return finding
+        return replace(finding, severity=Severity.WARNING, notes=(*finding.notes, Note(reason)))
+
+    def _on_other_data(self, finding: Finding, launch: Launched) -> Finding | None:
+        """The same error, with the host's tiling and values that the launch did not have."""
+        if launch.findings is None:
+            settings = replace(
+                launch.build.settings,
+                entry=(launch.entry,),
+                tiling_key=launch.key,
+                args=launch.fields,
+            )
+            build = launch.build._replace(settings=settings)
+            launch.findings = self.prove(build, launch.blocks).findings
+        again = (each for each in launch.findings if each.status is Status.FAULT)
+        return finding if any(_is_same(finding, each) for each in again) else None
+
+
+def _is_same(proved: Finding, launched: Finding) -> bool:
+    """Either access of a race may be the one that it is reported at."""
+    code = Code.RACE if proved.code == Code.POSSIBLE_RACE else proved.code
+    is_there = (
+        proved.position == launched.position or places_of(proved) == places_of(launched)[::-1]
+    )
+    return proved.severity is not Severity.REMARK and code == launched.code and is_there
+
+
+def _plain(entry: str) -> str:
+    return re.sub(r"\s", "", entry).replace("true", "1").replace("false", "0")
