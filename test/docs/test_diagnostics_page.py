@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,11 +13,19 @@ from click.testing import CliRunner
 from ascendir.cli import opt, run
 from ascendir.passes.diagnostics import Code
 
-PAGE = (Path(__file__).parents[2] / "docs/reference/diagnostics.md").read_text(encoding="utf-8")
+ROOT, OPERATOR = Path(__file__).parents[2], "examples/scaled_add"
+PAGE = (ROOT / "docs/reference/diagnostics.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^### (\S+)\n(.*?)(?=^#{2,3} )", PAGE, re.MULTILINE | re.DOTALL))
 KERNELS = dict(re.findall(r"^`(k\.\w+)`:\n\n```\w+\n(.*?)```", PAGE, re.MULTILINE | re.DOTALL))
 FINDING = re.compile(r"\b(error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
 COMMANDS = {"ascend-opt": opt.main, "ascend-run": run.main}
+
+
+def write_operator(patch, side):
+    lines = {line[0]: line[1:] for line in patch.splitlines()}
+    shutil.copytree(ROOT / OPERATOR, OPERATOR, dirs_exist_ok=True)
+    for path in Path(OPERATOR).rglob("*.cpp"):
+        path.write_text(path.read_text().replace(lines["+" if side == "-" else "-"], lines[side]))
 
 
 def findings(patch, side):
@@ -29,6 +38,8 @@ def findings(patch, side):
     for name, kernel in KERNELS.items():
         kernel = kernel.replace("// Its functions.", "\n".join(functions))
         Path(name).write_text(kernel.replace("// The example.", "\n".join(body)))
+    if OPERATOR in args:
+        write_operator(patch, side)
     for _, *python_args in preparations:
         subprocess.run([sys.executable, *python_args], check=True)
     result = CliRunner().invoke(COMMANDS[command], args, catch_exceptions=False)
