@@ -87,7 +87,7 @@ class _Judge:
             exec(self._model, self._task)
         with torch.device("meta"), torch.no_grad():
             full = self._task["get_inputs"]()
-            with suppress(NotImplementedError):
+            with suppress(NotImplementedError, RuntimeError):  # It may need values.
                 self._task["ModelNew"](*self._task["get_init_inputs"]())(*full)
         shapes = [tuple(each.shape) for each in full if isinstance(each, torch.Tensor)]
         for lengths in () if self.result.errors else _smaller(shapes):

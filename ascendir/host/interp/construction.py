@@ -351,6 +351,15 @@ def _follows_bracket(node: Node) -> bool:
 
 
 def _only_frees(statement: Node) -> bool:
-    return not any(
-        each.kind in ("call_expr", "compound_assignment_operator") for each in statement.walk()
-    )
+    """It may also clear its own members."""
+    for each in statement.walk():
+        if each.kind in ("call_expr", "compound_assignment_operator"):
+            return False
+        is_operator = each.kind in ("unary_operator", "binary_operator")
+        if is_operator and (each.operator == "=" or each.operator.endswith(("++", "--"))):
+            target = each.operands[0].bare
+            is_own = all(holder.bare.kind == "cxx_this_expr" for holder in target.operands)
+            member = target.referenced if target.kind == "member_ref_expr" and is_own else None
+            if not member or member.kind != "field_decl" or isinstance(member.type, ReferenceType):
+                return False
+    return True

@@ -105,6 +105,18 @@ def test_a_count_that_lacks_its_min_overruns_in_every_long_loop():
     assert codes(loop.format(16384, "n - at")) == {"out-of-bounds"}
 
 
+@pytest.mark.parametrize(("before", "expected"), [("i", set()), ("(i - 1)", {"out-of-bounds"})])
+def test_a_tail_that_is_counted_from_the_wrong_tile_overruns(before, expected):
+    body = f"""TBuf<TPosition::VECCALC> own;
+      pipe.InitBuffer(own, tile * 4);
+      uint32_t tiles = (n + tile - 1) / tile;
+      for (uint32_t i = 0; i < tiles; i++) {{
+        Duplicate(own.Get<float>(), 1.0f, i == tiles - 1 ? n - {before} * tile : tile);
+        PipeBarrier<PIPE_V>();
+      }}"""
+    assert codes(body) == expected
+
+
 @pytest.mark.parametrize(
     ("tiles", "expected"), [("n / 64", set()), ("(n + 63) / 64", {"out-of-bounds"})]
 )
