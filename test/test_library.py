@@ -47,8 +47,8 @@ def spelt(function):
 def test_the_released_names_stay():
     """Add to these lists, but change nothing in them."""
     assert " ".join(ascendir.__all__) == (
-        "Arrow Code Effect Finding FindingsError Kernel KernelPass Note Pipe Position Run Severity "
-        "Space Span Stall Timing effects_of load position_of run"
+        "Arrow Code Comparison Effect Finding FindingsError Kernel KernelPass Note Pipe Position "
+        "Run Severity Space Span Stall Timing effects_of load position_of run"
     )
     assert all(getattr(ascendir, name).__name__ == name for name in ascendir.__all__)
     assert {name for name in vars(ascendir.Kernel) if name[0] != "_"} == set(
@@ -85,7 +85,8 @@ def test_the_released_names_stay():
             ascendir.run,
             "(kernel, args=(), *, target=None, entry=(), blocks=None, assume=(), schedule='timed', "
             "seed=0, data=True, timeline=False, max_trips=None, cce_auto_sync=None, defines=(), "
-            "include_dirs=(), includes=(), tiling_key=None)",
+            "include_dirs=(), includes=(), tiling_key=None, expect=None, rtol=None, atol=None, "
+            "attrs=None, shapes=None, dtypes=None)",
         ),
         (ascendir.Kernel.apply, "(self, *passes)"),
         (ascendir.Kernel.ir, "(self, *, generic=False)"),
@@ -99,7 +100,11 @@ def test_the_released_names_stay():
         ),
         (ascendir.Note, "(message, position=None)"),
         (ascendir.Position, "(file, line, col)"),
-        (ascendir.Run, "(findings, finished, buffers, timing, spans, arrows)"),
+        (
+            ascendir.Run,
+            "(findings, finished, buffers, timing, spans, arrows, memory=<factory>, "
+            "comparisons=<factory>, workspace=None)",
+        ),
         (parse_module, "(text, filename='<string>')"),
         (print_module, "(module, generic=False)"),
     ],

@@ -180,6 +180,11 @@ class HostCode:
             status = self._call(function, context)
         except Thrown as thrown:
             raise self.toolkit.rejection(f"it {thrown.problem}", state.position) from None
+        except Undefined:
+            if not answers.lacks_values:
+                raise
+            reason = "it reads the values of an input that is too large, or has none"
+            raise self.toolkit.rejection(reason, state.position) from None
         finally:
             self.progress += answers.steps_to_lack if answers.lacking else state.steps
         if status:

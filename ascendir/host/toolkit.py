@@ -21,6 +21,8 @@ class Answers:
     lacking: set[int] = field(default_factory=set[int])
     """The inputs of which it read a dimension beyond their rank."""
     steps_to_lack: int = 0
+    lacks_values: bool = False
+    """Whether it asked for those of an input that has none here."""
     own_answers: list[str] = field(default_factory=list[str])
     mirrors: list[tuple[int, int, int]] = field(default_factory=list[tuple[int, int, int]])
     """What to copy where when the call ends, for `SetDataPtr`."""
@@ -74,8 +76,10 @@ class Toolkit:
             self.answers.steps_to_lack = self._state.steps
         self.answers.lacking.add(tensor)
 
-    def read_values(self, tensor: int) -> None:
-        self.read_inputs |= {tensor} - {-1}
+    def read_values(self, tensor: int, address: int) -> None:
+        if tensor >= 0:
+            self.read_inputs.add(tensor)
+            self.answers.lacks_values |= not address
 
     def answer_ourselves(self, call: str) -> None:
         self.answers.own_answers += [] if call in self.answers.own_answers else [call]

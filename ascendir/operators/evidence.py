@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ascendir.discovery.builds import Build, Discovery
+from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.kernel import Kernel
 from ascendir.operators.trials import Launched, Trials
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
@@ -69,12 +70,15 @@ class Prover:
         entry, key = proof.variants[witness.kernel]
         chosen = [e for e in launches if _plain(e.entry) == _plain(entry) and key in (None, e.key)]
         own = [each for each in chosen if each.build is proof.build]
+        named = {each for _, each in proof.variants.values()}
         if own and witness.args:
             if own[0].is_steered and (again := self._on_other_data(finding, own[0])):
                 return again
             reason = "no launch that the host gave shows it: it needs other shapes, or is ruled out"
         elif chosen and not own:
             reason = "the host was seen to choose this variant only for other types"
+        elif launches and key == OTHER_KEYS and all(e.key in named for e in launches):
+            reason = "the host was seen to choose only keys that the kernel names"
         else:
             return finding
         return replace(finding, severity=Severity.WARNING, notes=(*finding.notes, Note(reason)))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from ascendir.dialects.target import MAX_BLOCKS
 from ascendir.discovery.builds import Build, Discovery
 from ascendir.discovery.operators import Operator
 from ascendir.frontend.loading import SourceFile
@@ -10,8 +11,6 @@ from ascendir.host.calls import Tiling
 from ascendir.operators.variant import Variant
 from ascendir.passes.diagnostics import Code, Finding, FindingsError
 from ascendir.project.layout import kernels_in
-
-MAX_BLOCKS = 65535
 
 
 class Launcher:

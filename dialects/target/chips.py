@@ -9,6 +9,7 @@ from ascendir.dialects.target.units import Core, Pipe, Space
 
 KB = 1024
 EVENT_IDS = 8
+MAX_BLOCKS = 65535
 
 FlagPair = tuple[Pipe, Pipe]
 

@@ -35,7 +35,7 @@ def buffer(type_name, value=None, seed=0, name="x"):
 def mismatches(type_name, actual, expected, **tolerances):
     parameter = program(f"%y: !pto.ptr<{type_name}>").parameters["y"]
     reference = reference_for(parameter, Expectation(expected, **tolerances))
-    return "\n".join(map(str, compare("y", actual, reference, None)))
+    return "\n".join(map(str, compare("y", actual, reference, None)[1]))
 
 
 def test_names_and_positions_reach_the_same_parameters():

@@ -137,6 +137,12 @@ def test_a_fault_of_the_host_or_the_kernel_is_an_error(operator, changes, code):
     assert errors(run)[:1] == [code]
 
 
+def test_values_that_are_kept_from_the_host_are_no_fault_of_its(operator):
+    reads = {"*context->GetAttrs()->GetFloat(0)": "*context->GetInputTensor(1)->GetData<float>()"}
+    with pytest.raises(FindingsError, match="too large.*invalid-input"):
+        ascendir.run(operator(reads), ARGS)
+
+
 @pytest.mark.parametrize(
     ("args", "keywords", "words"),
     [

@@ -89,7 +89,7 @@ struct Tensor : CompileTimeTensorDesc {
     const Shape& GetOriginShape() const { return __shape.__origin; }
     int64_t GetShapeSize() const { return GetStorageShape().GetShapeSize(); }
     size_t GetSize() const { return (GetShapeSize() * __host::type_bits(__type) + 7) / 8; }
-    const void* GetAddr() const { __host::read_values(__shape.__origin.__input); return __data; }
+    const void* GetAddr() const { __host::read_values(__shape.__origin.__input, __data); return __data; }
     template <typename T> const T* GetData() const { return (const T*)GetAddr(); }
 };
 

@@ -28,7 +28,7 @@ const char* name_of(const char* enumeration, int value);
 int type_bits(int type);
 void complain(const char* message);
 void lack_dimension(int input);
-void read_values(int input);
+void read_values(int input, const void* values);
 void answer_ourselves(const char* call);
 void mirror(void* to, const void* object, size_t bytes);
 void report_tiling(uint64_t key, uint32_t blocks, size_t bytes, const size_t* workspaces, size_t count);

@@ -12,6 +12,7 @@ from typing import NamedTuple, cast
 from xdsl.dialects.builtin import AnyFloat
 
 from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.target import MAX_BLOCKS
 from ascendir.passes.analysis.scalar.arithmetic import width_of
 from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Poly, leaves_of
 from ascendir.passes.verify.reporting import Candidate
@@ -22,6 +23,7 @@ from ascendir.passes.verify.witness.scalars import Launch
 from ascendir.passes.verify.witness.tilings import (
     Doubt,
     degeneracy,
+    idleness,
     separately_tested,
     spelled,
     unnamed_modes,
@@ -72,7 +74,7 @@ class Search:
         yield from (each.claim for each in self._unknowns.kernel.assumptions)
         block = places.get(LaunchValue.BLOCK_IDX, ZERO)
         blocks = places.get(LaunchValue.BLOCK_NUM, block + 1)
-        yield blocks - block - 1
+        yield from (blocks - block - 1, -blocks + MAX_BLOCKS)
         yield -places.get(LaunchValue.SUBBLOCK_IDX, ZERO) + self._subblocks - 1
         if count := places.get(LaunchValue.SUBBLOCK_NUM):
             yield from (count - self._subblocks, -count + self._subblocks)
@@ -229,11 +231,16 @@ class Search:
         return Shown(trace, doubt, (doubt is not None, is_hidden, bool(trace.demands), needs_data))
 
     def _with_relation(self, fault: Fault, shown: Shown) -> Shown:
-        """A doubt too if the fault is gone once a mode takes any value that the source names, or
-        either of two fields takes the other's."""
+        """A doubt too if the first core has no work, or if the fault is gone once a mode takes
+        any value that the source names, or either of two fields takes the other's."""
         if shown.doubt or not self._has_tiling:
             return shown
         launch, names = shown.trace.launch, self._unknowns.arguments
+        block = self._unknowns.places.get(LaunchValue.BLOCK_IDX, ZERO).atom
+        if block and launch.values.get(block):
+            first = self._execute(launch._replace(values={**launch.values, block: 0}))
+            if first and (doubt := idleness(first, self._unknowns)):
+                return shown._replace(doubt=doubt)
 
         def is_gone(changed: Atom, value: int) -> bool:
             values = {**launch.values, changed: value}

@@ -55,8 +55,13 @@ def degeneracy(fault: Fault, trace: Trace, unknowns: Unknowns) -> Doubt | None:
                 return Doubt(reason, f"{unknowns.arguments[zeros[0]]} >= 1" if zeros else None)
             if any(map(unknowns.is_loaded_once, unknowns.behind([loop.condition]))):
                 return Doubt(f"a count of 0 for the loop at {line_of(loop.op)}", None)
+    return None if has_stand_in else idleness(trace, unknowns)
+
+
+def idleness(trace: Trace, unknowns: Unknowns) -> Doubt | None:
+    values = trace.launch.values
     zeros = [atom for atom in (*unknowns.counts, *unknowns.lengths) if not values[atom]]
-    if zeros and not has_stand_in and _does_no_work(trace, unknowns):
+    if zeros and _does_no_work(trace, unknowns):
         name = unknowns.arguments[zeros[0]]
         return Doubt(f"{name} = 0, with which the kernel has no work", f"{name} >= 1")
     return None

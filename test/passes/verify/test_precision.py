@@ -98,6 +98,18 @@ def test_only_a_single_element_is_widened_in_place(count, expected):
     assert codes(f"Cast(a, a.ReinterpretCast<half>(), RoundMode::CAST_NONE, {count});") == expected
 
 
+def test_a_tile_of_0_is_degenerate_on_any_core():
+    body = """TQue<TPosition::VECIN, 1> queue;
+      if (tile > 0) pipe.InitBuffer(queue, 1, tile * 4);
+      for (uint32_t i = 0; i < (GetBlockIdx() < 9 ? n : n + 1); i++) {
+        auto t = queue.AllocTensor<float>();
+        DataCopy(t, in, tile);
+        queue.FreeTensor(t);
+      }"""
+    findings = ascendir.load("k.cpp", text=KERNEL.format(body)).check()
+    assert {each.severity for each in findings if each.code == "queue"} == {"warning"}
+
+
 def test_a_count_that_lacks_its_min_overruns_in_every_long_loop():
     loop = "for (uint32_t at = 0; at < n; at += {}) {{ Abs(a, a, {}); PipeBarrier<PIPE_V>(); }}"
     assert codes(loop.format(16384, "min(16384u, n - at)")) == set()
