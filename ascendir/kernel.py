@@ -144,7 +144,7 @@ class Kernel:
                 found.builds,
             )
             self._build_settings[found.options.target] = found.options
-            self.explanation = found.explanation(name) if found.origins or found.problems else []
+            self.explanation = found.explanation(name)
             with found.blamed(found.builds[0]):
                 file = SourceFile(name, text, found.builds[0].settings, found.options)
                 self._source = source_kernel.SourceKernel(file, mark, watcher)

@@ -143,7 +143,9 @@ def main(
             reports.append(replace(report, findings=warnings_as_errors(new) if werror else new))
             if not as_json:
                 click.echo(CLEAR_LINE * shows_bar, err=True, nl=False)
-                reporter.add(write_text(None, _line(reports[-1], len(every) - len(new))))
+                reporter.add(
+                    write_text(None, _line(reports[-1], len(every) - len(new), len(items) > 1))
+                )
         if not reports:
             raise invalid_input(
                 f"no kernel in {', '.join(paths)} is built for {target or 'a2, a3 or a5'}",
@@ -236,7 +238,7 @@ def _verdict(report: Report) -> str:
     return _VERDICTS.get(status_of(report.findings), "warning" if has_warning else "proved")
 
 
-def _line(report: Report, known: int) -> str:
+def _line(report: Report, known: int, is_one_of_many: bool) -> str:
     counts = {
         "build": report.builds,
         "variant": report.variants,
@@ -250,7 +252,7 @@ def _line(report: Report, known: int) -> str:
     ]
     verdict = "known" if known and _verdict(report) == "proved" else _verdict(report)
     name = f"{report.name} ({report.target})" if report.target else report.name
-    return f"{verdict:<10}  {name}: {', '.join(parts)}\n"
+    return f"{verdict:<10}  {name}: {', '.join(parts)}{f', in {report.path}' * is_one_of_many}\n"
 
 
 def _document(reports: Sequence[Report]) -> str:

@@ -142,7 +142,7 @@ def discover(
     found.builds = list(distinct.values())
     if operator:
         found.origins += [
-            (f"{operator.name} has the types of {b}", operator.definition.position)
+            (f"{operator.name} is built with {b}", operator.definition.position)
             for b in found.builds
             if b.choice
         ]

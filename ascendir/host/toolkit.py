@@ -3,12 +3,15 @@
 import re
 from dataclasses import dataclass, field
 
+from ascendir.dialects.ascendc.vector.routines import ROUTINES
 from ascendir.dialects.location import Position
 from ascendir.host.calls import Rejected
 from ascendir.host.interp.state import State
 from ascendir.host.platform import Platform
 from ascendir.host.types import FORMATS, TYPES
 
+_REPEAT_BYTES = 256
+_PLACEHOLDER = re.compile(r"%[-.\d]*[hlz]*[diufsx]")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 
 
@@ -69,7 +72,9 @@ class Toolkit:
     def complain(self, written: str) -> None:
         """It gets the arguments of the log as they are written."""
         reason = ": ".join(_QUOTED.findall(written)).removesuffix("\\n") or "it logs an error"
-        self.answers.complaint = self.rejection(reason, self._state.position)
+        self.answers.complaint = self.rejection(
+            _PLACEHOLDER.sub("...", reason), self._state.position
+        )
 
     def lack_dimension(self, tensor: int) -> None:
         if not self.answers.lacking:
@@ -83,6 +88,14 @@ class Toolkit:
 
     def answer_ourselves(self, call: str) -> None:
         self.answers.own_answers += [] if call in self.answers.own_answers else [call]
+
+    def scratch(self, routine: str, element: int, count: int) -> int:
+        """Enough for this many elements at a time, in whole repeats."""
+        self.answer_ourselves(routine)
+        if (needs := ROUTINES[routine][element > 2].scratch) is None:
+            return 0
+        part = -(-count * needs.element_bytes // _REPEAT_BYTES) * _REPEAT_BYTES
+        return needs.parts * part + needs.reserved
 
     def mirror(self, target: int, source: int, size: int) -> None:
         self._state.memory.keep(source)

@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 
 from ascendir.dialects.ascendc.matmul import TILING_FIELDS
+from ascendir.dialects.ascendc.vector.routines import ROUTINES
 from ascendir.dialects.location import Position
 from ascendir.frontend.parse import libclang
 from ascendir.frontend.parse.compile_errors import CompileErrors
@@ -42,6 +43,7 @@ _MOVED = "".join(
 )
 """What these repositories take from the toolkit's `tiling_base.h`."""
 _LIBRARY = re.compile(r"CubeTiling|SoftMax|matmul_tiling|\bge::Shape\b")
+_SCRATCH = re.compile(r"\bGet(\w+)MaxMinTmpSize\b")
 _NOT_FOUND = re.compile(r"'(.*)' file not found")
 
 
@@ -82,10 +84,12 @@ def _generated(reached: Reached) -> str:
         action = "__host::complain(#__VA_ARGS__)" if _ERROR_LOG.search(name) else "(void)0"
         lines.append(f"#define {name}(...) {action}")
     lines += [] if re.search(r"\bclass\s+TilingBaseClass\b", text) else [_MOVED]
-    if _LIBRARY.search(text):
+    lines += ["#define CheckLogLevel(...) 0"] * (not re.search(r"CheckLogLevel\(\s*int", text))
+    scratch = sorted(set(_SCRATCH.findall(text)) & ROUTINES.keys())
+    if scratch or _LIBRARY.search(text):
         lines.append(f"#define __CUBE_FIELDS(F) {' '.join(f'F({n})' for n in TILING_FIELDS)}")
         lines += ["#define __HAS_KERNEL_TILINGS"] * ("kernel_tiling.h" in text)
-        lines.append('#include "host_library.h"')
+        lines += ['#include "host_library.h"', *(f"__ROUTINE({each})" for each in scratch)]
     return "\n".join(lines)
 
 

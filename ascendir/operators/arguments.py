@@ -1,6 +1,6 @@
 """From the arrays that a run of an operator is given, to its types, its shapes and its data."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
@@ -16,7 +16,7 @@ from ascendir.host.calls import Tensor
 from ascendir.host.definition import AttributeValue, Column
 from ascendir.host.types import ElementType, type_named
 from ascendir.operators.arrays import element_attribute, host_values, random_values
-from ascendir.operators.wishes import Given, Shape, by_position, is_optional, refusal
+from ascendir.operators.wishes import Shape, Wishes, by_position, given_for, is_optional, refusal
 from ascendir.passes.diagnostics import invalid_input
 from ascendir.sim.launch.arrays import as_elements, load_array
 from ascendir.sim.launch.comparison import Reference, reference_for
@@ -30,9 +30,11 @@ _MAX_LISTED = 6
 class Arguments:
     """Each tensor is by its position among the operator's parameters."""
 
-    def __init__(self, operator: Operator, given: Given, request: Request) -> None:
+    def __init__(self, operator: Operator, wishes: Wishes, request: Request) -> None:
+        args = cast(Mapping[str, object], request.args)
+        sources = by_position(operator, {k: v for k, v in args.items() if v is not None})
+        given = given_for(operator, wishes, [n for n, each in sources.items() if not _is_raw(each)])
         self._operator, self._given, self._parameters = operator, given, operator.config.parameters
-        sources = by_position(operator, request.args)
         expected = by_position(operator, request.expect, prefers_output=True)
         self.column = self._column(
             {n: _stored_type(each) for n, each in sources.items()},

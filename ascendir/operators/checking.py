@@ -127,11 +127,12 @@ class Check:
         finally:
             report.launches = trials.done if trials else []
             report.findings += prover.merged(proofs, trials)
+            report.findings += trials.explanation() if trials and options.explain else ()
 
     def _given(self, operator: Operator) -> Given:
         is_alone = self.is_only_one and len(operator.folder.operators) == 1
         wishes = self.wishes if is_alone else self.wishes.shared_with(operator)
-        return given_for(operator, wishes.over_files(operator))
+        return given_for(operator, wishes)
 
     def _command(self, operator: Operator) -> list[str]:
         assert operator.file is not None

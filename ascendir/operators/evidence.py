@@ -1,11 +1,11 @@
 """Weighs what the proofs of an operator's builds found against what its launches showed."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ascendir.discovery.builds import Build, Discovery
+from ascendir.frontend.kernels.variants import plain
 from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.kernel import Kernel
 from ascendir.operators.trials import Launched, Trials
@@ -47,7 +47,7 @@ class Prover:
         of_launches, of_proofs = ByBuild(), ByBuild()
         of_launches.add("", trials.findings if trials else ())
         shown, launches = of_launches.merged(), trials.launched if trials else []
-        faults = [each for each in shown if each.status is Status.FAULT]
+        faults = [each for each in shown if each.status is Status.FAULT or each.is_unconfirmed]
         for proof in proofs:
             own = (each for each in proof.findings if each.code != Code.PROVED)
             of_proofs.add(
@@ -55,25 +55,31 @@ class Prover:
             )
         proved = of_proofs.merged()
         has_gap = any(each.status > Status.FAULT for each in proved)
-        new = (each for each in shown if not any(_is_same(f, each) for f in proved))
+        errors = [each for each in shown if each.status is Status.FAULT]
+        kept = [e for e in shown if e in errors or not any(_is_same(f, e) for f in errors)]
+        new = (each for each in kept if not any(_is_same(f, each) for f in proved))
         return proved + [each for each in new if not (has_gap and each.severity is Severity.REMARK)]
 
     def _weighed(
         self, finding: Finding, proof: Proof, faults: list[Finding], launches: list[Launched]
     ) -> Finding:
         """An error has to show in a launch, and the host may never give the proof's tiling."""
-        if shown := next((each for each in faults if _is_same(finding, each)), None):
-            return replace(finding, code=shown.code, severity=Severity.ERROR, witness=shown.witness)
+        for each in faults:
+            if _is_same(finding, each) and Status.FAULT in (each.status, finding.status):
+                return replace(
+                    finding, code=each.code, severity=Severity.ERROR, witness=each.witness
+                )
         witness = finding.witness if finding.status is Status.FAULT else None
         if witness is None or witness.kernel not in proof.variants:
             return finding
         entry, key = proof.variants[witness.kernel]
-        chosen = [e for e in launches if _plain(e.entry) == _plain(entry) and key in (None, e.key)]
+        chosen = [e for e in launches if plain(e.entry) == plain(entry) and key in (None, e.key)]
         own = [each for each in chosen if each.build is proof.build]
         named = {each for _, each in proof.variants.values()}
         if own and witness.args:
-            if own[0].is_steered and (again := self._on_other_data(finding, own[0])):
-                return again
+            longest = max(own, key=lambda each: sum(each.fields.values()))
+            if longest.is_steered and self._shows_on_other_data(finding, longest):
+                return finding
             reason = "no launch that the host gave shows it: it needs other shapes, or is ruled out"
         elif chosen and not own:
             reason = "the host was seen to choose this variant only for other types"
@@ -83,8 +89,8 @@ class Prover:
             return finding
         return replace(finding, severity=Severity.WARNING, notes=(*finding.notes, Note(reason)))
 
-    def _on_other_data(self, finding: Finding, launch: Launched) -> Finding | None:
-        """The same error, with the host's tiling and values that the launch did not have."""
+    def _shows_on_other_data(self, finding: Finding, launch: Launched) -> bool:
+        """With the host's tiling and values that the launch did not have."""
         if launch.findings is None:
             settings = replace(
                 launch.build.settings,
@@ -95,7 +101,7 @@ class Prover:
             build = launch.build._replace(settings=settings)
             launch.findings = self.prove(build, launch.blocks).findings
         again = (each for each in launch.findings if each.status is Status.FAULT)
-        return finding if any(_is_same(finding, each) for each in again) else None
+        return any(_is_same(finding, each) for each in again)
 
 
 def _is_same(proved: Finding, launched: Finding) -> bool:
@@ -105,7 +111,3 @@ def _is_same(proved: Finding, launched: Finding) -> bool:
         proved.position == launched.position or places_of(proved) == places_of(launched)[::-1]
     )
     return proved.severity is not Severity.REMARK and code == launched.code and is_there
-
-
-def _plain(entry: str) -> str:
-    return re.sub(r"\s", "", entry).replace("true", "1").replace("false", "0")

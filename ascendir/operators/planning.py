@@ -15,8 +15,10 @@ class Plan(NamedTuple):
     """All that a launch needs but the data."""
 
     column: Column
+    inputs: Sequence[Tensor | None]
+    """None is an optional one that is absent."""
     tensors: Sequence[Tensor | None]
-    """For each parameter. None is an optional one that is absent."""
+    """The inputs and then the outputs."""
     attributes: Mapping[str, AttributeValue]
     tiling: Tiling
     guessed: frozenset[int]
@@ -33,8 +35,9 @@ class Draft(NamedTuple):
 
     def tiled(self, operator: Operator) -> Plan:
         """It raises `Rejected` and `Halt`."""
-        tiling = operator.host.tiling(_call(operator, self))
-        return Plan(self.column, self.tensors, self.attributes, tiling, self.guessed)
+        call = _call(operator, self)
+        inputs, tiling = self.tensors[: len(call.inputs)], operator.host.tiling(call)
+        return Plan(self.column, inputs, self.tensors, self.attributes, tiling, self.guessed)
 
 
 def drafted(

@@ -1,12 +1,12 @@
 """Runs an operator's folder as a framework would: arrays in, and arrays out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from ascendir.discovery.builds import discover
 from ascendir.discovery.operators import Operator, for_chip, on_each_chip, settled_chip
-from ascendir.host.calls import Rejected
+from ascendir.host.calls import Rejected, Tensor
 from ascendir.host.interp.values import Halt
 from ascendir.operators.arguments import Arguments
 from ascendir.operators.arrays import shaped
@@ -14,8 +14,8 @@ from ascendir.operators.host_findings import of_halt, of_tiling
 from ascendir.operators.launching import Launcher
 from ascendir.operators.linkage import misnamed_kernel, undefined_operator
 from ascendir.operators.planning import Plan, drafted
-from ascendir.operators.wishes import Wishes, given_for, refusal
-from ascendir.passes.diagnostics import FindingsError, invalid_input
+from ascendir.operators.wishes import Shape, Wishes, refusal, shape_text
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, invalid_input
 from ascendir.project.files import shown
 from ascendir.project.layout import OperatorFolder, is_operator_folder, snake_cases
 from ascendir.sim.launch.comparison import with_comparisons
@@ -38,7 +38,7 @@ def run_operator(path: str, request: Request, wishes: Wishes) -> Run:
             "has no results to compare in a run without data",
             "run with data, or expect nothing",
         )
-    arguments = Arguments(operator, given_for(operator, wishes.over_files(operator)), request)
+    arguments = Arguments(operator, wishes, request)
     plan = _planned(operator, arguments)
     assert operator.file is not None
     file, options = (
@@ -58,6 +58,7 @@ def run_operator(path: str, request: Request, wishes: Wishes) -> Run:
         findings=[
             *remarks,
             *of_tiling(operator, plan.tiling, explains=options.explain),
+            *_unlike_inferred(operator, plan, arguments),
             *run.findings,
         ],
     )
@@ -103,7 +104,7 @@ def operator_in(path: str, target: str | None, entry: Sequence[str]) -> Operator
 
 
 def _planned(operator: Operator, arguments: Arguments) -> Plan:
-    outputs: Mapping[int, tuple[int, ...]] = arguments.output_shapes
+    outputs = arguments.output_shapes
     try:
         draft = drafted(operator, arguments.column, arguments.inputs, outputs, arguments.attributes)
         return draft.tiled(operator)
@@ -115,3 +116,26 @@ def _planned(operator: Operator, arguments: Arguments) -> Plan:
         ) from None
     except Halt as halt:
         raise FindingsError(of_halt(halt, "the host")) from None
+
+
+def _unlike_inferred(operator: Operator, plan: Plan, arguments: Arguments) -> Iterator[Finding]:
+    """A caller of aclnn allocates the outputs itself, so only a graph meets this fault."""
+    if not arguments.output_shapes:
+        return
+    try:
+        draft = drafted(operator, plan.column, plan.inputs, {}, plan.attributes)
+    except (Rejected, Halt):
+        return
+    for n, given in arguments.output_shapes.items():
+        if n not in draft.guessed and (own := draft.tensors[n]) and not _fits(given, own):
+            name, inferred = operator.config.parameters[n].name, shape_text(own.shape)
+            message = f"shape inference makes {name} {inferred}, and it is {shape_text(given)} here"
+            note = Note("the run takes the given shape, but a graph would allocate the other")
+            position = operator.definition.position
+            yield Finding(Code.TILING, message, position, (note,), Severity.WARNING)
+
+
+def _fits(shape: Shape, tensor: Tensor) -> bool:
+    """It may be flat, or differ in axes of length 1."""
+    given, own = ([length for length in each if length != 1] for each in (shape, tensor.shape))
+    return given in (own, [tensor.size])

@@ -1,50 +1,27 @@
 """Finds calls that an operator's host accepts, in sizes that are asked for.
 
-Nothing states an operator's ranks. So each input gets a form, such as a matrix or a row, and one
-choice is changed at a time for as long as that takes the host further before it refuses. As in
+One choice is changed at a time, for as long as that takes the host further before it refuses. As in
 fuzzing, the numbers that the host compared last suggest the lengths to try.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import product
-from math import prod
-from typing import NamedTuple, TypeVar
-
-import numpy as np
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from math import isqrt, prod
+from typing import NamedTuple
 
 from ascendir.discovery.operators import Operator
 from ascendir.host.calls import Rejected, Tensor
-from ascendir.host.definition import Attribute, AttributeValue, Column
-from ascendir.host.interp.values import Halt, Undefined
-from ascendir.operators.arrays import filled, host_values
+from ascendir.host.definition import AttributeValue, Column
+from ascendir.host.interp.values import Halt, NotModelled, Undefined
+from ascendir.operators.guesses import MAX_ELEMENTS, Guess, Guesses, Size
 from ascendir.operators.planning import Plan, drafted
-from ascendir.operators.wishes import Given, Shape, is_optional
+from ascendir.operators.wishes import Given, Shape
 
-_Item = TypeVar("_Item")
-
-Form = tuple[int | str, ...]
-"""Each dimension is a number, or `r` for the rows, `c` for the columns or `f` for their product."""
-
-_WHOLE: tuple[Form, ...] = (("r", "c"), ("f",), *((*[1] * n, "r", "c") for n in (1, 2, 3)))
-_PARTS: tuple[Form, ...] = (("c",), ("r",), (1,), ("c", "c"), (), ("r", 1))
-_VALUES = ("zeros", "ones", "counting", "reversed")
-_PROBE = 16
-_MAX_TRIES = 800
-_MAX_STEPS = 1_500_000
-_MAX_ELEMENTS = 1 << 31
-
-
-class Size(NamedTuple):
-    rows: int
-    columns: int
-
-
-class _Choices(NamedTuple):
-    forms: tuple[Form | None, ...]
-    """For each parameter. None is an input that is absent, or an output that is inferred."""
-    values: tuple[str, ...]
-    """For a host that reads an input's."""
-    attributes: tuple[AttributeValue, ...]
+_PROBE, _ROOMY = Size(16, 16), (Size(64, 256), Size(2048, 2048))
+_MULTIPLES = (1, 2), (1, 8), (1, 16), (2, 32), (16, 16), (16, 128)
+_MAX_STEPS, _MAX_STEPS_TO_RESIZE = 1_500_000, 150_000
+_STEPS_PER_CALL = 1_500
+"""What a call costs beside its own steps."""
 
 
 class Failure(NamedTuple):
@@ -70,227 +47,150 @@ class Failure(NamedTuple):
 
 class Search:
     def __init__(self, operator: Operator, given: Given) -> None:
-        self._operator, self._given, self._host = operator, given, operator.host
-        self._inputs = [each for each in operator.config.parameters if not each.is_output]
-        self._free = [
-            n for n, p in enumerate(self._inputs) if n not in given.shapes and not p.is_scalar
-        ]
-        self._attributes = operator.definition.attributes
-        self._found: _Choices | None = None
-        self._tries = self._steps = 0
+        self._operator, self._given = operator, given
+        parameters = enumerate(operator.config.parameters)
+        inputs = (n for n, each in parameters if not (each.is_output or each.is_scalar))
+        self._free = [n for n in inputs if n not in given.shapes]
+        first = next(iter(given.shapes.values()), _PROBE)
+        self._size = Size(prod(first[:-1]), prod(first[-1:]))
+        self._found: Guess | None = None
+        self._steps = _MAX_STEPS
+        """Failed probes share them."""
         self.failure: Failure | None = None
         """That which came furthest."""
 
+    def _guesses(self, column: Column) -> Guesses:
+        return Guesses(self._operator, self._given, column, self._free)
+
     def probe(self, column: Column) -> Plan | None:
         """The choices that it finds hold for the calls that follow."""
-        first = next(iter(self._given.shapes.values()), (_PROBE, _PROBE))
-        size, start = Size(prod(first[:-1]), prod(first[-1:])), self._found or self._first(column)
-        wholes = (self._with_forms(start, each, self._free) for each in _WHOLE)
-        tried, best = dict[_Choices, Failure](), start
-
-        def attempt(choices: _Choices) -> Failure:
-            if choices not in tried:
-                outcome = self._attempt(column, size, choices)
-                self._tries, self._steps = self._tries + 1, self._steps + self._host.progress
-                if isinstance(outcome, Plan) or not isinstance(outcome.cause, Rejected | Undefined):
-                    raise _Ended(choices, outcome)
-                tried[choices] = outcome
-            if self._tries > _MAX_TRIES or self._steps > _MAX_STEPS:
-                raise _Ended(best, tried.get(best, tried[choices]))
-            return tried[choices]
-
-        try:
-            best = max((start, *wholes), key=lambda each: attempt(each).progress)
-            while better := self._better(best, attempt, column):
-                best = better
-            outcome = tried[best]
-        except _Ended as end:
-            best, outcome = end.choices, end.outcome
+        guesses = self._guesses(column)
+        climb = _Climb(guesses, self._size, self._steps, () if self._given.shapes else _ROOMY)
+        guess, outcome = climb.run(guesses.of_each_rank(self._found or guesses.first()))
         if isinstance(outcome, Failure):
-            self.failure = outcome
+            self.failure, self._steps = outcome, climb.steps
             return None
-        self._found, self._tries, self._steps = best, 0, 0
+        self._found, self._steps = guess, _MAX_STEPS
+        for each in guesses.with_rows(guess):
+            if isinstance(better := _attempt(guesses, self._size, each), Plan):
+                self._found = each
+                return better
         return outcome
 
-    def _better(self, choices: _Choices, attempt: "_Attempt", column: Column) -> _Choices | None:
-        failure = attempt(choices)
-        for old, new in failure.compared():
-            for each in self._substitutions(choices, failure, old, new):
-                if (
-                    attempt(each := self._repaired(each, new, attempt, failure.progress)).progress
-                    > failure.progress
-                ):
-                    return each
-        return next(
-            (
-                each
-                for each in self._moves(choices, column)
-                if attempt(each).progress > failure.progress
-            ),
-            None,
-        )
-
-    def _repaired(self, choices: _Choices, length: int, attempt: "_Attempt", goal: int) -> _Choices:
-        """A new length may have to be that of other axes too, which the host checks earlier."""
-        while (failure := attempt(choices)).progress < goal:
-            # An output's length may follow from it by a formula.
-            inputs = choices.forms[: len(self._inputs)]
-            others = (
-                each
-                for old, new in failure.compared()[:2]
-                for each in self._substitutions(choices, failure, old, new)
-                if new == length or each.forms[: len(inputs)] == inputs
-            )
-            if not (
-                better := next(
-                    (each for each in others if attempt(each).progress > failure.progress), None
-                )
-            ):
-                break
-            choices = better
-        return choices
-
     def at(self, column: Column, size: Size) -> Plan | Failure:
+        """Or at a size near it. The other inputs may have to follow the first in some way."""
         assert self._found is not None
-        return self._attempt(column, size, self._found)
+        guesses, found = self._guesses(column), self._found
+        side = isqrt(size.rows * size.columns) | size.rows % 2
+        first = _attempt(guesses, size, found)
+        if isinstance(first, Plan) or isinstance(first.cause, Halt):
+            return first
+        rounded = (Size(-(-size.rows // r) * r, -(-size.columns // c) * c) for r, c in _MULTIPLES)
+        others = replace(guesses, free=self._free[1:])
 
-    def _first(self, column: Column) -> _Choices:
-        forms = (
-            self._given.shapes.get(n, (1,) if p.is_scalar else _WHOLE[0])
-            for n, p in enumerate(self._inputs)
-        )
-        attributes = (self._candidates(each, column)[0] for each in self._attributes)
-        outputs = [None] * (len(column) - len(self._inputs))
-        return _Choices((*forms, *outputs), _VALUES[:1] * len(self._inputs), tuple(attributes))
+        def outcomes() -> Iterator[Plan | Failure]:
+            yield from (_attempt(guesses, each, found) for each in dict.fromkeys(rounded))
+            for each in (size, Size(side, side)):
+                yield _Climb(others, each, _MAX_STEPS_TO_RESIZE).run([found])[1]
 
-    def _with_forms(self, choices: _Choices, form: Form | None, which: Sequence[int]) -> _Choices:
-        may = (n for n in which if form is not None or is_optional(self._inputs[n]))
-        forms = dict(enumerate(choices.forms)) | dict.fromkeys(may, form)
-        return choices._replace(forms=tuple(forms.values()))
+        return next((each for each in outcomes() if isinstance(each, Plan)), first)
 
-    def _moves(self, choices: _Choices, column: Column) -> Iterator[_Choices]:
-        forms = (*_WHOLE, *_PARTS, None)
-        yield from (self._with_forms(choices, form, [n]) for n, form in product(self._free, forms))
-        for n, values in product(sorted(self._host.toolkit.read_inputs), _VALUES):
-            yield choices._replace(values=_replaced(choices.values, n, values))
-        for n, attribute in enumerate(self._attributes):
-            for value in self._candidates(attribute, column):
-                yield choices._replace(attributes=_replaced(choices.attributes, n, value))
-        for start, form in product(range(1, len(self._free) - 1), forms):
-            yield self._with_forms(choices, form, self._free[start:])
-
-    def _substitutions(
-        self, choices: _Choices, failure: Failure, old: int, new: int
-    ) -> Iterator[_Choices]:
-        """Wherever the call has `old`: as a rank, a length, a size or an attribute."""
-        shapes = {n: each.shape for n in self._free if (each := failure.inputs[n])} | dict(
-            failure.open_outputs
-        )
-        for n, shape in shapes.items() if 0 <= new <= _MAX_ELEMENTS else ():
-            form = choices.forms[n] or shape
-            others = [
-                _replaced(form, axis, new)
-                for axis, length in enumerate(shape)
-                if length == old and new
-            ]
-            others += (
-                [(*[1] * new, *form)[len(form) :]]
-                if len(form) == old and new <= len(_WHOLE[-1])
-                else []
-            )
-            others += [(*[1] * (len(form) - 1), new)] if prod(shape) == old and new else []
-            yield from (self._with_forms(choices, each, [n]) for each in others)
-        for n, (attribute, value) in enumerate(
-            zip(self._attributes, choices.attributes, strict=True)
-        ):
-            if attribute.name not in self._given.attributes and abs(new) <= _MAX_ELEMENTS:
-                is_resized = (
-                    isinstance(value, tuple) and len(value) == old and 0 <= new <= len(_WHOLE[-1])
-                )
-                if (attribute.kind == "int" and value == old) or (
-                    attribute.kind == "list int" and is_resized
-                ):
-                    changed = (1,) * new if is_resized else new
-                    yield choices._replace(attributes=_replaced(choices.attributes, n, changed))
-
-    def _candidates(self, attribute: Attribute, column: Column) -> list[AttributeValue]:
-        if attribute.name in self._given.attributes:
-            return [self._given.attributes[attribute.name]]
-        guesses: dict[str, list[AttributeValue]] = {
-            "int": [1, 0, 2, column[-1].type.number],
-            "float": [1.0, 0.5],
-            "bool": [False, True],
-            "string": [""],
-            "list int": [
-                (1,),
-                (1, 1),
-                (0,),
-                (0, 0),
-                (1, 1, 1),
-                (1, 1, 1, 1),
-                (0, 0, 0, 0),
-                (_PROBE,),
-            ],
-            "list float": [(1.0,), (1.0, 1.0)],
-        }
-        default = [] if attribute.default is None else [attribute.default]
-        return list(dict.fromkeys((*default, *guesses.get(attribute.kind, [()]))))
-
-    def _attempt(self, column: Column, size: Size, choices: _Choices) -> Plan | Failure:
-        host, count = self._host, len(self._inputs)
-        pairs = enumerate(zip(choices.forms, choices.values, strict=False))
-        inputs = [
-            None if f is None else _tensor(Tensor(_shape(f, size), *column[n]), v)
-            for n, (f, v) in pairs
-        ]
-        attributes = {
-            a.name: value for a, value in zip(self._attributes, choices.attributes, strict=True)
-        }
-        chosen = {
-            n: _shape(f, size) for n, f in enumerate(choices.forms) if n >= count and f is not None
-        }
-        outputs = chosen | {n: shape for n, shape in self._given.shapes.items() if n >= count}
-        host.progress = 0
-        try:
-            draft = drafted(self._operator, column, inputs, outputs, attributes)
-            chosen |= {n: each.shape for n in draft.guessed if (each := draft.tensors[n])}
-            plan = draft.tiled(self._operator)
-            if host.toolkit.answers.lacking - self._given.shapes.keys():
-                raise Rejected("", None)
-            if self._given.shapes or all(
-                0 < each.size <= _MAX_ELEMENTS for each in plan.tensors if each
-            ):
-                return plan
-            raise Rejected("an output would be empty, or very large", None)
-        except (Rejected, Halt) as cause:
-            if host.toolkit.answers.lacking - self._given.shapes.keys():
-                lack = Rejected("it reads a dimension that an input lacks", cause.position)
-                return Failure(inputs, attributes, lack, host.progress, chosen)
-            return Failure(inputs, attributes, cause, host.progress, chosen)
+    def without_optional(self, column: Column) -> Iterator[Plan | Failure]:
+        assert self._found is not None
+        guesses = self._guesses(column)
+        for each in guesses.without_optional(self._found):
+            yield _attempt(guesses, self._size, each)
 
 
 class _Ended(Exception):
-    def __init__(self, choices: _Choices, outcome: Plan | Failure) -> None:
-        self.choices, self.outcome = choices, outcome
+    def __init__(self, guess: Guess, outcome: Plan | Failure) -> None:
+        self.guess, self.outcome = guess, outcome
 
 
-_Attempt = Callable[[_Choices], Failure]
-"""It raises `_Ended` when the host accepts the call, or when the search has to stop."""
+@dataclass
+class _Climb:
+    guesses: Guesses
+    size: Size
+    steps: int
+    """Those that are left."""
+    larger: Sequence[Size] = ()
+    """For a host that has a fault with small sizes."""
+    tried: dict[Guess, Failure] = field(default_factory=dict[Guess, Failure])
+
+    def run(self, starts: Sequence[Guess]) -> tuple[Guess, Plan | Failure]:
+        try:
+            best = max(starts, key=self._progress)
+            while better := self._better(best):
+                best = better
+        except _Ended as end:
+            return end.guess, end.outcome
+        return best, self.tried[best]
+
+    def _progress(self, guess: Guess) -> int:
+        """It raises `_Ended` when the host accepts the call, or when the search has to stop."""
+        if guess not in self.tried:
+            outcome = _attempt(self.guesses, self.size, guess)
+            self.steps -= _STEPS_PER_CALL + self.guesses.operator.host.progress
+            if isinstance(outcome, Plan) or isinstance(outcome.cause, NotModelled):
+                raise _Ended(guess, outcome)
+            for size in self.larger if outcome.is_fault else ():
+                if isinstance(plan := _attempt(self.guesses, size, guess), Plan):
+                    raise _Ended(guess, plan)
+            self.tried[guess] = outcome
+        if self.steps < 0:
+            raise _Ended(*max(self.tried.items(), key=lambda each: each[1].progress))
+        return self.tried[guess].progress
+
+    def _substitutions(self, guess: Guess, old: int, new: int) -> Iterator[Guess]:
+        failure = self.tried[guess]
+        shapes = {n: each.shape for n in self.guesses.free if (each := failure.inputs[n])}
+        return self.guesses.substitutions(guess, {**shapes, **failure.open_outputs}, old, new)
+
+    def _better(self, guess: Guess) -> Guess | None:
+        goal = self._progress(guess)
+        for old, new in self.tried[guess].compared():
+            for each in self._substitutions(guess, old, new):
+                if self._progress(repaired := self._repaired(each, new, goal)) > goal:
+                    return repaired
+        return next((e for e in self.guesses.neighbours(guess) if self._progress(e) > goal), None)
+
+    def _repaired(self, guess: Guess, length: int, goal: int) -> Guess:
+        """A new length may have to be that of other axes too, which the host checks earlier."""
+        while (progress := self._progress(guess)) < goal:
+            # An output's length may follow from it by a formula.
+            inputs = guess.forms[: len(guess.values)]
+            others = (
+                each
+                for old, new in self.tried[guess].compared()[:2]
+                for each in self._substitutions(guess, old, new)
+                if new == length or each.forms[: len(inputs)] == inputs
+            )
+            if not (better := next((e for e in others if self._progress(e) > progress), None)):
+                break
+            guess = better
+        return guess
 
 
-def _replaced(items: tuple[_Item, ...], index: int, item: _Item) -> tuple[_Item, ...]:
-    return (*items[:index], item, *items[index + 1 :])
-
-
-def _shape(form: Form, size: Size) -> Shape:
-    lengths = {"r": size.rows, "c": size.columns, "f": size.rows * size.columns}
-    return tuple(each if isinstance(each, int) else lengths[each] for each in form)
-
-
-def _tensor(tensor: Tensor, values: str) -> Tensor:
-    if (zeros := host_values(tensor, None)) is None or values == "zeros" or not tensor.size:
-        return tensor._replace(data=zeros)
-    numbers = np.ones(1) if values == "ones" else np.arange(tensor.size)
-    return tensor._replace(
-        data=filled(tensor, numbers[::-1] if values == "reversed" else numbers).tobytes()
-    )
+def _attempt(guesses: Guesses, size: Size, guess: Guess) -> Plan | Failure:
+    operator, given, column = guesses.operator, guesses.given.shapes, guesses.column
+    host, inputs = operator.host, guess.inputs(column, size)
+    names = (each.name for each in operator.definition.attributes)
+    attributes = dict(zip(names, guess.attributes, strict=True))
+    forms = list(enumerate(guess.forms))[len(inputs) :]
+    chosen = {n: size.of(form) for n, form in forms if form is not None}
+    outputs = chosen | {n: shape for n, shape in given.items() if n >= len(inputs)}
+    host.progress = 0
+    try:
+        draft = drafted(operator, column, inputs, outputs, attributes)
+        chosen |= {n: each.shape for n in draft.guessed if (each := draft.tensors[n])}
+        outcome = draft.tiled(operator)
+        if not given and not all(0 < t.size <= MAX_ELEMENTS for t in outcome.tensors if t):
+            outcome = Rejected("an output would be empty, or very large", None)
+    except (Rejected, Halt) as cause:
+        outcome = cause
+    if host.toolkit.answers.lacking - given.keys():
+        position = None if isinstance(outcome, Plan) else outcome.position
+        outcome = Rejected("it reads a dimension that an input lacks", position)
+    if isinstance(outcome, Plan):
+        return outcome
+    return Failure(inputs, attributes, outcome, host.progress, chosen)

@@ -1,8 +1,8 @@
 """Tries the launches that break kernels, as far as an operator's host accepts them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import isqrt
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -12,11 +12,12 @@ from ascendir.discovery.operators import Operator
 from ascendir.host.calls import Rejected, Tensor
 from ascendir.host.definition import Column
 from ascendir.host.interp.values import Halt
-from ascendir.operators.arrays import random_values
+from ascendir.operators.arrays import filled, random_values
+from ascendir.operators.guesses import Size
 from ascendir.operators.host_findings import of_halt, of_tiling
 from ascendir.operators.launching import Launcher
 from ascendir.operators.planning import Plan, flags_for
-from ascendir.operators.search import Failure, Search, Size
+from ascendir.operators.search import Failure, Search
 from ascendir.operators.variant import Variant
 from ascendir.operators.wishes import Given, shape_text
 from ascendir.passes.diagnostics import (
@@ -31,27 +32,23 @@ from ascendir.passes.diagnostics import (
 )
 from ascendir.report.summary import memory_object
 from ascendir.sim.launch.request import Request
+from ascendir.sim.operations.call import Array
 from ascendir.sim.results import Run
 
-_ALIGNED, _UNALIGNED, _LARGE = Size(64, 256), Size(37, 1001), Size(2048, 2048)
+_UNALIGNED, _SMALL_UNALIGNED, _LARGE = Size(37, 1001), Size(5, 35), Size(2048, 2048)
 _SIZES = {
-    "aligned": _ALIGNED,
+    "aligned": Size(64, 256),
     "one element": Size(1, 1),
     "unaligned tails": _UNALIGNED,
     "fewer rows than cores": Size(3, 64),
+    "rows longer than UB": Size(2, 100_003),
     "large": _LARGE,
 }
 _MAX_DATA_ELEMENTS = 1 << 20
 _MAX_INSTRUCTIONS = 12_000
 _MAX_GIVEN_INSTRUCTIONS = 60_000
 _TILE_LENGTHS = range(32, 1 << 17)
-_BY_DATA = (
-    Code.UNWRITTEN_OUTPUT,
-    Code.OUT_OF_BOUNDS,
-    Code.RACE,
-    Code.BAD_OPERAND,
-    Code.UNDEFINED_DATA,
-)
+_BY_DATA = (Code.UNWRITTEN_OUTPUT, Code.OUT_OF_BOUNDS, Code.BAD_OPERAND, Code.UNDEFINED_DATA)
 
 
 class Trial(NamedTuple):
@@ -93,29 +90,35 @@ class Trials:
     def __post_init__(self) -> None:
         self._search = Search(self.operator, self.given)
         self._swept: set[tuple[int, ...]] = set()
+        self._log: list[Note] = []
 
     def run(self, build: Build) -> None:
         """Types of the same widths are tiled alike, so only the first of those gets every size."""
         for column in filter(self.given.allows, build.columns):
             if (first := self._search.probe(column)) is None:
                 continue
-            widths = tuple(each.type.bits for each in column)
-            if self.given.shapes:
-                self._launch("given", build, first)
-            elif widths in self._swept:
-                self._at("unaligned tails", build, column, _UNALIGNED)
-            else:
-                self._swept.add(widths)
-                self._sweep(build, column, first)
+            widths, count = tuple(each.type.bits for each in column), len(self.done)
+            is_new = widths not in self._swept
+            self._swept.add(widths)
+            if not self.given.shapes:
+                self._sweep(build, column, _SIZES if is_new else {"unaligned tails": _UNALIGNED})
+            if len(self.done) == count:
+                self._launch("given" if self.given.shapes else "small", build, first)
+            for each in self._search.without_optional(column) if is_new else ():
+                self._take("without optional inputs", build, column, each)
 
-    def _sweep(self, build: Build, column: Column, first: Plan) -> None:
-        plans = {case: self._at(case, build, column, size) for case, size in _SIZES.items()}
-        if not any(plans.values()):
-            self._launch("aligned", build, first)
-        if (large := plans["large"]) and (tile := self._tile_length(build, large)):
-            self._at("a tile and one more", build, column, Size(1, tile + 1))
-            size = Size(large.tiling.blocks, tile + 1)
-            self._at("a tile and one more on each core", build, column, size)
+    def _sweep(self, build: Build, column: Column, sizes: Mapping[str, Size]) -> None:
+        def at(case: str, size: Size) -> Plan | None:
+            return self._take(case, build, column, self._search.at(column, size))
+
+        for case, size in sizes.items():
+            if (plan := at(case, size)) is None:
+                continue
+            if size == _UNALIGNED and not (self.done and self.done[-1].is_finished):
+                at("small unaligned tails", _SMALL_UNALIGNED)
+            if size == _LARGE and (tile := self._tile_length(build, plan)):
+                at("a tile and one more", Size(1, tile + 1))
+                at("a tile and one more on each core", Size(plan.tiling.blocks, tile + 1))
 
     def _tile_length(self, build: Build, plan: Plan) -> int | None:
         """The largest field that could be one."""
@@ -127,27 +130,36 @@ class Trials:
         share = _LARGE.rows * _LARGE.columns // plan.tiling.blocks
         return max((n for n in numbers if n in _TILE_LENGTHS and n < share // 2), default=None)
 
-    def _at(self, case: str, build: Build, column: Column, size: Size) -> Plan | None:
-        """A host that ties rows to columns may still take a square of that size."""
-        side = isqrt(size.rows * size.columns)
-        side += size == _UNALIGNED and side % 2 == 0
-        for each in dict.fromkeys((size, Size(side, side))):
-            outcome = self._search.at(column, each)
-            if isinstance(outcome, Plan):
-                self._launch(case, build, outcome)
-                return outcome
-            if isinstance(outcome.cause, Halt):
-                self._add_failure(column, outcome)
-                break
+    def _take(self, case: str, build: Build, column: Column, call: Plan | Failure) -> Plan | None:
+        if isinstance(call, Plan):
+            self._launch(case, build, call)
+            return call
+        if isinstance(call.cause, Halt):
+            self._add_failure(column, call)
+        else:
+            self._log.append(Note(f"{case}: refused: {call.cause.reason}", call.cause.position))
         return None
+
+    def explanation(self) -> Iterator[Finding]:
+        if self._log:
+            message, position = "these launches were tried", self.operator.host.tiling_position
+            yield Finding(Code.TILING, message, position, tuple(self._log), Severity.REMARK)
 
     def _add_failure(self, column: Column, failure: Failure) -> None:
         assert isinstance(failure.cause, Halt)
-        flags = flags_for(self.operator, column, failure.inputs, failure.attributes)
-        self._add([of_halt(failure.cause, "the host")], flags, 1)
+        self._add([of_halt(failure.cause, "the host")], column, failure, 1)
 
-    def _add(self, findings: Sequence[Finding], flags: Sequence[str], blocks: int) -> None:
+    def _add(
+        self, findings: Sequence[Finding], column: Column, call: Plan | Failure, blocks: int
+    ) -> None:
+        """A shape that is only the first guess stays out of the witness, since it may be wrong."""
         parameters, shapes = self.operator.config.parameters, self.given.shapes.items()
+        first = next((each.shape for each in call.inputs[:1] if each), None)
+        stated = [
+            None if n and t and t.shape == first and n not in self.given.shapes else t
+            for n, t in enumerate(call.inputs)
+        ]
+        flags = flags_for(self.operator, column, stated, call.attributes)
         outputs = (f"--shape={n}={shape_text(s)}" for n, s in shapes if parameters[n].is_output)
         witness = Witness(self.operator.name, (), blocks, command=(*self.command, *flags, *outputs))
         for each in findings:
@@ -160,16 +172,17 @@ class Trials:
             self.findings.append(each)
 
     def _launch(self, case: str, build: Build, plan: Plan) -> None:
-        inputs = plan.tensors[: sum(not p.is_output for p in self.operator.config.parameters)]
         findings, tiling = list(of_tiling(self.operator, plan.tiling)), plan.tiling
-        flags = flags_for(self.operator, plan.column, inputs, plan.attributes)
+        flags = flags_for(self.operator, plan.column, plan.inputs, plan.attributes)
         key, blocks = tiling.key, tiling.blocks
+        self._log.append(Note(f"{case}: {' '.join(flags)}, with the key {key} on {blocks} blocks"))
         try:
             variant = self.launcher.variant(build, tiling)
-            run = self._run(variant, plan, inputs)
+            run = self._run(variant, plan)
+            findings += self._as_evidence(run, variant, plan)
         except FindingsError as error:
-            return self._add([*findings, *error.findings], flags, blocks)
-        self._add([*findings, *self._as_evidence(run, variant, inputs)], flags, blocks)
+            return self._add([*findings, *error.findings], plan.column, plan, blocks)
+        self._add(findings, plan.column, plan, blocks)
         cycles = run.timing.cycles if run.timing else None
         self.done.append(Trial(case, flags, key, blocks, run.finished, cycles, memory_object(run)))
         if run.finished:
@@ -177,16 +190,18 @@ class Trials:
             entry = self.launcher.entry_for(tiling)
             self.launched.append(Launched(build, entry, key, blocks, fields, variant.is_steered))
 
-    def _run(self, variant: Variant, plan: Plan, inputs: Sequence[Tensor | None]) -> Run:
-        has_data = all(each.size <= _MAX_DATA_ELEMENTS for each in plan.tensors if each)
-        read = self.operator.host.toolkit.read_inputs
-        contents = {
-            n: np.frombuffer(t.data, np.uint8) if t.data and n in read else random_values(t, n)
-            for n, t in enumerate(inputs)
-            if t and (has_data or t.data)
-        }
+    def _run(self, variant: Variant, plan: Plan, integers: Sequence[int] = (0,)) -> Run:
+        def values(n: int, tensor: Tensor) -> Array:
+            if tensor.data and n in self.operator.host.toolkit.read_inputs:
+                return np.frombuffer(tensor.data, np.uint8)
+            is_integer = tensor.type.is_integer
+            return filled(tensor, np.array(integers)) if is_integer else random_values(tensor, n)
+
+        has_data = _has_data(plan)
+        inputs = {n: each for n, each in enumerate(plan.inputs) if each}
+        contents = {n: values(n, each) for n, each in inputs.items() if has_data or each.data}
         # The host need not check how the other inputs fit the first, and our guess may not.
-        unbounded = [n for n in range(1, len(inputs)) if n not in self.given.shapes]
+        unbounded = inputs.keys() - {0, *self.given.shapes}
         most = _MAX_GIVEN_INSTRUCTIONS if self.given.shapes else _MAX_INSTRUCTIONS
         request = Request(data=has_data, max_instructions=most)
         try:
@@ -196,22 +211,40 @@ class Trials:
                 raise
             return variant.run(plan, contents, replace(request, data=False), unbounded)
 
-    def _as_evidence(
-        self, run: Run, variant: Variant, inputs: Sequence[Tensor | None]
-    ) -> Iterator[Finding]:
-        """Our integers are all 0, so a kernel that follows them may rightly leave much out."""
-        has_indices = variant.is_steered and any(each and each.type.is_integer for each in inputs)
+    def _as_evidence(self, run: Run, variant: Variant, plan: Plan) -> Iterator[Finding]:
         is_computed = any(each.has_computed_shape for each in self.operator.config.parameters)
+        with_others = cache(lambda: self._run(variant, plan, (1, 0)).findings)
         for each in run.findings:
             if each.code is Code.TRIP_LIMIT and self.given.shapes:
                 message = "this launch is too long to simulate, so only its start was checked"
                 yield Finding(Code.TRIP_LIMIT, message, each.position, severity=Severity.REMARK)
             if each.code is Code.TRIP_LIMIT or (is_computed and each.code is Code.UNWRITTEN_OUTPUT):
                 continue
-            if has_indices and each.status is Status.FAULT and each.code in _BY_DATA:
-                note = Note("the integer inputs were all 0, which the operator may not expect")
-                each = replace(each, severity=Severity.WARNING, notes=(*each.notes, note))
+            if each.status is Status.FAULT and (
+                why := self._doubt(each, variant, plan, with_others)
+            ):
+                notes = *each.notes, Note(why)
+                each = replace(each, severity=Severity.WARNING, notes=notes, is_unconfirmed=True)
             yield each
+
+    def _doubt(
+        self, fault: Finding, variant: Variant, plan: Plan, with_others: Callable[[], list[Finding]]
+    ) -> str | None:
+        """Why the operator may not be meant for this call, although its host takes it."""
+        guessed = [
+            each.name
+            for each in self.operator.definition.attributes
+            if each.kind == "int"
+            and each.default is None
+            and each.name not in self.given.attributes
+        ]
+        if guessed and fault.code is not Code.TILING:
+            return f"nothing states {' or '.join(guessed)}: give a real value with --attr"
+        if variant.is_steered and any(each and each.type.is_integer for each in plan.inputs):
+            is_same = fault.code in _BY_DATA and _has_data(plan) and fault in with_others()
+            if fault.code in (*_BY_DATA, Code.RACE) and not is_same:
+                return "the integer inputs were all 0, which the operator may not expect"
+        return None
 
     def explain_none(self, column: Column) -> None:
         """Says why no launch could be planned, if that is so."""
@@ -235,3 +268,7 @@ class Trials:
         remark = Finding(Code.TILING, problem, position, (Note(hint),), Severity.REMARK)
         refusal = replace(remark, code=Code.INVALID_INPUT, severity=Severity.ERROR)
         self.findings.append(refusal if is_asked else remark)
+
+
+def _has_data(plan: Plan) -> bool:
+    return all(each.size <= _MAX_DATA_ELEMENTS for each in plan.tensors if each)

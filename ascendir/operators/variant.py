@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ascendir.discovery.operators import Operator
+from ascendir.frontend.kernels.variants import why_not_built
 from ascendir.frontend.loading import SourceFile, load
 from ascendir.frontend.parse.ctypes import ArrayType, size_of
 from ascendir.host.calls import Tiling
@@ -40,14 +41,23 @@ class Variant:
 
     def __init__(self, operator: Operator, source: SourceFile) -> None:
         loaded = load(source, for_run=True)
+        (entry,), key = source.settings.entry, source.settings.tiling_key or 0
+        if reason := why_not_built(loaded.units, entry, key):
+            message = f"the host sets the tiling key {key}, which {reason}"
+            note = Note("the build makes no kernel for it, so the launch fails")
+            raise FindingsError(
+                Finding(Code.TILING, message, operator.host.tiling_position, (note,))
+            )
         module, options = loaded.translation.module, loaded.source.options
         self._operator, self._parameters = operator, operator.config.parameters
         self._layout, self._options = loaded.translation.layout, options
         self._silences = Silences(loaded.unit.texts)
         self._warnings = [*self._silences.warnings, *loaded.warnings]
-        self._skips_system = any(op.name == "ascendc.get_user_workspace" for op in module.walk())
+        calls = {op.name for op in module.walk()}
+        self._skips_system = "ascendc.get_user_workspace" in calls
         self._runnable = Runnable(module, Request(target=options.target, build=options))
         self._program = program = self._runnable.program
+        self._has_server = "ascendc.regist_matmul_obj" in calls and len(program.functions) > 1
         self.position = kernel_position(program)
         self._read, usage = read_parameters(program), survey(program)
         self.is_steered = bool(usage.scalar_read) or usage.steers_by_data
@@ -81,7 +91,7 @@ class Variant:
         }
         request = replace(request, args=args, expect={}, blocks=plan.tiling.blocks)
         run = self._runnable.run(request)
-        findings = [*self._warnings, *self._unset_fields(plan.tiling)]
+        findings = [*self._warnings, *self._lacks(plan.tiling)]
         findings += naming_the_build(self._confirmed(run, plan, request), self._options)
         names = {str(n): own.name for n, own in self._tensors.items()}
         return replace(
@@ -127,9 +137,13 @@ class Variant:
                 found[name] = np.frombuffer(data, dtype_of(parameter.type))
         return found
 
-    def _unset_fields(self, tiling: Tiling) -> Iterator[Finding]:
+    def _lacks(self, tiling: Tiling) -> Iterator[Finding]:
         read = {name: start for name, (start, _) in self._layout.items() if name in self._read}
         position, size = self._operator.host.tiling_position, len(tiling.data)
+        if self._has_server and not any(tiling.workspaces):
+            message = "the host asks for no workspace, and Matmul's cores talk through it"
+            note = Note("add GetLibApiWorkSpaceSize() to GetWorkspaceSizes(1)[0]")
+            yield Finding(Code.TILING, message, position, (note,))
         if beyond := [name for name, start in read.items() if start >= size]:
             message = f"the host gives {size} bytes of tiling, and {beyond[0]} lies beyond those"
             note = Note("call SetDataSize, and use one struct on both sides")

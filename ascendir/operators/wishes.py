@@ -2,8 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any, TypeVar, cast
 
@@ -34,25 +34,14 @@ class Wishes:
 
     def shared_with(self, operator: Operator) -> "Wishes":
         """Without what names another operator's parameters."""
-        tensors = {each.name for each in operator.config.parameters}
+        parameters = operator.config.parameters
+        tensors = {*(each.name for each in parameters), *map(str, range(len(parameters)))}
         attributes = {each.name for each in operator.definition.attributes}
         return Wishes(
-            {n: v for n, v in self.shapes.items() if n in tensors or n.isdigit()},
-            {n: v for n, v in self.types.items() if n in tensors or n.isdigit()},
+            {n: v for n, v in self.shapes.items() if n in tensors},
+            {n: v for n, v in self.types.items() if n in tensors},
             {n: v for n, v in self.attributes.items() if n in attributes},
         )
-
-    def over_files(self, operator: Operator) -> "Wishes":
-        """With those of `ascendir.toml` beneath."""
-        wishes = self
-        for each in settings_files(operator.folder.root / "op_kernel")[::-1]:
-            stated = Wishes(each.shape, each.dtype, each.attr).shared_with(operator)
-            wishes = Wishes(
-                {**stated.shapes, **wishes.shapes},
-                {**stated.types, **wishes.types},
-                {**stated.attributes, **wishes.attributes},
-            )
-        return wishes
 
 
 @dataclass
@@ -67,7 +56,21 @@ class Given:
         return all(column[n].type == kind for n, kind in self.types.items())
 
 
-def given_for(operator: Operator, wishes: Wishes) -> Given:
+def given_for(operator: Operator, wishes: Wishes, settled: Collection[int] = ()) -> Given:
+    """With `ascendir.toml` beneath, apart from the tensors that are `settled` by their arrays."""
+    given = _checked(operator, wishes)
+    for each in settings_files(operator.folder.root / "op_kernel")[::-1]:
+        stated = _checked(operator, Wishes(each.shape, each.dtype, each.attr).shared_with(operator))
+        shapes = {n: shape for n, shape in stated.shapes.items() if n not in settled}
+        given = Given(shapes | given.shapes, given.types, stated.attributes | given.attributes)
+        # The file may be meant for other operators too.
+        typed = replace(given, types=stated.types | given.types)
+        if not settled and any(map(typed.allows, operator.config.columns)):
+            given = typed
+    return given
+
+
+def _checked(operator: Operator, wishes: Wishes) -> Given:
     shapes = {n: _shape(operator, v) for n, v in by_position(operator, wishes.shapes).items()}
     types = {n: _type(operator, v) for n, v in by_position(operator, wishes.types).items()}
     declared = {each.name: each for each in operator.definition.attributes}

@@ -66,6 +66,7 @@ VALUES = {
     "for (auto& [key, value] : m) n = n * 10 + value; return n;": 123,
     "std::set<int> s{2, 2, 1}; return s.size() * 10 + s.count(3);": 20,
     'std::string s = "x" + std::to_string(-12); return s.size() + (s == "x-12");': 5,
+    "std::string s; s = 'a'; return s.size() + (std::tuple(1, 2) != std::tuple(1, 3));": 2,
     "Owner owner; return *owner.own;": 5,
     "return elsewhere(20);": 21,
 }

@@ -3,11 +3,13 @@
 import json
 from pathlib import Path
 
+import pytest
 from click.testing import CliRunner
 
 from ascendir.cli import check
 from ascendir.discovery.operators import on_each_chip
-from ascendir.operators.search import Search, Size
+from ascendir.operators.guesses import Size
+from ascendir.operators.search import Search
 from ascendir.operators.wishes import Given
 from ascendir.project.layout import OperatorFolder
 
@@ -48,17 +50,45 @@ def test_a_broken_baseline_is_refused_and_kept(operator):
     assert Path("known.json").read_text() == "{"
 
 
-def test_the_search_finds_the_ranks_and_the_attribute_that_the_host_wants(operator):
-    wants = (
-        "    const gert::Shape& y = context->GetInputShape(1)->GetStorageShape();\n"
-        "    if (shape.GetDimNum() != 4) return ge::GRAPH_FAILED;\n"
-        "    if (y.GetDimNum() != 1) return ge::GRAPH_FAILED;\n"
-        "    if (y.GetDim(0) != 77) return ge::GRAPH_FAILED;\n"
-        "    if (*context->GetAttrs()->GetFloat(0) >= 1) return ge::GRAPH_FAILED;\n"
-        "    if (false && shape != "
+def search_in(operator, *refusals, changes=()):
+    """The host refuses a call for each of these conditions, and for no other."""
+    lines = "".join(f"if ({each}) return ge::GRAPH_FAILED;\n" for each in refusals)
+    start = (
+        f"auto& y = context->GetInputShape(1)->GetStorageShape();\n{lines}if (false && shape != "
     )
-    found = on_each_chip(OperatorFolder(Path(operator({FIRST_CHECK: wants}))), "ScaledAdd")["a2"]
+    folder = OperatorFolder(Path(operator({FIRST_CHECK: start, **dict(changes)})))
+    found = on_each_chip(folder, "ScaledAdd")["a2"]
     search, column = Search(found, Given({}, {}, {})), found.config.columns[0]
-    assert search.probe(column).attributes["scale"] < 1
-    x, y, z = (each.shape for each in search.at(column, Size(5, 9)).tensors)
-    assert (x, y, z) == ((1, 1, 5, 9), (77,), x)
+    assert search.probe(column)
+    return search, column
+
+
+@pytest.mark.parametrize(
+    ("refusals", "x", "y"),
+    [
+        (["shape.GetDimNum() != 4", "y.GetDimNum() != 1", "y[0] != 77"], (1, 1, 5, 19), (77,)),
+        (["y.GetShapeSize() != shape[shape.GetDimNum() - 1]"], (5, 19), (19,)),
+        (["y.GetDimNum() != 2", "shape[1] != y[0]"], (5, 19), (19, 19)),
+        (
+            ["shape != y", "shape[1] % 2", "*context->GetAttrs()->GetFloat(0) >= 1"],
+            (5, 20),
+            (5, 20),
+        ),
+    ],
+)
+def test_the_search_finds_what_the_host_wants(operator, refusals, x, y):
+    search, column = search_in(operator, *refusals)
+    assert [each.shape for each in search.at(column, Size(5, 19)).inputs] == [x, y]
+
+
+def test_a_fault_with_small_sizes_does_not_end_the_search(operator):
+    search, column = search_in(operator, "7 / (shape[0] / 48) < 0")
+    assert search.at(column, Size(3, 64)).is_fault
+
+
+def test_an_optional_input_is_left_out_too(operator):
+    optional = {'Input("y")': 'Input("y").ParamType(OPTIONAL)'}
+    search, column = search_in(operator, "y[0] < 0", changes=optional)
+    assert [each.cause.problem for each in search.without_optional(column)] == [
+        "uses a null pointer"
+    ]

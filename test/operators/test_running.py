@@ -95,6 +95,24 @@ def test_a_key_selects_its_instance_and_the_platform_reaches_the_tiling(operator
     assert run.buffers["y"].tolist() == [9 * 100 + 48] * 3
 
 
+def test_a_key_that_is_not_selected_has_no_kernel(operator):
+    operator(files={**FILL, "fill/op_kernel/keys.h": KEYS.replace("7, 9)));", "7)));")})
+    with pytest.raises(FindingsError, match=r"does not select: it stands for fill<9> \[tiling\]"):
+        ascendir.run("fill", [np.zeros(3, np.int32)])
+
+
+def test_arrays_outrank_the_settings_file_and_wrong_inference_is_told(operator):
+    settings = {"ascendir.toml": '[shape]\nx = [1401, 3]\n[dtype]\nx = "f16"\n'}
+    wrong = {"= *context->GetInputShape(0);": "= gert::Shape({1401, 3});"}
+    run = ascendir.run(operator(wrong, settings), ARGS, expect={"z": X + Y})
+    assert [(each.code, each.severity) for each in run.findings] == [("tiling", "warning")]
+
+
+def test_a_scalar_is_a_reference(operator):
+    run = ascendir.run(operator(), {"x": X[0, 0], "y": Y[0, 0]}, expect={"z": X[0, 0] + Y[0, 0]})
+    assert run.comparisons == {"z": (1, 0, 0)}
+
+
 def test_the_judge_gives_numbers_for_files_as_windows_saves_them(operator):
     for path in Path(operator()).rglob("*.*"):
         text = "// 加法\n" + path.read_text("utf-8").replace("    ", "\t")
@@ -117,6 +135,7 @@ def test_the_judge_gives_numbers_for_files_as_windows_saves_them(operator):
     [
         ({"zGm[start]": "zGm[start + 32]"}, "out-of-bounds"),
         ({"tile = 4096": "tile = 16384"}, "memory-overflow"),
+        ({"    TPipe pipe;": "if (!TILING_KEY_IS(1)) return; TPipe pipe;"}, "tiling"),
         ({"SetBlockDim(blocks)": "SetBlockDim(0)"}, "tiling"),
         ({"OP_ADD(ScaledAdd);": "REGISTER_TILING_DATA_CLASS(ScaledAdd, T)"}, "operator"),
         (

@@ -24,6 +24,7 @@ from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note
 from ascendir.source_settings import SourceSettings
 
 _BUILD_TYPE = re.compile(r"(?:ORIG_)?(DTYPE_[A-Z0-9_]+)")
+_PLAIN = re.compile(r"((\d+|half|float|bool|bfloat16_t|u?int\d+_t),?)+")
 _BEFORE_USE = frozenset(("const", "constexpr", "static", "return", "else", "case"))
 _MAX_VARIANTS = 256
 _MAX_SHOWN = 8
@@ -129,6 +130,27 @@ def _written_keys(units: Units) -> list[int | None]:
         if each
     ]
     return [each for each in dict.fromkeys(units.integers(tested)) if each is not None]
+
+
+def why_not_built(units: Units, entry: str, key: int) -> str | None:
+    """The vendor's build compiles only the instances that are selected, or else the named keys."""
+    kernel, spellings = _chosen_entries(units, [entry])[0][0].node, list(map(Spellings, units.all))
+    if "<" in entry:
+        selected = {plain(text) for each in spellings for text in each.template_arguments(kernel)}
+        is_known = all(e.is_complete for e in spellings) and all(map(_PLAIN.fullmatch, selected))
+        if selected and is_known and plain(entry).partition("<")[2][:-1] not in selected:
+            return f"ASCENDC_TPL_SEL does not select: it stands for {entry}"
+    elif units.mentions(KEY_MACRO):
+        tested = list(tiling_keys.tested_keys(units.first.tokens_near("TILING_KEY")))
+        named = [*units.keys_in_conditions, *units.integers([spell(e) for e in tested if e])]
+        if named and all(tested) and None not in named and key not in named:
+            return f"no TILING_KEY_IS names: the kernel has {_listed(list(dict.fromkeys(named)))}"
+    return None
+
+
+def plain(instance: str) -> str:
+    """So that two spellings of the same arguments are equal."""
+    return re.sub(r"\s", "", instance).replace("true", "1").replace("false", "0")
 
 
 def every_variant(units: Units, settings: SourceSettings) -> tuple[list[Variant], bool]:

@@ -6,6 +6,7 @@ using Status = uint32_t;
 using char_t = char;
 using float32_t = float;
 constexpr graphStatus GRAPH_SUCCESS = 0, GRAPH_FAILED = 0xFFFFFFFF, GRAPH_PARAM_INVALID = 50331649;
+constexpr graphStatus GRAPH_PARAM_OUT_OF_RANGE = GRAPH_PARAM_INVALID + 1;  // Only that it is a failure counts.
 constexpr Status SUCCESS = 0, FAILED = 0xFFFFFFFF;
 constexpr int64_t UNKNOWN_DIM = -1, UNKNOWN_DIM_NUM = -2;
 #include "enumerations.h"

@@ -69,6 +69,7 @@ template <typename T> constexpr T max(initializer_list<T> all) { return *max_ele
 template <typename A, typename B> constexpr common_type_t<A, B> gcd(A a, B b) { return b ? gcd(b, a % b) : a < 0 ? -a : a; }
 template <typename A, typename B> constexpr common_type_t<A, B> lcm(A a, B b) { return a && b ? ::abs(a / gcd(a, b) * b) : 0; }
 
+template <typename A, typename B> bool operator!=(const pair<A, B>& a, const pair<A, B>& b) { return !(a == b); }
 template <typename A, typename B> bool operator==(const pair<A, B>& a, const pair<A, B>& b) { return a.first == b.first && a.second == b.second; }
 template <typename A, typename B> bool operator<(const pair<A, B>& a, const pair<A, B>& b) { return a.first < b.first || (!(b.first < a.first) && a.second < b.second); }
 template <size_t K, typename T, size_t N> constexpr T& get(const array<T, N>& all) { return const_cast<T&>(all[K]); }
@@ -84,6 +85,7 @@ template <size_t N = 0, typename... T> int __order(const tuple<T...>& a, const t
     else return get<N>(a) < get<N>(b) ? -1 : get<N>(b) < get<N>(a) ? 1 : __order<N + 1>(a, b);
 }
 template <typename... T> bool operator==(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) == 0; }
+template <typename... T> bool operator!=(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) != 0; }
 template <typename... T> bool operator<(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) < 0; }
 
 template <typename Signature> class function;

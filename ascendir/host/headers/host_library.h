@@ -1,4 +1,5 @@
-// The host side of Matmul and softmax. The vendor's functions search for a fast tiling.
+// The host side of Matmul, softmax and the elementwise routines.
+// The vendor's functions search for a fast tiling.
 // Ours give a simple valid one, and say so.
 
 namespace ge {
@@ -117,3 +118,14 @@ template <typename Tiling> void SoftMaxFlashV2TilingFunc(const ge::Shape& shape,
     template <typename... A> uint32_t Get##name##MaxTmpSize(const ge::Shape& shape, A...) { return __host::answer_ourselves("softmax"), __softmax_bytes(shape); }
 __SCRATCH_SIZES(SoftMax) __SCRATCH_SIZES(LogSoftMax) __SCRATCH_SIZES(SoftMaxFlashV2)
 }
+
+#define __ROUTINE(name) namespace AscendC { \
+    inline void Get##name##MaxMinTmpSize(const ge::Shape& shape, uint32_t element, uint32_t& most, uint32_t& least) { \
+        most = __host::scratch(#name, element, shape.GetShapeSize()), least = __host::scratch(#name, element, 1); \
+    } \
+    inline void Get##name##MaxMinTmpSize(const ge::Shape& shape, uint32_t element, bool, uint32_t& most, uint32_t& least) { \
+        Get##name##MaxMinTmpSize(shape, element, most, least); \
+    } \
+    inline void Get##name##MaxMinTmpSize(const platform_ascendc::PlatformAscendC&, const ge::Shape& shape, uint32_t element, bool, uint32_t& most, uint32_t& least) { \
+        Get##name##MaxMinTmpSize(shape, element, most, least); \
+    } }

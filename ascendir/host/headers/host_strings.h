@@ -37,6 +37,7 @@ public:
     string(size_t count, char each) { __host::fill(__renewed(count), each, count); }
     string& append(const char* text, size_t count) { size_t start = __count; __host::copy(__renewed(start + count) + start, text, count); return *this; }
     string& append(const string& other) { return append(other.__text, other.__count); }
+    template <typename C, typename = enable_if_t<is_same_v<C, char>>> string& operator=(C one) { return *this = string(1, one); }
     string& operator+=(const string& other) { return append(other); }
     string& operator+=(char each) { return append(&each, 1); }
     void push_back(char each) { *this += each; }

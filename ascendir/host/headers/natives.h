@@ -30,6 +30,7 @@ void complain(const char* message);
 void lack_dimension(int input);
 void read_values(int input, const void* values);
 void answer_ourselves(const char* call);
+size_t scratch(const char* routine, size_t element, size_t count);
 void mirror(void* to, const void* object, size_t bytes);
 void report_tiling(uint64_t key, uint32_t blocks, size_t bytes, const size_t* workspaces, size_t count);
 void report_output(const int64_t* dimensions, size_t rank);

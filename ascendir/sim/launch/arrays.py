@@ -27,7 +27,7 @@ _SHORTEST_TEXT = 32
 
 def load_array(source: str | PathLike[str] | Array, element: Attribute) -> Array:
     """In the type that it was stored in, but with the bits of a bf16 taken as such."""
-    array = source if isinstance(source, np.ndarray) else _read(Path(source), element)
+    array = _read(Path(source), element) if isinstance(source, str | PathLike) else source
     array = np.ascontiguousarray(
         array, None if array.dtype.isnative else array.dtype.newbyteorder()
     )

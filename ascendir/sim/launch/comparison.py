@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +39,7 @@ def reference_for(buffer: Parameter, expectation: Expectation, given: object = N
     if values.dtype != dtype_of(buffer.type) and values.dtype.kind not in kinds:
         raise wrong_dtype(values, buffer.type)
     source = expectation.values
-    is_raw = not isinstance(source, np.ndarray) and Path(source).suffix == ".bin"
+    is_raw = isinstance(source, str | PathLike) and Path(source).suffix == ".bin"
     if is_raw and isinstance(given, np.ndarray) and given.nbytes != values.nbytes:
         raise RequestError(
             f"'{source}' has {values.nbytes} bytes, and the buffer has {given.nbytes}: write all "
