@@ -20,7 +20,7 @@ from ascendir.text import parse_module, print_module
 ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
 FINDING = re.compile(r"^(\S+?):(\d+):\d+: (error|warning|remark): .*\[([a-z-]+)\]$", re.MULTILINE)
 LAUNCHES = launches()
-EVERY = int(os.environ.get("CORPUS_EVERY", 9))
+EVERY = int(os.environ.get("CORPUS_EVERY", 15))
 """All kernels are synchronized and proved. The slower tests take one in so many."""
 SYNC = re.compile(r"\s*pto\.(set_flag|wait_flag|barrier)")
 

@@ -90,11 +90,11 @@ class Toolkit:
         self.answers.own_answers += [] if call in self.answers.own_answers else [call]
 
     def scratch(self, routine: str, element: int, count: int) -> int:
-        """Enough for this many elements at a time, in whole repeats."""
+        """Enough for this many elements at a time, and for a repeat at least."""
         self.answer_ourselves(routine)
         if (needs := ROUTINES[routine][element > 2].scratch) is None:
             return 0
-        part = -(-count * needs.element_bytes // _REPEAT_BYTES) * _REPEAT_BYTES
+        part = max(-(-count // needs.granule) * needs.granule * needs.element_bytes, _REPEAT_BYTES)
         return needs.parts * part + needs.reserved
 
     def mirror(self, target: int, source: int, size: int) -> None:

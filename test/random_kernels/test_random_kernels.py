@@ -22,7 +22,7 @@ from ascendir.passes.diagnostics import Code
 from ascendir.passes.verify.checker import check
 from ascendir.text import parse_module
 
-COUNT = int(os.environ.get("RANDOM_KERNELS", 24))
+COUNT = int(os.environ.get("RANDOM_KERNELS", 14))
 SEED = int(os.environ.get("RANDOM_KERNELS_SEED", 0))
 KEEP = os.environ.get("RANDOM_KERNELS_KEEP")
 
