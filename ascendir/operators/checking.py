@@ -16,12 +16,15 @@ from ascendir.operators.launching import Launcher
 from ascendir.operators.linkage import misnamed_kernel, undefined_operator
 from ascendir.operators.trials import Trial, Trials
 from ascendir.operators.wishes import Given, Wishes, given_for, refusal
-from ascendir.passes.diagnostics import Code, Finding, FindingsError, Severity
+from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
 from ascendir.passes.options import PipelineOptions
 from ascendir.project.files import shown
 from ascendir.project.layout import OperatorFolder, is_for
 from ascendir.source_settings import SourceSettings, is_source
 from ascendir.text import read_text
+
+_MAX_UNREAD = 2
+"""A kernel in a language that is not modelled may have dozens of builds."""
 
 
 @dataclass
@@ -122,6 +125,9 @@ class Check:
                 report.variants += len(proof.variants)
                 if trials and proof.variants:
                     trials.run(build)
+                if len(builds) > len(proofs) == _MAX_UNREAD and all(map(_has_gap, proofs)):
+                    report.findings.append(_left_out(len(builds) - len(proofs), path))
+                    break
             if trials and builds[0].columns:
                 trials.explain_none(builds[0].columns[0])
         finally:
@@ -144,3 +150,13 @@ class Check:
         if self.options.cce_auto_sync is not None:
             flags.append(f"--cce-auto-sync={'on' if self.options.cce_auto_sync else 'off'}")
         return ["ascend-check", f"./{place}" if place.startswith("-") else place, *flags]
+
+
+def _has_gap(proof: Proof) -> bool:
+    return not proof.variants or any(each.code == Code.UNSUPPORTED for each in proof.findings)
+
+
+def _left_out(count: int, path: str) -> Finding:
+    message = f"the first builds could not be read in full, so {count} more were not tried"
+    notes = (Note("choose one with --dtype"),)
+    return Finding(Code.BUILD_SETTING, message, Position(path, 1, 1), notes, Severity.REMARK)

@@ -9,6 +9,7 @@ import numpy as np
 
 from ascendir.discovery.builds import Build
 from ascendir.discovery.operators import Operator
+from ascendir.failures import only_findings
 from ascendir.host.calls import Rejected, Tensor
 from ascendir.host.definition import Column
 from ascendir.host.interp.values import Halt
@@ -44,7 +45,7 @@ _SIZES = {
     "rows longer than UB": Size(2, 100_003),
     "large": _LARGE,
 }
-_MAX_DATA_ELEMENTS = 1 << 20
+_MAX_DATA_ELEMENTS, _MAX_DATA_WORKSPACE = 1 << 20, 256 << 20
 _MAX_INSTRUCTIONS = 12_000
 _MAX_GIVEN_INSTRUCTIONS = 60_000
 _TILE_LENGTHS = range(32, 1 << 17)
@@ -177,9 +178,10 @@ class Trials:
         key, blocks = tiling.key, tiling.blocks
         self._log.append(Note(f"{case}: {' '.join(flags)}, with the key {key} on {blocks} blocks"))
         try:
-            variant = self.launcher.variant(build, tiling)
-            run = self._run(variant, plan)
-            findings += self._as_evidence(run, variant, plan)
+            with only_findings(self.operator.name):
+                variant = self.launcher.variant(build, tiling)
+                run = self._run(variant, plan)
+                findings += self._as_evidence(run, variant, plan)
         except FindingsError as error:
             return self._add([*findings, *error.findings], plan.column, plan, blocks)
         self._add(findings, plan.column, plan, blocks)
@@ -271,4 +273,5 @@ class Trials:
 
 
 def _has_data(plan: Plan) -> bool:
-    return all(each.size <= _MAX_DATA_ELEMENTS for each in plan.tensors if each)
+    is_small = all(each.size <= _MAX_DATA_ELEMENTS for each in plan.tensors if each)
+    return is_small and sum(plan.tiling.workspaces) <= _MAX_DATA_WORKSPACE

@@ -8,6 +8,7 @@ from ascendir.host.units import Program
 
 DECLARATIONS = """
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <cstring>
@@ -58,8 +59,7 @@ VALUES = {
     "std::unique_ptr<Shape> s = std::make_unique<Square>(3); return s->area();": 110,
     "long a = 1, b = 1; auto f = [a, &b] { return a + b; }; a = b = 10; return f();": 11,
     "std::function<long(long)> f = [](long x) { return x + 1; }; return f(f(1));": 3,
-    "std::vector<long> v{3, 1, 2}, w = v; std::sort(v.begin(), v.end()); "
-    "return v[0] * 10 + w[0];": 13,
+    "std::vector<long> v{3, 1, 2}, w = v; sort(v.begin(), v.end()); return v[0] * 10 + w[0];": 13,
     "std::vector<long> v(3, 2); v.push_back(5); "
     "return std::accumulate(v.begin(), v.end(), 1L, std::multiplies<long>());": 40,
     'std::map<std::string, long> m{{"b", 2}, {"a", 1}}; m["c"] += 3; long n = 0; '
@@ -67,6 +67,7 @@ VALUES = {
     "std::set<int> s{2, 2, 1}; return s.size() * 10 + s.count(3);": 20,
     'std::string s = "x" + std::to_string(-12); return s.size() + (s == "x-12");': 5,
     "std::string s; s = 'a'; return s.size() + (std::tuple(1, 2) != std::tuple(1, 3));": 2,
+    "std::array<int, 2> a{1, 2}, b{1, 3}; return (a == b) + 2 * (a != b);": 2,
     "Owner owner; return *owner.own;": 5,
     "return elsewhere(20);": 21,
 }

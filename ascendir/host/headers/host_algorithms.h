@@ -86,6 +86,8 @@ template <size_t N = 0, typename... T> int __order(const tuple<T...>& a, const t
 }
 template <typename... T> bool operator==(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) == 0; }
 template <typename... T> bool operator!=(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) != 0; }
+template <typename T, size_t N> bool operator==(const array<T, N>& a, const array<T, N>& b) { return equal(a.begin(), a.end(), b.begin()); }
+template <typename T, size_t N> bool operator!=(const array<T, N>& a, const array<T, N>& b) { return !(a == b); }
 template <typename... T> bool operator<(const tuple<T...>& a, const tuple<T...>& b) { return __order(a, b) < 0; }
 
 template <typename Signature> class function;
@@ -108,3 +110,7 @@ public:
     bool operator!=(nullptr_t) const { return __target; }
 };
 }
+
+// Our iterators are pointers, so no argument would find these in `std`.
+namespace __algorithms { using std::sort, std::stable_sort, std::accumulate, std::min_element, std::max_element, std::find_if, std::all_of; }
+using namespace __algorithms;
