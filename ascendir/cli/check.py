@@ -194,8 +194,11 @@ def _reports(
 
 
 def _within(check: Check, seconds: int) -> list[Report]:
-    # It strikes again and again, since a callback from C may swallow it.
+    # It strikes again and again, since a finalizer or a callback from C may swallow it.
     signal.signal(signal.SIGPROF, signal.default_int_handler)
+    sys.unraisablehook = lambda lost: (
+        None if lost.exc_type is KeyboardInterrupt else sys.__unraisablehook__(lost)
+    )
     findings = [
         _gave_up(
             check.path,

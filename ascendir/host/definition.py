@@ -146,7 +146,7 @@ def _config(operator: Part, chip: Part) -> Config:
     parts: list[Part] = []
     parameters: list[Parameter] = []
     for kind in ("input", "output"):
-        for name, general in operator.all(kind).items():
+        for name, general in (operator.all(kind) or chip.all(kind)).items():
             own = chip.all(kind).get(name, general).said
             has_types = not {"types", "type list"}.isdisjoint(own)
             kept = {
@@ -166,6 +166,8 @@ def _config(operator: Part, chip: Part) -> Config:
                     *(key in part.said for key in ("scalar", "initialized", "computed shape")),
                 )
             )
+    if not parameters:
+        raise NotModelled("it has no input and no output")
     return Config(
         tuple(parameters),
         _columns(parts),

@@ -22,7 +22,7 @@ _Item = TypeVar("_Item")
 Form = tuple[int | str, ...]
 """Each dimension is a number, or `r` for the rows, `c` for the columns or `f` for their product."""
 
-MAX_ELEMENTS = 1 << 31
+_MAX_LENGTH = 1 << 31
 _MATRIX, _FLAT = ("r", "c"), ("f",)
 _WHOLE: tuple[Form, ...] = (_MATRIX, _FLAT, *((*[1] * n, *_MATRIX) for n in (1, 2, 3)))
 _PARTS: tuple[Form, ...] = (("c",), ("r",), (1,), ("c", "c"), (), ("r", 1))
@@ -127,7 +127,7 @@ class Guesses:
     ) -> Iterator[Guess]:
         """Wherever the call has `old`: as a rank, a length, a size or an attribute."""
         is_rank = 0 <= new <= _MAX_RANK
-        for n, shape in shapes.items() if 0 <= new <= MAX_ELEMENTS else ():
+        for n, shape in shapes.items() if 0 <= new <= _MAX_LENGTH else ():
             form = guess.forms[n] or shape
             axes = (axis for axis, length in enumerate(shape) if length == old and new)
             others = [_replaced(form, axis, new) for axis in axes]
@@ -136,7 +136,7 @@ class Guesses:
             yield from (guess.with_form(each, n) for each in others)
         for n, attribute in enumerate(self.operator.definition.attributes):
             value = guess.attributes[n]
-            if attribute.name in self.given.attributes or abs(new) > MAX_ELEMENTS:
+            if attribute.name in self.given.attributes or abs(new) > _MAX_LENGTH:
                 continue
             if attribute.kind == "int" and value == old:
                 yield guess.with_attribute(n, new)

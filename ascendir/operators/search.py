@@ -13,13 +13,14 @@ from ascendir.discovery.operators import Operator
 from ascendir.host.calls import Rejected, Tensor
 from ascendir.host.definition import AttributeValue, Column
 from ascendir.host.interp.values import Halt, NotModelled, Undefined
-from ascendir.operators.guesses import MAX_ELEMENTS, Guess, Guesses, Size
+from ascendir.operators.guesses import Guess, Guesses, Size
 from ascendir.operators.planning import Plan, drafted
 from ascendir.operators.wishes import Given, Shape
 
 _PROBE, _ROOMY = Size(16, 16), (Size(64, 256), Size(2048, 2048))
 _MULTIPLES = (1, 2), (1, 8), (1, 16), (2, 32), (16, 16), (16, 128)
 _MAX_STEPS, _MAX_STEPS_TO_RESIZE = 1_500_000, 150_000
+_MAX_BYTES = 1 << 30
 _STEPS_PER_CALL = 1_500
 """What a call costs beside its own steps."""
 
@@ -184,8 +185,9 @@ def _attempt(guesses: Guesses, size: Size, guess: Guess) -> Plan | Failure:
         draft = drafted(operator, column, inputs, outputs, attributes)
         chosen |= {n: each.shape for n in draft.guessed if (each := draft.tensors[n])}
         outcome = draft.tiled(operator)
-        if not given and not all(0 < t.size <= MAX_ELEMENTS for t in outcome.tensors if t):
-            outcome = Rejected("an output would be empty, or very large", None)
+        sizes = [each.bytes for each in outcome.tensors if each]
+        if not given and (0 in sizes or sum((*sizes, *outcome.tiling.workspaces)) > _MAX_BYTES):
+            outcome = Rejected("an output would be empty, or the call would take over 1 GiB", None)
     except (Rejected, Halt) as cause:
         outcome = cause
     if host.toolkit.answers.lacking - given.keys():

@@ -34,6 +34,17 @@ def test_the_definition_names_the_chip(operator):
     assert found().options.target == "a5"
 
 
+def test_a_chips_configuration_may_have_all_the_parameters(operator):
+    changes = {
+        '  Input("x")': 'OpAICoreConfig c; c.Input("x")',
+        '  Input("y")': 'c.Input("y")',
+        '  Output("z")': 'c.Output("z")',
+        '"ascend910b"': '"ascend910b", c',
+    }
+    operator(changes)
+    assert macros(found()) == [{"DTYPE_X=float"}, {"DTYPE_X=half"}]
+
+
 def test_an_option_outranks_the_settings_file_and_that_the_database(operator):
     command = "bisheng -DA=1 -DB=1 -DC=1 -DDTYPE_X=half -Iinc --npu-arch=dav-3510 -c k.cpp"
     entries = [{"directory": "..", "file": KERNEL, "command": command}]
