@@ -94,60 +94,56 @@ def discover(
     options: _Options,
     operator: "Operator | None" = None,
 ) -> Discovery[_Options]:
-    source, found = Path(path), Discovery(options, [])
-    own, commands = settings_files(source), compile_commands(source)
-    target = options.target or next((e.target for e in own[::-1] if e.target), None)
-    commands = [
-        each for each in commands if not target or (each.target or target) == target
-    ] or commands
-    for each in (*own[::-1], *commands[:1]):
-        _take_options(found, each)
-    folder, reached = OperatorFolder.around(source), None
-    layers = [[each, *own] for each in commands if each.target in (None, found.options.target)] or [
-        own
-    ]
-    if folder:
-        folders = _merged(layers[0], given).include_dirs
-        reached = kernel_headers(source, folders, text)
+    source, found, wanted = Path(path), Discovery(options, []), set[str]()
+    stacks = _stacks(source, found)
+    if folder := OperatorFolder.around(source):
+        stated = _merged(stacks[0], given)
+        reached = kernel_headers(source, stated.include_dirs, text)
         code = without_comments(reached.text)
-        wanted = {match[1] if not match[2] else "" for match in _TYPE_MACRO.finditer(code)}
-        wanted -= {*_FORMAT_NAMES.values(), *_names(_merged(layers[0], given).defines)}
+        wanted = {"" if match[2] else match[1] for match in _TYPE_MACRO.finditer(code)}
+        wanted -= {*_FORMAT_NAMES.values(), *_names(stated.defines)}
         if operator is None and (wanted or found.options.target is None and _may_be_for_a5(folder)):
             operator = _operator_of(folder, source, found)
-        chip = found.options.target or "a2"
-        layers = [[*BuildFiles(path).options(chip), *each] for each in layers]
+        of_build = list(BuildFiles(path).options(found.options.target or "a2"))
+        stacks = [[*of_build, *each] for each in stacks]
         names = [operator.name] if operator else _operators_named_like(folder, source)
         given = _with_headers(given, found, reached.forwards)
-        if not _merged(layers[0], given).includes:
+        if not _merged(stacks[0], given).includes:
             given = _with_tiling(given, found, folder, names, code)
-    else:
-        wanted = set[str]()
-    for each in layers[0]:
-        flags = (
-            *(f"-D{d}" for d in each.defines),
-            *(f"-I{d}" for d in each.include_dirs),
-            *(f"--include={d}" for d in each.includes),
-        )
+    for each in stacks[0]:
+        flags = [f"-D{d}" for d in each.defines] + [f"-I{d}" for d in each.include_dirs]
+        flags += [f"--include={d}" for d in each.includes]
         found.origins += [(f"this gives {' '.join(flags)}", each.place)] if flags else []
-    for layer in layers:
-        settings = _merged(layer, given)
-        differing = tuple(
-            d for d in settings.defines if any(d not in _merged(o, given).defines for o in layers)
-        )
-        typed = list(_typed(settings, operator.config, wanted)) if operator else []
-        found.builds += [
-            b._replace(choice=differing + b.choice) for b in typed or [Build(settings)]
-        ]
-    distinct = {(b.settings.defines, b.settings.include_dirs): b for b in found.builds}
-    found.builds = list(distinct.values())
+    found.builds = _builds([_merged(each, given) for each in stacks], operator, wanted)
     if operator:
-        found.origins += [
-            (f"{operator.name} is built with {b}", operator.definition.position)
-            for b in found.builds
-            if b.choice
-        ]
+        name, position = operator.name, operator.definition.position
+        found.origins += [(f"{name} is built with {b}", position) for b in found.builds if b.choice]
     found.options = with_build_setting(found.options, path)
     return found
+
+
+def _stacks(source: Path, found: Discovery[_Options]) -> list[list[Stated]]:
+    """For each command that compiles it, what is stated outright. It settles their options too."""
+    own, commands = settings_files(source), compile_commands(source)
+    if target := found.options.target or next((e.target for e in own[::-1] if e.target), None):
+        commands = [each for each in commands if each.target in (None, target)] or commands
+    for each in (*own[::-1], *commands[:1]):
+        _take_options(found, each)
+    fitting = [each for each in commands if each.target in (None, found.options.target)]
+    return [[each, *own] for each in fitting] or [own]
+
+
+def _builds(
+    commands: Sequence[SourceSettings], operator: "Operator | None", wanted: set[str]
+) -> list[Build]:
+    builds: dict[object, Build] = {}
+    for settings in commands:
+        own = tuple(d for d in settings.defines if any(d not in e.defines for e in commands))
+        typed = list(_typed(settings, operator.config, wanted)) if operator else []
+        for each in typed or [Build(settings)]:
+            key = each.settings.defines, each.settings.include_dirs
+            builds[key] = each._replace(choice=own + each.choice)
+    return list(builds.values())
 
 
 def _take_options(found: Discovery[_Options], stated: Stated) -> None:
