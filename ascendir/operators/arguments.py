@@ -18,7 +18,7 @@ from ascendir.host.types import ElementType, type_named
 from ascendir.operators.arrays import element_attribute, host_values, random_values
 from ascendir.operators.wishes import Shape, Wishes, by_position, given_for, is_optional, refusal
 from ascendir.passes.diagnostics import invalid_input
-from ascendir.sim.launch.arrays import as_elements, load_array
+from ascendir.sim.launch.arrays import as_elements, is_raw, load_array
 from ascendir.sim.launch.comparison import Reference, reference_for
 from ascendir.sim.launch.parameters import Parameter
 from ascendir.sim.launch.request import Request, RequestError
@@ -33,7 +33,7 @@ class Arguments:
     def __init__(self, operator: Operator, wishes: Wishes, request: Request) -> None:
         args = cast(Mapping[str, object], request.args)
         sources = by_position(operator, {k: v for k, v in args.items() if v is not None})
-        given = given_for(operator, wishes, [n for n, each in sources.items() if not _is_raw(each)])
+        given = given_for(operator, wishes, [n for n, each in sources.items() if not is_raw(each)])
         self._operator, self._given, self._parameters = operator, given, operator.config.parameters
         expected = by_position(operator, request.expect, prefers_output=True)
         self.column = self._column(
@@ -44,12 +44,12 @@ class Arguments:
         self.references: dict[int, Reference] = {}
         for n, source in sources.items():
             with self._reading(n) as element:
-                self.arrays[n] = _loaded(source, element)
+                self.arrays[n] = as_elements(_stored(source, element), element)
         for n, each in expected.items():
             with self._reading(n) as element:
                 self.references[n] = reference_for(Parameter("", element, True, None), each)
         shapes = {
-            n: e.values.shape for n, e in self.references.items() if not _is_raw(expected[n].values)
+            n: e.values.shape for n, e in self.references.items() if not is_raw(expected[n].values)
         }
         self._shapes = shapes | {n: each.shape for n, each in self.arrays.items()} | given.shapes
         for n, array in self.arrays.items():
@@ -118,10 +118,6 @@ class Arguments:
         return tensor._replace(data=host_values(tensor, self.arrays.get(n)))
 
 
-def _is_raw(source: object) -> bool:
-    return str(source).endswith(".bin") if not isinstance(source, np.ndarray) else False
-
-
 def _stored(source: object, element: Attribute) -> Array:
     """A scalar keeps its rank of 0."""
     if not isinstance(source, str | PathLike | np.ndarray | np.generic):
@@ -132,11 +128,7 @@ def _stored(source: object, element: Attribute) -> Array:
     return load_array(np.asarray(given), element).reshape(np.shape(given))
 
 
-def _loaded(source: object, element: Attribute) -> Array:
-    return as_elements(_stored(source, element), element)
-
-
 def _stored_type(source: object) -> ElementType | None:
     """None where the array does not tell."""
     with suppress(RequestError):
-        return None if _is_raw(source) else type_named(_stored(source, i8).dtype.name)
+        return None if is_raw(source) else type_named(_stored(source, i8).dtype.name)

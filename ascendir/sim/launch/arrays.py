@@ -4,6 +4,7 @@ import re
 from io import BytesIO
 from os import PathLike
 from pathlib import Path
+from typing import cast
 from zipfile import is_zipfile
 
 import numpy as np
@@ -23,6 +24,11 @@ _BF16_BITS = (np.dtype(np.uint16), np.dtype("V2"))
 _NUMBERS = re.compile(rb"(?=[^0-9]*[0-9])[-+.,0-9eE \t\r\n]*")
 _SHORTEST_TEXT = 32
 """Fewer bytes may look like numbers by chance."""
+
+
+def is_raw(source: object) -> bool:
+    """Such a file tells neither a type nor a shape."""
+    return isinstance(source, str | PathLike) and Path(cast(str, source)).suffix == ".bin"
 
 
 def load_array(source: str | PathLike[str] | Array, element: Attribute) -> Array:

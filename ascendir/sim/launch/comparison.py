@@ -3,8 +3,6 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +11,7 @@ from xdsl.dialects.builtin import AnyFloat
 from ascendir.dialects.location import Position
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.dtypes import dtype_of
-from ascendir.sim.launch.arrays import load_array, portable, wrong_dtype
+from ascendir.sim.launch.arrays import is_raw, load_array, portable, wrong_dtype
 from ascendir.sim.launch.parameters import Parameter
 from ascendir.sim.launch.request import Expectation, RequestError
 from ascendir.sim.operations.call import Array
@@ -39,8 +37,7 @@ def reference_for(buffer: Parameter, expectation: Expectation, given: object = N
     if values.dtype != dtype_of(buffer.type) and values.dtype.kind not in kinds:
         raise wrong_dtype(values, buffer.type)
     source = expectation.values
-    is_raw = isinstance(source, str | PathLike) and Path(source).suffix == ".bin"
-    if is_raw and isinstance(given, np.ndarray) and given.nbytes != values.nbytes:
+    if is_raw(source) and isinstance(given, np.ndarray) and given.nbytes != values.nbytes:
         raise RequestError(
             f"'{source}' has {values.nbytes} bytes, and the buffer has {given.nbytes}: write all "
             f"its elements as {buffer.type}, or use a .npy file, which may hold a wider type"
