@@ -31,7 +31,7 @@ LAYERS = {
     "passes": "diagnostics worklist assumptions options base rule_findings stages lowering "
     "analysis effects verify sync timing memory transforms pipelines",
     "passes.analysis": "scalar alias tree premises extraction paths circumstances settling "
-    "conflicts happens_before pairing growth composition messages module",
+    "conflicts happens_before pairing growth composition messages module cores",
     "passes.sync": "insert compiler build validation remove",
     "passes.memory": "allocate multibuffer",
     "frontend": "parse errors gaps irgen api translator kernels loading",

@@ -61,6 +61,11 @@ class Circumstances:
             first = first._replace(invariants=(*first.invariants, goes_on))
         return Question(first, second, counter, tuple(trends))
 
+    def beyond_guards(self, access: Access, window: SymbolicView) -> tuple[_Claims, _Claims]:
+        """What is known of the carried values in its place, and what is taken to fit."""
+        moving = self._carried_in((*window.place, *window.sizes))
+        return tuple(self._lemmas(moving, access.block)), access.fits
+
     def _goes_on(self, loop: Loop) -> Poly | None:
         """It is not negative in an iteration that another follows, so no `break` was taken."""
         following = {each.atom: each.next for each in loop.carried}

@@ -67,7 +67,6 @@ _LAUNCH_RANGES: dict[str, tuple[int, int | None]] = {
 }
 _WITHOUT_ORDER = (
     aicore.AssumeOp,
-    aicore.AwaitOp,
     aicore.ClaimOp,
     aicore.FenceOp,
     scf.YieldOp,
@@ -232,11 +231,18 @@ class _Extractor:
                 return Lock(op, takes, op.pipe.data, Pipe.ALL, self._index(op.id), waits)
             case aicore.BarrierOp():
                 return Barrier(op, op.pipe.data)
-            case aicore.SignalOp() | aicore.SyncAllOp() | aicore.FlushCacheOp():
-                return CrossCoreOp(op)
+            case aicore.SignalOp() | aicore.AwaitOp():
+                return CrossCoreOp(op, op.pipe.data, self._index(op.id))
+            case aicore.SyncAllOp():
+                return CrossCoreOp(op, Pipe.S, window=self._window_of(op, op.counters))
+            case aicore.FlushCacheOp():
+                return CrossCoreOp(op, Pipe.S, window=self._window_of(op, op.view))
             case aicore.PublishOp():
-                return CrossCoreOp(op)
-            case aicore.WatchOp() | aicore.ClockOp():
+                return CrossCoreOp(op, op.pipe.data, window=self._window_of(op, op.view))
+            case aicore.WatchOp():
+                self._values[op.result] = self._unknown(op.result, depth)
+                return CrossCoreOp(op, Pipe.S, window=self._window_of(op, op.view))
+            case aicore.ClockOp():
                 self._values[op.result] = self._unknown(op.result, depth)
             case aicore.UndefinedOp():
                 # Like an argument, so that the values which it is merged with keep their sign.
@@ -272,6 +278,11 @@ class _Extractor:
         if not (within := self._all(op.within)):
             return window
         return window._replace(lead=within[0], buffer_length=within[0] + within[1])
+
+    def _window_of(self, op: Operation, view: SSAValue | None) -> SymbolicView | None:
+        if view is not None and view not in self._windows:
+            raise _unsupported(op, "each view must come straight from an aicore.view")
+        return None if view is None else self._windows[view]
 
     def _requirement(self, op: aicore.RequireOp) -> FailedRequirement | Requirement | None:
         value, limit = self._all(op.operands)

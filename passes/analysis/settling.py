@@ -11,7 +11,7 @@ from math import gcd, inf
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import named_arguments
-from ascendir.passes.analysis.alias.guarded import Posed, Question
+from ascendir.passes.analysis.alias.guarded import GuardedOverlaps, Posed, Question
 from ascendir.passes.analysis.scalar.algebra import value_of
 from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Kind, Poly, leaves_of
 from ascendir.passes.analysis.scalar.solver import NoModel
@@ -31,32 +31,45 @@ class _Candidate(NamedTuple):
 class Settling:
     """For one kernel. One assumption often settles many pairs, so those found are tried first."""
 
-    def __init__(self, kernel: KernelTree) -> None:
-        self._kernel, self._searches = kernel, 0
+    def __init__(
+        self,
+        overlaps: GuardedOverlaps,
+        names: Mapping[Atom, str],
+        searches: int = _MOST_SEARCHES,
+        *,
+        has_ends: bool = False,
+    ) -> None:
+        """`has_ends` says that a loop's last iteration may be the nearest, as between blocks."""
+        self._overlaps, self._names = overlaps, names
+        self._searches, self._has_ends = searches, has_ends
         self._found: list[list[_Candidate]] = []
-        self._names: dict[Atom, str] = {}
+
+    @staticmethod
+    def of(kernel: KernelTree) -> "Settling":
+        names: dict[Atom, str] = {}
         for name, argument in named_arguments(kernel.function).items():
             atom = kernel.values.get(argument, ZERO).atom
             if atom is not None and atom.kind is Kind.UNKNOWN:
-                self._names.setdefault(atom, name)
+                names.setdefault(atom, name)
+        return Settling(kernel.overlaps, names)
 
     def assumption(self, question: Question) -> str | None:
-        if (posed := self._kernel.overlaps.pose(question)) is None:
+        if (posed := self._overlaps.pose(question)) is None:
             return None
         leaves = leaves_of(posed.meet) & self._names.keys()
         related = (f for f in self._found if leaves.issuperset(leaves_of(_claims(f))))
         chosen = next((each for each in related if self._settles(posed, each)), None)
-        if chosen is None and leaves and self._searches < _MOST_SEARCHES:
-            self._searches += 1
+        if chosen is None and leaves and self._searches:
+            self._searches -= 1
             if chosen := self._search(posed, list(self._candidates(posed, sorted(leaves)))):
                 self._found.append(chosen)
         return " && ".join(each.text for each in chosen) if chosen else None
 
     def _settles(self, posed: Posed, chosen: Sequence[_Candidate]) -> bool:
-        return self._kernel.overlaps.settles(posed, _claims(chosen))
+        return self._overlaps.settles(posed, _claims(chosen))
 
     def _search(self, posed: Posed, candidates: Sequence[_Candidate]) -> list[_Candidate]:
-        solver, chosen = self._kernel.solver, list[_Candidate]()
+        solver, chosen = self._overlaps.solver, list[_Candidate]()
         given = [*posed.both_run, *posed.fits]
         for _ in range(_MOST_ROUNDS):
             launch = solver.solve([*given, *posed.meet, *_claims(chosen)])
@@ -69,7 +82,7 @@ class Settling:
                 if any(
                     c.evaluate(lambda a, known=values: value_of(a, known)) < 0 for c in each.claims
                 )
-                and self._kernel.overlaps.can_hold([*given, *_claims([*chosen, each])])
+                and self._overlaps.can_hold([*given, *_claims([*chosen, each])])
             )
             if (following := next(useful, None)) is None:
                 return []
@@ -88,7 +101,7 @@ class Settling:
         for gap in gaps:
             yield _Candidate(_spelled(gap, "<=", self._names), (gap,))
         for count, atom in product(_PER_BLOCK, leaves):
-            rest = self._kernel.algebra.mod(atom.poly, count)
+            rest = self._overlaps.algebra.mod(atom.poly, count)
             if _is_rounded(atom, posed):
                 yield _Candidate(f"{self._names[atom]} % {count} == 0", (-rest,))
         for gap in (each for each in gaps if len(each.atoms) > 1):
@@ -120,7 +133,9 @@ class Settling:
         if atom.cases:
             return [each for case in atom.cases for each in self._plain(case)]
         least = atom.interval[0]
-        return [] if atom.args or least == -inf else [Poly.of(int(least))]
+        ends = atom.upper[:1] if self._has_ends and atom.kind is Kind.COUNTER else ()
+        lasts = [each for bound, _ in ends for each in self._plain(bound)]
+        return [] if atom.args or least == -inf else [*lasts, Poly.of(int(least))]
 
 
 def _claims(candidates: Sequence[_Candidate]) -> list[Poly]:

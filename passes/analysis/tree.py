@@ -12,13 +12,14 @@ from xdsl.dialects.scf import ForOp
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects.aicore import QueueAction, ViewOp
+from ascendir.dialects.interfaces import SignalsCores, WaitsForCores
 from ascendir.dialects.target import Chip, Core, Pipe
 from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.alias.guarded import GuardedOverlaps
 from ascendir.passes.analysis.alias.tensor_lists import TensorLists
 from ascendir.passes.analysis.scalar.algebra import Algebra
 from ascendir.passes.analysis.scalar.assumed import Assumed
-from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
+from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Poly
 from ascendir.passes.analysis.scalar.requirements import Violation
 from ascendir.passes.analysis.scalar.solver import Solver
 
@@ -158,7 +159,20 @@ class Barrier(Statement):
 
 @dataclass(eq=False)
 class CrossCoreOp(Statement):
-    """A cache flush or a signal to other cores. Neither orders the pipes of this core."""
+    """A cache flush, a signal to other cores or a wait for them. None orders this core's pipes."""
+
+    pipe: Pipe
+    id: Poly = ZERO
+    window: SymbolicView | None = None
+    """The words of GM that it names."""
+
+    @property
+    def signals(self) -> bool:
+        return self.op.has_trait(SignalsCores)
+
+    @property
+    def waits(self) -> bool:
+        return self.op.has_trait(WaitsForCores)
 
 
 @dataclass(eq=False)

@@ -8,6 +8,8 @@ from ascendir.dialects.aicore import Index, RequireOp
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import INDEX, Builder
 
+Condition = bool | SSAValue
+
 
 class Scalars:
     """Results are `i64` if an operand is, else `index`."""
@@ -95,10 +97,10 @@ class Scalars:
             return 0
         return left if left == right else self._binary(arith.MinSIOp, left, right)
 
-    def equal(self, left: Index, right: int) -> bool | SSAValue:
+    def equal(self, left: Index, right: int) -> Condition:
         return left == right if isinstance(left, int) else self._compare("eq", left, right)
 
-    def at_least(self, left: Index, right: int) -> bool | SSAValue:
+    def at_least(self, left: Index, right: int) -> Condition:
         return left >= right if isinstance(left, int) else self._compare("sge", left, right)
 
     def _compare(self, predicate: str, left: Index, right: Index) -> SSAValue:
@@ -107,7 +109,14 @@ class Scalars:
             (predicate, *operands), lambda: arith.CmpiOp(*operands, predicate)
         )
 
-    def select(self, condition: bool | SSAValue, then: Index, otherwise: Index) -> Index:
+    def both(self, left: Condition, right: Condition) -> Condition:
+        if isinstance(left, bool):
+            return left and right
+        if isinstance(right, bool):
+            return right and left
+        return self._pure(arith.AndIOp, left.type, left, right)
+
+    def select(self, condition: Condition, then: Index, otherwise: Index) -> Index:
         if isinstance(condition, bool) or then == otherwise:
             return then if condition is True else otherwise
         operands = (condition, *self._operands(then, otherwise))

@@ -5,17 +5,15 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.location import Position, position_of
-from ascendir.dialects.target import Space
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.premises import Premises
-from ascendir.passes.analysis.tree import Access, KernelTree
 from ascendir.passes.assumptions import Assumption
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.lowering import chip_of, lower
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import Build
+from ascendir.passes.verify.cores.checker import CoresCheck
 
 _ADVICE = (Code.REDUNDANT_SYNC, Code.BAD_COMMENT, Code.BUFFERING, Code.QUEUE)
 """As warnings, these stand for no fault."""
@@ -81,7 +79,7 @@ def _notes(assumptions: Iterable[Assumption]) -> list[Note]:
     return [Note(_STATED + each.text, each.position) for each in assumptions]
 
 
-def proved(analysis: Analysis, built: Build) -> Finding:
+def proved(analysis: Analysis, built: Build, cores: CoresCheck) -> Finding:
     kernel = analysis.kernel
     notes = _notes(Premises(kernel.function).used())
     if kernel.usable_ids is not None:
@@ -93,22 +91,24 @@ def proved(analysis: Analysis, built: Build) -> Finding:
                 f"{compiler_sync.dependences}"
             )
         )
-    caveat = ", but the order between cores is not checked" if _meets_other_cores(kernel) else ""
     return Finding(
         Code.PROVED,
         f"@{kernel.function.sym_name.data} is synchronized on an {kernel.chip.name} {kernel.core} "
-        f"core for every trip count and branch{caveat}",
+        f"core for every trip count and branch{_across_cores(cores)}",
         position_of(kernel.function),
         (*notes, Note(_ASSUMED)),
         Severity.REMARK,
     )
 
 
-def _meets_other_cores(kernel: KernelTree) -> bool:
-    """It signals or waits, or it writes what another core can reach."""
-    return any(op.has_trait(CrossCoreSync) for op in kernel.function.walk()) or any(
-        writes and (window.type.space is Space.GM or view.owner is not None)
-        for access in kernel.body.walk()
-        if isinstance(access, Access)
-        for view, window, writes in access.touches
-    )
+def _across_cores(cores: CoresCheck) -> str:
+    launch = cores.team.launch
+    if cores.lacks_a_half:
+        return (
+            ", but the cores that it signals are not in this module, so their order is not checked"
+        )
+    if launch.is_one_block_by_default:
+        return ", on one block, since it never reads its block's number"
+    if (blocks := launch.blocks.constant) is None:
+        return ", and across cores for any number of blocks"
+    return f", and across cores for {blocks} block{'s' * (blocks > 1)}"

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from xdsl.dialects.builtin import ModuleOp
 
 from ascendir.dialects.location import position_of
+from ascendir.passes.analysis.cores.team import teams_of
 from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import (
     Code,
@@ -19,6 +20,7 @@ from ascendir.passes.sync.build import Build
 from ascendir.passes.transforms.separately import build_each
 from ascendir.passes.transforms.verdict import check_assumes, leaves_doubt, proved
 from ascendir.passes.verify.checker import confirmed_findings
+from ascendir.passes.verify.cores.checker import CoresCheck
 
 
 @dataclass(frozen=True)
@@ -57,11 +59,20 @@ class VerifySyncPass(SourcePass, RewriteOptions):
             remark = Finding(Code.PROVED, message, position_of(module), severity=Severity.REMARK)
             return built, [remark]
         findings = list(built.findings)
-        for analysis in analyses:
-            found = confirmed_findings(analysis)
-            if not any(map(leaves_doubt, found)) and status_of(built.findings) is Status.OK:
-                found.append(proved(analysis, built))
-            else:
-                found += check_assumes(analysis)
-            findings += found
+        for team in teams_of(analyses):
+            findings += _of_launch(CoresCheck(team), built)
         return built, list(dict.fromkeys((*findings, *refusals)))
+
+
+def _of_launch(cores: CoresCheck, built: Build) -> list[Finding]:
+    """A doubt between the cores withholds the proof of each."""
+    is_ordered = cores.orders if cores.has_waits else None
+    own = {each: confirmed_findings(each, is_ordered) for each in cores.team.analyses}
+    findings = cores.findings()
+    is_clean = not any(map(leaves_doubt, findings)) and status_of(built.findings) is Status.OK
+    for analysis, found in reversed(own.items()):
+        if is_clean and not any(map(leaves_doubt, found)):
+            findings = [*found, proved(analysis, built, cores), *findings]
+        else:
+            findings = [*found, *check_assumes(analysis), *findings]
+    return findings

@@ -23,7 +23,7 @@ from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.hardware import hardware_faults
 from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.queues_and_requirements import bookkeeping_faults
-from ascendir.passes.verify.races import race_faults
+from ascendir.passes.verify.races import OtherOrder, race_faults
 from ascendir.passes.verify.reporting import Candidate
 from ascendir.passes.verify.scalar_cache import unflushed_stores
 from ascendir.passes.verify.undefined_data import undefined_results, unset_ids
@@ -75,21 +75,21 @@ def _of_paths(candidates: Iterable[Candidate]) -> int:
     return sum(_is_of_a_path(each.finding) for each in candidates)
 
 
-def confirmed_findings(analysis: Analysis) -> list[Finding]:
+def confirmed_findings(analysis: Analysis, is_ordered: OtherOrder | None = None) -> list[Finding]:
     """Each error has its witness. A candidate without one is a warning."""
-    candidates = _with_races(analysis)
+
+    def with_races(analysis: Analysis) -> list[Candidate]:
+        return [*_without_races(analysis), *race_faults(analysis, is_ordered)]
+
+    candidates = with_races(analysis)
     findings = _confirmed(analysis, candidates)
     is_open = any(each.is_unconfirmed and each.witness is None for each in findings)
     # In slices it takes as long as the check, and cannot change a verdict that has a witness.
     if analysis.graph.slices is not None and status_of(findings) is Status.FAULT:
         is_open = False
-    if is_open and (refined := _refined(analysis, candidates, _with_races)):
+    if is_open and (refined := _refined(analysis, candidates, with_races)):
         analysis, findings = refined[0], _confirmed(*refined)
     return _in_order([*findings, *_of_data(analysis)])
-
-
-def _with_races(analysis: Analysis) -> list[Candidate]:
-    return [*_without_races(analysis), *race_faults(analysis)]
 
 
 def refusal(analyses: Iterable[Analysis], *, with_races: bool = False) -> FindingsError:

@@ -1,6 +1,6 @@
 """Reports the accesses that the ordering proof fails for."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.conflicts import is_announcement, is_claim, may_be_over
@@ -15,6 +15,8 @@ from ascendir.passes.verify.reporting import Candidate, finding_at
 
 OF_DOUBT = "whether the two overlap", "if every launch meets it"
 """How the notes begin that only an open overlap has."""
+OtherOrder = Callable[[Analysis, Race], bool]
+"""Whether the two accesses are ordered by way of other cores."""
 
 
 def is_open_by_value(race: Race) -> bool:
@@ -22,11 +24,13 @@ def is_open_by_value(race: Race) -> bool:
     return not (race.is_sure or is_special)
 
 
-def race_faults(analysis: Analysis) -> list[Candidate]:
-    prover = Prover(analysis.graph, analysis.conflicts, {}, is_brief=True)
+def race_faults(analysis: Analysis, is_ordered: OtherOrder | None = None) -> list[Candidate]:
+    prover = Prover(analysis.graph, analysis.conflicts, {}, is_brief=is_ordered is None)
     races: dict[tuple[Access, Access], Race] = {}
     for obligation in prover.obligations:
         for race in prover.races(obligation):
+            if is_ordered and is_ordered(analysis, race):
+                continue
             pair = race.earlier.statement, race.later.statement
             if pair not in races or race.is_sure > races[pair].is_sure:
                 races[pair] = race
@@ -35,7 +39,7 @@ def race_faults(analysis: Analysis) -> list[Candidate]:
         (r.later.statement, r.earlier.pipe): r for r in reversed(races.values()) if not r.is_sure
     }
     sure = [race for race in races.values() if race.is_sure]
-    settling = Settling(analysis.kernel)
+    settling = Settling.of(analysis.kernel)
     return [
         Candidate(_finding(race, analysis, settling), race.later.statement, race.node, race, cause)
         for group in (sure, doubts.values())

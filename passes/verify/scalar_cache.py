@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import reduce
 
 from ascendir.dialects import aicore
-from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.module import Analysis
@@ -55,7 +54,7 @@ def _is_cached_store(site: Site) -> bool:
 
 def _signals(step: Site | CrossCoreOp) -> bool:
     if isinstance(step, CrossCoreOp):
-        return step.op.has_trait(CrossCoreSync)
+        return step.signals
     is_remote = aicore.is_remote(step.statement.op)
     return is_remote and step.pipe is Pipe.S and any(use.writes for use in step.uses)
 

@@ -66,7 +66,7 @@ class GuardedOverlaps:
     """For one kernel. Its answers hold for all graphs of the kernel's paths."""
 
     def __init__(self, algebra: Algebra, solver: Solver, assumptions: Sequence[Poly] = ()) -> None:
-        self._algebra, self._solver, self._assumptions = algebra, solver, assumptions
+        self.algebra, self.solver, self._assumptions = algebra, solver, assumptions
         self.unguarded = Overlaps(algebra)
         self._answers: dict[Question, Overlap] = {}
         self._satisfiable: dict[tuple[Poly, ...], bool | None] = {}
@@ -133,14 +133,14 @@ class GuardedOverlaps:
             elif has_sample([*claims, *self._assumptions]):
                 self._satisfiable[key] = True
             else:
-                answer = self._solver.solve(claims)
+                answer = self.solver.solve(claims)
                 is_open = answer is NoModel.OPEN
                 self._satisfiable[key] = None if is_open else answer is not NoModel.IMPOSSIBLE
         return self._satisfiable[key]
 
     def _exact(self, question: Question) -> tuple[Footprint, Footprint]:
         first, second = (
-            footprint_of(window, self._algebra, widens=False) or footprint
+            footprint_of(window, self.algebra, widens=False) or footprint
             if footprint.is_widened
             else footprint
             for window, footprint, *_ in (question.first, question.second)
@@ -156,7 +156,7 @@ class GuardedOverlaps:
         is_seen = seen.certainty is Certainty.CERTAIN
         if is_seen and self._always_meet(question, posed, meeting):
             return seen
-        answer = self._solver.solve([*posed.both_run, *posed.meet])
+        answer = self.solver.solve([*posed.both_run, *posed.meet])
         if answer is NoModel.IMPOSSIBLE:
             return APART
         if answer is not NoModel.OPEN and _start_together(posed.first, posed.second):
@@ -174,7 +174,7 @@ class GuardedOverlaps:
     def settles(self, posed: Posed, more: Sequence[Poly]) -> bool:
         """Whether the two can run within their buffers if `more` holds, and are apart then."""
         given = [*posed.both_run, *posed.fits, *more]
-        return self._solver.refutes([*given, *posed.meet]) and self.can_hold(given) is True
+        return self.solver.refutes([*given, *posed.meet]) and self.can_hold(given) is True
 
     def pose(self, question: Question) -> Posed | None:
         """None if nothing is known of how the two buffers lie to each other."""
@@ -212,7 +212,7 @@ class GuardedOverlaps:
         for atom in poly.closure():
             if atom.address is not None and atom not in self._addresses:
                 self._addresses[atom] = self._address(atom.address)
-        return self._algebra.replace(poly, self._addresses)
+        return self.algebra.replace(poly, self._addresses)
 
     def _meet(
         self, first: Footprint, second: Footprint, limits: Iterable[tuple[Poly, Poly]]
@@ -237,7 +237,7 @@ class GuardedOverlaps:
     def _always_meet(self, question: Question, posed: Posed, iterations: Iterations) -> bool:
         values = dict(iterations)
         first, second = (
-            each.map(lambda poly: self._algebra.replace(poly, values))
+            each.map(lambda poly: self.algebra.replace(poly, values))
             for each in (posed.first, posed.second)
         )
         given = list(posed.both_run)
@@ -253,11 +253,11 @@ class GuardedOverlaps:
         outside = self._outside(first, second.start), self._outside(second, first.start)
         if any(all(each.interval()[1] < 0 for each in clause) for clause in outside):
             return True
-        return self._solver.refutes([*given, *outside])
+        return self.solver.refutes([*given, *outside])
 
     def _outside(self, footprint: Footprint, byte: Poly) -> tuple[Poly, Poly]:
         """Unless one of these is not negative, the byte is one of the footprint's."""
-        algebra, rest = self._algebra, byte - footprint.start
+        algebra, rest = self.algebra, byte - footprint.start
         strided, run = footprint.runs
         for _, size, stride, _ in strided:
             step = stride.constant or 0

@@ -10,6 +10,7 @@ from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, PAIRWISE
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering.builder import Cell, Handle
 from ascendir.passes.lowering.pto.context import Context
+from ascendir.passes.lowering.scalars import Condition
 
 _SECOND_VECTOR_CORE = 16
 
@@ -37,11 +38,10 @@ class Queue:
 
 
 class Cursors(NamedTuple):
-    """All are small: none counts further than the ring is long."""
+    """Those that choose a buffer count no further than the ring is long."""
 
     push_slot: Index = 0
-    unreturned: Index = 0
-    """The pushes for which the producer has taken no credit yet."""
+    pushes: Index = 0
     pop_slot: Index = 0
     local_slot: Index = 0
     """Used only if the consumer's own ring has another length."""
@@ -93,8 +93,9 @@ class Ring:
             return Pipe.MTE2
         return Pipe.MTE1 if self.on_cube else Pipe.V
 
-    def _await_credit(self) -> list[Operation]:
-        return self._flag(AwaitOp, self.push_pipe, produces=True, is_credit=True)
+    def _await_credit_if(self, first: Condition, second: Condition) -> None:
+        waits = self._flag(AwaitOp, self.push_pipe, produces=True, is_credit=True)
+        self._context.builder.issue_if(self._scalars.both(first, second), *waits)
 
     @property
     def _credits(self) -> int:
@@ -104,12 +105,10 @@ class Ring:
     def take_empty_slot(self) -> Index:
         """Push i waits if the ring has been filled once and the period divides i."""
         scalars, cursors, period = self._scalars, self._cursors, self.queue.period
-        limit = self._credits * period
-        is_full = scalars.equal(cursors.unreturned, limit)
-        self._context.builder.issue_if(is_full, *self._await_credit())
-        unreturned = scalars.select(is_full, limit - period + 1, scalars.add(cursors.unreturned, 1))
+        is_full = scalars.at_least(cursors.pushes, self._credits * period)
+        self._await_credit_if(is_full, scalars.equal(scalars.rem(cursors.pushes, period), 0))
         following = self._next(cursors.push_slot, self.queue.slots)
-        self._update(cursors._replace(push_slot=following, unreturned=unreturned))
+        self._update(cursors._replace(push_slot=following, pushes=scalars.add(cursors.pushes, 1)))
         return cursors.push_slot
 
     def signal_ready(self) -> None:
@@ -117,10 +116,14 @@ class Ring:
         self._context.builder.issue(*flags)
 
     def close(self) -> None:
-        """The producer ends by taking the credits that it has not used."""
+        """The producer ends by taking the credits that it has not used.
+
+        Those are one for each of the last periods, but none for a period that is only begun.
+        """
+        scalars, pushes, period = self._scalars, self._cursors.pushes, self.queue.period
         for credit in range(1, self._credits + 1):
-            is_due = self._scalars.at_least(self._cursors.unreturned, credit * self.queue.period)
-            self._context.builder.issue_if(is_due, *self._await_credit())
+            is_whole = credit < self._credits or scalars.equal(scalars.rem(pushes, period), 0)
+            self._await_credit_if(scalars.at_least(pushes, credit * period), is_whole)
 
     def take_full_slot(self) -> tuple[Index, Index]:
         """The slot in the queue's ring, and the slot in the consumer's own."""

@@ -30,7 +30,6 @@ from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import view_type
 from ascendir.passes.lowering.pto.missing_scratch import missing_scratch
 from ascendir.passes.lowering.pto.sections import core_of, declared_core, implied_cores
-from ascendir.passes.lowering.pto.unsignalled import unsignalled_exchanges
 from ascendir.passes.lowering.windows import Window, dense_strides
 
 RULES = RuleTable(
@@ -85,7 +84,6 @@ class PTORules:
     def __init__(self, program: Program, builder: Builder, inline: Callable[[Block], None]) -> None:
         self._context = Context(program, builder)
         self._inline = inline
-        builder.findings |= dict.fromkeys(unsignalled_exchanges(program.kernel, program.graph))
         builder.findings |= dict.fromkeys(missing_scratch(program))
 
     @staticmethod

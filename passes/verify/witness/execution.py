@@ -21,6 +21,7 @@ from ascendir.passes.analysis.tree import (
     Barrier,
     Block,
     Branch,
+    CrossCoreOp,
     Flag,
     Lock,
     Loop,
@@ -56,7 +57,7 @@ def fault_of(candidate: Candidate) -> Fault:
     return Fault(candidate.finding.code, candidate.statement, earlier)
 
 
-class _End(Exception):
+class End(Exception):
     """Nothing can be said of what follows."""
 
 
@@ -73,7 +74,7 @@ class Execution:
         self._held_ids: dict[tuple[Pipe, Pipe], set[int]] = {}
         self._extents: dict[Access, list[Extent | None]] = {}
         """Of the accesses that are the same each time."""
-        self._pending: dict[Statement, deque[tuple[int, list[Extent | None]]]] = {}
+        self._pending: dict[Statement, deque[tuple[int, Sequence[Extent | None]]]] = {}
         self._faults_at = defaultdict[Statement, list[Fault]](list)
         unbound = (each for each in candidates if each.code is Code.PROGRAMMING_MODEL)
         self._unbound = {position_of(s.op) for _, s, _ in unbound if isinstance(s, Access)}
@@ -85,7 +86,7 @@ class Execution:
     def run(self) -> Trace:
         try:
             self._block(self._kernel.body)
-        except (_End, RecursionError):
+        except (End, RecursionError):
             self._trace.is_cut_short = self._trace.steps > self._most_steps and not self._has_hung
             return self._trace
         self._trace.is_finished = not self._has_hung
@@ -141,16 +142,16 @@ class Execution:
                 trace.wishes[op] = []  # Every launch fails here, which must not hide the rest.
         trace.stop = trace.stop or Stop(op, fault if fault in self._candidates else None)
         if len(trace.demands) >= _MOST_DEMANDS:
-            raise _End
+            raise End
 
-    def _end_at(self, statement: Statement, code: str) -> _End:
+    def _end_at(self, statement: Statement, code: str) -> End:
         if self._has_hung:
-            return _End()
+            return End()
         fault = Fault(code, statement)
         self._sight(fault)
         self._wish(statement.op, [Poly.of(-1)], statement.guards)
         self._trace.stop = self._trace.stop or Stop(statement.op, fault)
-        return _End()
+        return End()
 
     def _block(self, block: Block) -> None:
         trace, checks = self._trace, self._unknowns.checks
@@ -159,7 +160,7 @@ class Execution:
                 self._check(check)
             trace.steps += 1
             if trace.steps > self._most_steps:
-                raise _End
+                raise End
             if isinstance(statement, Access):
                 self._access(statement)
                 continue
@@ -170,7 +171,9 @@ class Execution:
                 case Flag():
                     self._flag(statement)
                 case Barrier():
-                    self._ordering.barrier(statement.pipe, trace.steps)
+                    self._order(statement)
+                case CrossCoreOp():
+                    self._meet_others(statement)
                 case QueueCall():
                     self._call_queue(statement)
                 case Branch():
@@ -238,12 +241,12 @@ class Execution:
             claims = [step - 1, -self._condition_at(loop, FEW_TRIPS) - 1]
             if trips > _MOST_TRIPS and (entry.terms or step.terms):
                 self._fail(loop.op, None, claims, loop.guards)
-                raise _End
+                raise End
             self._wish(loop.op, claims, loop.guards)
         number, start, states = 0, trace.steps, dict[object, int]()
         visit = trace.launch.values.get(loop.counter, 0)
         while number < trips:
-            if number % _PERIOD == 0 and trips > 3 * _PERIOD:
+            if number % _PERIOD == 0 and trips > 3 * _PERIOD and self._may_shorten(loop):
                 before = states.setdefault((frozenset(self._raised), *carried.values()), number)
                 if before < number and (trace.steps - start) * trips > _STEPS_PER_LOOP * number:
                     goal = visit if number <= visit < trips else trips - 1
@@ -255,7 +258,7 @@ class Execution:
             carried = self._values((each.atom, each.next) for each in loop.carried)
             number, trace.steps = number + 1, trace.steps + 1
             if trace.steps > self._most_steps:
-                raise _End
+                raise End
         return True
 
     def _while(self, loop: Loop, carried: dict[Atom, int]) -> bool:
@@ -270,7 +273,7 @@ class Execution:
                 return True
             self._block(loop.body)
             carried = self._values((each.atom, each.next) for each in loop.carried)
-        raise _End
+        raise End
 
     def _flag(self, flag: Flag) -> None:
         name = FlagName(flag.source, flag.destination, self._scalars[flag.id])
@@ -291,7 +294,27 @@ class Execution:
         if self._raised.pop(name, None) is None:
             self._raised[name] = flag
             self._count_ids(flag, name[:2])
-        self._ordering.flag(step, self._trace.steps)
+        self._order(step)
+
+    def _order(self, sync: FlagStep | Barrier) -> None:
+        if isinstance(sync, Barrier):
+            self._ordering.barrier(sync.pipe, self._trace.steps)
+        else:
+            self._ordering.flag(sync, self._trace.steps)
+
+    def _meet_others(self, op: CrossCoreOp) -> None:
+        """One core alone has nobody to wait for."""
+
+    def _touch(self, access: Access, extents: Sequence[Extent | None]) -> None:
+        if (pending := self._pending.get(access)) is not None:
+            if pending and pending[-1][1] == extents:
+                pending.pop()
+            elif len(pending) > 2 * _PENDING:
+                del pending[_PENDING]
+            pending.append((self._trace.steps, extents))
+
+    def _may_shorten(self, loop: Loop) -> bool:
+        return True
 
     def _count_ids(self, statement: Statement, pair: tuple[Pipe, Pipe]) -> None:
         if (fault := Fault(Code.FLAG_ID, statement)) in self._candidates:
@@ -327,12 +350,7 @@ class Execution:
                 for fault in self._faults_at[access]:
                     if fault.earlier and fault not in trace.sightings:
                         self._look_for_race(fault, extents)
-        if (pending := self._pending.get(access)) is not None:
-            if pending and pending[-1][1] == extents:
-                pending.pop()
-            elif len(pending) > 2 * _PENDING:
-                del pending[_PENDING]
-            pending.append((trace.steps, extents))
+        self._touch(access, extents)
         if self._unknowns.loaded_spaces:
             self._move_data(access, extents)
 

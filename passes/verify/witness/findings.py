@@ -25,7 +25,7 @@ from ascendir.passes.verify.witness.tilings import only_size
 from ascendir.passes.verify.witness.trace import Fault, Trace
 from ascendir.passes.verify.witness.unknowns import Unknowns, place_of
 
-_NOT_SHOWN = Note("no launch was found that shows this, and it could not be ruled out")
+NOT_SHOWN = Note("no launch was found that shows this, and it could not be ruled out")
 _MOST_NEEDS = 4
 _PLAIN_NAMES = {"memref.load": "the load", "aicore.undefined": "the unset variable"}
 
@@ -81,20 +81,20 @@ def _findings(
     def finding_of(candidate: Candidate) -> Finding:
         finding, cause = candidate.finding, causes[fault := fault_of(candidate)]
         if fault not in shown:
-            return _as_warning(finding, cause, _NOT_SHOWN)
+            return as_warning(finding, cause, NOT_SHOWN)
         trace, doubt, _ = shown[fault]
         _, _, numbers, behind = trace.sightings[fault]
         if candidate.with_numbers and numbers:
             finding = candidate.with_numbers(*numbers)
-        needs = list(_needs(trace, unknowns, analysis))
+        needs = list(needs_of(trace, unknowns, analysis))
         if behind:
             needs.append(Note("a run stops before it, here", position_of(behind.op)))
-        witness = replace(_witness(trace, unknowns, analysis, program), is_complete=not needs)
+        witness = replace(witness_of(trace, unknowns, analysis, program), is_complete=not needs)
         finding = replace(finding, notes=(*finding.notes, *needs), witness=witness, cause=cause)
         if behind and behind.fault:
             # No run shows it until the other is repaired, and that may well end both.
             is_alike = behind.fault.code == fault.code
-            return _as_warning(finding, causes[behind.fault] if is_alike else cause)
+            return as_warning(finding, causes[behind.fault] if is_alike else cause)
         if doubt is None:
             return finding
         notes = [Note(f"it was shown only for {doubt.reason}")]
@@ -102,12 +102,12 @@ def _findings(
             notes.append(
                 Note(f"if the host rules that out, add --assume {shlex.quote(doubt.assumption)}")
             )
-        return _as_warning(finding, doubt.assumption or cause, *notes)
+        return as_warning(finding, doubt.assumption or cause, *notes)
 
     return list(map(finding_of, candidates))
 
 
-def _as_warning(finding: Finding, cause: Hashable, *notes: Note) -> Finding:
+def as_warning(finding: Finding, cause: Hashable, *notes: Note) -> Finding:
     return replace(
         finding,
         code=Code.POSSIBLE_RACE if finding.code is Code.RACE else finding.code,
@@ -132,7 +132,7 @@ def _program(analysis: Analysis) -> list[FuncOp]:
     return [each for each in functions if analysis.origin(each).op is source]
 
 
-def _witness(
+def witness_of(
     trace: Trace, unknowns: Unknowns, analysis: Analysis, program: Sequence[FuncOp]
 ) -> Witness:
     launch, source = trace.launch, analysis.origin(analysis.kernel.function).op
@@ -157,7 +157,7 @@ def _witness(
     )
 
 
-def _needs(trace: Trace, unknowns: Unknowns, analysis: Analysis) -> Iterator[Note]:
+def needs_of(trace: Trace, unknowns: Unknowns, analysis: Analysis) -> Iterator[Note]:
     """What the launch takes for granted, and its arguments do not see to."""
     accesses = (each for each in trace.latest if isinstance(each, Access))
     windows = (touch.window for each in accesses for touch in each.touches)

@@ -52,6 +52,17 @@ class Shown(NamedTuple):
     """The gravest first."""
 
 
+def sample_values(unknowns: Unknowns, count: int, flag: int) -> dict[Atom, int]:
+    """An ordinary launch on the first core, with this value for each count and for each flag."""
+    places, values = leaves_of(unknowns.places.values()), dict[Atom, int]()
+    for atom in filter(unknowns.is_free, sorted(unknowns.inputs | unknowns.needed)):
+        is_count = atom in unknowns.counts or atom not in unknowns.arguments
+        value = _LENGTH if atom in unknowns.lengths else count if is_count else flag
+        value = 0 if atom in places else value
+        values[atom] = int(max(min(value, atom.interval[1]), atom.sure_interval[0]))
+    return values
+
+
 class Search:
     def __init__(self, unknowns: Unknowns, candidates: Sequence[Candidate], subblocks: int) -> None:
         """`subblocks` is how many cores of a block run this kernel."""
@@ -63,7 +74,6 @@ class Search:
         self._proposer = Proposer(unknowns)
         self._traces: dict[object, Trace] = {}
         self._shown: dict[Fault, Shown] = {}
-        self._places = leaves_of(unknowns.places.values())
         self._free = sorted(filter(unknowns.is_free, unknowns.inputs | unknowns.needed))
         self._given = [(claim,) for claim in self._assumptions()]
         self._demands = dict[Clause, None].fromkeys(self._given)
@@ -141,13 +151,8 @@ class Search:
         return bool(behind and behind.fault and behind.fault.code == fault.code)
 
     def _sample(self, count: int, flag: int) -> Launch:
-        unknowns, values = self._unknowns, dict[Atom, int]()
-        for atom in self._free:
-            is_count = atom in unknowns.counts or atom not in unknowns.arguments
-            value = _LENGTH if atom in unknowns.lengths else count if is_count else flag
-            value = 0 if atom in self._places else value
-            values[atom] = int(max(min(value, atom.interval[1]), atom.sure_interval[0]))
-        if (count_of := unknowns.places.get(LaunchValue.SUBBLOCK_NUM)) and count_of.atom:
+        values = sample_values(self._unknowns, count, flag)
+        if (count_of := self._unknowns.places.get(LaunchValue.SUBBLOCK_NUM)) and count_of.atom:
             values[count_of.atom] = self._subblocks
         return Launch(values)
 

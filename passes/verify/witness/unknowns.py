@@ -17,6 +17,7 @@ from ascendir.passes.analysis.tree import (
     Access,
     Block,
     Branch,
+    CrossCoreOp,
     Flag,
     Group,
     KernelTree,
@@ -225,6 +226,10 @@ class Unknowns:
                 yield each.id
             elif isinstance(each, QueueCall):
                 yield from (each.state, each.slot)
+            elif isinstance(each, CrossCoreOp):
+                numbers = (self.kernel.values.get(operand) for operand in each.op.operands)
+                yield from filter(None, numbers)
+                yield from (*each.window.place, *each.window.sizes) if each.window else ()
         for checks in self.checks.values():
             yield from (poly for check in checks for poly in (check.margin, *check.conditions))
 

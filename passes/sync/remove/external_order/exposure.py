@@ -8,7 +8,7 @@ from xdsl.dialects import scf
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
-from ascendir.dialects.interfaces import CrossCoreSync, MemoryFence, pipe_of
+from ascendir.dialects.interfaces import CrossCoreSync, MemoryFence
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
@@ -70,14 +70,18 @@ def to_other_cores(kernel: KernelTree, *, is_polled: bool) -> Iterator[Exposure]
     loads: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
     waits: defaultdict[Pipe, list[ProgramPoint]] = defaultdict(list)
     visible: dict[Statement, Pipe] = {}
+    has_flags = False
     for statement in kernel.body.walk():
         op = statement.op
-        if isinstance(statement, CrossCoreOp):
-            pipe = pipe_of(op, kernel.chip) or Pipe.S
-            signals[pipe].append(statement.before)
-            visible[statement] = pipe
+        has_flags |= isinstance(op, aicore.SignalOp | aicore.AwaitOp | aicore.SyncAllOp)
+        if isinstance(statement, CrossCoreOp) and statement.waits and not statement.signals:
+            if statement.pipe is not Pipe.S:
+                waits[statement.pipe].append(statement.after)
+        elif isinstance(statement, CrossCoreOp):
+            signals[statement.pipe].append(statement.before)
+            visible[statement] = statement.pipe
             if isinstance(op, aicore.FlushCacheOp):
-                loads[pipe].append(statement.after)
+                loads[statement.pipe].append(statement.after)
         elif isinstance(statement, Access):
             shared = [touch for touch in statement.touches if _is_global(touch)]
             writes = any(touch.writes for touch in shared)
@@ -90,14 +94,8 @@ def to_other_cores(kernel: KernelTree, *, is_polled: bool) -> Iterator[Exposure]
                 stores[statement.pipe].append(statement.before)
             elif shared and is_polled and statement.pipe is not Pipe.S:
                 loads[statement.pipe].append(statement.after)
-    has_flags = False
-    for op, point in _unlisted(kernel):
-        has_flags |= isinstance(op, aicore.AwaitOp)
-        if isinstance(op, aicore.FenceOp):
-            signals[Pipe.S].append(point)
-        elif op.pipe.data is not Pipe.S:
-            waits[op.pipe.data].append(point)
-    has_flags |= any(isinstance(each.op, aicore.SignalOp | aicore.SyncAllOp) for each in visible)
+    for point in _fences(kernel):
+        signals[Pipe.S].append(point)
     if has_flags and kernel.chip.cores_share_local_memory:
         for statement in _accesses(kernel):
             if any(touch.window.type.space in (Space.UB, Space.L1) for touch in statement.touches):
@@ -188,9 +186,9 @@ def _stores_to_gm(op: Operation) -> bool:
     return any(isinstance(each, aicore.ViewType) and each.space is Space.GM for each in types)
 
 
-def _unlisted(kernel: KernelTree) -> Iterator[tuple[aicore.AwaitOp | aicore.FenceOp, ProgramPoint]]:
-    """The tree has no statement for these, so each comes with the point that it lies in."""
-    ops = [op for op in kernel.function.walk() if isinstance(op, aicore.AwaitOp | aicore.FenceOp)]
+def _fences(kernel: KernelTree) -> Iterator[ProgramPoint]:
+    """The tree has no statement for a fence, so this finds the point that each lies in."""
+    ops = [op for op in kernel.function.walk() if isinstance(op, aicore.FenceOp)]
     before: dict[Operation | None, ProgramPoint] = {kernel.body.terminator: kernel.body.points[-1]}
     sealed_ends: dict[Operation, ProgramPoint] = {}
     for statement in kernel.body.walk() if ops else ():
@@ -209,4 +207,4 @@ def _unlisted(kernel: KernelTree) -> Iterator[tuple[aicore.AwaitOp | aicore.Fenc
                 parent = place.parent_op()
                 assert parent is not None
                 place, point = parent, sealed_ends.get(parent)
-        yield op, point
+        yield point

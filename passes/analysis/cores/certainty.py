@@ -1,0 +1,99 @@
+"""Whether a fault between cores is the kernel's own, or rests on values that its host may rule out.
+
+Two accesses meet for certain if they do so in some blocks and iterations whatever the arguments
+are. The first, the second and the last iteration of each loop are tried.
+"""
+
+from collections.abc import Iterator
+from itertools import islice, product
+
+from ascendir.passes.analysis.alias.footprint import Footprint
+from ascendir.passes.analysis.alias.overlap import Certainty
+from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
+from ascendir.passes.analysis.cores.races import Races, Rivalry
+from ascendir.passes.analysis.cores.symbols import depends_on, uninterpreted_in
+from ascendir.passes.analysis.cores.team import Team
+from ascendir.passes.analysis.scalar.polynomial import (
+    ONE,
+    ZERO,
+    Atom,
+    Kind,
+    Poly,
+    is_non_negative,
+    leaves_of,
+)
+
+_MOST_INSTANCES = 96
+_BLOCKS = (0, 1), (1, 1), (0, 2)
+"""The earlier block, and how far the later one is from it."""
+
+
+def arguments_in(team: Team, polys: list[Poly]) -> dict[str, Atom]:
+    leaves = leaves_of(polys)
+    return {name: atom for name, atom in team.launch.arguments.items() if atom in leaves}
+
+
+def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
+    team = races.team
+    first, second = (side.footprint for side in rivalry.question[:2])
+    guards = [each for position in rivalry.cut for each in races.cuts.guards(position)]
+    places = team.later_block.atoms if team.has_many_blocks else ()
+    is_steered = any(depends_on(a.poly, b) for a in uninterpreted_in(guards) for b in places)
+    if first.buffer != second.buffer or is_steered:
+        return False
+    polys = [second.start - first.start, first.span, second.span]
+    bounds = [b for each in leaves_of(polys) if each.kind is Kind.COUNTER for b, _ in each.upper]
+    if not (arguments_in(team, polys + bounds) or uninterpreted_in(polys + bounds)):
+        return True
+    for values in islice(_instances(team, polys), _MOST_INSTANCES):
+        one, other = (
+            each.map(lambda poly, known=values: team.launch.symbols.replace(poly, known))
+            for each in (first, second)
+        )
+        if _always_meet(team, one, other):
+            here = [team.launch.symbols.replace(each, values) for each in guards]
+            if team.launch.overlaps.can_hold(here):
+                return True
+    return False
+
+
+def _instances(team: Team, polys: list[Poly]) -> Iterator[dict[Atom, Poly]]:
+    """Each argument counts from 1 there, since a tiling of zeros proves nothing."""
+    symbols = team.launch.symbols
+    counters = sorted(each for each in leaves_of(polys) if each.kind is Kind.COUNTER)
+    places = team.later_block.atoms if team.has_many_blocks else ()
+    for iterations in product(range(3), repeat=len(counters)):
+        for numbers in _BLOCKS if places else [()]:
+            values = {atom: Poly.of(number) for atom, number in zip(places, numbers, strict=True)}
+            for counter, choice in zip(counters, iterations, strict=True):
+                last = symbols.replace(counter.upper[0][0], dict(values))
+                values[counter] = (ZERO, last, ONE if last.terms or last.offset else ZERO)[choice]
+            yield values
+
+
+def _always_meet(team: Team, first: Footprint, second: Footprint) -> bool:
+    symbols, distance = team.launch.symbols, second.start - first.start
+    if distance == ZERO:
+        return True
+    if len(distance.terms) > 1 or uninterpreted_in([distance]):
+        return False
+    if first.is_number and second.is_number:
+        overlap = team.launch.overlaps.unguarded.between(first, second, None)
+        return overlap.certainty is Certainty.CERTAIN
+    positive = {atom: atom.poly + 1 for atom in team.launch.arguments.values()}
+    margins = first.runs[1] - distance - 1, second.runs[1] + distance - 1
+    return all(is_non_negative(symbols.replace(each, positive)) for each in margins)
+
+
+def is_kernels_own(team: Team, doubt: Doubt) -> bool:
+    """A host may match its count of blocks to its tiling, and one field of that to another."""
+    polys = [each for clause in doubt.claims for each in clause]
+    if uninterpreted_in(polys):
+        return False
+    if not team.has_tiling or doubt.flaw is Flaw.CYCLES:
+        return True
+    names = arguments_in(team, [doubt.surplus])
+    if doubt.flaw is Flaw.OVERFLOWS or not names:
+        return not names
+    is_by_block = any(each not in names.values() for each in doubt.surplus.leaves())
+    return len(names) == 1 and not is_by_block

@@ -1,0 +1,252 @@
+"""A core's scalars as functions of the launch, its block and the iterations of its loops.
+
+That lets one core's values be compared with another's. A value that a loop carries gets a closed
+form if it is a sum, a cursor that goes round a ring, or a value of the iteration before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, cached_property
+from math import inf
+
+from xdsl.ir import Operation, OpResult
+
+from ascendir.dialects import aicore
+from ascendir.dialects.aicore import LaunchValue, element_bytes
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.alias.footprint import SymbolicView
+from ascendir.passes.analysis.cores.launch import SymbolicLaunch, buffer_of
+from ascendir.passes.analysis.cores.symbols import bounds_of, depends_on
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Bound, Kind, Poly
+from ascendir.passes.analysis.scalar.sampling import has_sample
+from ascendir.passes.analysis.tree import Access, Branch, Carried, Loop, QueueCall, Statement
+from ascendir.passes.worklist import reachable
+
+_LONGEST_RING = 16
+
+
+def _trip_count(span: int, step: int) -> int:
+    return max(0, -(-span // step)) if step > 0 else 0
+
+
+def address_of(window: SymbolicView) -> Poly:
+    """Of its first element."""
+    steps = (n * stride for n, stride in zip(window.offsets, window.strides, strict=True))
+    return window.address + sum(steps, ZERO) * element_bytes(window.type.element)
+
+
+class Definitions:
+    """Where the atoms of one function come from."""
+
+    def __init__(self, analysis: Analysis, launch: SymbolicLaunch) -> None:
+        self.kernel = kernel = analysis.kernel
+        self.places = {
+            atom: which
+            for which, value in (*launch.places[kernel], *((each, each) for each in LaunchValue))
+            if value in kernel.values and (atom := kernel.values[value].atom)
+        }
+        self.makers: dict[Atom, Statement] = {}
+        self.addresses: dict[Operation, Poly] = {}
+        """Of the loads from buffers that no core writes."""
+        for each in kernel.body.walk():
+            if isinstance(each, Loop):
+                self.makers |= {atom: each for atom, *_ in (*each.carried, *each.results)}
+            elif isinstance(each, Branch):
+                self.makers |= {atom: each for atom, *_ in each.results}
+            elif isinstance(each, QueueCall):
+                self.makers |= dict.fromkeys(each.results, each)
+            elif isinstance(each, Access) and isinstance(each.op, aicore.LoadOp):
+                window = each.touches[0].window
+                is_global = window.type.space is Space.GM
+                if is_global and launch.is_constant_buffer(buffer_of(analysis, window)):
+                    self.addresses[each.op] = address_of(kernel.lists.located(window))
+
+    @cached_property
+    def ops(self) -> dict[Atom, OpResult]:
+        values = reversed(list(self.kernel.values.items()))
+        return {a: v for v, poly in values if isinstance(v, OpResult) and (a := poly.atom)}
+
+    def operands(self, atom: Atom) -> list[Poly] | None:
+        """Of the op that gives an unknown. None if another core may get another result."""
+        if atom not in self.ops:
+            return []
+        if (op := self.ops[atom].op) in self.addresses:
+            return [self.addresses[op]]
+        is_pure = op.dialect_name() in ("arith", "math", "builtin")
+        return [self.kernel.values[each] for each in op.operands] if is_pure else None
+
+    def _sources(self, atom: Atom) -> Iterator[Poly]:
+        match maker := self.makers.get(atom):
+            case Loop() | Branch():
+                carried = maker.carried if isinstance(maker, Loop) else ()
+                yield from (poly for own, *polys in carried if own == atom for poly in polys)
+                for own, *polys in maker.results:
+                    yield from (*polys, maker.condition) if own == atom else ()
+            case QueueCall():
+                yield from (maker.state, maker.slot)
+            case _ if atom.kind is Kind.UNKNOWN and atom not in self.places:
+                yield from self.operands(atom) or ()
+            case _:
+                yield from atom.args or filter(None, [atom.address])
+
+    def differs_by(self, atom: Atom) -> set[LaunchValue]:
+        """The parts of a core's place on which a value may depend."""
+        found: set[LaunchValue] = set()
+        for each in reachable([atom], lambda a: (b for p in self._sources(a) for b in p.atoms)):
+            if each in self.places:
+                found.add(self.places[each])
+            elif each.kind is Kind.UNKNOWN and self.operands(each) is None:
+                return set(LaunchValue)
+        return found
+
+
+class ClosedForms:
+    def __init__(
+        self,
+        definitions: Definitions,
+        launch: SymbolicLaunch,
+        place: dict[LaunchValue, Poly],
+        outer: tuple[ClosedForms, Loop] | None = None,
+    ) -> None:
+        """With `outer`, it follows an iteration of that loop from a value that is supposed."""
+        self._definitions, self._launch, self._symbols = definitions, launch, launch.symbols
+        self._place, self._outer = place, outer
+        self._values: dict[Atom, Poly] = {}
+        self._trips: dict[Loop, Poly] = {}
+        self._sums: set[Atom] = set()
+        """The carried values whose form also holds after their loop's last iteration."""
+
+    def __getitem__(self, poly: Poly) -> Poly:
+        if not poly.terms:
+            return poly
+        for atom in poly.closure():
+            if atom not in self._values:
+                self._values[atom] = (
+                    self._symbols.rebuild(atom, self.__getitem__) if atom.args else self._leaf(atom)
+                )
+        return poly.substitute(self._values.__getitem__)
+
+    def trips(self, loop: Loop) -> Poly:
+        if loop not in self._trips:
+            self._trips[loop] = self._count_trips(loop)
+        return self._trips[loop]
+
+    def _count_trips(self, loop: Loop) -> Poly:
+        symbols, counter = self._symbols, self._launch.counter(loop.counter.depth)
+        condition: Poly | None = self[loop.condition]
+        if loop.header:
+            test = condition.atom
+            condition = test.args[0] if test and test.kind is Kind.NON_NEGATIVE else None
+        if condition is not None:
+            entry = symbols.at(condition, counter, ZERO)
+            step = entry - symbols.at(condition, counter, Poly.of(1))
+            if condition == entry - step * counter.poly and (step.constant or 0) > 0:
+                return symbols.positive_part(symbols.floor(entry + step, step.offset))
+            if condition == entry - step * counter.poly and step.terms:
+                return symbols.opaque(_trip_count, (entry + 1, step), [Bound(ZERO)])
+        parts = {part for a in loop.condition.atoms for part in self._definitions.differs_by(a)}
+        return symbols.apply(loop, self._instance(parts, loop.counter.depth - 1), (0, inf))
+
+    def _instance(self, parts: set[LaunchValue], depth: int) -> list[Poly]:
+        place = [self._place[each] for each in LaunchValue if each in parts]
+        return [*place, *(self._launch.counter(each + 1).poly for each in range(depth))]
+
+    def _actual(self, atom: Atom) -> Poly:
+        """Whatever it is on this core in this iteration."""
+        args = self._instance(self._definitions.differs_by(atom), atom.depth)
+        return self._symbols.apply((self._definitions.kernel, atom), args, atom.interval)
+
+    def _leaf(self, atom: Atom) -> Poly:
+        definitions = self._definitions
+        if atom in definitions.places:
+            return self._place[definitions.places[atom]]
+        if (value := self._launch.inputs[definitions.kernel].get(atom)) is not None:
+            return value
+        if atom.kind is Kind.COUNTER:
+            return self._launch.counter(atom.depth).poly
+        if atom.address is not None:
+            return self[atom.address]
+        if (maker := definitions.makers.get(atom)) is not None:
+            return self._handed_on(atom, maker)
+        if atom not in definitions.ops or (operands := definitions.operands(atom)) is None:
+            return self._actual(atom)
+        result = definitions.ops[atom]
+        name = result.op.name, result.index, result.type, *result.op.properties.items()
+        return self._symbols.apply(name, [self[each] for each in operands], atom.sure_interval)
+
+    def _handed_on(self, atom: Atom, maker: Statement) -> Poly:
+        if self._outer:
+            outer, loop = self._outer
+            if maker is loop or not loop.encloses(maker):
+                return outer[atom.poly]
+        if isinstance(maker, Branch):
+            _, then, otherwise = next(each for each in maker.results if each[0] == atom)
+            return self._symbols.select(self[maker.condition], self[then], self[otherwise])
+        if not isinstance(maker, Loop):
+            return self._actual(atom)
+        if result := next((each for each in maker.results if each.atom == atom), None):
+            return self._result(maker, result)
+        # Values that feed each other end their recursion here.
+        self._values[atom] = actual = self._actual(atom)
+        known = set(self._values)
+        form = self._carried(maker, next(each for each in maker.carried if each.atom == atom))
+        for each in self._values.keys() - known if form else ():
+            if depends_on(self._values[each], actual.atoms[0]):
+                del self._values[each]
+        return form or actual
+
+    def _result(self, loop: Loop, result: Carried) -> Poly:
+        symbols, counter = self._symbols, self._launch.counter(loop.counter.depth)
+        trips = self.trips(loop)
+        if loop.header:
+            return symbols.at(self[result.next], counter, trips)
+        for atom, *values in loop.carried:
+            if values == [result.first, result.next]:
+                form = self[atom.poly]
+                if atom in self._sums:
+                    return symbols.at(form, counter, trips)
+        first, last = self[result.first], symbols.at(self[result.next], counter, trips - 1)
+        if last == first + (symbols.at(self[result.next], counter, ZERO) - first) * trips:
+            return last
+        return symbols.select(symbols.non_negative(trips - 1), last, first)
+
+    def _carried(self, loop: Loop, carried: Carried) -> Poly | None:
+        symbols, counter = self._symbols, self._launch.counter(loop.counter.depth)
+
+        @cache
+        def following(value: Poly) -> Poly:
+            inner = ClosedForms(self._definitions, self._launch, self._place, (self, loop))
+            inner._values[carried.atom] = value
+            return inner[carried.next]
+
+        first = self[carried.first]
+        own = symbols.fresh(Kind.UNKNOWN, 0, *bounds_of(carried.atom.interval))
+        if not depends_on(step := following(own.poly) - own.poly, own):
+            self._sums.add(carried.atom)
+            return first + self._launch.sums.before(step, counter)
+        low, high = first.interval()
+        for length in range(2, _LONGEST_RING + 1) if low >= 0 and high < _LONGEST_RING else ():
+            step = following(ZERO)
+            if max(high, step.interval()[1]) < length and all(
+                self._are_equal(following(Poly.of(n)), symbols.mod(step + n, length))
+                for n in reversed(range(length))
+            ):
+                self._sums.add(carried.atom)
+                is_reduced = step.atom and step.atom.args[1:] == (Poly.of(length),)
+                step = (
+                    step.atoms[0].args[0] if is_reduced and step.atoms[0].kind is Kind.MOD else step
+                )
+                return symbols.mod(first + self._launch.sums.before(step, counter), length)
+        if depends_on(following(own.poly), own):
+            return None
+        before = symbols.at(following(own.poly), counter, counter.poly - 1)
+        return symbols.select(symbols.non_negative(counter.poly - 1), before, first)
+
+    def _are_equal(self, left: Poly, right: Poly) -> bool:
+        if not (difference := left - right).terms:
+            return difference == ZERO
+        differs = difference - 1, -difference - 1
+        is_seen = any(has_sample([each]) for each in differs)
+        return not is_seen and self._launch.solver.refutes([differs])

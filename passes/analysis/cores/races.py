@@ -1,0 +1,203 @@
+"""Proves that the accesses of two cores are apart, or that no cut has both under way."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import product
+from typing import NamedTuple
+
+from ascendir.dialects.target import Space
+from ascendir.passes.analysis.alias.footprint import footprint_of
+from ascendir.passes.analysis.alias.guarded import Posed, Question, Side
+from ascendir.passes.analysis.circumstances import Circumstances
+from ascendir.passes.analysis.cores.channels import Channels
+from ascendir.passes.analysis.cores.cuts import Clause, Cuts, Position, is_plainly_false
+from ascendir.passes.analysis.cores.digits import conditions_to_meet
+from ascendir.passes.analysis.cores.sharing import (
+    Hazard,
+    Memory,
+    Touch,
+    hazards_of,
+    rivals,
+    shared_touches,
+)
+from ascendir.passes.analysis.cores.symbols import depends_on
+from ascendir.passes.analysis.cores.team import SymbolicCore, Team
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
+from ascendir.passes.analysis.tree import Access
+
+
+class Party(NamedTuple):
+    touch: Touch
+    core: SymbolicCore
+
+
+class Rivalry(NamedTuple):
+    """Two accesses that the proof has neither kept apart nor ordered."""
+
+    hazard: Hazard
+    parties: tuple[Party, Party]
+    question: Question
+    cut: Sequence[Position]
+
+    @property
+    def memory(self) -> Memory:
+        first, second = (each.touch.memory for each in self.parties)
+        return second if first.name is None else first
+
+    @property
+    def is_within_block(self) -> bool:
+        return self.parties[0].core.block == self.parties[1].core.block
+
+
+class Races:
+    def __init__(self, team: Team) -> None:
+        self.team, self._launch = team, team.launch
+        self._touches = shared_touches(team)
+        accesses = {each: set[Access]() for each in team.analyses}
+        for touch in (each for own in self._touches.values() for each in own):
+            accesses[touch.role.analysis].add(touch.access)
+        self.cuts = Cuts(Channels(team), accesses)
+        self._circumstances = {each: Circumstances(each.kernel) for each in team.analyses}
+        self._sides: dict[tuple[Party, bool], Side | None] = {}
+        self._doubted: set[tuple[Memory, bool]] = set()
+
+    def rivalries(self, *, is_thorough: bool = False) -> Iterator[Rivalry]:
+        """Unless it `is_thorough`, z3 is no longer asked about a memory that is in doubt anyway."""
+        for first, second in rivals(self._touches):
+            for parties in self._placements(first, second):
+                for hazard in hazards_of(first, second):
+                    if rivalry := self._examined(hazard, parties):
+                        key = rivalry.memory, rivalry.is_within_block
+                        if (key in self._doubted and not is_thorough) or not self.refutes(rivalry):
+                            self._doubted.add(key)
+                            yield rivalry
+
+    def _placements(self, first: Touch, second: Touch) -> Iterator[tuple[Party, Party]]:
+        team = self.team
+        blocks = [(team.block, team.block)] if first.role is not second.role else []
+        if team.has_many_blocks and first.memory.space is Space.GM:
+            blocks.append((team.block, team.later_block))
+            blocks += [(team.later_block, team.block)] if first != second else []
+        for one, other in blocks:
+            yield (
+                Party(first, SymbolicCore(first.role, one)),
+                Party(second, SymbolicCore(second.role, other)),
+            )
+
+    def _side(self, party: Party, hazard: Hazard) -> Side | None:
+        """None if it touches nothing."""
+        key = party, hazard is Hazard.LINE and party.touch.is_cached
+        if key not in self._sides:
+            frame = self.team.frame(party.core, party.touch.access.block.loops)
+            window = frame.window(party.touch.window(hazard))
+            footprint = footprint_of(window, self._launch.symbols)
+            self._sides[key] = footprint and Side(window, footprint)
+        return self._sides[key]
+
+    def _examined(self, hazard: Hazard, parties: tuple[Party, Party]) -> Rivalry | None:
+        """All that needs no z3."""
+        first, second = (self._side(each, hazard) for each in parties)
+        overlaps = self._launch.overlaps.unguarded
+        if not (first and second and overlaps.may_overlap(first.footprint, second.footprint, None)):
+            return None
+        is_cached = hazard is not Hazard.BYTES
+        cut = [Position(core, touch.access, is_cached) for touch, core in parties]
+        plain = [each._replace(is_cached=False) for each in cut]
+        order = self.cuts.consistency(cut)
+        if hazard is Hazard.CACHE and order == self.cuts.consistency(plain):
+            if not any(map(self._cache_matters, parties)):
+                return None
+        rivalry = Rivalry(hazard, parties, Question(first, second), cut)
+        guards = [(each,) for position in cut for each in self.cuts.guards(position)]
+        if is_plainly_false([*order, *guards]) or is_plainly_false(self._digits(rivalry)):
+            return None
+        return rivalry
+
+    def _cache_matters(self, party: Party) -> bool:
+        caching, access = self.cuts.caching(party.core.role.analysis), party.touch.access
+        return bool(caching.unflushed[access] or caching.stale[access])
+
+    def _digits(self, rivalry: Rivalry) -> list[Clause]:
+        first, second = (side.footprint for side in rivalry.question[:2])
+        if first.buffer != second.buffer:
+            return []
+        overlaps = self._launch.overlaps.unguarded
+        (low, length), (start, other) = (
+            overlaps.any_run(first, False),
+            overlaps.any_run(second, True),
+        )
+        return [(each,) for each in conditions_to_meet(start - low, (length, other), self.is_index)]
+
+    def is_index(self, atom: Atom) -> bool:
+        """Whether it counts blocks, iterations or rows, and so is no size."""
+        if atom.args:
+            return any(self.is_index(each) for each in atom.poly.leaves())
+        return atom not in self._sizes and atom.kind is not Kind.POINTER
+
+    @cached_property
+    def _sizes(self) -> set[Atom]:
+        return {*self._launch.arguments.values(), *self._launch.blocks.atoms}
+
+    def guarded(self, rivalry: Rivalry) -> Question:
+        """With all that is known where each of the two runs."""
+        sides: list[Side] = []
+        for side, (touch, core) in zip(rivalry.question[:2], rivalry.parties, strict=True):
+            frame = self.team.frame(core, touch.access.block.loops)
+            window = touch.window(rivalry.hazard)
+            lemmas, fits = self._circumstances[core.role.analysis].beyond_guards(
+                touch.access, window
+            )
+            guards = tuple(frame.guards(touch.access.block))
+            sides.append(
+                Side(side.window, side.footprint, guards, frame.all(lemmas), frame.all(fits))
+            )
+        return Question(sides[0], sides[1])
+
+    def posed(self, rivalry: Rivalry) -> Posed | None:
+        return self._launch.overlaps.pose(self.guarded(rivalry))
+
+    def refutes(self, rivalry: Rivalry) -> bool:
+        cuts, cut = self.cuts, rivalry.cut
+        guards = [each for position in cut for each in cuts.guards(position)]
+        blocks = (
+            self.team.block.atoms,
+            self.team.later_block.atoms if self.team.has_many_blocks else (),
+        )
+        placing = [g for g in guards if any(depends_on(g, a) for a in (*blocks[0], *blocks[1]))]
+        if cuts.refutes_with_relays(cut):
+            return True
+        if (posed := self.posed(rivalry)) is None:
+            return self._launch.overlaps.can_hold(placing) is False
+        claims = [
+            *((each,) for each in (*posed.both_run, *posed.meet, *placing)),
+            *self._digits(rivalry),
+        ]
+        if cuts.refutes_with_relays(cut, claims):
+            return True
+        fits = [(each,) for each in posed.fits]
+        return (
+            bool(fits)
+            and cuts.refutes(cut, [*claims, *fits])
+            and self._launch.overlaps.can_hold([*posed.both_run, *posed.fits]) is True
+        )
+
+    def orders(self, analysis: Analysis, earlier: Access, later: Access) -> bool:
+        """Whether signals order each run of one access before all later ones of the other."""
+        shared = [loop for loop in earlier.block.loops if loop in later.block.loops]
+        cuts = Cuts(self.cuts.channels, {analysis: {earlier, later}})
+        roles = (each for each in self.team.roles.values() if each.analysis is analysis)
+        for role, level in product(roles, range(len(shared) + 1)):
+            if level == len(shared) and earlier.before.position >= later.before.position:
+                continue
+            cut = [
+                Position(SymbolicCore(role, self.team.block, copy), access)
+                for copy, access in enumerate((earlier, later))
+            ]
+            counters = zip(*(cuts.frame(each).counters for each in cut), strict=False)
+            gaps: list[Poly] = [second.poly - first.poly for first, second in counters]
+            claims = [(each,) for gap in gaps[:level] for each in (gap, -gap)]
+            claims += [(gaps[level] - 1,)] if level < len(shared) else []
+            if not cuts.refutes_with_relays(cut, claims):
+                return False
+        return True

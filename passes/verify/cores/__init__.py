@@ -1,0 +1,1 @@
+"""Findings between cores, and the launches that show them."""

@@ -1,0 +1,89 @@
+"""Runs every check across the cores of one launch."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from ascendir.passes.analysis.conflicts import is_claim
+from ascendir.passes.analysis.cores.certainty import meets_for_certain
+from ascendir.passes.analysis.cores.protocol import Protocol
+from ascendir.passes.analysis.cores.races import Races, Rivalry
+from ascendir.passes.analysis.cores.sharing import Hazard
+from ascendir.passes.analysis.cores.team import Team, needs_other_kind
+from ascendir.passes.analysis.happens_before import Race
+from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.tree import Access, CrossCoreOp
+from ascendir.passes.diagnostics import Finding
+
+_MOST_SUSPECTS = 24
+"""For each memory, how many pairs are tested for whether they meet in every launch."""
+
+
+class CoresCheck:
+    def __init__(self, analyses: Sequence[Analysis]) -> None:
+        self.team = Team(analyses)
+        self.lacks_a_half = len(analyses) == 1 and needs_other_kind(analyses[0].kernel.function)
+        self._orders: dict[tuple[Access, Access], bool] = {}
+
+    @cached_property
+    def races(self) -> Races:
+        return Races(self.team)
+
+    @cached_property
+    def has_waits(self) -> bool:
+        statements = (each for a in self.team.analyses for each in a.kernel.body.walk())
+        return any(isinstance(each, CrossCoreOp) and each.waits for each in statements)
+
+    def orders(self, analysis: Analysis, race: Race) -> bool:
+        """Whether a race within a core is none, given the other cores.
+
+        What fills a claimed slot is the other core's write, which is checked as such.
+        """
+        if self.lacks_a_half:
+            return False
+        if is_claim(race.later):
+            return True
+        pair = race.earlier.statement, race.later.statement
+        if pair not in self._orders:
+            self._orders[pair] = self.races.orders(analysis, *pair)
+        return self._orders[pair]
+
+    def findings(self) -> list[Finding]:
+        team = self.team
+        is_alone = len(team.roles) == 1 and not team.has_many_blocks
+        if self.lacks_a_half or (is_alone and not self.races.cuts.channels.is_used):
+            return []
+        channels = self.races.cuts.channels
+        doubts, rivalries = Protocol(self.races.cuts).doubts(), list(self.races.rivalries())
+        if not (doubts or rivalries or channels.is_used):
+            return []
+        # Imported late, so that a clean kernel does not pay for it.
+        from ascendir.passes.verify.cores.races import RaceReport, pair_of
+        from ascendir.passes.verify.cores.search import Search
+        from ascendir.passes.verify.cores.signals import (
+            oversubscription,
+            signal_faults,
+            unfollowed_waits,
+        )
+
+        certain = list(self._certain(rivalries))
+        search, report = Search(channels, [*map(pair_of, certain)]), RaceReport(self.races)
+        findings = [*oversubscription(channels), *signal_faults(team, doubts, search)]
+        faulty: set[object] = set()
+        for each in certain:
+            if (each.parties not in faulty) and (finding := report.shown(each, search)):
+                faulty |= {each.memory, each.parties}
+                findings.append(finding)
+        for each in rivalries:
+            if each.memory not in faulty and not channels.unfollowed:
+                faulty.add(each.memory)
+                findings.append(report.doubt(each, is_certain=each in certain))
+        return [*findings, *unfollowed_waits(channels)]
+
+    def _certain(self, rivalries: Sequence[Rivalry]) -> Iterator[Rivalry]:
+        tested: dict[object, int] = {}
+        for each in rivalries:
+            key = each.memory, each.is_within_block
+            tested[key] = tested.get(key, 0) + 1
+            if each.hazard is not Hazard.CACHE and tested[key] <= _MOST_SUSPECTS:
+                if meets_for_certain(self.races, each):
+                    yield each

@@ -1,0 +1,69 @@
+"""Puts cores, and the signals that they lack, into the author's terms."""
+
+from itertools import count
+
+from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS
+from ascendir.dialects.target import Pipe, Space
+from ascendir.passes.analysis.cores.channels import Channels, FlagId
+from ascendir.passes.analysis.cores.sharing import Memory, Touch
+from ascendir.passes.analysis.cores.team import CUBE, Role, Team
+from ascendir.passes.analysis.messages import line_of
+from ascendir.passes.verify.cores.replay import Core
+
+_FIRST_FREE_ID = 8
+"""Matmul objects take those below it."""
+
+
+def name_of_role(role: Role) -> str:
+    return "the cube core" if role.name == CUBE else f"vector core {role.subblock}"
+
+
+def name_of_core(team: Team, core: Core) -> str:
+    if len(team.roles) == 1:
+        return f"block {core.block}"
+    return f"{name_of_role(core.role)} of block {core.block}"
+
+
+def name_of_memory(memory: Memory) -> str:
+    if memory.space is not Space.GM:
+        return f"the {memory.space.upper()} of {memory.name}"
+    return "GM" if memory.name is None else f"%{memory.name}"
+
+
+def name_of_touch(touch: Touch) -> str:
+    return touch.role.analysis.name_of(touch.access)
+
+
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
+def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:
+    """The statements that order two accesses of a cube core and its vector cores."""
+    has_tiling = channels.team.has_tiling
+    counters = (each for own in channels.waits.values() for each in own)
+    ids = (*counters, *(meeting.counter for meeting in channels.meetings))
+    taken = {each.number for each in ids if isinstance(each, FlagId)}
+    number = next(n for n in count(_FIRST_FREE_ID if has_tiling else 0) if n not in taken)
+    pipe = earlier.access.pipe
+    if pipe in (Pipe.S, Pipe.SERVER):
+        pipe = Pipe.FIX if earlier.role.name == CUBE else Pipe.MTE3
+    sets, waits = (
+        (
+            f"CrossCoreSetFlag<{CUBE_AND_VECTORS}, PIPE_{pipe}>({number});",
+            f"CrossCoreWaitFlag({number});",
+        )
+        if has_tiling
+        else (
+            f"pto.sync.set <PIPE_{pipe}>, {number}",
+            f"pto.sync.wait <PIPE_{later.access.pipe}>, {number}",
+        )
+    )
+    after, before = line_of(earlier.access.op), line_of(later.access.op)
+    return f"add `{sets}` after {after}, and `{waits}` before {before}"
+
+
+def barrier(team: Team) -> str:
+    if not team.has_tiling:
+        return "pto.syncall"
+    return "SyncAll<false>();" if len(team.analyses) > 1 else "SyncAll();"
