@@ -52,7 +52,8 @@ class HangWording(NamedTuple):
 class PublishOp(CoreOp):
     """Once the pipe's earlier ops are complete, shows watchers what a word of GM holds.
 
-    With `counts`, it shows one more than they saw last, as an atomic add of 1 does.
+    With `counts`, it shows one more than they saw last, as an atomic add of 1 does. With
+    `semaphore`, it ends a `set` or a `wait` that began with a watch, and has flipped the word.
     """
 
     name = "aicore.publish"
@@ -60,6 +61,7 @@ class PublishOp(CoreOp):
     view = operand_def(ViewType)
     pipe = attr_def(PipeAttr)
     counts = opt_attr_def(UnitAttr)
+    semaphore = opt_attr_def(StringAttr)
 
     traits = traits_def(SignalsCores(), OnPipe(own_pipe))
     assembly_format = "$view attr-dict `:` type($view)"
@@ -89,6 +91,8 @@ class WatchOp(CoreOp):
     taken = attr_def(StringAttr)
     unclaimed = attr_def(StringAttr)
     abandoned = attr_def(StringAttr)
+    semaphore = opt_attr_def(StringAttr)
+    """It begins a `set`, which needs the word to be 0, or a `wait`, which needs it to be 1."""
 
     traits = traits_def(WaitsForCores(), OnPipe(Pipe.S))
     assembly_format = "$until $view `,` $value `,` $partner `,` $number attr-dict `:` type($view)"

@@ -7,6 +7,9 @@ are. The first, the second and the last iteration of each loop are tried.
 from collections.abc import Iterator
 from itertools import islice, product
 
+from xdsl.dialects.scf import ForOp
+from xdsl.ir import BlockArgument
+
 from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.alias.overlap import Certainty
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
@@ -33,6 +36,24 @@ def arguments_in(team: Team, polys: list[Poly]) -> dict[str, Atom]:
     return {name: atom for name, atom in team.launch.arguments.items() if atom in leaves}
 
 
+def blocks_meant(team: Team, rivalry: Rivalry) -> int | None:
+    """A loop from the block's number in steps of k shares its work out among k blocks.
+
+    A step of 1 is an oversight, unless a generator fixed it with the count, as PyPTO does.
+    """
+    launch, steps = team.launch, list[int]()
+    for touch, _ in rivalry.parties if launch.blocks.terms and not rivalry.is_within_block else ():
+        values, forms = touch.role.kernel.values, touch.role.forms
+        is_generated = any(
+            isinstance(v, BlockArgument) for _, v in launch.places[touch.role.kernel]
+        )
+        for op in (loop.op for loop in touch.access.block.loops):
+            if isinstance(op, ForOp) and forms[values[op.lb]] == launch.block.poly:
+                step = values[op.step].constant
+                steps += [step] if step and (step > 1 or is_generated) else []
+    return min(steps, default=None)
+
+
 def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
     team = races.team
     first, second = (side.footprint for side in rivalry.question[:2])
@@ -40,6 +61,10 @@ def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
     places = team.later_block.atoms if team.has_many_blocks else ()
     is_steered = any(depends_on(a.poly, b) for a in uninterpreted_in(guards) for b in places)
     if first.buffer != second.buffer or is_steered:
+        return False
+    if (meant := blocks_meant(team, rivalry)) and races.refutes(
+        rivalry, -team.launch.blocks + meant
+    ):
         return False
     polys = [second.start - first.start, first.span, second.span]
     bounds = [b for each in leaves_of(polys) if each.kind is Kind.COUNTER for b, _ in each.upper]

@@ -18,6 +18,7 @@ from ascendir.dialects.aicore.signal_rules import (
     highest_id,
 )
 from ascendir.passes.analysis.cores.closed_forms import address_of
+from ascendir.passes.analysis.cores.semaphores import Semaphores, WordId, state_of
 from ascendir.passes.analysis.cores.symbols import depends_on
 from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import CUBE, VECTORS, Role, Team
@@ -47,7 +48,7 @@ class BarrierId(NamedTuple):
         return "the barrier"
 
 
-CounterId = FlagId | BarrierId
+CounterId = FlagId | BarrierId | WordId
 
 
 class Meeting(NamedTuple):
@@ -87,6 +88,8 @@ class Channels:
         self.unfollowed: list[tuple[Role, CrossCoreOp]] = []
         """The waits for which it is not known what ends them."""
         self.meetings: dict[Meeting, None] = {}
+        semaphores = Semaphores(team)
+        self.semaphores = semaphores if semaphores.words and semaphores.are_private() else None
         for role in team.roles.values():
             self._add(role)
 
@@ -109,6 +112,8 @@ class Channels:
                         self.unfollowed.append((role, each))
                     elif role.name in meeting.senders:
                         sets[meeting][each] = waits[meeting.counter][each] = ONE
+                case aicore.WatchOp() if self.semaphores and state_of(each):
+                    pass
                 case aicore.WatchOp() if op.until.data != Until.ANY:
                     self.unfollowed.append((role, each))
                 case _:
@@ -147,7 +152,11 @@ class Channels:
 
     @property
     def is_used(self) -> bool:
-        return bool(self.meetings or self.unfollowed or any(self.waits.values()))
+        return bool(self.meetings or self.unfollowed or self.semaphores or any(self.waits.values()))
+
+    @property
+    def spans_blocks(self) -> bool:
+        return bool(self.semaphores) or any(each.spans_blocks for each in self.meetings)
 
     def feeding(self, role: Role, counter: CounterId) -> list[Meeting]:
         return [m for m in self.meetings if m.counter == counter and role.name in m.receivers]
@@ -160,5 +169,7 @@ class Channels:
 
     def wait_statements(self, role: Role) -> list[CrossCoreOp]:
         found = {each for tally in self.waits[role].values() for each in tally.statements}
-        ops = (each for each in found if isinstance(each, CrossCoreOp))
+        words = self.semaphores.words if self.semaphores else ()
+        found |= {each for own, each in words if own is role}
+        ops = (each for each in found if isinstance(each, CrossCoreOp) and each.waits)
         return sorted(ops, key=lambda each: each.before.position)

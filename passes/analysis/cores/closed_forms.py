@@ -225,7 +225,7 @@ class ClosedForms:
         own = symbols.fresh(Kind.UNKNOWN, 0, *bounds_of(carried.atom.interval))
         if not depends_on(step := following(own.poly) - own.poly, own):
             self._sums.add(carried.atom)
-            return first + self._launch.sums.before(step, counter)
+            return first + self._launch.sums.before(symbols.spread(step), counter)
         low, high = first.interval()
         for length in range(2, _LONGEST_RING + 1) if low >= 0 and high < _LONGEST_RING else ():
             step = following(ZERO)
@@ -234,10 +234,7 @@ class ClosedForms:
                 for n in reversed(range(length))
             ):
                 self._sums.add(carried.atom)
-                is_reduced = step.atom and step.atom.args[1:] == (Poly.of(length),)
-                step = (
-                    step.atoms[0].args[0] if is_reduced and step.atoms[0].kind is Kind.MOD else step
-                )
+                step = symbols.spread(symbols.unreduced(step, length))
                 return symbols.mod(first + self._launch.sums.before(step, counter), length)
         if depends_on(following(own.poly), own):
             return None

@@ -8,15 +8,17 @@ the cut leaves out may be anywhere, which only allows more.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import combinations, product
+from itertools import combinations, permutations, product
 from typing import NamedTuple
 
 from ascendir.passes.analysis.cores.caching import Caching, is_cached
 from ascendir.passes.analysis.cores.channels import Channels, CounterId, Meeting
 from ascendir.passes.analysis.cores.lags import UNBOUNDED, Lags, OnPipe
+from ascendir.passes.analysis.cores.semaphores import FULL
+from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import CUBE, VECTORS, Frame, SymbolicCore
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.scalar.polynomial import ZERO, Poly, is_non_negative
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Poly, is_non_negative
 from ascendir.passes.analysis.scalar.solver import bearing_on
 from ascendir.passes.analysis.tree import Access, CrossCoreOp
 
@@ -44,6 +46,21 @@ class Cuts:
         self.channels, self._team = channels, channels.team
         self._lags = {a: Lags(a.graph, accesses.get(a, ())) for a in channels.team.analyses}
         self.caching = cache(Caching)
+        self._laggards: dict[Meeting, Poly] = {}
+
+    def senders(self, meeting: Meeting, receiver: SymbolicCore) -> list[SymbolicCore]:
+        """One of them is always the one that has fired the fewest sets."""
+        block = receiver.block
+        if meeting.spans_blocks:
+            if meeting not in self._laggards:
+                self._laggards[meeting] = self._team.any_block()
+            block = self._laggards[meeting]
+        return [SymbolicCore(self._team.roles[each], block) for each in meeting.senders]
+
+    def is_chosen(self, position: Position, tally: Tally) -> Clause:
+        """That the statement at which a core stands counts for this tally, if it may."""
+        weight = tally.weights.get(position.statement, ONE) if position.statement else ONE
+        return (self.frame(position).own(weight) - 1,)
 
     def frame(self, position: Position) -> Frame:
         loops = position.statement.block.loops if position.statement else ()
@@ -55,8 +72,10 @@ class Cuts:
 
     def fired(self, position: Position, meeting: Meeting) -> Poly | None:
         """At most this many of its sets."""
+        return self.at_most(position, self.channels.sets_of(position.core.role, meeting))
+
+    def at_most(self, position: Position, tally: Tally) -> Poly | None:
         (core, at, *_), frame = position, self.frame(position)
-        tally = self.channels.sets_of(core.role, meeting)
         if at is None:
             return frame.own(tally.total)
         if position.is_cached and isinstance(at, Access) and is_cached(at):
@@ -70,10 +89,12 @@ class Cuts:
 
     def ended(self, position: Position, counter: CounterId) -> Poly | None:
         """At least this many of its waits."""
-        (core, at, *_), frame = position, self.frame(position)
-        tally = self.channels.waits_of(core.role, counter)
         if position.is_first_of not in (None, counter):
             return None
+        return self.at_least(position, self.channels.waits_of(position.core.role, counter))
+
+    def at_least(self, position: Position, tally: Tally) -> Poly | None:
+        (core, at, *_), frame = position, self.frame(position)
         if at is None:
             return frame.own(tally.total)
         if position.is_cached and isinstance(at, Access) and is_cached(at):
@@ -101,7 +122,30 @@ class Cuts:
                     clause = slack, *(-member - 1 for _, member in senders if member != ZERO)
                     if not any(each.interval()[0] >= 0 for each in clause):
                         clauses[clause] = None
-        return list(clauses)
+        return [*clauses, *self._of_semaphores(cut)]
+
+    def _of_semaphores(self, cut: Sequence[Position]) -> Iterator[Clause]:
+        """For the words that either core names outside loops. Only a word's setter bounds it."""
+        semaphores = self.channels.semaphores
+        for sender, receiver in permutations(cut, 2) if semaphores else ():
+            assert semaphores is not None
+            sets = semaphores.sets.get((sender.core.role, FULL))
+            waits = semaphores.waits.get((receiver.core.role, FULL))
+            if not (sets and waits) or receiver.is_first_of:
+                continue
+            fired, ended = self.at_most(sender, sets), self.at_least(receiver, waits)
+            words = {
+                self._team.frame(core).own(word): None
+                for core, tally in ((sender.core, sets), (receiver.core, waits))
+                for each in tally.weights
+                if not (word := semaphores.words[core.role, each]).depth
+            }
+            for word in words if fired and ended else ():
+                assert fired and ended
+                yield (
+                    semaphores.for_word(fired - ended, word),
+                    -semaphores.total(sender.core, sets, word),
+                )
 
     def _bounds(
         self, cut: Sequence[Position], receiver: Position, meeting: Meeting
@@ -134,8 +178,7 @@ class Cuts:
                 passes_on = any(role is other for role, _ in self.channels.sets)
                 if passes_on and self.channels.waits[other]:
                     relays.append(SymbolicCore(other, position.core.block))
-        spans = any(each.spans_blocks for each in self.channels.meetings)
-        is_connected = spans or len({each.core.block for each in cut}) == 1
+        is_connected = self.channels.spans_blocks or len({each.core.block for each in cut}) == 1
         return self._refutes_all(cut, claims, relays if is_connected else [])
 
     def _refutes_all(

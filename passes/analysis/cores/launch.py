@@ -78,6 +78,10 @@ class SymbolicLaunch:
         self.blocks = self._count_of_blocks()
         self.block = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)], [Bound(self.blocks - 1)])
         """Stands for any core's block, as `counter` does for its iterations."""
+        self.ordinal = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)])
+        """For the number of a visit to some statements."""
+        self.word = symbols.fresh(Kind.UNKNOWN, 0)
+        """For the address of a semaphore."""
         self._counters: dict[int, Atom] = {}
         self.assumptions: list[Poly] = []
 

@@ -8,12 +8,11 @@ from typing import NamedTuple
 from ascendir.dialects.aicore.signal_rules import MAX_SIGNAL_COUNT
 from ascendir.passes.analysis.cores.channels import CounterId, FlagId, Meeting
 from ascendir.passes.analysis.cores.cuts import Clause, Cuts, Position
+from ascendir.passes.analysis.cores.cycles import Cycles
 from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import Role, SymbolicCore
 from ascendir.passes.analysis.scalar.polynomial import ZERO, Poly
 from ascendir.passes.analysis.tree import CrossCoreOp
-
-_MOST_CUTS = 2_000
 
 
 class Flaw(Enum):
@@ -47,8 +46,6 @@ def _last(tally: Tally) -> CrossCoreOp:
 class Protocol:
     def __init__(self, cuts: Cuts) -> None:
         self._cuts, self._channels, self._team = cuts, cuts.channels, cuts.channels.team
-        self._laggards: dict[Meeting, Poly] = {}
-        self._cuts_left = _MOST_CUTS
 
     def doubts(self) -> list[Doubt]:
         """A cycle is looked for only where each wait has its set, since a hang is known else."""
@@ -61,25 +58,17 @@ class Protocol:
             )
         }
         found = [each for key in counters for each in self._imbalances(*key)]
+        found += self._starved_words()
         found += (each for key in counters for each in self._overflows(*key))
         if not any(each.flaw is Flaw.STARVES for each in found):
             found += self._cycles()
         return list({(each.flaw, each.statement): each for each in reversed(found)}.values())[::-1]
 
-    def _senders(self, meeting: Meeting, receiver: SymbolicCore) -> list[SymbolicCore]:
-        """One of them is always the one that has fired the fewest sets."""
-        block = receiver.block
-        if meeting.spans_blocks:
-            if meeting not in self._laggards:
-                self._laggards[meeting] = self._team.any_block()
-            block = self._laggards[meeting]
-        return [SymbolicCore(self._team.roles[each], block) for each in meeting.senders]
-
     def _imbalances(self, role: Role, counter: CounterId) -> Iterator[Doubt]:
         cuts, meetings = self._cuts, self._channels.feeding(role, counter)
         receiver = Position(SymbolicCore(role, self._team.block), None)
         waits = self._channels.waits_of(role, counter)
-        for cores in product(*(self._senders(each, receiver.core) for each in meetings)):
+        for cores in product(*(cuts.senders(each, receiver.core) for each in meetings)):
             senders = [(Position(core, None), m) for core, m in zip(cores, meetings, strict=True)]
             surplus = sum((cuts.fired(*each) or ZERO for each in senders), ZERO)
             surplus -= cuts.ended(receiver, counter) or ZERO
@@ -126,7 +115,7 @@ class Protocol:
         total = self._team.frame(sender).own(sets.total) + others
         if total.interval()[1] <= MAX_SIGNAL_COUNT:
             return
-        waits = self._channels.waits_of(receiver.role, counter).statements
+        waits = self._channels.waits_of(receiver.role, counter)
         for signal in sorted(sets.statements, key=lambda each: each.before.position):
             assert isinstance(signal, CrossCoreOp)
             here = Position(sender, signal)
@@ -135,7 +124,7 @@ class Protocol:
             places = [
                 Position(receiver, each) for each in self._channels.wait_statements(receiver.role)
             ]
-            places = [each for each in places if each.statement in waits]
+            places = [each for each in places if each.statement in waits.weights]
             if sender.role is receiver.role:
                 places = [here]
             elif cuts.fired(Position(sender, None), meeting) != cuts.ended(
@@ -145,90 +134,31 @@ class Protocol:
             for there in places:
                 lead = count - (cuts.ended(there, counter) or ZERO)
                 cut = [here, there._replace(is_first_of=counter)]
-                claims = [(lead - MAX_SIGNAL_COUNT - 1,), (chosen,), *self._is_for(there, counter)]
+                claims = [(lead - MAX_SIGNAL_COUNT - 1,), (chosen,), cuts.is_chosen(there, waits)]
                 if not cuts.refutes(cut, claims):
                     claims += [(each,) for place in cut for each in cuts.guards(place)]
                     yield Doubt(Flaw.OVERFLOWS, sender.role, signal, counter, claims, total)
 
-    def _is_for(self, position: Position, counter: CounterId) -> list[Clause]:
-        """That the wait at which a core stands is for this counter."""
-        tally = self._channels.waits_of(position.core.role, counter)
-        if position.statement is None or position.statement not in tally.weights:
-            return []
-        return [(self._cuts.frame(position).own(tally.weights[position.statement]) - 1,)]
+    def _starved_words(self) -> Iterator[Doubt]:
+        cuts, semaphores, launch = self._cuts, self._channels.semaphores, self._team.launch
+        for (role, state), waits in semaphores.waits.items() if semaphores else ():
+            assert semaphores is not None
+            for wait in waits.weights:
+                assert isinstance(wait, CrossCoreOp)
+                here = Position(SymbolicCore(role, self._team.block), wait)
+                word = cuts.frame(here).own(semaphores.words[role, wait])
+                need = semaphores.total(here.core, waits, word) - state.initial
+                claims: list[Clause] = [(each,) for each in (need - 1, *cuts.guards(here))]
+                for core in semaphores.partners(here.core, state, word):
+                    sets = semaphores.total(core, semaphores.sets[core.role, state], word)
+                    claims.append((need - sets - 1, -core.block - 1, core.block - launch.blocks))
+                if not cuts.refutes([], claims):
+                    surplus = sum((clause[0] for clause in claims), ZERO)
+                    yield Doubt(Flaw.STARVES, role, wait, state, claims, surplus)
 
     def _cycles(self) -> Iterator[Doubt]:
-        """Follows who waits for whom from each wait, until no cut allows that or it closes.
-
-        A cycle is found from the first of its waits, so no later search goes through that one.
-        """
-        done: set[tuple[Role, CrossCoreOp]] = set()
-        for role in self._team.roles.values():
-            for wait in self._channels.wait_statements(role):
-                root = Position(SymbolicCore(role, self._team.block), wait, is_in_order=True)
-                if found := self._closed([root], [root], [], done):
-                    cut, claims = found
-                    counter = next(
-                        c for c, t in self._channels.waits[role].items() if wait in t.weights
-                    )
-                    claims += [(each,) for place in cut for each in self._cuts.guards(place)]
-                    yield Doubt(Flaw.CYCLES, role, wait, counter, claims, others=cut[1:])
-                    return
-                done.add((role, wait))
-
-    def _closed(
-        self,
-        cut: list[Position],
-        unexplained: list[Position],
-        claims: list[Clause],
-        done: set[tuple[Role, CrossCoreOp]],
-    ) -> tuple[list[Position], list[Clause]] | None:
-        """A cut in which each core waits for another of it, if there may be one."""
-        if not unexplained:
-            return cut, [*claims, *self._cuts.consistency(cut)]
-        waiter, *rest = unexplained
-        role = waiter.core.role
-        for counter, waits in self._channels.waits[role].items():
-            meetings = self._channels.feeding(role, counter)
-            if waiter.statement not in waits.weights:
-                continue
-            choices = [
-                list(self._places(each, waiter, cut, done, len(meetings))) for each in meetings
-            ]
-            for senders in product(*choices):
-                if all(each.statement is None for each in senders) or len(
-                    {each.core for each in senders}
-                ) < len(set(senders)):
-                    continue
-                pairs = list(zip(senders, meetings, strict=True))
-                fired = sum((self._cuts.fired(*each) or ZERO for each in pairs), ZERO)
-                lack = (self._cuts.ended(waiter, counter) or ZERO) - fired
-                more = [*claims, (lack,), *self._is_for(waiter, counter)]
-                more += [(self._cuts.membership(*each),) for each in pairs]
-                new = [each for each in dict.fromkeys(senders) if each not in cut]
-                self._cuts_left -= 1
-                if self._cuts_left < 0:
-                    return cut, claims
-                if not self._cuts.refutes([*cut, *new], more):
-                    blocked = [each for each in new if each.statement]
-                    if found := self._closed([*cut, *new], [*rest, *blocked], more, done):
-                        return found
-        return None
-
-    def _places(
-        self,
-        meeting: Meeting,
-        waiter: Position,
-        cut: Sequence[Position],
-        done: set[tuple[Role, CrossCoreOp]],
-        meetings: int,
-    ) -> Iterator[Position]:
-        """Where the sender may be that holds it up. One that has ended has sent all it has to."""
-        for core in self._senders(meeting, waiter.core):
-            if known := [each for each in cut if each.core == core]:
-                yield known[0]
-                continue
-            for wait in self._channels.wait_statements(core.role):
-                if (core.role, wait) not in done:
-                    yield Position(core, wait, is_in_order=True)
-            yield from [Position(core, None)] * (meetings > 1)
+        if cycle := Cycles(self._cuts).first():
+            (root, *others), counter, claims = cycle
+            assert isinstance(root.statement, CrossCoreOp)
+            claims += [(each,) for place in cycle.cut for each in self._cuts.guards(place)]
+            yield Doubt(Flaw.CYCLES, root.core.role, root.statement, counter, claims, others=others)

@@ -20,7 +20,6 @@ from ascendir.passes.analysis.cores.sharing import (
     rivals,
     shared_touches,
 )
-from ascendir.passes.analysis.cores.symbols import depends_on
 from ascendir.passes.analysis.cores.team import SymbolicCore, Team
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
@@ -149,6 +148,8 @@ class Races:
                 touch.access, window
             )
             guards = tuple(frame.guards(touch.access.block))
+            spans = zip(window.shape, window.offsets, window.sizes, strict=True)
+            lemmas += tuple(n - start - size for n, start, size in spans if n.interval()[0] >= 0)
             sides.append(
                 Side(side.window, side.footprint, guards, frame.all(lemmas), frame.all(fits))
             )
@@ -157,14 +158,12 @@ class Races:
     def posed(self, rivalry: Rivalry) -> Posed | None:
         return self._launch.overlaps.pose(self.guarded(rivalry))
 
-    def refutes(self, rivalry: Rivalry) -> bool:
+    def refutes(self, rivalry: Rivalry, *given: Poly) -> bool:
+        """`given` is not negative."""
         cuts, cut = self.cuts, rivalry.cut
         guards = [each for position in cut for each in cuts.guards(position)]
-        blocks = (
-            self.team.block.atoms,
-            self.team.later_block.atoms if self.team.has_many_blocks else (),
-        )
-        placing = [g for g in guards if any(depends_on(g, a) for a in (*blocks[0], *blocks[1]))]
+        blocks = {atom for _, core in rivalry.parties for atom in core.block.atoms}
+        placing = [*given, *(each for each in guards if not blocks.isdisjoint(each.closure()))]
         if cuts.refutes_with_relays(cut):
             return True
         if (posed := self.posed(rivalry)) is None:

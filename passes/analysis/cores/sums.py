@@ -1,8 +1,8 @@
 """Closed forms of sums over a loop's iterations, by finite calculus.
 
 It finds an antidifference F of the summand f, for which F(i + 1) - F(i) = f(i). A summand is split
-at its thresholds and by its periods until it is linear. In a loop nest, the sums of the inner loop
-telescope. Any other sum is an uninterpreted function, which is the same for equal summands.
+at its thresholds and by its periods until it is linear. Any other sum is an uninterpreted
+function, which is the same for equal summands.
 """
 
 from math import inf
@@ -48,7 +48,6 @@ def _innermost(poly: Poly, counter: Atom) -> list[Atom]:
 class Sums:
     def __init__(self, symbols: Symbols) -> None:
         self._symbols, self._steps = symbols, 0
-        self._index = symbols.fresh(Kind.UNKNOWN, 0)
         self._known: dict[tuple[Poly, Atom], Poly] = {}
 
     def before(self, summand: Poly, counter: Atom) -> Poly:
@@ -56,7 +55,7 @@ class Sums:
         if (summand, counter) not in self._known:
             self._steps = _MOST_STEPS
             try:
-                total = self._telescoped(summand, counter)
+                total = self._antidifference(summand, counter)
                 total -= self._symbols.at(total, counter, ZERO)
             except _NoClosedForm:
                 total = self._named(summand, counter)
@@ -73,45 +72,6 @@ class Sums:
             least = 0 if term.interval()[0] >= 0 else -inf
             total += self._symbols.apply(("sum", term, counter), args, (least, inf)) * factor
         return total
-
-    def _next(self, poly: Poly, counter: Atom) -> Poly:
-        return self._symbols.at(poly, counter, counter.poly + 1)
-
-    def _telescoped(self, summand: Poly, counter: Atom) -> Poly:
-        varying = _varying(summand, counter)
-        differences = (self._as_difference(Poly((term,), 0), counter) for term in varying.terms)
-        for rest in (summand, sum(differences, summand - varying)):
-            total = ZERO
-            for monomial, _ in _varying(rest, counter).terms:
-                term = rest.split(lambda each, _, own=monomial: each == own)[0]
-                shorter = rest - term + self._next(term, counter)
-                if len(_varying(shorter, counter).terms) < len(_varying(rest, counter).terms):
-                    rest, total = shorter, total - term
-            if not _varying(rest, counter).terms:
-                return total + self._antidifference(rest, counter)
-        return self._antidifference(summand, counter)
-
-    def _as_difference(self, term: Poly, counter: Atom) -> Poly:
-        """As G(k + 1) - G(k), if it is a function of one running index k, such as `i * n + j`."""
-        symbols, atoms = self._symbols, _innermost(term, counter)
-        if not atoms:
-            return term
-        index = Poly(_tested(atoms[0]).terms, 0)
-        index = -index if (slope_of(index, counter) or 0) < 0 else index
-        restated: dict[Atom, Poly] = {}
-        for atom in atoms:
-            period = atom.args[1].offset if atom.kind is Kind.MOD else 0
-            for sign in (1, -1) if atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD) else ():
-                rest = atom.args[0] - index * sign
-                rest = symbols.mod(rest, period) if period else rest
-                if not rest.terms:
-                    own = {atom.args[0]: self._index.poly * sign + rest}
-                    restated[atom] = symbols.rebuild(atom, lambda p, own=own: own.get(p, p))
-        function = symbols.replace(term, restated)
-        if depends_on(function, counter):
-            return term
-        total = self._antidifference(function, self._index)
-        return symbols.at(total, self._index, index + 1) - symbols.at(total, self._index, index)
 
     def _antidifference(self, summand: Poly, counter: Atom) -> Poly:
         self._steps -= 1

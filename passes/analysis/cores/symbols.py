@@ -76,15 +76,23 @@ class Symbols(Algebra):
             return whole + int(low // divisor)
         return whole + super().floor(rest, divisor)
 
-    def mod(self, value: Poly, divisor: int) -> Poly:
+    def unreduced(self, value: Poly, divisor: int) -> Poly:
+        """An equal value modulo the divisor, without the remainders that make no difference."""
+
         def dividend(atom: Atom) -> Poly:
+            if atom.kind is Kind.SELECT:
+                cases = [self.unreduced(each, divisor) for each in atom.cases]
+                return self.select(atom.args[0], *cases)
             is_nested = atom.kind is Kind.MOD and atom.args[1].offset % divisor == 0
             return atom.args[0] if is_nested else atom.poly
 
+        return value.substitute(dividend)
+
+    def mod(self, value: Poly, divisor: int) -> Poly:
         low, high = value.interval(lambda atom: atom.sure_interval)
         if low >= 0 and high < divisor:
             return value
-        value = value.substitute(dividend)
+        value = self.unreduced(value, divisor)
         return super().mod(Poly(value.terms, value.offset % divisor), divisor)
 
     def select(self, condition: Poly, if_true: Poly, if_false: Poly) -> Poly:
@@ -97,6 +105,17 @@ class Symbols(Algebra):
         """The value or 0, term by term, so that terms still cancel."""
         terms = (self.select(condition, Poly(((m, 1),), 0), ZERO) * f for m, f in value.terms)
         return sum(terms, self.select(condition, ONE, ZERO) * value.offset)
+
+    def spread(self, value: Poly) -> Poly:
+        """With each choice at its top taken apart, as `only_if` would have built it."""
+
+        def part(atom: Atom) -> Poly:
+            if atom.kind is not Kind.SELECT:
+                return atom.poly
+            then, otherwise = map(self.spread, atom.cases)
+            return otherwise + self.only_if(atom.args[0], then - otherwise)
+
+        return value.substitute(part)
 
     def positive_part(self, value: Poly) -> Poly:
         return self.maximum(value, ZERO)

@@ -1,32 +1,37 @@
-"""How often some statements have run by the time a core gets to a place, as a closed form."""
+"""How often some statements have run by the time a core gets to a place, as a closed form.
+
+A wait is often gated by a running count, as in `if (k >= 2) wait(FREE + k % 2)`. Where `k` numbers
+the visits to such gates, their tally is a function of that number, whatever loops lie around them.
+"""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 from ascendir.passes.analysis.cores.launch import SymbolicLaunch
+from ascendir.passes.analysis.cores.symbols import depends_on
 from ascendir.passes.analysis.cores.team import Role
-from ascendir.passes.analysis.scalar.polynomial import ZERO, Poly
-from ascendir.passes.analysis.tree import Block, Branch, Loop, Statement
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Kind, Poly
+from ascendir.passes.analysis.tree import Block, Branch, Group, Loop, Statement
+
+Weights = Mapping[Statement, Poly]
 
 
-class Tally:
-    def __init__(
-        self, role: Role, launch: SymbolicLaunch, weights: Mapping[Statement, Poly]
-    ) -> None:
-        """A weight is 1 where the statement counts, as for the ids that it may name."""
-        self._role, self._launch, self.weights = role, launch, weights
-        self.statements = frozenset(weights)
+class _Sum:
+    """Adds up weights by the structure of the tree."""
+
+    def __init__(self, role: Role, launch: SymbolicLaunch, weights: Weights) -> None:
+        self._role, self._launch = role, launch
         self._holders = defaultdict[Block, dict[Statement, None]](dict)
         for each in weights:
             for holder in (each, *each.enclosing):
                 self._holders[holder.block][holder] = None
-        self._totals: dict[Statement, Poly] = {}
+        self._totals = dict(weights)
 
-    @property
-    def total(self) -> Poly:
-        return self._of_block(self._role.kernel.body)
-
-    def before(self, statement: Statement) -> Poly:
+    def before(self, statement: Statement | None) -> Poly:
+        """None stands for the kernel's end."""
+        if statement is None:
+            return self._of_block(self._role.kernel.body)
         count = ZERO
         for each in (statement, *statement.enclosing):
             earlier = (h for h in self._holders.get(each.block, ()) if h.index < each.index)
@@ -46,7 +51,7 @@ class Tally:
 
     def _of_statement(self, statement: Statement) -> Poly:
         if statement not in self._totals:
-            self._totals[statement] = self.weights.get(statement) or self._of_compound(statement)
+            self._totals[statement] = self._of_compound(statement)
         return self._totals[statement]
 
     def _of_compound(self, statement: Statement) -> Poly:
@@ -60,3 +65,95 @@ class Tally:
         count += self._of_block(statement.header) if statement.header else ZERO
         counter = self._launch.counter(statement.counter.depth)
         return symbols.at(count, counter, forms.trips(statement))
+
+
+class _Gate(NamedTuple):
+    """A counted statement, or the branch that holds it and no other."""
+
+    site: Statement
+    member: Statement
+    passes: Poly
+
+
+class _Gated(NamedTuple):
+    """The gates of one loop nest, which all follow one rule."""
+
+    gates: list[_Gate]
+    visits: _Sum
+    passed: Poly
+    """As a function of the launch's `ordinal`."""
+
+
+class Tally:
+    def __init__(self, role: Role, launch: SymbolicLaunch, weights: Weights) -> None:
+        """A weight is 1 where the statement counts, as for the ids that it may name."""
+        self._role, self._launch, self.weights = role, launch, weights
+        self.statements = frozenset(weights)
+        nests = defaultdict[Loop, list[Statement]](list)
+        for each in weights:
+            for loop in each.block.loops[:1]:
+                nests[loop].append(each)
+        self._gated = [found for each in nests.values() for found in self._gated_among(each)]
+        gated = {gate.member for each in self._gated for gate in each.gates}
+        self._plain = _Sum(role, launch, {s: w for s, w in weights.items() if s not in gated})
+        self._counts: dict[Statement | None, Poly] = {}
+
+    @property
+    def total(self) -> Poly:
+        return self.before(None)
+
+    def before(self, statement: Statement | None) -> Poly:
+        if statement not in self._counts:
+            count, launch = self._plain.before(statement), self._launch
+            for gates, visits, passed in self._gated:
+                count += launch.symbols.at(passed, launch.ordinal, visits.before(statement))
+                for site, member, _ in gates:
+                    if statement and site.encloses(statement) and _follows(statement, member):
+                        count += self.weights[member]
+            self._counts[statement] = count
+        return self._counts[statement]
+
+    def _gated_among(self, members: list[Statement]) -> Iterator[_Gated]:
+        for takes_branches in (True, False):
+            gates = [self._gate(each, takes_branches=takes_branches) for each in members]
+            visits = _Sum(self._role, self._launch, {each.site: ONE for each in gates})
+            if not all(each.passes.depth for each in gates):
+                continue
+            rule, *others = (self._rule(e.passes, visits.before(e.site)) for e in gates)
+            if not rule.depth and all(each == rule for each in others):
+                yield _Gated(gates, visits, self._launch.sums.before(rule, self._launch.ordinal))
+                return
+
+    def _gate(self, member: Statement, *, takes_branches: bool) -> _Gate:
+        weight = self.weights[member]
+        inner = next(
+            e for e in (member, *member.enclosing) if not isinstance(e.block.parent, Group)
+        )
+        branch = inner.block.parent
+        if not (takes_branches and isinstance(branch, Branch)):
+            return _Gate(member, member, weight)
+        if sum(map(branch.encloses, self.weights)) > 1:
+            return _Gate(member, member, weight)
+        condition = self._role.forms[branch.condition]
+        holds = condition if inner.block is branch.then else ONE - condition
+        return _Gate(branch, member, self._launch.symbols.select(holds, weight, ZERO))
+
+    def _rule(self, passes: Poly, number: Poly) -> Poly:
+        """The same in terms of the visit's number, as far as that goes."""
+        symbols, ordinal = self._launch.symbols, self._launch.ordinal
+        restated: dict[Atom, Poly] = {}
+        for atom in passes.closure():
+            is_test = atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD) and atom.depth
+            for sign in (1, -1) if is_test and not depends_on(number, atom) else ():
+                rest = atom.args[0] - number * sign
+                rest = symbols.mod(rest, atom.args[1].offset) if atom.kind is Kind.MOD else rest
+                if not rest.depth and atom not in restated:
+                    own = {atom.args[0]: ordinal.poly * sign + rest}
+                    restated[atom] = symbols.rebuild(atom, lambda p, own=own: own.get(p, p))
+        return symbols.replace(passes, restated)
+
+
+def _follows(statement: Statement, member: Statement) -> bool:
+    """Within the member's own side of its gate."""
+    side = next(e for e in (member, *member.enclosing) if not isinstance(e.block.parent, Group))
+    return member.before.position < statement.before.position < side.block.points[-1].position

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from xdsl.dialects import arith, scf
-from xdsl.dialects.builtin import UnitAttr, i32, i64
+from xdsl.dialects.builtin import StringAttr, UnitAttr, i32, i64
 from xdsl.ir import Block, Operation, SSAValue
 
 from ascendir.dialects import aicore
@@ -75,16 +75,19 @@ def lower_block_flag(context: Context, op: ApiOp) -> None:
     other = "IBWait" if sets else "IBSet"
     cause = "no core calls it with this blockIdx and eventID"
     slot, staged = polled(context, word, SLOT), context.view(local, [SLOT])
+    watch = _watch(context, Until.EQUAL, word, int(not sets), f"an {other}", cause)
+    publish = aicore.PublishOp(Pipe.S, polled(context, word, 1))
+    watch.semaphore = publish.semaphore = StringAttr("set" if sets else "wait")
     context.issue(
         aicore.BarrierOp(Pipe.ALL),
-        _watch(context, Until.EQUAL, word, int(not sets), f"an {other}", cause),
+        watch,
         aicore.CopyOp(Pipe.MTE2, "copy", [slot], [staged]),
         *context.handshake(Pipe.MTE2, Pipe.S),
         aicore.StoreOp(scalars.value(int(sets), i32), context.view(local, [1])),
         *context.handshake(Pipe.S, Pipe.MTE3),
         aicore.CopyOp(Pipe.MTE3, "copy", [staged], [slot]),
         aicore.BarrierOp(Pipe.ALL),
-        aicore.PublishOp(Pipe.S, polled(context, word, 1)),
+        publish,
     )
 
 

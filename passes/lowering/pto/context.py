@@ -20,6 +20,8 @@ from ascendir.passes.lowering.scalars import Scalars
 from ascendir.passes.lowering.windows import Window
 
 UNIT = UnitAttr()
+LAUNCH_PREFIX = "__pypto_spmd_"
+"""Of the arguments through which PyPTO tells a core its place."""
 NO_ADDRESS = -1
 """The address of a declared tile that no pop has pointed at a slot."""
 
@@ -112,8 +114,7 @@ class Context:
         """A finding wherever the op is reached."""
         self.require(1, 0, problem, hint, code, warns=warns)
 
-    def subblock(self) -> Index:
-        which = LaunchValue.SUBBLOCK_IDX
+    def launch_value(self, which: LaunchValue) -> Index:
         return self.builder.shared(which, lambda: aicore.LaunchValueOp(which, INDEX))
 
 

@@ -5,13 +5,13 @@ from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import Index
+from ascendir.dialects.aicore import Index, LaunchValue
 from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, SIGNAL_IDS, Counter, receiver
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import Cell, Handle
 from ascendir.passes.lowering.calls import CallGraph
-from ascendir.passes.lowering.pto.context import Context, RuleTable
+from ascendir.passes.lowering.pto.context import LAUNCH_PREFIX, Context, RuleTable
 from ascendir.passes.lowering.pto.ordering import JOINED_CORES
 from ascendir.passes.lowering.pto.ring import Cursors, Queue, Ring
 from ascendir.passes.lowering.signals import sync_all_counters
@@ -55,6 +55,20 @@ def _address(context: Context, source: SSAValue | None) -> Index | None:
     if isinstance(source.type, pto.ShapedType):
         return context.window(source).start(context.scalars)
     return context.builder.index(source)
+
+
+def _own_ring(context: Context, address: Index | None) -> Index | None:
+    """PyPTO's wrapper hands each block its own part of the buffer behind all the queues."""
+    names = (each.name_hint for each in context.program.kernel.args)
+    if address is None or LAUNCH_PREFIX + LaunchValue.BLOCK_IDX not in names:
+        return address
+    queues = (op for op in context.program_ops if isinstance(op, pto.InitializeQueueOp))
+    size = sum(
+        op.slots * op.slot_size.value.data * (1 + (op.dir_mask.value.data == _BOTH_WAYS))
+        for op in queues
+    )
+    block = context.launch_value(LaunchValue.BLOCK_IDX)
+    return context.scalars.add(address, context.scalars.mul(block, size))
 
 
 def _function_name(op: Operation) -> str:
@@ -158,7 +172,7 @@ def _open(
         flag_base=_flag_base(context, op),
         is_two_way=op.dir_mask.value.data == _BOTH_WAYS,
         is_split=_is_split(context, op),
-        global_ring=_address(context, global_ring),
+        global_ring=_own_ring(context, _address(context, global_ring)),
         vector_buffer=_address(context, vector_buffer),
         cube_buffer=_address(context, cube_buffer),
         epilogue=epilogue.data if isinstance(epilogue, pto.AccPushEpilogueAttr) else None,

@@ -6,7 +6,7 @@ from xdsl.dialects.builtin import StringAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import pto
-from ascendir.dialects.aicore import CopyOp, Index, ScalarOp, ViewType
+from ascendir.dialects.aicore import CopyOp, Index, LaunchValue, ScalarOp, ViewType
 from ascendir.dialects.aicore.instructions import CLAIM
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.builder import Cell
@@ -58,7 +58,11 @@ def _own_part(
     """The half of a slot that belongs to this vector core, or all of it without a split."""
     offset: Index = 0
     if axis is not None:
-        subblock = context.builder.index(op.subblock) if op.subblock else context.subblock()
+        subblock = (
+            context.builder.index(op.subblock)
+            if op.subblock
+            else context.launch_value(LaunchValue.SUBBLOCK_IDX)
+        )
         offset = context.scalars.mul(subblock, sizes[axis])
     offsets = _scaled((0,) * len(sizes), axis, offset)
     return slot.part(context.scalars, offsets, sizes)._replace(is_handover=True)

@@ -26,7 +26,7 @@ from ascendir.passes.lowering.pto import (
     signals,
     stack,
 )
-from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
+from ascendir.passes.lowering.pto.context import LAUNCH_PREFIX, UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.layout import view_type
 from ascendir.passes.lowering.pto.missing_scratch import missing_scratch
 from ascendir.passes.lowering.pto.sections import core_of, declared_core, implied_cores
@@ -46,7 +46,6 @@ RULES = RuleTable(
     stack.RULES,
 )
 
-_LAUNCH_PREFIX = "__pypto_spmd_"
 _LAUNCH_VALUES: dict[type[Operation], LaunchValue] = {
     pto.GetBlockIdxOp: LaunchValue.BLOCK_IDX,
     pto.GetBlockNumOp: LaunchValue.BLOCK_NUM,
@@ -106,7 +105,7 @@ class PTORules:
     def lower_argument(self, argument: BlockArgument) -> dict[str, Attribute] | None:
         builder, source_type = self._context.builder, argument.type
         name = argument.name_hint or ""
-        which = name.removeprefix(_LAUNCH_PREFIX)
+        which = name.removeprefix(LAUNCH_PREFIX)
         is_global = isinstance(source_type, pto.PtrType) and source_type.space is Space.GM
         # pto-dsl passes the address for `set_ffts` as a memref.
         if isa(source_type, MemRefType) or (isinstance(source_type, pto.PtrType) and is_global):
@@ -119,7 +118,7 @@ class PTORules:
             return {}
         if isinstance(source_type, pto.TileBufType):
             return self._lower_tile_argument(argument, source_type)
-        if name.startswith(_LAUNCH_PREFIX) and which in list(LaunchValue):
+        if name.startswith(LAUNCH_PREFIX) and which in list(LaunchValue):
             builder.bind(argument, self._add_argument(argument, source_type))
             return {aicore.ARG_LAUNCH: StringAttr(which)}
         return None

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.cores.certainty import arguments_in
+from ascendir.passes.analysis.cores.certainty import arguments_in, blocks_meant
 from ascendir.passes.analysis.cores.cuts import Clause
 from ascendir.passes.analysis.cores.races import Races, Rivalry
 from ascendir.passes.analysis.cores.sharing import Hazard, Touch
@@ -179,6 +179,9 @@ class RaceReport:
         first, second = (side.footprint for side in rivalry.question[:2])
         polys = [second.start - first.start, first.span, second.span]
         names = list(arguments_in(self._team, polys))
+        if meant := blocks_meant(self._team, rivalry):
+            count = f"{meant} block{'s' * (meant > 1)}"
+            return [Note(f"its loop shares the work among {count}: state the count with --blocks")]
         if uninterpreted_in(polys) or first.buffer != second.buffer or not names:
             return [Note("whether the two overlap rests on values known only at run time")]
         listed = ", ".join(names[:_MOST_NAMES]) + ", ..." * (len(names) > _MOST_NAMES)

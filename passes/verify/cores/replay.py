@@ -16,14 +16,16 @@ from ascendir.dialects.aicore.signal_rules import MAX_SIGNAL_COUNT, PAIRWISE
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.cores.channels import (
     SLOT_BYTES,
+    Channels,
     CounterId,
     FlagId,
     Meeting,
     barrier_meeting,
     flag_meeting,
 )
+from ascendir.passes.analysis.cores.semaphores import EMPTY, WordId, state_of
 from ascendir.passes.analysis.cores.sharing import Hazard, Touch
-from ascendir.passes.analysis.cores.team import Role, Team
+from ascendir.passes.analysis.cores.team import Role
 from ascendir.passes.analysis.scalar.polynomial import Poly
 from ascendir.passes.analysis.tree import Access, Barrier, CrossCoreOp
 from ascendir.passes.verify.cores.recording import Event, Met, Touched
@@ -106,8 +108,10 @@ class Surplus(NamedTuple):
 
 
 class Replay:
-    def __init__(self, team: Team, cores: Sequence[Core], pairs: Collection[Pair]) -> None:
-        self._team, self.cores = team, cores
+    def __init__(self, channels: Channels, cores: Sequence[Core], pairs: Collection[Pair]) -> None:
+        self._team, self.cores = channels.team, cores
+        self._follows_semaphores = channels.semaphores is not None
+        self._words: dict[int, tuple[WordId, Clock]] = {}
         self._rivals = defaultdict[Touch, list[tuple[Pair, Touch]]](list)
         for pair in pairs:
             for own, other in dict.fromkeys([(pair[1], pair[2]), (pair[2], pair[1])]):
@@ -144,7 +148,7 @@ class Replay:
                     else (None, None)
                 )
             case _:
-                return None, None
+                return None, state_of(met.statement) if met.statement.waits else None
 
     def _plan(self, core: Core) -> None:
         for met in (each for _, each in core.events if isinstance(each, Met)):
@@ -190,11 +194,15 @@ class Replay:
         if isinstance(op, aicore.SyncAllOp) and op.one_counter:
             kind = barrier_meeting(self._team, op, None).senders
             return met.slot not in (0, sum(each.role.name in kind for each in self.cores))
+        if state_of(met.statement):
+            return not self._follows_semaphores
         return isinstance(op, aicore.WatchOp) and op.until.data != Until.ANY
 
     def _meet(self, core: Core, time: int, met: Met) -> bool:
         if self._is_unfollowed(met):
             return False
+        if state := state_of(met.statement):
+            return self._use_semaphore(core, time, met, state)
         (meeting, counter), statement = self._channel(core, met), met.statement
         if meeting and not core.has_arrived:
             core.sets.append(Tick(time, statement, core.ordering.send(statement.pipe, time)))
@@ -209,6 +217,15 @@ class Replay:
             waits.append(Tick(time, statement, clock))
         core.has_arrived = False
         return True
+
+    def _use_semaphore(self, core: Core, time: int, met: Met, state: WordId) -> bool:
+        word = (met.address or 0) % (1 << BUFFER_BITS)
+        present, clock = self._words.get(word, (EMPTY, {}))
+        if met.statement.signals:
+            self._words[word] = state, core.ordering.send(Pipe.S, time)
+        elif present == state:
+            core.ordering.receive(Pipe.S, clock)
+        return met.statement.signals or present == state
 
     def _deliver(self, core: Core, meeting: Meeting) -> None:
         senders, key = self._senders(core, meeting), (meeting, -meeting.spans_blocks or core.block)

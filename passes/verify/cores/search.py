@@ -50,7 +50,7 @@ class Trial(NamedTuple):
 class Search:
     def __init__(self, channels: Channels, pairs: Collection[Pair]) -> None:
         self._team, self._launch, self._pairs = channels.team, channels.team.launch, pairs
-        self._needs_all = any(each.spans_blocks for each in channels.meetings)
+        self._channels = channels
         self._unknowns = {each: Unknowns(each.kernel) for each in self._team.analyses}
         self._steps, self._solver = _STEPS, Solver(self._launch.assumptions)
         """Its own, since the proof may have used up the launch's."""
@@ -85,7 +85,7 @@ class Search:
         few = [-launch.blocks + max(_FEW_BLOCKS, int(launch.blocks.interval()[0]))]
         tries = [[*positive, *few, *(-a.poly + size for a in named.values())] for size in _SIZES]
         sizes = [each.poly - 1 for name, each in named.items() if self._is_size(name)]
-        small = [-each.poly + _SIZES[-1] for each in named.values()]
+        small = [*few, *(-each.poly + _SIZES[-1] for each in named.values())]
         for wishes in (*tries, [*small, *(sizes if team.has_tiling else ())]):
             model = self._solver.solve([*clauses, *wishes], _QUERY_LIMIT)
             if not isinstance(model, NoModel):
@@ -116,7 +116,7 @@ class Search:
             cores = list(self._cores(setting))
             is_valid = all(each is not None for each in cores)
             replay = (
-                Replay(self._team, list(filter(None, cores)), self._pairs) if is_valid else None
+                Replay(self._channels, list(filter(None, cores)), self._pairs) if is_valid else None
             )
             self._tried[key] = replay and Trial(setting, replay)
         return self._tried.get(key)
@@ -124,7 +124,7 @@ class Search:
     def _cores(self, setting: Setting) -> Iterator[Core | None]:
         values, watched = self._values(setting), watched_by(self._pairs)
         blocks = set(range(setting.blocks))
-        if not self._needs_all:
+        if not self._channels.spans_blocks:
             blocks &= {*range(3), setting.blocks - 1, *setting.suspects}
         for block in sorted(blocks):
             for role in self._team.roles.values():

@@ -8,6 +8,7 @@ from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.cores.certainty import arguments_in, is_kernels_own
 from ascendir.passes.analysis.cores.channels import BarrierId, Channels
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
+from ascendir.passes.analysis.cores.semaphores import WordId
 from ascendir.passes.analysis.cores.team import CUBE, Team
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.verify.cores.replay import Core, Hang, Replay, Surplus
@@ -64,6 +65,8 @@ def _name_of_wait(hang: Hang) -> str:
 def _awaited(team: Team, hang: Hang) -> str:
     """Whom it waits for, and why in vain."""
     counter, laggard = hang.counter, hang.laggard
+    if isinstance(counter, WordId):
+        return f"{counter}, which no core gets to do"
     if laggard is None:
         return f"{counter}, which no core sets for it"
     other, is_barrier = name_of_core(team, laggard), isinstance(counter, BarrierId)
@@ -86,7 +89,9 @@ def _hang(team: Team, hangs: Sequence[Hang]) -> Finding:
         for each in (first, *rest)
     )
     notes = [Note(text, position_of(e.statement.op)) for text, e in zip(words, rest, strict=True)]
-    if first.waits <= first.sets:
+    if isinstance(first.counter, WordId):
+        hint = "give each wait a set with the same block and event, and let one core set first"
+    elif first.waits <= first.sets:
         hint = "let one of the cores set its flag before it waits"
     elif isinstance(first.counter, BarrierId):
         hint = "let every core come to the barrier equally often, with work or without"
