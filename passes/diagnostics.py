@@ -148,6 +148,10 @@ def _prefix(position: Position | None) -> str:
     return f"{position}: " if position else ""
 
 
+def times(number: int) -> str:
+    return {1: "once", 2: "twice"}.get(number, f"{number} times")
+
+
 def status_of(findings: Iterable[Finding]) -> Status:
     return max((finding.status for finding in findings), default=Status.OK)
 

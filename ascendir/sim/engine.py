@@ -9,9 +9,10 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ascendir.dialects.target import Core, Pipe, Space
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering import Lowered, chip_of
 from ascendir.sim.checks.deadlock import deadlock
-from ascendir.sim.faults import Stop
+from ascendir.sim.faults import Stop, finding_at
 from ascendir.sim.grid import Grid
 from ascendir.sim.hardware.buffers import make_buffers
 from ascendir.sim.hardware.machine import Machine, address_of_buffer
@@ -45,7 +46,12 @@ def simulate(
             grid.start()
             machine.run()
         blocked = (pipe for core in grid.running for pipe in core.blocked_pipes())
-        stopped = machine.stops or ([deadlock(blocked, len(grid.waiting))] if grid.running else [])
+        stopped = machine.stops
+        if machine.cut_off:
+            problem = "is one instruction too many for this run"
+            stopped.append(finding_at(Code.TRIP_LIMIT, machine.cut_off, problem))
+        elif grid.running and not stopped:
+            stopped.append(deadlock(blocked, len(grid.waiting)))
     except Stop as stop:
         stopped = [stop.finding, *machine.stops]
     unfinished = [

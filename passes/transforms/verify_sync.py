@@ -69,6 +69,9 @@ def _of_launch(cores: CoresCheck, built: Build) -> list[Finding]:
     is_ordered = cores.orders if cores.has_waits else None
     own = {each: confirmed_findings(each, is_ordered) for each in cores.team.analyses}
     findings = cores.findings()
+    if any(status_of(each) is Status.FAULT for each in own.values()):
+        # A call that the chip refuses sets nothing, and no launch gets past such a fault.
+        findings = [each for each in findings if each.witness or not each.is_unconfirmed]
     is_clean = not any(map(leaves_doubt, findings)) and status_of(built.findings) is Status.OK
     for analysis, found in reversed(own.items()):
         if is_clean and not any(map(leaves_doubt, found)):

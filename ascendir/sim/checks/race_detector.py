@@ -18,15 +18,25 @@ from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.sim.faults import Log
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.memory import Region
-from ascendir.sim.results import Track
+from ascendir.sim.results import CoreName, Source, Track
 
 Clock = Mapping[object, int]
 """Beside pipes, it counts the write-backs of caches and the waits on counters between cores."""
+
+_SEPARATE = Note("give the cores separate bytes, or order them with a signal between cores")
 
 
 def merged(clock: Clock, other: Clock) -> Clock:
     news = {track: number for track, number in other.items() if number > clock.get(track, 0)}
     return {**clock, **news} if news else clock
+
+
+class Announcement(NamedTuple):
+    """A signal in a clock. It was issued before its core's instruction with the number there."""
+
+    sender: CoreName
+    pipe: Pipe
+    source: Source
 
 
 @dataclass(eq=False, slots=True)
@@ -36,7 +46,9 @@ class Execution:
     instruction: Instruction
     track: Track
     number: int
-    issued: float
+    serial: int
+    """Among all that its core issues."""
+    clock: Clock
     end: float = 0
     bound_end: float = 0
 
@@ -103,7 +115,7 @@ class RaceDetector:
 
     def _report(self, first: Access, there: Region, second: Access, here: Region) -> None:
         is_local = first.execution.track.owner == second.execution.track.owner
-        if is_local and first.execution.issued > second.execution.issued:
+        if is_local and first.execution.serial > second.execution.serial:
             first, second = second, first
         earlier, later = first.execution, second.execution
         sources = earlier.instruction.source, later.instruction.source
@@ -120,13 +132,22 @@ class RaceDetector:
             f"{here.memory.name} that {sources[0].name} on {where[0]} may still be "
             f"{'writing' if first.writes else 'reading'}"
         )
-        repair = (
-            "--verify-sync shows the path, and --auto-sync fixes it"
-            if is_local
-            else "give the cores separate bytes, or order them with a signal between cores"
-        )
-        notes = Note(f"{sources[0].name} is here", sources[0].position), Note(repair)
+        repair = [Note("--verify-sync shows the path, and --auto-sync fixes it")]
+        if not is_local:
+            repair = _wrong_pipe(earlier, later) or _wrong_pipe(later, earlier) or [_SEPARATE]
+        notes = Note(f"{sources[0].name} is here", sources[0].position), *repair
         self._log.findings[key] = Finding(Code.RACE, message, sources[1].position, notes)
+
+
+def _wrong_pipe(first: Execution, second: Execution) -> list[Note]:
+    """If the second has waited for a signal that was issued after the first."""
+    for signal, serial in second.clock.items():
+        if isinstance(signal, Announcement) and signal.sender == first.track.owner:
+            if serial > first.serial and signal.pipe is not first.track.pipe:
+                name, pipe = first.instruction.source.name, first.track.pipe
+                problem = f"it is set on {signal.pipe}, which says nothing of {name} on {pipe}"
+                return [Note(f"the flag is on the wrong pipe: {problem}", signal.source.position)]
+    return []
 
 
 def _touches(operands: Operands) -> list[tuple[Region, bool]]:

@@ -19,6 +19,8 @@ class InstructionJob:
 
     instruction: Instruction
     operands: Operands
+    serial: int
+    """Among all that its core issues."""
     effect: Callable[[], None] | None = None
     """What a scalar access does instead of the instruction's meaning."""
     _pace: Pace | None = None
@@ -38,7 +40,9 @@ class InstructionJob:
             pipe.free += self._pace.delay
         if not pipe.may_act():
             return False
-        execution = Execution(self.instruction, pipe.track, pipe.number + 1, pipe.issued)
+        execution = Execution(
+            self.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
+        )
         bound, hold, follows = machine.race_detector.inspect(execution, self.operands, pipe.clock)
         if hold > pipe.free:
             pipe.free = hold

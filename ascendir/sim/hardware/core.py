@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding, Note
 from ascendir.passes.rule_findings import exhausted_pool_finding
 from ascendir.sim.checks.deadlock import BlockedPipe
+from ascendir.sim.checks.race_detector import Announcement
 from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.accesses import Errand, InstructionJob
 from ascendir.sim.hardware.cache import ScalarCache
@@ -18,7 +20,7 @@ from ascendir.sim.hardware.flags import BarrierJob, Drain, Mailbox, Set, Wait
 from ascendir.sim.hardware.locks import Locks
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.hardware.pipe import HardwarePipe, Issue, Job
-from ascendir.sim.hardware.signals import Exchange, Id, Signal
+from ascendir.sim.hardware.signals import Exchange, Id, Meeting, Signal
 from ascendir.sim.hardware.soft_barrier import CountedJoin, SoftJoin
 from ascendir.sim.hardware.watching import Partner, Publish, Question, Watch
 from ascendir.sim.instruction import Instruction, Operands, Sum, Term
@@ -47,6 +49,7 @@ class Core:
         self.is_finished = False
         self.iterations = 0
         """Of all loops so far."""
+        self._instructions = 0
         self._exchange = exchange
         self._scalar = HardwarePipe(machine, Track(*name, Pipe.S), 1, self._notice_progress)
         self._cache = ScalarCache(self._scalar)
@@ -70,6 +73,7 @@ class Core:
                 job = pipe.queue[0][0]
                 waits = isinstance(job, Wait | Watch | SoftJoin | CountedJoin)
                 knows_cause = isinstance(job, Watch) and job.cause() is not None
+                knows_cause |= bool(isinstance(job, Wait) and job.why_held and job.why_held()[1])
                 yield BlockedPipe(
                     pipe.track, job.source, job.awaited() if waits else None, knows_cause
                 )
@@ -120,15 +124,18 @@ class Core:
         self, instruction: Instruction, operands: Operands, effect: Callable[[], None] | None = None
     ) -> bool:
         scalar = self._scalar
+        self._instructions += 1
         self.machine.instructions_left -= 1
-        if self.machine.instructions_left < 0:
-            raise Stop(
-                Code.TRIP_LIMIT, instruction.source, "is one instruction too many for this run"
-            )
+        if self.machine.instructions_left < 0 and self._instructions > self.machine.fair_share:
+            self.machine.cut_off = self.machine.cut_off or instruction.source
+            # It issues no more, but what it has stored still goes back to GM.
+            self._cache.flush(None)
+            return True
         scalar.charge_waits()
         scalar.free += self.machine.costs.issue
         scalar.bound_free += self.machine.costs.issue
-        return self._issue(instruction.pipe, InstructionJob(instruction, operands, effect))
+        job = InstructionJob(instruction, operands, self._instructions, effect)
+        return self._issue(instruction.pipe, job)
 
     def with_sum(self, operation: str, operands: Operands) -> Operands:
         """The last input names a sum. For `matmul_hold`, the one before says whether it adds."""
@@ -222,11 +229,18 @@ class Core:
 
     def signal(self, source: Source, pipe: Pipe, signal: int, mode: int) -> bool:
         meeting = self._exchange.meeting(self.name, signal, mode, source)
-        return self._issue(pipe, Signal(source, self._exchange, meeting))
+        return self._issue(pipe, self._signal(source, pipe, meeting))
+
+    def _signal(self, source: Source, pipe: Pipe, meeting: Meeting) -> Signal:
+        issued: dict[object, int] = {self._scalar.track: self._scalar.number}
+        if pipe is not Pipe.S:
+            issued[Announcement(self.name, pipe, source)] = self._instructions + 1
+        return Signal(source, self._exchange, meeting, issued)
 
     def await_signal(self, source: Source, pipe: Pipe, counter: Id | str) -> bool:
         mailbox = self._exchange.mailbox(self.name, counter)
-        return self._issue(pipe, Wait(source, mailbox, is_between_cores=True))
+        why_held = partial(self._exchange.why_held, self.name, counter)
+        return self._issue(pipe, Wait(source, mailbox, why_held))
 
     def publish(self, source: Source, pipe: Pipe, region: Region, *, counts: bool) -> bool:
         return self._issue(pipe, Publish(source, self._exchange.board, region, counts))
@@ -252,7 +266,7 @@ class Core:
         if self.name in meeting.senders:
             # What the core has done so far is part of what the others wait for.
             self._scalar.bound_free = max(pipe.token().bound for pipe in self.pipes.values())
-            if self._issue(Pipe.S, Signal(source, self._exchange, meeting)):
+            if self._issue(Pipe.S, self._signal(source, Pipe.S, meeting)):
                 yield
             if self.await_signal(source, Pipe.S, meeting.counter):
                 yield
@@ -272,6 +286,7 @@ class Core:
         if self.flush(source, None):
             yield
         self.is_finished = True
+        self._exchange.returned.add(self.name)
         for (_, space), memory in self.memories.items():
             self.machine.reached[space] = max(self.machine.reached[space], memory.reached)
         for taker, finding in self._locks.leaks().items():

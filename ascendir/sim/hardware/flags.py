@@ -1,7 +1,7 @@
 """The jobs that order the pipes of one core."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from ascendir.sim.checks.race_detector import merged
@@ -41,12 +41,13 @@ class Set:
 class Wait:
     source: Source
     flag: Mailbox
-    is_between_cores: bool = False
+    why_held: Callable[[], tuple[str, bool]] | None = None
+    """For a wait between cores: the reason, and whether it is the root of a hang."""
 
     def awaited(self) -> str | None:
         """None if it is stuck only through another job of its core."""
-        if self.is_between_cores:
-            return self.flag.name
+        if self.why_held:
+            return self.why_held()[0]
         return f"the flag {self.flag.name}, which is not set" if self.flag.unmatched < 0 else None
 
     def run(self, pipe: HardwarePipe) -> bool:
@@ -55,7 +56,7 @@ class Wait:
             return False
         token = self.flag.tokens.popleft()
         pipe.receive(token, self.source, self.flag.name)
-        if self.is_between_cores:
+        if self.why_held:
             # The bound frees the sync within a core, but not a core from its partners.
             pipe.bound_free = max(pipe.bound_free, token.bound)
             if self.flag.delivered:

@@ -39,6 +39,10 @@ class Machine:
         self.race_detector = RaceDetector(chip, self.log)
         self.blanks = Blanks(self.log)
         self.instructions_left = launch.max_instructions or inf
+        self.fair_share = self.instructions_left / launch.blocks
+        """A core may issue this many, even if the others have used up all."""
+        self.cut_off: Source | None = None
+        """Where the first core has had to stop for that."""
         self.reached: defaultdict[Space, int] = defaultdict(int)
         """How far into each local memory any finished core has gone."""
         self.lines = Lines(chip.costs, self.log)

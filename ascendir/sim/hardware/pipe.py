@@ -51,7 +51,7 @@ class HardwarePipe:
         """When the next job can start."""
         self.done = self.bound_done = 0.0
         """When all instructions so far are complete."""
-        self.busy = self.issued = 0.0
+        self.busy = 0.0
         self.number = 0
         self.clock: Clock = {}
         self._on_progress = on_progress
@@ -61,9 +61,9 @@ class HardwarePipe:
     def advance(self) -> None:
         queue = self.queue
         while queue:
-            job, (self.issued, bound, clock) = queue[0]
-            if self.issued > self.free:
-                self.free = self.issued
+            job, (issued, bound, clock) = queue[0]
+            if issued > self.free:
+                self.free = issued
             if bound > self.bound_free:
                 self.bound_free = bound
             if clock is not self._told:

@@ -1,6 +1,6 @@
 """Signals between cores: who hears a signal, and whom else they must hear from first."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -15,8 +15,8 @@ from ascendir.dialects.aicore.signal_rules import (
     highest_id,
 )
 from ascendir.dialects.target import Core
-from ascendir.passes.diagnostics import Code, Note
-from ascendir.sim.checks.race_detector import merged
+from ascendir.passes.diagnostics import Code, Note, times
+from ascendir.sim.checks.race_detector import Clock, merged
 from ascendir.sim.faults import Log, Stop, finding_at
 from ascendir.sim.hardware.flags import Mailbox
 from ascendir.sim.hardware.pipe import HardwarePipe, Token
@@ -54,6 +54,8 @@ class Exchange:
         self.soft_barriers = defaultdict[tuple[Memory, int], Counters](Counters)
         self._mailboxes: dict[tuple[CoreName, Hashable], Mailbox] = {}
         self._arrivals: defaultdict[Meeting, dict[CoreName, deque[Token]]] = defaultdict(dict)
+        self._sets = Counter[tuple[Meeting, CoreName]]()
+        self.returned: set[CoreName] = set()
 
     def mailbox(self, core: CoreName, counter: Id | str) -> Mailbox:
         if (core, counter) not in self._mailboxes:
@@ -93,6 +95,7 @@ class Exchange:
     def arrive(self, meeting: Meeting, token: Token, source: Source) -> None:
         arrivals, sender = self._arrivals[meeting], token.sender.owner
         arrivals.setdefault(sender, deque()).append(token)
+        self._sets[meeting, sender] += 1
         if not all(arrivals.get(each) for each in meeting.senders) or sender not in meeting.senders:
             return
         tokens = [arrivals[each].popleft() for each in meeting.senders]
@@ -112,6 +115,22 @@ class Exchange:
                     self._log.add(source, finding_at(Code.FLAG_REUSE, source, problem, hint))
             mailbox.deliver(joint)
 
+    def why_held(self, core: CoreName, counter: Id | str) -> tuple[str, bool]:
+        """How often it waits and its slowest sender has set, and whether that is the root cause."""
+        meetings = [m for m in self._arrivals if m.counter == counter and core in m.receivers]
+        if not meetings:
+            is_over = self.returned.issuperset(set(self._of_kind("all")) - {core})
+            return f"{counter}, which no core {'sets' if is_over else 'has set'} for it", is_over
+        slowest = [
+            min((self._sets[m, each], each not in self.returned, each) for each in m.senders)
+            for m in meetings
+        ]
+        sets, (_, is_running, sender) = sum(each[0] for each in slowest), slowest[0]
+        verb = "set it" if isinstance(counter, Id) else "come there"
+        done = f"{verb} {times(sets)}" if sets else f"never {verb}"
+        state = "" if is_running else "returned, and has "
+        return f"{counter} {times(sets + 1)}, but {sender} has {state}{done}", not is_running
+
     def warn_of_leaks(self) -> None:
         """Call it once all cores have ended. A count that is left lets a later wait through."""
         for (core, _), mailbox in self._mailboxes.items():
@@ -128,9 +147,13 @@ class Signal:
     source: Source
     exchange: Exchange
     meeting: Meeting
+    issued: Clock
+    """What the scalar unit had done by then."""
 
     def run(self, pipe: HardwarePipe) -> bool:
         if not pipe.may_act():
             return False
-        self.exchange.arrive(self.meeting, pipe.send(), self.source)
+        token = pipe.send()
+        token = token._replace(clock=merged(token.clock, self.issued))
+        self.exchange.arrive(self.meeting, token, self.source)
         return True

@@ -115,7 +115,7 @@ class Launch:
     """How often one loop may go round in a row. None stands for the two defaults above."""
     shares: Mapping[str, Share] = field(default_factory=dict[str, Share])
     max_instructions: int | None = None
-    """Of all cores together."""
+    """Of all cores together. A core that has had less than its share goes on beyond it."""
     garbage: int = 0
     """The byte that memory holds before anything writes it."""
 

@@ -36,6 +36,16 @@ def arguments_in(team: Team, polys: list[Poly]) -> dict[str, Atom]:
     return {name: atom for name, atom in team.launch.arguments.items() if atom in leaves}
 
 
+def deciding(rivalry: Rivalry) -> list[Poly]:
+    """What it rests on whether the two meet: their distance, their sizes, and how far loops go."""
+    first, second = (side.footprint for side in rivalry.question[:2])
+    polys = [second.start - first.start, first.span, second.span]
+    for poly in polys:
+        counters = sorted(each for each in poly.leaves() if each.kind is Kind.COUNTER)
+        polys += [bound for each in counters for bound, _ in each.upper if bound not in polys]
+    return polys
+
+
 def blocks_meant(team: Team, rivalry: Rivalry) -> int | None:
     """A loop from the block's number in steps of k shares its work out among k blocks.
 
@@ -66,9 +76,8 @@ def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
         rivalry, -team.launch.blocks + meant
     ):
         return False
-    polys = [second.start - first.start, first.span, second.span]
-    bounds = [b for each in leaves_of(polys) if each.kind is Kind.COUNTER for b, _ in each.upper]
-    if not (arguments_in(team, polys + bounds) or uninterpreted_in(polys + bounds)):
+    polys = deciding(rivalry)
+    if not (arguments_in(team, polys) or uninterpreted_in(polys)):
         return True
     for values in islice(_instances(team, polys), _MOST_INSTANCES):
         one, other = (

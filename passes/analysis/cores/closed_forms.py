@@ -19,7 +19,7 @@ from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.cores.launch import SymbolicLaunch, buffer_of
 from ascendir.passes.analysis.cores.symbols import bounds_of, depends_on
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Bound, Kind, Poly
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly
 from ascendir.passes.analysis.scalar.sampling import has_sample
 from ascendir.passes.analysis.tree import Access, Branch, Carried, Loop, QueueCall, Statement
 from ascendir.passes.worklist import reachable
@@ -134,20 +134,36 @@ class ClosedForms:
         return self._trips[loop]
 
     def _count_trips(self, loop: Loop) -> Poly:
-        symbols, counter = self._symbols, self._launch.counter(loop.counter.depth)
-        condition: Poly | None = self[loop.condition]
-        if loop.header:
-            test = condition.atom
-            condition = test.args[0] if test and test.kind is Kind.NON_NEGATIVE else None
-        if condition is not None:
-            entry = symbols.at(condition, counter, ZERO)
-            step = entry - symbols.at(condition, counter, Poly.of(1))
-            if condition == entry - step * counter.poly and (step.constant or 0) > 0:
-                return symbols.positive_part(symbols.floor(entry + step, step.offset))
-            if condition == entry - step * counter.poly and step.terms:
-                return symbols.opaque(_trip_count, (entry + 1, step), [Bound(ZERO)])
+        counter, condition = self._launch.counter(loop.counter.depth), self[loop.condition]
+        count = self._while if loop.header else self._while_non_negative
+        if (trips := count(condition, counter)) is not None:
+            return trips
         parts = {part for a in loop.condition.atoms for part in self._definitions.differs_by(a)}
-        return symbols.apply(loop, self._instance(parts, loop.counter.depth - 1), (0, inf))
+        return self._symbols.apply(loop, self._instance(parts, counter.depth - 1), (0, inf))
+
+    def _while(self, test: Poly, counter: Atom) -> Poly | None:
+        """For a conjunction of bounds on the counter, and of tests that do not change."""
+        symbols, atom = self._symbols, test.atom
+        if atom and atom.kind is Kind.NON_NEGATIVE and depends_on(test, counter):
+            return self._while_non_negative(atom.args[0], counter)
+        if not (atom and atom.kind is Kind.SELECT and atom.args[2] == ZERO):
+            return None
+        fixed, moving = sorted(atom.args[:2], key=lambda each: depends_on(each, counter))
+        if (trips := self._while(moving, counter)) is None:
+            return None
+        if not depends_on(fixed, counter):
+            return symbols.select(fixed, trips, ZERO)
+        return (other := self._while(fixed, counter)) and symbols.minimum(trips, other)
+
+    def _while_non_negative(self, margin: Poly, counter: Atom) -> Poly | None:
+        symbols = self._symbols
+        entry = symbols.at(margin, counter, ZERO)
+        step = entry - symbols.at(margin, counter, ONE)
+        if margin != entry - step * counter.poly or (not step.terms and step.offset <= 0):
+            return None
+        if step.terms:
+            return symbols.opaque(_trip_count, (entry + 1, step), [Bound(ZERO)])
+        return symbols.positive_part(symbols.floor(entry + step, step.offset))
 
     def _instance(self, parts: set[LaunchValue], depth: int) -> list[Poly]:
         place = [self._place[each] for each in LaunchValue if each in parts]

@@ -70,11 +70,10 @@ class SymbolicLaunch:
         stated = (each.values.get(LaunchValue.BLOCK_NUM) for each in self.inputs)
         self.stated_blocks = next(filter(None, stated), None)
         """In the atoms of a function, if an assumption speaks of the count."""
-        self.is_one_block_by_default = self.stated_blocks is None and not any(
-            which is LaunchValue.BLOCK_IDX and value.uses
-            for places in self.places.values()
-            for which, value in places
-        )
+        read = {which for own in self.places.values() for which, value in own if value.uses}
+        self.is_one_block_by_default = not (self.stated_blocks or LaunchValue.BLOCK_IDX in read)
+        self.knows_its_count = bool(self.stated_blocks) or LaunchValue.BLOCK_NUM in read
+        """If not, it may be written for one particular number of blocks."""
         self.blocks = self._count_of_blocks()
         self.block = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)], [Bound(self.blocks - 1)])
         """Stands for any core's block, as `counter` does for its iterations."""

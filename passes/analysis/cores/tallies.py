@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ascendir.passes.analysis.cores.launch import SymbolicLaunch
 from ascendir.passes.analysis.cores.symbols import depends_on
 from ascendir.passes.analysis.cores.team import Role
-from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Kind, Poly
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Kind, Poly
 from ascendir.passes.analysis.tree import Block, Branch, Group, Loop, Statement
 
 Weights = Mapping[Statement, Poly]

@@ -5,16 +5,17 @@ from dataclasses import replace
 
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Pipe
-from ascendir.passes.analysis.cores.certainty import arguments_in, blocks_meant
+from ascendir.passes.analysis.cores.certainty import arguments_in, blocks_meant, deciding
 from ascendir.passes.analysis.cores.cuts import Clause
 from ascendir.passes.analysis.cores.races import Races, Rivalry
 from ascendir.passes.analysis.cores.sharing import Hazard, Touch
 from ascendir.passes.analysis.cores.symbols import uninterpreted_in
 from ascendir.passes.analysis.settling import Settling
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
-from ascendir.passes.verify.cores.replay import Collision, Pair, Run
+from ascendir.passes.verify.cores.replay import Collision, Pair, Replay, Run
 from ascendir.passes.verify.cores.search import Search
 from ascendir.passes.verify.cores.wording import (
+    BY_COUNT,
     barrier,
     handshake,
     name_of_core,
@@ -23,7 +24,7 @@ from ascendir.passes.verify.cores.wording import (
     name_of_touch,
 )
 from ascendir.passes.verify.reporting import finding_at
-from ascendir.passes.verify.witness.findings import NOT_SHOWN
+from ascendir.passes.verify.witness.findings import NOT_SHOWN, as_warning
 
 _MOST_NAMES = 6
 
@@ -57,14 +58,19 @@ class RaceReport:
 
     def shown(self, rivalry: Rivalry, search: Search) -> Finding | None:
         pair = pair_of(rivalry)
-        trial = search.trial(lambda replay: pair in replay.collisions, self._claims(rivalry))
-        if trial is None:
+
+        def shows(replay: Replay) -> bool:
+            return pair in replay.collisions
+
+        if (trial := search.trial(shows, self._claims(rivalry))) is None:
             return None
         collision = trial.replay.collisions[pair]
         finding = self._of_line(collision) if pair[0] is Hazard.LINE else self._of_bytes(collision)
         witness, needs = search.witness(trial, collision.second.core)
         cause = rivalry.memory, rivalry.is_within_block, collision.has_read_before
-        return replace(finding, notes=(*finding.notes, *needs), witness=witness, cause=cause)
+        finding = replace(finding, notes=(*finding.notes, *needs), witness=witness, cause=cause)
+        is_spared = search.spares_a_count(trial, shows, [2])
+        return as_warning(finding, cause, BY_COUNT) if is_spared else finding
 
     def _claims(self, rivalry: Rivalry) -> list[Clause]:
         cuts, posed = self._races.cuts, self._races.posed(rivalry)
@@ -172,12 +178,17 @@ class RaceReport:
                 f"{name_of_touch(first)} of {other} may be {_participle(first)}"
             )
         notes = [NOT_SHOWN] if is_certain else self._what_settles(rivalry)
+        if is_certain and self._team.launch.blocks.terms and not rivalry.is_within_block:
+            notes = [
+                *notes,
+                Note("it may take more blocks than are meant: state them with --blocks"),
+            ]
         finding = _at(second, code, message, first, *notes)
         return replace(finding, severity=Severity.WARNING, cause=(rivalry.memory, rivalry.hazard))
 
     def _what_settles(self, rivalry: Rivalry) -> Sequence[Note]:
         first, second = (side.footprint for side in rivalry.question[:2])
-        polys = [second.start - first.start, first.span, second.span]
+        polys = deciding(rivalry)
         names = list(arguments_in(self._team, polys))
         if meant := blocks_meant(self._team, rivalry):
             count = f"{meant} block{'s' * (meant > 1)}"

@@ -205,7 +205,7 @@ class Replay:
             return self._use_semaphore(core, time, met, state)
         (meeting, counter), statement = self._channel(core, met), met.statement
         if meeting and not core.has_arrived:
-            core.sets.append(Tick(time, statement, core.ordering.send(statement.pipe, time)))
+            core.sets.append(Tick(time, statement, core.ordering.signal(statement.pipe, time)))
             self._fired[meeting, core].append(core.sets[-1])
             self._deliver(core, meeting)
         core.has_arrived = meeting is not None and counter is not None
@@ -222,7 +222,7 @@ class Replay:
         word = (met.address or 0) % (1 << BUFFER_BITS)
         present, clock = self._words.get(word, (EMPTY, {}))
         if met.statement.signals:
-            self._words[word] = state, core.ordering.send(Pipe.S, time)
+            self._words[word] = state, core.ordering.signal(Pipe.S, time)
         elif present == state:
             core.ordering.receive(Pipe.S, clock)
         return met.statement.signals or present == state

@@ -31,6 +31,9 @@ _REPAIRS, _FEW_BLOCKS, _QUERY_LIMIT = 4, 8, 100_000
 _SIZES = 64, 4096, 1 << 20
 
 
+Shows = Callable[[Replay], object]
+
+
 class Setting(NamedTuple):
     """A launch, in the names that its functions share."""
 
@@ -57,10 +60,24 @@ class Search:
         self._demands: dict[Clause, None] = {}
         self._tried: dict[object, Trial | None] = {}
 
-    def trial(self, shows: Callable[[Replay], object], claims: Sequence[Clause]) -> Trial | None:
-        """The first in which `shows` finds something."""
-        trials = (each for each in self._trials(claims) if each and shows(each.replay))
-        return next(trials, None)
+    def trial(self, shows: Shows, claims: Sequence[Clause]) -> Trial | None:
+        """One in which `shows` finds something, on as few blocks as will do."""
+        found = next((each for each in self._trials(claims) if each and shows(each.replay)), None)
+        if found and found.setting.blocks > 2 and self._allows(2):
+            fewer = self._try(found.setting._replace(blocks=2, suspects=()))
+            return fewer if fewer and shows(fewer.replay) else found
+        return found
+
+    def spares_a_count(self, trial: Trial, shows: Shows, counts: Sequence[int]) -> bool:
+        """Whether the kernel may be written for a number of blocks that does not show it."""
+        if self._launch.knows_its_count:
+            return False
+        others = (trial.setting._replace(blocks=n, suspects=()) for n in counts if self._allows(n))
+        return any(each and not shows(each.replay) for each in map(self._try, others))
+
+    def _allows(self, blocks: int) -> bool:
+        low, high = self._launch.blocks.interval()
+        return low <= blocks <= high
 
     def _trials(self, claims: Sequence[Clause]) -> Iterator[Trial | None]:
         yield from list(self._tried.values())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 from ascendir.dialects.aicore.signal_rules import MAX_SIGNAL_COUNT
 from ascendir.dialects.location import position_of
@@ -10,14 +11,15 @@ from ascendir.passes.analysis.cores.channels import BarrierId, Channels
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
 from ascendir.passes.analysis.cores.semaphores import WordId
 from ascendir.passes.analysis.cores.team import CUBE, Team
-from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity, times
 from ascendir.passes.verify.cores.replay import Core, Hang, Replay, Surplus
 from ascendir.passes.verify.cores.search import Search
-from ascendir.passes.verify.cores.wording import name_of_core, name_of_role, times
+from ascendir.passes.verify.cores.wording import BY_COUNT, name_of_core, name_of_role
 from ascendir.passes.verify.reporting import finding_at
 from ascendir.passes.verify.witness.findings import NOT_SHOWN, as_warning
 
 _MOST_NOTES = 4
+_COUNTS = 2, 8
 _BACK_PRESSURE = Note("have the receiver answer, and wait for that before sending more")
 _Shown = tuple[Finding, Core]
 
@@ -32,7 +34,7 @@ def signal_faults(team: Team, doubts: Sequence[Doubt], search: Search) -> Iterat
 
 
 def _judged(team: Team, doubt: Doubt, search: Search) -> Finding:
-    trial = search.trial(lambda replay: _shown(team, doubt, replay), doubt.claims)
+    trial = search.trial(shows := partial(_shown, team, doubt), doubt.claims)
     if trial is None or (shown := _shown(team, doubt, trial.replay)) is None:
         finding = _suspected(team, doubt)
         return as_warning(finding, (finding.code, doubt.counter), NOT_SHOWN)
@@ -40,8 +42,11 @@ def _judged(team: Team, doubt: Doubt, search: Search) -> Finding:
     witness, needs = search.witness(trial, core)
     cause = finding.code, finding.position
     finding = replace(finding, notes=(*finding.notes, *needs), witness=witness, cause=cause)
-    if finding.severity is Severity.WARNING or is_kernels_own(team, doubt):
+    if finding.severity is Severity.WARNING:
         return finding
+    if is_kernels_own(team, doubt):
+        is_spared = search.spares_a_count(trial, shows, _COUNTS)
+        return as_warning(finding, cause, BY_COUNT) if is_spared else finding
     names = ", ".join(arguments_in(team, [doubt.surplus])) or "what the kernel loads"
     hint = f"it rests on {names}: if the host rules that out, state it with --assume or --blocks"
     return as_warning(finding, cause, Note(hint))

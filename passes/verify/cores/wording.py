@@ -8,8 +8,10 @@ from ascendir.passes.analysis.cores.channels import Channels, FlagId
 from ascendir.passes.analysis.cores.sharing import Memory, Touch
 from ascendir.passes.analysis.cores.team import CUBE, Role, Team
 from ascendir.passes.analysis.messages import line_of
+from ascendir.passes.diagnostics import Note
 from ascendir.passes.verify.cores.replay import Core
 
+BY_COUNT = Note("not every number of blocks shows it: state the one that is meant with --blocks")
 _FIRST_FREE_ID = 8
 """Matmul objects take those below it."""
 
@@ -32,10 +34,6 @@ def name_of_memory(memory: Memory) -> str:
 
 def name_of_touch(touch: Touch) -> str:
     return touch.role.analysis.name_of(touch.access)
-
-
-def times(number: int) -> str:
-    return {1: "once", 2: "twice"}.get(number, f"{number} times")
 
 
 def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:

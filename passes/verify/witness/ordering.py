@@ -25,7 +25,11 @@ class Ordering:
         return joined(self._known[pipe], self._known[Pipe.S])
 
     def send(self, pipe: Pipe, time: int) -> Clock:
-        return {**self.known_to(pipe), (self._core, pipe): time, (self._core, Pipe.S): time}
+        return {**self.known_to(pipe), (self._core, pipe): time}
+
+    def signal(self, pipe: Pipe, time: int) -> Clock:
+        """To another core, for which the scalar unit's accesses are over once it has issued."""
+        return {**self.send(pipe, time), (self._core, Pipe.S): time}
 
     def receive(self, pipe: Pipe, news: Clock) -> None:
         self._known[pipe] = joined(self._known[pipe], news)
