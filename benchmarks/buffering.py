@@ -50,7 +50,7 @@ def _written_by(region: Region) -> float:
     """When its data is there. A write that covers it hides all earlier ones."""
     writes = [(a.execution, r) for r in region.neighbours for a in r.accesses.values() if a.writes]
     ready = 0.0
-    for execution, written in sorted(writes, key=lambda each: -each[0].issued):
+    for execution, written in sorted(writes, key=lambda each: -each[0].serial):
         ready = max(ready, execution.bound_end)
         if written.is_dense and written.low <= region.low and region.high <= written.high:
             break

@@ -68,6 +68,7 @@ class Code(StrEnum):
     BAD_COMMENT = "bad-comment"
     EXPECTATION = "expectation"
     ASSUMPTION = "assumption"
+    HANDSHAKE = "handshake"
     PROVED = "proved"
     NOT_PROVED = "not-proved"
     INVALID_INPUT = "invalid-input"

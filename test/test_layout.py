@@ -32,7 +32,7 @@ LAYERS = {
     "analysis effects verify sync timing memory transforms pipelines",
     "passes.analysis": "scalar alias tree premises extraction paths circumstances settling "
     "conflicts happens_before pairing growth composition messages module cores",
-    "passes.sync": "insert compiler build validation remove",
+    "passes.sync": "insert compiler build halves validation remove",
     "passes.memory": "allocate multibuffer",
     "frontend": "parse errors gaps irgen api translator kernels loading",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "

@@ -222,6 +222,11 @@ RULES: dict[str, Rule] = {
         "A run breaks a stated assumption. As a remark, it lists those that a result needs.",
         "Change the values or the assumption.",
     ),
+    Code.HANDSHAKE: Rule(
+        "Signals were added between cores",
+        "The cube and vector halves of the kernel shared memory, and nothing ordered them.",
+        "Nothing needs fixing. The finding's notes say what else has changed or is needed.",
+    ),
     Code.PROVED: Rule(
         "The kernel is proved",
         "No launch within the stated assumptions shows a fault that is checked for.",

@@ -15,7 +15,7 @@ from ascendir.passes.sync.build import Build, build
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.planner import closing_barrier, plan
 from ascendir.passes.sync.insert.shared_functions import shared_items
-from ascendir.passes.sync.insert.spelling import NamesCores, spelling_of
+from ascendir.passes.sync.insert.spelling import JoinsHalves, NamesCores, spelling_of
 from ascendir.passes.sync.insert.writer import Writer
 from ascendir.passes.sync.validation import (
     failed_validation,
@@ -39,20 +39,41 @@ class AutoSyncPass(SourcePass, RewriteOptions):
 
 
 def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
-    findings, wrong = _verify(_write_plans(module, options))
+    place_tiles(module, chip_of(module, options.target))
+    built = build(module, options)
+    has_halves = len({each.kernel.core for each in built.analyses}) > 1
+    if has_halves and isinstance(spelling := spelling_of(module), JoinsHalves):
+        return without_faults(_synchronize_halves(built, spelling))
+    return without_faults(_synchronize_cores(built)[1])
+
+
+def _synchronize_halves(built: Build, spelling: JoinsHalves) -> list[Finding]:
+    # Imported late, so that a kernel for one kind of core does not pay for it.
+    from ascendir.passes.sync.halves import faults_between_halves, join_halves, prune_handshakes
+
+    _refuse_faults(built)
+    joined = list(join_halves(built, spelling))
+    built, findings = _synchronize_cores(build(built.source, built.options) if joined else built)
+    faults = faults_between_halves(built)
+    for each in () if faults else joined:
+        prune_handshakes(built, each, spelling)
+    return [*(each.remark for each in joined), *findings, *faults]
+
+
+def _synchronize_cores(built: Build) -> tuple[Build, list[Finding]]:
+    findings, wrong = _verify(built := _write_plans(built))
     # A proof's effort is bounded, so the new one may leave open what the plan's had ruled out.
     if wrong and all(each.code is Code.POSSIBLE_RACE for each in wrong):
-        findings, wrong = _verify(_write_plans(module, options))
+        findings, wrong = _verify(built := _write_plans(build(built.source, built.options)))
     if wrong:
         message = "the sync that was planned for this kernel fails verification"
-        raise failed_validation(message, position_of(module), wrong)
-    return without_faults(findings)
+        raise failed_validation(message, position_of(built.source), wrong)
+    return built, findings
 
 
-def _write_plans(module: ModuleOp, options: BuildOptions) -> Build:
-    spelling = spelling_of(module)
-    place_tiles(module, chip_of(module, options.target))
-    plans = _plans(built := build(module, options))
+def _write_plans(built: Build) -> Build:
+    module, options = built.source, built.options
+    spelling, plans = spelling_of(module), _plans(built)
     adds_sync = any(items for _, items in plans)
     while shared := shared_items(plans):
         for analysis, items in shared:
@@ -65,22 +86,23 @@ def _write_plans(module: ModuleOp, options: BuildOptions) -> Build:
         if is_open := spelling.closes and closing_barrier(analysis.kernel) is None:
             writer.close()
         is_changed |= is_open or bool(items)
-    # Sections that we write do not answer the doubts about the data between them.
-    doubts = [finding for finding in built.findings if finding.code is Code.POSSIBLE_RACE]
     if adds_sync and isinstance(spelling, NamesCores):
         spelling.name_cores(built.lowered)
     if is_changed or adds_sync:
         del plans, built
         built = build(module, options)
-        built.findings += [doubt for doubt in doubts if doubt not in built.findings]
     record_target(module, options.target)
     return built
 
 
-def _plans(built: Build) -> list[tuple[Analysis, list[Item]]]:
+def _refuse_faults(built: Build) -> None:
     built.refuse_faults()
     if status_of(f for each in built.analyses for f in check_without_races(each)) is not Status.OK:
         raise refusal(built.analyses)
+
+
+def _plans(built: Build) -> list[tuple[Analysis, list[Item]]]:
+    _refuse_faults(built)
     return [(analysis, plan(analysis)) for analysis in built.analyses]
 
 

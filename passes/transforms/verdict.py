@@ -103,10 +103,6 @@ def proved(analysis: Analysis, built: Build, cores: CoresCheck) -> Finding:
 
 def _across_cores(cores: CoresCheck) -> str:
     launch = cores.team.launch
-    if cores.lacks_a_half:
-        return (
-            ", but the cores that it signals are not in this module, so their order is not checked"
-        )
     if launch.is_one_block_by_default:
         return ", on one block, since it never reads its block's number"
     if (blocks := launch.blocks.constant) is None:

@@ -1,6 +1,7 @@
 """Proves that the accesses of two cores are apart, or that no cut has both under way."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple
@@ -50,8 +51,9 @@ class Rivalry(NamedTuple):
 
 
 class Races:
-    def __init__(self, team: Team) -> None:
-        self.team, self._launch = team, team.launch
+    def __init__(self, team: Team, *, only_halves: bool = False) -> None:
+        """With `only_halves`, it compares a cube core with its own vector cores alone."""
+        self.team, self._launch, self._only_halves = team, team.launch, only_halves
         self._touches = shared_touches(team)
         accesses = {each: set[Access]() for each in team.analyses}
         for touch in (each for own in self._touches.values() for each in own):
@@ -74,8 +76,11 @@ class Races:
 
     def _placements(self, first: Touch, second: Touch) -> Iterator[tuple[Party, Party]]:
         team = self.team
-        blocks = [(team.block, team.block)] if first.role is not second.role else []
-        if team.has_many_blocks and first.memory.space is Space.GM:
+        is_pair = first.role is not second.role
+        if self._only_halves:
+            is_pair = first.role.kernel is not second.role.kernel
+        blocks = [(team.block, team.block)] * is_pair
+        if team.has_many_blocks and first.memory.space is Space.GM and not self._only_halves:
             blocks.append((team.block, team.later_block))
             blocks += [(team.later_block, team.block)] if first != second else []
         for one, other in blocks:
@@ -83,6 +88,21 @@ class Races:
                 Party(first, SymbolicCore(first.role, one)),
                 Party(second, SymbolicCore(second.role, other)),
             )
+
+    def is_reread(self, touch: Touch) -> bool:
+        """Whether what a store leaves can matter to its own core."""
+        own = (each for each in self._touches[touch.memory] if each.role is touch.role)
+        side = self._side(
+            Party(touch, core := SymbolicCore(touch.role, self.team.block)), Hazard.BYTES
+        )
+        loads = (
+            self._side(Party(e, replace(core, copy=1)), Hazard.BYTES) for e in own if not e.writes
+        )
+        overlaps = self._launch.overlaps.unguarded
+        return "atomic" in touch.access.op.attributes or any(
+            side and each and overlaps.may_overlap(side.footprint, each.footprint, None)
+            for each in loads
+        )
 
     def _side(self, party: Party, hazard: Hazard) -> Side | None:
         """None if it touches nothing."""

@@ -6,8 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from xdsl.dialects.func import FuncOp
-
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, PAIRWISE
@@ -18,7 +16,7 @@ from ascendir.passes.analysis.cores.launch import SymbolicLaunch, buffer_of
 from ascendir.passes.analysis.cores.symbols import depends_on
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import ZERO, Atom, Bound, Kind, Poly
-from ascendir.passes.analysis.tree import Block, KernelTree, Loop
+from ascendir.passes.analysis.tree import Block, CrossCoreOp, KernelTree, Loop
 
 CUBE, VECTORS = "cube", ("vector0", "vector1")
 
@@ -162,13 +160,16 @@ class Team:
         return self._frames[key]
 
 
-def needs_other_kind(function: FuncOp) -> bool:
-    """Whether it exchanges flags with the other kind of core."""
-    return any(
-        op.mode.value.data in (CUBE_AND_VECTORS, PAIRWISE)
-        for op in function.walk()
-        if isinstance(op, aicore.SignalOp | aicore.AwaitOp)
-    )
+def flag_of_other_kind(kernel: KernelTree) -> CrossCoreOp | None:
+    """Its first set or wait that needs the other kind of core. Most waits do not say which."""
+    ops = (each for each in kernel.body.walk() if isinstance(each, CrossCoreOp))
+    flags = {e: e.op for e in ops if isinstance(e.op, aicore.SignalOp | aicore.AwaitOp)}
+    has_sets = any(each.signals for each in flags)
+    for flag, op in flags.items():
+        modes = (CUBE_AND_VECTORS, PAIRWISE) if flag.signals else (PAIRWISE,)
+        if op.mode.value.data in modes or not has_sets:
+            return flag
+    return None
 
 
 def teams_of(analyses: Sequence[Analysis]) -> list[list[Analysis]]:
@@ -178,7 +179,7 @@ def teams_of(analyses: Sequence[Analysis]) -> list[list[Analysis]]:
         by_source.setdefault(each.origin(each.kernel.function).op, []).append(each)
     teams = list(by_source.values())
     singles = [team[0] for team in teams if len(team) == 1 and team[0].kernel.usable_ids is None]
-    halves = [each for each in singles if needs_other_kind(each.kernel.function)]
+    halves = [each for each in singles if flag_of_other_kind(each.kernel)]
     if len(analyses) == 2 and len(singles) == 2 and (halves or _pass_data(*singles)):
         halves = singles
     if sorted(each.kernel.core for each in halves) != sorted(Core):

@@ -13,6 +13,7 @@ from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.lowering import Lowered
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.lowering.pto.explicit_cores import make_cores_explicit, section_of
+from ascendir.passes.lowering.pto.first_subblock import keep_to_first_vector_core
 from ascendir.passes.lowering.pto.sections import core_of, implied_cores
 
 
@@ -47,6 +48,25 @@ class PTOSpelling:
 
     def barrier(self, pipe: Pipe) -> Operation:
         return pto.BarrierOp(pipe)
+
+    def signal(self, pipe: Pipe, number: int) -> Operation:
+        return pto.SyncSetOp(pipe, number)
+
+    def wait(self, number: int) -> Operation:
+        """It holds all issue, whichever pipe it names."""
+        return pto.SyncWaitOp(Pipe.MTE2, number)
+
+    def flush(self) -> Operation:
+        return pto.CacheInvalidOp()
+
+    def is_section(self, op: Operation) -> bool:
+        return isinstance(op, pto.SectionOp)
+
+    def has_base_address(self, kernel: FuncOp) -> bool:
+        return any(isinstance(op, pto.SetFftsOp) for op in kernel.walk())
+
+    def keep_to_first_vector_core(self, kernel: FuncOp) -> None:
+        keep_to_first_vector_core(kernel, CallGraph(self._module))
 
     def for_core(
         self, ops: list[Operation], core: Core, surroundings: Sequence[Operation]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 from xdsl.dialects.builtin import ModuleOp
+from xdsl.dialects.func import FuncOp
 from xdsl.ir import Operation
 
 from ascendir.dialects import aicore
@@ -32,6 +33,25 @@ class NamesCores(Protocol):
     """The spelling of a dialect in which a kernel may leave its kind of core to be inferred."""
 
     def name_cores(self, lowered: Lowered) -> None: ...
+
+
+@runtime_checkable
+class JoinsHalves(Spelling, Protocol):
+    """The spelling of a dialect in which one text holds the work of both kinds of core."""
+
+    def signal(self, pipe: Pipe, number: int) -> Operation: ...
+
+    def wait(self, number: int) -> Operation: ...
+
+    def flush(self) -> Operation: ...
+
+    def is_section(self, op: Operation) -> bool: ...
+
+    def has_base_address(self, kernel: FuncOp) -> bool:
+        """Whether it tells the core where the flags between cores are kept."""
+        ...
+
+    def keep_to_first_vector_core(self, kernel: FuncOp) -> None: ...
 
 
 class _AICoreSpelling:

@@ -1,32 +1,37 @@
 """Runs every check across the cores of one launch."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from ascendir.dialects.target import Core
 from ascendir.passes.analysis.conflicts import is_claim
 from ascendir.passes.analysis.cores.certainty import meets_for_certain
 from ascendir.passes.analysis.cores.protocol import Protocol
 from ascendir.passes.analysis.cores.races import Races, Rivalry
 from ascendir.passes.analysis.cores.sharing import Hazard
-from ascendir.passes.analysis.cores.team import Team, needs_other_kind
+from ascendir.passes.analysis.cores.team import Team, flag_of_other_kind
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Access, CrossCoreOp
-from ascendir.passes.diagnostics import Finding
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.verify.reporting import finding_at
 
 _MOST_SUSPECTS = 24
 """For each memory, how many pairs are tested for whether they meet in every launch."""
 
 
 class CoresCheck:
-    def __init__(self, analyses: Sequence[Analysis]) -> None:
-        self.team = Team(analyses)
-        self.lacks_a_half = len(analyses) == 1 and needs_other_kind(analyses[0].kernel.function)
+    def __init__(self, analyses: Sequence[Analysis], *, only_halves: bool = False) -> None:
+        self.team, self._only_halves = Team(analyses), only_halves
+        is_half = len(analyses) == 1 and not self.team.has_tiling
+        self._unanswered = flag_of_other_kind(analyses[0].kernel) if is_half else None
+        """The other half of a PTO kernel may be compiled from another file."""
         self._orders: dict[tuple[Access, Access], bool] = {}
 
     @cached_property
     def races(self) -> Races:
-        return Races(self.team)
+        return Races(self.team, only_halves=self._only_halves)
 
     @cached_property
     def has_waits(self) -> bool:
@@ -38,7 +43,7 @@ class CoresCheck:
 
         What fills a claimed slot is the other core's write, which is checked as such.
         """
-        if self.lacks_a_half:
+        if self._unanswered:
             return False
         if is_claim(race.later):
             return True
@@ -47,10 +52,16 @@ class CoresCheck:
             self._orders[pair] = self.races.orders(analysis, *pair)
         return self._orders[pair]
 
+    def is_proved(self) -> bool:
+        is_suspect = any(self.races.rivalries()) or Protocol(self.races.cuts).doubts()
+        return not (is_suspect or self.races.cuts.channels.unfollowed)
+
     def findings(self) -> list[Finding]:
         team = self.team
         is_alone = len(team.roles) == 1 and not team.has_many_blocks
-        if self.lacks_a_half or (is_alone and not self.races.cuts.channels.is_used):
+        if self._unanswered:
+            return [_missing_half(team.analyses[0], self._unanswered)]
+        if is_alone and not self.races.cuts.channels.is_used:
             return []
         channels = self.races.cuts.channels
         doubts, rivalries = Protocol(self.races.cuts).doubts(), list(self.races.rivalries())
@@ -87,3 +98,14 @@ class CoresCheck:
             if each.hazard is not Hazard.CACHE and tested[key] <= _MOST_SUSPECTS:
                 if meets_for_certain(self.races, each):
                     yield each
+
+
+def _missing_half(analysis: Analysis, flag: CrossCoreOp) -> Finding:
+    other = Core.CUBE if analysis.kernel.core is Core.VECTOR else Core.VECTOR
+    message = (
+        f"{analysis.name_of(flag)} needs a {other} core, whose function is not known, so the order "
+        "between cores is not proved"
+    )
+    hint = Note("check a module that has just these two functions")
+    finding = finding_at(analysis, flag, Code.NOT_PROVED, message, hint)
+    return replace(finding, severity=Severity.WARNING)
