@@ -5,7 +5,9 @@ are. The first, the second and the last iteration of each loop are tried.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice, product
+from random import Random
 
 from xdsl.dialects.scf import ForOp
 from xdsl.ir import BlockArgument
@@ -14,8 +16,10 @@ from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.alias.overlap import Certainty
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
 from ascendir.passes.analysis.cores.races import Races, Rivalry
+from ascendir.passes.analysis.cores.sharing import Hazard
 from ascendir.passes.analysis.cores.symbols import depends_on, uninterpreted_in
 from ascendir.passes.analysis.cores.team import Team
+from ascendir.passes.analysis.scalar.algebra import value_of
 from ascendir.passes.analysis.scalar.polynomial import (
     ONE,
     ZERO,
@@ -26,7 +30,7 @@ from ascendir.passes.analysis.scalar.polynomial import (
     leaves_of,
 )
 
-_MOST_INSTANCES = 96
+_MOST_INSTANCES, _SAMPLES = 48, 4
 _BLOCKS = (0, 1), (1, 1), (0, 2)
 """The earlier block, and how far the later one is from it."""
 
@@ -70,7 +74,9 @@ def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
     guards = [each for position in rivalry.cut for each in races.cuts.guards(position)]
     places = team.later_block.atoms if team.has_many_blocks else ()
     is_steered = any(depends_on(a.poly, b) for a in uninterpreted_in(guards) for b in places)
-    if first.buffer != second.buffer or is_steered:
+    if rivalry.hazard is Hazard.CACHE or first.buffer != second.buffer:
+        return False
+    if is_steered or _may_be_left_to_one(team, rivalry, guards):
         return False
     if (meant := blocks_meant(team, rivalry)) and races.refutes(
         rivalry, -team.launch.blocks + meant
@@ -79,33 +85,70 @@ def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
     polys = deciding(rivalry)
     if not (arguments_in(team, polys) or uninterpreted_in(polys)):
         return True
-    for values in islice(_instances(team, polys), _MOST_INSTANCES):
-        one, other = (
-            each.map(lambda poly, known=values: team.launch.symbols.replace(poly, known))
-            for each in (first, second)
-        )
-        if _always_meet(team, one, other):
-            here = [team.launch.symbols.replace(each, values) for each in guards]
-            if team.launch.overlaps.can_hold(here):
-                return True
+    distance = second.start - first.start
+    for values in islice(_instances(team, distance), _MOST_INSTANCES):
+        if _may_always_meet(distance, first, second, values):
+            for atom in sorted(values):
+                values[atom] = team.launch.symbols.replace(values[atom], dict(values))
+            here = partial(team.launch.symbols.replace, values=values)
+            if _always_meet(team, first.map(here), second.map(here)):
+                if team.launch.overlaps.can_hold([*map(here, guards)]):
+                    return True
     return False
 
 
-def _instances(team: Team, polys: list[Poly]) -> Iterator[dict[Atom, Poly]]:
-    """Each argument counts from 1 there, since a tiling of zeros proves nothing."""
-    symbols = team.launch.symbols
-    counters = sorted(each for each in leaves_of(polys) if each.kind is Kind.COUNTER)
+def _may_always_meet(
+    distance: Poly, first: Footprint, second: Footprint, instance: dict[Atom, Poly]
+) -> bool:
+    """A few samples of the arguments rule most instances out, at the cost of an evaluation."""
+    for random in map(Random, range(_SAMPLES)):
+        values: dict[Atom, int] = {}
+
+        def at(poly: Poly, values: dict[Atom, int] = values, random: Random = random) -> int:
+            for atom in sorted(poly.leaves() - values.keys()):
+                values[atom] = at(instance[atom]) if atom in instance else _draw(atom, random)
+            return poly.evaluate(lambda atom: value_of(atom, values))
+
+        sizes = at(first.span), at(second.span)
+        if min(sizes) > 0 and not -sizes[1] < at(distance) < sizes[0]:
+            return False
+    return True
+
+
+def _draw(atom: Atom, random: Random) -> int:
+    wanted = 0 if atom.kind is Kind.COUNTER else random.choice((3, 32, 100, 5000))
+    return int(max(atom.interval[0], min(wanted, atom.interval[1])))
+
+
+def _may_be_left_to_one(team: Team, rivalry: Rivalry, guards: list[Poly]) -> bool:
+    """Code that shares nothing out, behind `if (block < usedCores)`, is for a count of 1."""
+    if not team.has_tiling or rivalry.is_within_block:
+        return False
+    places = set(team.later_block.atoms)
+    starts = [side.footprint.start for side in rivalry.question[:2]]
+    tests = (a.args[0] for g in guards for a in g.closure() if a.kind is Kind.NON_NEGATIVE)
+    for each in (*guards, *tests) if places.isdisjoint(leaves_of(starts)) else ():
+        block, count = each.split(lambda atoms, _: places.issuperset(atoms))
+        is_field = len(count.terms) == 1 and not count.depth and places.isdisjoint(count.leaves())
+        if block.terms and is_field and count.atoms != team.launch.blocks.atoms:
+            return True
+    return False
+
+
+def _instances(team: Team, distance: Poly) -> Iterator[dict[Atom, Poly]]:
+    counters = sorted(each for each in distance.leaves() if each.kind is Kind.COUNTER)
     places = team.later_block.atoms if team.has_many_blocks else ()
     for iterations in product(range(3), repeat=len(counters)):
         for numbers in _BLOCKS if places else [()]:
             values = {atom: Poly.of(number) for atom, number in zip(places, numbers, strict=True)}
             for counter, choice in zip(counters, iterations, strict=True):
-                last = symbols.replace(counter.upper[0][0], dict(values))
+                last = counter.upper[0][0]
                 values[counter] = (ZERO, last, ONE if last.terms or last.offset else ZERO)[choice]
             yield values
 
 
 def _always_meet(team: Team, first: Footprint, second: Footprint) -> bool:
+    """For arguments of 1 or more, since a tiling of zeros proves nothing."""
     symbols, distance = team.launch.symbols, second.start - first.start
     if distance == ZERO:
         return True

@@ -88,6 +88,7 @@ class Channels:
         self.unfollowed: list[tuple[Role, CrossCoreOp]] = []
         """The waits for which it is not known what ends them."""
         self.meetings: dict[Meeting, None] = {}
+        self._none = {each: Tally(each, team.launch, {}) for each in team.roles.values()}
         semaphores = Semaphores(team)
         self.semaphores = semaphores if semaphores.words and semaphores.are_private() else None
         for role in team.roles.values():
@@ -162,10 +163,10 @@ class Channels:
         return [m for m in self.meetings if m.counter == counter and role.name in m.receivers]
 
     def sets_of(self, role: Role, meeting: Meeting) -> Tally:
-        return self.sets.get((role, meeting)) or Tally(role, self.team.launch, {})
+        return self.sets.get((role, meeting)) or self._none[role]
 
     def waits_of(self, role: Role, counter: CounterId) -> Tally:
-        return self.waits[role].get(counter) or Tally(role, self.team.launch, {})
+        return self.waits[role].get(counter) or self._none[role]
 
     def wait_statements(self, role: Role) -> list[CrossCoreOp]:
         found = {each for tally in self.waits[role].values() for each in tally.statements}

@@ -6,7 +6,8 @@ form if it is a sum, a cursor that goes round a ring, or a value of the iteratio
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from math import inf
 
@@ -19,12 +20,14 @@ from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.cores.launch import SymbolicLaunch, buffer_of
 from ascendir.passes.analysis.cores.symbols import bounds_of, depends_on
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly
+from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly, leaves_of
 from ascendir.passes.analysis.scalar.sampling import has_sample
 from ascendir.passes.analysis.tree import Access, Branch, Carried, Loop, QueueCall, Statement
 from ascendir.passes.worklist import reachable
 
 _LONGEST_RING = 16
+_DEEPEST, _MOST_STEPS = 24, 2_000
+"""Beyond these, a value that loops and branches hand on has no closed form."""
 
 
 def _trip_count(span: int, step: int) -> int:
@@ -47,6 +50,7 @@ class Definitions:
             for which, value in (*launch.places[kernel], *((each, each) for each in LaunchValue))
             if value in kernel.values and (atom := kernel.values[value].atom)
         }
+        self.nesting, self.steps_left = 0, _MOST_STEPS
         self.makers: dict[Atom, Statement] = {}
         self.addresses: dict[Operation, Poly] = {}
         """Of the loads from buffers that no core writes."""
@@ -77,29 +81,43 @@ class Definitions:
         is_pure = op.dialect_name() in ("arith", "math", "builtin")
         return [self.kernel.values[each] for each in op.operands] if is_pure else None
 
-    def _sources(self, atom: Atom) -> Iterator[Poly]:
-        match maker := self.makers.get(atom):
-            case Loop() | Branch():
-                carried = maker.carried if isinstance(maker, Loop) else ()
-                yield from (poly for own, *polys in carried if own == atom for poly in polys)
-                for own, *polys in maker.results:
-                    yield from (*polys, maker.condition) if own == atom else ()
-            case QueueCall():
-                yield from (maker.state, maker.slot)
-            case _ if atom.kind is Kind.UNKNOWN and atom not in self.places:
-                yield from self.operands(atom) or ()
-            case _:
-                yield from atom.args or filter(None, [atom.address])
+    def _flows(self) -> Iterator[tuple[Atom, Iterable[Poly]]]:
+        """Each atom with what it is computed from."""
+        for each in dict.fromkeys(self.makers.values()):
+            if isinstance(each, Loop | Branch):
+                yield from ((atom, (*polys, each.condition)) for atom, *polys in each.results)
+            if isinstance(each, Loop):
+                yield from ((atom, polys) for atom, *polys in each.carried)
+            elif isinstance(each, QueueCall):
+                yield from ((atom, (each.state, each.slot)) for atom in each.results)
+        for atom in self.ops:
+            if atom.kind is Kind.UNKNOWN and atom not in self.places:
+                yield atom, self.operands(atom) or ()
+            elif atom.address is not None:
+                yield atom, (atom.address,)
 
-    def differs_by(self, atom: Atom) -> set[LaunchValue]:
+    @cached_property
+    def _dependents(self) -> dict[LaunchValue, set[Atom]]:
+        users = defaultdict[Atom, list[Atom]](list)
+        for atom, sources in self._flows():
+            for leaf in leaves_of(sources):
+                users[leaf].append(atom)
+        unknowns = (a for a in self.ops if a.kind is Kind.UNKNOWN and a not in self.places)
+        private = [each for each in unknowns if self.operands(each) is None]
+        return {
+            which: set(
+                reachable(
+                    [*private, *(atom for atom, own in self.places.items() if own is which)],
+                    users.__getitem__,
+                )
+            )
+            for which in LaunchValue
+        }
+
+    def differs_by(self, poly: Poly) -> list[LaunchValue]:
         """The parts of a core's place on which a value may depend."""
-        found: set[LaunchValue] = set()
-        for each in reachable([atom], lambda a: (b for p in self._sources(a) for b in p.atoms)):
-            if each in self.places:
-                found.add(self.places[each])
-            elif each.kind is Kind.UNKNOWN and self.operands(each) is None:
-                return set(LaunchValue)
-        return found
+        leaves = poly.leaves()
+        return [which for which, own in self._dependents.items() if not own.isdisjoint(leaves)]
 
 
 class ClosedForms:
@@ -123,9 +141,8 @@ class ClosedForms:
             return poly
         for atom in poly.closure():
             if atom not in self._values:
-                self._values[atom] = (
-                    self._symbols.rebuild(atom, self.__getitem__) if atom.args else self._leaf(atom)
-                )
+                value = self._symbols.rebuild(atom, self.__getitem__) if atom.args else None
+                self._values[atom] = self._symbols.abridged(value or self._leaf(atom))
         return poly.substitute(self._values.__getitem__)
 
     def trips(self, loop: Loop) -> Poly:
@@ -138,8 +155,9 @@ class ClosedForms:
         count = self._while if loop.header else self._while_non_negative
         if (trips := count(condition, counter)) is not None:
             return trips
-        parts = {part for a in loop.condition.atoms for part in self._definitions.differs_by(a)}
-        return self._symbols.apply(loop, self._instance(parts, counter.depth - 1), (0, inf))
+        return self._symbols.apply(
+            loop, self._instance(loop.condition, counter.depth - 1), (0, inf)
+        )
 
     def _while(self, test: Poly, counter: Atom) -> Poly | None:
         """For a conjunction of bounds on the counter, and of tests that do not change."""
@@ -165,13 +183,13 @@ class ClosedForms:
             return symbols.opaque(_trip_count, (entry + 1, step), [Bound(ZERO)])
         return symbols.positive_part(symbols.floor(entry + step, step.offset))
 
-    def _instance(self, parts: set[LaunchValue], depth: int) -> list[Poly]:
-        place = [self._place[each] for each in LaunchValue if each in parts]
+    def _instance(self, value: Poly, depth: int) -> list[Poly]:
+        place = [self._place[each] for each in self._definitions.differs_by(value)]
         return [*place, *(self._launch.counter(each + 1).poly for each in range(depth))]
 
     def _actual(self, atom: Atom) -> Poly:
         """Whatever it is on this core in this iteration."""
-        args = self._instance(self._definitions.differs_by(atom), atom.depth)
+        args = self._instance(atom.poly, atom.depth)
         return self._symbols.apply((self._definitions.kernel, atom), args, atom.interval)
 
     def _leaf(self, atom: Atom) -> Poly:
@@ -185,7 +203,13 @@ class ClosedForms:
         if atom.address is not None:
             return self[atom.address]
         if (maker := definitions.makers.get(atom)) is not None:
-            return self._handed_on(atom, maker)
+            if definitions.nesting > _DEEPEST or (definitions.steps_left <= 0 and atom.depth):
+                return self._actual(atom)
+            definitions.nesting += 1
+            definitions.steps_left -= 1
+            value = self._handed_on(atom, maker)
+            definitions.nesting -= 1
+            return value
         if atom not in definitions.ops or (operands := definitions.operands(atom)) is None:
             return self._actual(atom)
         result = definitions.ops[atom]

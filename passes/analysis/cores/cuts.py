@@ -19,7 +19,7 @@ from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import CUBE, VECTORS, Frame, SymbolicCore
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Poly, is_non_negative
-from ascendir.passes.analysis.scalar.solver import bearing_on
+from ascendir.passes.analysis.scalar.solver import QUERY_LIMIT, bearing_on
 from ascendir.passes.analysis.tree import Access, CrossCoreOp
 
 Clause = tuple[Poly, ...]
@@ -46,6 +46,8 @@ class Cuts:
         self.channels, self._team = channels, channels.team
         self._lags = {a: Lags(a.graph, accesses.get(a, ())) for a in channels.team.analyses}
         self.caching = cache(Caching)
+        self.at_most, self.at_least = cache(self._at_most), cache(self._at_least)
+        self.guards = cache(self._guards)
         self._laggards: dict[Meeting, Poly] = {}
 
     def senders(self, meeting: Meeting, receiver: SymbolicCore) -> list[SymbolicCore]:
@@ -66,7 +68,7 @@ class Cuts:
         loops = position.statement.block.loops if position.statement else ()
         return self._team.frame(position.core, loops)
 
-    def guards(self, position: Position) -> list[Poly]:
+    def _guards(self, position: Position) -> list[Poly]:
         block = position.statement.block if position.statement else position.core.role.kernel.body
         return self.frame(position).guards(block)
 
@@ -74,7 +76,7 @@ class Cuts:
         """At most this many of its sets."""
         return self.at_most(position, self.channels.sets_of(position.core.role, meeting))
 
-    def at_most(self, position: Position, tally: Tally) -> Poly | None:
+    def _at_most(self, position: Position, tally: Tally) -> Poly | None:
         (core, at, *_), frame = position, self.frame(position)
         if at is None:
             return frame.own(tally.total)
@@ -93,7 +95,7 @@ class Cuts:
             return None
         return self.at_least(position, self.channels.waits_of(position.core.role, counter))
 
-    def at_least(self, position: Position, tally: Tally) -> Poly | None:
+    def _at_least(self, position: Position, tally: Tally) -> Poly | None:
         (core, at, *_), frame = position, self.frame(position)
         if at is None:
             return frame.own(tally.total)
@@ -164,7 +166,7 @@ class Cuts:
             return True
         atoms = (atom for clause in clauses for poly in clause for atom in poly.closure())
         return bool(clauses) and self._team.launch.solver.refutes(
-            [*clauses, *bearing_on(atoms, guards)]
+            [*clauses, *bearing_on(atoms, guards)], QUERY_LIMIT * 2
         )
 
     def refutes_with_relays(self, cut: Sequence[Position], claims: Sequence[Clause] = ()) -> bool:

@@ -75,6 +75,7 @@ class SymbolicLaunch:
         self.knows_its_count = bool(self.stated_blocks) or LaunchValue.BLOCK_NUM in read
         """If not, it may be written for one particular number of blocks."""
         self.blocks = self._count_of_blocks()
+        symbols.constants |= {*self.arguments.values(), *self.blocks.atoms}
         self.block = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)], [Bound(self.blocks - 1)])
         """Stands for any core's block, as `counter` does for its iterations."""
         self.ordinal = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)])
@@ -129,7 +130,7 @@ class SymbolicLaunch:
 
     @cached_property
     def solver(self) -> Solver:
-        return Solver(self.assumptions)
+        return Solver(self.assumptions, is_linear=True)
 
     @cached_property
     def overlaps(self) -> GuardedOverlaps:

@@ -1,8 +1,8 @@
 """Proves that the accesses of two cores are apart, or that no cut has both under way."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -23,8 +23,11 @@ from ascendir.passes.analysis.cores.sharing import (
 )
 from ascendir.passes.analysis.cores.team import SymbolicCore, Team
 from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
+from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly, is_non_negative
+from ascendir.passes.analysis.scalar.solver import QUERY_LIMIT
 from ascendir.passes.analysis.tree import Access
+
+_MOST_SUSPECTS = 12
 
 
 class Party(NamedTuple):
@@ -36,14 +39,10 @@ class Rivalry(NamedTuple):
     """Two accesses that the proof has neither kept apart nor ordered."""
 
     hazard: Hazard
+    memory: Memory
     parties: tuple[Party, Party]
     question: Question
     cut: Sequence[Position]
-
-    @property
-    def memory(self) -> Memory:
-        first, second = (each.touch.memory for each in self.parties)
-        return second if first.name is None else first
 
     @property
     def is_within_block(self) -> bool:
@@ -61,18 +60,24 @@ class Races:
         self.cuts = Cuts(Channels(team), accesses)
         self._circumstances = {each: Circumstances(each.kernel) for each in team.analyses}
         self._sides: dict[tuple[Party, bool], Side | None] = {}
-        self._doubted: set[tuple[Memory, bool]] = set()
 
     def rivalries(self, *, is_thorough: bool = False) -> Iterator[Rivalry]:
-        """Unless it `is_thorough`, z3 is no longer asked about a memory that is in doubt anyway."""
+        """Unless it `is_thorough`, only the first of a memory has been put to z3.
+
+        A few more follow it, as suspects for a fault that is certain.
+        """
+        found = Counter[tuple[Memory, bool]]()
         for first, second in rivals(self._touches):
-            for parties in self._placements(first, second):
-                for hazard in hazards_of(first, second):
-                    if rivalry := self._examined(hazard, parties):
-                        key = rivalry.memory, rivalry.is_within_block
-                        if (key in self._doubted and not is_thorough) or not self.refutes(rivalry):
-                            self._doubted.add(key)
-                            yield rivalry
+            memory = second.memory if first.memory.name is None else first.memory
+            for parties, hazard in product(
+                self._placements(first, second), hazards_of(first, second)
+            ):
+                key = memory, parties[0].core.block == parties[1].core.block
+                if found[key] < _MOST_SUSPECTS or is_thorough:
+                    rivalry = self._examined(hazard, memory, parties)
+                    if rivalry and ((found[key] and not is_thorough) or not self.refutes(rivalry)):
+                        found[key] += 1
+                        yield rivalry
 
     def _placements(self, first: Touch, second: Touch) -> Iterator[tuple[Party, Party]]:
         team = self.team
@@ -114,7 +119,9 @@ class Races:
             self._sides[key] = footprint and Side(window, footprint)
         return self._sides[key]
 
-    def _examined(self, hazard: Hazard, parties: tuple[Party, Party]) -> Rivalry | None:
+    def _examined(
+        self, hazard: Hazard, memory: Memory, parties: tuple[Party, Party]
+    ) -> Rivalry | None:
         """All that needs no z3."""
         first, second = (self._side(each, hazard) for each in parties)
         overlaps = self._launch.overlaps.unguarded
@@ -127,7 +134,7 @@ class Races:
         if hazard is Hazard.CACHE and order == self.cuts.consistency(plain):
             if not any(map(self._cache_matters, parties)):
                 return None
-        rivalry = Rivalry(hazard, parties, Question(first, second), cut)
+        rivalry = Rivalry(hazard, memory, parties, Question(first, second), cut)
         guards = [(each,) for position in cut for each in self.cuts.guards(position)]
         if is_plainly_false([*order, *guards]) or is_plainly_false(self._digits(rivalry)):
             return None
@@ -152,11 +159,7 @@ class Races:
         """Whether it counts blocks, iterations or rows, and so is no size."""
         if atom.args:
             return any(self.is_index(each) for each in atom.poly.leaves())
-        return atom not in self._sizes and atom.kind is not Kind.POINTER
-
-    @cached_property
-    def _sizes(self) -> set[Atom]:
-        return {*self._launch.arguments.values(), *self._launch.blocks.atoms}
+        return atom not in self._launch.symbols.constants and atom.kind is not Kind.POINTER
 
     def guarded(self, rivalry: Rivalry) -> Question:
         """With all that is known where each of the two runs."""
@@ -186,6 +189,8 @@ class Races:
         placing = [*given, *(each for each in guards if not blocks.isdisjoint(each.closure()))]
         if cuts.refutes_with_relays(cut):
             return True
+        if not rivalry.is_within_block and self._keeps_below(rivalry, given):
+            return True
         if (posed := self.posed(rivalry)) is None:
             return self._launch.overlaps.can_hold(placing) is False
         claims = [
@@ -200,6 +205,18 @@ class Races:
             and cuts.refutes(cut, [*claims, *fits])
             and self._launch.overlaps.can_hold([*posed.both_run, *posed.fits]) is True
         )
+
+    def _keeps_below(self, rivalry: Rivalry, given: Sequence[Poly]) -> bool:
+        """The usual reason, and half the question: one block ends before the next starts."""
+        first, second = self.guarded(rivalry)[:2]
+        is_first = rivalry.parties[0].core.block == self.team.block
+        low, high = (first, second) if is_first else (second, first)
+        strides = (d.stride for each in (low, high) for d in each.footprint.dimensions)
+        if low.footprint.buffer != high.footprint.buffer or not all(map(is_non_negative, strides)):
+            return False
+        claims = [low.footprint.start + low.footprint.span - high.footprint.start - 1]
+        claims += (low.footprint.span - 1, *given, *low.conditions, *low.invariants)
+        return self._launch.solver.refutes([*claims, *high.invariants], QUERY_LIMIT * 4)
 
     def orders(self, analysis: Analysis, earlier: Access, later: Access) -> bool:
         """Whether signals order each run of one access before all later ones of the other."""

@@ -19,7 +19,7 @@ from ascendir.passes.analysis.scalar.polynomial import (
     leaves_of,
 )
 
-_LONGEST_TABLE = 16
+_LONGEST_TABLE, _MOST_ATOMS = 16, 32
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,21 @@ def slope_of(poly: Poly, atom: Atom) -> int | None:
 class Symbols(Algebra):
     def __init__(self) -> None:
         super().__init__()
+        self.constants: set[Atom] = set()
+        """The leaves that are the same on each core and in each iteration."""
         self._functions: dict[Hashable, Uninterpreted] = {}
 
     def apply(self, name: Hashable, args: Sequence[Poly], interval: Interval) -> Poly:
         """The uninterpreted function of this name."""
         function = self._functions.setdefault(name, Uninterpreted(len(self._functions)))
         return self.opaque(function, tuple(args) or (ZERO,), *bounds_of(interval))
+
+    def abridged(self, value: Poly) -> Poly:
+        """What is too large to reason about becomes a function of its leaves."""
+        if len(value.closure()) <= _MOST_ATOMS:
+            return value
+        args = [each.poly for each in sorted(value.leaves()) if each not in self.constants]
+        return self.apply(value, args, value.interval())
 
     def at(self, poly: Poly, atom: Atom, value: Poly) -> Poly:
         return self.replace(poly, {atom: value})

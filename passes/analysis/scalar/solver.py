@@ -13,6 +13,7 @@ from typing import Any
 
 from ascendir.passes.analysis.scalar.arithmetic import quotient, remainder
 from ascendir.passes.analysis.scalar.polynomial import Atom, Kind, Poly
+from ascendir.passes.analysis.scalar.products import lemmas
 
 Clause = Poly | Sequence[Poly]
 """It holds if the polynomial, or one of them, is not negative."""
@@ -38,11 +39,15 @@ class NoModel(Enum):
 class Solver:
     """For one kernel, so that no answer depends on what else the process has checked."""
 
-    def __init__(self, assumptions: Sequence[Poly] = (), *, takes_signs: bool = True) -> None:
+    def __init__(
+        self, assumptions: Sequence[Poly] = (), *, takes_signs: bool = True, is_linear: bool = False
+    ) -> None:
         """No assumption is negative. Each joins the queries that share an unknown with it.
 
-        Unless it `takes_signs`, it is not given that integer arguments are not negative.
+        Unless it `takes_signs`, it is not given that integer arguments are not negative. One that
+        `is_linear` knows of products only what `products.py` says, so its models may be none.
         """
+        self._is_linear = is_linear
         self._assumptions, self._takes_signs = assumptions, takes_signs
         self._answers: dict[str, Model | NoModel] = {}
         self._spent = self._counted = self._open = 0
@@ -67,20 +72,33 @@ class Solver:
         """
         pending = [(each,) if isinstance(each, Poly) else each for each in clauses]
         pending = [c for c in pending if not any(p.offset >= 0 and not p.terms for p in c)]
-        atoms = _with_bounding_atoms(poly for clause in pending for poly in clause)
+        atoms = self._atoms(poly for clause in pending for poly in clause)
         if assumed := bearing_on(atoms, self._assumptions):
             pending += [(each,) for each in assumed]
-            atoms = _with_bounding_atoms(poly for clause in pending for poly in clause)
+            atoms = self._atoms(poly for clause in pending for poly in clause)
+        if self._is_linear:
+            pending += lemmas([poly for clause in pending for poly in clause], atoms)
         names = {atom: f"a{number}" for number, atom in enumerate(atoms)}
-        text = _Text(names, self._takes_signs)
+        text = _Text(names, self._takes_signs, self._is_linear)
         lines = [line for atom in atoms for line in text.declaration(atom)]
         lines += [f"(assert (or false {' '.join(map(text.holds, c))}))" for c in pending]
-        script = "\n".join(lines)
+        script = "\n".join([*(f"(declare-const {each} Int)" for each in text.products), *lines])
         leaves = {number: atom for number, atom in enumerate(atoms) if not atom.args}
         answer = self._answer(script, limit, list(leaves))
         if isinstance(answer, NoModel):
             return answer
         return {atom: answer[Atom(number)] for number, atom in leaves.items()}
+
+    def _atoms(self, polys: Iterable[Poly]) -> list[Atom]:
+        """With those that bound them."""
+        found: set[Atom] = set()
+        unread = list(polys)
+        while unread:
+            for atom in set(unread.pop().closure()) - found:
+                found.add(atom)
+                if not _is_defined(atom, self._is_linear):
+                    unread += (bound for bound, _ in (*atom.lower, *atom.upper))
+        return sorted(found)
 
     def _answer(self, script: str, limit: int, leaves: Sequence[int]) -> Model | NoModel:
         """By the atoms' numbers in the script, so that copies of one claim share an answer."""
@@ -111,19 +129,10 @@ def bearing_on(atoms: Iterable[Atom], claims: Sequence[Poly]) -> list[Poly]:
     return found
 
 
-def _is_defined(atom: Atom) -> bool:
+def _is_defined(atom: Atom, is_linear: bool) -> bool:
     """Whether z3 is told what it computes, and so needs none of its bounds."""
-    return bool(atom.args) and atom.function in (None, quotient, remainder)
-
-
-def _with_bounding_atoms(polys: Iterable[Poly]) -> list[Atom]:
-    found: set[Atom] = set()
-    unread = list(polys)
-    while unread:
-        for atom in set(unread.pop().closure()) - found:
-            found.add(atom)
-            unread += () if _is_defined(atom) else (b for b, _ in (*atom.lower, *atom.upper))
-    return sorted(found)
+    known = (None,) if is_linear else (None, quotient, remainder)
+    return bool(atom.args) and atom.function in known
 
 
 def _number(value: int) -> str:
@@ -133,13 +142,20 @@ def _number(value: int) -> str:
 class _Text:
     """SMT-LIB, which z3 reads many times faster than its Python classes build terms."""
 
-    def __init__(self, names: Mapping[Atom, str], takes_signs: bool) -> None:
-        self._names, self._takes_signs = names, takes_signs
+    def __init__(self, names: Mapping[Atom, str], takes_signs: bool, is_linear: bool) -> None:
+        self._names, self._takes_signs, self._is_linear = names, takes_signs, is_linear
+        self.products: dict[str, None] = {}
+        """The unknowns that stand for them."""
+
+    def _monomial(self, atoms: Sequence[Atom]) -> str:
+        name = ("_" if self._is_linear else " ").join(self._names[atom] for atom in atoms)
+        if self._is_linear and len(atoms) > 1:
+            self.products[name] = None
+        return name
 
     def term(self, poly: Poly) -> str:
         products = (
-            f"(* {_number(factor)} {' '.join(self._names[atom] for atom in atoms)})"
-            for atoms, factor in poly.terms
+            f"(* {_number(factor)} {self._monomial(atoms)})" for atoms, factor in poly.terms
         )
         return f"(+ 0 {' '.join(products)} {_number(poly.offset)})"
 
@@ -148,7 +164,7 @@ class _Text:
 
     def declaration(self, atom: Atom) -> Iterator[str]:
         name = self._names[atom]
-        if not _is_defined(atom):
+        if not _is_defined(atom, self._is_linear):
             yield f"(declare-const {name} Int)"
             least = inf if self._takes_signs else atom.sure_interval[0]
             lower = [(b, d) for b, d in atom.lower if b.terms or b.offset <= least * d]

@@ -1,6 +1,6 @@
 """Runs every check across the cores of one launch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -8,17 +8,13 @@ from ascendir.dialects.target import Core
 from ascendir.passes.analysis.conflicts import is_claim
 from ascendir.passes.analysis.cores.certainty import meets_for_certain
 from ascendir.passes.analysis.cores.protocol import Protocol
-from ascendir.passes.analysis.cores.races import Races, Rivalry
-from ascendir.passes.analysis.cores.sharing import Hazard
+from ascendir.passes.analysis.cores.races import Races
 from ascendir.passes.analysis.cores.team import Team, flag_of_other_kind
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Access, CrossCoreOp
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.verify.reporting import finding_at
-
-_MOST_SUSPECTS = 24
-"""For each memory, how many pairs are tested for whether they meet in every launch."""
 
 
 class CoresCheck:
@@ -76,7 +72,7 @@ class CoresCheck:
             unfollowed_waits,
         )
 
-        certain = list(self._certain(rivalries))
+        certain = [each for each in rivalries if meets_for_certain(self.races, each)]
         search, report = Search(channels, [*map(pair_of, certain)]), RaceReport(self.races)
         findings = [*oversubscription(channels), *signal_faults(team, doubts, search)]
         faulty: set[object] = set()
@@ -89,15 +85,6 @@ class CoresCheck:
                 faulty.add(each.memory)
                 findings.append(report.doubt(each, is_certain=each in certain))
         return [*findings, *unfollowed_waits(channels)]
-
-    def _certain(self, rivalries: Sequence[Rivalry]) -> Iterator[Rivalry]:
-        tested: dict[object, int] = {}
-        for each in rivalries:
-            key = each.memory, each.is_within_block
-            tested[key] = tested.get(key, 0) + 1
-            if each.hazard is not Hazard.CACHE and tested[key] <= _MOST_SUSPECTS:
-                if meets_for_certain(self.races, each):
-                    yield each
 
 
 def _missing_half(analysis: Analysis, flag: CrossCoreOp) -> Finding:

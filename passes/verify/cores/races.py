@@ -130,6 +130,8 @@ class RaceReport:
     def _repair(self, first: Run, second: Run, *, is_refill: bool) -> str:
         kinds = {each.core.role.kernel.core for each in (first, second)}
         if first.core.block == second.core.block and len(kinds) == 2:
+            if position_of(first.touch.access.op) == position_of(second.touch.access.op):
+                return "leave this to one kind of core"
             repair = handshake(self._races.cuts.channels, first.touch, second.touch)
             return (
                 f"{repair}, leaving out the wait where a slot is first used"
@@ -194,7 +196,7 @@ class RaceReport:
             count = f"{meant} block{'s' * (meant > 1)}"
             return [Note(f"its loop shares the work among {count}: state the count with --blocks")]
         if uninterpreted_in(polys) or first.buffer != second.buffer or not names:
-            return [Note("whether the two overlap rests on values known only at run time")]
+            names.append("values known only at run time")
         listed = ", ".join(names[:_MOST_NAMES]) + ", ..." * (len(names) > _MOST_NAMES)
         notes = [Note(f"whether the two overlap rests on {listed}")]
         if assumption := self._settling.assumption(self._races.guarded(rivalry)):
@@ -202,7 +204,8 @@ class RaceReport:
                 *notes,
                 Note(f"if every launch meets it, --assume '{assumption}' keeps them apart"),
             ]
-        return [*notes, Note("give a launch's values with --arg and --blocks to settle it")]
+        hint = Note("one launch's values, given with --arg and --blocks, may settle it")
+        return [*notes, hint] if arguments_in(self._team, polys) else notes
 
     def _of_cache(self, store: Touch, load: Touch) -> Finding:
         caching = self._races.cuts.caching

@@ -7,12 +7,14 @@ the rules that earlier launches broke.
 from collections import deque
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.passes.analysis.cores.channels import Channels
 from ascendir.passes.analysis.cores.cuts import Clause
 from ascendir.passes.analysis.cores.team import Role, SymbolicCore
+from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.algebra import value_of
 from ascendir.passes.analysis.scalar.polynomial import Atom, Poly, leaves_of
 from ascendir.passes.analysis.scalar.solver import NoModel, Solver
@@ -25,7 +27,7 @@ from ascendir.passes.verify.witness.search import sample_values
 from ascendir.passes.verify.witness.unknowns import Unknowns
 
 _STEPS, _STEPS_PER_CORE, _STEPS_PER_STATEMENT = 400_000, 15_000, 8
-_SAMPLES = (2, 2), (5, 3), (1, 2)
+_SAMPLES = (2, 2), (5, 3), (1, 2), (40, 2)
 """The value of each count, and the number of blocks."""
 _REPAIRS, _FEW_BLOCKS, _QUERY_LIMIT = 4, 8, 100_000
 _SIZES = 64, 4096, 1 << 20
@@ -54,14 +56,20 @@ class Search:
     def __init__(self, channels: Channels, pairs: Collection[Pair]) -> None:
         self._team, self._launch, self._pairs = channels.team, channels.team.launch, pairs
         self._channels = channels
-        self._unknowns = {each: Unknowns(each.kernel) for each in self._team.analyses}
         self._steps, self._solver = _STEPS, Solver(self._launch.assumptions)
         """Its own, since the proof may have used up the launch's."""
         self._demands: dict[Clause, None] = {}
         self._tried: dict[object, Trial | None] = {}
 
-    def trial(self, shows: Shows, claims: Sequence[Clause]) -> Trial | None:
-        """One in which `shows` finds something, on as few blocks as will do."""
+    @cached_property
+    def _unknowns(self) -> dict[Analysis, Unknowns]:
+        return {each: Unknowns(each.kernel) for each in self._team.analyses}
+
+    def trial(self, shows: Shows, claims: Sequence[Clause] | None) -> Trial | None:
+        """One in which `shows` finds something, on as few blocks as will do.
+
+        Without `claims`, only the samples are tried.
+        """
         found = next((each for each in self._trials(claims) if each and shows(each.replay)), None)
         if found and found.setting.blocks > 2 and self._allows(2):
             fewer = self._try(found.setting._replace(blocks=2, suspects=()))
@@ -79,14 +87,14 @@ class Search:
         low, high = self._launch.blocks.interval()
         return low <= blocks <= high
 
-    def _trials(self, claims: Sequence[Clause]) -> Iterator[Trial | None]:
+    def _trials(self, claims: Sequence[Clause] | None) -> Iterator[Trial | None]:
         yield from list(self._tried.values())
         low, high = self._launch.blocks.interval()
         for count, blocks in _SAMPLES:
             yield self._try(Setting(count, {}, int(max(low, min(blocks, high)))))
         for _ in range(_REPAIRS):
             known = len(self._demands)
-            if self._steps <= 0 or (setting := self._proposal(claims)) is None:
+            if claims is None or self._steps <= 0 or (setting := self._proposal(claims)) is None:
                 return
             yield self._try(setting)
             if known == len(self._demands):

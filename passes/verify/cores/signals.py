@@ -34,7 +34,8 @@ def signal_faults(team: Team, doubts: Sequence[Doubt], search: Search) -> Iterat
 
 
 def _judged(team: Team, doubt: Doubt, search: Search) -> Finding:
-    trial = search.trial(shows := partial(_shown, team, doubt), doubt.claims)
+    shows, is_own = partial(_shown, team, doubt), is_kernels_own(team, doubt)
+    trial = search.trial(shows, doubt.claims if is_own else None)
     if trial is None or (shown := _shown(team, doubt, trial.replay)) is None:
         finding = _suspected(team, doubt)
         return as_warning(finding, (finding.code, doubt.counter), NOT_SHOWN)
@@ -44,7 +45,7 @@ def _judged(team: Team, doubt: Doubt, search: Search) -> Finding:
     finding = replace(finding, notes=(*finding.notes, *needs), witness=witness, cause=cause)
     if finding.severity is Severity.WARNING:
         return finding
-    if is_kernels_own(team, doubt):
+    if is_own:
         is_spared = search.spares_a_count(trial, shows, _COUNTS)
         return as_warning(finding, cause, BY_COUNT) if is_spared else finding
     names = ", ".join(arguments_in(team, [doubt.surplus])) or "what the kernel loads"
