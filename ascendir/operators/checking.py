@@ -125,6 +125,7 @@ class Check:
                 report.variants += len(proof.variants)
                 if trials and proof.variants:
                     trials.run(build)
+                    prover.complete(trials, build)
                 if len(builds) > len(proofs) == _MAX_UNREAD and all(map(_has_gap, proofs)):
                     report.findings.append(_left_out(len(builds) - len(proofs), path))
                     break

@@ -14,6 +14,8 @@ from ascendir.passes.options import PipelineOptions
 from ascendir.report.witnesses import ByBuild, Variants, places_of
 from ascendir.source_settings import SourceSettings
 
+_BETWEEN_CORES = Code.RACE, Code.LOST_STORE, Code.STALE_CACHE, Code.DEADLOCK, Code.FLAG_REUSE
+
 
 class Proof(NamedTuple):
     build: Build
@@ -91,6 +93,9 @@ class Prover:
 
     def _shows_on_other_data(self, finding: Finding, launch: Launched) -> bool:
         """With the host's tiling and values that the launch did not have."""
+        return any(_is_same(finding, each) for each in self._errors_in(launch))
+
+    def _errors_in(self, launch: Launched) -> list[Finding]:
         if launch.findings is None:
             settings = replace(
                 launch.build.settings,
@@ -100,8 +105,19 @@ class Prover:
             )
             build = launch.build._replace(settings=settings)
             launch.findings = self.prove(build, launch.blocks).findings
-        again = (each for each in launch.findings if each.status is Status.FAULT)
-        return any(_is_same(finding, each) for each in again)
+        return [each for each in launch.findings if each.status is Status.FAULT]
+
+    def complete(self, trials: Trials, build: Build) -> None:
+        """Proves a launch on many blocks with its tiling, if none of its variant ran to its end."""
+        covered = {(e.entry, e.key) for e in trials.launched if e.build is build and e.blocks > 1}
+        for launch in (each for each in trials.cut_off if each.build is build and each.blocks > 1):
+            if (launch.entry, launch.key) not in covered:
+                covered.add((launch.entry, launch.key))
+                trials.findings += (
+                    replace(each, witness=launch.witness)
+                    for each in self._errors_in(launch)
+                    if each.code in _BETWEEN_CORES and each.witness and each.witness.is_complete
+                )
 
 
 def _is_same(proved: Finding, launched: Finding) -> bool:

@@ -65,7 +65,7 @@ class Trial(NamedTuple):
 
 @dataclass
 class Launched:
-    """A launch that ran to its end."""
+    """A launch that ran to its end, or until it was cut off."""
 
     build: Build
     entry: str
@@ -73,6 +73,7 @@ class Launched:
     blocks: int
     fields: Mapping[str, int | float]
     is_steered: bool
+    witness: Witness
     findings: list[Finding] | None = None
     """Those of a proof with these fields, once one is made."""
 
@@ -87,6 +88,7 @@ class Trials:
     done: list[Trial] = field(default_factory=list[Trial])
     findings: list[Finding] = field(default_factory=list[Finding])
     launched: list[Launched] = field(default_factory=list[Launched])
+    cut_off: list[Launched] = field(default_factory=list[Launched])
 
     def __post_init__(self) -> None:
         self._search = Search(self.operator, self.given)
@@ -150,9 +152,7 @@ class Trials:
         assert isinstance(failure.cause, Halt)
         self._add([of_halt(failure.cause, "the host")], column, failure, 1)
 
-    def _add(
-        self, findings: Sequence[Finding], column: Column, call: Plan | Failure, blocks: int
-    ) -> None:
+    def _witness(self, column: Column, call: Plan | Failure, blocks: int) -> Witness:
         """A shape that is only the first guess stays out of the witness, since it may be wrong."""
         parameters, shapes = self.operator.config.parameters, self.given.shapes.items()
         first = next((each.shape for each in call.inputs[:1] if each), None)
@@ -162,10 +162,15 @@ class Trials:
         ]
         flags = flags_for(self.operator, column, stated, call.attributes)
         outputs = (f"--shape={n}={shape_text(s)}" for n, s in shapes if parameters[n].is_output)
-        witness = Witness(self.operator.name, (), blocks, command=(*self.command, *flags, *outputs))
+        return Witness(self.operator.name, (), blocks, command=(*self.command, *flags, *outputs))
+
+    def _add(
+        self, findings: Sequence[Finding], column: Column, call: Plan | Failure, blocks: int
+    ) -> None:
+        witness = self._witness(column, call, blocks)
         for each in findings:
             if each.status > Status.FAULT and each.code is not Code.INTERNAL:
-                severity = Severity.ERROR if shapes else Severity.REMARK
+                severity = Severity.ERROR if self.given.shapes else Severity.REMARK
                 message = f"a launch was not run: {each.message}"
                 each = replace(each, message=message, severity=severity)
             elif each.severity is not Severity.REMARK:
@@ -187,10 +192,14 @@ class Trials:
         self._add(findings, plan.column, plan, blocks)
         cycles = run.timing.cycles if run.timing else None
         self.done.append(Trial(case, flags, key, blocks, run.finished, cycles, memory_object(run)))
-        if run.finished:
+        if run.finished or any(each.code is Code.TRIP_LIMIT for each in run.findings):
             fields = {n: v[0].item() for n, v in variant.fields(tiling).items() if v.size == 1}
-            entry = self.launcher.entry_for(tiling)
-            self.launched.append(Launched(build, entry, key, blocks, fields, variant.is_steered))
+            entry, witness = (
+                self.launcher.entry_for(tiling),
+                self._witness(plan.column, plan, blocks),
+            )
+            launched = Launched(build, entry, key, blocks, fields, variant.is_steered, witness)
+            (self.launched if run.finished else self.cut_off).append(launched)
 
     def _run(self, variant: Variant, plan: Plan, integers: Sequence[int] = (0,)) -> Run:
         def values(n: int, tensor: Tensor) -> Array:

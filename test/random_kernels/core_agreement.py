@@ -129,8 +129,11 @@ def examine_cores(seed, counts):
     AutoSyncPass(kernel.target).run(module)
     text = print_module(module)
     findings = compare_verdicts(text, kernel, random, counts, "kernels")
-    if generator is not core_generator.blocks:
-        assert not findings, f"{findings[0]}\nin\n{text}"
+    if generator is core_generator.queues:
+        assert all(each.severity is Severity.WARNING and not each.witness for each in findings), (
+            text
+        )
     if kernel.compute:
+        assert not findings, f"{findings[0]}\nin\n{text}"
         compare_results(text, kernel, random)
     compare_verdicts(mutant(text, random), kernel, random, counts, "mutants")

@@ -129,7 +129,7 @@ def _may_be_left_to_one(team: Team, rivalry: Rivalry, guards: list[Poly]) -> boo
     tests = (a.args[0] for g in guards for a in g.closure() if a.kind is Kind.NON_NEGATIVE)
     for each in (*guards, *tests) if places.isdisjoint(leaves_of(starts)) else ():
         block, count = each.split(lambda atoms, _: places.issuperset(atoms))
-        is_field = len(count.terms) == 1 and not count.depth and places.isdisjoint(count.leaves())
+        is_field = count.terms and not count.depth and places.isdisjoint(count.leaves())
         if block.terms and is_field and count.atoms != team.launch.blocks.atoms:
             return True
     return False

@@ -21,7 +21,6 @@ from ascendir.passes.analysis.cores.launch import SymbolicLaunch, buffer_of
 from ascendir.passes.analysis.cores.symbols import bounds_of, depends_on
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly, leaves_of
-from ascendir.passes.analysis.scalar.sampling import has_sample
 from ascendir.passes.analysis.tree import Access, Branch, Carried, Loop, QueueCall, Statement
 from ascendir.passes.worklist import reachable
 
@@ -270,7 +269,7 @@ class ClosedForms:
         for length in range(2, _LONGEST_RING + 1) if low >= 0 and high < _LONGEST_RING else ():
             step = following(ZERO)
             if max(high, step.interval()[1]) < length and all(
-                self._are_equal(following(Poly.of(n)), symbols.mod(step + n, length))
+                self._launch.are_equal(following(Poly.of(n)), symbols.mod(step + n, length))
                 for n in reversed(range(length))
             ):
                 self._sums.add(carried.atom)
@@ -280,10 +279,3 @@ class ClosedForms:
             return None
         before = symbols.at(following(own.poly), counter, counter.poly - 1)
         return symbols.select(symbols.non_negative(counter.poly - 1), before, first)
-
-    def _are_equal(self, left: Poly, right: Poly) -> bool:
-        if not (difference := left - right).terms:
-            return difference == ZERO
-        differs = difference - 1, -difference - 1
-        is_seen = any(has_sample([each]) for each in differs)
-        return not is_seen and self._launch.solver.refutes([differs])

@@ -15,6 +15,7 @@ from ascendir.passes.analysis.cores.sums import Sums
 from ascendir.passes.analysis.cores.symbols import Symbols, bounds_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Bound, Kind, Poly, leaves_of
+from ascendir.passes.analysis.scalar.sampling import has_sample
 from ascendir.passes.analysis.scalar.solver import Solver
 from ascendir.passes.analysis.tree import Access, KernelTree, Loop
 
@@ -78,7 +79,7 @@ class SymbolicLaunch:
         symbols.constants |= {*self.arguments.values(), *self.blocks.atoms}
         self.block = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)], [Bound(self.blocks - 1)])
         """Stands for any core's block, as `counter` does for its iterations."""
-        self.ordinal = symbols.fresh(Kind.UNKNOWN, 0, [Bound(ZERO)])
+        self.ordinal = symbols.fresh(Kind.UNKNOWN, 0)
         """For the number of a visit to some statements."""
         self.word = symbols.fresh(Kind.UNKNOWN, 0)
         """For the address of a semaphore."""
@@ -127,6 +128,13 @@ class SymbolicLaunch:
         if claim.terms and claim not in self.assumptions:
             self.assumptions.append(claim)
             self.symbols.assume(claim, is_stated=True)
+
+    def are_equal(self, left: Poly, right: Poly) -> bool:
+        if not (difference := left - right).terms:
+            return difference == ZERO
+        differs = difference - 1, -difference - 1
+        is_seen = any(has_sample([each]) for each in differs)
+        return not is_seen and self.solver.refutes([differs])
 
     @cached_property
     def solver(self) -> Solver:

@@ -15,6 +15,7 @@ from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO, Atom, Kind, Po
 from ascendir.passes.analysis.tree import Block, Branch, Group, Loop, Statement
 
 Weights = Mapping[Statement, Poly]
+_TESTS = Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD
 
 
 class _Sum:
@@ -76,10 +77,12 @@ class _Gate(NamedTuple):
 
 
 class _Gated(NamedTuple):
-    """The gates of one loop nest, which all follow one rule."""
+    """Gates that all follow one rule."""
 
-    gates: list[_Gate]
+    gates: tuple[_Gate, ...]
     visits: _Sum
+    first: Poly
+    """The number of the first visit."""
     passed: Poly
     """As a function of the launch's `ordinal`."""
 
@@ -93,7 +96,11 @@ class Tally:
         for each in weights:
             for loop in each.block.loops[:1]:
                 nests[loop].append(each)
-        self._gated = [found for each in nests.values() for found in self._gated_among(each)]
+        end = max((each.after.position for each in nests), default=0)
+        # One count may run through all the loops. What follows the last is mostly a drain.
+        self._gated = [*self._gated_among([e for e in weights if e.before.position < end])] or [
+            found for each in nests.values() for found in self._gated_among(each)
+        ]
         gated = {gate.member for each in self._gated for gate in each.gates}
         self._plain = _Sum(role, launch, {s: w for s, w in weights.items() if s not in gated})
         self._counts: dict[Statement | None, Poly] = {}
@@ -105,8 +112,9 @@ class Tally:
     def before(self, statement: Statement | None) -> Poly:
         if statement not in self._counts:
             count, launch = self._plain.before(statement), self._launch
-            for gates, visits, passed in self._gated:
-                count += launch.symbols.at(passed, launch.ordinal, visits.before(statement))
+            for gates, visits, first, passed in self._gated:
+                count += launch.symbols.at(passed, launch.ordinal, first + visits.before(statement))
+                count -= launch.symbols.at(passed, launch.ordinal, first)
                 for site, member, _ in gates:
                     if statement and site.encloses(statement) and _follows(statement, member):
                         count += self.weights[member]
@@ -114,25 +122,42 @@ class Tally:
         return self._counts[statement]
 
     def _gated_among(self, members: list[Statement]) -> Iterator[_Gated]:
-        for takes_branches in (True, False):
-            gates = [self._gate(each, takes_branches=takes_branches) for each in members]
-            visits = _Sum(self._role, self._launch, {each.site: ONE for each in gates})
-            if not all(each.passes.depth for each in gates):
-                continue
-            rule, *others = (self._rule(e.passes, visits.before(e.site)) for e in gates)
-            if not rule.depth and all(each == rule for each in others):
-                yield _Gated(gates, visits, self._launch.sums.before(rule, self._launch.ordinal))
-                return
+        """A gate whose test has been folded may still follow the rule of the others."""
+        launch = self._launch
+        every = [self._gate(each) for each in members]
+        plain = [_Gate(each, each, self.weights[each]) for each in members]
+        passable = [each for each in every if each.passes != ZERO]
+        for gates in dict.fromkeys(map(tuple, (every, passable, plain))):
+            visits = _Sum(self._role, launch, {each.site: ONE for each in gates})
+            numbers = [visits.before(each.site) for each in gates]
+            for gate, number in zip(gates, numbers, strict=True):
+                for first in self._firsts(gate.passes, number) if gate.passes.depth else ():
+                    rule = self._rule(gate.passes, number + first)
+                    there = (launch.symbols.at(rule, launch.ordinal, n + first) for n in numbers)
+                    tests = (each.passes for each in gates)
+                    if not rule.depth and all(map(launch.are_equal, there, tests)):
+                        yield _Gated(gates, visits, first, launch.sums.before(rule, launch.ordinal))
+                        return
 
-    def _gate(self, member: Statement, *, takes_branches: bool) -> _Gate:
+    def _firsts(self, passes: Poly, visits: Poly) -> list[Poly]:
+        """What a count may have come to before. A remainder has lost a part of that."""
+        tests = [each for each in passes.closure() if each.kind in _TESTS and each.depth]
+        tests.sort(key=lambda each: each.kind is Kind.MOD)
+        symbols, firsts = self._launch.symbols, {ZERO: None}
+        for each in reversed(tests):
+            rest = symbols.spread(each.args[0] - visits)
+            if each.kind is Kind.MOD:
+                rest = rest.split(lambda _, f, each=each: f % each.args[1].offset != 0)[0]
+            firsts |= {} if rest.depth else {Poly(rest.terms, 0): None}
+        return list(reversed(firsts))
+
+    def _gate(self, member: Statement) -> _Gate:
         weight = self.weights[member]
         inner = next(
             e for e in (member, *member.enclosing) if not isinstance(e.block.parent, Group)
         )
         branch = inner.block.parent
-        if not (takes_branches and isinstance(branch, Branch)):
-            return _Gate(member, member, weight)
-        if sum(map(branch.encloses, self.weights)) > 1:
+        if not isinstance(branch, Branch) or sum(map(branch.encloses, self.weights)) > 1:
             return _Gate(member, member, weight)
         condition = self._role.forms[branch.condition]
         holds = condition if inner.block is branch.then else ONE - condition
@@ -143,14 +168,20 @@ class Tally:
         symbols, ordinal = self._launch.symbols, self._launch.ordinal
         restated: dict[Atom, Poly] = {}
         for atom in passes.closure():
-            is_test = atom.kind in (Kind.NON_NEGATIVE, Kind.ZERO, Kind.MOD) and atom.depth
-            for sign in (1, -1) if is_test and not depends_on(number, atom) else ():
-                rest = atom.args[0] - number * sign
+            is_test = atom.kind in _TESTS and atom.depth
+            is_open = is_test and not depends_on(number, atom)
+            for scale in (1, -1, *_ratios(atom.args[0], number)) if is_open else ():
+                rest = symbols.spread(atom.args[0] - number * scale)
                 rest = symbols.mod(rest, atom.args[1].offset) if atom.kind is Kind.MOD else rest
                 if not rest.depth and atom not in restated:
-                    own = {atom.args[0]: ordinal.poly * sign + rest}
+                    own = {atom.args[0]: ordinal.poly * scale + rest}
                     restated[atom] = symbols.rebuild(atom, lambda p, own=own: own.get(p, p))
         return symbols.replace(passes, restated)
+
+
+def _ratios(multiple: Poly, number: Poly) -> list[int]:
+    factors = dict(multiple.terms)
+    return [factors[m] // f for m, f in number.terms[-1:] if m in factors and not factors[m] % f]
 
 
 def _follows(statement: Statement, member: Statement) -> bool:

@@ -64,7 +64,9 @@ def lemmas(claims: Iterable[Poly], atoms: Sequence[Atom]) -> list[tuple[Poly, ..
             partners[monomial[:place] + monomial[place + 1 :]][atom] = None
     if not 0 < len(partners) <= _MOST_LENGTHS:
         return found
-    compared = dict.fromkeys([*polys, *(each for atom in atoms for each in _compared(atom))])
+    declared = set(atoms)
+    differences = (each for atom in atoms for each in _compared(atom))
+    compared = dict.fromkeys([*polys, *(e for e in differences if declared.issuperset(e.atoms))])
     products = [each for each in dict.fromkeys(polys) if any(len(a) > 1 for a, _ in each.terms)]
     pairs: dict[tuple[Monomial, Poly], None] = {}
     for length, own in partners.items():

@@ -4,9 +4,9 @@ The order to keep is that of the text. Each dependence gets a set after its prod
 before its consumer, in the innermost block that holds both. One that a loop carries is primed
 before the loop and drained after it, with as many credits as the iterations that it spans.
 
-Where each half has a loop of its own and a slot is refilled in each iteration, the order of the
-text would lose all stores but the last. Such loops are *paired*: the k-th load takes the k-th
-store.
+One cube section beside one vector section may instead be two programs that run side by side. If
+each has a loop and a slot is refilled in every iteration, the order of the text would lose all
+stores but the last. Such loops are *paired*: the k-th load takes the k-th store.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -84,7 +84,8 @@ class HandshakePlanner:
     def __init__(self, races: Races, is_section: Callable[[Operation], bool]) -> None:
         self._races, self._is_section = races, is_section
         analysis = races.team.analyses[0]
-        module = analysis.origin(analysis.kernel.function).op.get_toplevel_object()
+        self._kernel = analysis.origin(analysis.kernel.function).op
+        module = self._kernel.get_toplevel_object()
         self._order = {op: number for number, op in enumerate(module.walk())}
         self._rivalries = list(races.rivalries(is_thorough=True))
 
@@ -92,7 +93,11 @@ class HandshakePlanner:
         pairs = [(each, *(_End(p, _path_of(p)) for p in each.parties)) for each in self._rivalries]
         # No signal orders an op that both kinds of core run against itself.
         pairs = [(each, one, other) for each, one, other in pairs if one.path != other.path]
-        depths = [self._paired_depth(*each) for each in pairs]
+        sections = [each for each in self._kernel.walk() if self._is_section(each)]
+        is_side_by_side = len(sections) == 2 and all(
+            e.path[0] in sections for _, *ends in pairs for e in ends
+        )
+        depths = [self._paired_depth(*each) if is_side_by_side else 0 for each in pairs]
         paired = {self._outer_loops(a, b) for (_, a, b), n in zip(pairs, depths, strict=True) if n}
         found: list[Handshake] = []
         for (rivalry, one, other), depth in zip(pairs, depths, strict=True):
@@ -113,7 +118,7 @@ class HandshakePlanner:
         return len(list(takewhile(lambda pair: pair[0] is pair[1], pairs)))
 
     def _outer_loops(self, one: _End, other: _End) -> frozenset[Operation]:
-        return frozenset(self._anchor(e.path, self._split(one, other))[-1] for e in (one, other))
+        return frozenset(self._anchor(each.path, 0)[-1] for each in (one, other))
 
     def _handshake(self, sender: _End, receiver: _End, levels: tuple[int, int]) -> Handshake:
         touch, pipe = sender.party.touch, sender.party.touch.access.pipe
@@ -165,9 +170,9 @@ class HandshakePlanner:
         is_carried = any(is_possible(level, gap - 1) for level, gap in enumerate(gaps))
         return _MOST_CREDITS * is_carried
 
-    def _own_loops(self, end: _End, level: int) -> list[int]:
-        """The places in its path of the loops that it lies in directly, from that level on."""
-        found: list[int] = []
+    def _own_loops(self, end: _End) -> list[int]:
+        """The places in its path of the outermost loops, as far as no branch comes between."""
+        found, level = list[int](), 0
         while isinstance((anchor := self._anchor(end.path, level))[-1], ForOp):
             found.append((level := len(anchor)) - 1)
         return found
@@ -177,15 +182,14 @@ class HandshakePlanner:
         writer, reader = (one, other) if one.party.touch.writes else (other, one)
         if reader.party.touch.writes or self._races.is_reread(writer.party.touch):
             return 0
-        level, depth = self._split(one, other), 0
-        outer = sum(map(_is_loop, one.path[:level]))
+        depth = 0
         sides = rivalry.question
         start = (sides.first if writer is one else sides.second).footprint.start
-        for number in range(min(len(self._own_loops(each, level)) for each in (one, other))):
+        for number in range(min(len(self._own_loops(each)) for each in (one, other))):
             roles = ((e.party.core.role, e.party.touch.access.block.loops) for e in (one, other))
-            if len({role.forms.trips(loops[outer + number]) for role, loops in roles}) > 1:
+            if len({role.forms.trips(loops[number]) for role, loops in roles}) > 1:
                 break
-            counter = self._counters(writer)[outer + number]
+            counter = self._counters(writer)[number]
             is_refilled = counter.interval[1] > 0 and not _moves_on(start, counter)
             depth = number + 1 if is_refilled else depth
         return depth
@@ -193,10 +197,8 @@ class HandshakePlanner:
     def _of_paired_loops(
         self, rivalry: Rivalry, writer: _End, reader: _End, depth: int
     ) -> Iterator[Handshake]:
-        level = self._split(writer, reader)
-        own, other = (self._own_loops(each, level)[depth - 1] + 1 for each in (writer, reader))
+        own, other = (self._own_loops(each)[depth - 1] + 1 for each in (writer, reader))
         yield replace(self._handshake(writer, reader, (own, other)), is_paired=True)
-        depth += sum(map(_is_loop, writer.path[:level]))
         if credits := self._distance(rivalry, reader, writer, depth):
             loops = reader.path[:other], writer.path[:own]
             yield replace(
