@@ -12,8 +12,12 @@ ERROR = re.compile(r"^(?:(\S+?):\d+:\d+: )?error: .*\[([a-z-]+)\]$", re.MULTILIN
 
 FAULTS = {
     "a3": set(),
-    # A function of the kind `vector` moves a tile from L0C to L1, which only a cube core has.
-    "a5": {("tnotify_release_local_ops.pto", "wrong-core")},
+    "a5": {
+        # A function of the kind `vector` moves a tile from L0C to L1, which only a cube core has.
+        ("tnotify_release_local_ops.pto", "wrong-core"),
+        # The cube core pops a tile that no vector core pushes.
+        ("tpush_tpop_frontend_default_id_compat_a5.pto", "deadlock"),
+    },
 }
 
 

@@ -30,7 +30,7 @@ def loop(at, count="256", iterations="n"):
 @pytest.mark.parametrize(
     "body",
     [
-        SET_UP + "uint8_t core = GetBlockIdx();" + loop("(core * n + i) * 256"),
+        SET_UP + "uint16_t core = GetBlockIdx();" + loop("(core * n + i) * 256"),
         SET_UP + loop("(block_idx * n + i) * 256"),
         "uint32_t own = 0; if (n > 4) { own = n; "
         + SET_UP

@@ -51,7 +51,10 @@ def outcome_of(run, ranked_op):
 
 
 def verdict_of(findings):
-    return " ".join(sorted({each.code for each in findings} - {Code.PROVED})) or "clean"
+    return (
+        " ".join(sorted({each.code for each in findings} - {Code.PROVED, Code.ASSUMPTION}))
+        or "clean"
+    )
 
 
 @click.command(help=__doc__)
@@ -66,7 +69,7 @@ def main(path, variants, blocks, first):
         target = "a5" if "a5" in tags else "a3"
         if "auto" in tags:
             AutoSyncPass(target).run(module)
-        checked = VerifySyncPass(target).run(module)
+        checked = VerifySyncPass(target, blocks=blocks).run(module)
         lowered = lower(module, chip_of(module, target))
         program = select_program(lowered.module)
         buffers = {name: fill_of(each) for name, each in program.parameters.items()}

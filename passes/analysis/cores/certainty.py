@@ -12,13 +12,14 @@ from random import Random
 from xdsl.dialects.scf import ForOp
 from xdsl.ir import BlockArgument
 
+from ascendir.dialects import aicore
 from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.alias.overlap import Certainty
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
 from ascendir.passes.analysis.cores.races import Races, Rivalry
 from ascendir.passes.analysis.cores.sharing import Hazard
 from ascendir.passes.analysis.cores.symbols import depends_on, uninterpreted_in
-from ascendir.passes.analysis.cores.team import Team
+from ascendir.passes.analysis.cores.team import CUBE, Team, is_unnamed
 from ascendir.passes.analysis.scalar.algebra import value_of
 from ascendir.passes.analysis.scalar.polynomial import (
     ONE,
@@ -78,6 +79,8 @@ def meets_for_certain(races: Races, rivalry: Rivalry) -> bool:
         return False
     if is_steered or _may_be_left_to_one(team, rivalry, guards):
         return False
+    if _may_be_told_its_place(team, rivalry, guards):
+        return False
     if (meant := blocks_meant(team, rivalry)) and races.refutes(
         rivalry, -team.launch.blocks + meant
     ):
@@ -118,6 +121,14 @@ def _may_always_meet(
 def _draw(atom: Atom, random: Random) -> int:
     wanted = 0 if atom.kind is Kind.COUNTER else random.choice((3, 32, 100, 5000))
     return int(max(atom.interval[0], min(wanted, atom.interval[1])))
+
+
+def _may_be_told_its_place(team: Team, rivalry: Rivalry, guards: list[Poly]) -> bool:
+    """A wrapper may pass a vector core its number. PTOAS drops the name that would say so."""
+    are_vectors = all(each.touch.role.name != CUBE for each in rivalry.parties)
+    start = rivalry.question[0].footprint.start
+    is_open = any(map(is_unnamed, arguments_in(team, [start, *guards])))
+    return rivalry.is_within_block and are_vectors and is_open
 
 
 def _may_be_left_to_one(team: Team, rivalry: Rivalry, guards: list[Poly]) -> bool:
@@ -167,9 +178,13 @@ def is_kernels_own(team: Team, doubt: Doubt) -> bool:
     polys = [each for clause in doubt.claims for each in clause]
     if uninterpreted_in(polys):
         return False
-    if not team.has_tiling or doubt.flaw is Flaw.CYCLES:
+    if doubt.flaw is Flaw.CYCLES:
         return True
     names = arguments_in(team, [doubt.surplus])
+    if not team.has_tiling:
+        # Two functions may have different names for one count.
+        known = (aicore.named_arguments(each.kernel.function) for each in team.analyses)
+        return len(names) < 2 or all(names.keys() <= each.keys() for each in known)
     if doubt.flaw is Flaw.OVERFLOWS or not names:
         return not names
     is_by_block = any(each not in names.values() for each in doubt.surplus.leaves())

@@ -15,6 +15,7 @@ from ascendir.passes.analysis.cores.caching import Caching, is_cached
 from ascendir.passes.analysis.cores.channels import Channels, CounterId, Meeting
 from ascendir.passes.analysis.cores.lags import UNBOUNDED, Lags, OnPipe
 from ascendir.passes.analysis.cores.semaphores import FULL
+from ascendir.passes.analysis.cores.sharing import Hazard
 from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import CUBE, VECTORS, Frame, SymbolicCore
 from ascendir.passes.analysis.module import Analysis
@@ -32,8 +33,8 @@ class Position(NamedTuple):
     core: SymbolicCore
     statement: OnPipe | None
     """None once all its waits have ended."""
-    is_cached: bool = False
-    """A scalar access lasts from the fill of its line to the write-back."""
+    hazard: Hazard = Hazard.BYTES
+    """For the others, a scalar access lasts from the fill of its line to the write-back."""
     is_in_order: bool = False
     """Each wait is taken to hold all issue, which can only hang more."""
     is_first_of: CounterId | None = None
@@ -80,7 +81,7 @@ class Cuts:
         (core, at, *_), frame = position, self.frame(position)
         if at is None:
             return frame.own(tally.total)
-        if position.is_cached and isinstance(at, Access) and is_cached(at):
+        if position.hazard is not Hazard.BYTES and isinstance(at, Access) and is_cached(at):
             if self.caching(core.role.analysis).unflushed[at] & tally.statements:
                 return None
         lags = self._lags[core.role.analysis]
@@ -99,8 +100,10 @@ class Cuts:
         (core, at, *_), frame = position, self.frame(position)
         if at is None:
             return frame.own(tally.total)
-        if position.is_cached and isinstance(at, Access) and is_cached(at):
-            if self.caching(core.role.analysis).stale[at] & tally.statements:
+        if position.hazard is not Hazard.BYTES and isinstance(at, Access) and is_cached(at):
+            # The old bytes around a store can undo a write, but hide nothing from a reader.
+            matters = position.hazard is Hazard.LINE or not at.touches[0].writes
+            if matters and self.caching(core.role.analysis).stale[at] & tally.statements:
                 return None
         is_exact = position.is_in_order or (isinstance(at, CrossCoreOp) and at.waits)
         lag = 0 if is_exact else self._lags[core.role.analysis].of_waits(tally.statements, at)

@@ -127,9 +127,8 @@ class Races:
         overlaps = self._launch.overlaps.unguarded
         if not (first and second and overlaps.may_overlap(first.footprint, second.footprint, None)):
             return None
-        is_cached = hazard is not Hazard.BYTES
-        cut = [Position(core, touch.access, is_cached) for touch, core in parties]
-        plain = [each._replace(is_cached=False) for each in cut]
+        cut = [Position(core, touch.access, hazard) for touch, core in parties]
+        plain = [each._replace(hazard=Hazard.BYTES) for each in cut]
         order = self.cuts.consistency(cut)
         if hazard is Hazard.CACHE and order == self.cuts.consistency(plain):
             if not any(map(self._cache_matters, parties)):

@@ -187,6 +187,10 @@ def teams_of(analyses: Sequence[Analysis]) -> list[list[Analysis]]:
     return [halves, *(team for team in teams if team[0] not in halves)]
 
 
+def is_unnamed(argument: str) -> bool:
+    return argument.removeprefix("arg").isdigit()
+
+
 def _pass_data(first: Analysis, second: Analysis) -> bool:
     """Whether one reads a buffer that only the other writes, and that the author has named."""
 
@@ -196,7 +200,7 @@ def _pass_data(first: Analysis, second: Analysis) -> bool:
         return {buffer_of(analysis, each) for each in windows if each.type.space is Space.GM}
 
     return any(
-        name and not name.removeprefix("arg").isdigit()
+        name and not is_unnamed(name)
         for one, other in ((first, second), (second, first))
         for name in (buffers(one, are_written=True) - buffers(other, are_written=True))
         & buffers(other, are_written=False)

@@ -66,6 +66,6 @@ def _ids(kernel: FuncOp, planned: Sequence[Handshake]) -> list[int]:
         numbers = {key: [k for k in counters if k[0] is key[0]].index(key) for key in counters}
     if max(numbers.values(), default=0) >= _FREE_IDS:
         message = f"its two halves need more than {_FREE_IDS} cross-core flags in one direction"
-        hint = Note("hand over fewer buffers, or place pto.sync.set and pto.sync.wait yourself")
+        hint = Note("hand over fewer buffers, or place the flags between the halves yourself")
         raise FindingsError(Finding(Code.UNSUPPORTED, message, position_of(kernel), (hint,)))
     return [numbers[key] for key in keys]

@@ -12,6 +12,7 @@ from ascendir.passes.analysis.cores.sharing import Hazard, Touch
 from ascendir.passes.analysis.cores.symbols import uninterpreted_in
 from ascendir.passes.analysis.settling import Settling
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
+from ascendir.passes.lowering.statements import statements
 from ascendir.passes.verify.cores.replay import Collision, Pair, Replay, Run
 from ascendir.passes.verify.cores.search import Search
 from ascendir.passes.verify.cores.wording import (
@@ -76,7 +77,7 @@ class RaceReport:
         cuts, posed = self._races.cuts, self._races.posed(rivalry)
         claims = [each for position in rivalry.cut for each in cuts.guards(position)]
         claims += (*posed.both_run, *posed.meet, *posed.fits) if posed else ()
-        plain = [each._replace(is_cached=False) for each in rivalry.cut]
+        plain = [each._replace(hazard=Hazard.BYTES) for each in rivalry.cut]
         return [*((each,) for each in claims), *cuts.consistency(plain)]
 
     def _of_bytes(self, collision: Collision) -> Finding:
@@ -139,7 +140,7 @@ class RaceReport:
                 else repair
             )
         if first.core.block == second.core.block:
-            which = "GetSubBlockIdx()" if self._team.has_tiling else "pto.get_subblock_idx"
+            which = statements(has_tiling=self._team.has_tiling).subblock
             return f"give each vector core its own part by {which}, or leave this to one of them"
         if first.touch.writes and second.touch.writes:
             return "give each block its own bytes, or store atomically"

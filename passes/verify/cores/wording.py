@@ -2,18 +2,16 @@
 
 from itertools import count
 
-from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.analysis.cores.channels import Channels, FlagId
 from ascendir.passes.analysis.cores.sharing import Memory, Touch
 from ascendir.passes.analysis.cores.team import CUBE, Role, Team
 from ascendir.passes.analysis.messages import line_of
 from ascendir.passes.diagnostics import Note
+from ascendir.passes.lowering.statements import statements
 from ascendir.passes.verify.cores.replay import Core
 
 BY_COUNT = Note("not every number of blocks shows it: state the one that is meant with --blocks")
-_FIRST_FREE_ID = 8
-"""Matmul objects take those below it."""
 
 
 def name_of_role(role: Role) -> str:
@@ -38,30 +36,20 @@ def name_of_touch(touch: Touch) -> str:
 
 def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:
     """The statements that order two accesses of a cube core and its vector cores."""
-    has_tiling = channels.team.has_tiling
+    spelled = statements(has_tiling=channels.team.has_tiling)
     counters = (each for own in channels.waits.values() for each in own)
     ids = (*counters, *(meeting.counter for meeting in channels.meetings))
     taken = {each.number for each in ids if isinstance(each, FlagId)}
-    number = next(n for n in count(_FIRST_FREE_ID if has_tiling else 0) if n not in taken)
+    number = next(n for n in count(spelled.first_free_id) if n not in taken)
     pipe = earlier.access.pipe
     if pipe in (Pipe.S, Pipe.SERVER):
         pipe = Pipe.FIX if earlier.role.name == CUBE else Pipe.MTE3
-    sets, waits = (
-        (
-            f"CrossCoreSetFlag<{CUBE_AND_VECTORS}, PIPE_{pipe}>({number});",
-            f"CrossCoreWaitFlag({number});",
-        )
-        if has_tiling
-        else (
-            f"pto.sync.set <PIPE_{pipe}>, {number}",
-            f"pto.sync.wait <PIPE_{later.access.pipe}>, {number}",
-        )
-    )
+    sets = spelled.set_flag.format(pipe=pipe, id=number)
+    waits = spelled.wait_flag.format(pipe=later.access.pipe, id=number)
     after, before = line_of(earlier.access.op), line_of(later.access.op)
     return f"add `{sets}` after {after}, and `{waits}` before {before}"
 
 
 def barrier(team: Team) -> str:
-    if not team.has_tiling:
-        return "pto.syncall"
-    return "SyncAll<false>();" if len(team.analyses) > 1 else "SyncAll();"
+    spelled = statements(has_tiling=team.has_tiling)
+    return spelled.mixed_barrier if len(team.analyses) > 1 else spelled.barrier

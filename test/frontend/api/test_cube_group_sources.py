@@ -176,7 +176,7 @@ def run_sums(path):
 def test_products_match_numpy(source):
     path, random = source(RELU_PRODUCT), np.random.default_rng(0)
     # The addresses that a message carries could be those of a message.
-    assert {each.code for each in ascendir.load(path).check()} == {"possible-race"}
+    assert {each.code for each in ascendir.load(path).check()} == {"possible-race", "not-proved"}
     rows = 6 * 5 * 16
     a, b = (random.uniform(-1, 1, shape).astype(np.float16) for shape in ((rows, 32), (32, 16)))
     args = {"a": a, "b": b, "tiling": np.array([32], np.int32), "tiles": 5}

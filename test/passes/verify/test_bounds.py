@@ -190,11 +190,9 @@ def test_an_open_doubt_withholds_the_proof():
     assert remarks(body % "SYNC")
 
 
-def test_the_proof_says_when_other_cores_are_left_out():
-    (alone,) = remarks("Duplicate(a, 0.0f, 256);")
+def test_the_proof_says_when_it_is_for_one_block():
     (storing,) = remarks("Duplicate(b, 0.0f, 256);" + STORE)
-    assert "between cores" in storing
-    assert "between cores" not in alone
+    assert "on one block, since it never reads its block's number" in storing
 
 
 @pytest.mark.parametrize(("kilobytes", "codes"), [(247, []), (248, ["memory-overflow"])])
@@ -234,7 +232,7 @@ def test_a_slip_draws_its_warning_and_its_twin_none(body, code):
     assert (found(body % wrong), found(body % right)) == ({warning}, set())
 
 
-@pytest.mark.parametrize(("chip", "codes"), [("C220", []), ("C310", ["empty-kernel"])])
+@pytest.mark.parametrize(("chip", "codes"), [("C220", []), ("C310", ["empty-kernel", "flag-leak"])])
 def test_a_half_under_the_macro_of_another_chip_is_empty(chip, codes):
     body = f"""KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
 #if defined(__DAV_C220_CUBE__)

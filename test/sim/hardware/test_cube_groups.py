@@ -236,9 +236,9 @@ def test_example_matches_numpy(schedule, seed):
     np.testing.assert_allclose(run.buffers["y"], expected, atol=1e-5)
 
 
-def test_example_is_proved():
+def test_example_draws_only_the_warning_that_its_messages_are_not_followed():
     found = VerifySyncPass().run(parse_module(EXAMPLE.read_text(), "example"))
-    assert [each.severity for each in found] == [Severity.REMARK] * 2
+    assert [each.code for each in found if each.severity != Severity.REMARK] == [Code.NOT_PROVED]
 
 
 PRODUCT = """
@@ -334,7 +334,7 @@ func.func @k(%ws: !words) attributes {ascendc.global} {
 
 def test_two_groups_lie_end_to_end_and_keep_queues_of_their_own():
     module = parse_module(TWO_GROUPS, "k.mlir")
-    assert {each.code for each in VerifySyncPass().run(module)} == {Code.PROVED}
+    assert {each.code for each in VerifySyncPass().run(module)} == {Code.NOT_PROVED}
     run = ascendir.run(module, [np.zeros((2, 4, 4, 16), np.int32)], blocks=2)
     states = run.buffers["ws"][..., 0] & 0xFF
     # By group, slot and queue: each AIV's second message is its QUIT.

@@ -34,7 +34,9 @@ def build(body, arrays, **options):
     text = f"{loads}int32_t zero = GetBlockIdx(); ALL;\n{body};\nALL; {stores}"
     head = "#define ALL PipeBarrier<PIPE_ALL>()\n#define ON_V PipeBarrier<PIPE_V>()"
     buffers = {f"{name}Gm": kind for name, kind in kinds.items()}
-    return cxx_kernel(text, buffers=buffers, head=head, **{"cce_auto_sync": False, **options})
+    return cxx_kernel(
+        text, buffers=buffers, head=head, **{"cce_auto_sync": False, "blocks": 1, **options}
+    )
 
 
 def launch(kernel, arrays):

@@ -305,12 +305,8 @@ def test_a_kernel_without_sections_is_split_between_the_cores(signalled):
     vector = tiles("%t") + own_row + load("%t", "%y0") + store("%t", "%own")
     module = kernel(cube + signals * signalled + vector)
     findings = AutoSyncPass("a3").run(module)
-    if signalled:
-        assert findings == []
-        np.testing.assert_array_equal(result(module)[:3], DATA[[0, 0, 0]])
-    else:
-        assert codes(findings) == {Code.POSSIBLE_RACE}
-        assert Code.RACE in codes(ascendir.run(module).findings)
+    assert codes(findings) == (set() if signalled else {Code.HANDSHAKE})
+    np.testing.assert_array_equal(result(module)[:3], DATA[[0, 0, 0]])
 
 
 def test_rows_pass_through_slots_that_the_producer_fills_itself():

@@ -182,7 +182,7 @@ def test_a_copy_in_flight_is_followed_through_calls_and_choices(lines, warns):
 def test_unsignalled_sharing_is_followed_into_a_callee(view, warns):
     cube = "%m = pto.alloc_tile addr = %at0 : !l1\npto.tstore ins(%m : !l1) outs(%y : !part)"
     lines = [cube, read(view)]
-    assert faults(*lines, rest=used_helpers(lines)) == ({Code.POSSIBLE_RACE} if warns else set())
+    assert faults(*lines, rest=used_helpers(lines)) == ({Code.RACE} if warns else set())
 
 
 @pytest.mark.parametrize(

@@ -118,7 +118,7 @@ def test_the_kind_goes_where_ptoas_would_put_it():
 def test_our_sections_do_not_hide_data_that_passes_between_the_cores():
     text = function(loop(VECTOR) + loop(CUBE.replace("%b", "%a")))
     findings = ascendir.load("k.pto", text=text).apply("auto-sync")
-    assert [finding.code for finding in findings] == ["possible-race"]
+    assert [finding.code for finding in findings] == ["handshake"]
 
 
 BIG = "!pto.tile_buf<vec, 128x256xf32>"
