@@ -92,3 +92,12 @@ def test_an_optional_input_is_left_out_too(operator):
     assert [each.cause.problem for each in search.without_optional(column)] == [
         "uses a null pointer"
     ]
+
+
+def test_a_launch_that_is_cut_off_is_proved_with_its_tiling(operator):
+    """Each block's last scalar store shares a line with the next block's first."""
+    scalar = """for (uint32_t i = first; i < end; i++) zGm.SetValue(i, xGm.GetValue(i));
+    for (uint32_t start = end;"""
+    folder = operator({"for (uint32_t start = first;": scalar})
+    result = checked(f"{folder} --dtype x=f32 --shape x=3000017 --shape y=3000017")
+    assert result.exit_code == 1 and "[lost-store]" in result.stderr
