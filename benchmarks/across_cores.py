@@ -4,11 +4,11 @@ import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 import click
-import z3  # noqa: F401  (Its import is no part of a proof.)
 from corpus import launches, read
 from xdsl.dialects.builtin import ModuleOp
 
@@ -40,6 +40,7 @@ def _check(module: ModuleOp, blocks: int | None) -> Check:
 
 
 def _measure(inputs: Path, name: str) -> dict[str, Check]:
+    import_module("z3")  # Its import is no part of a proof.
     module = read(inputs / name)
     AutoSyncPass().run(module)
     checks = {"launch": _check(module, launches()[name].get("blocks", 1))}
@@ -63,7 +64,8 @@ def main(corpus: Path, shown: str) -> None:
         checks = [each[label] for each in rows if label in each]
         severities = [{finding.severity for finding in each.findings} for each in checks]
         worst = Counter(Severity.ERROR if Severity.ERROR in s else bool(s) for s in severities)
-        within, across = (sum(each[part] for each in checks) for part in (1, 2))
+        within = sum(each.seconds_within for each in checks)
+        across = sum(each.seconds_across for each in checks)
         ratio = max(1 + each.seconds_across / each.seconds_within for each in checks)
         click.echo(
             f"| {label} | {worst[False]} | {worst[True]} | {worst[Severity.ERROR]} "

@@ -64,7 +64,9 @@ def test_a_kernel_that_ignores_its_number_races_only_if_it_gets_more_blocks():
     assert faults(cxx_kernel(body, "AIV_ONLY", buffers=BUFFERS, blocks=2))[0].code == "race"
 
 
-@pytest.mark.parametrize(("event", "expected"), [(0, []), (1, ["error deadlock"])])
+@pytest.mark.parametrize(
+    ("event", "expected"), [(0, []), (1, ["error deadlock", "warning possible-race"])]
+)
 def test_a_semaphore_hands_rows_to_the_next_block(event, expected):
     body = f"""{STORE} if (me + 1 < GetBlockNum()) IBSet(words, ub, me, 0);
         PipeBarrier<PIPE_ALL>();
