@@ -1,4 +1,4 @@
-"""Translates the A2 kernels of a list of public ones, and ranks what stops the rest."""
+"""Translates the kernels of a list of public ones, and ranks what stops the rest."""
 
 import csv
 import gc
@@ -47,6 +47,7 @@ class Listed:
     repository: str
     path: str
     flags: str
+    chip: str
 
     @property
     def name(self) -> str:
@@ -102,23 +103,25 @@ def _stage(root: Path) -> None:
             (root / ".stage" / name).symlink_to(folder.absolute())
 
 
-def read_list(listing: Path, checkouts: Path, filters: Sequence[str]) -> list[Listed]:
-    """Its A2 kernels, or those whose path holds one of the filters."""
+def read_list(
+    listing: Path, checkouts: Path, filters: Sequence[str], chip: str = "a2"
+) -> list[Listed]:
+    """Its kernels for the chip, or those of them whose path holds one of the filters."""
     with listing.open(encoding="utf-8") as table:
-        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["chip"] == "a2"]
-    kernels = [Listed(os.path.basename(r["repository"]), r["path"], r["flags"]) for r in rows]
+        rows = [row for row in csv.DictReader(table, delimiter="\t") if row["chip"] == chip]
+    kernels = [Listed(os.path.basename(r["repository"]), r["path"], r["flags"], chip) for r in rows]
     kernels = [each for each in kernels if not filters or any(f in each.name for f in filters)]
     for name in {each.repository for each in kernels if ".stage" in each.flags}:
         _stage(checkouts / name)
     return kernels
 
 
-def _gaps(variants: int, arguments: Sequence[str]) -> list[Finding]:
+def _gaps(variants: int, arguments: Sequence[str], chip: str) -> list[Finding]:
     given = opt.make_context("ascend-opt", list(arguments)).params
     (path,) = given["files"]
     names = "defines include_dirs includes entry tiling_key".split()
     source = loading.SourceFile(
-        path, read_text(path), SourceSettings(**{n: given[n] for n in names}), BuildOptions("a2")
+        path, read_text(path), SourceSettings(**{n: given[n] for n in names}), BuildOptions(chip)
     )
     choose = loading.choose_variants
 
@@ -128,7 +131,7 @@ def _gaps(variants: int, arguments: Sequence[str]) -> list[Finding]:
 
     try:
         with patch.object(loading, "choose_variants", choose_few):
-            found = lower(loading.load(source).translation.module, CHIPS["a2"]).findings
+            found = lower(loading.load(source).translation.module, CHIPS[chip]).findings
     except FindingsError as error:
         found = error.findings
     return [each for each in found if each.status > Status.FAULT]
@@ -140,7 +143,7 @@ def _work(kernel: Listed, checkouts: Path, timeout: int, variants: int, answer: 
     folder, arguments = kernel.call(checkouts)
     os.chdir(folder)
     try:
-        found = _gaps(variants, arguments)
+        found = _gaps(variants, arguments, kernel.chip)
         lacking = list(dict.fromkeys(gap for each in found for gap in gaps.messages(each)))
         output = "\n".join(map(str, found))
     except Exception:
@@ -180,6 +183,7 @@ def shares(counted: Mapping[Listed, bool]) -> Iterator[str]:
 @click.argument("filters", nargs=-1)
 @click.option("--outputs", type=click.Path(path_type=Path), default="build/kernel-list")
 @click.option("--retry", metavar="REGEX", help="Run again those with a gap that matches.")
+@click.option("--chip", default="a2")
 @click.option("--variants", default=0, help="Translate only this many of each kernel.")
 @click.option("--timeout", default=120, help="CPU seconds for one kernel.")
 @click.option("--jobs", "-j", default=1)
@@ -189,6 +193,7 @@ def main(
     filters: Sequence[str],
     outputs: Path,
     retry: str | None,
+    chip: str,
     variants: int,
     timeout: int,
     jobs: int,
@@ -198,7 +203,7 @@ def main(
     A kernel is translated if all its variants are read and lowered. Results are kept in --outputs,
     so a run resumes.
     """
-    kernels = read_list(listing, checkouts, filters)
+    kernels = read_list(listing, checkouts, filters, chip)
     import_module("ascendir.passes.lowering.ascendc")  # Once, and not in each fork.
     outputs.mkdir(parents=True, exist_ok=True)
 

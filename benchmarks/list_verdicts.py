@@ -1,4 +1,4 @@
-"""Checks the A2 kernels of a list of public ones with `--verify-sync`, and counts the verdicts."""
+"""Checks the kernels of a list of public ones with `--verify-sync`, and counts the verdicts."""
 
 import json
 import os
@@ -58,17 +58,24 @@ def _refusal(outcome: Outcome) -> str:
 @click.argument("checkouts", type=click.Path(exists=True, file_okay=False, path_type=Path))
 @click.argument("filters", nargs=-1)
 @click.option("--outputs", type=click.Path(path_type=Path), default="build/list-verdicts")
+@click.option("--chip", default="a2")
 @click.option("--timeout", default=60, help="CPU seconds for one kernel, with all its variants.")
 @click.option("--jobs", "-j", default=1)
 def main(
-    listing: Path, checkouts: Path, filters: Sequence[str], outputs: Path, timeout: int, jobs: int
+    listing: Path,
+    checkouts: Path,
+    filters: Sequence[str],
+    outputs: Path,
+    chip: str,
+    timeout: int,
+    jobs: int,
 ) -> None:
     """LISTING is a table of kernels, and CHECKOUTS holds their repositories side by side.
 
     A kernel has a verdict if each of its variants has one. Results are kept in --outputs, so a run
     resumes, and replay_witnesses.py reads them.
     """
-    kernels = read_list(listing, checkouts, filters)
+    kernels = read_list(listing, checkouts, filters, chip)
     for module in ("frontend.loading", "passes.lowering.ascendc", "passes.transforms.verify_sync"):
         import_module(f"ascendir.{module}")
     outputs.mkdir(parents=True, exist_ok=True)

@@ -57,6 +57,8 @@ class CrossCoreOp(IdentifiedOp):
 
     pipe = prop_def(PipeAttr)
     mode = prop_def(IntegerAttr[I32])
+    of_queue = opt_attr_def(UnitAttr)
+    """A queue between cores uses it, and the author has not written it."""
 
     def __init__(self, pipe: Pipe, signal_id: IntOrValue, mode: int) -> None:
         static_id, operands = split_indices([signal_id])

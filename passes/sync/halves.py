@@ -5,6 +5,7 @@ is then tried without, as the flags of one core are.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from xdsl.dialects.func import FuncOp
@@ -90,6 +91,13 @@ def _checks(built: Build) -> Iterator[CoresCheck]:
 
 def faults_between_halves(built: Build) -> list[Finding]:
     return [each for check in _checks(built) for each in check.findings()]
+
+
+def faults_between_blocks(built: Build) -> Iterator[Finding]:
+    """As warnings, since it takes another split of the work to mend them."""
+    for team in (each for each in teams_of(built.analyses) if len(each) > 1):
+        errors = (each for each in CoresCheck(team).findings() if each.severity is Severity.ERROR)
+        yield from (replace(each, severity=Severity.WARNING) for each in errors)
 
 
 def prune_handshakes(built: Build, joined: Joined, spelling: JoinsHalves) -> None:

@@ -49,14 +49,15 @@ def synchronize(module: ModuleOp, options: BuildOptions) -> list[Finding]:
 
 def _synchronize_halves(built: Build, spelling: JoinsHalves) -> list[Finding]:
     # Imported late, so that a kernel for one kind of core does not pay for it.
-    from ascendir.passes.sync.halves import faults_between_halves, join_halves, prune_handshakes
+    from ascendir.passes.sync import halves
 
     _refuse_faults(built)
-    joined = list(join_halves(built, spelling))
+    joined = list(halves.join_halves(built, spelling))
     built, findings = _synchronize_cores(build(built.source, built.options) if joined else built)
-    faults = faults_between_halves(built)
+    faults = halves.faults_between_halves(built)
+    findings += () if faults else halves.faults_between_blocks(built)
     for each in () if faults else joined:
-        prune_handshakes(built, each, spelling)
+        halves.prune_handshakes(built, each, spelling)
     return [*(each.remark for each in joined), *findings, *faults]
 
 

@@ -106,5 +106,7 @@ def _across_cores(cores: CoresCheck) -> str:
     if launch.is_one_block_by_default:
         return ", on one block, since it never reads its block's number"
     if (blocks := launch.blocks.constant) is None:
-        return ", and across cores for any number of blocks"
+        # Blocks beyond the chip's cores start only once others have ended.
+        is_joined = cores.has_waits and cores.races.cuts.channels.spans_blocks
+        return f", and across cores for any number of blocks{' that run at once' * is_joined}"
     return f", and across cores for {blocks} block{'s' * (blocks > 1)}"

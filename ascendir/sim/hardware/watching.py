@@ -93,6 +93,8 @@ class Question(NamedTuple):
     partner: int
     number: int
     wording: HangWording
+    takes: bool
+    """Whether one value lets only one core through."""
 
 
 @dataclass(eq=False, slots=True)
@@ -124,8 +126,9 @@ class Watch:
         word = board.word(region) if is_any else board.watched_word(region, self.source)
         is_news = word.value != value and not word.is_taken
         is_reached = word.value >= value if until is Until.AT_LEAST else word.value == value
+        is_reached &= not (self.question.takes and word.is_taken)
         if is_news if until is Until.NEWS else is_reached or is_any:
-            word.is_taken |= until is Until.NEWS
+            word.is_taken |= self.question.takes
             for token in filter(None, word.counted.values() or [word.token]):
                 pipe.receive(token, self.source, f"a word of {region.memory.name}")
                 pipe.bound_free = max(pipe.bound_free, token.bound)

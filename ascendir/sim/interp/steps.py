@@ -173,7 +173,7 @@ class Steps:
             key: value.data if isinstance(value, StringAttr) else _number(value)
             for key, value in op.attributes.items()
         }
-        with_data = self._with_data and operation != "stage"
+        with_data = (self._with_data or _serves_polling(op)) and operation != "stage"
         meaning = MEANINGS.get(operation) if with_data else None
         if with_data and (meaning is None or ("encoding" in options and operation != "copy")):
             problem = f"has effects but no arithmetic in the simulator ({operation})"
@@ -229,10 +229,11 @@ class Steps:
     def _watch(self, op: aicore.WatchOp, source: Source) -> Step:
         view, value, partner, number, out = self._registers.all([*op.operands, op.result])
         until, wording = aicore.Until(op.until.data), op.wording
+        takes = until is aicore.Until.NEWS or op.semaphore is not None
 
         def step(r: Registers) -> bool:
             region = _usable(r[view], source)
-            question = Question(until, region, r[value], r[partner], r[number], wording)
+            question = Question(until, region, r[value], r[partner], r[number], wording, takes)
             return Core.watch(r[0], source, question, lambda seen: r.__setitem__(out, seen))
 
         return step
@@ -259,6 +260,14 @@ class Steps:
             return Core.store(r[0], instruction, region, np.array(r[value], dtype).tobytes())
 
         return step
+
+
+def _serves_polling(op: Operation) -> bool:
+    """What a call moves on its way to a polled word decides who waits, even without data."""
+    call = op.parent_op()
+    while call is not None and not isinstance(call, aicore.SealedOp):
+        call = call.parent_op()
+    return call is not None and any(isinstance(each, aicore.PublishOp) for each in call.walk())
 
 
 def _is_announcement(op: Operation) -> bool:

@@ -13,6 +13,7 @@ from ascendir.dialects.location import Position, position_of
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, invalid_input
 from ascendir.sim.dtypes import dtype_of
 from ascendir.sim.launch.arrays import SUFFIXES, as_elements, load_array
+from ascendir.sim.launch.buffer_uses import polled_buffers
 from ascendir.sim.launch.fills import default_fill, list_fill, table_fill
 from ascendir.sim.launch.liveness import read_parameters
 from ascendir.sim.launch.numbers import number_for, parse_number
@@ -36,6 +37,7 @@ def bind(program: Program, request: Request) -> Launch:
     _require_known_types(program)
     given = by_name(program, request.args)
     buffers = {name: given.get(name) for name, p in program.parameters.items() if p.is_buffer}
+    buffers |= {name: 0 for name in polled_buffers(program) if name not in given}
     scalars = {name: value for name, value in given.items() if name not in buffers}
     unread = _unread_scalars(program, given)
     numbers = convert_each(program, scalars | dict.fromkeys(unread, 0), _scalar)

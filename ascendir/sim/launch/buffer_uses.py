@@ -24,14 +24,30 @@ class Survey(NamedTuple):
     """The pipes that may touch each buffer."""
 
 
-def survey(program: Program, shares: Mapping[str, Share] = MappingProxyType({})) -> Survey:
-    ops = [op for function in program.functions.values() for op in function.walk()]
-    buffers: dict[SSAValue, str] = {
+def _buffers_of(program: Program) -> dict[SSAValue, str]:
+    return {
         arg: parameter.name
         for function in program.functions.values()
         for arg, parameter in zip(function.args, parameters_of(function), strict=True)
         if parameter.is_buffer
     }
+
+
+def polled_buffers(program: Program) -> set[str]:
+    """Those in which the library's barriers and semaphores count."""
+    ops = (op for function in program.functions.values() for op in function.walk())
+    polling = (op for op in ops if isinstance(op, aicore.WatchOp | aicore.SyncAllOp))
+    addresses = (_address(view) for op in polling for view in op.operands if _space(view))
+    found, buffers = (
+        _ancestors(a for a in addresses if not isinstance(a, int)),
+        _buffers_of(program),
+    )
+    return {buffers[value] for value in found if value in buffers}
+
+
+def survey(program: Program, shares: Mapping[str, Share] = MappingProxyType({})) -> Survey:
+    ops = [op for function in program.functions.values() for op in function.walk()]
+    buffers = _buffers_of(program)
 
     def buffers_behind(views: Iterable[SSAValue]) -> set[str]:
         names: set[str] = set()

@@ -9,6 +9,7 @@ from ascendir.dialects.aicore.signal_rules import MAX_SIGNAL_COUNT
 from ascendir.passes.analysis.cores.channels import CounterId, FlagId, Meeting
 from ascendir.passes.analysis.cores.cuts import Clause, Cuts, Position
 from ascendir.passes.analysis.cores.cycles import Cycles
+from ascendir.passes.analysis.cores.semaphores import FULL
 from ascendir.passes.analysis.cores.tallies import Tally
 from ascendir.passes.analysis.cores.team import Role, SymbolicCore
 from ascendir.passes.analysis.scalar.polynomial import ZERO, Poly
@@ -58,7 +59,7 @@ class Protocol:
             )
         }
         found = [each for key in counters for each in self._imbalances(*key)]
-        found += self._starved_words()
+        found += (*self._unmatched_words(Flaw.STARVES), *self._unmatched_words(Flaw.LEAKS))
         found += (each for key in counters for each in self._overflows(*key))
         if not any(each.flaw is Flaw.STARVES for each in found):
             found += self._cycles()
@@ -139,22 +140,26 @@ class Protocol:
                     claims += [(each,) for place in cut for each in cuts.guards(place)]
                     yield Doubt(Flaw.OVERFLOWS, sender.role, signal, counter, claims, total)
 
-    def _starved_words(self) -> Iterator[Doubt]:
+    def _unmatched_words(self, flaw: Flaw) -> Iterator[Doubt]:
+        """A wait without its set starves. A word that stays full leaks into the next launch."""
         cuts, semaphores, launch = self._cuts, self._channels.semaphores, self._team.launch
-        for (role, state), waits in semaphores.waits.items() if semaphores else ():
-            assert semaphores is not None
-            for wait in waits.weights:
-                assert isinstance(wait, CrossCoreOp)
-                here = Position(SymbolicCore(role, self._team.block), wait)
-                word = cuts.frame(here).own(semaphores.words[role, wait])
-                need = semaphores.total(here.core, waits, word) - state.initial
-                claims: list[Clause] = [(each,) for each in (need - 1, *cuts.guards(here))]
-                for core in semaphores.partners(here.core, state, word):
-                    sets = semaphores.total(core, semaphores.sets[core.role, state], word)
-                    claims.append((need - sets - 1, -core.block - 1, core.block - launch.blocks))
+        if semaphores is None:
+            return
+        leaks, sets, waits = flaw is Flaw.LEAKS, semaphores.sets, semaphores.waits
+        own, others = (sets, waits) if leaks else (waits, sets)
+        for (role, state), tally in own.items():
+            for each in () if leaks and state != FULL else tally.weights:
+                assert isinstance(each, CrossCoreOp)
+                here = Position(SymbolicCore(role, self._team.block), each)
+                word = cuts.frame(here).own(semaphores.words[role, each])
+                need = semaphores.total(here.core, tally, word) - state.initial
+                claims: list[Clause] = [(claim,) for claim in (need - 1, *cuts.guards(here))]
+                for core in semaphores.partners(here.core, state, word, who_wait=leaks):
+                    met = semaphores.total(core, others[core.role, state], word)
+                    claims.append((need - met - 1, -core.block - 1, core.block - launch.blocks))
                 if not cuts.refutes([], claims):
                     surplus = sum((clause[0] for clause in claims), ZERO)
-                    yield Doubt(Flaw.STARVES, role, wait, state, claims, surplus)
+                    yield Doubt(flaw, role, each, state, claims, surplus)
 
     def _cycles(self) -> Iterator[Doubt]:
         if cycle := Cycles(self._cuts).first():

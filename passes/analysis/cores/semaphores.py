@@ -87,12 +87,14 @@ class Semaphores:
                         return False
         return len(self._buffers) < 2
 
-    def partners(self, waiter: SymbolicCore, state: WordId, word: Poly) -> Iterator[SymbolicCore]:
+    def partners(
+        self, core: SymbolicCore, state: WordId, word: Poly, *, who_wait: bool = False
+    ) -> Iterator[SymbolicCore]:
         """Where to look for the core that brings the state about. Its block need not exist."""
-        launch = self._launch
-        for role in (each for each, own in self.sets if own == state):
-            blocks = {ZERO: None, launch.blocks - 1: None, waiter.block: None}
-            for each in self.sets[role, state].statements:
+        launch, tallies = self._launch, self.waits if who_wait else self.sets
+        for role in (each for each, own in tallies if own == state):
+            blocks = {ZERO: None, launch.blocks - 1: None, core.block: None}
+            for each in tallies[role, state].statements:
                 form = self.words[role, each]
                 if not form.depth and (slope := slope_of(form, launch.block)):
                     rest = word - (form - launch.block.poly * slope)

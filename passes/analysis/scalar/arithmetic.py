@@ -284,6 +284,8 @@ class Arithmetic:
                 return algebra.mod(left, positive)
             case "andi" if positive and (positive + 1).bit_count() == 1:
                 return algebra.mod(left, positive + 1)
+            case "xori" if constant == 1:
+                return left + 1 - algebra.mod(left, 2) * 2
             case "andi" | "ori" | "xori":
                 return algebra.opaque(_BITWISE[name], (left, right))
             case "divui" | "remui" if positive:

@@ -24,6 +24,7 @@ RULES = RuleTable()
 
 _GROUP_CORES, _GROUP_PITCH = 50, 128
 """A `GroupBarrier` serves at most this many cores, whose counters lie this many words apart."""
+_TAKEN = "another core has taken it, and one serves only one"
 
 
 def _on_vector_cores(*mnemonics: str) -> Callable[[Rule], Rule]:
@@ -48,7 +49,10 @@ def _watch(
     context: Context, until: Until, word: Tensor, value: Index, awaited: str, cause: str
 ) -> aicore.WatchOp:
     """No one core is known to be the partner, so no key is claimed."""
-    scalars, wording = context.scalars, HangWording(awaited, cause, cause, cause)
+    scalars, wording = (
+        context.scalars,
+        HangWording(awaited, cause, cause, cause)._replace(taken=_TAKEN),
+    )
     wanted, no_key = scalars.value(value, INDEX), scalars.value(0, i64)
     return aicore.WatchOp(until, polled(context, word, 1), wanted, no_key, wanted, wording)
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from xdsl.dialects.builtin import UnitAttr
 from xdsl.ir import Operation
 
 from ascendir.dialects.aicore import AwaitOp, Index, SignalOp
@@ -78,10 +79,14 @@ class Ring:
         queue = self.queue
         is_second_ring = queue.is_two_way and produces != self.on_cube
         flag_id = queue.flag_base + 2 * is_second_ring + is_credit
-        if not self._context.chip.cores_share_local_memory:
-            return [op(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_VECTORS)]
-        offsets = (0, _SECOND_VECTOR_CORE) if self.on_cube and queue.is_split else (0,)
-        return [op(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
+        if self._context.chip.cores_share_local_memory:
+            offsets = (0, _SECOND_VECTOR_CORE) if self.on_cube and queue.is_split else (0,)
+            flags = [op(pipe, flag_id + offset, PAIRWISE) for offset in offsets]
+        else:
+            flags = [op(Pipe.S if op is AwaitOp else pipe, flag_id, CUBE_AND_VECTORS)]
+        for each in flags:
+            each.of_queue = UnitAttr()
+        return [*flags]
 
     @property
     def push_pipe(self) -> Pipe:

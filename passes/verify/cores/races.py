@@ -10,6 +10,7 @@ from ascendir.passes.analysis.cores.cuts import Clause
 from ascendir.passes.analysis.cores.races import Races, Rivalry
 from ascendir.passes.analysis.cores.sharing import Hazard, Touch
 from ascendir.passes.analysis.cores.symbols import uninterpreted_in
+from ascendir.passes.analysis.messages import line_of
 from ascendir.passes.analysis.settling import Settling
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.lowering.statements import statements
@@ -124,9 +125,10 @@ class RaceReport:
                 f"the flag is on the wrong pipe: it {problem}", position_of(late.statement.op)
             )
             yield Note(f"to fix it, set it on {pipe}")
-        elif sets and first.touch.writes:
+        elif sets and first.touch.writes != second.touch.writes:
             problem = f"the last flag that is waited for is set here, before {name}"
             yield Note(problem, position_of(sets[-1].statement.op))
+            yield Note("if that flag is meant to order the two, it comes too early or too often")
 
     def _repair(self, first: Run, second: Run, *, is_refill: bool) -> str:
         kinds = {each.core.role.kernel.core for each in (first, second)}
@@ -142,9 +144,13 @@ class RaceReport:
         if first.core.block == second.core.block:
             which = statements(has_tiling=self._team.has_tiling).subblock
             return f"give each vector core its own part by {which}, or leave this to one of them"
+        between = f"put `{barrier(self._team, first.touch, second.touch)}` between the two"
+        plain = [e.touch for e in (first, second) if "atomic" not in e.touch.access.op.attributes]
+        if len(plain) == 1 and plain[0].writes:
+            return f"{between}, or make the store at {line_of(plain[0].access.op)} atomic too"
         if first.touch.writes and second.touch.writes:
-            return "give each block its own bytes, or store atomically"
-        return f"give each block its own bytes, or put `{barrier(self._team)}` between the two"
+            return "give each block its own bytes, or store with one atomic mode"
+        return f"give each block its own bytes, or {between}"
 
     def _of_line(self, collision: Collision) -> Finding:
         other, store, _ = collision

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+from ascendir.dialects.aicore import AwaitOp
 from ascendir.dialects.aicore.signal_rules import MAX_SIGNAL_COUNT
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.cores.certainty import arguments_in, is_kernels_own
@@ -11,6 +12,7 @@ from ascendir.passes.analysis.cores.channels import BarrierId, Channels
 from ascendir.passes.analysis.cores.protocol import Doubt, Flaw
 from ascendir.passes.analysis.cores.semaphores import WordId
 from ascendir.passes.analysis.cores.team import CUBE, Team
+from ascendir.passes.analysis.tree import Branch
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity, times
 from ascendir.passes.verify.cores.replay import Core, Hang, Replay, Surplus
 from ascendir.passes.verify.cores.search import Search
@@ -34,6 +36,8 @@ def signal_faults(team: Team, doubts: Sequence[Doubt], search: Search) -> Iterat
 
 
 def _judged(team: Team, doubt: Doubt, search: Search) -> Finding:
+    if doubt.flaw is Flaw.LEAKS and isinstance(doubt.counter, WordId):
+        return _word_left_set(doubt)
     shows, is_own = partial(_shown, team, doubt), is_kernels_own(team, doubt)
     trial = search.trial(shows, doubt.claims if is_own else None)
     if trial is None or (shown := _shown(team, doubt, trial.replay)) is None:
@@ -82,7 +86,7 @@ def _awaited(team: Team, hang: Hang) -> str:
     does = "comes to a barrier" if is_barrier else "sets it"
     counts = f"{does} {times(hang.sets)}" if hang.sets else f"never {does}"
     state = "has returned, and " * laggard.has_returned
-    return f"{what} {times(hang.waits)}, but {other} {state}{counts}"
+    return f"{what}, {times(hang.waits)} in all, but {other} {state}{counts}"
 
 
 def _hang(team: Team, hangs: Sequence[Hang]) -> Finding:
@@ -101,6 +105,8 @@ def _hang(team: Team, hangs: Sequence[Hang]) -> Finding:
         hint = "let one of the cores set its flag before it waits"
     elif isinstance(first.counter, BarrierId):
         hint = "let every core come to the barrier equally often, with work or without"
+    elif isinstance(op := first.statement.op, AwaitOp) and op.of_queue:
+        hint = "give each push a pop and a free, on every core and every path"
     else:
         hint = "give each wait a set by every sender, on every path"
     return finding_at(
@@ -127,11 +133,19 @@ def _leak(team: Team, surplus: Surplus) -> Finding:
     sender, statement, counter, receiver, sets, waits = surplus
     taken = f"waits {times(waits)}" if waits else "never waits"
     message = (
-        f"{name_of_core(team, sender)} sets {counter} {times(sets)}, but "
+        f"{name_of_core(team, sender)} sets {counter}, {times(sets)} in all, but "
         f"{name_of_core(team, receiver)} {taken} for it"
     )
     hint = Note("pair each set with a wait: a count that is left lets a later wait through")
     finding = finding_at(sender.role.analysis, statement, Code.FLAG_LEAK, message, hint)
+    return replace(finding, severity=Severity.WARNING)
+
+
+def _word_left_set(doubt: Doubt) -> Finding:
+    analysis = doubt.role.analysis
+    message = f"{analysis.name_of(doubt.statement)} may leave its word set, with no core to wait"
+    hint = Note("pair each set with a wait, or zero the words before each launch")
+    finding = finding_at(analysis, doubt.statement, Code.FLAG_LEAK, message, hint)
     return replace(finding, severity=Severity.WARNING)
 
 
@@ -181,6 +195,6 @@ def oversubscription(channels: Channels) -> Iterator[Finding]:
                 f"and {team.chip.name} runs {cores} at a time"
             )
             finding = finding_at(role.analysis, wait, Code.DEADLOCK, message, Note("launch fewer"))
-            is_reached = waits.total.interval()[0] > 0
+            is_reached = not any(isinstance(each, Branch) for each in wait.enclosing)
             yield finding if is_reached else replace(finding, severity=Severity.WARNING)
             return

@@ -50,6 +50,7 @@ def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:
     return f"add `{sets}` after {after}, and `{waits}` before {before}"
 
 
-def barrier(team: Team) -> str:
+def barrier(team: Team, *touches: Touch) -> str:
     spelled = statements(has_tiling=team.has_tiling)
-    return spelled.mixed_barrier if len(team.analyses) > 1 else spelled.barrier
+    needs_cube = len(team.analyses) > 1 and any(each.role.name == CUBE for each in touches)
+    return spelled.mixed_barrier if needs_cube else spelled.barrier

@@ -65,13 +65,36 @@ def test_a_kernel_that_ignores_its_number_races_only_if_it_gets_more_blocks():
 
 
 @pytest.mark.parametrize(
-    ("event", "expected"), [(0, []), (1, ["error deadlock", "warning possible-race"])]
+    ("event", "expected"),
+    [(0, []), (1, ["error deadlock", "warning possible-race"])],
 )
 def test_a_semaphore_hands_rows_to_the_next_block(event, expected):
     body = f"""{STORE} if (me + 1 < GetBlockNum()) IBSet(words, ub, me, 0);
         PipeBarrier<PIPE_ALL>();
         if (me) {{ IBWait(words, ub, me - 1, {event}); DataCopy(t, x[me * 64 - 64], 64); }}"""
     assert summary(vector(body).check()) == expected
+    found = summary(ascendir.run(vector(body), blocks=4, data=False).findings)
+    assert found == expected[:1]
+
+
+def test_a_word_that_nobody_takes_is_a_leak():
+    body = "IBSet(words, ub, me, 0); if (me) IBWait(words, ub, me - 1, 0);"
+    assert summary(vector(body).check()) == ["warning flag-leak"]
+
+
+def test_one_set_lets_one_waiter_through():
+    kernel = vector("if (me) IBWait(words, ub, 0, 0); else IBSet(words, ub, 0, 0);")
+    assert summary(ascendir.run(kernel, blocks=3).findings) == ["error deadlock"]
+
+
+def test_a_plain_store_beside_atomic_ones_needs_a_barrier():
+    body = "if (!me) DataCopy(y, t, 64); PipeBarrier<PIPE_ALL>(); SetAtomicAdd<float>();"
+    (race,) = faults(vector(body + "DataCopy(y, t, 64); SetAtomicNone();"))
+    assert "put `SyncAll();` between the two" in str(race)
+
+
+def test_neighbours_by_exclusive_or_keep_apart():
+    assert vector("DataCopy(x[(me ^ 1) * 64], t, 64);").check() == []
 
 
 def test_a_barrier_cannot_wait_for_more_blocks_than_the_chip_runs():

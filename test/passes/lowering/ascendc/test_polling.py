@@ -27,7 +27,11 @@ def judge(body, blocks=3):
 @pytest.mark.parametrize(
     ("body", "checked", "run"),
     [
-        ("if (me < 2) IBWait(words, ub, me + 1, 1); @ if (me) IBSet(words, ub, me, 1);", [], 321),
+        (
+            "if (me < 2) IBWait(words, ub, me + 1, 1); @ if (me) IBSet(words, ub, me, 1);",
+            ["warning possible-race"],
+            321,
+        ),
         (
             "if (me < 2) IBWait(words, ub, me + 1, 1); if (me) IBSet(words, ub, me, 1); @",
             ["error race"],
