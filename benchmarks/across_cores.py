@@ -27,6 +27,7 @@ class Check(NamedTuple):
     findings: list[Finding]
     seconds_within: float
     seconds_across: float
+    reads_its_number: bool
 
 
 def _check(module: ModuleOp, blocks: int | None) -> Check:
@@ -35,8 +36,10 @@ def _check(module: ModuleOp, blocks: int | None) -> Check:
     for each in analyses:
         confirmed_findings(each)
     middle = time.process_time()
-    findings = [each for team in teams_of(analyses) for each in CoresCheck(team).findings()]
-    return Check(findings, middle - start, time.process_time() - middle)
+    teams = [CoresCheck(each) for each in teams_of(analyses)]
+    findings = [each for team in teams for each in team.findings()]
+    reads = not any(each.team.launch.is_one_block_by_default for each in teams)
+    return Check(findings, middle - start, time.process_time() - middle, reads)
 
 
 def _measure(inputs: Path, name: str) -> dict[str, Check]:
@@ -46,7 +49,7 @@ def _measure(inputs: Path, name: str) -> dict[str, Check]:
     checks = {"launch": _check(module, launches()[name].get("blocks", 1))}
     checks["any"] = _check(module, None)
     # Only a kernel that is written for every count can be timed at each.
-    is_general = not checks["any"].findings and "block_idx" in str(module)
+    is_general = not checks["any"].findings and checks["any"].reads_its_number
     return checks | {str(blocks): _check(module, blocks) for blocks in _COUNTS if is_general}
 
 

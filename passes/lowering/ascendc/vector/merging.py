@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from xdsl.dialects import scf
 from xdsl.ir import SSAValue
 
 from ascendir.dialects import aicore
@@ -40,7 +41,11 @@ def _lists(context: Context, op: ApiOp) -> list[tuple[Tensor, Index]]:
     for way, source in enumerate(made.values[:ways]):
         tensor, length = context.tensor(source), params[f"elementLengths[{way}]"]
         if way >= 2:
-            length = scalars.select(scalars.at_least(valid, (2 << way) - 1), length, 0)
+            takes_part = scalars.at_least(valid, (2 << way) - 1)
+            length = scalars.select(takes_part, length, 0)
+            if isinstance(source.owner, scf.IfOp):  # It may be unset where it takes no part.
+                address = scalars.select(takes_part, tensor.address, lists[0][0].address)
+                tensor = tensor._replace(address=address)
         problem = "is given a list of {value} records, and takes at most {limit}"
         context.require(length, _LONGEST_LIST, Code.BAD_OPERAND, problem, "merge shorter lists")
         if tensor.address == NO_STORAGE and not isinstance(valid, int):

@@ -310,3 +310,14 @@ def test_the_checker_finds(body, found):
 def test_a_form_that_is_not_modelled_is_refused(body, target, problem):
     with pytest.raises(ascendir.FindingsError, match=problem):
         build(body, {"x": zeros(64)}, target=target).check()
+
+
+@pytest.mark.parametrize(("bits", "expected"), [(3, []), (7, ["programming-model"])])
+def test_a_list_that_takes_no_part_in_a_merge_needs_no_storage(bits, expected):
+    body = f"""MrgSortSrcList<float> lists; lists.src1 = x; lists.src2 = x[16];
+        MrgSort4Info info; info.repeatTimes = 1; info.validBit = {bits};
+        for (int i = 0; i < 3; i++) info.elementLengths[i] = 8;
+        if (x.GetValue(0) > 0) {{ lists.src3 = x[32]; info.validBit = 7; }}
+        MrgSort(y, lists, info)"""
+    kernel = build(body, {"x": whole(64), "y": zeros(64)})
+    assert [each.code for each in kernel.check() if each.severity == "error"] == expected
