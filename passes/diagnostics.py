@@ -28,6 +28,8 @@ class Severity(StrEnum):
 class Code(StrEnum):
     RACE = "race"
     POSSIBLE_RACE = "possible-race"
+    LOCAL_MEM_BAR = "local-mem-bar"
+    UNFINISHED_STORE = "unfinished-store"
     DEADLOCK = "deadlock"
     FLAG_REUSE = "flag-reuse"
     FLAG_LEAK = "flag-leak"

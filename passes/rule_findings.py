@@ -10,6 +10,7 @@ from ascendir.dialects.aicore import (
     QueueState,
     RequireOp,
 )
+from ascendir.dialects.aicore.functions import MemType
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
@@ -151,3 +152,17 @@ def unmet_finding(
     # One that the source itself holds stands for no call, and its problem is a whole sentence.
     message = problem if name == RequireOp.name else f"{name} {problem}"
     return Finding(code, message, position, (*notes, Note(op.hint.data)), severity)
+
+
+_LocalAccess = tuple[str, Position | None, MemType]
+
+
+def missing_barrier_finding(earlier: _LocalAccess, later: _LocalAccess, common: str) -> Finding:
+    """Of two accesses of one vector function, each by its name, its place and its class."""
+    (first, there, source), (second, here, target) = earlier, later
+    message = (
+        f"{second} {'writes' if target.is_store else 'reads'} {common} of UB that {first} may "
+        f"still be {'writing' if source.is_store else 'reading'}, in the same vector function"
+    )
+    fix = f"put LocalMemBar<MemType::{source}, MemType::{target}>() between them"
+    return Finding(Code.LOCAL_MEM_BAR, message, here, (Note(f"{first} is here", there), Note(fix)))

@@ -25,7 +25,6 @@ from ascendir.frontend.kernels.variants import (
     undefined_types,
 )
 from ascendir.frontend.parse.libclang import keeping_interrupts
-from ascendir.frontend.parse.other_languages import TELLTALE, explain_language
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
@@ -66,9 +65,7 @@ class Loaded:
         """Why variants are missing from the module, if any are."""
         if not (findings := [f for each in self.translation.refused.values() for f in each]):
             return []
-        error, source = _explained(FindingsError(*findings), self.unit), self.source
-        tokens = self.units.surveyed.tokens_near(TELLTALE)
-        return list(explain_language(error, source.path, source.text, tokens).findings)
+        return list(_explained(FindingsError(*findings), self.unit).findings)
 
     @property
     def warnings(self) -> list[Finding]:
@@ -107,7 +104,6 @@ def load(
     if target not in CHIPS:
         message = f"'{target}' is no known chip: name one of {', '.join(CHIPS)}"
         raise FindingsError(Finding(Code.INVALID_INPUT, message, None))
-    units = None
     settings = replace(settings, tiling_key=None) if source.takes_all else settings
     try:
         units = Units(
@@ -115,9 +111,7 @@ def load(
         )
         loaded = _translated(source, units, progress, for_run=for_run)
     except FindingsError as error:
-        tokens = units.surveyed.tokens_near(TELLTALE) if units else ()
-        explained = explain_language(error, source.path, source.text, tokens)
-        raise FindingsError(*merged(explained.findings)) from None
+        raise FindingsError(*merged(error.findings)) from None
     except Exception as error:
         if is_too_deep(error):
             raise too_deep(Position(source.path, 1, 1)) from None

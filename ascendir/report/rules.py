@@ -107,6 +107,16 @@ RULES: dict[str, Rule] = {
         "An element type, a mode, a count or an overlap of operands is not one that the op takes.",
         "Keep to the values that the finding lists, or split the call.",
     ),
+    Code.LOCAL_MEM_BAR: Rule(
+        "Unordered accesses within a vector function",
+        "Accesses to the same bytes of UB through different registers can pass each other.",
+        "Put the LocalMemBar that the finding names between them.",
+    ),
+    Code.UNFINISHED_STORE: Rule(
+        "An unaligned store loses its tail",
+        "StoreUnAlign keeps its last partial block back, and nothing writes it.",
+        "Call StoreUnAlignPost after the last store of each run of addresses.",
+    ),
     Code.CORE_STATE: Rule(
         "Mask or atomic state crosses a kernel's boundary",
         "The kernel relies on the state that the last one left, or leaves its own set.",

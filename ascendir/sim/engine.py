@@ -9,7 +9,7 @@ import numpy as np
 from xdsl.ir import Operation
 
 from ascendir.dialects.target import Core, Pipe, Space
-from ascendir.passes.diagnostics import Code
+from ascendir.passes.diagnostics import Code, FindingsError
 from ascendir.passes.lowering import Lowered, chip_of
 from ascendir.sim.checks.deadlock import deadlock
 from ascendir.sim.faults import Stop, finding_at
@@ -35,7 +35,10 @@ def simulate(
     pointers = {name: address_of_buffer(n) for n, name in enumerate(buffers, 1)}
     allocations = {n: each for n, each in launch.buffers.items() if isinstance(each, Allocation)}
     pointers |= {name: 0 for name, each in allocations.items() if each.role is Role.ABSENT}
-    grid = Grid(machine, lowered, program, pointers, unplanned)
+    try:
+        grid = Grid(machine, lowered, program, pointers, unplanned)
+    except Stop as stop:
+        raise FindingsError(stop.finding) from None
     users = defaultdict[Memory, set[tuple[Core, Pipe]]](set)
     for name, buffer in buffers.items():
         users[buffer.memory] |= usage.users[name]

@@ -54,6 +54,7 @@ from ascendir.dialects.aicore.framework import (
     RequireOp,
     describe_flag,
 )
+from ascendir.dialects.aicore.functions import AccessOp, IntrinsicOp, ThreadsOp
 from ascendir.dialects.aicore.instructions import (
     CopyOp,
     CubeOp,
@@ -89,6 +90,9 @@ AICore = Dialect(
         LoadOp,
         StoreOp,
         SealedOp,
+        IntrinsicOp,
+        AccessOp,
+        ThreadsOp,
         SetFlagOp,
         WaitFlagOp,
         BarrierOp,
@@ -133,6 +137,7 @@ __all__ = [
     "TARGET",
     "USABLE_IDS",
     "AICore",
+    "AccessOp",
     "AllocateOp",
     "AssumeOp",
     "AwaitOp",
@@ -149,6 +154,7 @@ __all__ = [
     "HangWording",
     "Index",
     "Instruction",
+    "IntrinsicOp",
     "LaunchValue",
     "LaunchValueOp",
     "LoadOp",
@@ -166,6 +172,7 @@ __all__ = [
     "SignalOp",
     "StoreOp",
     "SyncAllOp",
+    "ThreadsOp",
     "UndefinedOp",
     "UnlockOp",
     "Until",

@@ -48,6 +48,7 @@ REMOTE = "remote"
 _SELECTING = ("select", "where", "scatter", "partial", "concat", "merge")
 _REORDERING = ("gather", "sort", "compress", "transpose")
 _CLAUSES = ("ins", "outs", "scratch")
+_Head = tuple[Pipe, str, list[SSAValue], list[SSAValue], list[SSAValue], Mapping[str, Attribute]]
 
 
 @cache
@@ -81,7 +82,8 @@ class Instruction(CoreOp):
     may_use_scalar_flags = opt_attr_def(UnitAttr)
     """Some paths of the library routine hand over between V and S, on id 0."""
 
-    traits = traits_def(_AccessesViews(), OnPipe(own_pipe))
+    TRAITS: ClassVar = (_AccessesViews(), OnPipe(own_pipe))
+    traits = traits_def(*TRAITS)
     irdl_options = (AttrSizedOperandSegments(as_property=True),)
 
     def __init__(
@@ -92,17 +94,22 @@ class Instruction(CoreOp):
         outs: Sequence[Value],
         scratch: Sequence[Value] = (),
         attributes: Mapping[str, Attribute] | None = None,
+        *,
+        results: Sequence[Attribute] = (),
+        regions: Sequence[Region] = (),
     ) -> None:
         if not operation.isidentifier():
             raise ValueError(f"{operation!r} is not the name of an operation")
         self._assemble(
             [*ins, *outs, *scratch],
+            results,
             properties={
                 "pipe": pipe_attr(pipe),
                 "operation": StringAttr(operation),
                 "operandSegmentSizes": _segment_sizes(len(ins), len(outs), len(scratch)),
             },
             attributes=attributes or {},
+            regions=regions,
         )
 
     @property
@@ -160,6 +167,10 @@ class Instruction(CoreOp):
 
     @classmethod
     def parse(cls, parser: Parser) -> Self:
+        return cls(*cls.parse_head(parser))
+
+    @staticmethod
+    def parse_head(parser: Parser) -> _Head:
         def clause(keyword: str) -> list[SSAValue]:
             if not parser.parse_optional_keyword(keyword):
                 return []
@@ -169,7 +180,7 @@ class Instruction(CoreOp):
 
         pipe, operation = parse_pipe(parser), parser.parse_identifier()
         ins, outs, scratch = map(clause, _CLAUSES)
-        return cls(pipe, operation, ins, outs, scratch, parser.parse_optional_attr_dict())
+        return pipe, operation, ins, outs, scratch, parser.parse_optional_attr_dict()
 
     def print(self, printer: Printer) -> None:
         printer.print_string(f" {self.pipe.data} {self.operation.data}")

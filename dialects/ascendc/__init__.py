@@ -2,10 +2,21 @@
 
 from xdsl.ir import Dialect
 
-from ascendir.dialects.ascendc import copies, cube, framework, groups, matmul, sync, types, vector
+from ascendir.dialects.ascendc import (
+    copies,
+    cube,
+    framework,
+    functions,
+    groups,
+    matmul,
+    sync,
+    types,
+    vector,
+)
 from ascendir.dialects.ascendc.api_op import ApiOp, define
 from ascendir.dialects.ascendc.canonicalization import register
 from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, Hardware, PipeName, TPosition
+from ascendir.dialects.ascendc.functions import VectorFunctionOp
 from ascendir.dialects.ascendc.groups import CubeGroupType, KfcWorkspaceType
 from ascendir.dialects.ascendc.kernel_types import KernelType
 from ascendir.dialects.ascendc.matmul import CubeFormat, MatmulType, Matrix
@@ -30,6 +41,10 @@ KERNEL_TYPE = "ascendc.kernel_type"
 """On a kernel: a `KernelType`. Without it, its ops decide."""
 CUBE_ONLY_MATMUL = "ascendc.cube_only_matmul"
 """On a kernel: `ASCENDC_CUBE_ONLY` is defined, so the cube core runs `Matmul` objects itself."""
+WITH_TILES = "ascendc.with_tiles"
+"""On a kernel: its source includes PTO's library, so it may hold ops of that dialect."""
+WRAPPED = "ascendc.wrapped"
+"""On a kernel: it is a plain function, which a `__global__` one in another file calls."""
 NO_INLINE = "no_inline"
 """On a function: it lacks the keyword `inline`."""
 
@@ -43,6 +58,7 @@ _ROWS_AND_TRAITS = (
     (cube.ROWS, (AccessesMemory(),)),
     (matmul.ROWS, (SideEffect(),)),
     (groups.ROWS, (SideEffect(),)),
+    (functions.ROWS, (SideEffect(),)),
 )
 
 OPS: dict[str, type[ApiOp]] = {
@@ -53,11 +69,14 @@ TYPES = (*types.TYPES, *(each for family in _FAMILIES for each in family.TYPES))
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
 """The parameter structs, by their names in C++."""
 
-AscendC = Dialect("ascendc", [*OPS.values(), ConstructOp], list(TYPES))
+AscendC = Dialect("ascendc", [*OPS.values(), ConstructOp, VectorFunctionOp], list(TYPES))
 
 __all__ = [
     "CUBE_ONLY_MATMUL",
     "ENTRY",
+    "VectorFunctionOp",
+    "WITH_TILES",
+    "WRAPPED",
     "KERNEL_TYPE",
     "NO_INLINE",
     "OPS",

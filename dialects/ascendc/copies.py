@@ -42,6 +42,13 @@ TYPES: tuple[type[Attribute], ...] = (
         "uint16_t dstNzC0Stride, uint16_t dstNzNStride, uint16_t|uint32_t dstNzMatrixStride",
     ),
     struct(
+        "dn2nz_params",
+        "Dn2NzParams",
+        "uint16_t dnNum, uint16_t nValue, uint32_t dValue, uint64_t srcDnMatrixStride, "
+        "uint64_t srcDValue, uint16_t dstNzC0Stride, uint16_t dstNzNStride, "
+        "uint32_t dstNzMatrixStride",
+    ),
+    struct(
         "nz2nd_params_full",
         "Nz2NdParamsFull",
         "uint16_t ndNum = 1, uint16_t nValue, uint16_t dValue, uint16_t srcNdMatrixStride = 1, "
@@ -160,6 +167,37 @@ ROWS = (
             InRange("params.dstStride", 0, on=_A5),
         ),
         traits=on_pipe(Pipe.MTE3),
+    ),
+    Row(
+        "data_copy_compact_load",
+        "__DataCopyCompact",
+        f"{_IN} params:data_copy_ext_params pad:data_copy_pad_ext_params",
+        constraints=(Route("gm", "ub", on=_A5), *_EXACT),
+        traits=on_pipe(Pipe.MTE2),
+    ),
+    Row(
+        "data_copy_compact_store",
+        "__DataCopyCompact",
+        f"{_OUT} params:data_copy_ext_params",
+        constraints=(Route("ub", "gm", on=_A5), *_EXACT),
+        traits=on_pipe(Pipe.MTE3),
+    ),
+    # The sizes of all axes, their strides in the source and in the destination, and their paddings.
+    Row(
+        "data_copy_axes",
+        "__DataCopyAxes",
+        f"{_IN} value:int axes:int*",
+        template="nearest",
+        constraints=(Route("gm", "ub", on=_A5),),
+        traits=on_pipe(Pipe.MTE2),
+    ),
+    Row("set_loop_mode", "__SetLoopMode", "way:int loops:int*"),
+    Row(
+        "data_copy_dn2nz",
+        "DataCopy",
+        f"{_IN} params:dn2nz_params",
+        constraints=(Route("gm", "l1", widest=4, on=_A5),),
+        traits=on_pipe(Pipe.MTE2),
     ),
     Row("set_mov_pad_val", "__set_mov_pad_val", "bits:int"),
     Row("set_atomic_add", "SetAtomicAdd", template="dtype"),

@@ -55,7 +55,7 @@ MmadParams = struct(
     "MmadParams",
     "uint16_t m, uint16_t n, uint16_t k, uint8_t unitFlag, bool cmatrixSource, "
     "bool cmatrixInitVal = 1, bool isBias, int32_t fmOffset, bool enSsparse, bool enWinogradA, "
-    "bool enWinogradB, bool kDirectionAlign",
+    "bool enWinogradB, bool kDirectionAlign, bool disableGemv",
 )
 MmadParams.OTHER_CONSTRUCTORS = {
     8: ("m", "n", "k", "isBias", "fmOffset", "enSsparse", "enWinogradA", "enWinogradB")
@@ -67,6 +67,12 @@ TYPES: tuple[type[Attribute], ...] = (
         "LoadData2DParams",
         "uint16_t startIndex, uint8_t repeatTimes, uint16_t srcStride, uint8_t sid, "
         "uint16_t dstGap, bool ifTranspose, uint8_t addrMode",
+    ),
+    struct(
+        "load_data_2d_params_v2",
+        "LoadData2DParamsV2",
+        "uint32_t mStartPosition, uint32_t kStartPosition, uint16_t mStep, uint16_t kStep, "
+        "int32_t srcStride, uint16_t dstStride, bool ifTranspose, uint8_t sid",
     ),
     struct(
         "load_data_2d_transpose_params",
@@ -177,6 +183,15 @@ ROWS = (
         traits=on_pipe(Pipe.MTE2),
     ),
     Row(
+        "load_data_2d_v2",
+        "LoadData",
+        "dst:local src:tensor params:load_data_2d_params_v2",
+        constraints=(
+            *(Route(*way, widest=4, on=_A5) for way in (("l1", "l0a l0b"), ("gm", "l1"))),
+            *(InRange(f"params.{each}Step", high=255) for each in "mk"),
+        ),
+    ),
+    Row(
         "load_data_3d_l0_v2",
         "LoadData",
         f"{_LOCAL} params:load_data_3d_params_v2",
@@ -246,6 +261,13 @@ ROWS = (
         call="dst src scales params",
         template="_ _ config",
         constraints=(*_DRAIN, ElementTypes("scales", "ui64")),
+        traits=on_pipe(Pipe.FIX),
+    ),
+    Row(
+        "fixpipe_to_cores",
+        "__Fixpipe",
+        "dst:tensor src:local params:fixpipe_params_v220 config:fixpipe_config halves:int core:int",
+        constraints=_DRAIN,
         traits=on_pipe(Pipe.FIX),
     ),
     Row("set_fixpipe_pre_quant_flag", "SetFixpipePreQuantFlag", "config:int"),

@@ -9,6 +9,7 @@ from ascendir.dialects.ascendc.enums import CacheLine, HardEvent, PipeName
 from ascendir.dialects.ascendc.kernel_types import KernelType
 from ascendir.dialects.ascendc.row import Row
 from ascendir.dialects.interfaces import (
+    BufferLock,
     MemoryFence,
     OnPipe,
     PipeSync,
@@ -32,6 +33,7 @@ _PIPE = {"pipe": PipeName}
 _CROSS_CORE = "$flagId, #modeId, @pipe"
 _WORKSPACES = "gmWorkspace:global ubWorkspace:local"
 _WITHIN_CORE = (PipeSync(),)
+_LOCKS = (BufferLock(),)
 _ALL_CORES = (SignalsCores(), WaitsForCores())
 _FENCE = (MemoryFence(),)
 _PURE = (Pure(),)
@@ -82,6 +84,12 @@ SYNC = (
         template="modeId=0 pipe=0",
         traits=(WaitsForCores(),),
     ),
+    *(
+        Row(name.lower(), f"__{name}", "id:int", enums=_PIPE, template="pipe", traits=_LOCKS)
+        for name in ("Lock", "Unlock")
+    ),
+    Row("alloc_mutex_id", "AllocMutexID", result="int"),
+    Row("release_mutex_id", "ReleaseMutexID", "id:int"),
     Row("sync_all_hard", "SyncAll", template="isAIVOnly=1", traits=_ALL_CORES),
     Row(
         "sync_all_soft",

@@ -211,6 +211,7 @@ from ascendir.dialects.pto.views import (
     PartitionViewOp,
     PointerCastOp,
     PtrToIntOp,
+    ViewAddressOp,
     ViewQueryOp,
 )
 
@@ -400,6 +401,7 @@ __all__ = [
     "ValidColsOp",
     "ValidExtentOp",
     "ValidRowsOp",
+    "ViewAddressOp",
     "ViewQueryOp",
     "WaitAsyncEventOp",
     "WaitCmpAttr",

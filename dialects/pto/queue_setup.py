@@ -27,6 +27,9 @@ from ascendir.dialects.pto.fields import FieldsOp, fields_of
 from ascendir.dialects.pto.types import PipeType, PtrType, TensorViewType
 from ascendir.dialects.target import Core, Space
 
+UNIT_FLAG = "unit_flag"
+"""On a queue whose pushes from an accumulator have the final phase."""
+
 
 class ReservedBufferOp(FieldsOp):
     """The address of the local memory that holds a consumer's slots."""

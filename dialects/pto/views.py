@@ -25,7 +25,7 @@ from ascendir.dialects.interfaces import Allocates, MakesHandle, ReadsHandle
 from ascendir.dialects.pto import syntax
 from ascendir.dialects.pto.attributes import LayoutAttr
 from ascendir.dialects.pto.syntax import INDEX, PTOOp
-from ascendir.dialects.pto.types import PartitionViewType, PtrType, TensorViewType
+from ascendir.dialects.pto.types import PartitionViewType, PtrType, ShapedType, TensorViewType
 
 
 def _parse_named_indices(parser: Parser, key: str) -> Sequence[SSAValue]:
@@ -237,6 +237,19 @@ class GetViewDimOp(ViewQueryOp):
 @irdl_op_definition
 class GetViewStrideOp(ViewQueryOp):
     name = "pto.get_tensor_view_stride"
+
+
+@irdl_op_definition
+class ViewAddressOp(PTOOp):
+    name = "pto.tensor_view_addr"
+    source = operand_def(TensorViewType | PartitionViewType)
+    result = result_def(PtrType)
+    traits = traits_def(ReadsHandle())
+    assembly_format = "$source attr-dict `:` type($source) `->` type($result)"
+
+    def __init__(self, source: Value) -> None:
+        element_type = type_of(source, ShapedType).element_type
+        super().__init__(operands=[source], result_types=[PtrType(element_type)])
 
 
 class PointerCastOp(PTOOp):

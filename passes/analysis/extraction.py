@@ -14,6 +14,7 @@ from xdsl.dialects.func import FuncOp, ReturnOp
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects import aicore
+from ascendir.dialects.aicore.functions import is_register
 from ascendir.dialects.aicore.instructions import ORDERS_NOTHING
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Chip, Pipe
@@ -23,7 +24,7 @@ from ascendir.passes.analysis.premises import Premises
 from ascendir.passes.analysis.scalar.algebra import Algebra
 from ascendir.passes.analysis.scalar.arithmetic import Arithmetic, as_held, is_unsigned, width_of
 from ascendir.passes.analysis.scalar.guards import Guards
-from ascendir.passes.analysis.scalar.induction import increments
+from ascendir.passes.analysis.scalar.induction import increments, saturating_decrement
 from ascendir.passes.analysis.scalar.polynomial import (
     ZERO,
     Atom,
@@ -149,6 +150,8 @@ class _Extractor:
                 del atom.lower[bounds:]
 
     def _unknown(self, value: SSAValue, depth: int) -> Poly:
+        if is_register(value.type):
+            return ZERO
         is_boolean = width_of(value.type) == 1
         return self._algebra.unknown(depth, 0, 1) if is_boolean else self._algebra.unknown(depth)
 
@@ -209,7 +212,10 @@ class _Extractor:
                 return self._requirement(op)
             case aicore.ViewOp():
                 self._windows[op.result] = self._window(op)
+            case aicore.IntrinsicOp():
+                self._computed(op, depth)
             case aicore.Instruction():
+                self._computed(op, depth)
                 return self._access(op, op.pipe.data, op.ins, (*op.outs, *op.scratch))
             case aicore.LoadOp():
                 self._values[op.result] = self._unknown(op.result, depth)
@@ -247,8 +253,9 @@ class _Extractor:
             case aicore.UndefinedOp():
                 # Like an argument, so that the values which it is merged with keep their sign.
                 self._values[op.result] = self._unknown(op.result, depth)
-                self._algebra.assume_at_least(self._values[op.result].atoms[0], 0)
-                self._undefined.add(self._values[op.result])
+                for atom in self._values[op.result].atoms:
+                    self._algebra.assume_at_least(atom, 0)
+                    self._undefined.add(atom.poly)
             case aicore.LaunchValueOp():
                 self._values[op.result] = self._launch_value(op.which.data)
             case aicore.QueueOp():
@@ -270,6 +277,13 @@ class _Extractor:
             case _:
                 pass
         return None
+
+    def _computed(self, op: Operation, depth: int) -> None:
+        """Nothing that bears on order rests on a register, but by way of a count."""
+        for result in op.results:
+            self._values[result] = value = self._unknown(result, depth)
+            if isinstance(op, aicore.IntrinsicOp) and value.atom:
+                self._algebra.assume_at_least(value.atom, 0)
 
     def _window(self, op: aicore.ViewOp) -> SymbolicView:
         address, *rest = op.geometry
@@ -428,13 +442,18 @@ class _Extractor:
         """Give the carried values their meaning. Returns the step of each, where it is fixed."""
         steps = [self._step(arg) for arg in args]
         for arg, initial, step in zip(args, first, steps, strict=True):
-            if step is None:
+            if step is None and (countdown := saturating_decrement(arg)):
+                rest = initial - loop.counter.poly * countdown
+                self._values[arg] = self._algebra.maximum(rest, ZERO)
+            elif step is None:
                 self._values[arg] = self._carried(arg, loop.counter.depth).poly
             else:
                 self._values[arg] = initial + step * loop.counter.poly
         return steps
 
     def _step(self, arg: ir.BlockArgument) -> Poly | None:
+        if is_register(arg.type):
+            return ZERO
         addends = increments(arg) if (width_of(arg.type) or 0) >= 32 else None
         if addends is None:
             return None

@@ -14,7 +14,7 @@ from ascendir.passes.lowering.driver import Lowered, lower_with
 from ascendir.passes.lowering.errors import unsupported
 from ascendir.passes.options import DEFAULTS, BuildOptions
 
-__all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "lower", "record_target"]
+__all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "is_pto_cpp", "lower", "record_target"]
 
 _TARGET_ATTRIBUTES = ("pto.target_arch", aicore.TARGET)
 
@@ -51,6 +51,10 @@ def _named_target(module: ModuleOp) -> str | None:
 def lower(module: ModuleOp, chip: Chip, options: BuildOptions = DEFAULTS) -> Lowered:
     """A new `aicore` module, with all calls inlined. `module` stays as it is."""
     # Only the rules of the dialect at hand are worth their import.
+    if is_pto_cpp(module):
+        from ascendir.passes.lowering.tile_kernels import TileKernelRules
+
+        return lower_with(TileKernelRules, module, chip, options)
     if is_ascendc(module):
         from ascendir.passes.lowering.ascendc import AscendCRules
 
@@ -58,6 +62,11 @@ def lower(module: ModuleOp, chip: Chip, options: BuildOptions = DEFAULTS) -> Low
     from ascendir.passes.lowering.pto import PTORules
 
     return lower_with(PTORules, module, chip, options)
+
+
+def is_pto_cpp(module: ModuleOp) -> bool:
+    """Such a module `is_ascendc` too."""
+    return any("ascendc.with_tiles" in op.attributes for op in module.ops)
 
 
 def is_ascendc(module: ModuleOp) -> bool:

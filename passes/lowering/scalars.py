@@ -97,6 +97,11 @@ class Scalars:
             return 0
         return left if left == right else self._binary(arith.MinSIOp, left, right)
 
+    def max(self, left: Index, right: Index) -> Index:
+        if isinstance(left, int) and isinstance(right, int):
+            return max(left, right)
+        return left if left == right else self._binary(arith.MaxSIOp, left, right)
+
     def equal(self, left: Index, right: int) -> Condition:
         return left == right if isinstance(left, int) else self._compare("eq", left, right)
 

@@ -13,7 +13,7 @@ from ascendir.dialects.location import position_of
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, invalid_input
-from ascendir.passes.lowering import is_ascendc
+from ascendir.passes.lowering import is_ascendc, is_pto_cpp
 from ascendir.passes.options import BuildOptions, RewriteOptions
 from ascendir.passes.sync.build import Build, build
 from ascendir.passes.sync.compiler.plan import InsertedSync
@@ -72,7 +72,7 @@ def sync_log(module: ModuleOp, options: BuildOptions) -> str:
 
 
 def _build(module: ModuleOp, options: BuildOptions) -> Build:
-    if not is_ascendc(module):
+    if not is_ascendc(module) or is_pto_cpp(module):
         message = "BiSheng's auto-sync is for Ascend C only"
         raise invalid_input(message, position_of(module), "use --auto-sync for PTO")
     built = build(module, replace(options, cce_auto_sync=True))

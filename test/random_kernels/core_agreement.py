@@ -6,7 +6,7 @@ from random import Random
 import core_generator
 import numpy as np
 
-from ascendir.passes.diagnostics import Code, Severity
+from ascendir.passes.diagnostics import Code, FindingsError, Severity
 from ascendir.passes.lowering import chip_of, lower
 from ascendir.passes.transforms.auto_sync import AutoSyncPass
 from ascendir.passes.transforms.verify_sync import VerifySyncPass
@@ -126,7 +126,13 @@ def examine_cores(seed, counts):
     generator = GENERATORS[seed % len(GENERATORS)]
     kernel = generator(random)
     module = parse_module(kernel.text, "random")
-    AutoSyncPass(kernel.target).run(module)
+    try:
+        AutoSyncPass(kernel.target).run(module)
+    except FindingsError as refusal:
+        errors = {each.code for each in refusal.findings if each.severity is Severity.ERROR}
+        assert errors <= {Code.NOT_PROVED, Code.UNSUPPORTED}, f"{refusal}\nin\n{kernel.text}"
+        counts["kernels beyond a limit of the inserter"] += 1
+        return
     text = print_module(module)
     findings = compare_verdicts(text, kernel, random, counts, "kernels")
     if generator is core_generator.queues:

@@ -90,6 +90,18 @@ def _pairs(spelling: str, values: Sequence[object]) -> Iterator[tuple[str, objec
         yield name, values[index] if index < len(values) else int(default) if default else None
 
 
+def _family(kind: ApiType) -> str:
+    """The namespace of a tensor's element type, if that is a class. See `headers/common.h`."""
+    element = kind.args[0] if kind.name in TENSORS else None
+    owner = element.declaration.owner if isinstance(element, ClassType) else None
+    return owner.name if owner else ""
+
+
+def _computes(row: Row) -> bool:
+    is_method = "." in row.mnemonic and not row.mnemonic.startswith("matmul")
+    return not (is_method or row.mnemonic.startswith(("data_copy", "load_data", "tensor_at")))
+
+
 class Binder:
     def __init__(self, translator: Translator) -> None:
         self._t, self._emitter, self._places = translator, translator.emitter, translator.places
@@ -174,6 +186,10 @@ class Binder:
     def _emit(self, binding: Binding, explicit: CType | None) -> Value:
         row, given = binding
         element = self._element(given)
+        for kind in (each.type for each in given.values()) if _computes(row) else ():
+            if isinstance(kind, ApiType) and _family(kind) == "__encoded":
+                problem = f"{row.cxx_name.lstrip('_')} is not modelled on a {kind}"
+                raise self._emitter.unsupported(problem, "convert its elements in registers")
         operands = [
             self._operand(slot, each, element)
             for slot in row.slots
@@ -286,10 +302,8 @@ class Binder:
     def handle(self, value: Value) -> SSAValue:
         loaded = self._places.load(value)
         assert isinstance(value.type, ApiType)
-        element = value.type.args[0] if value.type.name in TENSORS else None
-        owner = element.declaration.owner if isinstance(element, ClassType) else None
-        if owner is not None and owner.name == "__unmodelled":
-            raise self._emitter.unsupported(f"tensors of {element} are not modelled")
+        if _family(value.type) == "__unmodelled":
+            raise self._emitter.unsupported(f"tensors of {value.type.args[0]} are not modelled")
         if isinstance(loaded, Handle) and loaded.value is not None:
             return loaded.value
         # The call may give the tensor its memory, so the variable has to keep this value.

@@ -17,7 +17,7 @@ from ascendir.dialects.target import Chip
 from ascendir.frontend.api.enumerations import ENUMS, GLOBAL_ENUMS
 from ascendir.frontend.api.optional_headers import inclusions, left_out
 from ascendir.frontend.api.raw_vector import raw_vector_intrinsics
-from ascendir.frontend.parse.invocation import own_headers
+from ascendir.frontend.parse.invocation import PTO_HEADERS, own_headers
 
 STRUCTS = {each.CXX_NAME: each for each in TYPES if issubclass(each, StructType)}
 END = "__End"
@@ -31,6 +31,7 @@ _SIGNLESS = {
     **dict.fromkeys(("HasIdleBuffer", "HasTensorInQue", "VacantInQue", "Wait"), "bool"),
     **dict.fromkeys(("GetLength", "GetCurAddr"), "uint32_t"),
     "AllocEventID": "int32_t",
+    "AllocMutexID": "uint8_t",
 }
 """The results that are not an `int64_t`."""
 _HAND_WRITTEN = ("CreateCubeResGroup", "ReinterpretCast", "printf", "noop")
@@ -73,7 +74,14 @@ def declarations(words: Collection[str], chip: Chip) -> Mapping[str, str]:
         "generated_library.h": inclusions(unneeded),
         "generated_calls.h": f"namespace AscendC {{\n{structs}{''.join(calls)}}}",
         "generated_intrinsics.h": intrinsics,
+        **(_of_tiles(words) if PTO_HEADERS in words else {}),
     }
+
+
+def _of_tiles(words: Collection[str]) -> Mapping[str, str]:
+    from ascendir.frontend.api.tiles.declarations import tile_declarations
+
+    return tile_declarations(words)
 
 
 @cache
@@ -101,11 +109,11 @@ def _types(is_like_a5: bool) -> str:
     inner = "".join(
         f"enum class {name} : {_width(each)} {_members(each)};\n" for name, each in ENUMS.items()
     )
+    inner = re.sub(r"enum class Reduce .*", r"namespace Pattern { \g<0> }", inner)
     names = "".join(f"using ::{name};\n" for name in GLOBAL_ENUMS)
     tensors = "".join(f"template <class T> class {name};" for name in _TENSORS["tensor"])
     return (
         f"{outer}namespace AscendC {{\n{inner}{names}"
-        f"namespace Pattern {{ using AscendC::Reduce; }}\n"
         f"inline namespace __api {{ {tensors} }}\n{_structs(is_like_a5, False)}"
     )
 

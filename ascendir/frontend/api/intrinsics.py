@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from xdsl.dialects import math as math_dialect
 
+from ascendir.dialects.aicore.signal_rules import PAIRWISE
 from ascendir.dialects.ascendc import OPS, HardEvent, KernelType, PipeName
 from ascendir.dialects.target import Core
 from ascendir.frontend.api.kernel_types import named_type
@@ -32,8 +33,14 @@ _Args = Sequence[Value]
 _Intrinsic = Callable[[_Explicit, _Args], Value | None]
 _REFUSED = {
     "__SetOtherControlBits": (
-        "of the control register, only the bit for overflow of floats is modelled",
+        "of the control register, only the bits for overflow of floats and of casts are modelled",
         "leave the other modes as they are",
+    ),
+    "__physical_core": ("the number of the physical core is not modelled", "use the block's"),
+    "__beyond_memory": (
+        "the tiles that are in scope here need more than their memory, unless the compiler "
+        "overlays them, which is not modelled",
+        "declare each tile in the narrowest block that uses it",
     ),
     "__handle_of_own_pool": ("a pool of EXTERN_IMPL_BUFPOOL is not modelled", "use a TBufPool"),
 }
@@ -66,6 +73,8 @@ class Intrinsics:
             ),
             **{name: partial(self._refuse, *why) for name, why in _REFUSED.items()},
             "ffts_cross_core_sync": self._cross_core_message,
+            "set_intra_block": partial(self._pairwise, "cross_core_set_flag"),
+            "wait_intra_block": partial(self._pairwise, "cross_core_wait_flag"),
             "__clean_cache": lambda _, args: self._row(
                 "data_cache_clean_invalid_global", [BYTE, *map(self._number, args[1:])], args[:1]
             ),
@@ -138,6 +147,9 @@ class Intrinsics:
         pipe, message = map(self._number, args)
         flag_id = Scalar(INT, message >> 8 & 15)
         return self._row("cross_core_set_flag", [message >> 4 & 3, pipe], [flag_id])
+
+    def _pairwise(self, mnemonic: str, _: _Explicit, args: _Args) -> Value | None:
+        return self._row(mnemonic, [PAIRWISE, self._number(args[0])], args[1:])
 
     def _print(self, _: _Explicit, args: _Args) -> Value:
         """Its arguments have been read, which is all that it does to memory."""

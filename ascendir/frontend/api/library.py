@@ -10,8 +10,10 @@ from ascendir.dialects.target import Core
 from ascendir.frontend.api.binder import Binder
 from ascendir.frontend.api.construction import construct
 from ascendir.frontend.api.declarations import FUNCTIONS, METHODS
+from ascendir.frontend.api.functions import VectorFunctions
 from ascendir.frontend.api.groups import CubeGroups
 from ascendir.frontend.api.intrinsics import Intrinsics
+from ascendir.frontend.api.registers import Registers
 from ascendir.frontend.api.tensors import Tensors
 from ascendir.frontend.irgen.emitter import TENSORS
 from ascendir.frontend.irgen.values import Handle, InitList, Scalar, Value
@@ -27,6 +29,7 @@ from ascendir.frontend.parse.ctypes import (
 from ascendir.frontend.parse.nodes import Node
 
 if TYPE_CHECKING:
+    from ascendir.frontend.api.tiles.calls import TileCalls
     from ascendir.frontend.translator import Translator
 
 _CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize", "SetShapeInfo", "__place")
@@ -42,6 +45,15 @@ class Library:
         self.tensors = Tensors(translator, self.binder)
         self._intrinsics = Intrinsics(translator)
         self.groups = CubeGroups(translator)
+        self.functions = VectorFunctions(translator)
+        self._intrinsics.by_name |= {**self.functions.by_name, **Registers(translator).by_name}
+        self.tiles: TileCalls | None = None
+        if translator.unit.has_tiles:
+            # The dialect is slow to import.
+            from ascendir.frontend.api.tiles import calls
+
+            self.tiles = calls.TileCalls(translator)
+            self._intrinsics.by_name |= self.tiles.by_name
         self.tested_keys: dict[int | None, None] = {}
         """In order. None is a use of the key other than a comparison with a constant."""
 
@@ -131,7 +143,7 @@ class Library:
     ) -> Value | None:
         kind, result = this.type, self.groups.method(this, name, explicit, args)
         if not isinstance(kind, ApiType):
-            return None
+            return self.tiles and self.tiles.method(this, name, args)
         if kind.name in TENSORS:
             result = self.tensors.method(this, name, explicit, args)
         elif (kind.name, name) == ("LocalMemAllocator", "Alloc"):

@@ -13,14 +13,18 @@ enum KernelMetaType : uint8_t {
     KERNEL_TYPE_MIX_AICORE, KERNEL_TYPE_MIX_VECTOR_CORE, KERNEL_TYPE_MAX
 };
 
-// These element types may be named and measured. A call on a tensor of them is refused.
-inline namespace __unmodelled {
-struct hifloat8_t { uint8_t bits; };
 struct float8_e4m3_t { uint8_t bits; };
 struct float8_e5m2_t { uint8_t bits; };
+// A tensor of these may be copied, and registers convert them. Any other call on one is refused.
+inline namespace __encoded {
+struct hifloat8_t { uint8_t bits; };
 struct float8_e8m0_t { uint8_t bits; };
 struct float4_e2m1x2_t { uint8_t bits; };
 struct float4_e1m2x2_t { uint8_t bits; };
+struct int4x2_t { uint8_t bits; };
+}
+// These may only be named and measured.
+inline namespace __unmodelled {
 struct mx_fp8_e4m3_t {};
 struct mx_fp8_e5m2_t {};
 struct mx_fp8_e8m0_t {};
@@ -37,7 +41,7 @@ using int4b_t = _BitInt(4);
 namespace AscendC {
 using ::int4b_t, ::fp8_e4m3fn_t, ::fp8_e5m2_t, ::fp8_e8m0_t, ::fp4x2_e2m1_t, ::fp4x2_e1m2_t;
 using ::hifloat8_t, ::mx_fp8_e4m3_t, ::mx_fp8_e5m2_t, ::mx_fp8_e8m0_t, ::complex32, ::complex64;
-using ::printf;
+using ::printf, ::int4x2_t;
 template <typename... A> int PRINTF(const char*, A&&...);
 
 namespace Std {
@@ -103,8 +107,10 @@ constexpr uint32_t TOTAL_L1_SIZE = (512 << 10) - 128, TOTAL_L0C_SIZE = 128 << 10
 #else
 constexpr uint32_t TOTAL_UB_SIZE = 248 << 10, TMP_UB_OFFSET = 248 << 10;
 constexpr uint32_t TOTAL_L1_SIZE = 512 << 10, TOTAL_L0C_SIZE = 256 << 10;
-constexpr uint32_t VECTOR_REG_WIDTH = 256, ONE_BLOCK_SIZE = 32;
+constexpr uint32_t ONE_BLOCK_SIZE = 32;
 #endif
+constexpr uint32_t VECTOR_REG_WIDTH = 256, VECTOR_REG_WIDTH_2XVL = 512;
+constexpr uint32_t GetVecLen() { return VECTOR_REG_WIDTH; }
 constexpr int32_t TOTAL_VEC_LOCAL_SIZE = TMP_UB_OFFSET;
 
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }

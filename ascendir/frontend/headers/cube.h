@@ -11,6 +11,7 @@ template <typename T> inline uint64_t __register_bits(T value) {
     if constexpr (sizeof(T) == 2) return *(uint16_t*)&value;
     else if constexpr (sizeof(T) == 4) return *(uint32_t*)&value;
     else if constexpr (sizeof(T) == 8) return *(uint64_t*)&value;
+    else if constexpr (__is_class(T)) return value.bits;
     else return uint8_t(value);
 }
 template <typename T, TPosition = TPosition::VECIN> inline void SetPadValue(T value) {

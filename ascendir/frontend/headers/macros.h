@@ -7,6 +7,9 @@
 #define __SAY(topic, ...) __PRAGMA(message(topic __QUOTE(__VA_ARGS__)))
 #define __MARK(text) __attribute__((annotate(text)))
 
+// The translator evaluates such a constant at each use.
+#define __ANEW __MARK("anew")
+
 #define __global__ __MARK("global")
 #define __vector__ __MARK("vector")
 #define __cube__ __MARK("cube")
@@ -17,11 +20,12 @@
 #define __device__
 #define __forceinline__ inline
 #define __noinline__
-#define __simd_vf__
+#define __simd_vf__ __MARK("simd_vf")
 #define __simd_callee__
 #define __simt_vf__
 #define __simt_callee__
 #define __launch_bounds__(...)
+#define LAUNCH_BOUND(...)
 #define __schedmode__(...)
 #define __inout_pipe__(...)
 #define __in_pipe__(...)
@@ -36,6 +40,8 @@
 #define __tiling_data_ptr__
 #define __kfc_workspace__
 #define __ubuf__ __attribute__((address_space(1)))
+// What `invocation.py` makes of `__ubuf__` on a variable, which stock clang wants to be static.
+#define __static static __ubuf__
 #define __local_mem__ __ubuf__
 #define __cbuf__ __attribute__((address_space(2)))
 #define __ca__ __attribute__((address_space(3)))
@@ -51,7 +57,7 @@ template <typename T> const T& __tiling(const void*);
 #define GET_TILING_DATA_PTR_WITH_STRUCT(T, v, p) T v##__data = __tiling<T>(p); T* v = &v##__data;
 #define COPY_TILING_WITH_STRUCT(T, from, v) T v##__data = *(const T*)(from); T* v = &v##__data;
 // The build writes it into each tiling header.
-inline void copy_data_align64(unsigned char* to, const unsigned char* from, long bytes) {
+template <typename From> inline void copy_data_align64(unsigned char* to, const From* from, long bytes) {
     for (long n = 0; n < bytes; n++) to[n] = from[n];
 }
 #define COPY_TILING_WITH_ARRAY(T, count, from, v) \

@@ -27,6 +27,18 @@ constexpr int64_t CountBitsCntSameAsSignBit(int64_t x) {
     return x == 0 || x == -1 ? -1 : CountLeadingZero(x < 0 ? ~x : x) - 1;
 }
 
+// What `Simt::UintDiv` takes: the first bits of the divisor's reciprocal, by long division.
+template <typename T> inline void GetUintDivMagicAndShift(T& magic, T& shift, T divisor) {
+    shift = 64 - CountLeadingZero(divisor) - (__ones(divisor) == 1);
+    uint64_t rest = (uint64_t(1) << shift) - divisor;
+    if constexpr (sizeof(T) == 4) magic = (rest << 32) / (divisor | (divisor == 0));
+    else for (int n = magic = 0; n < 64; ++n) {
+        bool fits = 2 * rest >= divisor;
+        magic = 2 * magic + fits, rest = 2 * rest - (fits ? divisor : 0);
+    }
+    ++magic;
+}
+
 inline float ToFloat(bfloat16_t a) { return float(a); }
 inline bfloat16_t ToBfloat16(float a) { return bfloat16_t(a); }
 template <typename From, typename To, RoundMode Mode> inline To ScalarCast(From x) {
@@ -58,6 +70,7 @@ inline float Cast(const bfloat16_t& a) { return float(a); }
 template <typename... None> constexpr float fabsf(float a, None...) { return abs(a); }
 template <typename... None> constexpr uint64_t sbitset0(uint64_t x, int64_t bit, None...) { return x & ~(1ul << bit); }
 template <typename... None> constexpr uint64_t sbitset1(uint64_t x, int64_t bit, None...) { return x | 1ul << bit; }
+inline int32_t get_repeat_ceiling(int32_t count, int32_t lanes) { return (count + lanes - 1) / lanes; }
 constexpr int64_t bcnt0(uint64_t x) { return AscendC::GetBitCount<0>(x); }
 constexpr int64_t bcnt1(uint64_t x) { return AscendC::GetBitCount<1>(x); }
 constexpr int64_t sff0(uint64_t x) { return AscendC::GetSFFValue<0>(x); }

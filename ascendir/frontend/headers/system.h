@@ -1,17 +1,24 @@
 // The core's settings and registers, and the compiler's names for them.
 
 using AscendC::GetSysWorkSpacePtr;
+#ifdef __HAS_TILES
+int64_t get_block_idx(), get_block_num(), get_subblockid(), get_subblockdim();
+void wait_flag_dev(int64_t id);
+#else
 inline int64_t get_block_idx() { return AscendC::GetBlockIdx() / AscendC::GetSubBlockNum(); }
 inline int64_t get_block_num() { return AscendC::GetBlockNum(); }
 inline int64_t get_subblockid() { return AscendC::GetSubBlockIdx(); }
 inline int64_t get_subblockdim() { return AscendC::GetSubBlockNum(); }
-// The translator reads each of these anew at each use.
-const int64_t block_idx = get_block_idx(), block_num = get_block_num();
+inline void wait_flag_dev(int64_t id) { AscendC::CrossCoreWaitFlag(id); }
+#endif
+__ANEW const int64_t block_idx = get_block_idx(), block_num = get_block_num();
 
 inline void SetSysWorkSpacePtr(GM_ADDR workspace) { AscendC::SetSysWorkspaceForce(workspace); }
 inline void set_ffts_base_addr(uint64_t address) { AscendC::SetFftsBaseAddr((GM_ADDR)address); }
 void ffts_cross_core_sync(pipe_t pipe, uint64_t message);
-inline void wait_flag_dev(int64_t id) { AscendC::CrossCoreWaitFlag(id); }
+void set_intra_block(pipe_t pipe, int64_t id), wait_intra_block(pipe_t pipe, int64_t id);
+inline int64_t get_sys_cnt() { return AscendC::GetSystemCycle(); }
+inline void set_padding(uint64_t value) { AscendC::SetLoadDataPaddingValue<uint16_t>(value); }
 inline void icache_preload(int64_t) {}  // It bears on time only.
 inline void trap() { AscendC::Trap(); }
 
@@ -78,9 +85,37 @@ void __SetOtherControlBits();
 template <SaturationMode Mode> inline void SetSaturationFlag(bool saturates) {
     if constexpr (Mode == SaturationMode::FLOAT) __SetOverflow(!saturates); else __SetOtherControlBits();
 }
+// With bit 60, bit 59 says whether a register's Cast wraps integers. Without it, the Cast's own trait does.
+bool __casts_follow_control = true, __casts_wrap = false;
 template <int8_t First, int8_t Last> inline void SetCtrlSpr(int64_t value) {
-    if constexpr (First == 48 && Last == 48) __SetOverflow(value); else __SetOtherControlBits();
+    if constexpr (First == 48 && Last == 48) __SetOverflow(value);
+    else if constexpr (First == 59 && Last == 59 && __NPU_ARCH__ == 3510) __casts_wrap = value;
+    else if constexpr (First == 60 && Last == 60 && __NPU_ARCH__ == 3510) __casts_follow_control = value;
+    else __SetOtherControlBits();
 }
+template <int8_t First, int8_t Last> inline int64_t GetCtrlSpr() {
+    if constexpr (First != Last || (First != 48 && First != 59 && First != 60)) __SetOtherControlBits();
+    return First == 48 || (First == 59 ? __casts_wrap : __casts_follow_control);
+}
+}
+
+constexpr uint64_t __usual_control = 1ul << 48 | (__NPU_ARCH__ == 3510 ? 1ul << 60 : 0), __cast_bits = __NPU_ARCH__ == 3510 ? 3ul << 59 : 0;
+inline uint64_t get_ctrl() {
+    using namespace AscendC;
+    return (__usual_control & ~__cast_bits) | ((uint64_t(__casts_wrap) << 59 | uint64_t(__casts_follow_control) << 60) & __cast_bits);
+}
+inline void set_ctrl(uint64_t bits) {
+    if ((bits ^ __usual_control) & ~__cast_bits) AscendC::__SetOtherControlBits();
+    if constexpr (__cast_bits != 0) AscendC::__casts_wrap = bits >> 59 & 1, AscendC::__casts_follow_control = bits >> 60 & 1;
+}
+
+namespace AscendC {
+using MutexID = uint8_t;
+constexpr MutexID MAX_MUTEXID = 27;
+struct Mutex {
+    template <pipe_t Pipe> static inline void Lock(MutexID id) { __Lock<Pipe>(id); }
+    template <pipe_t Pipe> static inline void Unlock(MutexID id) { __Unlock<Pipe>(id); }
+};
 
 struct AscendCUtils {
     static inline void SetOverflow(uint64_t value) { __SetOverflow(value); }

@@ -43,6 +43,8 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _MAX_RECURSIVE_CALLS = 4096
+_IN_PARTS = ("Reg", "Simt", "pto", "Event", "TSync_Custom")
+"""The namespaces and classes whose calls have no op of their own name."""
 _ARGUMENT_WRAPPERS = ("__Number", "__Object")
 _END = "__End"
 """See `headers/arguments.h`."""
@@ -245,6 +247,10 @@ class Calls:
         self, declared: Node, args: Sequence[Value], this: Value | None, result: Place | None = None
     ) -> Value:
         emitter, function = self._emitter, self.definition(declared)
+        is_vector = self._t.api.functions.is_within
+        if "simd_vf" in function.marks and not is_vector:
+            with self._t.api.functions.scope():
+                return self.inline(function, args, this, result)
         is_again = any(frame.function is function for frame in self._frames)
         self._recursive_calls = self._recursive_calls + is_again if self._frames[2:] else 0
         if self._recursive_calls > _MAX_RECURSIVE_CALLS:
@@ -261,7 +267,7 @@ class Calls:
             self._chain = (*chain, (function, caller))
             self.note_effect()
             # One without code has nothing that auto-sync would need to see.
-            if not function.is_inline and function.body and function.body.children:
+            if not (function.is_inline or is_vector) and function.body and function.body.children:
                 self.not_inline.setdefault(function, self._chain)
         wrapper = emitter.wrapper
         emitter.wrapper = (wrapper or _as_wrapper(function)) if function.is_built_in else ""
@@ -325,6 +331,7 @@ class Calls:
 
 def _as_wrapper(function: Node) -> str:
     """The name of an intrinsic, or of a form of a copy, that we model with other calls."""
-    name = function.name
-    is_global = function.owner is not None and function.owner.kind == "translation_unit"
-    return name if (is_global and name[:1].islower()) or name.startswith("DataCopy") else ""
+    name, owner = function.name, function.owner
+    is_global = owner is not None and owner.kind == "translation_unit" and name[:1].islower()
+    is_in_parts = owner is not None and owner.name in _IN_PARTS and name[:1].isupper()
+    return name if is_global or is_in_parts or name.startswith("DataCopy") else ""

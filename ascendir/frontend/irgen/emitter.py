@@ -123,6 +123,15 @@ class Emitter:
         self._draft.block.add_op(op)
         return op
 
+    @contextmanager
+    def named(self, name: str) -> Generator[None]:
+        """Findings call the ops so, unless a function of our headers has given them its name."""
+        outer, self.wrapper = self.wrapper, self.wrapper or name
+        try:
+            yield
+        finally:
+            self.wrapper = outer
+
     def pure(
         self, op: type[Operation], result: Attribute, operands: tuple[SSAValue, ...]
     ) -> SSAValue:

@@ -137,6 +137,10 @@ class Statements:
             return self._t.expressions.truth(condition) if condition else TRUE
 
     def _if(self, node: Node, parts: Control) -> None:
+        test = parts.condition and parts.condition.bare
+        if test and test.kind == "call_expr" and test.name in self._t.api.functions.SCOPES:
+            with self._t.api.functions.scope(list(map(self._t.expressions.value, test.arguments))):
+                return self.block(parts.body)
         condition, otherwise = self.truth(parts.condition), parts.otherwise
         self._t.move_to(node)
         self._emitter.branch(

@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from ascendir.frontend.translator import Translator
 
 _CONSTEXPR = re.compile(r"((static|inline|const)\s+)*constexpr\b")
-_LAUNCH_VARIABLES = ("block_idx", "block_num")
 
 
 class Variables:
@@ -38,7 +37,7 @@ class Variables:
             return known
         if variable.is_built_in and variable.name == KEY_VARIABLE:
             return self._t.api.whole_tiling_key()
-        if variable.is_built_in and variable.name in _LAUNCH_VARIABLES and variable.initializer:
+        if "anew" in variable.marks and variable.initializer:
             return self._t.expressions.value(variable.initializer)
         if variable.kind not in ("var_decl", "unexposed_decl") or not (
             variable.is_static or variable.is_const
@@ -56,6 +55,8 @@ class Variables:
             raise t.unit.errors.failure(variable, f"'{variable.name}'")
         if variable.is_const and (constant := t.expressions.folded(variable)):
             return constant
+        if variable.address_space == 1:
+            return t.api.functions.in_ub(variable)
         if variable.definition is None and variable.initializer is None:
             problem = f"'{variable.name}' is declared, but not defined in this source"
             raise Unsupported(t.position_of(use), problem, "add its file with --include")
@@ -107,14 +108,18 @@ class Variables:
         t = self._t
         if variable.is_invalid:
             raise t.unit.errors.failure(variable, f"'{variable.name}'")
+        if variable.address_space:
+            return []  # It is placed when it is first used.
         is_constexpr = variable.is_const and _CONSTEXPR.match(variable.text)
         if is_constexpr and (constant := t.expressions.folded(variable)):
             t.calls.frame.variables[variable] = constant
             return []
         if variable.is_static and not is_constexpr:
-            if not variable.is_const or any(map(_is_mutable_local, variable.walk())):
-                problem = "a static variable in a function is not modelled"
+            if any(map(_is_mutable_local, variable.walk())):
+                problem = "a static variable that starts from a local one is not modelled"
                 raise Unsupported(t.position_of(variable), problem, "make it a member")
+            if not variable.is_const:
+                return []  # Like a global, it is made when it is first used.
         with t.lifetimes.full_expression():
             return self.bind(variable, self._made(variable))
 

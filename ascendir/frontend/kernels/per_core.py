@@ -96,7 +96,9 @@ def _inferred(programs: dict[Core, Program]) -> dict[Core, Program]:
         return programs
     if vector is not None:
         tested = vector.translator.api.tested_cores | cube.translator.api.tested_cores
-        if len(tested) > 1 or any(map(needs_both_cores, (*vector.ops, *cube.ops))):
+        # A function for one kind of core has its partner beside it.
+        is_mixed = any(map(needs_both_cores, (*vector.ops, *cube.ops))) and not cube.is_wrapped
+        if len(tested) > 1 or is_mixed:
             return programs
         # What stopped the translation may be the cube's own code.
         is_stopped = cube.error and not cube.translator.statements.reached.issubset(

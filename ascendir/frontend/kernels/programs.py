@@ -97,6 +97,7 @@ class Program:
     def __init__(self, translator: Translator, function: Node, variant: Variant) -> None:
         self.translator, self.function = translator, function
         self.error: FindingsError | None = None
+        self.is_wrapped = "global" not in function.marks and function in translator.unit.kernels
         self._is_begun = False
         written = variant.kernel_type or written_type(function, translator.unit)
         try:
@@ -139,11 +140,13 @@ class Program:
         """Adds the functions that the kernel refers to."""
         translator, emitter = self.translator, self.translator.emitter
         position = self.function.position
-        for chain in translator.calls.not_inline.values():
+        emitter.position, emitter.callers, emitter.statements = position, (), ()
+        translator.api.functions.finish()
+        has_tiles = translator.unit.has_tiles
+        for chain in () if has_tiles else translator.calls.not_inline.values():
             block = emitter.root.block
             for function, caller in chain:
                 block = _mark_call(function, caller.position, block, functions)
-        emitter.position, emitter.callers, emitter.statements = position, (), ()
         emitter.add(ReturnOp())
         split_at_set_up(emitter.root.block, emitter.statements_of)
         attributes, block = translator.parameters.finish(), emitter.root.block
@@ -154,6 +157,10 @@ class Program:
             arg_attrs=ArrayAttr(attributes) if attributes else None,
         )
         kernel.attributes[ascendc.ENTRY] = UnitAttr()
+        if has_tiles:
+            kernel.attributes[ascendc.WITH_TILES] = UnitAttr()
+        if self.is_wrapped:
+            kernel.attributes[ascendc.WRAPPED] = UnitAttr()
         if self.kernel_type:
             kernel.attributes[ascendc.KERNEL_TYPE] = StringAttr(self.kernel_type.value)
         if "ASCENDC_CUBE_ONLY" in translator.unit.macros:

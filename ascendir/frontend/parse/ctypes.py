@@ -216,6 +216,13 @@ HALF, BFLOAT = FloatType("half", 16), FloatType("bfloat16_t", 16)
 FLOAT, DOUBLE = FloatType("float", 32), FloatType("double", 64)
 
 _IR_FLOATS = {HALF: builtin.f16, BFLOAT: builtin.bf16, FLOAT: builtin.f32, DOUBLE: builtin.f64}
+_UNSIGNED = builtin.Signedness.UNSIGNED
+_SMALL_FLOATS: dict[str, Attribute] = {
+    "float8_e4m3_t": builtin.f8E4M3FN,
+    "float8_e5m2_t": builtin.f8E5M2,
+    # A tensor of these counts single elements, as one of int4b_t does.
+    **dict.fromkeys(("float4_e2m1x2_t", "float4_e1m2x2_t"), builtin.IntegerType(4, _UNSIGNED)),
+}
 
 
 def numeric(kind: CType) -> IntType | FloatType | None:
@@ -242,10 +249,12 @@ def ir_type(kind: IntType | FloatType) -> Attribute:
 
 def ir_element(kind: CType) -> Attribute:
     """The elements of a tensor keep their sign. Those that are no numbers count as bytes."""
+    if isinstance(kind, ClassType) and kind.name in _SMALL_FLOATS and kind.declaration.is_built_in:
+        return _SMALL_FLOATS[kind.name]
     number = numeric(kind) or BYTE
     if isinstance(number, FloatType) or number.is_signed:
         return ir_type(number)
-    return builtin.IntegerType(max(8, number.width), builtin.Signedness.UNSIGNED)
+    return builtin.IntegerType(max(8, number.width), _UNSIGNED)
 
 
 def promoted(kind: IntType | FloatType) -> IntType | FloatType:

@@ -35,8 +35,12 @@ _FLAGS = """-xc++ -std=gnu++17 --target=x86_64-unknown-linux-gnu -nostdinc -unde
     -ftemplate-backtrace-limit=0 -fmacro-backtrace-limit=0 -Wno-everything -Wundef
     -W#pragma-messages -Werror=return-mismatch""".split()
 _PLACEMENT = re.compile(r"\[[ \t]*(host[ \t]*,[ \t]*aicore|aicore([ \t]*,[ \t]*host)?)[ \t]*\]")
+_IN_UB = re.compile(r"(?<!extern )(?<!typedef )\b__ubuf__(?=[\w\s:<>]+\s\w+\s*(\[[^;=]+\]\s*)*;)")
+_REWRITTEN = re.compile(f"{_PLACEMENT.pattern}|{_IN_UB.pattern}")
 _CLASH = re.compile(r"(?:reference to|redefinition of) '(\w+)'")
-_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+PTO_HEADERS = "pto/"
+"""It counts as a word where it begins the name of a header."""
+_WORD = re.compile(rf'(?<=[<"]){PTO_HEADERS}|[A-Za-z_]\w*', re.ASCII)
 _DEFINITION = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))? [^\r\n]*")
 
 
@@ -75,6 +79,10 @@ class Invocation:
         self._hidden: set[str] = set()
         """Names that the author declares too. Ours then go by others."""
 
+    @property
+    def has_tiles(self) -> bool:
+        return PTO_HEADERS in self._words
+
     def _find(self, header: str) -> str:
         folders = "", *self.settings.include_dirs, os.path.dirname(self.path)
         paths = (file_name(os.path.join(folder, header)) for folder in folders)
@@ -96,7 +104,7 @@ class Invocation:
             new = self._add_files(tree.inclusions)
             clashes = set(_clashes(tree)) - self._hidden
             self._hidden |= clashes
-            is_changed = any(map(_PLACEMENT.search, new)) or emptied != self._emptied or clashes
+            is_changed = any(map(_REWRITTEN.search, new)) or emptied != self._emptied or clashes
             if not is_changed and (not new or self._generate(words) == self._generate(self._words)):
                 return tree
 
@@ -195,6 +203,8 @@ class Invocation:
         key = compilation.tiling_key
         own = [*builtin_macros(self.chip.name, compilation.core)]
         own += [] if key is None else [f"{KEY_VARIABLE} {key}UL"]
+        own += ["__HAS_TILES"] * self.has_tiles
+        own += [each for each in given if each.startswith("__PTO_AUTO__ ")]
         own += [f"{name} __our_{name}" for name in sorted(self._hidden)]
         last = [*(f"#undef {name}" for name in sorted(self._hidden)), *_defined(given)]
         # The author's come last: they are not meant for our headers, and may replace our macros.
@@ -224,7 +234,8 @@ def _for_clang(path: str) -> str:
 
 
 def _blanked(text: str) -> str:
-    """Without BiSheng's `[host, aicore]`, and with all else in its place."""
+    """Without BiSheng's `[host, aicore]` and variables in UB, and with all else in its place."""
+    text = _IN_UB.sub("__static", text) if "__ubuf__" in text else text
     return _PLACEMENT.sub(lambda match: " " * len(match[0]), text)
 
 

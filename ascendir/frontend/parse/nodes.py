@@ -189,6 +189,12 @@ class Node:
         return bool(lib.clang_isConstQualifiedType(kind))
 
     @cached_property
+    def address_space(self) -> int:
+        return lib.clang_getAddressSpace(
+            lib.clang_getCanonicalType(lib.clang_getCursorType(self.cursor))
+        )
+
+    @cached_property
     def is_static(self) -> bool:
         """Of a variable, that it is not on the stack. Of a method, that it takes no object."""
         if self.kind in FUNCTIONS:

@@ -45,6 +45,7 @@ _PLAIN: dict[str, CType] = {
 }
 _BY_SPELLING: dict[str, CType] = {"_Float16": HALF, "__fp16": HALF, "__bf16": BFLOAT}
 _BY_SPELLING["_BitInt(4)"] = IntType(4, True)
+_BY_SPELLING.update({f"unsigned _BitInt({n})": IntType(n, False) for n in (256, 2048, 4096)})
 
 
 class TypeReader:

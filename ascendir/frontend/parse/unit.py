@@ -30,6 +30,7 @@ class Unit:
     def __init__(self, invocation: Invocation, compilation: Compilation) -> None:
         self.compilation, self.path, self.chip = compilation, invocation.path, invocation.chip
         self.tree = invocation.parse(compilation)
+        self.has_tiles = invocation.has_tiles
         self.texts: Mapping[str, str] = invocation.texts
         """The author's files, with those that only the source's other compilations read."""
 
@@ -44,7 +45,18 @@ class Unit:
         """The `__global__` functions and templates that it defines."""
         functions = ("function_decl", "function_template")
         candidates = (each for each in self.tree.declarations if each.kind in functions)
-        return [each for each in candidates if "global" in each.marks and each.body]
+        defined = [each for each in candidates if each.body]
+        kernels = [each for each in defined if "global" in each.marks]
+        return self._wrapped(defined) if self.has_tiles and not kernels else kernels
+
+    def _wrapped(self, functions: list[Node]) -> list[Node]:
+        """PTOAS writes plain functions, which another file calls. Nothing in this one does."""
+        if self.files_with(r"\b__global__\b"):
+            return []
+        uses = Counter(re.findall(r"\w+(?=\s*[(<])", " ".join(self.texts.values())))
+        own = (each for each in functions if each.position.file == self.path)
+        plain = (each for each in own if each.kind == "function_decl" and not each.is_inline)
+        return [each for each in plain if "aicore" in each.marks and uses[each.name] == 1]
 
     @cached_property
     def specialized(self) -> set[str]:

@@ -23,6 +23,9 @@ from ascendir.sim.results import CoreName, Source, Track
 Clock = Mapping[object, int]
 """Beside pipes, it counts the write-backs of caches and the waits on counters between cores."""
 
+THREAD_ATOMIC = {"atomic": "thread"}
+"""A thread's atomics are ordered with any others."""
+
 _SEPARATE = Note("give the cores separate bytes, or order them with a signal between cores")
 
 
@@ -168,5 +171,5 @@ def _library_orders(first: Execution, second: Execution) -> bool:
 def _commute(first: Execution, second: Execution) -> bool:
     """Atomic stores of one kind, from different cores, may come in any order."""
     kinds = [each.instruction.options.get("atomic") for each in (first, second)]
-    are_atomic = first.instruction.is_atomic and kinds[0] == kinds[1]
+    are_atomic = all(kinds) and (kinds[0] == kinds[1] or THREAD_ATOMIC["atomic"] in kinds)
     return are_atomic and first.track.owner != second.track.owner

@@ -4,13 +4,41 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.timing.costs import cost_of
+from ascendir.passes.timing.costs import Cost, cost_of
 from ascendir.sim.checks.race_detector import Execution
 from ascendir.sim.hardware.hostile_schedule import Pace
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.hardware.pipe import HardwarePipe
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
 from ascendir.sim.results import Source, Span
+
+
+def take_time(
+    pipe: HardwarePipe,
+    execution: Execution,
+    cost: Cost,
+    bound: float,
+    follows: float,
+    latency: float,
+) -> None:
+    """`latency` is the cost's, or that which a hostile schedule has chosen."""
+    machine, start = pipe.machine, pipe.free
+    pipe.number += 1
+    pipe.free += cost.occupancy
+    if cost.gm_bytes:
+        pipe.free = max(pipe.free, machine.share_gm(start, cost.gm_bytes))
+    end = max(follows, pipe.free + latency)
+    if machine.adversary and pipe.track.pipe in machine.chip.self_ordered:
+        # A write is held only for the latest reader, which must not overtake an earlier one.
+        end = max(end, pipe.done)
+    pipe.busy += max(0, end - max(start, pipe.done))
+    pipe.bound_free = max(pipe.bound_free, bound) + cost.occupancy
+    execution.end, execution.bound_end = end, pipe.bound_free + cost.latency
+    pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
+    machine.cycles, machine.bound = max(machine.cycles, end), max(machine.bound, pipe.bound_done)
+    pipe.charge_waits()
+    if machine.launch.with_timeline:
+        machine.spans.append(Span(pipe.track, start, end, execution.instruction.source, False))
 
 
 @dataclass(eq=False, slots=True)
@@ -54,7 +82,10 @@ class InstructionJob:
             for region in self.operands.outs:
                 if region.memory in machine.lines.held:
                     machine.lines.note_transfer(execution, region, pipe.clock)
-        self._take_time(pipe, execution, bound, follows)
+        cost = cost_of(self.instruction, self.operands.read, self.operands.outs, machine.costs)
+        is_late = self._pace and not self._is_immediate(pipe)
+        latency = self._pace.latency if self._pace and is_late else cost.latency
+        take_time(pipe, execution, cost, bound, follows, latency)
         if self._is_immediate(pipe):
             self._finish(machine, self._read(machine, is_kept=False))
         elif self.effect or self.instruction.meaning is not None:
@@ -73,33 +104,6 @@ class InstructionJob:
             self._pace
             and any(each.memory.space is Space.UB and not each.layout.is_library for each in outs)
         )
-
-    def _take_time(
-        self, pipe: HardwarePipe, execution: Execution, bound: float, follows: float
-    ) -> None:
-        machine, start = pipe.machine, pipe.free
-        read, outs = self.operands.read, self.operands.outs
-        occupancy, latency, gm_bytes = cost_of(self.instruction, read, outs, machine.costs)
-        pipe.number += 1
-        pipe.free += occupancy
-        if gm_bytes:
-            pipe.free = max(pipe.free, machine.share_gm(start, gm_bytes))
-        is_late = not self._is_immediate(pipe)
-        end = max(follows, pipe.free + (self._pace.latency if self._pace and is_late else latency))
-        if self._pace and pipe.track.pipe in machine.chip.self_ordered:
-            # A write is held only for the latest reader, which must not overtake an earlier one.
-            end = max(end, pipe.done)
-        pipe.busy += max(0, end - max(start, pipe.done))
-        pipe.bound_free = max(pipe.bound_free, bound) + occupancy
-        execution.end, execution.bound_end = end, pipe.bound_free + latency
-        pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
-        machine.cycles, machine.bound = (
-            max(machine.cycles, end),
-            max(machine.bound, pipe.bound_done),
-        )
-        pipe.charge_waits()
-        if machine.launch.with_timeline:
-            machine.spans.append(Span(pipe.track, start, end, self.source, False))
 
     def _finish_at(self, end: float, machine: Machine, reads_early: bool) -> None:
         if reads_early:

@@ -16,17 +16,17 @@ class Buffer:
     """One argument. Those that overlap have one memory."""
 
     def __init__(self, parameter: Parameter, memory: Memory, start: int, given: object) -> None:
-        self._parameter, self.memory, self._start = parameter, memory, start
+        self._parameter, self.memory, self.start = parameter, memory, start
         self._array: Array | None = given if isinstance(given, np.ndarray) else None
         self._is_part = self._array is not None and self._array.nbytes < len(memory.data)
 
     def region(self, layout: Layout, offset: int, indices: list[int]) -> Region:
-        place = self._start + offset, *indices
+        place = self.start + offset, *indices
         region = self.memory.region(layout, place)
         if self._is_part and self._array is not None and region.size:
             low, high, size = (
-                region.low - self._start,
-                region.high - self._start,
+                region.low - self.start,
+                region.high - self.start,
                 self._array.nbytes,
             )
             if low < 0 or high > size:
@@ -35,12 +35,23 @@ class Buffer:
                 region.fault = f"touches bytes {low} to {high - 1} of %{name}, which has {size}"
         return region
 
+    def fault_at(self, offset: int, size: int) -> str | None:
+        """Of an access to one element. A buffer that may grow then has it."""
+        memory, end = self.memory, offset + size
+        memory.reach(self.start + end, (), size)
+        is_own = self._is_part and self._array is not None
+        limit = self._array.nbytes if self._array is not None and is_own else len(memory.data)
+        if 0 <= offset and end <= limit:
+            return None
+        has = "cannot grow so far" if memory.fill else f"has {memory.size or limit}"
+        return f"touches bytes {offset} to {end - 1} of %{self._parameter.name}, which {has}"
+
     def contents(self) -> Array:
         memory, array, dtype = self.memory, self._array, dtype_of(self._parameter.type)
         if memory.size is not None:
             return memory.data[: memory.size]
         if array is not None:
-            data = memory.data[self._start : self._start + array.nbytes]
+            data = memory.data[self.start : self.start + array.nbytes]
             if array.dtype == dtype:
                 return data.view(dtype).reshape(array.shape)
             return data[: len(data) - len(data) % dtype.itemsize].view(dtype)

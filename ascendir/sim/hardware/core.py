@@ -123,6 +123,14 @@ class Core:
     def execute(
         self, instruction: Instruction, operands: Operands, effect: Callable[[], None] | None = None
     ) -> bool:
+        job = InstructionJob(instruction, operands, self.next_serial, effect)
+        return self.submit(instruction, job)
+
+    @property
+    def next_serial(self) -> int:
+        return self._instructions + 1
+
+    def submit(self, instruction: Instruction, job: Job) -> bool:
         scalar = self._scalar
         self._instructions += 1
         self.machine.instructions_left -= 1
@@ -134,7 +142,6 @@ class Core:
         scalar.charge_waits()
         scalar.free += self.machine.costs.issue
         scalar.bound_free += self.machine.costs.issue
-        job = InstructionJob(instruction, operands, self._instructions, effect)
         return self._issue(instruction.pipe, job)
 
     def with_sum(self, operation: str, operands: Operands) -> Operands:
@@ -234,7 +241,7 @@ class Core:
     def _signal(self, source: Source, pipe: Pipe, meeting: Meeting) -> Signal:
         issued: dict[object, int] = {self._scalar.track: self._scalar.number}
         if pipe is not Pipe.S:
-            issued[Announcement(self.name, pipe, source)] = self._instructions + 1
+            issued[Announcement(self.name, pipe, source)] = self.next_serial
         return Signal(source, self._exchange, meeting, issued)
 
     def await_signal(self, source: Source, pipe: Pipe, counter: Id | str) -> bool:

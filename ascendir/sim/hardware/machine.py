@@ -12,12 +12,13 @@ from math import inf
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.diagnostics import Finding
 from ascendir.sim.checks.blanks import Blanks
-from ascendir.sim.checks.race_detector import RaceDetector
+from ascendir.sim.checks.race_detector import Clock, RaceDetector
 from ascendir.sim.faults import Log
 from ascendir.sim.hardware.buffers import Buffer
 from ascendir.sim.hardware.cache import Lines
 from ascendir.sim.hardware.hostile_schedule import Adversary
 from ascendir.sim.launch.parameters import Launch, Schedule
+from ascendir.sim.memory import Memory
 from ascendir.sim.results import Arrow, Source, Span
 
 BUFFER_BITS = 44
@@ -45,6 +46,8 @@ class Machine:
         """Where the first core has had to stop for that."""
         self.reached: defaultdict[Space, int] = defaultdict(int)
         """How far into each local memory any finished core has gone."""
+        self.released: dict[tuple[Memory, int], Clock] = {}
+        """What threads have handed over through each word of GM."""
         self.lines = Lines(chip.costs, self.log)
         self.now = self.cycles = self.bound = 0.0
         self.gm_bytes = 0

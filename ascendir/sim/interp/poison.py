@@ -14,6 +14,7 @@ from xdsl.ir import Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ascendir.dialects.aicore import UndefinedOp
+from ascendir.dialects.aicore.functions import is_register
 from ascendir.dialects.value_flow import incoming_values
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.hardware.core import Core, Registers
@@ -33,7 +34,8 @@ Number = int | float | Poison
 
 
 def may_be_poison(function: FuncOp) -> set[SSAValue]:
-    pending: list[SSAValue] = [op.result for op in function.walk() if isinstance(op, UndefinedOp)]
+    undefined = (op.result for op in function.walk() if isinstance(op, UndefinedOp))
+    pending: list[SSAValue] = [each for each in undefined if not is_register(each.type)]
     targets: defaultdict[SSAValue, list[SSAValue]] = defaultdict(list)
     for op in function.body.walk() if pending else ():
         arguments = (arg for region in op.regions for block in region.blocks for arg in block.args)

@@ -4,7 +4,9 @@ Code that never issues an op is a plain function. Code that does is a generator,
 queue is full or the scalar unit has to wait.
 """
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -15,10 +17,16 @@ from xdsl.traits import IsTerminator
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.aicore.functions import EXTENT, is_register, is_register_level
+from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.core import Core, Registers
+from ascendir.sim.instruction import Instruction
 from ascendir.sim.interp.compiler_sync import CompilerSync
+from ascendir.sim.interp.functions.activation import Activation, FunctionJob
+from ascendir.sim.interp.functions.registers import RegisterSteps, State, blank_register
+from ascendir.sim.interp.functions.threads import INVARIANT, Threads
 from ascendir.sim.interp.poison import Poison, may_be_poison, needed, passing_on, reporting
 from ascendir.sim.interp.queues import bookkeeping_step
 from ascendir.sim.interp.scalars import constant_value, scalar_function
@@ -28,6 +36,7 @@ from ascendir.sim.operations.call import OperandError
 from ascendir.sim.results import Source
 
 Routine = Callable[[Registers], Iterator[None]]
+_Body = Callable[[Registers, Activation], None]
 
 
 class _Piece(NamedTuple):
@@ -77,7 +86,8 @@ class Compiler:
         source_of: Callable[[Operation], Source],
         max_trips: int | None,
     ) -> None:
-        self._registers, self._steps, self._source_of = registers, steps, source_of
+        self._registers, self._source_of = registers, source_of
+        self._steps: Steps | RegisterSteps = steps
         self._compiler_sync = compiler_sync
         self._max_trips = max_trips or MAX_TRIPS
         self._max_nested_iterations = inf if max_trips else MAX_WHILE_ITERATIONS
@@ -122,6 +132,19 @@ class Compiler:
             user = op.parent_op() if isinstance(op, scf.ConditionOp) else None
             yield _pure(reporting(registers.all(used), self._source_of(user or op)))
         match op:
+            case aicore.UndefinedOp() | arith.ConstantOp() if is_register(op.result.type):
+                place, is_defined = registers[op.result], isinstance(op, arith.ConstantOp)
+                registers.initial[place] = blank_register(op.result.type, is_defined=is_defined)
+            case aicore.IntrinsicOp() if op.operation.data == EXTENT:
+                place = registers[op.results[0]]
+                registers.initial[place] = 0
+            case aicore.ThreadsOp():
+                for each in op.body.walk():
+                    yield from self._op(each) if isinstance(each, INVARIANT) else ()
+                threads = Threads(op, registers, self._source_of, self._max_trips)
+                yield self._vector_function(source, threads.run)
+            case aicore.SealedOp() if is_register_level(op):
+                yield self._vector_function(source, self._register_level(op))
             case aicore.UndefinedOp():
                 place = registers[op.result]
                 registers.initial[place] = Poison(source)
@@ -131,7 +154,7 @@ class Compiler:
             case aicore.LaunchValueOp():
                 self._launch_values.append((registers[op.result], LaunchValue(op.which.data)))
             case aicore.ViewOp():
-                yield _pure(self._steps.view(op, source))
+                yield from map(_pure, filter(None, [self._steps.view(op, source)]))
             case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():
                 yield _pure(bookkeeping_step(op, source, registers))
             case aicore.SealedOp():
@@ -154,6 +177,29 @@ class Compiler:
                 if step := self._steps.issue(op, source):
                     yield from self._added_sync(op, source)
                     yield _Piece(step)
+
+    def _register_level(self, op: aicore.SealedOp) -> _Body:
+        steps, outer = RegisterSteps(self._registers), (self._steps, self._compiler_sync)
+        self._steps, self._compiler_sync = steps, None
+        pieces = self._block(op.body.block)
+        self._steps, self._compiler_sync = outer
+
+        def body(r: Registers, activation: Activation) -> None:
+            r[steps.state] = state = State(activation)
+            deque(_run(pieces, r), maxlen=0)
+            state.finish()
+
+        return body
+
+    @staticmethod
+    def _vector_function(source: Source, body: _Body) -> _Piece:
+        instruction = Instruction(source, Pipe.V, "function", {}, None)
+
+        def issue(r: Registers) -> bool:
+            job = FunctionJob(instruction, partial(body, r.copy()), r[0].next_serial)
+            return Core.submit(r[0], instruction, job)
+
+        return _Piece(issue)
 
     def _added_sync(self, op: Operation, source: Source) -> Iterator[_Piece]:
         if sync := self._compiler_sync:

@@ -42,6 +42,10 @@ class RegisterFile:
             self.initial.append(value if isinstance(value, int) else None)
         return self._places[value]
 
+    def spare(self) -> int:
+        self.initial.append(None)
+        return len(self.initial) - 1
+
     def all(self, values: Sequence[SSAValue | int]) -> list[int]:
         return [self[value] for value in values]
 

@@ -67,10 +67,10 @@ def survey(program: Program, shares: Mapping[str, Share] = MappingProxyType({}))
     )
     steering = [value for op in ops for value in _steering_operands(op)]
     steering += [op.value for op in stores if _space(op.view) is Space.STACK]
-    loaded = [
-        value.owner.view for value in _ancestors(steering) if isinstance(value.owner, aicore.LoadOp)
-    ]
+    sources = [value.owner for value in _ancestors(steering)]
+    loaded = [each.view for each in sources if isinstance(each, aicore.LoadOp)]
     is_local = any(_space(view) not in (Space.GM, Space.STACK) for view in loaded)
+    is_local |= any(isinstance(each, aicore.AccessOp) for each in sources)
     users: dict[str, set[tuple[Core, Pipe]]] = {name: set() for name in buffers.values()}
     for user, views in _views_by_pipe(program).items():
         for name in buffers_behind(views):
@@ -113,7 +113,7 @@ def _ancestors(values: Iterable[SSAValue]) -> list[SSAValue]:
 
 def _parents(value: SSAValue) -> Iterable[SSAValue]:
     op = value.owner.parent_op() if isinstance(value.owner, Block) else value.owner
-    if op is None or isinstance(op, aicore.LoadOp):
+    if op is None or isinstance(op, aicore.LoadOp | aicore.AccessOp):
         return ()
     if isinstance(op, scf.WhileOp):
         # Its condition decides when it ends, so each value may depend on all that it carries.

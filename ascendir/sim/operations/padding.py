@@ -28,6 +28,7 @@ def _surrounded(call: Call, rows: Array, value: Array) -> Array:
     """Rows of bytes after `left` elements of filler: `value` if it is used, else a row's first."""
     _, left, uses_value, _ = call.ins
     width, shape = int(call.options["element_bytes"]), call.outs[0].shape
+    rows = rows.reshape(*shape[:-1], -1)  # In compact mode, several become one.
     filler = value[:width] if uses_value or rows.shape[-1] < width else rows[..., :width]
     result = np.array(np.broadcast_to(np.tile(filler, shape[-1] // width), shape))
     start = int(left) * width
@@ -43,6 +44,14 @@ def _spread_pad_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
     return (_surrounded(call, undefined[0], np.zeros(call.ins[3].itemsize, np.bool_)),)
 
 
+def _padded_axes(call: Call, source: Array, value: Array) -> Array:
+    pairs = zip(call.ins[2:], source.shape, call.outs[0].shape, strict=True)
+    widths = [(int(left), whole - own - int(left)) for left, own, whole in pairs]
+    if call.options.get("nearest"):
+        return np.pad(source, widths, "edge")
+    return np.pad(source, widths, constant_values=value)
+
+
 def _repeated(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
     return (np.resize(operands[0], call.outs[0].shape),)
 
@@ -50,5 +59,6 @@ def _repeated(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
 ROWS: dict[str, Meaning] = {
     "split_rows": Meaning(_split_rows, _spread_split_rows),
     "pad_rows": Meaning(_pad_rows, _spread_pad_rows),
+    "pad_axes": blind_move(lambda call, ins: (_padded_axes(call, ins[0], ins[1]),)),
     "repeat": blind_move(_repeated),
 }

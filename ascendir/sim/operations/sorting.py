@@ -152,7 +152,23 @@ def _spread_merge_rows(call: Call, undefined: Sequence[Array]) -> Sequence[Array
     return (_merged_rows(call, undefined)[0] | is_unsure, is_unsure)[: len(call.outs)]
 
 
+def _sort_stably(call: Call) -> Sequence[Array]:
+    """Equal values keep their order. Without indices to carry along, it gives their places."""
+    values = call.ins[0]
+    if call.options.get("descending"):
+        order = len(values) - 1 - np.argsort(values[::-1], kind="stable")[::-1]
+    else:
+        order = np.argsort(values, kind="stable")
+    indices = call.ins[1][order] if call.ins[1:] else order.astype(np.uint32)
+    return (values[order], indices)[: len(call.outs)]
+
+
+def _spread_everywhere(call: Call, undefined: Sequence[Array]) -> Sequence[Array]:
+    return [np.array(undefined[0].any())] * len(call.outs)
+
+
 ROWS: dict[str, Meaning] = {
+    "sort_stably": Meaning(_sort_stably, _spread_everywhere),
     "merge_rows": Meaning(_merge_rows, _spread_merge_rows),
     "sort32": _sort(lambda _: _RUN),
     "sort": _sort(lambda call: call.ins[0].shape[1]),

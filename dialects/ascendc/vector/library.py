@@ -189,4 +189,37 @@ BYTE_SELECTIONS = tuple(
     )
 )
 
-ROWS = (*FUNCTIONS, *PROGRESSIONS, *BROADCASTS, *AXIS_REDUCTIONS, *BYTE_SELECTIONS)
+CLASSIFICATIONS = limited(
+    (
+        overload(stem(name), cxx_name, f"{_ONE_SOURCE} count:int")
+        for name, cxx_name in {
+            "IsFinite": "IsFinite",
+            "IsNan": "__IsNan",
+            "IsInf": "__IsInf",
+        }.items()
+    ),
+    Types(None, f"{FLOATS} bf16", operands="src"),
+    overlap=_APART,
+)
+
+RADIX_SORTS = limited(
+    (
+        overload(stem(name), f"__{name}", f"{operands} count:int tmp:local?", "descending reuses")
+        for name, operands in (
+            ("SortValues", _ONE_SOURCE),
+            ("SortPlaces", "dst:local dstIndex:local src:local"),
+            ("SortPairs", "dst:local dstIndex:local src:local srcIndex:local"),
+        )
+    ),
+    Types(None, f"{BYTES} {BITS_16} {BITS_32} {LONGS}", operands="dst src"),
+)
+
+ROWS = (
+    *FUNCTIONS,
+    *CLASSIFICATIONS,
+    *RADIX_SORTS,
+    *PROGRESSIONS,
+    *BROADCASTS,
+    *AXIS_REDUCTIONS,
+    *BYTE_SELECTIONS,
+)

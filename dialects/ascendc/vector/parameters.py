@@ -13,6 +13,10 @@ class RoundMode(IntEnum):
     CAST_ROUND = 4
     CAST_TRUNC = 5
     CAST_ODD = 6
+    CAST_HYBRID = 7
+    CAST_EVEN = 8
+    CAST_ZERO = 9
+    UNKNOWN = 255
 
 
 class CMPMODE(IntEnum):

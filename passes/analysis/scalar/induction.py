@@ -1,7 +1,10 @@
 """Recognizes basic induction variables: those that change by the same amount each iteration."""
 
 from xdsl.dialects import arith, scf
+from xdsl.dialects.builtin import IntegerAttr
 from xdsl.ir import BlockArgument, SSAValue
+
+from ascendir.dialects.value_flow import yielded
 
 
 def increments(arg: BlockArgument) -> list[tuple[int, SSAValue]] | None:
@@ -31,3 +34,22 @@ def increments(arg: BlockArgument) -> list[tuple[int, SSAValue]] | None:
         else:
             return None
     return addends
+
+
+def saturating_decrement(arg: BlockArgument) -> int | None:
+    """The constant c, if each iteration makes a carried value `max(value, c) - c`."""
+    loop, total = arg.block.parent_op(), 0
+    if not isinstance(loop, scf.ForOp):
+        return None
+    value = yielded(loop.body.block)[arg.index - 1]
+    while value is not arg:
+        less = value.owner
+        most = less.lhs.owner if isinstance(less, arith.SubiOp) else None
+        if not (isinstance(most, arith.MaxUIOp) and isinstance(less, arith.SubiOp)):
+            return None
+        amount = less.rhs.owner
+        if most.rhs is not less.rhs or not isinstance(amount, arith.ConstantOp):
+            return None
+        assert isinstance(amount.value, IntegerAttr)
+        value, total = most.lhs, total + amount.value.value.data
+    return total

@@ -17,19 +17,26 @@ from xdsl.dialects.builtin import (
     i64,
 )
 from xdsl.ir import Attribute, Block, Operation, SSAValue
+from xdsl.utils.hints import isa
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Geometry, Index, QueueAction, ViewType, element_bytes
 from ascendir.dialects.aicore.view import NO_STORAGE as NO_STORAGE
 from ascendir.dialects.ascendc import ApiOp, StructType
+from ascendir.dialects.ascendc.functions import VectorFunctionOp
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Finding
 from ascendir.passes.lowering.builder import INDEX, Builder, Cell, Handle, Origin
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.scalars import Scalars
+from ascendir.passes.lowering.unit_flags import UnitFlags
 
 BLOCK_BYTES = 32
 NO_QUEUE = -1
+_NO_HANDOVER = (
+    "waits for ever with unitFlag {value}: no Mmad before it has unitFlag 3",
+    "give the sum's last Mmad unitFlag 3",
+)
 
 Rule = Callable[["Context", ApiOp], None]
 
@@ -67,7 +74,7 @@ class Tensor(NamedTuple):
     @property
     def is_packed(self) -> bool:
         """Whether two elements share a byte. A rule that knows how takes its views as bytes."""
-        return self.element == IntegerType(4)
+        return isa(self.element, IntegerType) and self.element.bitwidth == 4
 
     @property
     def per_block(self) -> int:
@@ -109,6 +116,9 @@ class Context:
         """It goes up whenever local memory is handed out anew."""
         self.unreached: set[Operation] = set()
         """Source ops that this kind of core never gets to."""
+        self.function: VectorFunctionOp | None = None
+        """The one whose body is being lowered."""
+        self.unit_flags = UnitFlags(builder, _NO_HANDOVER)
         self._root = builder.scope
         self._exit_checks: dict[Hashable, Callable[[], None]] = {}
         self._states: dict[Hashable, Cell] = {}
@@ -236,10 +246,12 @@ class Context:
         fractal: aicore.Fractal | None = None,
         reach: Index | None = None,
         unaligned: bool = False,
+        may_be_empty: bool = False,
     ) -> SSAValue:
         """What an instruction touches of a tensor, from its start, with the checks that go with it.
 
-        `reach` is the bytes up to the last one touched, which a boxed view must be told.
+        `reach` is the bytes up to the last one touched, which a boxed view must be told. One that
+        `may_be_empty` can then lie beyond its tensor.
         """
         scalars, attributes, within = self.scalars, dict[str, Attribute](), ()
         if tensor.is_packed:
@@ -256,7 +268,8 @@ class Context:
             reach = self._reach(tensor, sizes, strides) if reach is None else reach
             problem = "touches {value} bytes of a tensor that has {limit}"
             hint = "lower the count, or give the tensor a longer buffer"
-            self.require(reach, tensor.room, Code.OUT_OF_BOUNDS, problem, hint)
+            room = scalars.max(tensor.room, 0) if may_be_empty else tensor.room
+            self.require(reach, room, Code.OUT_OF_BOUNDS, problem, hint)
             problem, hint = "starts {value} bytes before its tensor", "raise the index"
             self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, hint)
             self._require_usable(tensor, reach)
@@ -274,6 +287,11 @@ class Context:
         geometry = Geometry(tensor.address, [-1 for _ in sizes], strides, [0 for _ in sizes], sizes)
         view_type = ViewType.of(tensor.space, tensor.element, fractal)
         return self.builder.view(view_type, geometry, None, attributes, within)
+
+    def lent(self, view: SSAValue, owner: str) -> SSAValue:
+        """The same bytes of another core's memory."""
+        assert isinstance(op := view.owner, aicore.ViewOp)
+        return self.builder.view(op.result.type, op.geometry, None, {"owner": StringAttr(owner)})
 
     def _reach(self, tensor: Tensor, sizes: Sequence[Index], strides: Sequence[Index]) -> Index:
         scalars, last = self.scalars, 0
@@ -378,8 +396,9 @@ class Context:
         pipes = [
             a.data for s in steps for a in s.properties.values() if isinstance(a, aicore.PipeAttr)
         ]
-        views = [v.type for step in steps for v in step.operands if isinstance(v.type, ViewType)]
-        if self.runs(*pipes) and all(self.reaches(view.space) for view in views):
+        views = (v.owner for s in steps for v in s.operands if isinstance(v.owner, aicore.ViewOp))
+        spaces = [each.result.type.space for each in views if each.owner is None]
+        if self.runs(*pipes) and all(map(self.reaches, spaces)):
             self.builder.issue_if(when, *steps)
         else:
             for step in steps:

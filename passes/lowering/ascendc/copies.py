@@ -9,10 +9,11 @@ from xdsl.ir import SSAValue
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.constraints import type_name
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc import atomics
+from ascendir.passes.lowering.ascendc import atomics, strided_copies
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.fractals import in_bytes
 from ascendir.passes.lowering.ascendc.local_memory import free_ub, require_pipe
@@ -27,7 +28,7 @@ from ascendir.passes.lowering.ascendc.variants import (
 from ascendir.passes.lowering.ascendc.vector.masks import restore_mask
 from ascendir.passes.lowering.builder import Cell
 
-RULES = RuleTable(atomics.RULES)
+RULES = RuleTable(atomics.RULES | strided_copies.RULES)
 
 _ROUTES = {
     (Space.GM, Space.UB): Pipe.MTE2,
@@ -41,6 +42,10 @@ _ROUTES = {
 _ROWS_AT_ONCE = 255
 _FILL_BYTES = {"init_output": 255 * BLOCK_BYTES, "init_global_memory": 255 * 256}
 """The most UB that a fill of GM borrows."""
+
+
+_Axis = tuple[Index, Index]
+"""A count, and a stride in bytes."""
 
 
 class _Rows(NamedTuple):
@@ -61,10 +66,19 @@ def _pipe(context: Context, dst: Tensor, src: Tensor) -> Pipe:
     return pipe
 
 
-def _view(context: Context, side: _Rows, rows: Index, length: Index) -> SSAValue:
-    if rows == 1:
-        return context.view(side.tensor, [length])
-    return context.view(side.tensor, [rows, length], [side.pitch, 1])
+def _view(
+    context: Context, side: _Rows, rows: Index, length: Index, loops: Sequence[_Axis] = ()
+) -> SSAValue:
+    width = side.tensor.element_bytes
+    axes = [(count, context.scalars.div(stride, width)) for count, stride in loops]
+    axes += [(length, 1)] if rows == 1 else [(rows, side.pitch), (length, 1)]
+    return context.view(side.tensor, [size for size, _ in axes], [stride for _, stride in axes])
+
+
+def _loops(context: Context, dst: Tensor, src: Tensor) -> tuple[list[_Axis], list[_Axis]]:
+    """Those of the source, and of the destination."""
+    loops = strided_copies.loops_of(context, dst, src)
+    return [(n, stride) for n, stride, _ in loops], [(n, stride) for n, _, stride in loops]
 
 
 def _issue_transfer(
@@ -83,7 +97,8 @@ def _copy_rows(context: Context, dst: _Rows, src: _Rows, rows: Index, length: In
         return
     if (element := atomics.added_as(context, dst.tensor)) != dst.tensor.element:
         dst, src = (_Rows(side.tensor._replace(element=element), side.pitch) for side in (dst, src))
-    source, target = (_view(context, side, rows, length) for side in (src, dst))
+    sides = zip((src, dst), _loops(context, dst.tensor, src.tensor), strict=True)
+    source, target = (_view(context, side, rows, length, loops) for side, loops in sides)
     _issue_transfer(context, pipe, "copy", source, target, dst.tensor)
 
 
@@ -105,6 +120,10 @@ def _block_bytes(context: Context, dst: Tensor) -> int:
 def lower_counted_copy(context: Context, op: ApiOp) -> None:
     (dst, src), count = _operands(context, op), context.index(op["count"])
     unit = _block_bytes(context, dst)
+    if type_name(context.tensor(op["dst"]).element) == "ui4":
+        count = context.scalars.div(
+            count, 2
+        )  # It counts 4-bit floats singly, and int4b_t in pairs.
     left_out = context.scalars.rem(count, unit // dst.element_bytes)
     if context.reaches(dst.space) and context.reaches(src.space):
         problem = (
@@ -174,7 +193,7 @@ def lower_copy_from_fractals(context: Context, op: ApiOp) -> None:
         _issue_transfer(context, Pipe.MTE3, "copy", source, target, dst)
 
 
-@RULES.rule("data_copy_nd2nz")
+@RULES.rule("data_copy_nd2nz", "data_copy_dn2nz")
 @on_its_routes
 def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
@@ -183,7 +202,9 @@ def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
         raise context.builder.unsupported(
             "Nd2NzParams is modelled only from GM to local memory", "copy the matrix from GM"
         )
-    block = dst.per_block
+    block, is_by_columns = dst.per_block, "dnNum" in fields
+    if is_by_columns:
+        fields |= {"ndNum": fields["dnNum"], "srcNdMatrixStride": fields["srcDnMatrixStride"]}
     matrices, rows, cols = fields["ndNum"], fields["nValue"], fields["dValue"]
     steps = [scalars.mul(fields[name], block) for name in ("dstNzNStride", "dstNzC0Stride")]
     if dst.space is Space.UB:
@@ -201,9 +222,8 @@ def lower_copy_to_fractals(context: Context, op: ApiOp) -> None:
         context.require(
             choose(context, gap, rows, 0), _ROWS_AT_ONCE, Code.BAD_OPERAND, problem, hint
         )
-    source = context.view(
-        src, [matrices, rows, cols], [fields["srcNdMatrixStride"], fields["srcDValue"], 1]
-    )
+    strides = [1, fields["srcDValue"]] if is_by_columns else [fields["srcDValue"], 1]
+    source = context.view(src, [matrices, rows, cols], [fields["srcNdMatrixStride"], *strides])
     target = context.view(
         dst,
         [matrices, rows, scalars.ceil_div(cols, block), block],
@@ -245,11 +265,10 @@ def _pad_register(context: Context) -> Cell:
 
 @RULES.rule("set_mov_pad_val")
 def lower_set_pad_value(context: Context, op: ApiOp) -> None:
-    only_before_a5(context, op, "SetPadValue")
     context.update(_pad_register(context), 1, context.index(op["bits"]))
 
 
-@RULES.rule("data_copy_pad_l0", "data_copy_pad_l0_ext")
+@RULES.rule("data_copy_pad_l0", "data_copy_pad_l0_ext", "data_copy_compact_load")
 @on_its_routes
 def lower_padded_load(context: Context, op: ApiOp) -> None:
     """It writes whole blocks. Filler that the device leaves open is a row's first value."""
@@ -268,31 +287,30 @@ def lower_padded_load(context: Context, op: ApiOp) -> None:
         _check_padded_load(context, dst, fields)
     source = _Rows(src._replace(element=i8), scalars.add(length, fields["srcStride"]))
     target = _Rows(dst._replace(element=i8), _local_pitch(context, padded, fields["dstStride"]))
-    uses_value = choose(context, fields["isPad"], padding, 0)
+    is_compact = "compact" in op.ROW.mnemonic
+    uses_value = choose(context, fields["isPad"], 1 if is_compact else padding, 0)
     settings = [scalars.value(each, i64) for each in (left, uses_value, fields["paddingValue"])]
-    context.issue(
-        aicore.CopyOp(
-            _pipe(context, dst, src),
-            "pad_rows",
-            [_view(context, source, rows, length), *settings],
-            [_view(context, target, rows, scalars.round_up(padded, BLOCK_BYTES))],
-            attributes={"element_bytes": IntegerAttr(width, i64)},
-        )
-    )
+    (outer_reads, outer_writes), pipe = _loops(context, dst, src), _pipe(context, dst, src)
+    ins = [_view(context, source, rows, length, outer_reads), *settings]
+    options = {"element_bytes": IntegerAttr(width, i64)}
+    if is_compact:
+        rows, padded = 1, scalars.mul(rows, length)
+    written = _view(context, target, rows, scalars.round_up(padded, BLOCK_BYTES), outer_writes)
+    context.issue(aicore.CopyOp(pipe, "pad_rows", ins, [written], attributes=options))
 
 
-@RULES.rule("data_copy_pad_l2", "data_copy_pad_l2_ext")
+@RULES.rule("data_copy_pad_l2", "data_copy_pad_l2_ext", "data_copy_compact_store")
 @on_its_routes
 def lower_exact_store(context: Context, op: ApiOp) -> None:
     dst, src = _operands(context, op)
     fields, scalars = context.fields(op["params"]), context.scalars
-    length = fields["blockLen"]
+    length, is_compact = fields["blockLen"], "compact" in op.ROW.mnemonic
     if context.reaches(src.space):
         _require_whole_elements(context, src, length)
     extents: Sequence[Index] = (
         length,
         scalars.add(length, fields["dstStride"]),
-        _local_pitch(context, length, fields["srcStride"]),
+        length if is_compact else _local_pitch(context, length, fields["srcStride"]),
     )
     # Lengths count bytes. Only a sum needs the elements, which cost the checker a division.
     is_whole = all(isinstance(n, int) and n % dst.element_bytes == 0 for n in extents)

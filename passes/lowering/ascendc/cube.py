@@ -9,7 +9,7 @@ from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc import fixpipe, image_loads, unit_flags
+from ascendir.passes.lowering.ascendc import fixpipe, image_loads
 from ascendir.passes.lowering.ascendc.context import BLOCK_BYTES, Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.conversions import from_bits
 from ascendir.passes.lowering.ascendc.fractals import (
@@ -76,6 +76,33 @@ def lower_fractal_load(context: Context, op: ApiOp) -> None:
     _load(context, src, source, context.view(dst, sizes, [pitch, block, 1]))
 
 
+@RULES.rule("load_data_2d_v2")
+@on_its_routes
+def lower_matrix_load(context: Context, op: ApiOp) -> None:
+    """Both sides are columns of fractals. A transpose goes by squares of one block's length."""
+    scalars, fields = context.scalars, context.fields(op["params"])
+    src, dst = (in_bytes(context, context.tensor(op[name])) for name in ("src", "dst"))
+    block, transposes = dst.per_block, fields["ifTranspose"]
+    if context.tensor(op["dst"]).is_packed or src.space is Space.GM:
+        only_with(context, fields, ifTranspose=0)
+    first = scalars.mul(fields["kStartPosition"], fields["srcStride"])
+    first = scalars.mul(scalars.add(first, fields["mStartPosition"]), _FRACTAL_BYTES)
+    read, written = (scalars.mul(fields[n], FRACTAL * block) for n in ("srcStride", "dstStride"))
+    rows, square = scalars.mul(fields["mStep"], FRACTAL), block * block
+    kept, turned = (choose(context, transposes, *each) for each in ((0, rows), (rows, 0)))
+    forms = (
+        ([kept, fields["kStep"], block], [block, read, 1], [block, written, 1]),
+        (
+            [scalars.div(turned, block), fields["kStep"], block, block],
+            [square, read, 1, block],
+            [written, square, block, 1],
+        ),
+    )
+    for sizes, reads, writes in (each for each in forms if each[0][0] != 0):
+        source = context.view(context.at(src, first), sizes, reads)
+        _load(context, src, source, context.view(dst, sizes, writes))
+
+
 _SQUARES = {
     0: ([4, 16, 32], [512, 32, 1], [32, 1]),
     1: ([2, 16, 32], [16, 1, 32], [32, 1]),
@@ -135,7 +162,6 @@ def hf32_setting(context: Context, setting: str) -> Cell:
 
 @RULES.rule("set_hf32_mode", "set_hf32_trans_mode")
 def lower_set_hf32(context: Context, op: ApiOp) -> None:
-    only_before_a5(context, op)
     if context.runs(Pipe.M):
         context.update(
             hf32_setting(context, op.ROW.mnemonic), choose(context, context.index(op["mode"]), 1, 0)
@@ -182,7 +208,7 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
         adds = is_zero(context, clears)
         start = context.view(tensor_in(context, op, "bias", Space.BIAS), [n])
     # A single row lies in L0A as a plain vector.
-    is_row = is_zero(context, scalars.sub(m, 1))
+    is_row = choose(context, fields["disableGemv"], 0, is_zero(context, scalars.sub(m, 1)))
     lefts = {
         True: context.view(left, [is_row, k], [0, 1]) if is_row != 0 else None,
         False: left_matrix(context, left, m, k, fields["kDirectionAlign"]) if is_row != 1 else None,
@@ -206,5 +232,6 @@ def lower_mmad(context: Context, op: ApiOp) -> None:
             Pipe.M, "matmul", [each for each in ins if each], [result], (), options
         )
 
-    unit_flags.before_product(context, fields["unitFlag"])
+    if context.runs(Pipe.M):
+        context.unit_flags.before_product(fields["unitFlag"])
     issue_variants(context, [adds, is_row, from_table, rounds, to_zero], variant)

@@ -1,5 +1,6 @@
 """Rules for the way out of L0C, and for the registers that set it up."""
 
+from functools import partial
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import UnitAttr, i64
@@ -13,7 +14,7 @@ from ascendir.dialects.constraints import type_name
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc import atomics, unit_flags
+from ascendir.passes.lowering.ascendc import atomics
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.fractals import result_matrix, tensor_in
 from ascendir.passes.lowering.ascendc.routes import on_its_routes
@@ -51,6 +52,10 @@ class _Drain(NamedTuple):
     by_rows: Index
     relu: Index
     splits: Index
+    halves: int = 0
+    """Into UB: 1 gives each vector core half of the rows, and 2 half of the columns."""
+    core: int = 0
+    """The vector core that gets all of it otherwise."""
 
 
 def _matrices(context: Context) -> Cell:
@@ -107,10 +112,29 @@ def _views(context: Context, dst: Tensor, src: Tensor, drain: _Drain) -> tuple[S
         source = context.view(src, sizes, [step, FRACTAL, column, 1])
         return source, context.view(dst, [count, m, n], [fields["dstNdStride"], pitch, 1])
     source = result_matrix(context, src, m, n, column)
+    if drain.by_rows == CO2Layout.COLUMN_MAJOR:
+        return source, context.view(dst, [m, n], [1, pitch])
     if drain.by_rows:
         return source, context.view(dst, [m, n], [pitch, 1])
     width = dst.per_block if drain.splits or dst.element_bytes == 1 else FRACTAL
     return source, result_matrix(context, dst, m, n, scalars.mul(pitch, dst.per_block), width)
+
+
+def _pieces(
+    context: Context, dst: Tensor, src: Tensor, drain: _Drain
+) -> list[tuple[SSAValue, SSAValue]]:
+    """A source and a destination for each core that gets a part."""
+    if dst.space is not Space.UB:
+        return [_views(context, dst, src, drain)]
+    scalars, sources = context.scalars, {drain.core: src}
+    if drain.halves:
+        axis = "mSize" if drain.halves == 1 else "nSize"
+        half = scalars.div(drain.fields[axis], 2)
+        step = FRACTAL if drain.halves == 1 else drain.fields["srcStride"]
+        sources = {0: src, 1: context.at(src, scalars.mul(scalars.mul(half, step), 4))}
+        drain = drain._replace(fields=drain.fields | {axis: half})
+    pairs = {core: _views(context, dst, each, drain) for core, each in sources.items()}
+    return [(source, context.lent(target, f"vector{n}")) for n, (source, target) in pairs.items()]
 
 
 def _scaling(
@@ -153,7 +177,7 @@ def _scaling(
 
 def _drain(context: Context, op: ApiOp, drain: _Drain) -> None:
     fields, src = drain.fields, tensor_in(context, op, "src", Space.L0C)
-    dst = tensor_in(context, op, "dst", Space.GM, Space.L1)
+    dst = tensor_in(context, op, "dst", Space.GM, Space.L1, Space.UB)
     mode = _MODES.get((type_name(src.element), type_name(dst.element)))
     if mode is None:
         raise context.builder.unsupported(
@@ -172,33 +196,42 @@ def _drain(context: Context, op: ApiOp, drain: _Drain) -> None:
         return
     by_column, words, scratch = _scaling(context, op, fields, mode)
     _check_layout(context, dst, drain)
-    source, target = _views(context, dst, src, drain)
+    pieces = _pieces(context, dst, src, drain)
     is_batch = drain.by_rows and drain.fields["ndNum"] != 1
 
-    def variant(clamps: bool, adds: bool, by_column: bool) -> aicore.Instruction:
+    def variant(
+        source: SSAValue, target: SSAValue, clamps: bool, adds: bool, by_column: bool
+    ) -> aicore.Instruction:
         attributes = {**(ATOMIC if adds else {}), **({"relu": UnitAttr()} if clamps else {})}
         operation = "drain" if words[by_column] or is_batch else "copy"
         ins = [source, *words[by_column]]
         return aicore.CopyOp(Pipe.FIX, operation, ins, [target], scratch, attributes)
 
-    unit_flags.before_drain(context, fields["unitFlag"])
+    if context.runs(Pipe.FIX):
+        context.unit_flags.before_drain(fields["unitFlag"])
     atomics.added_as(context, dst)
-    issue_variants(context, [drain.relu, atomics.store_adds(context, dst), by_column], variant)
+    settings = [drain.relu, atomics.store_adds(context, dst), by_column]
+    for piece in pieces:
+        issue_variants(context, settings, partial(variant, *piece))
 
 
-@RULES.rule("fixpipe", "fixpipe_with_workspace")
+@RULES.rule("fixpipe", "fixpipe_with_workspace", "fixpipe_to_cores")
 @on_its_routes
 def lower_fixpipe(context: Context, op: ApiOp) -> None:
     fields, config = context.fields(op["params"]), op.get("config")
     layout = context.fields(config)["format"] if config else CO2Layout.ROW_MAJOR
-    if layout == CO2Layout.COLUMN_MAJOR:
+    if layout == CO2Layout.COLUMN_MAJOR and not op.get("core"):
         raise context.builder.unsupported("COLUMN_MAJOR is not modelled", "use ROW_MAJOR or NZ")
+    cores = [context.index(each) for name in ("halves", "core") if (each := op.get(name))]
+    known = [each for each in cores if isinstance(each, int)]
+    if known != cores and context.tensor(op["dst"]).space is Space.UB:
+        raise context.builder.unsupported("the vector core must be a constant", "branch on it")
     to_gm = context.tensor(op["dst"]).space is Space.GM
     if context.chip.is_like_a5 or to_gm or op.get("scales"):
         context.issue(aicore.BarrierOp(Pipe.FIX))
     if to_gm and layout == CO2Layout.ROW_MAJOR and "data_copy_co12dst" in context.calls:
         context.update(_matrices(context), *(fields[name] for name in _MATRICES))
-    _drain(context, op, _Drain(fields, layout, fields["reluEn"], fields["isChannelSplit"]))
+    _drain(context, op, _Drain(fields, layout, fields["reluEn"], fields["isChannelSplit"], *known))
 
 
 @RULES.rule("data_copy_co12dst")
@@ -229,7 +262,7 @@ def lower_set_scales(context: Context, op: ApiOp) -> None:
     """One register has both addresses, so giving only ReLU's makes the other 0."""
     only_before_a5(context, op)
     if context.index(op["isUnitFlag"]) == 1:
-        unit_flags.clear(context)
+        context.unit_flags.clear()
     # A call that only clears the unit flags names L0C, and leaves no usable address.
     pre = tensor_in(context, op, "pre", Space.FIXPIPE, Space.L0C)
     has_scales = pre.space is Space.FIXPIPE

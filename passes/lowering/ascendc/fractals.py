@@ -12,10 +12,8 @@ from ascendir.passes.lowering.ascendc.variants import choose, only_with
 
 
 def in_bytes(context: Context, tensor: Tensor) -> Tensor:
-    """Transfers move int4b_t in pairs, and even a count of DataCopy is in those."""
-    return (
-        tensor._replace(element=i8) if tensor.is_packed and not context.chip.is_like_a5 else tensor
-    )
+    """Transfers move elements of 4 bits in pairs."""
+    return tensor._replace(element=i8) if tensor.is_packed else tensor
 
 
 def pairs(context: Context, count: Index, name: str) -> Index:

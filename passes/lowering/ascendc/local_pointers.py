@@ -7,10 +7,11 @@ from typing import cast
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import MemRefType
-from xdsl.ir import BlockArgument, SSAValue
+from xdsl.ir import Attribute, BlockArgument, SSAValue
 
 from ascendir.dialects.ascendc import ApiOp, TPosition
 from ascendir.dialects.ascendc.types import TensorType
+from ascendir.dialects.target import Space
 from ascendir.passes.lowering.ascendc.context import NO_STORAGE, Context, RuleTable, Tensor
 
 RULES = RuleTable()
@@ -75,11 +76,9 @@ def refuse_as_gm(context: Context, address: SSAValue) -> None:
         )
 
 
-@RULES.rule("tensor_at")
-def lower_tensor_at(context: Context, op: ApiOp) -> None:
-    scalars, space = context.scalars, op.member("pos", TPosition).space
-    address, element = context.index(op["addr"]), cast(TensorType, op.result.type).element
-    origins = _origins_in(context, op["addr"])
+def tensor_at(context: Context, space: Space, pointer: SSAValue, element: Attribute) -> Tensor:
+    scalars, address = context.scalars, context.index(pointer)
+    origins = _origins_in(context, pointer)
     origin = next(iter(origins)) if len(origins) == 1 else None
     base = context.tensor(origin["tensor"]) if origin else None
     if base is None or base.space is not space:
@@ -88,4 +87,10 @@ def lower_tensor_at(context: Context, op: ApiOp) -> None:
     tensor = context.at(base, scalars.sub(address, base.address))
     if tensor.address != NO_STORAGE:
         tensor = tensor._replace(address=address)
-    context.builder.bind(op.result, tensor._replace(element=element).handle)
+    return tensor._replace(element=element)
+
+
+@RULES.rule("tensor_at")
+def lower_tensor_at(context: Context, op: ApiOp) -> None:
+    space, element = op.member("pos", TPosition).space, cast(TensorType, op.result.type).element
+    context.builder.bind(op.result, tensor_at(context, space, op["addr"], element).handle)

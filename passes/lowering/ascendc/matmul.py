@@ -166,7 +166,6 @@ def lower_quantization(context: Context, op: ApiOp) -> None:
 def lower_set_hf32(context: Context, op: ApiOp) -> None:
     """It sets the cube core's mode, and so that of all objects."""
     mm = Matmul(context, op)
-    only_before_a5(context, op)
     for cell, name in zip(hf32(context), ("enableHF32", "transMode"), strict=True):
         context.update(cell, choose(context, mm.argument(name), 1, 0))
     mm.post_setting()

@@ -18,7 +18,6 @@ from ascendir.dialects.ascendc.matmul import CubeFormat
 from ascendir.dialects.target import Pipe, Space
 from ascendir.dialects.target.costs import FRACTAL
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc import unit_flags
 from ascendir.passes.lowering.ascendc.atomics import atomic_mode
 from ascendir.passes.lowering.ascendc.context import Context, Tensor
 from ascendir.passes.lowering.ascendc.cube import hf32_setting
@@ -41,9 +40,9 @@ from ascendir.passes.lowering.ascendc.variants import (
     only_before_a5,
 )
 from ascendir.passes.lowering.builder import Cell
+from ascendir.passes.lowering.unit_flags import HANDS_OVER
 
 _Issue = Callable[[list[SSAValue], dict[str, Attribute]], None]
-_HANDS_OVER = 3
 """The `unitFlag` of a sum's last product."""
 
 
@@ -248,7 +247,8 @@ def leave_in_l0c(mm: Matmul, c: Tensor, block: Block, adds: Index) -> None:
     strides = [FRACTAL * FRACTAL, scalars.mul(sizes[0], FRACTAL)]
     view = fractal_view(context, c, sizes, strides, aicore.Fractal(FRACTAL, FRACTAL, FRACTAL, 1))
     operands = [scalars.value(mm["number"], i64)], [as_library(context, view)]
-    unit_flags.before_product(context, _HANDS_OVER * mm.option("en_unit_flag"))
+    if context.runs(Pipe.M):
+        context.unit_flags.before_product(HANDS_OVER * mm.option("en_unit_flag"))
     when(
         context,
         mm.is_set(adds),

@@ -1,13 +1,16 @@
-"""On a5's vector cores each buffer of a queue owns a mutex, and the queue uses no flags."""
+"""a5's mutexes. On its vector cores each buffer of a queue owns one, in place of flags."""
 
 from xdsl.dialects.builtin import UnitAttr
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
+from ascendir.dialects.ascendc import ApiOp, PipeName
 from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.diagnostics import Code
-from ascendir.passes.lowering.ascendc.context import Context
+from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.builder import Cell
+
+RULES = RuleTable()
 
 _FOR_QUEUES = 28
 """The library keeps the other ids."""
@@ -44,3 +47,39 @@ def signal(context: Context, pipe: Pipe, mutex: Index) -> None:
 
 def wait(context: Context, pipe: Pipe, mutex: Index) -> None:
     context.issue(aicore.LockOp(pipe, mutex), aicore.UnlockOp(pipe, mutex))
+
+
+def _lent(context: Context) -> Cell:
+    """How many the author holds, the first of them, and where the last one ended."""
+    return context.state("mutexes of the author", 0, 0, 0)
+
+
+@RULES.rule("alloc_mutex_id")
+def lower_alloc(context: Context, op: ApiOp) -> None:
+    scalars, (held, first, _) = context.scalars, _lent(context).handle.parts
+    (mutex,) = take(context, 1)
+    first = scalars.select(scalars.equal(held, 0), mutex, first)
+    context.update(_lent(context), scalars.add(held, 1), first, scalars.add(mutex, 1))
+    context.give(op, mutex)
+
+
+@RULES.rule("release_mutex_id")
+def lower_release(context: Context, op: ApiOp) -> None:
+    """Any free id would do, so they come back together, unless a queue has taken some since."""
+    scalars, (held, first, end) = context.scalars, _lent(context).handle.parts
+    (total,), held = _taken(context).handle.parts, scalars.max(scalars.sub(held, 1), 0)
+    context.update(_lent(context), held, first, end)
+    are_last = scalars.equal(scalars.add(held, scalars.sub(total, end)), 0)
+    context.update(_taken(context), scalars.select(are_last, first, total))
+
+
+@RULES.rule("lock", "unlock")
+def lower_lock(context: Context, op: ApiOp) -> None:
+    if not context.chip.has_buffer_ids:
+        problem = f"does nothing on {context.chip.name}, which has no mutexes"
+        return context.fail(Code.WRONG_CORE, problem, "use flags, or give --target a5", warns=True)
+    mutex, pipe = context.index(op["id"]), op.member("pipe", PipeName).pipe
+    problem = "names mutex {value}, and the library keeps those above {limit}"
+    context.require(mutex, _FOR_QUEUES - 1, Code.FLAG_ID, problem, "take one with AllocMutexID")
+    kind = aicore.LockOp if op.ROW.mnemonic == "lock" else aicore.UnlockOp
+    return context.issue(kind(pipe, mutex))

@@ -10,12 +10,15 @@ from xdsl.ir import Attribute, Block, BlockArgument, Operation
 
 from ascendir.dialects import aicore, ascendc
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.ascendc.functions import VectorFunctionOp
+from ascendir.dialects.location import name_of
 from ascendir.dialects.target import Core
 from ascendir.passes.lowering.ascendc import (
     allocation,
     copies,
     cross_core,
     cube,
+    functions,
     group_limits,
     group_messages,
     groups,
@@ -24,6 +27,7 @@ from ascendir.passes.lowering.ascendc import (
     matmul,
     matmul_batches,
     matmul_iteration,
+    mutexes,
     ordering,
     polling,
     queues,
@@ -43,6 +47,7 @@ _FAMILIES = (
     copies,
     cross_core,
     cube,
+    functions,
     group_messages,
     groups,
     launch,
@@ -50,6 +55,7 @@ _FAMILIES = (
     matmul,
     matmul_batches,
     matmul_iteration,
+    mutexes,
     ordering,
     polling,
     queues,
@@ -80,7 +86,9 @@ class AscendCRules:
         pointer.name_hint = argument.name_hint
         self._context.bind_pointer(argument, pointer)
         element = cast(MemRefType[Attribute], argument.type).element_type
-        is_bytes = "." in element.name or element == IntegerType(4)
+        is_bytes = "." in element.name or (
+            isinstance(element, IntegerType) and element.bitwidth == 4
+        )
         return {aicore.ARG_BUFFER: i8 if is_bytes else element}
 
     def lower_op(self, op: Operation) -> bool:
@@ -92,6 +100,11 @@ class AscendCRules:
         if isinstance(op, ApiOp) and (rule := RULES.get(op.ROW.mnemonic)):
             require_constraints(context, op)
             rule(context, op)
+        elif isinstance(op, VectorFunctionOp):
+            functions.lower_function(context, op)
+        elif isinstance(op, aicore.IntrinsicOp) and context.function is None:
+            problem = f"{name_of(op)} is modelled only within a vector function"
+            raise context.builder.unsupported(problem, "move it into one")
         elif isinstance(op, scf.IfOp) and isinstance(taken := context.builder.index(op.cond), int):
             self._lower_taken_side(
                 op, op.true_region.first_block if taken else op.false_region.first_block

@@ -21,10 +21,13 @@ def lower_assign(context: Context, op: pto.AssignOp) -> None:
     builder.assign(cell, moved.handle)
 
 
-@RULES.rule(pto.TileAddressOp)
-def lower_tile_address(context: Context, op: pto.TileAddressOp) -> None:
+def lower_address(context: Context, op: pto.TileAddressOp | pto.ViewAddressOp) -> None:
     address = context.placed(context.window(op.source)).start(context.scalars)
     context.builder.bind(op.result, context.scalars.value(address, i64))
+
+
+RULES.rule(pto.TileAddressOp)(lower_address)
+RULES.rule(pto.ViewAddressOp)(lower_address)
 
 
 @RULES.rule(pto.PointerCastOp)

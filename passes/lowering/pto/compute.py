@@ -20,6 +20,7 @@ from ascendir.passes.lowering.pto.layout import BLOCK_BYTES, BYTE, flat
 from ascendir.passes.lowering.pto.limits import require_limits
 from ascendir.passes.lowering.pto.options import attributes_of
 from ascendir.passes.lowering.pto.work import MainInstruction
+from ascendir.passes.lowering.unit_flags import HANDS_OVER, KEEPS
 from ascendir.passes.lowering.windows import Window
 
 RULES = RuleTable(exponents.RULES, routines.RULES)
@@ -29,6 +30,7 @@ _READ = frozenset(
     + (Role.ACCUMULATOR, Role.BIAS, Role.EXPONENTS, Role.FACTORS, Role.ZERO_POINTS)
 )
 _PRODUCT_ORDER = (Role.ACCUMULATOR, Role.BIAS, Role.EXPONENTS, Role.SOURCE, Role.DEST)
+_PHASES: dict[object, int] = {"partial": KEEPS, "final": HANDS_OVER}
 _RENAMED = {"extract": "copy", "insert": "copy", "gemv": "matmul", "gemv_mx": "matmul_mx"}
 
 
@@ -48,7 +50,11 @@ def lower_tile_op(context: Context, op: pto.TileOp) -> None:
         )
     require_limits(context, op)
     attributes = attributes_of(op)
-    if pipe is Pipe.M:
+    phase = _PHASES.get(op.option("accPhase") or op.option("stPhase"), 0)
+    if pipe is Pipe.FIX and op.route[0] is Space.L0C:
+        context.unit_flags.before_drain(phase)
+    elif pipe is Pipe.M:
+        context.unit_flags.before_product(phase)
         operands.sort(key=lambda operand: _PRODUCT_ORDER.index(operand[0]))
 
     sources = [operand_window(context, value) for role, value in operands if role in _READ]

@@ -17,6 +17,7 @@ from ascendir.passes.lowering.calls import nested_ops
 from ascendir.passes.lowering.driver import Program
 from ascendir.passes.lowering.pto.sections import core_of, implied_cores, ops_within
 from ascendir.passes.lowering.scalars import Scalars
+from ascendir.passes.lowering.unit_flags import UnitFlags
 from ascendir.passes.lowering.windows import Window
 
 UNIT = UnitAttr()
@@ -24,6 +25,10 @@ LAUNCH_PREFIX = "__pypto_spmd_"
 """Of the arguments through which PyPTO tells a core its place."""
 NO_ADDRESS = -1
 """The address of a declared tile that no pop has pointed at a slot."""
+_NO_HANDOVER = (
+    "has a phase, and waits for ever: no product before it has the final one",
+    "give the sum's last product the final phase",
+)
 
 _INSTRUCTIONS: dict[Pipe, type[aicore.Instruction]] = {
     pipe: instruction
@@ -49,6 +54,7 @@ class Context:
         self.signal_buffers: set[tuple[SSAValue, tuple[Operation, ...]]] | None = None
         """The buffers that hold signals, once a rule has looked for them."""
         self.outermost_scope = builder.scope
+        self.unit_flags = UnitFlags(builder, _NO_HANDOVER)
         self.stack_top = 0
         implied = implied_cores(program.kernel, program.graph)
         self.left_to_other_core = {op for op, core in implied.items() if core is not program.core}

@@ -7,6 +7,7 @@ from xdsl.ir import Operation, SSAValue
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import Index, LaunchValue
 from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS, SIGNAL_IDS, Counter, receiver
+from ascendir.dialects.pto.queue_setup import UNIT_FLAG
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import Cell, Handle
@@ -176,6 +177,7 @@ def _open(
         vector_buffer=_address(context, vector_buffer),
         cube_buffer=_address(context, cube_buffer),
         epilogue=epilogue.data if isinstance(epilogue, pto.AccPushEpilogueAttr) else None,
+        has_unit_flag=UNIT_FLAG in op.attributes,
     )
     cell = Cell(Handle(queue, tuple(Cursors())), builder.scope)
     builder.at_exit.append(Ring(context, cell).close)

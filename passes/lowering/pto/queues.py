@@ -15,6 +15,7 @@ from ascendir.passes.lowering.pto.handles import slot_shape, tile_at, valid_shap
 from ascendir.passes.lowering.pto.layout import raw_bytes, tile_bytes, tile_window, view_type
 from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ring import Ring
+from ascendir.passes.lowering.unit_flags import HANDS_OVER
 from ascendir.passes.lowering.windows import Indices, Window, dense_strides
 
 RULES = RuleTable()
@@ -144,6 +145,8 @@ def _push(context: Context, op: pto.QueueOp, entry: SSAValue) -> None:
             attributes |= {"layout": StringAttr(layout), "mode": StringAttr(quantization)}
             moves = [(part, _raw(dest, queue.slot_size), owner) for part, dest, owner in moves]
     factors = _factors(context, op) if queue.epilogue and ring.on_cube else []
+    if ring.on_cube:
+        context.unit_flags.before_drain(HANDS_OVER * queue.has_unit_flag)
     for part, dest, owner in moves:
         ins, outs = [context.view(part, entry), *factors], [context.view(dest, owner=owner)]
         builder.issue(CopyOp(ring.push_pipe, operation, ins, outs, attributes=attributes))

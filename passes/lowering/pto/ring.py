@@ -31,6 +31,7 @@ class Queue:
     vector_buffer: Index | None
     cube_buffer: Index | None
     epilogue: tuple[str, ...] | None
+    has_unit_flag: bool
 
     @property
     def period(self) -> int:

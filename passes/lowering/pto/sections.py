@@ -11,6 +11,7 @@ from xdsl.dialects.func import CallOp, FuncOp
 from xdsl.ir import Operation
 
 from ascendir.dialects import pto
+from ascendir.dialects.aicore.signal_rules import CUBE_AND_VECTORS
 from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 
@@ -73,3 +74,12 @@ def needed_core(op: Operation) -> Core | None:
     else:
         pipes = [op.pipe.pipe] if isinstance(op, pto.CrossCoreFlagOp) else []
     return next((core for pipe, core in _PIPE_OWNERS.items() if pipe in pipes), None)
+
+
+def joins_both_kinds(op: Operation) -> bool:
+    """Whether it is sync between a cube core and vector cores. A wait does not say with whom."""
+    if isinstance(op, pto.SyncSetOp):
+        return op.ffts_mode is None or op.ffts_mode.value.data == CUBE_AND_VECTORS
+    if isinstance(op, pto.SyncAllOp):
+        return op.core_type.data == "mix"
+    return isinstance(op, pto.QueueOp | pto.SetIntraBlockOp | pto.WaitIntraBlockOp)

@@ -223,25 +223,23 @@ class HandshakePlanner:
         return is_later and is_earlier and one.credits <= other.credits
 
     def _back_pressure(self, planned: Sequence[Handshake]) -> Iterator[Handshake]:
-        """A sender that never hears back could run ahead until its counter overflows."""
-        answered = {(each.sender, each.scope) for each in planned}
+        """A sender that hears back late or never could run ahead until its counter overflows."""
+        answers = list(planned)
         for each in planned:
             receiver = Core.CUBE if each.sender is Core.VECTOR else Core.VECTOR
             loops = [_innermost_loop(path) for path in (each.before, each.after)]
-            if (receiver, each.scope[::-1]) in answered or each.loops or not all(loops):
+            if not all(loops):
                 continue
-            alike = sum((e.sender, e.scope) == (each.sender, each.scope) for e in planned)
-            if alike * self._most_runs(each) > MAX_SIGNAL_COUNT:
-                answered.add((receiver, each.scope[::-1]))
-                yield Handshake(
-                    receiver,
-                    Pipe.MTE2,
-                    each.before,
-                    each.after,
-                    each.scope[::-1],
-                    (loops[0], loops[1]),
-                    _IDLE_CREDITS,
-                )
+            own = (e for e in answers if (e.sender, e.scope) == (receiver, each.scope[::-1]))
+            lead = min((self._most_runs(each), *(max(e.credits, 1) + 1 for e in own)))
+            key = each.sender, each.pipe, each.scope
+            alike = sum((e.sender, e.pipe, e.scope) == key and not e.loops for e in planned)
+            alike = 1 if each.loops else alike
+            credits = min(_IDLE_CREDITS, max(1, MAX_SIGNAL_COUNT // alike - 1))
+            if alike * lead + each.credits > MAX_SIGNAL_COUNT and lead > credits + 1:
+                ends = each.before, each.after, each.scope[::-1], (loops[0], loops[1])
+                answers.append(Handshake(receiver, Pipe.MTE2, *ends, credits))
+                yield answers[-1]
 
     def _most_runs(self, handshake: Handshake) -> float:
         analysis = next(e for e in self._races.team.analyses if e.kernel.core is handshake.sender)

@@ -10,7 +10,7 @@ from xdsl.ir import Operation
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.target import Core, Pipe
-from ascendir.passes.lowering import Lowered, is_ascendc
+from ascendir.passes.lowering import Lowered, is_ascendc, is_pto_cpp
 
 
 class Spelling(Protocol):
@@ -72,6 +72,10 @@ class _AICoreSpelling:
 def spelling_of(module: ModuleOp) -> Spelling:
     if any(aicore.CORE in op.attributes for op in module.ops):
         return _AICoreSpelling()
+    if is_pto_cpp(module):
+        from ascendir.passes.lowering.tile_kernels import TileKernelSpelling
+
+        return TileKernelSpelling(module)
     if is_ascendc(module):
         from ascendir.passes.lowering.ascendc.spelling import AscendCSpelling
 

@@ -14,7 +14,7 @@ from ascendir.dialects.target.costs import REPEAT_BYTES
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable, Tensor
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.elementwise import READ_THEIR_RESULT, lower_elementwise
-from ascendir.passes.lowering.ascendc.vector.overlap import Use, share
+from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap, share
 from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
 from ascendir.passes.lowering.ascendc.vector.steps import (
     barrier_if,
@@ -159,3 +159,12 @@ def lower_function(context: Context, op: ApiOp) -> None:
 @RULES.rule("exp_l2")
 def lower_exp(context: Context, op: ApiOp) -> None:
     (lower_function if op.number("taylorExpandLevel") else lower_elementwise)(context, op)
+
+
+@RULES.rule(*mnemonics(library.CLASSIFICATIONS))
+def lower_classification(context: Context, op: ApiOp) -> None:
+    count, tensors = context.index(op["count"]), [context.tensor(op[n]) for n in ("dst", "src")]
+    dst, src = (Use(each, [context.view(each, [count])]) for each in tensors)
+    step = vector_step(op.ROW.mnemonic, src.views, dst.views)
+    limit_overlap(context, op, step, dst=dst, src=src)
+    context.issue(step)

@@ -32,6 +32,7 @@ class Register(Enum):
     KEPT = "get_rsvd_cnt", "GatherMask"
     MERGED = "get_vms4_sr", "MrgSort"
     COMPARED = "get_cmp_mask", "SetCmpMask, or Compare without a destination"
+    AR = "get_ar", "Squeeze"
 
     def view(self, context: Context, element: Attribute = i64, count: int = 1) -> SSAValue:
         address = STACK_BYTES - (list(Register).index(self) + 1) * BLOCK_BYTES

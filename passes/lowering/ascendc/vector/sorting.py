@@ -5,10 +5,12 @@ from xdsl.ir import SSAValue
 from ascendir.dialects.aicore import Index
 from ascendir.dialects.aicore.overlap import Sharing
 from ascendir.dialects.ascendc import ApiOp
+from ascendir.dialects.ascendc.vector import library
 from ascendir.passes.lowering.ascendc.context import Context, RuleTable
 from ascendir.passes.lowering.ascendc.vector import masks
 from ascendir.passes.lowering.ascendc.vector.overlap import Use, limit_overlap, share
-from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, vector_step
+from ascendir.passes.lowering.ascendc.vector.scratch import ScratchAllocator
+from ascendir.passes.lowering.ascendc.vector.steps import barrier_if, mnemonics, vector_step
 
 RULES = RuleTable()
 
@@ -30,6 +32,21 @@ def _records(context: Context, source: SSAValue, count: Index) -> SSAValue:
 
 def _count(context: Context, op: ApiOp) -> Index:
     return context.scalars.mul(context.index(op["repeatTimes"]), _PER_REPEAT)
+
+
+@RULES.rule(*mnemonics(library.RADIX_SORTS))
+def lower_radix_sort(context: Context, op: ApiOp) -> None:
+    """The host's library says how much scratch it needs, so it is taken to write all of it."""
+    count, work = context.index(op["count"]), ScratchAllocator(context, op.get("tmp"))
+    ins, outs = (
+        [context.view(context.tensor(each), [count]) for name in names if (each := op.get(name))]
+        for names in (("src", "srcIndex"), ("dst", "dstIndex"))
+    )
+    work.take(0)
+    scratch = [*work.views, *(ins if op.number("reuses") else ())]
+    context.issue(
+        vector_step("sort_stably", ins, outs, scratch, descending=op.number("descending"))
+    )
 
 
 @RULES.rule("sort32", "sort")
