@@ -8,7 +8,7 @@ from typing import TypeGuard
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
-from ascendir.dialects.ascendc import ENTRY
+from ascendir.dialects.ascendc import ENTRY, WRAPPED
 from ascendir.dialects.location import Position
 from ascendir.frontend.gaps import merged
 from ascendir.frontend.loading import SourceFile, load
@@ -53,8 +53,10 @@ class SourceKernel:
             raise FindingsError(*merged(self._loaded.refusal, refused))
 
     def checks_apart(self, step: object) -> TypeGuard[VerifySyncPass]:
-        has_variants = len(self._kernels) > 1 or bool(self._loaded.translation.refused)
-        return has_variants and type(step) is VerifySyncPass
+        # PTOAS writes the halves of one kernel as two functions.
+        is_pair = [WRAPPED in each.attributes for each in self._kernels] == [True, True]
+        has_variants = (len(self._kernels) > 1 and not is_pair) or self._loaded.translation.refused
+        return bool(has_variants) and type(step) is VerifySyncPass
 
     @property
     def _kernels(self) -> list[FuncOp]:

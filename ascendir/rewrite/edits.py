@@ -23,6 +23,10 @@ class Addition(NamedTuple):
     comment: str = ""
     """Left out where the code has no line of its own."""
 
+    def among_others(self, newline: str) -> str:
+        """A directive has a line of its own even there."""
+        return f"{newline}{self.code}{newline}" if self.code.startswith("#") else self.code
+
 
 class Side(Enum):
     BEFORE = auto()
@@ -162,7 +166,7 @@ class _File:
         file = self._written
         line, col = file.positions[last := file.last(node)][1:]
         if col != len(indent := self._indent(line)) + 1:
-            return _Edit(file.offsets[last], 0, _in_line(additions) + " ")
+            return _Edit(file.offsets[last], 0, _in_line(additions, self._newline(line)) + " ")
         newline = self._newline(line)
         deeper = max(self._indent(file.positions[last - 1].line), indent, key=len)
         added = self._lines_of(additions, deeper if deeper != indent else indent + _STEP, newline)
@@ -171,7 +175,7 @@ class _File:
     def _alternative(self, branch: Node, additions: Sequence[Addition]) -> _Edit:
         file = self._written
         line, col = file.positions[last := file.last(branch)][1:]
-        body = _in_line(additions) + " "
+        body = _in_line(additions, self._newline(line)) + " "
         if col == len(indent := self._indent(line)) + 1:
             newline = self._newline(line)
             body = self._lines_of(additions, indent + _STEP, newline) + newline + indent
@@ -188,7 +192,8 @@ class _File:
         line, indent = start.line, self._indent(start.line)
         outer, newline, rest = indent, self._newline(line), _REST_OF_LINE.match(self.text, end)
         if start.col != len(indent) + 1:
-            yield _Edit(offset, 0, "{ " * needs_braces + "".join(f"{a.code} " for a in before))
+            added = "".join(f"{each.among_others(newline)} " for each in before)
+            yield _Edit(offset, 0, "{ " * needs_braces + added)
             # What a statement within it gets may go to the end of its last line.
             rest = None if needs_braces and file.positions[last].line == line else rest
         else:
@@ -209,8 +214,8 @@ class _File:
             added = self._lines_of(after, indent, newline) + f"{newline}{outer}}}" * needs_braces
             yield _Edit(rest.end(), -offset, added)
         else:
-            yield _Edit(end, -offset, _in_line(after) + " }" * needs_braces)
+            yield _Edit(end, -offset, _in_line(after, newline) + " }" * needs_braces)
 
 
-def _in_line(additions: Sequence[Addition]) -> str:
-    return "".join(f" {addition.code}" for addition in additions)
+def _in_line(additions: Sequence[Addition], newline: str) -> str:
+    return "".join(f" {addition.among_others(newline)}" for addition in additions)

@@ -16,7 +16,7 @@ from ascendir.rewrite.edits import Addition, Place, Side, can_write, with_additi
 from ascendir.rewrite.flag_ids import Holder
 from ascendir.rewrite.inert_code import assigned_variable, declared_scalar
 from ascendir.rewrite.split_flags import SplitFlag
-from ascendir.rewrite.sync_text import api_scope, guarded, needs_guard
+from ascendir.rewrite.sync_text import Wording, needs_guard
 from ascendir.rewrite.written import bodies_of, class_around, unannotated
 
 _FIRST, _LAST = (-1, 0), (9, 0)
@@ -87,11 +87,12 @@ class FlagWriter:
         )
 
         def add(rank: tuple[int, int], place: Place, calls: Iterable[str], why: str = "") -> None:
-            scope = api_scope(place.node)
-            event = f"{scope}HardEvent::{source}_{destination}"
-            for call in (each.format(scope=scope, event=event) for each in calls):
-                code = guarded(core, [call]) if is_guarded else call
-                self._lines.append((rank, place, Addition(code, why if self._explains else "")))
+            wording = self._wording(place)
+            for call in calls:
+                code = call.format(scope=wording.scope, event=wording.event(source, destination))
+                for line in wording.guarded(core, [code]) if is_guarded else [code]:
+                    comment = why if self._explains and code in line else ""
+                    self._lines.append((rank, place, Addition(line, comment)))
 
         name, ids = "", [f"EVENT_ID{each}" for each in holder.ids]
         if holder.fetches:
@@ -115,7 +116,7 @@ class FlagWriter:
                 verb = "Set" if op.role in (SyncRole.SET, SyncRole.PRIME) else "Wait"
                 is_all = flag.loop is None or op.role in (SyncRole.PRIME, SyncRole.DRAIN)
                 own = ids if is_all else self._rotating_id(flag, name, holder.ids.start)
-                calls = [f"{{scope}}{verb}Flag<{{event}}>({each});" for each in own]
+                calls = [self._wording(op.place).flag(verb, source, destination, e) for e in own]
                 add(
                     _ADJACENT if flag.is_adjacent else op.rank,
                     op.place,
@@ -123,10 +124,13 @@ class FlagWriter:
                     flag.reason if op.role is SyncRole.WAIT else "",
                 )
 
+    def _wording(self, place: Place) -> Wording:
+        return Wording(place.node, self._kernels[0].loaded)
+
     def _declare(self, declarator: str, holder: Holder) -> None:
         first = holder.homes[0][0]
         place = Place(holder.owner, Side.INSIDE) if holder.owner else Place(first, Side.BEFORE)
-        scope = api_scope(place.node)
+        scope = self._wording(place).scope
         self._lines.append((_FIRST, place, Addition(f"{scope}TEventID {declarator};")))
 
     def _rotating_id(self, flag: SplitFlag, array: str, first: int) -> Iterator[str]:

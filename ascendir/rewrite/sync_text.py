@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ascendir.dialects.target import Core, Pipe
+from ascendir.frontend.loading import Loaded
 from ascendir.frontend.parse.nodes import Node
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.tree import Statement
@@ -16,6 +17,7 @@ from ascendir.rewrite.insertion_points import InsertionPoints
 from ascendir.rewrite.written import ancestors
 
 _GUARDS = {Core.VECTOR: "ASCEND_IS_AIV", Core.CUBE: "ASCEND_IS_AIC"}
+_MACROS = {Core.VECTOR: "__DAV_VEC__", Core.CUBE: "__DAV_CUBE__"}
 
 Held = Mapping[str, Set[int]]
 """The ids that code which was not checked may hold, by event. The empty name stands for any."""
@@ -38,37 +40,56 @@ def additions_for(
     comment: str,
 ) -> list[Addition]:
     own = [points for points in kernels if points.analysis.kernel.core is sync.core]
-    calls = list(_calls(sync, own, held))
+    wording = Wording(sync.before, kernels[0].loaded)
+    calls = list(_calls(sync, own, held, wording))
     if any(needs_guard(sync.core, k.analysis, k.copies[sync.before], spelling) for k in kernels):
-        calls = [guarded(sync.core, calls)]
+        calls = wording.guarded(sync.core, calls)
     return [Addition(calls[0], comment), *map(Addition, calls[1:])]
 
 
-def guarded(core: Core, calls: Sequence[str]) -> str:
-    return f"if {_GUARDS[core]} {{ {' '.join(calls)} }}"
+class Wording:
+    """Beside one statement. PTO has the compiler's intrinsics, and may lack Ascend C's calls."""
+
+    def __init__(self, statement: Node, loaded: Loaded) -> None:
+        self._is_raw = loaded.unit.has_tiles
+        self.scope = "" if _sees_api(statement) else "AscendC::"
+
+    def event(self, source: Pipe, destination: Pipe) -> str:
+        return f"{self.scope}HardEvent::{source}_{destination}"
+
+    def flag(self, verb: str, source: Pipe, destination: Pipe, flag_id: str) -> str:
+        if not self._is_raw:
+            return f"{self.scope}{verb}Flag<{self.event(source, destination)}>({flag_id});"
+        flag_id = f"event_t({flag_id})" if "%" in flag_id else flag_id
+        return f"{verb.lower()}_flag(PIPE_{source}, PIPE_{destination}, {flag_id});"
+
+    def barrier(self, pipe: Pipe) -> str:
+        if self._is_raw:
+            return f"pipe_barrier(PIPE_{pipe});"
+        return f"{self.scope}PipeBarrier<PIPE_{pipe}>();"
+
+    def guarded(self, core: Core, calls: Sequence[str]) -> list[str]:
+        if self._is_raw:
+            return [f"#ifdef {_MACROS[core]}", *calls, "#endif"]
+        return [f"if {_GUARDS[core]} {{ {' '.join(calls)} }}"]
 
 
-def api_scope(statement: Node) -> str:
-    return "" if _sees_api(statement) else "AscendC::"
-
-
-def _calls(sync: SourceSync, kernels: Sequence[InsertionPoints], held: Held) -> Iterator[str]:
-    scope = api_scope(sync.before)
+def _calls(
+    sync: SourceSync, kernels: Sequence[InsertionPoints], held: Held, wording: Wording
+) -> Iterator[str]:
     if sync.source is sync.destination:
-        yield f"{scope}PipeBarrier<PIPE_{sync.source}>();"
+        yield wording.barrier(sync.source)
         return
     relay = kernels[0].analysis.kernel.chip.relays(sync.core, sync.source, sync.destination)[:1]
     for source, destination in pairwise([sync.source, *relay, sync.destination]):
-        event = f"{scope}HardEvent::{source}_{destination}"
         # FetchEventID reserves nothing, so the two calls name one id.
-        flag_id = f"GetTPipePtr()->FetchEventID({event})"
+        flag_id = f"GetTPipePtr()->FetchEventID({wording.event(source, destination)})"
         unseen = {*held.get(f"{source}_{destination}", ()), *held.get("", ())}
         if unseen or not all(
             each.can_fetch_id(sync.before, source, destination) for each in kernels
         ):
             flag_id = f"EVENT_ID{_free_id(sync.before, source, destination, kernels, unseen)}"
-        yield f"{scope}SetFlag<{event}>({flag_id});"
-        yield f"{scope}WaitFlag<{event}>({flag_id});"
+        yield from (wording.flag(verb, source, destination, flag_id) for verb in ("Set", "Wait"))
 
 
 def _free_id(

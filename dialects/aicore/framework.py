@@ -26,6 +26,8 @@ FIRST_BORROWED_ID = 64
 FIRST_POOLED_ID = 72
 """Each of these takes a real id from its pair's pool while it is up."""
 LIBRARY_ID = 80
+IMPLICIT_ID = 127
+"""For an order that the hardware keeps by other means, so that it takes no real id."""
 FIRST_QUEUE_ID = 128
 
 

@@ -41,8 +41,6 @@ KERNEL_TYPE = "ascendc.kernel_type"
 """On a kernel: a `KernelType`. Without it, its ops decide."""
 CUBE_ONLY_MATMUL = "ascendc.cube_only_matmul"
 """On a kernel: `ASCENDC_CUBE_ONLY` is defined, so the cube core runs `Matmul` objects itself."""
-WITH_TILES = "ascendc.with_tiles"
-"""On a kernel: its source includes PTO's library, so it may hold ops of that dialect."""
 WRAPPED = "ascendc.wrapped"
 """On a kernel: it is a plain function, which a `__global__` one in another file calls."""
 NO_INLINE = "no_inline"
@@ -75,7 +73,6 @@ __all__ = [
     "CUBE_ONLY_MATMUL",
     "ENTRY",
     "VectorFunctionOp",
-    "WITH_TILES",
     "WRAPPED",
     "KERNEL_TYPE",
     "NO_INLINE",

@@ -7,7 +7,7 @@ that conflicts with nothing has none.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 from math import prod
@@ -253,13 +253,18 @@ def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
             yield from ((other, place) for _, other in active)
 
 
+def keeps_products_in_order(sizes: Iterable[float], chip: Chip) -> bool:
+    """For an accumulator of this shape."""
+    return prod(-(-max(size, 0) // 16) for size in sizes) >= chip.ordered_accumulation_fractals
+
+
 def kind_of(site: Site, use: Use, chip: Chip) -> AccessKind:
     streams = False
     if site.pipe is Pipe.M and isinstance(site.statement.op, CubeOp):
         ways = {other.writes for other in site.uses if other.footprint == use.footprint}
         # The smallest size counts: with a shape that is not known, the barrier is required.
-        fractals = prod(-(-max(size.interval()[0], 0) // 16) for size in use.window.sizes)
-        streams = len(ways) == 2 and fractals >= chip.ordered_accumulation_fractals
+        sizes = (size.interval()[0] for size in use.window.sizes)
+        streams = len(ways) == 2 and keeps_products_in_order(sizes, chip)
     library = use.view.library is not None
     roles = is_claim(site), is_announcement(site), UNFINISHED in site.statement.op.attributes
     return AccessKind(site.pipe, use.writes, library, streams, *roles, may_be_over(site))

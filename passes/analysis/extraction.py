@@ -288,7 +288,10 @@ class _Extractor:
     def _window(self, op: aicore.ViewOp) -> SymbolicView:
         address, *rest = op.geometry
         shape, strides, offsets, sizes = map(self._all, rest)
-        window = SymbolicView(op.result.type, self._index(address), shape, strides, offsets, sizes)
+        start = self._index(address)
+        if any(each.cases for each in start.atoms):
+            start = start.substitute(_unless_null)
+        window = SymbolicView(op.result.type, start, shape, strides, offsets, sizes)
         if not (within := self._all(op.within)):
             return window
         return window._replace(lead=within[0], buffer_length=within[0] + within[1])
@@ -482,6 +485,15 @@ class _Extractor:
         self._values[result] = atom.poly
         self._sources[atom] = [last, without_iterations]
         loop.results.append(Carried(atom, without_iterations, last))
+
+
+def _unless_null(atom: Atom) -> Poly:
+    """A pointer that is either null or in a buffer is in that buffer where it is used."""
+    if atom.kind is Kind.SELECT and len(cases := [c for c in atom.cases if c != ZERO]) == 1:
+        case = cases[0].substitute(_unless_null)
+        if any(each.kind is Kind.POINTER and each.address is None for each in case.atoms):
+            return case
+    return atom.poly
 
 
 def _append(block: Block, statement: Statement | None) -> None:

@@ -12,6 +12,7 @@ from ascendir.dialects.target import CHIPS, Chip
 from ascendir.passes.lowering.builder import Origin
 from ascendir.passes.lowering.driver import Lowered, lower_with
 from ascendir.passes.lowering.errors import unsupported
+from ascendir.passes.lowering.statements import WITH_TILES
 from ascendir.passes.options import DEFAULTS, BuildOptions
 
 __all__ = ["Lowered", "Origin", "chip_of", "is_ascendc", "is_pto_cpp", "lower", "record_target"]
@@ -66,7 +67,7 @@ def lower(module: ModuleOp, chip: Chip, options: BuildOptions = DEFAULTS) -> Low
 
 def is_pto_cpp(module: ModuleOp) -> bool:
     """Such a module `is_ascendc` too."""
-    return any("ascendc.with_tiles" in op.attributes for op in module.ops)
+    return any(WITH_TILES in op.attributes for op in module.ops)
 
 
 def is_ascendc(module: ModuleOp) -> bool:

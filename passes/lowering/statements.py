@@ -2,6 +2,11 @@
 
 from typing import NamedTuple
 
+from xdsl.ir import Operation
+
+WITH_TILES = "ascendc.with_tiles"
+"""On a kernel whose source includes PTO's library, so that it may hold ops of both dialects."""
+
 
 class Statements(NamedTuple):
     set_flag: str
@@ -29,6 +34,16 @@ _PTO = Statements(
     first_free_id=0,
 )
 
+_PTO_CPP = Statements(
+    "ffts_cross_core_sync(PIPE_{pipe}, getFFTSMsg(CV_CORE_SYNC, {id}));",
+    "wait_flag_dev({id});",
+    "SYNCALL();",
+    "SYNCALL<SyncCoreType::Mix>();",
+    "get_subblockid()",
+    first_free_id=0,
+)
 
-def statements(*, has_tiling: bool) -> Statements:
-    return _ASCEND_C if has_tiling else _PTO
+
+def statements(kernel: Operation, *, has_tiling: bool) -> Statements:
+    """For a function of the source."""
+    return _PTO_CPP if WITH_TILES in kernel.attributes else _ASCEND_C if has_tiling else _PTO

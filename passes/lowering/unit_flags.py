@@ -38,7 +38,7 @@ class UnitFlags:
         if flag != 0 and other_ran_without != 1:
             given = scalars.select(scalars.equal(other_ran_without, 0), flag, 0)
             ops = aicore.SetFlagOp, aicore.WaitFlagOp
-            steps = (op(first, then, aicore.LIBRARY_ID) for op in ops)
+            steps = (op(first, then, aicore.IMPLICIT_ID) for op in ops)
             self._builder.issue_if(scalars.at_least(given, 1), *steps)
 
     def before_product(self, flag: Index) -> None:

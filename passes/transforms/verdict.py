@@ -5,18 +5,23 @@ from collections.abc import Iterable, Sequence
 from xdsl.dialects.builtin import ModuleOp
 from xdsl.dialects.func import FuncOp
 
+from ascendir.dialects.aicore import ThreadsOp
 from ascendir.dialects.location import Position, position_of
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.premises import Premises
 from ascendir.passes.assumptions import Assumption
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
-from ascendir.passes.lowering import chip_of, lower
+from ascendir.passes.lowering import chip_of, is_pto_cpp, lower
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import Build
 from ascendir.passes.verify.cores.checker import CoresCheck
 
 _ADVICE = (Code.REDUNDANT_SYNC, Code.BAD_COMMENT, Code.BUFFERING, Code.QUEUE)
 """As warnings, these stand for no fault."""
+_WITHOUT_THREADS = (
+    "the proof leaves out the order among this SIMT function's threads, of all blocks; "
+    "ascend-run checks it"
+)
 _ASSUMED = (
     "assumed: pointer arguments do not alias unless --may-alias says so, nor do the tensors of a "
     "list; integer arguments in addresses are not negative; an access of unknown count or index is "
@@ -82,7 +87,7 @@ def _notes(assumptions: Iterable[Assumption]) -> list[Note]:
 def proved(analysis: Analysis, built: Build, cores: CoresCheck) -> Finding:
     kernel = analysis.kernel
     notes = _notes(Premises(kernel.function).used())
-    if kernel.usable_ids is not None:
+    if kernel.usable_ids is not None and not is_pto_cpp(built.source):
         notes.append(Note(built.options.auto_sync_origin))
     if compiler_sync := built.compiler_sync_by_function.get(kernel.function):
         notes.append(
@@ -91,6 +96,8 @@ def proved(analysis: Analysis, built: Build, cores: CoresCheck) -> Finding:
                 f"{compiler_sync.dependences}"
             )
         )
+    threads = (each.op for each in kernel.body.walk() if isinstance(each.op, ThreadsOp))
+    notes += (Note(_WITHOUT_THREADS, at) for at in dict.fromkeys(map(position_of, threads)))
     return Finding(
         Code.PROVED,
         f"@{kernel.function.sym_name.data} is synchronized on an {kernel.chip.name} {kernel.core} "

@@ -21,6 +21,7 @@ from ascendir.passes.diagnostics import (
 )
 from ascendir.passes.verify.flags import flag_faults
 from ascendir.passes.verify.hardware import hardware_faults
+from ascendir.passes.verify.local_order import missing_barriers
 from ascendir.passes.verify.pool import pool_faults
 from ascendir.passes.verify.queues_and_requirements import bookkeeping_faults
 from ascendir.passes.verify.races import OtherOrder, race_faults
@@ -122,7 +123,7 @@ def _confirmed(analysis: Analysis, candidates: Sequence[Candidate]) -> list[Find
 
 
 def _without_races(analysis: Analysis) -> list[Candidate]:
-    checks = hardware_faults, flag_faults, pool_faults, bookkeeping_faults
+    checks = hardware_faults, flag_faults, pool_faults, bookkeeping_faults, missing_barriers
     return [candidate for each in checks for candidate in each(analysis)]
 
 

@@ -3,7 +3,13 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
-from ascendir.dialects.aicore import FIRST_BORROWED_ID, FIRST_POOLED_ID, QueueOp, step_queue
+from ascendir.dialects.aicore import (
+    FIRST_BORROWED_ID,
+    FIRST_POOLED_ID,
+    IMPLICIT_ID,
+    QueueOp,
+    step_queue,
+)
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.module import Analysis
@@ -93,7 +99,7 @@ def _pool_called(step: QueueStep) -> Pair | None:
 
 
 def _ids(names: frozenset[FlagName], pair: Pair) -> frozenset[int]:
-    return frozenset(name.id for name in names if name[:2] == pair)
+    return frozenset(name.id for name in names if name[:2] == pair) - {IMPLICIT_ID}
 
 
 def _peaks(draws: list[_Draw]) -> Counter[Pair]:

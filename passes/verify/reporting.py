@@ -9,13 +9,22 @@ from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.messages import describe_path, path_to
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import Node
-from ascendir.passes.analysis.tree import Statement
+from ascendir.passes.analysis.tree import Loop, Statement
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 Fault = tuple[Code, str, str]
 """A code, the cause and a hint."""
 
 _WARNINGS = (Code.POSSIBLE_RACE, Code.FLAG_PAIR, Code.LIBRARY_FLAG)
+
+
+class LocalPair(NamedTuple):
+    """Of two accesses of one vector function that nothing orders."""
+
+    earlier: Statement
+    function: Statement
+    carriers: frozenset[Loop | None]
+    """The loops whose iterations may lie between the two. None stands for no such loop."""
 
 
 class Candidate(NamedTuple):
@@ -30,6 +39,7 @@ class Candidate(NamedTuple):
     """What it shares with others that one repair would end."""
     with_numbers: Callable[[int, int], Finding] | None = None
     """For a requirement: the finding for a launch's value and limit."""
+    local_pair: LocalPair | None = None
 
 
 def cause_of(candidate: Candidate) -> Hashable:

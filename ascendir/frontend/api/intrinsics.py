@@ -36,7 +36,6 @@ _REFUSED = {
         "of the control register, only the bits for overflow of floats and of casts are modelled",
         "leave the other modes as they are",
     ),
-    "__physical_core": ("the number of the physical core is not modelled", "use the block's"),
     "__beyond_memory": (
         "the tiles that are in scope here need more than their memory, unless the compiler "
         "overlays them, which is not modelled",

@@ -19,7 +19,9 @@ _REDUCING = "uint8_t repeats, uint16_t dstStep, uint16_t srcBlock, uint16_t srcS
 _OF_ONE, _OF_TWO = "@dst, @src", "@dst, @src0, @src1"
 _UNARY_STRIDES = "UnaryRepeatParams(dstBlock, srcBlock, dstStep, srcStep)"
 _BINARY_STRIDES = "BinaryRepeatParams(dstBlock, block0, block1, dstStep, step0, step1)"
-_FIT_BYTES = "__intrinsic_operand(dstStep, 255); __intrinsic_operand(srcStep, 255); "
+_FIT_BYTES = "".join(
+    f"__intrinsic_operand(repeats > 1 ? {e}Step : 0, 255); " for e in ("dst", "src")
+)
 """The API's struct has fewer bits for them than the instruction."""
 _SAME, _MIXED = "<U, false>", "<T, U, false>"
 

@@ -131,6 +131,7 @@ template <TileType L, typename T> using __Pointer = std::conditional_t<L == Tile
     std::conditional_t<L == TileType::Left || L == TileType::ScaleLeft, __ca__ T*,
     std::conditional_t<L == TileType::Right || L == TileType::ScaleRight, __cb__ T*, __fbuf__ T*>>>>>;
 
+struct __Alias {};
 #ifdef __PTO_AUTO__
 // The compiler places these tiles. Here each memory is a stack of those that are in scope.
 uint32_t __tops[9] = {};
@@ -141,6 +142,7 @@ template <TileType L, uint32_t Bytes> struct __Storage {
     uint32_t __start = __tops[int(L)];
     __Storage() { if ((__tops[int(L)] += Bytes + -Bytes % (L == TileType::Vec ? 32 : 512)) > room) __beyond_memory(); }
     __Storage(const __Storage&) {}
+    __Storage(__Alias) {}
     ~__Storage() { __tops[int(L)] = __start; }
 };
 #endif
@@ -167,8 +169,10 @@ struct Tile {
 #ifdef __PTO_AUTO__
     __Storage<Loc_, (Numel + (Compact == CompactMode::RowPlusOne ? (isRowMajor ? Rows : Cols) : 0)) * sizeof(T)> __storage;
     TileDType data_ = TileDType(uint64_t(__storage.__start));
+    Tile(TileDType data, __Alias alias) : __storage(alias), data_(data) {}
 #else
     TileDType data_;
+    Tile(TileDType data, __Alias) : data_(data) {}
 #endif
     unsigned RowMaskInternal, ColMaskInternal;
     Tile() {}

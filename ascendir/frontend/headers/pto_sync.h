@@ -68,8 +68,18 @@ enum CVSyncMode : uint16_t { C_ALL_CORE_SYNC = 0, V_ALL_CORE_SYNC = 0, V_SUBCORE
 constexpr uint16_t getFFTSMsg(uint16_t mode, uint16_t id, uint16_t count = 1) { return (count & 15) | (mode & 3) << 4 | (id & 15) << 8; }
 constexpr uint16_t _getFFTSMsg(CVSyncMode mode, uint16_t id, uint16_t count = 1) { return getFFTSMsg(mode, id, count); }
 constexpr int kCvCommSlotBytes = 512, kCvMaxCores = 25;
-int __physical_core();
-template <int = kCvCommSlotBytes, int = kCvMaxCores> inline int TSYNC_CVID(int, uint8_t*) { return __physical_core(); }
+// It returns a number that no other running block has. The block's own stands for that of its core.
+template <int Bytes = kCvCommSlotBytes, int = kCvMaxCores> inline int TSYNC_CVID(int block, uint8_t* slots) {
+    uint32_t* slot = (uint32_t*)(slots + size_t(block) * Bytes);
+#if __NPU_ARCH__ != 2201
+#elif defined(__DAV_CUBE__)
+    *slot = block, dcci(slot, SINGLE_CACHE_LINE), __signal(PIPE_MTE2, CV_CORE_SYNC, 12);
+#else
+    dcci(slot, SINGLE_CACHE_LINE), wait_flag_dev(12);
+    [[maybe_unused]] uint32_t handed = *slot;
+#endif
+    return block;
+}
 
 // One flag says that data is ready, and the next that its buffer is free.
 enum class SyncOpType : uint8_t { TSTORE_C2GM, TSTORE_V2GM, TMOV_C2UB, TINSERT_V2L1, TLOAD };

@@ -1,5 +1,5 @@
 // The types of register-level Ascend C, and the few calls from which its others are made.
-// Only for a source that names Reg|MicroAPI|__VEC_SCOPE__|asc_vf_call|VF_CALL|SpecialPurposeReg
+// Only for a source that names Reg|MicroAPI|vlds|vsts|__VEC_SCOPE__|asc_vf_call|VF_CALL|SpecialPurposeReg
 
 #ifdef __FIRST_READING
 #define __VEC_SCOPE__ if (__vector_scope())

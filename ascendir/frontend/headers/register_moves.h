@@ -1,5 +1,5 @@
 // The loads and stores of registers and masks.
-// Only for a source that names Reg|MicroAPI
+// Only for a source that names Reg|MicroAPI|vlds|vsts
 
 namespace AscendC::Reg {
 #ifdef __FIRST_READING

@@ -1,5 +1,5 @@
 // Arithmetic on registers and masks.
-// Only for a source that names Reg|MicroAPI
+// Only for a source that names Reg|MicroAPI|vlds|vsts
 
 namespace AscendC::Reg {
 #define __ZEROING MaskMergeMode Mode = MaskMergeMode::ZEROING

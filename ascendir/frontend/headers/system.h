@@ -18,7 +18,7 @@ inline void set_ffts_base_addr(uint64_t address) { AscendC::SetFftsBaseAddr((GM_
 void ffts_cross_core_sync(pipe_t pipe, uint64_t message);
 void set_intra_block(pipe_t pipe, int64_t id), wait_intra_block(pipe_t pipe, int64_t id);
 inline int64_t get_sys_cnt() { return AscendC::GetSystemCycle(); }
-inline void set_padding(uint64_t value) { AscendC::SetLoadDataPaddingValue<uint16_t>(value); }
+inline void set_padding(uint64_t value) { AscendC::__set_padding(value); }
 inline void icache_preload(int64_t) {}  // It bears on time only.
 inline void trap() { AscendC::Trap(); }
 

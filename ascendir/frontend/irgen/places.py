@@ -145,7 +145,8 @@ class Places:
 
     def _load_scalar(self, place: InMemory | OnStack) -> Scalar:
         array, index, kind = self._cell(place)
-        loaded = Scalar(kind, self._emitter.add(memref.LoadOp.get(array, [index])).res)
+        with self._emitter.named("a scalar load"):
+            loaded = Scalar(kind, self._emitter.add(memref.LoadOp.get(array, [index])).res)
         origin = Origin(place, self.size(kind)) if isinstance(place, InMemory) else None
         return replace(self._arithmetic.convert(loaded, place.type), origin=origin)
 
@@ -190,7 +191,8 @@ class Places:
             case InMemory(is_constant=False) | OnStack() if isinstance(value, Scalar):
                 array, index, kind = self._cell(place)
                 operand = self._emitter.operand(self._arithmetic.convert(value, kind))
-                self._emitter.add(memref.StoreOp.get(operand, array, [index]))
+                with self._emitter.named("a scalar store"):
+                    self._emitter.add(memref.StoreOp.get(operand, array, [index]))
             case _:
                 raise self._emitter.unsupported(f"a {value.type} cannot be written here")
 

@@ -25,6 +25,7 @@ from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.translator import Translator
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, invalid_input
+from ascendir.passes.lowering.statements import WITH_TILES
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import build
 
@@ -56,7 +57,8 @@ def instance_request(kernel: Node, entry: str) -> str:
     name, instance = _request_name(kernel, entry), _instance_name(kernel, entry)
     # Deduction picks among overloads by their number of parameters.
     taker = f"template <{header}> int {name}_of(R (*)({', '.join(types)}));"
-    return f"{taker} int {name} = {name}_of(&{instance});"
+    # The semicolon ends host code that did not compile, such as the call of an unknown macro.
+    return f"; {taker} int {name} = {name}_of(&{instance});"
 
 
 def _instance_name(kernel: Node, entry: str) -> str:
@@ -158,7 +160,7 @@ class Program:
         )
         kernel.attributes[ascendc.ENTRY] = UnitAttr()
         if has_tiles:
-            kernel.attributes[ascendc.WITH_TILES] = UnitAttr()
+            kernel.attributes[WITH_TILES] = UnitAttr()
         if self.is_wrapped:
             kernel.attributes[ascendc.WRAPPED] = UnitAttr()
         if self.kernel_type:

@@ -218,7 +218,8 @@ class Node:
         """Of a variable or a field, or a parameter's default."""
         if self.kind == "field_decl":
             # An array's length and a template's argument are expressions among its children too.
-            return self.operands[-1] if self.operands and re.search("[={]", self.printed) else None
+            has_one = self.operands and re.search(rf"\b{self.name}\b[^<>]*[={{]", self.printed)
+            return self.operands[-1] if has_one else None
         cursor = lib.clang_Cursor_getVarDeclInitializer(self.cursor)
         return None if libclang.is_null(cursor) else self.tree.node(cursor, self)
 

@@ -117,6 +117,8 @@ def rivals(touches: dict[Memory, list[Touch]]) -> Iterator[tuple[Touch, Touch]]:
 
 def _commute(first: Touch, second: Touch) -> bool:
     ops = first.access.op, second.access.op
+    if all(isinstance(op, aicore.ThreadsOp) for op in ops):
+        return True  # The verdict says that it leaves the threads out.
     if first.operand.view.library is not None and second.operand.view.library is not None:
         # A library answers for its own accesses, but `Matmul` only for those of one core.
         names = (op.operation.data for op in ops if isinstance(op, aicore.Instruction))

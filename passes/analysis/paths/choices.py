@@ -122,11 +122,11 @@ class Choices:
 
     def _is_finite(self, poly: Poly, supposed: set[Atom], *, guarded: bool) -> bool:
         """Whether a carried value seems to cycle through a few values, as a cursor does."""
-        for monomial, factor in poly.terms:
+        for monomial, factor in _untoggled(poly).terms:
             for atom in monomial:
                 low, high = atom.sure_interval
                 if atom.kind is Kind.CARRIED:
-                    if not (guarded or poly.atom == atom or factor == -1):
+                    if not (guarded or _untoggled(poly).atom == atom or factor == -1):
                         return False
                     if atom not in supposed:
                         supposed.add(atom)
@@ -143,6 +143,12 @@ class Choices:
                 elif atom.depth > 0 and (atom.kind is Kind.COUNTER or high - low >= MAX_CHOICES):
                     return False
         return True
+
+
+def _untoggled(poly: Poly) -> Poly:
+    """`x`, if it is `x ^ 1`."""
+    parities = (a for a in poly.atoms if a.kind is Kind.MOD and a.args[1].offset == 2)
+    return next((a.args[0] for a in parities if poly == a.args[0] + 1 - a.poly * 2), poly)
 
 
 def _wraps(select: Atom, cursors: set[Atom]) -> bool:

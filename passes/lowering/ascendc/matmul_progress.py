@@ -60,7 +60,7 @@ def has_parts(mm: Matmul) -> bool:
 
 def first_flag(mm: Matmul) -> int:
     number = mm["number"]
-    if isinstance(number, int) and aicore.LIBRARY_ID + _FLAGS * number < aicore.FIRST_QUEUE_ID:
+    if isinstance(number, int) and aicore.LIBRARY_ID + _FLAGS * (number + 1) <= aicore.IMPLICIT_ID:
         return aicore.LIBRARY_ID + _FLAGS * number
     what = "asynchronous calls on an object that is chosen at run time, or one of very many"
     raise mm.refuse(what, "call each object in a branch of its own")

@@ -13,7 +13,6 @@ from ascendir.passes.analysis.cores.symbols import uninterpreted_in
 from ascendir.passes.analysis.messages import line_of
 from ascendir.passes.analysis.settling import Settling
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
-from ascendir.passes.lowering.statements import statements
 from ascendir.passes.verify.cores.replay import Collision, Pair, Replay, Run
 from ascendir.passes.verify.cores.search import Search
 from ascendir.passes.verify.cores.wording import (
@@ -24,6 +23,7 @@ from ascendir.passes.verify.cores.wording import (
     name_of_memory,
     name_of_role,
     name_of_touch,
+    spelling,
 )
 from ascendir.passes.verify.reporting import finding_at
 from ascendir.passes.verify.witness.findings import NOT_SHOWN, as_warning
@@ -142,7 +142,7 @@ class RaceReport:
                 else repair
             )
         if first.core.block == second.core.block:
-            which = statements(has_tiling=self._team.has_tiling).subblock
+            which = spelling(self._team).subblock
             return f"give each vector core its own part by {which}, or leave this to one of them"
         between = f"put `{barrier(self._team, first.touch, second.touch)}` between the two"
         plain = [e.touch for e in (first, second) if "atomic" not in e.touch.access.op.attributes]

@@ -8,7 +8,7 @@ from ascendir.passes.analysis.cores.sharing import Memory, Touch
 from ascendir.passes.analysis.cores.team import CUBE, Role, Team
 from ascendir.passes.analysis.messages import line_of
 from ascendir.passes.diagnostics import Note
-from ascendir.passes.lowering.statements import statements
+from ascendir.passes.lowering.statements import Statements, statements
 from ascendir.passes.verify.cores.replay import Core
 
 BY_COUNT = Note("not every number of blocks shows it: state the one that is meant with --blocks")
@@ -34,9 +34,14 @@ def name_of_touch(touch: Touch) -> str:
     return touch.role.analysis.name_of(touch.access)
 
 
+def spelling(team: Team) -> Statements:
+    analysis = team.analyses[0]
+    return statements(analysis.origin(analysis.kernel.function).op, has_tiling=team.has_tiling)
+
+
 def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:
     """The statements that order two accesses of a cube core and its vector cores."""
-    spelled = statements(has_tiling=channels.team.has_tiling)
+    spelled = spelling(channels.team)
     counters = (each for own in channels.waits.values() for each in own)
     ids = (*counters, *(meeting.counter for meeting in channels.meetings))
     taken = {each.number for each in ids if isinstance(each, FlagId)}
@@ -51,6 +56,6 @@ def handshake(channels: Channels, earlier: Touch, later: Touch) -> str:
 
 
 def barrier(team: Team, *touches: Touch) -> str:
-    spelled = statements(has_tiling=team.has_tiling)
+    spelled = spelling(team)
     needs_cube = len(team.analyses) > 1 and any(each.role.name == CUBE for each in touches)
     return spelled.mixed_barrier if needs_cube else spelled.barrier

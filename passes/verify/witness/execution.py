@@ -13,6 +13,8 @@ from ascendir.dialects.aicore.view import NO_STORAGE
 from ascendir.dialects.location import position_of
 from ascendir.dialects.target import EVENT_IDS, Pipe, Space
 from ascendir.passes.analysis.alias.footprint import SymbolicView
+from ascendir.passes.analysis.conflicts import keeps_products_in_order
+from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.paths.graph import FlagName, FlagStep
 from ascendir.passes.analysis.scalar.arithmetic import width_of
 from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
@@ -32,7 +34,7 @@ from ascendir.passes.diagnostics import Code
 from ascendir.passes.rule_findings import held_ids, pool_of, queue_finding, stops
 from ascendir.passes.verify.hardware import is_known_id
 from ascendir.passes.verify.locks import lock_fault
-from ascendir.passes.verify.reporting import Candidate
+from ascendir.passes.verify.reporting import Candidate, LocalPair
 from ascendir.passes.verify.witness.bounds import claims_of, is_within, tile_of
 from ascendir.passes.verify.witness.memory import Contents, Extent, extent_of
 from ascendir.passes.verify.witness.ordering import Ordering
@@ -54,6 +56,7 @@ _OF_FORM = (Code.WRONG_CORE, Code.BARRIER, Code.BAD_OPERAND)
 
 def fault_of(candidate: Candidate) -> Fault:
     earlier = candidate.race.earlier.statement if candidate.race else None
+    earlier = candidate.local_pair.earlier if candidate.local_pair else earlier
     return Fault(candidate.finding.code, candidate.statement, earlier)
 
 
@@ -75,6 +78,7 @@ class Execution:
         self._extents: dict[Access, list[Extent | None]] = {}
         """Of the accesses that are the same each time."""
         self._pending: dict[Statement, deque[tuple[int, Sequence[Extent | None]]]] = {}
+        self._iterating_since: dict[Loop, int] = {}
         self._faults_at = defaultdict[Statement, list[Fault]](list)
         unbound = (each for each in candidates if each.code is Code.PROGRAMMING_MODEL)
         self._unbound = {position_of(s.op) for _, s, _ in unbound if isinstance(s, Access)}
@@ -254,6 +258,7 @@ class Execution:
                     states.clear()
                     start = trace.steps - _STEPS_PER_LOOP * number
             scalars.start_iteration(loop.counter, number, carried)
+            self._iterating_since[loop] = trace.steps
             self._block(loop.body)
             carried = self._values((each.atom, each.next) for each in loop.carried)
             number, trace.steps = number + 1, trace.steps + 1
@@ -266,6 +271,7 @@ class Execution:
         scalars, trace = self._scalars, self._trace
         for number in range(_MOST_WHILE_TRIPS):
             scalars.start_iteration(loop.counter, number, carried)
+            self._iterating_since[loop] = trace.steps
             self._block(loop.header)
             if scalars[loop.condition] <= 0:
                 if not number:
@@ -355,7 +361,9 @@ class Execution:
             self._move_data(access, extents)
 
     def _look_for_race(self, fault: Fault, extents: Sequence[Extent | None]) -> None:
-        race = self._candidates[fault].race
+        race, pair = self._candidates[fault].race, self._candidates[fault].local_pair
+        if pair:
+            return self._look_within_function(fault, pair, extents[0])
         assert race is not None
         first, second = (
             [touch[::2] for touch in site.statement.touches].index((use.view, use.writes))
@@ -369,6 +377,25 @@ class Execution:
             if time < complete:
                 return
             if (there := earlier[first]) and (here := extents[second]) and there.meets(here):
+                if not (there == here and self._streams(race, extents)):
+                    return self._sight(fault, since=time)
+
+    def _streams(self, race: Race, extents: Sequence[Extent | None]) -> bool:
+        """The graph takes a tile of unknown shape for a small one, and a launch knows better."""
+        later = race.later.statement
+        if not (race.earlier.pipe is later.pipe is Pipe.M and extents[-1] in extents[:-1]):
+            return False
+        sizes = (self._scalars[each] for each in later.touches[-1].window.sizes)
+        return keeps_products_in_order(sizes, self._kernel.chip)
+
+    def _look_within_function(self, fault: Fault, pair: LocalPair, here: Extent | None) -> None:
+        loops = fault.statement.block.loops[len(pair.function.block.loops) :]
+        shared = [each for each in loops if each.encloses(pair.earlier)]
+        for time, (there,) in reversed(self._pending[pair.earlier]):
+            if time < self._trace.latest[pair.function]:
+                return
+            carrier = next((each for each in shared if time <= self._iterating_since[each]), None)
+            if carrier in pair.carriers and there and here and there.meets(here):
                 return self._sight(fault, since=time)
 
     def _extent(self, access: Access, view: aicore.ViewOp, window: SymbolicView) -> Extent | None:

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _NAMESPACE = "__tiles"
 _SPACES = (Space.UB, Space.L1, Space.L0A, Space.L0B, Space.L0C, Space.BIAS, *[Space.FIXPIPE] * 3)
+_ROW_MAJOR = pto.BlockLayout.ROW_MAJOR
 _BYTE_FLOATS = {
     "hifloat8_t": pto.HiF8Type(),
     "float8_e8m0_t": pto.F8E8M0Type(),
@@ -76,6 +77,19 @@ def _declared(kind: ClassType) -> pto.Tile:
     return pto.Tile(_SPACES[loc], _ir_element(element), rows, cols, valid, *options)
 
 
+def _is_packed(element: CType) -> bool:
+    """C++ counts 4-bit floats, and the dialect their pairs."""
+    return getattr(element, "name", "").startswith("float4_")
+
+
+def _counts_per_element(tile: Value) -> tuple[int, int]:
+    """Along rows and columns."""
+    own = declared(tile)
+    is_boxed = own.slayout is not pto.BoxLayout.NONE_BOX
+    by_rows = own.slayout is pto.BoxLayout.ROW_MAJOR if is_boxed else own.blayout is _ROW_MAJOR
+    return (1, 1) if not _is_packed(element_of(tile)) else (1, 2) if by_rows else (2, 1)
+
+
 def declared(tile: Value) -> pto.Tile:
     assert isinstance(tile.type, ClassType)
     return _declared(tile.type)
@@ -117,19 +131,28 @@ class Operands:
             for name, static in zip(names, declared(tile).valid_shape, strict=True)
         ]
 
+    def in_elements(self, tile: Value, place: Sequence[Value]) -> list[Scalar]:
+        pairs = zip(map(self._places.scalar, place), _counts_per_element(tile), strict=True)
+        return [self._halved(each) if count == 2 else each for each, count in pairs]
+
+    def _halved(self, count: Scalar) -> Scalar:
+        return self._t.arithmetic.binary("/", count, Scalar(LONG, 2))
+
     def tile(
         self, tile: Value, valid: Sequence[Scalar] = (), address: Scalar | None = None
     ) -> SSAValue:
         own, valid = declared(tile), valid or self.valid_shape(tile)
         hint = "give it one with TASSIGN, or -D__PTO_AUTO__ if the compiler places the tiles"
         address = address or self._given(tile, "data_", "the tile has no address", hint)
+        valid, (down, across) = self.in_elements(tile, valid), _counts_per_element(tile)
+        shape = own.rows // down, own.cols // across
         static = [
             each.value if isinstance(each.value, int) and 0 <= each.value <= whole else None
-            for each, whole in zip(valid, (own.rows, own.cols), strict=True)
+            for each, whole in zip(valid, shape, strict=True)
         ]
         kind = pto.TileBufType(
             own.space,
-            (own.rows, own.cols),
+            shape,
             own.element_type,
             valid_shape=(static[0], static[1]),
             blayout=own.blayout,
@@ -154,6 +177,10 @@ class Operands:
             for name in ("shape", "stride")
             for array in [self.member(self.member(tensor, f"{name}_"), name)]
         )
+        if _is_packed(element_of(tensor)):
+            last = max((n for n, each in enumerate(strides) if each.value == 1), default=4)
+            shape[last] = self._halved(shape[last])
+            strides = [each if n == last else self._halved(each) for n, each in enumerate(strides)]
         first = next((n for n, each in enumerate(shape[:3]) if each.value != 1), 3)
         address = places.scalar(self.member(tensor, "data_"))
         if address.is_constant:

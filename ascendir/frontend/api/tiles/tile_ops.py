@@ -113,9 +113,9 @@ class TileOps:
             case "tprint", _:
                 outs, ins = [], values
             case (("textract" | "tinsert"), [source, *rest]):
-                origin = [self._operands.index(each) for each in given[2:][-2:]]
-                origin += [self._operands.index(Scalar(LONG, 0))] * (2 - len(origin))
-                ins = [source, *origin, *rest[:-2]]
+                origin = [*given[2:][-2:], Scalar(LONG, 0), Scalar(LONG, 0)][:2]
+                origin = self._operands.in_elements(given[mnemonic == "textract"], origin)
+                ins = [source, *map(self._operands.index, origin), *rest[:-2]]
             case (("tmatmul.acc" | "tgemv.acc"), [_, _]):
                 ins = values
             case (("tmatmul.mx" | "tgemv.mx"), [first, _, _, _, _]):
