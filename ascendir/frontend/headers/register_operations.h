@@ -21,22 +21,40 @@ struct CastTrait {
 };
 constexpr CastTrait castTrait = {};
 
-// Whichever algorithm these choose, the model computes the exact function.
+// Whichever algorithm these choose, the model computes the exact function, but for subnormal numbers.
 #define __SPECIFIC(Name, ...) struct Name##SpecificMode { MaskMergeMode mrgMode = MaskMergeMode::ZEROING; __VA_ARGS__ Name##Algo algo = {}; };
 __SPECIFIC(Exp) __SPECIFIC(Ln) __SPECIFIC(Log) __SPECIFIC(Log2) __SPECIFIC(Log10)
 __SPECIFIC(Div, bool precisionMode = false;) __SPECIFIC(Sqrt, bool precisionMode = false;)
 #undef __SPECIFIC
 constexpr bool __merges(MaskMergeMode mode) { return mode == MaskMergeMode::MERGING; }
 template <typename S> constexpr bool __merges(const S* mode) { return __merges(mode->mrgMode); }
+constexpr bool __flushes(MaskMergeMode) { return true; }
+template <typename S> constexpr bool __flushes(const S* mode) {
+    using Algo = decltype(S::algo);
+    if constexpr (__is_same(Algo, DivAlgo) || __is_same(Algo, SqrtAlgo)) {
+        if (mode->algo == Algo::PRECISION_0ULP_FTZ_FALSE) return false;
+    }
+    if constexpr (__is_same(Algo, SqrtAlgo)) {
+        if (mode->algo == Algo::FAST_INVERSE || mode->precisionMode) return false;
+    }
+    return mode->algo != Algo::PRECISION_1ULP_FTZ_FALSE;
+}
+#define __FLUSHING(name, ...) { \
+    if constexpr (__flushes(Mode)) __masked<__merges(Mode), T>(to, name "_ftz", __VA_ARGS__, mask); \
+    else __masked<__merges(Mode), T>(to, name, __VA_ARGS__, mask); }
+#define __UNARY(Name, name) template <__ANY, auto Mode = MaskMergeMode::ZEROING, __OF_REGISTERS Name(R& to, R& a, MaskReg& mask) __FLUSHING(name, a)
+__UNARY(Exp, "exp") __UNARY(Sqrt, "sqrt") __UNARY(Ln, "log") __UNARY(Log, "log") __UNARY(Log2, "log2") __UNARY(Log10, "log10")
+#undef __UNARY
+template <__ANY, auto Mode = MaskMergeMode::ZEROING, __OF_REGISTERS Div(R& to, R& a, R& b, MaskReg& mask) __FLUSHING("div", a, b)
+#undef __FLUSHING
 
 #define __UNARY(Name, name) template <__ANY, auto Mode = MaskMergeMode::ZEROING, __OF_REGISTERS \
     Name(R& to, R& a, MaskReg& mask) { __masked<__merges(Mode), T>(to, name, a, mask); }
-__UNARY(Abs, "abs") __UNARY(Relu, "relu") __UNARY(Exp, "exp") __UNARY(Sqrt, "sqrt") __UNARY(Neg, "neg") __UNARY(Not, "not")
-__UNARY(Ln, "log") __UNARY(Log, "log") __UNARY(Log2, "log2") __UNARY(Log10, "log10")
+__UNARY(Abs, "abs") __UNARY(Relu, "relu") __UNARY(Neg, "neg") __UNARY(Not, "not")
 #undef __UNARY
 #define __BINARY(Name, name) template <__ANY, auto Mode = MaskMergeMode::ZEROING, __OF_REGISTERS \
     Name(R& to, R& a, R& b, MaskReg& mask) { __masked<__merges(Mode), T>(to, name, a, b, mask); }
-__BINARY(Add, "add") __BINARY(Sub, "sub") __BINARY(Mul, "mul") __BINARY(Div, "div") __BINARY(Max, "max") __BINARY(Min, "min")
+__BINARY(Add, "add") __BINARY(Sub, "sub") __BINARY(Mul, "mul") __BINARY(Max, "max") __BINARY(Min, "min")
 __BINARY(And, "and") __BINARY(Or, "or") __BINARY(Xor, "xor") __BINARY(Prelu, "prelu")
 #undef __BINARY
 #define __WITH_SCALAR(Name, name) template <__ANY, typename S, __ZEROING, __OF_REGISTERS \

@@ -13,6 +13,8 @@ from ascendir.sim.interp.functions.numbers import converted, lane_type, of_each
 from ascendir.sim.operations.call import Array
 from ascendir.sim.operations.encodings import is_packed
 
+_LEAST_NORMAL: dict[DType, float] = {np.dtype("f2"): 2.0**-14, np.dtype("f4"): 2.0**-126}
+
 
 class Signature(NamedTuple):
     name: str
@@ -55,12 +57,22 @@ def _at_start(values: Array, size: int) -> Array:
     return result
 
 
+def _flushed(values: Array) -> Array:
+    """A subnormal number becomes a zero of its sign."""
+    return np.where(np.abs(values) < _LEAST_NORMAL[values.dtype], values * 0, values)
+
+
 def _elementwise(s: Signature, *operands: Any) -> Array:
     *sources, last = operands
     is_masked = np.ndim(last) > 0 and last.dtype == np.bool_
     count = s.size // s.lane.itemsize
     given = [_lanes(each, s.lane) for each in (sources if is_masked else operands)]
-    result = np.broadcast_to(of_each(s.name, given, count, s.lane), count)
+    name = s.name.removesuffix("_ftz")
+    if name != s.name and s.lane in _LEAST_NORMAL:
+        result = _flushed(of_each(name, list(map(_flushed, given)), count, s.lane))
+    else:
+        result = of_each(name, given, count, s.lane)
+    result = result if result.ndim else np.broadcast_to(result, count)
     return _zeroed(result, last) if is_masked else result.copy()
 
 
