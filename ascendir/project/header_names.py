@@ -4,7 +4,8 @@ import re
 
 VENDOR_HEADER = re.compile(
     r"kernel_(operator\w*|tpipe|tensor|type|log)\.h|register/tilingdata_base\.h"
-    r"|(kernel_tiling|ascendc|basic_api|adv_api|pto)/.*|lib/(matmul|math|activation|reduce|pad).*"
+    r"|(kernel_tiling|ascendc|basic_api|adv_api|simt_api|pto)/.*"
+    r"|lib/(matmul|math|activation|reduce|pad).*"
 )
 """Ours stand in for these, even where `-I` would find them."""
 _TOOLKIT_HEADER = re.compile(

@@ -33,6 +33,7 @@ if TYPE_CHECKING:
 
 _AXES = "xyz"
 _BLOCK_BYTES = 32
+_AMONG_THREADS = ("barrier", "fence", "lane", "ballot", "shfl", "reduce_")
 
 
 class VectorFunctions:
@@ -105,6 +106,11 @@ class VectorFunctions:
             self._launch[name] = self._t.places.scalar(self._t.parameters.make(UINT, name))
         return self._launch[name]
 
+    def _need_threads(self) -> None:
+        """Outside any function, such a call shows that the whole kernel is one."""
+        if not self.is_within:
+            self._from_launch("blockDim.x")
+
     def _thread_count(self, _: Sequence[TemplateArgument], args: Sequence[Value]) -> Scalar:
         if self._counts:
             return self._counts[self._axis(args[0])]
@@ -145,12 +151,15 @@ class VectorFunctions:
         made = None if result == VOID else self._emitter.type_of(result)
         types = " ".join(lane_name(self._emitter, each) for each in (result, given)).strip()
         name = operation_of(self._t, args[0])
+        if name.startswith(_AMONG_THREADS):
+            self._need_threads()
         op = self._emitter.add(IntrinsicOp(name, types, self._operands(args[1:]), made))
         return Scalar(result, op.result) if op.result else NOTHING
 
     def _atomic(self, explicit: Sequence[TemplateArgument], args: Sequence[Value]) -> Value:
         kind, (name, word, *values) = explicit[0], args
         assert isinstance(kind, CType)
+        self._need_threads()
         operands = [self._t.api.binder.handle(word), *self._operands(values)]
         form, made = StringAttr(operation_of(self._t, name)), self._emitter.type_of(kind)
         return Scalar(

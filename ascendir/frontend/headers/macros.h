@@ -108,6 +108,8 @@ bool __is_aiv();
 #endif
 #define ASCEND_IS_AIV (__is_aiv())
 #define ASCEND_IS_AIC (__is_aic())
+#define ASC_IS_AIV ASCEND_IS_AIV
+#define ASC_IS_AIC ASCEND_IS_AIC
 #define ASCEND_IS_NOT_AIV (!__is_aiv())
 #define ASCEND_IS_NOT_AIC (!__is_aic())
 

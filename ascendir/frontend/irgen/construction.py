@@ -7,13 +7,15 @@ member initializers, default constructors, and copies member by member.
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 from ascendir.frontend.irgen.aggregates import initialize_aggregate
 from ascendir.frontend.irgen.closures import capture
-from ascendir.frontend.irgen.values import OnStack, Place, Record, Scalar, Slot, Value
+from ascendir.frontend.irgen.values import InMemory, OnStack, Place, Record, Scalar, Slot, Value
 from ascendir.frontend.parse.ctypes import (
+    BYTE,
     LONG,
     ApiType,
     ArrayType,
@@ -212,6 +214,20 @@ class Construction:
                 self.copy(self._places.viewed_as(target, base), source, special)
             for field in kind.fields:
                 self._copy_field(target, source, field, special)
+            if isinstance(target, InMemory) and isinstance(source, InMemory):
+                self._copy_padding(target, source, kind)
+
+    def _copy_padding(self, target: InMemory, source: InMemory, kind: ClassType) -> None:
+        """Compilers copy a plain struct as bytes, and a host may compare all of them."""
+        if target.address_space or source.address_space or kind.bases or not kind.fields:
+            return
+        holes = set(range(self._places.size(kind)))
+        for field in kind.fields:
+            start = kind.offsets[field]
+            holes -= set(range(start, start + self._places.size(field.type)))
+        for hole in sorted(holes):
+            ends = (replace(e, type=BYTE, offset=e.offset + hole) for e in (target, source))
+            self._objects.copy_part(*ends)
 
     def _copy_field(self, target: Value, source: Value, field: Field, special: str) -> None:
         if isinstance(field.type, ClassType | ArrayType):

@@ -24,6 +24,8 @@ _NO_OVERLOAD = re.compile(
     r"|no matching conversion .* to|too many template arguments for \w+ template)"
     r" '(?:const )?(?:\w+::)*([\w ()\[\]]+)"
 )
+_IN_UB, _PLAIN = r"'[^']*(?:__ubuf__|address_space\(1\))[^']*'", r"'(?![^']*__\w+__)[^']*\*'"
+_DROPS_UB = re.compile(rf"{_IN_UB} to {_PLAIN}|{_PLAIN} with an [lr]value of type {_IN_UB}")
 _HCCL = re.compile(r"(?i:hccl)|^Mc2")
 _ARGUMENTS = re.compile(r"<[^<>]*>")
 _GLOBAL, _NAMESPACES = "global", "namespaces"
@@ -139,6 +141,9 @@ class Blame:
         is_ours = any(Tree.is_built_in(at.file) for m, at in error.notes if "macro" not in m)
         if is_ours and (call := _NO_OVERLOAD.match(error.message)):
             message = f"this form of {call[1].strip()} is not modelled"
+        elif any(_DROPS_UB.search(text) for text in (error.message, *(m for m, _ in error.notes))):
+            message = "a pointer to UB that is not declared __ubuf__ is not modelled"
+            hint = "only a SIMT build takes it; add __ubuf__ to the pointer's type"
         elif (name := self._lacking(error.message)) and _HCCL.search(name):
             message = "Hccl is not modelled"
             hint = f"'{name}' belongs to it: Ascendir follows one chip, and none of its peers"

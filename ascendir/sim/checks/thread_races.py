@@ -69,8 +69,10 @@ class ThreadRaces:
         is_atomic = np.array([each.is_atomic for each in accesses])
         writes = _cells([each for each in numbered if each[1].stored is not None], unit)
         writes = writes.at(np.lexsort((writes.thread, writes.cell)))
+        # If any two clash, then one does with the first or the last thread that writes the cell.
         same = np.flatnonzero(writes.cell[1:] == writes.cell[:-1])
-        first, second = writes.at(same), writes.at(same + 1)
+        low, high = (np.searchsorted(writes.cell, writes.cell[same], s) for s in ("left", "right"))
+        first, second = writes.at(np.r_[low, same]), writes.at(np.r_[same + 1, high - 1])
         atomics = is_atomic[first.access].astype(int) + is_atomic[second.access]
         # It does no harm if several threads store the same value.
         clash = (atomics == 1) | ((atomics == 0) & (first.value != second.value))

@@ -26,7 +26,7 @@ from ascendir.sim.instruction import Instruction
 from ascendir.sim.interp.compiler_sync import CompilerSync
 from ascendir.sim.interp.functions.activation import Activation, FunctionJob
 from ascendir.sim.interp.functions.registers import RegisterSteps, State, blank_register
-from ascendir.sim.interp.functions.threads import INVARIANT, Threads
+from ascendir.sim.interp.functions.threads import INVARIANT, Threads, bounds_threads
 from ascendir.sim.interp.poison import Poison, may_be_poison, needed, passing_on, reporting
 from ascendir.sim.interp.queues import bookkeeping_step
 from ascendir.sim.interp.scalars import constant_value, scalar_function
@@ -153,6 +153,8 @@ class Compiler:
                 registers.initial[place] = constant_value(op)
             case aicore.LaunchValueOp():
                 self._launch_values.append((registers[op.result], LaunchValue(op.which.data)))
+            case aicore.ViewOp() if bounds_threads(op):
+                pass  # It is the checker's bound on the threads, and may lie in no buffer.
             case aicore.ViewOp():
                 yield from map(_pure, filter(None, [self._steps.view(op, source)]))
             case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():

@@ -35,8 +35,14 @@ from ascendir.sim.operations.call import Array, OperandError
 from ascendir.sim.results import Source
 
 _WARPS_AT_ONCE = 4
+_DIVISIONS = arith.DivSIOp | arith.DivUIOp | arith.RemSIOp | arith.RemUIOp
 INVARIANT = arith.ConstantOp | aicore.LaunchValueOp | aicore.UndefinedOp
 """These have their values before the function starts, wherever they stand."""
+
+
+def bounds_threads(view: aicore.ViewOp) -> bool:
+    users = [use.operation for use in view.result.uses]
+    return bool(users) and all(isinstance(each, ThreadsOp) for each in users)
 
 
 class _Run:
@@ -65,8 +71,29 @@ class _Run:
         self.only(self.is_active & condition)
         return bool(len(self.threads))
 
+    def meet(self, barrier: Source) -> None:
+        """By the vendor's page, the others wait for ever for a thread that does not come."""
+        if len(self.threads) < self.count:
+            problem = (
+                f"waits for all {self.count} threads, and thread {self.is_active.argmin()} "
+                "does not come to it"
+            )
+            hint = "keep it out of branches, returns and loops in which threads differ"
+            raise Stop(Code.DEADLOCK, barrier, problem, Note(hint))
+        self.memory.races.barrier()
+
 
 _Step = Callable[[_Run], None]
+
+
+def _dividing(step: _Step, divisor: int, source: Source) -> _Step:
+    def checked(run: _Run) -> None:
+        if (fails := (run.r[divisor] == 0) & run.is_active).any():
+            problem = f"cannot run: division by zero in thread {fails.argmax()}"
+            raise Stop(Code.BAD_OPERAND, source, problem)
+        step(run)
+
+    return checked
 
 
 class Threads:
@@ -146,7 +173,11 @@ class Threads:
                 return self._while(op, source)
             case _ if function := thread_function(op):
                 out, *places = self._registers.all([*op.results, *op.operands])
-                return lambda run: run.r.__setitem__(out, function(*[run.r[p] for p in places]))
+
+                def step(run: _Run) -> None:
+                    run.r[out] = function(*[run.r[each] for each in places])
+
+                return _dividing(step, places[1], source) if isinstance(op, _DIVISIONS) else step
             case _:
                 raise Stop(Code.UNSUPPORTED, source, "is not modelled in a SIMT function")
 
@@ -203,9 +234,7 @@ class Threads:
         name, types = op.operation.data, op.types.data.split()
         places, outs = self._registers.all(op.arguments), self._registers.all(op.results)
         if name in ("barrier", "fence"):
-            return lambda run: (
-                run.memory.races.barrier() if name == "barrier" else run.memory.fence()
-            )
+            return lambda run: run.meet(source) if name == "barrier" else run.memory.fence()
 
         def compute(run: _Run, *given: Array) -> Array:
             if name == "thread":
