@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import click
 import numpy as np
-from vendor_launches import cube, library, matmul, memory, networks, vector
+from vendor_launches import cube, library, matmul, memory, networks, registers, threads, vector
 from vendor_launches.launch import Array, Launch, Output, Sample, Tolerance
 
 import ascendir
@@ -24,7 +24,10 @@ _GROUPS = {
     "cube": cube.SAMPLES,
     "Matmul": matmul.SAMPLES,
     "library": (*networks.SAMPLES, *library.SAMPLES),
+    "registers": registers.SAMPLES,
+    "threads": threads.SAMPLES,
 }
+_FOR_A5 = ("registers", "threads")
 
 
 class Result(NamedTuple):
@@ -55,12 +58,16 @@ def _contents(buffer: Array | Output) -> Array:
 def _disagreement(actual: Array, output: Output, tolerance: Tolerance) -> tuple[str, bool]:
     """What differs, if anything, and whether the sample allows that many elements to."""
     stored = np.frombuffer(actual.tobytes(), output.values.dtype)
-    got, wanted = (
-        each.ravel()[: output.defined].astype(np.float64) for each in (stored, output.values)
-    )
-    bound = np.maximum(tolerance.absolute, tolerance.relative * np.abs(wanted))
+    both = [stored.reshape(output.values.shape), output.values]
+    if output.is_unordered:
+        both = [each[np.lexsort(each.T)] for each in both]
+    got, wanted = (each.ravel()[: output.defined].astype(np.float64) for each in both)
+    finite = np.where(np.isfinite(wanted), wanted, np.nan)
+    bound = np.maximum(tolerance.absolute, tolerance.relative * np.abs(finite))
     # An integer that packs several values has no neighbours.
-    is_near = got == wanted if stored.dtype.kind in "iu" else np.abs(got - wanted) <= bound
+    is_near = (got == wanted) | (np.isnan(got) & np.isnan(wanted))
+    if stored.dtype.kind not in "iu":
+        is_near |= np.abs(got - finite) <= bound
     wrong = np.flatnonzero(~is_near)
     if not wrong.size:
         return "", True
@@ -84,22 +91,27 @@ def _judge(run: ascendir.Run, launch: Launch) -> Result:
     return Result("match" if is_match else "mismatch", detail, codes)
 
 
-def _attempt(source: Path, defines: list[str], launch: Launch, folder: Path, seed: int) -> Result:
+def _attempt(
+    source: Path, target: str | None, defines: list[str], launch: Launch, folder: Path, seed: int
+) -> Result:
     """Buffers go as bare bytes, as a sample's host gives them. The log can repeat the run."""
     args: dict[str, Path | int | float] = {**launch.scalars}
     for position, buffer in enumerate(launch.buffers):
         if buffer is not None:
-            args[str(position)] = path = folder / f"{position}.bin"
+            name = launch.names[position] if launch.names else str(position)
+            args[name] = path = folder / f"{position}.bin"
             path.write_bytes(_contents(buffer).tobytes())
     entry = [launch.entry] if launch.entry else []
     command = ["ascend-run", str(source), "--schedule=hostile", f"--seed={seed}"]
     command += [f"--blocks={launch.blocks}", *(f"--entry={name}" for name in entry)]
     command += [*(f"-D{each}" for each in defines), *(f"--arg={k}={v}" for k, v in args.items())]
+    command += [f"--target={target}"] if target else []
     log = [shlex.join(command)]
     try:
         run = ascendir.run(
             source,
             args,
+            target=target,
             entry=entry,
             blocks=launch.blocks,
             schedule="hostile",
@@ -121,9 +133,11 @@ def _attempt(source: Path, defines: list[str], launch: Launch, folder: Path, see
         (folder / "log.txt").write_text("\n".join(log) + "\n", "utf-8")
 
 
-def _label(sample: Sample, scenario: int) -> str:
+def _label(sample: Sample, scenario: int, target: str | None) -> str:
     """The chapter's number tells apart the samples of one name."""
-    name = f"{sample.folder[:2]}_{Path(sample.folder).name}"
+    name = f"{sample.folder.lstrip('./')[:2]}_{Path(sample.folder).name}"
+    if target:
+        name = f"{target}_{'simt_' * sample.folder.startswith('..')}{name}"
     return f"{name}.{scenario}" if len(sample.scenarios) > 1 else name
 
 
@@ -142,25 +156,25 @@ def _label(sample: Sample, scenario: int) -> str:
 def main(
     checkouts: Path, filters: tuple[str, ...], outputs: Path, retry: bool, seed: int, timeout: int
 ) -> None:
-    """Run every sample, or those whose path holds one of the FILTERS.
+    """Run every sample, or those whose `group:path` holds one of the FILTERS.
 
     CHECKOUTS is a folder that holds asc-devkit, at the commit that public_kernels.toml names.
     A sample matches if, in each of its scenarios, the run ends and all outputs agree.
     """
     signal.signal(signal.SIGPROF, _interrupt)
 
-    def result_of(sample: Sample, scenario: int) -> Result:
-        folder = outputs.resolve() / _label(sample, scenario)
+    def result_of(sample: Sample, scenario: int, target: str | None) -> Result:
+        folder = outputs.resolve() / _label(sample, scenario, target)
         saved = folder / "result.json"
         if saved.exists():
             result = Result(*json.loads(saved.read_text("utf-8")))
             if result.outcome == "match" or not retry:
                 return result
         folder.mkdir(parents=True, exist_ok=True)
-        (source,) = (checkouts / _ROOT / sample.folder).glob("*.asc")
         launch = sample.launch(np.random.default_rng(seed), scenario)
+        (source,) = (checkouts / _ROOT / sample.folder).resolve().glob(launch.source or "*.asc")
         signal.setitimer(signal.ITIMER_PROF, timeout)
-        result = _attempt(source, sample.defines(scenario), launch, folder, seed)
+        result = _attempt(source, target, sample.defines(scenario), launch, folder, seed)
         signal.setitimer(signal.ITIMER_PROF, 0)
         saved.write_text(json.dumps(result), "utf-8")
         if result.outcome == "match" and not result.findings:
@@ -170,14 +184,16 @@ def main(
 
     totals: dict[str, Counter[str]] = {}
     for group, samples in _GROUPS.items():
+        target = "a5" if group in _FOR_A5 else None
         for sample in samples:
-            if filters and not any(part in sample.folder for part in filters):
+            if filters and not any(part in f"{group}:{sample.folder}" for part in filters):
                 continue
             results: list[Result] = []
             for scenario in sample.scenarios:
                 start = time.process_time()
-                results.append(result := result_of(sample, scenario))
-                line = f"{_label(sample, scenario):44}{time.process_time() - start:5.1f} s  "
+                results.append(result := result_of(sample, scenario, target))
+                label = _label(sample, scenario, target)
+                line = f"{label:44}{time.process_time() - start:5.1f} s  "
                 said = " | ".join(filter(None, (result.detail, result.findings)))
                 click.echo(f"{line}{result.outcome:9}{said}".rstrip())
             matches = [result.outcome == "match" for result in results]

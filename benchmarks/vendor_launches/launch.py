@@ -37,6 +37,8 @@ class Output:
     """How many elements have a value, if the rest is whatever local memory held."""
     tolerance: Tolerance | None = None
     """If not the launch's."""
+    is_unordered: bool = False
+    """Its rows may come in any order."""
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,10 @@ class Launch:
     blocks: int = 1
     scalars: Mapping[str, int | float] = field(default_factory=dict[str, int | float])
     entry: str | None = None
+    source: str | None = None
+    """The file's name, if the folder has several."""
+    names: Sequence[str] = ()
+    """Those of the buffers, if they are not the first parameters."""
 
 
 class Sample(NamedTuple):
@@ -54,7 +60,7 @@ class Sample(NamedTuple):
     launch: Callable[[Generator, int], Launch]
     """From a source of inputs and the scenario."""
     scenarios: Sequence[int] = (0,)
-    """All that build for a2, the default first."""
+    """All that build for its chip, the default first."""
     macro: str | None = None
     """It is defined as the scenario."""
     switch: str | None = None
