@@ -262,6 +262,7 @@ TENSORS = (
         "local_tensor.get_user_tag", "GetUserTag", "tensor:local", "int", traits=(*_STATE, *_QUERY)
     ),
     Row("local_tensor.set_size", "SetSize", "tensor:local size:int"),
+    Row("local_tensor.set_bound", "__SetBound", "tensor:local size:int"),
     Row("local_tensor.get_length", "GetLength", "tensor:local", "int", traits=_QUERY),
     Row(
         "global_tensor.set_global_buffer",

@@ -481,6 +481,9 @@ class _Extractor:
         return following
 
     def _leave(self, loop: Loop, result: SSAValue, last: Poly, without_iterations: Poly) -> None:
+        if is_register(result.type):
+            self._values[result] = ZERO
+            return
         atom = self._carried(result, loop.counter.depth - 1)
         self._values[result] = atom.poly
         self._sources[atom] = [last, without_iterations]

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from ascendir.frontend.api.tiles.calls import TileCalls
     from ascendir.frontend.translator import Translator
 
-_CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize", "SetShapeInfo", "__place")
+_CHANGES_TENSOR = ("SetGlobalBuffer", "SetSize", "__SetBound", "SetShapeInfo", "__place")
 _FILLS_TENSOR = ("AllocTensor",)
 _CORE_TESTS = ("__is_aic", "__is_aiv")
 """They may have a body, for clang's constants. Who calls them is noted all the same."""

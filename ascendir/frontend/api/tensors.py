@@ -112,11 +112,10 @@ class Tensors:
                 )
                 self.facts.keep_shape(tensor, Handle(kind, made))
                 places.store(this, Handle(kind, made))
-            case "SetSize", [size] if kind.name == "LocalTensor":
+            case (("SetSize" | "__SetBound"), [size]) if kind.name == "LocalTensor":
                 copy = self.reinterpreted(tensor, kind)
-                emitter.call(
-                    "local_tensor.set_size", [emitter.operand(copy), self._binder.number(size)]
-                )
+                mnemonic = f"local_tensor.set_{'size' if name == 'SetSize' else 'bound'}"
+                emitter.call(mnemonic, [emitter.operand(copy), self._binder.number(size)])
                 self.facts.keep_shape(tensor, copy)
                 places.store(this, copy)
             case "GetPhyAddr", [] | [_] if kind.name == "LocalTensor":

@@ -1,7 +1,23 @@
 // The copies that only a5 has, in terms of the dialect's rows.
-// Only for a source that names PaddingMode|\w*LoopMode\w*|\w*(?:NdDma|MultiCopy)\w*|FixpipeParams(?:Arch3510|C310)
+// Only for a source that names copy_\w+_align_v2|asc_copy_\w+_align|PaddingMode|\w*LoopMode\w*|\w*(?:NdDma|MultiCopy)\w*|FixpipeParams(?:Arch3510|C310)
 
 #ifdef __FIRST_READING
+// Their strides run from the start of one burst to that of the next, in bytes.
+template <typename T> inline void copy_gm_to_ubuf_align_v2(__ubuf__ T* dst, const __gm__ T* src, uint8_t, uint32_t count, uint32_t bytes,
+                                                           uint8_t left, uint8_t right, bool pads, uint8_t, uint64_t from, uint32_t to) {
+    AscendC::__intrinsic_operand(pads || (count > 1 && to % 32), 0);
+    uint32_t padded = (bytes + (left + right) * sizeof(T) + 31) / 32;
+    AscendC::DataCopyPad(AscendC::__tensor_at(dst), AscendC::__tensor_at((__gm__ T*)src),
+                         AscendC::DataCopyExtParams(count, bytes, count > 1 ? from - bytes : 0, count > 1 ? to / 32 - padded : 0, 0),
+                         AscendC::DataCopyPadExtParams<T>(false, left, right, 0));
+}
+template <typename = void> inline void copy_ubuf_to_gm_align_v2(__gm__ void* dst, const __ubuf__ void* src, uint8_t, uint32_t count, uint32_t bytes,
+                                                                uint8_t, uint64_t to, uint32_t from) {
+    AscendC::__intrinsic_operand(count > 1 && from % 32, 0);
+    AscendC::DataCopyPad(AscendC::__tensor_at((__gm__ uint8_t*)dst), AscendC::__tensor_at((__ubuf__ uint8_t*)src),
+                         AscendC::DataCopyExtParams(count, bytes, count > 1 ? from / 32 - (bytes + 31) / 32 : 0, count > 1 ? to - bytes : 0, 0));
+}
+
 namespace AscendC {
 enum class PaddingMode : uint8_t { Normal, Compact };
 #define __PADDED(Params, Pad) \

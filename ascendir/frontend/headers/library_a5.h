@@ -1,5 +1,5 @@
 // The library calls that only a5 has.
-// Only for a source that names Clamp|Rint|IsNan|IsInf|Sort(?:Config|Type)
+// Only for a source that names Truncate|BroadcastTiling|Clamp|Rint|IsNan|IsInf|Sort(?:Config|Type)
 
 namespace AscendC {
 #ifdef __FIRST_READING
@@ -14,6 +14,27 @@ template <const ClampConfig& = DEFAULT_CLAMP_CONFIG, typename T, typename L, typ
 inline void Clamp(const LocalTensor<T>& dst, const LocalTensor<T>& src, const L& low, const H& high, uint32_t count) {
     if constexpr (__is_number<L>) Maxs(dst, src, T(low), count); else Max(dst, src, low, count);
     if constexpr (__is_number<H>) Mins(dst, dst, T(high), count); else Min(dst, dst, high, count);
+}
+template <typename T, RoundMode Mode> inline void Truncate(const LocalTensor<T>& dst, const LocalTensor<T>& src, uint32_t count) {
+    static_assert(Mode >= RoundMode::CAST_RINT && Mode <= RoundMode::CAST_TRUNC && Mode != RoundMode::CAST_ROUND);
+    if constexpr (Mode == RoundMode::CAST_RINT) Round(dst, src, count);
+    else if constexpr (Mode == RoundMode::CAST_FLOOR) Floor(dst, src, count);
+    else if constexpr (Mode == RoundMode::CAST_CEIL) Ceil(dst, src, count);
+    else Trunc(dst, src, count);
+}
+
+struct BroadcastTiling { uint32_t oriRank, rank, dstSize, srcSize, oriSrcShape[9], oriDstShape[9]; };
+template <typename T, int Rank = -1, uint32_t* = nullptr, uint32_t* = nullptr>
+inline void GetBroadcastTilingInfo(uint32_t rank, const uint32_t* dstShape, const uint32_t* srcShape, bool, BroadcastTiling& tiling) {
+    tiling = {rank, rank, 1, 1, {1, 1, 1, 1, 1, 1, 1, 1, 1}, {1, 1, 1, 1, 1, 1, 1, 1, 1}};
+    for (uint32_t i = 0; i < (Rank < 0 ? rank : Rank); ++i) {
+        tiling.dstSize *= tiling.oriDstShape[i] = dstShape[i];
+        tiling.srcSize *= tiling.oriSrcShape[i] = srcShape[i];
+    }
+}
+template <typename T, int Rank = -1, uint32_t* = nullptr, uint32_t* = nullptr, bool = false>
+inline void Broadcast(const LocalTensor<T>& dst, const LocalTensor<T>& src, const uint32_t*, const uint32_t*, BroadcastTiling* tiling) {
+    __BroadcastAxes(dst, src, tiling->dstSize, tiling->srcSize, tiling->oriDstShape, tiling->oriSrcShape);
 }
 #endif
 

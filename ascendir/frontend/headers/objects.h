@@ -46,9 +46,13 @@ public:
     template <typename S> void SetAddr(const __AddressOf<S>& a) { *this = a.dataLen.tensor->template ReinterpretCast<T>(); }
     template <typename S> void SetAddrWithOffset(const LocalTensor<S>& other, uint32_t offset) {
         *this = other[offset].template ReinterpretCast<T>();
-        SetBufferLen(other.GetLength());
+        this->SetSize(other.GetLength() / sizeof(T));
     }
-    void SetBufferLen(uint32_t bytes) { this->SetSize(bytes / sizeof(T)); }
+    void SetBufferLen(uint32_t length) {
+        this->SetSize(length / sizeof(T));
+        // It also promises the compiler that no access goes beyond so many elements.
+        if constexpr (__NPU_ARCH__ != 2201) this->__SetBound(length);
+    }
     void InitBuffer(uint32_t address, uint32_t count) { __place({}, GetPosition(), address, count * sizeof(T)); }
     TBufHandle GetBufferHandle() const { return this->template __WholeBuffer<uint8_t>(); }
 };

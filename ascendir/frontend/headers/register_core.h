@@ -15,7 +15,7 @@ template <SpecialPurposeReg> inline int64_t GetSpr() { return __GetAr(); }
 template <SpecialPurposeReg> inline void ClearSpr() { __SetAr(0); }
 
 namespace Reg {
-using AscendC::ClearSpr, AscendC::ReduceType;
+using AscendC::GetSpr, AscendC::ClearSpr, AscendC::ReduceType;
 enum class RegLayout { UNKNOWN = -1, ZERO, ONE, TWO, THREE };
 enum class SatMode { UNKNOWN = -1, NO_SAT, SAT };
 enum class MaskMergeMode { UNKNOWN, MERGING, ZEROING };

@@ -13,7 +13,7 @@ typedef __bf16 bfloat16_t;
 typedef float float32_t;
 typedef decltype(nullptr) nullptr_t;
 
-#define NULL nullptr
+#define NULL 0L
 #define offsetof(T, member) __builtin_offsetof(T, member)
 #define CHAR_BIT 8
 #define SHRT_MAX INT16_MAX

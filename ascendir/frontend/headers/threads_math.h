@@ -59,6 +59,13 @@ inline uint64_t __umul64hi(uint64_t x, uint64_t y) { return __in_thread<uint64_t
 #undef __FUNCTION
 #undef __GENERIC
 
+inline uint64_t __mul_i32toi64(uint32_t x, uint32_t y) { return uint64_t(x) * y; }
+inline int64_t __mul_i32toi64(int32_t x, int32_t y) { return int64_t(x) * y; }
+#define __AS(from, From, to, To) inline To __##from##_as_##to(From x) { return AscendC::__bits<To>(x); }
+#define __AS_SHORTS(name, T) __AS(short, int16_t, name, T) __AS(ushort, uint16_t, name, T) __AS(name, T, short, int16_t) __AS(name, T, ushort, uint16_t)
+__AS_SHORTS(half, half) __AS_SHORTS(bfloat16, bfloat16_t)
+#undef __AS_SHORTS
+#undef __AS
 inline float __int_as_float(int32_t x) { return AscendC::__bits<float>(x); }
 inline float __uint_as_float(uint32_t x) { return AscendC::__bits<float>(x); }
 inline int32_t __float_as_int(float x) { return AscendC::__bits<int32_t>(x); }

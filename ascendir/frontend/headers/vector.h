@@ -10,15 +10,12 @@ template <typename T> void set_deqscale(T scale) {
 }
 
 namespace AscendC {
-// a5 has several algorithms for each of these, and the model computes the exact function for all.
-#define __ALGORITHMS(Name, NAME, ...) \
-    enum class Name##Algo { INTRINSIC, PRECISION_1ULP_FTZ_TRUE, PRECISION_1ULP_FTZ_FALSE, __VA_ARGS__ }; \
-    struct Name##Config { Name##Algo algo = Name##Algo::INTRINSIC; }; \
-    constexpr Name##Config DEFAULT_##NAME##_CONFIG = {};
-__ALGORITHMS(Exp, EXP) __ALGORITHMS(Ln, LN) __ALGORITHMS(Log, Log) __ALGORITHMS(Log2, Log2) __ALGORITHMS(Log10, Log10)
-__ALGORITHMS(Reciprocal, RECIPROCAL) __ALGORITHMS(Div, DIV, DIFF_COMPENSATION, PRECISION_0ULP_FTZ_TRUE, PRECISION_0ULP_FTZ_FALSE)
-__ALGORITHMS(Sqrt, SQRT, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE) __ALGORITHMS(Rsqrt, RSQRT, FAST_INVERSE, PRECISION_0ULP_FTZ_FALSE)
-#undef __ALGORITHMS
+#if __NPU_ARCH__ != 2201
+template <typename T> inline void Duplicate(const LocalTensor<T>& dst, const LocalTensor<T>& src, const int32_t& count) {
+    uint32_t to[] = {uint32_t(count)}, from[] = {1};
+    __BroadcastAxes(dst, src, count, 1, to, from);
+}
+#endif
 
 constexpr int32_t VDEQ_TENSOR_SIZE = 16;
 constexpr GatherMaskMode defaultGatherMaskMode = GatherMaskMode::VERSION_V2;

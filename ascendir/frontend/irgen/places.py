@@ -355,6 +355,10 @@ class Places:
         if isinstance(place, Choice):
             sides = self.viewed_as(place.first, kind), self.viewed_as(place.second, kind)
             return Choice(place.condition, *sides)
+        fields = kind.all_fields if isinstance(place, Slot) and numeric(place.type) else ()
+        if fields and all(numeric(each.type) for each, _ in fields):
+            if self.size(kind) <= self.size(place.type):
+                return Record(kind, {f: Word(f.type, ((place, -at),)) for f, at in fields})
         return Record(kind, place.members) if isinstance(place, Record) else place
 
     def member(self, holder: Value, member: Field) -> Place:

@@ -36,7 +36,13 @@ _FLAGS = """-xc++ -std=gnu++17 --target=x86_64-unknown-linux-gnu -nostdinc -unde
     -W#pragma-messages -Werror=return-mismatch""".split()
 _PLACEMENT = re.compile(r"\[[ \t]*(host[ \t]*,[ \t]*aicore|aicore([ \t]*,[ \t]*host)?)[ \t]*\]")
 _IN_UB = re.compile(r"(?<!extern )(?<!typedef )\b__ubuf__(?=[\w\s:<>]+\s\w+\s*(\[[^;=]+\]\s*)*;)")
-_REWRITTEN = re.compile(f"{_PLACEMENT.pattern}|{_IN_UB.pattern}")
+_UNUSED_PACK = re.compile(
+    r"(template <(?:typename|class))(, int\.\.\.)"
+    r"(?=> (?:typename|class) (\w+)>\s*struct \w+<\3<\w+>> )"
+)
+"""Of a template's template parameter. BiSheng ranks such a partial specialization below one that
+names a template, and clang from version 19 on does that only without the pack."""
+_REWRITTEN = re.compile(f"{_UNUSED_PACK.pattern}|{_PLACEMENT.pattern}|{_IN_UB.pattern}")
 _CLASH = re.compile(r"(?:reference to|redefinition of) '(\w+)'")
 PTO_HEADERS = "pto/"
 """It counts as a word where it begins the name of a header."""
@@ -234,8 +240,9 @@ def _for_clang(path: str) -> str:
 
 
 def _blanked(text: str) -> str:
-    """Without BiSheng's `[host, aicore]` and variables in UB, and with all else in its place."""
+    """Without what only BiSheng takes, and with all else in its place."""
     text = _IN_UB.sub("__static", text) if "__ubuf__" in text else text
+    text = _UNUSED_PACK.sub(lambda match: match[1].ljust(len(match[0])), text)
     return _PLACEMENT.sub(lambda match: " " * len(match[0]), text)
 
 

@@ -14,7 +14,7 @@ from ascendir.frontend.parse.nodes import Node
 from ascendir.frontend.parse.tokens import Token, code_tokens
 from ascendir.project.header_names import VENDOR_HEADER, is_system_header
 
-_TOOLKIT_MACRO = re.compile(r"_[_A-Z]\w*|ASCENDC_\w+|NDEBUG|true|false|defined")
+_TOOLKIT_MACRO = re.compile(r"_[_A-Z]\w*|ASCENDC_\w+|ASC_DEVKIT_\w+|NDEBUG|true|false|defined")
 _NOT_FOUND = re.compile(r"'(.*)' file not found.*")
 _UNDEFINED = re.compile(r"'(\w+)' is not defined, evaluates to 0")
 

@@ -5,7 +5,7 @@ from math import prod
 
 import numpy as np
 
-from ascendir.sim.operations.call import Array, Call, Meaning, blind_move
+from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, blind_move
 from ascendir.sim.operations.moving import padded
 
 
@@ -52,6 +52,13 @@ def _padded_axes(call: Call, source: Array, value: Array) -> Array:
     return np.pad(source, widths, constant_values=value)
 
 
+def _broadcast(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
+    result, source = np.reshape([int(each) for each in call.ins[1:]], (2, -1))
+    if not np.all((source == result) | (source == 1)):
+        raise OperandError(f"cannot broadcast {source.tolist()} to {result.tolist()}")
+    return (np.broadcast_to(operands[0].reshape(source), tuple(result)).reshape(-1),)
+
+
 def _repeated(call: Call, operands: Sequence[Array]) -> Sequence[Array]:
     return (np.resize(operands[0], call.outs[0].shape),)
 
@@ -60,5 +67,6 @@ ROWS: dict[str, Meaning] = {
     "split_rows": Meaning(_split_rows, _spread_split_rows),
     "pad_rows": Meaning(_pad_rows, _spread_pad_rows),
     "pad_axes": blind_move(lambda call, ins: (_padded_axes(call, ins[0], ins[1]),)),
+    "broadcast_axes": blind_move(_broadcast),
     "repeat": blind_move(_repeated),
 }

@@ -139,6 +139,17 @@ BROADCASTS = limited(
     overlap=_APART,
 )
 
+ANY_RANK_BROADCASTS = limited(
+    [
+        overload(
+            "broadcast_axes",
+            "__BroadcastAxes",
+            f"{_ONE_SOURCE} dstSize:int srcSize:int dstShape:int* srcShape:int*",
+        )
+    ],
+    Types(None, f"{BYTES} {BITS_16} {BITS_32} {LONGS}"),
+)
+
 _RANKED = Types(FLOATS, f"{BYTES} {BITS_16} {BITS_32} {LONGS}")
 _TRUTHS = Types("f32 ui8", "f32 ui8")
 AXIS_REDUCTIONS = tuple(
@@ -220,6 +231,7 @@ ROWS = (
     *RADIX_SORTS,
     *PROGRESSIONS,
     *BROADCASTS,
+    *ANY_RANK_BROADCASTS,
     *AXIS_REDUCTIONS,
     *BYTE_SELECTIONS,
 )

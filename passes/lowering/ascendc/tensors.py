@@ -93,6 +93,13 @@ def lower_set_size(context: Context, op: ApiOp) -> None:
     context.builder.assign(context.builder.cell(op["tensor"]), tensor._replace(size=size).handle)
 
 
+@RULES.rule("local_tensor.set_bound")
+def lower_set_bound(context: Context, op: ApiOp) -> None:
+    tensor = context.tensor(op["tensor"])
+    room = context.scalars.min(tensor.room, context.bytes_of(tensor, context.index(op["size"])))
+    context.builder.assign(context.builder.cell(op["tensor"]), tensor._replace(room=room).handle)
+
+
 def _indexed(context: Context, op: ApiOp) -> Tensor:
     tensor, index = context.tensor(op["tensor"]), op.get("index")
     offset = context.bytes_of(tensor, context.index(index)) if index else 0

@@ -115,7 +115,7 @@ class Unknowns:
                     if leaf == atom or leaf not in self.arguments:
                         self.arguments[leaf], self.value_of[leaf] = name, argument
         for op in kernel.function.walk():
-            if isinstance(op, aicore.LaunchValueOp):
+            if isinstance(op, aicore.LaunchValueOp) and op.result in kernel.values:
                 self._add_place(LaunchValue(op.which.data), kernel.values[op.result])
 
     def _add_place(self, place: LaunchValue, poly: Poly) -> None:

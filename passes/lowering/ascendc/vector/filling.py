@@ -115,6 +115,16 @@ def lower_broadcast(context: Context, op: ApiOp) -> None:
     context.issue(*steps, step, *barrier_if(context, True))
 
 
+@RULES.rule(*mnemonics(library.ANY_RANK_BROADCASTS))
+def lower_broadcast_axes(context: Context, op: ApiOp) -> None:
+    dst, src = (
+        context.view(context.tensor(op[each]), [context.index(op[f"{each}Size"])])
+        for each in ("dst", "src")
+    )
+    lengths = map(context.builder.scalar, (*op.all("dstShape"), *op.all("srcShape")))
+    context.issue(vector_step("broadcast_axes", [src, *lengths], [dst]))
+
+
 def _require_axis(context: Context, axis: int, sizes: list[Index], given: list[Index]) -> None:
     """Before a5 the axis chooses the routine, unless there is one element or nothing to repeat."""
     if len(sizes) == 2 and axis in (0, 1) and context.runs(Pipe.V):
