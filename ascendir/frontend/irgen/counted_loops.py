@@ -29,6 +29,8 @@ class Count(NamedTuple):
     """The variables that the stop and the step are computed from."""
     unsigned_bound: Scalar | None
     """What it counts up to, if that may have wrapped."""
+    may_be_too_narrow: bool
+    """The counter has fewer bits than its bound, and never gets to one that needs more."""
 
 
 class _Header(NamedTuple):
@@ -89,7 +91,9 @@ def count_of(t: Translator, parts: Control) -> Count | None:
     if is_down != (symbol[0] == ">"):
         return None
     start, compared = t.places.scalar(variable), common(kind, stop.type)
-    if not _cannot_wrap(kind, compared, start, stop, step, symbol):
+    is_safe = _cannot_wrap(kind, compared, start, stop, step, symbol)
+    is_narrow = kind.width < 32 and not kind.is_signed and not stop.is_constant
+    if not is_safe and not (is_narrow and (symbol, step.value) == ("<", 1)):
         return None
     ends = [arithmetic.convert(each, compared) for each in (start, stop)]
     starts_low = not isinstance(start.value, int) or start.value < 1 << 31
@@ -97,7 +101,8 @@ def count_of(t: Translator, parts: Control) -> Count | None:
     start, stop, step = (arithmetic.convert(each, LONG) for each in (*ends, step))
     start, stop = (arithmetic.negate(each) if is_down else each for each in (start, stop))
     past = arithmetic.binary("+", stop, Scalar(LONG, len(symbol) - 1))
-    return Count(variable, start, past, step, is_down, reads, ends[1] if may_wrap else None)
+    unsigned_bound = ends[1] if may_wrap else None
+    return Count(variable, start, past, step, is_down, reads, unsigned_bound, not is_safe)
 
 
 def final_value(t: Translator, count: Count) -> Stored:

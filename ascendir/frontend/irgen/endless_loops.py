@@ -19,7 +19,7 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascendir.dialects import aicore
 from ascendir.dialects.location import callers_of, position_of, record_position
 from ascendir.frontend.irgen.values import Scalar
-from ascendir.frontend.parse.ctypes import LONG, IntType
+from ascendir.frontend.parse.ctypes import LONG, CType, IntType
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 
 if TYPE_CHECKING:
@@ -115,6 +115,15 @@ def require_unwrapped_bound(t: Translator, bound: Scalar) -> None:
     hint = "test for that first, or add to the counter instead, as in i + 1 < n"
     zero = emitter.constant(0, IndexType())
     emitter.add(aicore.RequireOp(value, zero, Code.ENDLESS_LOOP, problem, hint, warns=False))
+
+
+def require_reachable_bound(t: Translator, bound: Scalar, counter: CType) -> None:
+    assert isinstance(counter, IntType)
+    emitter = t.emitter
+    value = emitter.add(arith.IndexCastOp(emitter.operand(bound), IndexType())).result
+    most = emitter.constant((1 << counter.width) - 1, IndexType())
+    problem = f"this loop never ends: its {counter.width}-bit counter wraps before {{value}}"
+    emitter.add(aicore.RequireOp(value, most, Code.ENDLESS_LOOP, problem, _WIDER, warns=False))
 
 
 def doubtful_countdowns(module: ModuleOp) -> Iterator[Finding]:

@@ -21,7 +21,7 @@ from ascendir.dialects.aicore import UndefinedOp
 from ascendir.frontend.irgen.calls import Breakable
 from ascendir.frontend.irgen.counted_loops import count_of, final_value
 from ascendir.frontend.irgen.emitter import FALSE, TRUE, Draft, is_same
-from ascendir.frontend.irgen.endless_loops import require_unwrapped_bound
+from ascendir.frontend.irgen.endless_loops import require_reachable_bound, require_unwrapped_bound
 from ascendir.frontend.irgen.pointer_merges import at_loop_head
 from ascendir.frontend.irgen.values import (
     Address,
@@ -322,6 +322,8 @@ class Loops:
         emitter.adopt(bounds)
         if count.unsigned_bound:
             require_unwrapped_bound(self._t, count.unsigned_bound)
+        if count.may_be_too_narrow:
+            require_reachable_bound(self._t, count.stop, variable.type)
         start, stop, step = map(emitter.operand, (count.start, count.stop, count.step))
         made = emitter.add(scf.ForOp(start, stop, step, self._operands(others), drafts[0].block))
         self._receive(others, tuple(made.results))

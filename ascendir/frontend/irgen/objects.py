@@ -52,6 +52,8 @@ if TYPE_CHECKING:
 
 _LONGEST_COORDINATE = 4
 _LONGEST_IN_REGISTERS = 16
+_LONGEST_TABLE = 256
+"""Its constants may be ids or addresses, which the checker would lose in memory."""
 _LONGEST_OF_OBJECTS = 4096
 _LONGEST_OF_NUMBERS = 1 << 32
 _LONGEST_FILLED = 16_384
@@ -72,7 +74,7 @@ class Objects:
             self._fields |= {each.node: each for each in owner.fields}
         return self._fields[declaration]
 
-    def blank(self, kind: CType, key: Hashable) -> Place:
+    def blank(self, kind: CType, key: Hashable, *, is_table: bool = False) -> Place:
         """Storage in which nothing has been constructed yet."""
         self._t.count_step()
         if isinstance(kind, ClassType):
@@ -85,14 +87,16 @@ class Objects:
         while isinstance(scalar, ArrayType):
             scalar = scalar.element
         number = None if isinstance(scalar, PointerType) else numeric(scalar)
-        if _LONGEST_IN_REGISTERS < count <= _LONGEST_OF_NUMBERS and number:
+        longest = _LONGEST_TABLE if is_table else _LONGEST_IN_REGISTERS
+        if longest < count <= _LONGEST_OF_NUMBERS and number:
             with self._emitter.at_entry():
                 element = ir_type(BYTE if number == BOOL else number)
                 array = self._emitter.add(memref.AllocaOp.get(element, shape=[count]))
                 return OnStack(kind, array.memref, Scalar(LONG, 0))
         if max(count, kind.length or 0) > _LONGEST_OF_OBJECTS:
             raise self._emitter.unsupported(f"a {kind} is too long to follow")
-        elements = [self.blank(kind.element, (key, n)) for n in range(kind.length or 0)]
+        numbers = range(kind.length or 0)
+        elements = [self.blank(kind.element, (key, n), is_table=is_table) for n in numbers]
         for each in elements:
             if isinstance(each, Slot):
                 each.is_element = True

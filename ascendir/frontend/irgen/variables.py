@@ -78,7 +78,7 @@ class Variables:
         objects, kind, initializer = self._t.objects, variable.type, variable.initializer
         if isinstance(kind, ReferenceType) and initializer is not None:
             return objects.bound(self._t.expressions.evaluate(initializer), kind, variable)
-        place = objects.blank(kind, variable)
+        place = objects.blank(kind, variable, is_table=variable.is_static and variable.is_const)
         if variable.parent is not None and not variable.is_static:
             self._t.calls.frame.variables[variable] = place
         if variable.is_static and variable.is_const and isinstance(kind, ArrayType):

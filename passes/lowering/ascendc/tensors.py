@@ -97,7 +97,8 @@ def lower_set_size(context: Context, op: ApiOp) -> None:
 def lower_set_bound(context: Context, op: ApiOp) -> None:
     tensor = context.tensor(op["tensor"])
     room = context.scalars.min(tensor.room, context.bytes_of(tensor, context.index(op["size"])))
-    context.builder.assign(context.builder.cell(op["tensor"]), tensor._replace(room=room).handle)
+    bounded = tensor._replace(room=room, lead=0)
+    context.builder.assign(context.builder.cell(op["tensor"]), bounded.handle)
 
 
 def _indexed(context: Context, op: ApiOp) -> Tensor:

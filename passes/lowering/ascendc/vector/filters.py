@@ -74,7 +74,7 @@ def lower_pad_both_ends(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("confusion_transpose")
 def lower_transpose(context: Context, op: ApiOp) -> None:
-    call, scalars = LibraryCall(context, op), context.scalars
+    call, scalars = LibraryCall(context, op, is_alike_on_a5=True), context.scalars
     kind, lengths, order = known(context, op, "type"), [call["batch"], call["outer"]], "10"
     if kind in _ORDERS:
         lengths += [call["columns"], call["height"], _FRACTAL]

@@ -24,14 +24,14 @@ Shape = Sequence[Index]
 class LibraryCall:
     """Operands go by the row's names. A view is dense unless it is given strides."""
 
-    def __init__(self, context: Context, op: ApiOp) -> None:
+    def __init__(self, context: Context, op: ApiOp, *, is_alike_on_a5: bool = False) -> None:
         self._context, self._op = context, op
         self._ins: list[SSAValue] = []
         self._outs: list[SSAValue] = []
         self._spoilt: list[SSAValue] = []
         self._uses: dict[str, Use] = {}
         self._work = ScratchAllocator(context, op.get("tmp"))
-        if context.chip.is_like_a5:
+        if context.chip.is_like_a5 and not is_alike_on_a5:
             self.refuse(f"on {context.chip.name}")
 
     def refuse(self, form: str) -> None:
