@@ -8,13 +8,13 @@ new access races with those of its neighbours that its clock does not cover.
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
 
 from ascendir.dialects.target import Chip, Pipe
 from ascendir.dialects.target.costs import FRACTAL
-from ascendir.passes.diagnostics import Code, Finding, Note
+from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.sim.faults import Log
 from ascendir.sim.instruction import Instruction, Operands
 from ascendir.sim.memory import Region
@@ -25,6 +25,8 @@ Clock = Mapping[object, int]
 
 THREAD_ATOMIC = {"atomic": "thread"}
 """A thread's atomics are ordered with any others."""
+
+BY_A_FENCE = "a fence and a plain store may hand it over, which is not followed"
 
 _SEPARATE = Note("give the cores separate bytes, or order them with a signal between cores")
 
@@ -54,6 +56,8 @@ class Execution:
     clock: Clock
     end: float = 0
     bound_end: float = 0
+    has_fence: bool = False
+    """It is an access of threads that have used a memory fence."""
 
 
 class Access(NamedTuple):
@@ -139,7 +143,14 @@ class RaceDetector:
         if not is_local:
             repair = _wrong_pipe(earlier, later) or _wrong_pipe(later, earlier) or [_SEPARATE]
         notes = Note(f"{sources[0].name} is here", sources[0].position), *repair
-        self._log.findings[key] = Finding(Code.RACE, message, sources[1].position, notes)
+        finding = Finding(Code.RACE, message, sources[1].position, notes)
+        is_doubtful = not is_local and (earlier.has_fence or later.has_fence)
+        self._log.findings[key] = doubted(finding, BY_A_FENCE) if is_doubtful else finding
+
+
+def doubted(race: Finding, reason: str) -> Finding:
+    notes = (*race.notes, Note(reason))
+    return replace(race, code=Code.POSSIBLE_RACE, severity=Severity.WARNING, notes=notes)
 
 
 def _wrong_pipe(first: Execution, second: Execution) -> list[Note]:

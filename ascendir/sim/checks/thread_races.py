@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ascendir.dialects.aicore.functions import WARP
 from ascendir.passes.diagnostics import Code, Note, Severity
+from ascendir.sim.checks.race_detector import BY_A_FENCE, doubted
 from ascendir.sim.faults import Log, finding_at
 from ascendir.sim.memory import Memory
 from ascendir.sim.operations.call import Array
@@ -51,7 +51,7 @@ def _cells(accesses: Sequence[tuple[int, ThreadAccess]], unit: int) -> _Cells:
 
 class ThreadRaces:
     def __init__(self, log: Log) -> None:
-        self._log = log
+        self._log, self.has_fence = log, False
         self._accesses = defaultdict[Memory, list[ThreadAccess]](list)
 
     def add(self, memory: Memory, access: ThreadAccess) -> None:
@@ -117,9 +117,7 @@ class ThreadRaces:
             doubt = "it is right only if either value will do"
         elif first.thread // WARP == second.thread // WARP and earlier is not later:
             doubt = "the two are of one warp, so it is right only as long as they run in step"
-        if doubt:
-            notes = (*finding.notes, Note(doubt))
-            finding = replace(
-                finding, code=Code.POSSIBLE_RACE, severity=Severity.WARNING, notes=notes
-            )
+        elif self.has_fence:
+            doubt = BY_A_FENCE
+        finding = doubted(finding, doubt) if doubt else finding
         self._log.findings[key] = known if known and doubt else finding

@@ -44,7 +44,7 @@ class _Outcome(NamedTuple):
 def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
     """The kernel stays as it is: its tiling, on the host, has to agree with its buffers."""
     if not options.explain:
-        message = "--auto-buffer does not change Ascend C"
+        message = "--auto-buffer does not change C++"
         hint = Note("add --explain to see which queues would gain from another buffer")
         return [Finding(Code.BUFFERING, message, position_of(module), (hint,), Severity.WARNING)]
     options = replace(options, cce_auto_sync=False)

@@ -44,6 +44,7 @@ class Activation:
     def __init__(self, pipe: HardwarePipe) -> None:
         self.pipe, self.machine = pipe, pipe.machine
         self.cycles, self.gm_bytes, self.instructions = 0.0, 0, 0
+        self.has_fence = False
         self._touched = defaultdict[tuple[Site, Memory], list[Array]](list)
 
     def touch(self, site: Site, memory: Memory, intervals: Array) -> None:
@@ -92,6 +93,7 @@ class FunctionJob:
                 part = Execution(
                     site.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
                 )
+                part.has_fence = run.has_fence
                 bound = max(bound, machine.race_detector.inspect(part, operands, pipe.clock).bound)
                 machine.race_detector.record(part, operands)
                 parts.append(part)

@@ -50,6 +50,7 @@ class ThreadMemory:
 
     def fence(self) -> None:
         self._fences += 1
+        self.races.has_fence = self._activation.has_fence = True
 
     def _stack(self, addresses: Array, dtype: DType) -> Array:
         """Each thread starts with a copy of the core's."""
