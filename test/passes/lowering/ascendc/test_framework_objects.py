@@ -153,7 +153,7 @@ def test_the_workspace_and_the_tiling_are_found():
     [
         "SetSaturationFlag<SaturationMode::FLOAT>(true);",
         "SetCtrlSpr<60, 60>(0);",
-        "GlobalTensor<fp8_e5m2_t> g; g.SetGlobalBuffer((fp8_e5m2_t*)x_); g.GetSize();",
+        "GlobalTensor<complex64> g; g.SetGlobalBuffer((complex64*)x_); g.GetSize();",
         "x.ReinterpretCast<int4b_t>().SetValue(0, 1);",
     ],
 )
