@@ -14,7 +14,8 @@ ASCEND_OPT = Path(sys.executable).with_name("ascend-opt")
 ERROR = re.compile(r"^(?:(\S+?):\d+:\d+: )?error: .*\[([a-z-]+)\]$", re.MULTILINE)
 
 FAULTS = {
-    "a3": set(),
+    # Its stores have a phase, so they wait for a product, and it has none.
+    "a3": {("tstore_forms_emitc.pto", "deadlock")},
     "a5": {
         # A function of the kind `vector` moves a tile from L0C to L1, which only a cube core has.
         ("tnotify_release_local_ops.pto", "wrong-core"),

@@ -51,7 +51,9 @@ def is_known_id(step: FlagStep, kernel: KernelTree) -> bool:
     """The ids of locks are for `locks.py` to check."""
     flag_id = step.name.id
     is_symbolic = kernel.usable_ids is not None and flag_id >= aicore.FIRST_BORROWED_ID
-    return flag_id in range(EVENT_IDS) or is_symbolic or isinstance(step.statement, Lock)
+    is_implicit = flag_id == aicore.IMPLICIT_ID and {*step.name[:2]} == {Pipe.M, Pipe.FIX}
+    is_real = flag_id in range(EVENT_IDS)
+    return is_real or is_symbolic or is_implicit or isinstance(step.statement, Lock)
 
 
 def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:

@@ -116,7 +116,7 @@ def test_every_pto_op_can_be_built():
 
         whole = pto.MakeTensorViewOp(pto.AddPtrOp(ptr, 4), [n, 64], [64, 1], layout="nd")
         part = pto.PartitionViewOp(whole, [0, 0], [n, 64])
-        pto.GetViewDimOp(part, 0), pto.GetViewStrideOp(whole, 1)
+        pto.GetViewDimOp(part, 0), pto.GetViewStrideOp(whole, 1), pto.ViewAddressOp(whole)
         pto.IntToPtrOp(pto.PtrToIntOp(ptr, i64), ptr.type), pto.CastPtrOp(ptr, pto.PtrType(i32))
         pto.StoreScalarOp(ptr, 1, pto.LoadScalarOp(ptr, 0)), pto.GetValOp(tile, 3)
         array = pto.DeclareLocalArrayOp(pto.LocalArrayType([4], i32))

@@ -41,7 +41,7 @@ def test_the_gaps_of_all_reached_code_are_one_finding():
     before = """using namespace AscendC;
     inline void Unused() { GetGemmTiling(1); }
     inline int First(int n) { return Gemm(n); }
-    inline void Second(int n) { static int count = 0; if (n) { Conv2D(n); } Gemm(n); }
+    inline void Second(int n) { static int count = n; if (n) { Conv2D(n); } Gemm(n); }
     inline void Third(int n) { SetAippFunctions(n); }"""
     (finding,) = refusal(
         source("int m = First(n);\nSecond(n);\nThird(m);\ngoto end; end:;", before)
@@ -50,7 +50,7 @@ def test_the_gaps_of_all_reached_code_are_one_finding():
     assert {(each.position.line, each.message) for each in finding.notes if each.position} >= {
         (3, "'Gemm' is not modelled"),
         (4, "'Conv2D' is not modelled"),
-        (4, "a static variable in a function is not modelled"),
+        (4, "a static variable that starts from a local one is not modelled"),
         (5, "'SetAippFunctions' is not modelled"),
         (10, "this goto statement is not modelled"),
     }

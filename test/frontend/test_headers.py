@@ -7,7 +7,7 @@ import pytest
 from ascendir.dialects.target import CHIPS, Core
 from ascendir.frontend.api.declarations import FUNCTIONS, METHODS, declarations
 from ascendir.frontend.api.optional_headers import left_out
-from ascendir.frontend.parse.invocation import Compilation, Invocation, own_headers
+from ascendir.frontend.parse.invocation import PTO_HEADERS, Compilation, Invocation, own_headers
 from ascendir.source_settings import SourceSettings
 
 
@@ -17,8 +17,8 @@ from ascendir.source_settings import SourceSettings
 def test_no_error_with_every_row_declared(chip, core):
     # What is declared depends on the source's words, even those of a comment.
     words = {*FUNCTIONS, *METHODS, *re.findall(r"\w+", " ".join(own_headers().values()))}
-    assert not left_out(words)
-    text = f"/* {' '.join(sorted(words))} */"
+    assert not left_out({*words, PTO_HEADERS})
+    text = f"/* {' '.join(sorted(words))} <{PTO_HEADERS} */"
     invocation = Invocation("k.cpp", text, SourceSettings(), CHIPS[chip], {}, declarations)
     tree = invocation.parse(Compilation(core))
     errors = [f"{each.position}: {each.message}" for each in tree.diagnostics if each.is_error]

@@ -55,15 +55,15 @@ def test_the_checker_takes_it_as_unknown(tmp_path, body):
 @pytest.mark.parametrize(
     ("body", "user"),
     [
-        ("int x; if (n) x = 7; y[0] = x;", "memref.store"),
-        ("int x; for (int i = 0; i < n; i++) x = 7; y[0] = x * 2 - 7;", "memref.store"),
-        ("int x; if (n) x = 0; y[x] = 7;", "memref.store"),
+        ("int x; if (n) x = 7; y[0] = x;", "a scalar store"),
+        ("int x; for (int i = 0; i < n; i++) x = 7; y[0] = x * 2 - 7;", "a scalar store"),
+        ("int x; if (n) x = 0; y[x] = 7;", "a scalar store"),
         ("int x; if (n) x = 1; if (x) y[0] = 7;", "this branch"),
         ("int x; if (n) x = 1; for (int i = 0; i < x; i++) y[0] = 7;", "this loop"),
         ("int x; if (n) x = 4; while (x) x /= 2, y[0] = 7;", "this loop"),
-        ("Pair p{7, 7}, q; if (n) q.a = 7; p = q; y[0] = p.a;", "memref.store"),
-        ("Pair p{7, 7}, q; if (!n) p = q; y[0] = p.a;", "memref.store"),
-        ("y[0] = Partial(n);", "memref.store"),
+        ("Pair p{7, 7}, q; if (n) q.a = 7; p = q; y[0] = p.a;", "a scalar store"),
+        ("Pair p{7, 7}, q; if (!n) p = q; y[0] = p.a;", "a scalar store"),
+        ("y[0] = Partial(n);", "a scalar store"),
     ],
 )
 def test_a_run_reports_its_use(tmp_path, body, user):

@@ -304,7 +304,7 @@ def test_the_checker_finds(body, found):
     ("body", "target", "problem"),
     [
         ("PairReduceSum(x, x, 1, 64, 1, 1, 8)", "a5", "PairReduceSum is not modelled in this form"),
-        ("auto p = (__ubuf__ float*)x.GetPhyAddr(); vabs(p, p, 1, 1, 1, 256, 8)", "a2", "to 255"),
+        ("auto p = (__ubuf__ float*)x.GetPhyAddr(); vabs(p, p, 2, 1, 1, 256, 8)", "a2", "to 255"),
     ],
 )
 def test_a_form_that_is_not_modelled_is_refused(body, target, problem):
