@@ -15,6 +15,7 @@ from ascendir.passes.analysis.tree import Statement
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Status, status_of
 from ascendir.passes.options import RewriteOptions
 from ascendir.passes.sync.build import build
+from ascendir.passes.sync.halves import faults_between_halves
 from ascendir.passes.sync.insert.adjacent import Demand, demands
 from ascendir.passes.sync.insert.plan import Item
 from ascendir.passes.sync.insert.pruning import Proof
@@ -44,7 +45,12 @@ def auto_sync(loaded: Loaded, options: RewriteOptions) -> tuple[Loaded, list[Fin
         if loaded.source.settings.args:
             # The given values count too, since BiSheng's sync is modelled from what is known.
             served.append(SourceBuild(_for_any_argument(loaded), options, ()))
-        return synchronized(served, Bystanders(loaded, options))
+        patched, findings = synchronized(served, Bystanders(loaded, options))
+    if len({each.kernel.core for each in served[0].built.analyses}) > 1:
+        built = build(patched.translation.module, options)
+        # No handshake is written into C++. The finding has the statements to add.
+        findings += without_faults(faults_between_halves(built))
+    return patched, findings
 
 
 def synchronized(

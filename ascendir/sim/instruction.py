@@ -171,10 +171,11 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
             and not region.layout.is_handover
         ):
             count = np.count_nonzero(np.broadcast_to(undefined_mask, region.sizes))
+            unit = "bytes" if region.element_bytes == 1 else "elements"
             log.warn(
                 Code.UNDEFINED_DATA,
                 instruction.source,
-                f"stores {count} of {region.size} elements to {region.memory.name} that depend on "
+                f"stores {count} of {region.size} {unit} to {region.memory.name} that depend on "
                 "local memory that was never written",
                 Note("the simulator starts local memory at zero, and a device does not"),
             )

@@ -46,6 +46,10 @@ def is_register_level(op: Operation) -> bool:
     return isinstance(op, SealedOp) and VECTOR_FUNCTION in op.attributes
 
 
+def is_extent(op: object) -> bool:
+    return isinstance(op, IntrinsicOp) and op.operation.data == EXTENT
+
+
 class MemType(StrEnum):
     """The classes of access that a `LocalMemBar` orders, by the vendor's names."""
 

@@ -40,6 +40,8 @@ It is false if the checker cannot count the waits that end it, and its races are
 
 CLAIM = "claim"
 """An operation that takes over a queue's slot, which another core filled on a credit."""
+INSTANT = "instant"
+"""Marks a claim that holds up nothing later. PTOAS's own rule is that it does, as a write on S."""
 ANNOUNCE = "announce"
 """An operation that tells others that earlier stores are done. It holds up nothing later."""
 COUNT_ARRIVAL = "count_arrival"

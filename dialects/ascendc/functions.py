@@ -42,6 +42,7 @@ ROWS = (
     Row("register_load", "__RegisterLoad", _ACCESS, "int"),
     Row("register_store", "__RegisterStore", _ACCESS),
     Row("register_flush", "__RegisterFlush"),
+    Row("require_primed", "__RequirePrimed", "address:int block:int"),
     Row("local_mem_bar", "__LocalMemBar"),
     Row("thread_atomic", "__ThreadAtomic", "tensor:tensor values:scalar*", "scalar"),
     Row("get_ar", "__GetAr", result="int", result_type=i64),

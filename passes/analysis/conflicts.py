@@ -16,7 +16,7 @@ from typing import NamedTuple
 from xdsl.dialects.builtin import IntegerAttr
 
 from ascendir.dialects.aicore import CubeOp, Instruction
-from ascendir.dialects.aicore.instructions import UNFINISHED
+from ascendir.dialects.aicore.instructions import INSTANT, UNFINISHED
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.alias.guarded import Question
@@ -37,7 +37,7 @@ class AccessKind(NamedTuple):
     claims: bool
     """It takes over a queue's slot, which another core filled once it had the credit for it."""
     announces: bool
-    """It tells others that earlier stores are done, so it holds up nothing that comes later."""
+    """It holds up nothing that comes later, as when it tells others that stores are done."""
     continues: bool
     """It is the rest of an earlier access, which has been compared with all before it."""
     may_be_over: bool
@@ -266,7 +266,8 @@ def kind_of(site: Site, use: Use, chip: Chip) -> AccessKind:
         sizes = (size.interval()[0] for size in use.window.sizes)
         streams = len(ways) == 2 and keeps_products_in_order(sizes, chip)
     library = use.view.library is not None
-    roles = is_claim(site), is_announcement(site), UNFINISHED in site.statement.op.attributes
+    attributes = site.statement.op.attributes
+    roles = is_claim(site), is_announcement(site) or INSTANT in attributes, UNFINISHED in attributes
     return AccessKind(site.pipe, use.writes, library, streams, *roles, may_be_over(site))
 
 

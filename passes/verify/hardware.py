@@ -8,7 +8,7 @@ from ascendir.passes.analysis.alias.footprint import Footprint, SymbolicView, fo
 from ascendir.passes.analysis.module import Analysis
 from ascendir.passes.analysis.paths.graph import FlagStep
 from ascendir.passes.analysis.scalar.polynomial import ONE, ZERO
-from ascendir.passes.analysis.tree import Access, Barrier, Flag, KernelTree, Lock, Statement
+from ascendir.passes.analysis.tree import Access, Barrier, Branch, Flag, KernelTree, Lock, Statement
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.passes.verify.operand_overlap import overlap_faults
 from ascendir.passes.verify.reporting import Candidate, Fault, finding_at
@@ -37,7 +37,10 @@ def hardware_faults(analysis: Analysis) -> list[Candidate]:
             aligns = is_whole and view.unaligned is None
             if (window, aligns) not in checked:
                 checked.add((window, aligns))
-                found = _memory_faults(window, footprint, kernel)
+                found = (
+                    *_memory_faults(window, footprint, kernel),
+                    *_shape_faults(window, site.statement),
+                )
                 faults += [
                     (site.statement, f) for f in found if aligns or f[0] is not Code.MISALIGNED
                 ]
@@ -101,6 +104,19 @@ def _unit_faults(statement: Statement, kernel: KernelTree) -> Iterator[Fault]:
                 cause = f"uses {window.type.space.upper()}, which {this_core} cannot reach"
                 yield Code.WRONG_CORE, cause, move
                 return
+
+
+def _shape_faults(window: SymbolicView, access: Access) -> Iterator[Fault]:
+    """Where constants, or the counters of loops that always reach it, take it past its tile."""
+    is_always = not any(isinstance(each, Branch) for each in access.enclosing)
+    counted = {each.counter for each in access.block.loops if each.constant_trip_count}
+    axes = zip(window.shape, window.offsets, window.sizes, strict=True)
+    for axis, (length, offset, size) in enumerate(axes if window.type.space != Space.GM else ()):
+        is_known = all(is_always and len(t) == 1 and t[0] in counted for t, _ in offset.terms)
+        if is_known and (length.constant or 0) > 0 and (size.constant or 0) > 0:
+            if (end := int((offset + size).interval()[1])) > length.offset:
+                cause = f"reaches index {end - 1} along axis {axis} of a tile with {length.offset}"
+                yield Code.OUT_OF_BOUNDS, cause, "lower the index, or make the tile larger"
 
 
 def _memory_faults(

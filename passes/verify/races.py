@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator
 
+from ascendir.dialects.aicore.functions import is_register_level
 from ascendir.dialects.location import position_of
 from ascendir.passes.analysis.conflicts import is_announcement, is_claim, may_be_over
 from ascendir.passes.analysis.happens_before import Prover, Race, repair_around_server
@@ -105,6 +106,12 @@ def _finding(race: Race, analysis: Analysis, settling: Settling) -> Finding:
     return finding_at(analysis, later, code, message, *notes)
 
 
+def _place(access: Access) -> str:
+    """A register-level function can hold no flag."""
+    function = next((each for each in access.enclosing if is_register_level(each.op)), None)
+    return f"the vector function at {line_of(function.op)}" if function else line_of(access.op)
+
+
 def _repair(race: Race, analysis: Analysis) -> str:
     earlier, later, kernel = race.earlier.statement, race.later.statement, analysis.kernel
     if earlier.pipe is later.pipe:
@@ -116,8 +123,8 @@ def _repair(race: Race, analysis: Analysis) -> str:
     ]
     flag = "a flag" if len(pipes) == 2 else "a chain of flags"
     repair = (
-        f"set {flag} {'->'.join(pipes)} after {line_of(earlier.op)} "
-        f"and wait for it before {line_of(later.op)}"
+        f"set {flag} {'->'.join(pipes)} after {_place(earlier)} "
+        f"and wait for it before {_place(later)}"
     )
     if race.carrier and race.carrier.encloses(earlier):
         loop = line_of(race.carrier.op)

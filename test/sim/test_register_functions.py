@@ -250,6 +250,15 @@ def test_an_unaligned_store_must_be_finished():
     assert _lines(_run(kernel)[0], "unfinished-store") == [2]
 
 
+def test_an_unaligned_load_must_be_primed():
+    load = "UnalignReg u; auto p = x + 3; {} LoadUnAlign(a, u, p, 5); LoadUnAlign(a, u, p, 5);"
+    primed = load.format("LoadUnAlignPre(u, p);")
+    for faulty in (load.format(""), load.format("LoadUnAlignPre(u, x + 9);")):
+        kernel = _load(primed, faulty)
+        assert set(_lines(_faults(kernel.check()), "misaligned")) == {1}
+        assert _lines(_run(kernel)[0], "misaligned") == [1]
+
+
 _TAIL = (
     "uint32_t n = 72; for (uint16_t i = 0; i < 2; ++i) { m = UpdateMask<float>(n);"
     "LoadAlign(a, x + 64 * i); Abs(b, a, m); StoreAlign(y + 64 * i, b, MASK); }"

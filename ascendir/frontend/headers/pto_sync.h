@@ -67,6 +67,8 @@ template <SyncAllMode Mode, SyncCoreType Cores = SyncCoreType::AIVOnly, typename
 enum CVSyncMode : uint16_t { C_ALL_CORE_SYNC = 0, V_ALL_CORE_SYNC = 0, V_SUBCORES_SYNC, CV_CORE_SYNC };
 constexpr uint16_t getFFTSMsg(uint16_t mode, uint16_t id, uint16_t count = 1) { return (count & 15) | (mode & 3) << 4 | (id & 15) << 8; }
 constexpr uint16_t _getFFTSMsg(CVSyncMode mode, uint16_t id, uint16_t count = 1) { return getFFTSMsg(mode, id, count); }
+enum TSyncCVMode : uint8_t { CUBE_ALL_CORE_SYNC = 0, VEC_ALL_CORE_SYNC = 0, VEC_SUBCORES_SYNC, CV_CORES_SYNC };
+#define FFTS_MODE_VAL 0x2
 constexpr int kCvCommSlotBytes = 512, kCvMaxCores = 25;
 // It returns a number that no other running block has. The block's own stands for that of its core.
 template <int Bytes = kCvCommSlotBytes, int = kCvMaxCores> inline int TSYNC_CVID(int block, uint8_t* slots) {

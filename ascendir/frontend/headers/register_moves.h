@@ -17,8 +17,8 @@ enum class StoreDist {
     DIST_NORM = 16
 };
 
-// Of a load, nothing is kept: it is taken to be primed. Of a store, the translator notes which variable it is.
-struct UnalignReg { bool __held; };
+// For loads it has the number of the block that it holds. For stores, the translator notes which variable it is.
+struct UnalignReg { bool __held; int64_t __block = -1; };
 using UnalignRegForLoad = UnalignReg;
 using UnalignRegForStore = UnalignReg;
 
@@ -94,6 +94,11 @@ template <PostLiteral Mode, typename T> inline uint64_t __stepped(__ubuf__ T*& p
     pointer += count;
     return uint64_t(pointer - count);
 }
+template <typename T, typename R> inline void __unaligned_load(R& to, UnalignReg& u, uint64_t address, int64_t bytes) {
+    __RequirePrimed(int64_t(address), u.__block);
+    __load<sizeof(T), __bytes<R>, 1>(to, "load", address);
+    u.__block = (int64_t(address) + bytes) / 32;
+}
 // The bytes that the last Squeeze has kept.
 uint32_t __squeezed;
 
@@ -162,13 +167,15 @@ __OF_MASK(PostLiteral Mode,) __STORE(__ubuf__ T*& p, MaskReg& mask, int32_t byte
 #define __LOAD __NAME(LoadUnAlign, DataCopyUnAlign)
 #define __STORE __NAME(StoreUnAlign, DataCopyUnAlign)
 #define __POST __NAME(StoreUnAlignPost, DataCopyUnAlignPost)
-template <typename T> inline void __NAME(LoadUnAlignPre, DataCopyUnAlignPre)(UnalignReg&, __ubuf__ T*, AddrReg = {}) {}
-__UNALIGNED() __LOAD(R& to, UnalignReg&, __ubuf__ T* p) { Load(to, p); }
-__UNALIGNED(__UPDATING) __LOAD(R& to, UnalignReg&, __ubuf__ T*& p, uint32_t step) {
-    __load<sizeof(T), __bytes<R>, 1>(to, "load", __stepped<Mode>(p, step));
+template <typename T> inline void __NAME(LoadUnAlignPre, DataCopyUnAlignPre)(UnalignReg& u, __ubuf__ T* p, AddrReg a = {}) {
+    u.__block = (int64_t(p) + a.__offset) / 32;
 }
-__UNALIGNED() __LOAD(R& to, UnalignReg&, __ubuf__ T*& p, AddrReg& a, uint32_t) {
-    __load<sizeof(T), __bytes<R>, 1>(to, "load", uint64_t(p) + a.__offset);
+__UNALIGNED() __LOAD(R& to, UnalignReg& u, __ubuf__ T* p) { __unaligned_load<T>(to, u, uint64_t(p), __bytes<R>); }
+__UNALIGNED(__UPDATING) __LOAD(R& to, UnalignReg& u, __ubuf__ T*& p, uint32_t step) {
+    __unaligned_load<T>(to, u, __stepped<Mode>(p, step), step * sizeof(T));
+}
+__UNALIGNED() __LOAD(R& to, UnalignReg& u, __ubuf__ T*& p, AddrReg& a, uint32_t) {
+    __unaligned_load<T>(to, u, uint64_t(p) + a.__offset, __bytes<R>);
 }
 __UNALIGNED(__UPDATING) __STORE(__ubuf__ T*& p, R& from, UnalignReg& u, uint32_t count) {
     __store_held<sizeof(T), __bytes<R>>(from, __stepped<PostLiteral::POST_MODE_UPDATE>(p, count), count, u.__held);

@@ -49,7 +49,9 @@ _OF_IDS = {"ascendc.pipe.alloc_event_id", "ascendc.pipe.release_event_id"}
 """A loop of these is unrolled, so that addresses and ids stay known, unless it returns its ids."""
 _ADDRESSES = ("ascendc.local_tensor.subindex", "ascendc.local_tensor.get_phy_addr")
 """So is one that does nothing but arithmetic and these: it fills a list of blocks."""
-_FLAGS = ("ascendc.set_flag", "ascendc.wait_flag")
+_FLAGS = tuple(
+    (f"ascendc.{each}", f"pto.{each}", f"pto.{each}_dyn") for each in ("set_flag", "wait_flag")
+)
 """And one that only primes or drains flags, whose ids then stay known."""
 
 
@@ -188,7 +190,7 @@ class Loops:
             sets_up = iteration < _MAX_UNROLLED_ITERATIONS and (
                 _sets_up(draft)
                 or _has_only(draft, *_ADDRESSES)
-                or any(_has_only(draft, each) for each in _FLAGS)
+                or any(_has_only(draft, *each) for each in _FLAGS)
                 # A pointer into an object cannot be carried round a loop.
                 or any(isinstance(v, Address) and v != s.value for s, v in draft.after.items())
                 or any(_gets_first_tensor(s, v) for s, v in draft.after.items())

@@ -92,7 +92,8 @@ class Places:
             case Element():
                 return self._t.api.tensors.get_value(value.tensor, value.index)
             case InMemory() if value.address_space:
-                return self.load(self._in_local_memory(value))
+                with self._emitter.named("a scalar load"):
+                    return self.load(self._in_local_memory(value))
             case InMemory() if value.is_constant and not isinstance(value.base.value, int):
                 if value not in self._loaded:
                     with self._emitter.at_entry():
@@ -187,7 +188,8 @@ class Places:
             case Element() if isinstance(value, Scalar):
                 self._t.api.tensors.set_value(place.tensor, place.index, value)
             case InMemory() if place.address_space:
-                self.store(self._in_local_memory(place), value)
+                with self._emitter.named("a scalar store"):
+                    self.store(self._in_local_memory(place), value)
             case InMemory(is_constant=False) | OnStack() if isinstance(value, Scalar):
                 array, index, kind = self._cell(place)
                 operand = self._emitter.operand(self._arithmetic.convert(value, kind))

@@ -7,6 +7,7 @@ from ascendir.dialects.ascendc import KernelType
 from ascendir.dialects.target import Core
 from ascendir.frontend.kernels.activity import needs_both_cores, uses_cube_memory
 from ascendir.frontend.kernels.programs import Program, Variant, entry_function
+from ascendir.frontend.parse.compile_errors import NotCompiled
 from ascendir.frontend.parse.tiling_keys import OTHER_KEYS
 from ascendir.frontend.parse.unit import Unit
 from ascendir.frontend.parse.units import Units
@@ -89,6 +90,16 @@ def _hides_cube_half(program: Program) -> bool:
     )
 
 
+def _stops_in_own_code(cube: Program, vector: Program) -> bool:
+    """A block that does not compile is refused before any of its statements is reached."""
+    if isinstance(cube.error, NotCompiled) and not vector.error:
+        shared = {at[:2] for at in vector.translator.statements.reached}
+        if any(each.position[:2] not in shared for each in cube.error.errors):
+            return True
+    reached = cube.translator.statements.reached
+    return bool(cube.error) and not reached <= vector.translator.statements.reached
+
+
 def _inferred(programs: dict[Core, Program]) -> dict[Core, Program]:
     """A kernel that declares no type starts the cores whose units it uses, as the build infers."""
     vector, cube = programs.get(Core.VECTOR), programs.get(Core.CUBE)
@@ -100,11 +111,9 @@ def _inferred(programs: dict[Core, Program]) -> dict[Core, Program]:
         is_mixed = any(map(needs_both_cores, (*vector.ops, *cube.ops))) and not cube.is_wrapped
         if len(tested) > 1 or is_mixed:
             return programs
-        # What stopped the translation may be the cube's own code.
-        is_stopped = cube.error and not cube.translator.statements.reached.issubset(
-            vector.translator.statements.reached
-        )
-        if not is_stopped and not (cube.work and (uses_cube_memory(cube.ops) or not vector.work)):
+        if not _stops_in_own_code(cube, vector) and not (
+            cube.work and (uses_cube_memory(cube.ops) or not vector.work)
+        ):
             return {Core.VECTOR: vector}
         if vector.error or vector.work - cube.work:
             return programs

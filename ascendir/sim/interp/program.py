@@ -17,7 +17,7 @@ from xdsl.traits import IsTerminator
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
-from ascendir.dialects.aicore.functions import EXTENT, is_register, is_register_level
+from ascendir.dialects.aicore.functions import is_extent, is_register, is_register_level
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
@@ -135,7 +135,7 @@ class Compiler:
             case aicore.UndefinedOp() | arith.ConstantOp() if is_register(op.result.type):
                 place, is_defined = registers[op.result], isinstance(op, arith.ConstantOp)
                 registers.initial[place] = blank_register(op.result.type, is_defined=is_defined)
-            case aicore.IntrinsicOp() if op.operation.data == EXTENT:
+            case aicore.IntrinsicOp() if is_extent(op):
                 place = registers[op.results[0]]
                 registers.initial[place] = 0
             case aicore.ThreadsOp():

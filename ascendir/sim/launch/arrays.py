@@ -53,10 +53,10 @@ def as_elements(array: Array, element: Attribute) -> Array:
 
 def wrong_dtype(array: Array, element: Attribute) -> RequestError:
     wanted = np.float32 if isinstance(element, BFloat16Type) else dtype_of(element)
-    return RequestError(
-        f"the array holds {array.dtype}, but the buffer holds {element}: "
-        f"convert it with astype('{np.dtype(wanted)}'), or give its bytes in a .bin file"
-    )
+    hint = f"convert it with astype('{np.dtype(wanted)}'), or give its bytes in a .bin file"
+    if np.dtype(wanted) == np.uint8 and array.dtype.kind == "f":
+        hint = "give 8-bit floats as their bits, in an array of uint8 or a .bin file"
+    return RequestError(f"the array holds {array.dtype}, but the buffer holds {element}: {hint}")
 
 
 def portable(array: Array) -> Array:

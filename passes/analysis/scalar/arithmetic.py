@@ -146,7 +146,7 @@ class Arithmetic:
         if width == 1:
             return value if low >= 0 and high <= 1 else self._algebra.mod(value, 2)
         limit = 1 << (width - 1)
-        if -limit <= low and high < limit:
+        if high < limit and (-limit <= low or self._is_guarded_minimum(value)):
             return value
         return self._algebra.opaque(_signed(width), (value,))
 
@@ -158,8 +158,15 @@ class Arithmetic:
             if (atom := value.atom) is not None and atom.function is _signed(width):
                 value = atom.args[0]
             low, high = value.interval()
-            return value if low >= 0 and high < 1 << width else self._algebra.mod(value, 1 << width)
+            fits = high < 1 << width and (low >= 0 or self._is_guarded_minimum(value))
+            return value if fits else self._algebra.mod(value, 1 << width)
         return self._wrapped_below_zero(value, width)
+
+    def _is_guarded_minimum(self, value: Poly) -> bool:
+        """As `min(total - start, tile)` is not negative in a loop over the starts."""
+        least = value.atom
+        is_minimum = least is not None and least.kind is Kind.MIN
+        return is_minimum and all(map(self._guards.prove_non_negative, least.args if least else ()))
 
     def _may_wrap(self, value: Poly) -> bool:
         """Whether it comes from a subtraction that nothing keeps from going below zero."""

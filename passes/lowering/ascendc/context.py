@@ -269,7 +269,12 @@ class Context:
             problem = "touches {value} bytes of a tensor that has {limit}"
             hint = "lower the count, or give the tensor a longer buffer"
             room = scalars.max(tensor.room, 0) if may_be_empty else tensor.room
-            self.require(reach, room, Code.OUT_OF_BOUNDS, problem, hint)
+            if self.function is not None and self.function.threads:
+                problem = "reaches {value} bytes into a buffer that has {limit}"
+                ends = scalars.add(tensor.lead, reach), scalars.add(tensor.lead, tensor.room)
+                self.require(*ends, Code.OUT_OF_BOUNDS, problem, "lower the index")
+            else:
+                self.require(reach, room, Code.OUT_OF_BOUNDS, problem, hint)
             problem, hint = "starts {value} bytes before its tensor", "raise the index"
             self.require(scalars.sub(0, tensor.lead), 0, Code.OUT_OF_BOUNDS, problem, hint)
             self._require_usable(tensor, reach)

@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from xdsl.dialects.builtin import StringAttr
+from xdsl.dialects.builtin import StringAttr, UnitAttr
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import pto
 from ascendir.dialects.aicore import CopyOp, Index, LaunchValue, ScalarOp, ViewType
-from ascendir.dialects.aicore.instructions import CLAIM
+from ascendir.dialects.aicore.instructions import CLAIM, INSTANT
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.lowering.builder import Cell
 from ascendir.passes.lowering.pto.context import Context, RuleTable
@@ -15,6 +15,7 @@ from ascendir.passes.lowering.pto.handles import slot_shape, tile_at, valid_shap
 from ascendir.passes.lowering.pto.layout import raw_bytes, tile_bytes, tile_window, view_type
 from ascendir.passes.lowering.pto.options import variant
 from ascendir.passes.lowering.pto.ring import Ring
+from ascendir.passes.lowering.statements import WITH_TILES
 from ascendir.passes.lowering.unit_flags import HANDS_OVER
 from ascendir.passes.lowering.windows import Indices, Window, dense_strides
 
@@ -200,7 +201,9 @@ def _pop(context: Context, op: pto.QueueOp, entry: SSAValue, valid: Indices) -> 
         builder.issue(CopyOp(Pipe.MTE2, "copy", [context.view(source)], [view]))
         ring.return_credit()
     else:
-        builder.issue(ScalarOp(Pipe.S, CLAIM, [], [view]))
+        is_cxx = WITH_TILES in context.program.kernel.attributes
+        marks = {INSTANT: UnitAttr()} if is_cxx else None
+        builder.issue(ScalarOp(Pipe.S, CLAIM, [], [view], attributes=marks))
     return tile
 
 

@@ -11,6 +11,7 @@ from xdsl.utils.hints import isa
 
 from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
+from ascendir.dialects.aicore.functions import is_extent
 from ascendir.dialects.location import name_of, position_of
 from ascendir.dialects.target import Core
 from ascendir.passes.analysis.module import Analysis
@@ -164,8 +165,10 @@ def needs_of(trace: Trace, unknowns: Unknowns, analysis: Analysis) -> Iterator[N
     if any(analysis.kernel.lists.located(each) is not each for each in windows):
         yield Note("the launch below needs a list of tensors, which ascend-run cannot be given")
         return
-    for atom, value in list(trace.contents.computed.items())[:_MOST_NEEDS]:
-        op = unknowns.value_of[atom].owner
+    computed = ((unknowns.value_of[a].owner, n) for a, n in trace.contents.computed.items())
+    # How far threads reach is the checker's own unknown, and no value of the source.
+    needs = [(op, value) for op, value in computed if not is_extent(op)]
+    for op, value in needs[:_MOST_NEEDS]:
         assert isinstance(op, Operation)
         name = name_of(analysis.origin(op).op)
         name = _PLAIN_NAMES.get(name, name)

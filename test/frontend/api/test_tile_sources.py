@@ -11,7 +11,7 @@ using namespace pto;
 template <typename T, int R, int C>
 using Matrix = GlobalTensor<T, Shape<1, 1, 1, R, C>, Stride<1, 1, 1, C, 1>>;
 using Row = Tile<TileType::Vec, float, 1, 64>;
-#define ORDER(A, B) set_flag(PIPE_##A, PIPE_##B, EVENT_ID0); wait_flag(PIPE_##A, PIPE_##B, EVENT_ID0)
+#define ORDER(A, B) set_flag(PIPE_##A, PIPE_##B, 0); wait_flag(PIPE_##A, PIPE_##B, 0)
 """
 
 
@@ -181,8 +181,8 @@ def test_raw_intrinsics_on_registers():
     TLOAD(tile, from); ORDER(MTE2, V);
     __VEC_SCOPE__ {
         vector_f32 a, b; uint32_t count = 64; MaskReg all = CreatePredicate<float>(count);
-        vlds(a, tile.data(), 0, NORM); vmuls(a, a, 2.0f, all); vsts(a, tile.data(), 0, NORM_B32, all);
-        mem_bar(VST_VLD);
+        vlds(a, tile.data(), 0, NORM); vmuls(a, a, 2.0f, all);
+        vsts(a, tile.data(), 0, NORM_B32, all); mem_bar(VST_VLD);
         vlds(b, tile.data(), 0, BRC_B32); vadd(b, a, b, all, MODE_ZEROING);
         vsts(b, tile.data(), 0, NORM_B32, all);
     }
@@ -191,3 +191,63 @@ def test_raw_intrinsics_on_registers():
     assert run.findings == [] and np.allclose(run.buffers["y"], 2 * X[:64] + 2 * X[0])
     faulty = kernel(body.replace("mem_bar(VST_VLD);", ""), target="a5")
     assert codes(faulty.check()) == ["error local-mem-bar"]
+
+
+def test_a_loop_may_prime_the_flags():
+    primed = "".join(f"set_flag(PIPE_MTE3, PIPE_MTE2, EVENT_ID{n});\n" for n in (0, 1))
+    loop = "for (int i = 0; i < 2; ++i) set_flag(PIPE_MTE3, PIPE_MTE2, event_t(i));"
+    assert primed in PING_PONG and kernel(PING_PONG.replace(primed, loop)).check() == []
+
+
+@pytest.mark.parametrize(("last", "expected"), [(63, []), (64, ["error out-of-bounds"])])
+def test_a_counted_loop_stays_in_its_tile(last, expected):
+    body = f"Row t; TASSIGN(t, 0); for (int i = 0; i <= {last}; ++i) t.SetValue(i, 1.0f);"
+    assert codes(kernel(body).check()) == expected
+
+
+def test_a_short_count_of_a_tail_keeps_the_blocks_apart():
+    body = """for (uint32_t i = get_block_idx() * 16; i < n; i += get_block_num() * 16) {
+        uint16_t count = n - i < 16 ? n - i : 16;
+        Tile<TileType::Vec, float, 1, 16, BLayout::RowMajor, 1, -1> t(count);
+        TASSIGN(t, 0); TEXPANDS(t, 0.0f); ORDER(V, MTE3);
+        GlobalTensor<float, Shape<1, 1, 1, 1, -1>, Stride<1, 1, 1, 1, 1>> to(y + i, {count});
+        TSTORE(to, t); ORDER(MTE3, V);
+    }"""
+    assert kernel(body).check() == []
+
+
+HALVES = """\
+using Pipe = TPipe<0, Direction::DIR_C2V, 1024, 2>;
+Matrix<float, 16, 16> between(x), out(y);
+#ifdef __DAV_CUBE__
+TileAcc<float, 16, 16> sum; TASSIGN(sum, 0);
+{}
+#else
+Tile<TileType::Vec, float, 16, 16> t; TASSIGN(t, 0);
+{}
+#endif"""
+LOAD = "TLOAD(t, between);"
+
+
+def test_a_cube_half_that_does_not_compile_is_not_left_out():
+    with pytest.raises(ascendir.FindingsError, match="'summ' is not declared"):
+        kernel(HALVES.format("TSTORE(between, summ);", LOAD)).check()
+
+
+def test_auto_sync_reports_the_signal_that_it_does_not_write():
+    signal = "ffts_cross_core_sync(PIPE_FIX, getFFTSMsg(FFTS_MODE_VAL, 3));"
+    kernel(HALVES.format(f"TSTORE(between, sum); {signal}", f"wait_flag_dev(3); {LOAD}")).apply(
+        "auto-sync"
+    )
+    with pytest.raises(ascendir.FindingsError, match="ffts_cross_core_sync"):
+        kernel(HALVES.format("TSTORE(between, sum);", LOAD)).apply("auto-sync")
+
+
+@pytest.mark.parametrize(("use", "races"), [("TABS(other, t);", False), ("TSTORE(out, t);", True)])
+def test_a_pop_on_a5_holds_up_v_alone(use, races):
+    split, opened = "TileSplitAxis::TILE_NO_SPLIT", "Pipe pipe(nullptr, 0, 0);"
+    push = f"{opened} TPUSH<Pipe, decltype(sum), {split}>(pipe, sum);"
+    pop = f"{opened} decltype(t) other; TASSIGN(other, 8192); if (get_subblockid() == 0) {{"
+    pop += f"TPOP<Pipe, decltype(t), {split}>(pipe, t); {use} TFREE<Pipe, {split}>(pipe); }}"
+    found = kernel(HALVES.format(push, pop), target="a5").check()
+    assert ("error race" in codes(found)) == races

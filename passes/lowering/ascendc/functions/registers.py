@@ -166,6 +166,17 @@ def _require_whole_blocks(context: Context, tensor: Tensor, count: Index) -> Non
         context.fail(Code.UNFINISHED_STORE, problem, hint, warns=is_doubt)
 
 
+@RULES.rule("require_primed")
+def lower_require_primed(context: Context, op: ApiOp) -> None:
+    """An unaligned load takes its first bytes from the block that its `UnalignReg` holds."""
+    scalars, address = context.scalars, context.index(op["address"])
+    apart = scalars.sub(scalars.div(address, BLOCK_BYTES), context.index(op["block"]))
+    missing = scalars.select(scalars.equal(apart, 0), 0, scalars.rem(address, BLOCK_BYTES))
+    problem = "starts {value} bytes into a block that its UnalignReg does not hold"
+    hint = "call LoadUnAlignPre with this address first"
+    context.require(missing, 0, Code.MISALIGNED, problem, hint)
+
+
 @RULES.rule("register_flush")
 def lower_flush(context: Context, op: ApiOp) -> None:
     _form(context, op)

@@ -79,5 +79,6 @@ def test_a_pointer_that_may_be_null_stays_in_its_buffer():
     body = f"""{_UB}__gm__ float *p = nullptr;
     if (GetBlockNum() > 1) p = (__gm__ float *)x_;
     if (p) {{ GlobalTensor<float> g; g.SetGlobalBuffer(p); DataCopy(t, g, 8); }}
-    Duplicate(t[64], 0.0f, 8); Order<HardEvent::V_MTE3>(); DataCopy(y[GetBlockIdx() * 8], t[64], 8);"""
+    Duplicate(t[64], 0.0f, 8); Order<HardEvent::V_MTE3>();
+    DataCopy(y[GetBlockIdx() * 8], t[64], 8);"""
     assert summary(cxx_kernel(body, buffers=_BUFFERS).check()) == []
