@@ -74,6 +74,7 @@ def json_summary(run: Run | None, findings: Sequence[Finding]) -> str:
         "memory": memory_object(run) if run else {},
         "cycles": timing.cycles if timing else None,
         "bound": timing.bound if timing else None,
+        "launch": timing.launch if timing else None,
         "note": MODELLED,
         "busy": [
             {"core": core, "pipe": pipe, "share": share}

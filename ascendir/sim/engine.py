@@ -71,4 +71,5 @@ def simulate(
         machine.spans,
         machine.arrows,
         {space: end for space, end in machine.reached.items() if end and space is not Space.STACK},
+        trace=machine.trace,
     )

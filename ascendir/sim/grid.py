@@ -21,7 +21,7 @@ from ascendir.sim.interp.program import Compiled, Compiler
 from ascendir.sim.interp.steps import RegisterFile, Steps
 from ascendir.sim.launch.parameters import Program, parameters_of
 from ascendir.sim.memory import Region
-from ascendir.sim.results import CoreName, Source, Stall, Timing
+from ascendir.sim.results import Bounds, CoreName, Source, Stall, Timing, Usage
 from ascendir.source_settings import is_source
 
 _STATEMENTS: dict[type[Operation], str] = {
@@ -53,7 +53,7 @@ class Grid:
         self.waiting = deque(range(machine.launch.blocks))
         self.running: dict[Core, None] = {}
         self._busy: defaultdict[tuple[Kind, Pipe], float] = defaultdict(float)
-        self._slots = 0
+        self._slots, self._busiest = 0, 0.0
 
     def _source_of(self, op: Operation) -> Source:
         origin, position = self._lowered.origins[op].op, position_of(op)
@@ -94,6 +94,7 @@ class Grid:
         del self.running[core]
         for name, pipe in core.pipes.items():
             self._busy[kind, name] += pipe.busy
+            self._busiest = max(self._busiest, pipe.occupied)
         if not self.running and not self.waiting:
             self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):
@@ -141,5 +142,22 @@ class Grid:
         stalls = [
             Stall(*key, cycles, int(times)) for key, (cycles, times) in machine.stalls.items()
         ]
-        bound = max(machine.bound, machine.gm_bytes / machine.costs.gm_bytes_per_cycle)
-        return Timing(machine.cycles, bound, busy, sorted(stalls, key=lambda each: -each.cycles))
+        totals = defaultdict[tuple[Source, Kind, Pipe], list[float]](lambda: [0, 0])
+        for (source, track), amounts in machine.usage.items():
+            kind = self._kinds[track.core]
+            for n, amount in enumerate(amounts):
+                totals[source, kind, track.pipe][n] += amount / (cores[kind] * self._slots)
+        usage = [Usage(*key, cycles, times) for key, (cycles, times) in totals.items()]
+        launch = machine.costs.launch(self._slots * len(self._kinds))
+        shared = max(machine.gm.behind_l2.busy, machine.gm.of_l2.busy)
+        bounds = Bounds(*(launch + each for each in (machine.bound, self._busiest, shared)))
+        return Timing(
+            launch + machine.cycles,
+            max(bounds),
+            busy,
+            sorted(stalls, key=lambda each: -each.cycles),
+            bounds,
+            sorted(usage, key=lambda each: -each.cycles),
+            launch,
+            0,
+        )

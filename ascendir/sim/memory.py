@@ -207,6 +207,10 @@ class Region:
     def element_bytes(self) -> int:
         return self.layout.dtype.itemsize
 
+    @property
+    def axes(self) -> tuple[tuple[int, int], ...]:
+        return tuple(zip(self._shape, self._strides, strict=True)) if self.size else ()
+
     def _place(self, offsets: Sequence[int], strides: Sequence[int]) -> None:
         item, fractal = self.layout.dtype.itemsize, self.layout.fractal
         self._shape: tuple[int, ...] = self.sizes

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.diagnostics import Finding
+from ascendir.passes.timing.operands import Cost
 from ascendir.sim.operations.call import Array
 
 
@@ -60,6 +61,50 @@ class Arrow(NamedTuple):
     received: float
 
 
+class Executed(NamedTuple):
+    """One run of an instruction, with all that decided its time."""
+
+    track: Track
+    source: Source
+    operation: str
+    issued: float
+    """When the scalar unit put it into its pipe's queue."""
+    start: float
+    free: float
+    """When its pipe could start the next."""
+    end: float
+    cost: Cost
+    """What it would take if it had the chip to itself."""
+    shared: float
+    """How much longer it held its pipe, since all cores share L2 and GM."""
+    flows: tuple[int, ...]
+    """The earlier ones in the trace whose results it reads, on any core."""
+    reuses: tuple[int, ...]
+    """Those that it has to follow only because it overwrites their bytes."""
+    weight: float = 1
+    """How many runs it stands for, where iterations or blocks were skipped."""
+
+
+class Usage(NamedTuple):
+    """How long one op kept its pipe busy, on average over the cores of its kind that ran."""
+
+    source: Source
+    core: Core
+    pipe: Pipe
+    cycles: float
+    times: float
+
+
+class Bounds(NamedTuple):
+    """No schedule of the same ops at the same addresses is faster. Each includes the launch."""
+
+    dependences: float
+    pipe: float
+    """The throughput of the busiest pipe of any core."""
+    bandwidth: float
+    """Of GM or of L2, whichever is the busier."""
+
+
 class Stall(NamedTuple):
     """How long one wait or barrier held its pipe, summed over all its runs on all cores."""
 
@@ -72,13 +117,20 @@ class Stall(NamedTuple):
 
 class Timing(NamedTuple):
     cycles: float
-    """Until the last op that is not sync completes."""
+    """From the launch until the last op that is not sync completes."""
     bound: float
     """The same, if each op waited only for those that it conflicts with, and sync were free."""
     busy: Mapping[tuple[Core, Pipe], float]
     """How long a pipe had an op in flight, on average over the cores of its kind that ran."""
     stalls: list[Stall]
     """The longest first."""
+    bounds: Bounds
+    usage: list[Usage]
+    """The busiest first."""
+    launch: float
+    """The part of `cycles` before the first op. The timeline and the trace begin after it."""
+    skipped: float
+    """The share of the instructions that was not run, since others stand for it."""
 
 
 class Comparison(NamedTuple):
@@ -107,3 +159,5 @@ class Run:
     comparisons: Mapping[str, Comparison] = field(default_factory=dict[str, Comparison])
     workspace: int | None = None
     """The bytes that an operator's host asked for."""
+    trace: list[Executed] = field(default_factory=list[Executed])
+    """With a timeline: the instructions, in the order in which they started."""

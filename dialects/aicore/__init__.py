@@ -35,6 +35,7 @@ from ascendir.dialects.aicore.attributes import (
 )
 from ascendir.dialects.aicore.cores import (
     AwaitOp,
+    CacheHintOp,
     ClockOp,
     FenceOp,
     FlushCacheOp,
@@ -103,6 +104,7 @@ AICore = Dialect(
         AwaitOp,
         SyncAllOp,
         FlushCacheOp,
+        CacheHintOp,
         FenceOp,
         ClockOp,
         UndefinedOp,
@@ -148,6 +150,7 @@ __all__ = [
     "ClockOp",
     "CopyOp",
     "CubeOp",
+    "CacheHintOp",
     "FenceOp",
     "FlagOp",
     "FlushCacheOp",

@@ -16,6 +16,7 @@ from xdsl.ir import Attribute
 from xdsl.irdl import (
     SameVariadicOperandSize,
     irdl_op_definition,
+    operand_def,
     opt_attr_def,
     opt_operand_def,
     prop_def,
@@ -150,6 +151,22 @@ class FlushCacheOp(CoreOp):
 
     def __init__(self, view: Value | None = None) -> None:
         self._assemble([] if view is None else [view])
+
+
+@irdl_op_definition
+class CacheHintOp(CoreOp):
+    """With a mode of 0, transfers of the buffer at this address go past L2. It orders nothing."""
+
+    name = "aicore.cache_hint"
+
+    address = operand_def(IndexType)
+    mode = operand_def(IndexType)
+
+    traits = traits_def(SideEffect())
+    assembly_format = "$address `,` $mode attr-dict"
+
+    def __init__(self, address: Value, mode: Value) -> None:
+        self._assemble([address, mode])
 
 
 @irdl_op_definition

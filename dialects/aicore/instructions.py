@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import ClassVar, Self
 
-from xdsl.dialects.builtin import DenseArrayBase, StringAttr, UnitAttr, i32
+from xdsl.dialects.builtin import DenseArrayBase, IntegerAttr, StringAttr, UnitAttr, i32
 from xdsl.ir import Attribute, Block, Operation, Region, SSAValue
 from xdsl.irdl import (
     AttrSizedOperandSegments,
@@ -21,6 +21,7 @@ from xdsl.parser import Parser
 from xdsl.printer import Printer
 from xdsl.traits import NoTerminator, RecursiveMemoryEffect
 from xdsl.utils.exceptions import VerifyException
+from xdsl.utils.hints import isa
 
 from ascendir.dialects.aicore.attributes import PipeAttr, ViewType, pipe_attr
 from ascendir.dialects.aicore.overlap import OVERLAP, OverlapRule, Sharing, parse_rules, spell_rules
@@ -113,6 +114,13 @@ class Instruction(CoreOp):
             attributes=attributes or {},
             regions=regions,
         )
+
+    @property
+    def options(self) -> dict[str, str | int]:
+        """Its attributes as plain values. One without a value is 1."""
+        texts = {k: v.data for k, v in self.attributes.items() if isinstance(v, StringAttr)}
+        numbers = {k: v.value.data for k, v in self.attributes.items() if isa(v, IntegerAttr)}
+        return {**dict.fromkeys(self.attributes, 1), **texts, **numbers}
 
     @property
     def is_claim(self) -> bool:

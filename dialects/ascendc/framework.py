@@ -269,7 +269,7 @@ TENSORS = (
         "SetGlobalBuffer",
         "tensor:global buffer:pointer size:int?",
     ),
-    Row("global_tensor.set_l2_cache_hint", "SetL2CacheHint", "tensor:global"),
+    Row("global_tensor.set_l2_cache_hint", "SetL2CacheHint", "tensor:global mode:int?"),
     Row(
         "reinterpret_cast",
         "ReinterpretCast",

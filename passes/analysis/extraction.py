@@ -68,6 +68,7 @@ _LAUNCH_RANGES: dict[str, tuple[int, int | None]] = {
 }
 _WITHOUT_ORDER = (
     aicore.AssumeOp,
+    aicore.CacheHintOp,
     aicore.ClaimOp,
     aicore.FenceOp,
     scf.YieldOp,

@@ -20,11 +20,14 @@ from ascendir.passes.analysis.conflicts import kind_of
 from ascendir.passes.analysis.paths.graph import Graph, Site
 from ascendir.passes.analysis.scalar.polynomial import Kind
 from ascendir.passes.timing.costs import cost_of
+from ascendir.passes.timing.operands import Axes, blocks
 from ascendir.passes.timing.trace import trace
 
 _PIPES = list(Pipe)
 _ASSUMED_LENGTH = 2048
 """The elements of a tensor whose length the launch decides."""
+_FAR = 1 << 16
+"""A stride that the launch decides."""
 _READ, _WRITE, _APPEND = range(3)
 """An appending write waits for readers only: it accumulates, or fills another part each time."""
 
@@ -56,14 +59,14 @@ class _Shape(NamedTuple):
     element_bytes: int
     sizes: tuple[int, ...]
     size: int
-    is_dense: bool
+    axes: Axes
     origin: int = 0
 
 
 class _Task(NamedTuple):
     pipe: Pipe
     operation: str
-    options: Mapping[str, object]
+    options: Mapping[str, str | int]
 
 
 _Reach = tuple[int, int, int, list[slice]]
@@ -204,9 +207,9 @@ def _price(site: Site, chip: Chip) -> Price:
     tile = next((each for each in shapes if each.space is not Space.GM), None)
     if tile and site.pipe is not Pipe.S:
         # A view of GM is often bounded by nothing but its tile.
-        shapes = [s._replace(size=tile.size) if s.space is Space.GM else s for s in shapes]
+        shapes = [_within(s, tile) if s.space is Space.GM else s for s in shapes]
     sources = len(shapes) - len(op.outs)
-    task = _Task(site.pipe, op.operation.data, op.attributes)
+    task = _Task(site.pipe, op.operation.data, op.options)
 
     def cost(distance: int) -> tuple[float, float]:
         read = [each._replace(origin=n * distance) for n, each in enumerate(shapes[:sources])]
@@ -216,6 +219,14 @@ def _price(site: Site, chip: Chip) -> Price:
     return Price(occupancy, latency, cost(BANK_PERIOD)[0] - occupancy)
 
 
+def _within(view: _Shape, tile: _Shape) -> _Shape:
+    if view.size <= tile.size:
+        return view
+    return view._replace(
+        size=tile.size, axes=((tile.size, view.element_bytes),), sizes=(tile.size,)
+    )
+
+
 def _shape(window: SymbolicView) -> _Shape:
     """With the largest sizes that the launch may give."""
     sizes: list[int] = []
@@ -223,9 +234,11 @@ def _shape(window: SymbolicView) -> _Shape:
         whole = length.interval()[1]
         largest = min(size.interval()[1], whole if whole >= 0 else inf)
         sizes.append(max(0, int(largest)) if largest <= LARGEST_TILE else _ASSUMED_LENGTH)
-    steps = (
-        (size - 1) * (step.constant or 0) for size, step in zip(sizes, window.strides, strict=True)
-    )
-    is_dense = sum(steps) < prod(sizes)
     item = element_bytes(window.type.element)
-    return _Shape(window.type.space, item, tuple(sizes), prod(sizes), is_dense)
+    strides = [item * (_FAR if each.constant is None else each.constant) for each in window.strides]
+    axes = tuple(zip(sizes, strides, strict=True))
+    if box := window.type.fractal:
+        counts = blocks(sizes[0], box.rows), box.rows, blocks(sizes[1], box.cols), box.cols
+        steps = strides[0], item * box.row_stride, strides[1], item * box.col_stride
+        axes = tuple(zip(counts, steps, strict=True))
+    return _Shape(window.type.space, item, tuple(sizes), prod(sizes), axes)

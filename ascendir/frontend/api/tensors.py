@@ -124,7 +124,8 @@ class Tensors:
                     LONG, emitter.call("local_tensor.get_phy_addr", operands, i64).results[0]
                 )
             case "SetL2CacheHint", _:
-                emitter.call("global_tensor.set_l2_cache_hint", [self._binder.handle(tensor)])
+                operands = [self._binder.handle(tensor), *map(self._binder.number, args)]
+                emitter.call("global_tensor.set_l2_cache_hint", operands)
             case _:
                 return self.facts.method(this, tensor, name, args)
         return NOTHING

@@ -7,7 +7,7 @@ new access races with those of its neighbours that its clock does not cover.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from math import prod
 from typing import NamedTuple
@@ -56,6 +56,8 @@ class Execution:
     clock: Clock
     end: float = 0
     bound_end: float = 0
+    step: int = -1
+    """Its place in the trace, if one is kept."""
     has_fence: bool = False
     """It is an access of threads that have used a memory fence."""
 
@@ -72,6 +74,8 @@ class Dependences(NamedTuple):
     """Until when the hardware itself holds the op back."""
     follows: float
     """The end of a product that this one accumulates onto without waiting."""
+    earlier: Collection[tuple[int, bool]] = ()
+    """The steps of the trace that it conflicts with, and whether it reads their results."""
 
 
 class RaceDetector:
@@ -80,6 +84,7 @@ class RaceDetector:
 
     def inspect(self, later: Execution, operands: Operands, clock: Clock) -> Dependences:
         bound = hold = follows = 0.0
+        steps: dict[tuple[int, bool], None] = {}
         track, stream = later.track, self._stream(later, operands)
         for region, writes in _touches(operands):
             for other in region.neighbours:
@@ -88,6 +93,8 @@ class RaceDetector:
                     if not (writes or wrote) or (is_library and _library_orders(earlier, later)):
                         continue
                     is_same_pipe = earlier.track is track
+                    if earlier.step >= 0 and not (writes and wrote and _commute(earlier, later)):
+                        steps[earlier.step, not writes] = None
                     if is_same_pipe and stream and _same_bytes(stream, other):
                         follows = max(follows, earlier.end)
                     elif writes and wrote and _commute(earlier, later):
@@ -100,7 +107,7 @@ class RaceDetector:
                             self._report(
                                 Access(earlier, wrote), other, Access(later, writes), region
                             )
-        return Dependences(bound, hold, follows)
+        return Dependences(bound, hold, follows, steps)
 
     def _stream(self, execution: Execution, operands: Operands) -> Region | None:
         """The tile that a product accumulates into, if it is large enough to need no barrier."""

@@ -1,44 +1,63 @@
 """The jobs that touch memory."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from ascendir.dialects.target import Pipe, Space
-from ascendir.passes.timing.costs import Cost, cost_of
-from ascendir.sim.checks.race_detector import Execution
+from ascendir.passes.timing.costs import cost_of
+from ascendir.passes.timing.operands import Cost
+from ascendir.sim.checks.race_detector import Dependences, Execution
 from ascendir.sim.hardware.hostile_schedule import Pace
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.hardware.pipe import HardwarePipe
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
-from ascendir.sim.results import Source, Span
+from ascendir.sim.memory import Region
+from ascendir.sim.results import Executed, Source, Span
 
 
 def take_time(
     pipe: HardwarePipe,
     execution: Execution,
     cost: Cost,
-    bound: float,
-    follows: float,
-    latency: float,
+    views: Sequence[Region],
+    dependences: Dependences,
+    latency: float | None = None,
 ) -> None:
-    """`latency` is the cost's, or that which a hostile schedule has chosen."""
+    """`latency` is that which a hostile schedule has chosen."""
     machine, start = pipe.machine, pipe.free
+    occupancy, own_latency, served = cost.occupancy, cost.latency, start
+    if cost.traffic:
+        occupancy, own_latency, served = machine.gm.transfer(start, cost, views, pipe, 1)
     pipe.number += 1
-    pipe.free += cost.occupancy
-    if cost.gm_bytes:
-        pipe.free = max(pipe.free, machine.share_gm(start, cost.gm_bytes))
-    end = max(follows, pipe.free + latency)
+    pipe.free = max(start + occupancy, served)
+    end = max(dependences.follows, pipe.free + (own_latency if latency is None else latency))
     if machine.adversary and pipe.track.pipe in machine.chip.self_ordered:
         # A write is held only for the latest reader, which must not overtake an earlier one.
         end = max(end, pipe.done)
-    pipe.busy += max(0, end - max(start, pipe.done))
-    pipe.bound_free = max(pipe.bound_free, bound) + cost.occupancy
-    execution.end, execution.bound_end = end, pipe.bound_free + cost.latency
+    busy, usage = (
+        max(0, end - max(start, pipe.done)),
+        machine.usage[execution.instruction.source, pipe.track],
+    )
+    pipe.busy += busy
+    pipe.occupied += occupancy
+    usage[0] += busy
+    usage[1] += 1
+    pipe.bound_free = max(pipe.bound_free, dependences.bound) + occupancy
+    execution.end, execution.bound_end = end, pipe.bound_free + own_latency
     pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
     machine.cycles, machine.bound = max(machine.cycles, end), max(machine.bound, pipe.bound_done)
     pipe.charge_waits()
     if machine.launch.with_timeline:
-        machine.spans.append(Span(pipe.track, start, end, execution.instruction.source, False))
+        source, operation = execution.instruction.source, execution.instruction.operation
+        machine.spans.append(Span(pipe.track, start, end, source, False))
+        execution.step, times = len(machine.trace), (pipe.issued, start, pipe.free, end)
+        shared, earlier = pipe.free - start - occupancy, dependences.earlier
+        flows, reuses = (
+            tuple(n for n, is_flow in earlier if is_flow is way) for way in (True, False)
+        )
+        machine.trace.append(
+            Executed(pipe.track, source, operation, *times, cost, shared, flows, reuses)
+        )
 
 
 @dataclass(eq=False, slots=True)
@@ -71,7 +90,8 @@ class InstructionJob:
         execution = Execution(
             self.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
         )
-        bound, hold, follows = machine.race_detector.inspect(execution, self.operands, pipe.clock)
+        dependences = machine.race_detector.inspect(execution, self.operands, pipe.clock)
+        _, hold, follows, _ = dependences
         if hold > pipe.free:
             pipe.free = hold
             pipe.wake(hold)
@@ -84,8 +104,9 @@ class InstructionJob:
                     machine.lines.note_transfer(execution, region, pipe.clock)
         cost = cost_of(self.instruction, self.operands.read, self.operands.outs, machine.costs)
         is_late = self._pace and not self._is_immediate(pipe)
-        latency = self._pace.latency if self._pace and is_late else cost.latency
-        take_time(pipe, execution, cost, bound, follows, latency)
+        latency = self._pace.latency if self._pace and is_late else None
+        views = [*self.operands.read, *self.operands.outs]
+        take_time(pipe, execution, cost, views, dependences, latency)
         if self._is_immediate(pipe):
             self._finish(machine, self._read(machine, is_kept=False))
         elif self.effect or self.instruction.meaning is not None:

@@ -18,7 +18,7 @@ from ascendir.sim.hardware.accesses import Errand, InstructionJob
 from ascendir.sim.hardware.cache import ScalarCache
 from ascendir.sim.hardware.flags import BarrierJob, Drain, Mailbox, Set, Wait
 from ascendir.sim.hardware.locks import Locks
-from ascendir.sim.hardware.machine import Machine
+from ascendir.sim.hardware.machine import BUFFER_BITS, Machine
 from ascendir.sim.hardware.pipe import HardwarePipe, Issue, Job
 from ascendir.sim.hardware.signals import Exchange, Id, Meeting, Signal
 from ascendir.sim.hardware.soft_barrier import CountedJoin, SoftJoin
@@ -181,6 +181,12 @@ class Core:
         """The library's own words of GM go past the cache."""
         is_gm = region.memory.space is Space.GM
         return is_gm and not region.layout.is_library and not self.machine.is_in_order
+
+    def hint(self, pointer: int, *, bypasses: bool) -> None:
+        """It holds for the whole buffer, where a device keeps it in each pointer."""
+        if buffer := self.machine.buffers.get(pointer >> BUFFER_BITS):
+            bypassed = self.machine.gm.bypassed
+            (bypassed.add if bypasses else bypassed.discard)(buffer.memory)
 
     def flush(self, source: Source, region: Region | None) -> bool:
         return self._issue(Pipe.S, Errand(source, lambda: self._cache.flush(region)))

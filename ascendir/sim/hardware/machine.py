@@ -16,10 +16,11 @@ from ascendir.sim.checks.race_detector import Clock, RaceDetector
 from ascendir.sim.faults import Log
 from ascendir.sim.hardware.buffers import Buffer
 from ascendir.sim.hardware.cache import Lines
+from ascendir.sim.hardware.global_memory import GlobalMemory
 from ascendir.sim.hardware.hostile_schedule import Adversary
 from ascendir.sim.launch.parameters import Launch, Schedule
 from ascendir.sim.memory import Memory
-from ascendir.sim.results import Arrow, Source, Span
+from ascendir.sim.results import Arrow, Executed, Source, Span, Track
 
 BUFFER_BITS = 44
 """Buffer n lies in the middle of the addresses whose bits above these are n."""
@@ -50,14 +51,16 @@ class Machine:
         """What threads have handed over through each word of GM."""
         self.lines = Lines(chip.costs, self.log)
         self.now = self.cycles = self.bound = 0.0
-        self.gm_bytes = 0
+        self.gm = GlobalMemory(chip.costs)
+        self.usage: defaultdict[tuple[Source, Track], list[float]] = defaultdict(lambda: [0, 0])
+        """The busy cycles and the number of runs of each op."""
+        self.trace: list[Executed] = []
         self.stalls: defaultdict[tuple[Source, str], list[float]] = defaultdict(lambda: [0, 0])
         """The cycles and the number of runs of each wait."""
         self.spans: list[Span] = []
         self.arrows: list[Arrow] = []
         self._events: list[tuple[float, int, Callable[[], None]]] = []
         self._serial = count()
-        self._gm_free = 0.0
 
     def at(self, time: float, action: Callable[[], None]) -> None:
         heappush(self._events, (time, next(self._serial), action))
@@ -71,9 +74,3 @@ class Machine:
         while events:
             self.now, _, action = heappop(events)
             action()
-
-    def share_gm(self, start: float, size: int) -> float:
-        """When a transfer would end if only the bandwidth that all cores share held it back."""
-        self.gm_bytes += size
-        self._gm_free = max(self._gm_free, start) + size / self.costs.gm_bytes_per_cycle
-        return self._gm_free

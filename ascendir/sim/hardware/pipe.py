@@ -51,7 +51,10 @@ class HardwarePipe:
         """When the next job can start."""
         self.done = self.bound_done = 0.0
         """When all instructions so far are complete."""
-        self.busy = 0.0
+        self.busy = self.occupied = 0.0
+        """How long it has had an op in flight, and how long it could start no other."""
+        self.issued = 0.0
+        """When the current job was issued."""
         self.number = 0
         self.clock: Clock = {}
         self._on_progress = on_progress
@@ -62,6 +65,7 @@ class HardwarePipe:
         queue = self.queue
         while queue:
             job, (issued, bound, clock) = queue[0]
+            self.issued = issued
             if issued > self.free:
                 self.free = issued
             if bound > self.bound_free:

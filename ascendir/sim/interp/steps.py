@@ -5,7 +5,6 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from xdsl.dialects.builtin import IntegerAttr, StringAttr
 from xdsl.ir import Attribute, Operation, SSAValue
 
 from ascendir.dialects import aicore
@@ -144,6 +143,9 @@ class Steps:
                 return self._watch(op, source)
             case aicore.ClaimOp():
                 return self._claim(op, source)
+            case aicore.CacheHintOp():
+                pointer, mode = self._registers.all(op.operands)
+                return lambda r: Core.hint(r[0], r[pointer], bypasses=not r[mode])
             case aicore.FlushCacheOp():
                 line = self._registers[op.view] if op.view else None
                 return lambda r: Core.flush(r[0], source, None if line is None else r[line])
@@ -173,10 +175,7 @@ class Steps:
             raise _refusal(source, "talks to another device", "only one device is simulated")
         if op.moves_no_data:
             return None
-        options = {
-            key: value.data if isinstance(value, StringAttr) else _number(value)
-            for key, value in op.attributes.items()
-        }
+        options = op.options
         with_data = (self._with_data or _serves_polling(op)) and operation != "stage"
         meaning = MEANINGS.get(operation) if with_data else None
         if with_data and (meaning is None or ("encoding" in options and operation != "copy")):
@@ -276,10 +275,6 @@ def _serves_polling(op: Operation) -> bool:
 
 def _is_announcement(op: Operation) -> bool:
     return isinstance(op, aicore.Instruction) and op.is_announcement
-
-
-def _number(attribute: object) -> int:
-    return attribute.value.data if isinstance(attribute, IntegerAttr) else 1
 
 
 def _usable(region: Region, source: Source) -> Region:

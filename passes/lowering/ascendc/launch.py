@@ -1,6 +1,6 @@
 """Rules for what the launch tells a core."""
 
-from ascendir.dialects.aicore import ClockOp, Index, LaunchValue, LaunchValueOp
+from ascendir.dialects.aicore import CacheHintOp, ClockOp, Index, LaunchValue, LaunchValueOp
 from ascendir.dialects.ascendc import ApiOp
 from ascendir.dialects.target import Core
 from ascendir.passes.diagnostics import Code
@@ -110,6 +110,13 @@ def lower_trap(context: Context, op: ApiOp) -> None:
     context.fail(Code.PROGRAMMING_MODEL, problem, hint, warns=True)
 
 
-@RULES.rule("set_ffts_base_addr", "noop", "global_tensor.set_l2_cache_hint")
+@RULES.rule("global_tensor.set_l2_cache_hint")
+def lower_cache_hint(context: Context, op: ApiOp) -> None:
+    for mode in op.all("mode"):
+        numbers = context.tensor(op["tensor"]).address, context.index(mode)
+        context.builder.emit(CacheHintOp(*(context.scalars.value(e, INDEX) for e in numbers)))
+
+
+@RULES.rule("set_ffts_base_addr", "noop")
 def lower_nothing(context: Context, op: ApiOp) -> None:
     """These bear on neither results nor order."""

@@ -43,7 +43,8 @@ from ascendir.passes.lowering.builder import Cell
 from ascendir.passes.lowering.unit_flags import HANDS_OVER
 
 _Issue = Callable[[list[SSAValue], dict[str, Attribute]], None]
-"""The `unitFlag` of a sum's last product."""
+_USUAL_STEPS = 4
+"""The base blocks along k that one load of the MDL template brings."""
 
 
 class Inputs(NamedTuple):
@@ -98,6 +99,14 @@ def _order(context: Context, *pipes: Pipe) -> None:
         context.issue(*context.handshake(source, destination))
 
 
+def _blocking(mm: Matmul) -> dict[str, int]:
+    """What decides how often, and in what rows, the library loads its factors."""
+    depth = mm.scalars.mul(mm["baseK"], _USUAL_STEPS) if isinstance(mm["baseK"], int) else 0
+    depth = depth if mm.option("do_multi_data_load") else mm["baseK"]
+    sizes = {"base_m": mm["baseM"], "base_n": mm["baseN"], "load_depth": depth}
+    return {name: size for name, size in sizes.items() if isinstance(size, int) and size > 0}
+
+
 def _with_views(mm: Matmul, inputs: Inputs, block: Block, issue: _Issue) -> None:
     """Once for each list of the bias and the factors that the settings may come to."""
     context, is_packed = mm.context, inputs.a.tensor.is_packed
@@ -109,7 +118,7 @@ def _with_views(mm: Matmul, inputs: Inputs, block: Block, issue: _Issue) -> None
             views += factor(mm, "a", inputs.a, block, of_a), factor(mm, "b", inputs.b, block, of_b)
             # The axis along which two elements share a byte.
             axes = {"pairs_of_a": int(of_a == 0), "pairs_of_b": int(of_b == 0)} if is_packed else {}
-            issue(views, {name: IntegerAttr(axis, i64) for name, axis in axes.items()})
+            issue(views, {name: IntegerAttr(n, i64) for name, n in (axes | _blocking(mm)).items()})
         elif known and mm.matrix("ab"[len(known) - 1]).format != CubeFormat.NZ and not is_packed:
             settle(settings[1:], (*known, settings[0]))
         else:
@@ -272,7 +281,7 @@ def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Bloc
         return store(mm, pipe, output, block)
     view, adds = result(mm, output.c, block, output.packs), _adds(mm, output)
 
-    def issue(views: list[SSAValue], _: object) -> None:
+    def issue(views: list[SSAValue], options: dict[str, Attribute]) -> None:
         own, outs = pipe, [view]
         if not mm.is_client:
             context.issue(read_only(Pipe.MTE2, views))
@@ -282,7 +291,9 @@ def multiply(mm: Matmul, pipe: Pipe, inputs: Inputs, output: Output, block: Bloc
             context.issue(read_only(pipe, views))
             _order(context, pipe, Pipe.S)
             own = Pipe.MTE2
-        _issue_store(context, adds, partial(CopyOp, own, "matmul", views, outs, ()))
+        _issue_store(
+            context, adds, lambda more: CopyOp(own, "matmul", views, outs, (), {**options, **more})
+        )
 
     _with_views(mm, inputs, block, issue)
     if mm.is_client and space is Space.UB:

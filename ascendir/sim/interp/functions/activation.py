@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ascendir.dialects.target import Space
-from ascendir.passes.timing.costs import Cost
-from ascendir.sim.checks.race_detector import Execution
+from ascendir.passes.timing.operands import Cost, Traffic
+from ascendir.sim.checks.race_detector import Dependences, Execution
 from ascendir.sim.hardware.accesses import take_time
 from ascendir.sim.hardware.pipe import HardwarePipe
 from ascendir.sim.instruction import Instruction, Operands
@@ -85,7 +85,7 @@ class FunctionJob:
                 return False
         self.body(run := Activation(pipe))
         machine.instructions_left -= run.instructions
-        parts, bound = list[Execution](), pipe.bound_done
+        parts, bound, steps = list[Execution](), pipe.bound_done, set[tuple[int, bool]]()
         for site, regions in run.footprints():
             operands = Operands([], regions, []) if site.writes else Operands([*regions], [], [])
             machine.blanks.note(site.instruction, operands)
@@ -94,7 +94,9 @@ class FunctionJob:
                     site.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
                 )
                 part.has_fence = run.has_fence
-                bound = max(bound, machine.race_detector.inspect(part, operands, pipe.clock).bound)
+                found = machine.race_detector.inspect(part, operands, pipe.clock)
+                bound = max(bound, found.bound)
+                steps.update(found.earlier)
                 machine.race_detector.record(part, operands)
                 parts.append(part)
                 _meet_scalar_cache(pipe, part, operands)
@@ -102,10 +104,12 @@ class FunctionJob:
             whole = Execution(
                 self.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
             )
-            cost = Cost(run.cycles, machine.costs.vector_latency, run.gm_bytes)
-            take_time(pipe, whole, cost, bound, 0, cost.latency)
+            # Threads name no view, so L2 keeps nothing for them.
+            traffic = (Traffic(0, True, run.gm_bytes, run.gm_bytes, 0),) if run.gm_bytes else ()
+            cost = Cost(run.cycles, machine.costs.vector_latency, traffic)
+            take_time(pipe, whole, cost, (), Dependences(bound, 0, 0, sorted(steps)))
             for part in parts:
-                part.end, part.bound_end = whole.end, whole.bound_end
+                part.end, part.bound_end, part.step = whole.end, whole.bound_end, whole.step
         return True
 
 
