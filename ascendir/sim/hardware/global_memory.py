@@ -99,6 +99,8 @@ class GlobalMemory:
         """Those whose tensors have turned L2 off."""
         self._load = self._load_time = 0.0
         self._reading: dict[tuple[Memory, int], tuple[object, float]] = {}
+        self._overtaken: set[object] = set()
+        """The engines that another has joined at a line. They pay for it with their next transfer."""
 
     def transfer(
         self, start: float, cost: Cost, views: Sequence[Region], engine: object, weight: float
@@ -151,8 +153,11 @@ class GlobalMemory:
         if len(self._reading) > 4096:
             self._reading = {k: each for k, each in self._reading.items() if each[1] > start}
         other, until = self._reading.get(key := (view.memory, view.low), (engine, start))
-        done = start
-        if other is not engine and until > start:
+        done, meets = start, other is not engine and until > start
+        if meets:
+            self._overtaken.add(other)
+        if meets or engine in self._overtaken:
+            self._overtaken.discard(engine)
             cycles = traffic.requests * self._costs.same_line_cycles
             done = self._of_one_line.serve(start, cycles, weight)
         self._reading[key] = engine, max(done, start + cost.occupancy) + cost.latency
