@@ -72,4 +72,5 @@ def simulate(
         machine.arrows,
         {space: end for space, end in machine.reached.items() if end and space is not Space.STACK},
         trace=machine.trace,
+        trace_is_whole=machine.trace_room >= 0,
     )

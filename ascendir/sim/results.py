@@ -160,4 +160,5 @@ class Run:
     workspace: int | None = None
     """The bytes that an operator's host asked for."""
     trace: list[Executed] = field(default_factory=list[Executed])
-    """With a timeline: the instructions, in the order in which they started."""
+    """The instructions of a timed run as they started: the first 20,000, or all with a timeline."""
+    trace_is_whole: bool = True

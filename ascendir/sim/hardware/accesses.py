@@ -47,9 +47,11 @@ def take_time(
     pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
     machine.cycles, machine.bound = max(machine.cycles, end), max(machine.bound, pipe.bound_done)
     pipe.charge_waits()
-    if machine.launch.with_timeline:
+    machine.trace_room -= 1
+    if machine.trace_room >= 0:
         source, operation = execution.instruction.source, execution.instruction.operation
-        machine.spans.append(Span(pipe.track, start, end, source, False))
+        if machine.launch.with_timeline:
+            machine.spans.append(Span(pipe.track, start, end, source, False))
         execution.step, times = len(machine.trace), (pipe.issued, start, pipe.free, end)
         shared, earlier = pipe.free - start - occupancy, dependences.earlier
         flows, reuses = (

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from heapq import heappop, heappush
 from itertools import count
 from math import inf
+from sys import maxsize
 
 from ascendir.dialects.target import Chip, Space
 from ascendir.passes.diagnostics import Finding
@@ -22,6 +23,7 @@ from ascendir.sim.launch.parameters import Launch, Schedule
 from ascendir.sim.memory import Memory
 from ascendir.sim.results import Arrow, Executed, Source, Span, Track
 
+MAX_TRACE = 20_000
 BUFFER_BITS = 44
 """Buffer n lies in the middle of the addresses whose bits above these are n."""
 
@@ -55,6 +57,10 @@ class Machine:
         self.usage: defaultdict[tuple[Source, Track], list[float]] = defaultdict(lambda: [0, 0])
         """The busy cycles and the number of runs of each op."""
         self.trace: list[Executed] = []
+        self.trace_room = MAX_TRACE if launch.schedule is Schedule.TIMED else 0
+        """How many more it takes. Below 0, some were left out."""
+        if launch.with_timeline:
+            self.trace_room = maxsize
         self.stalls: defaultdict[tuple[Source, str], list[float]] = defaultdict(lambda: [0, 0])
         """The cycles and the number of runs of each wait."""
         self.spans: list[Span] = []
