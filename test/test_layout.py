@@ -36,7 +36,7 @@ LAYERS = {
     "passes.memory": "allocate multibuffer",
     "frontend": "parse errors gaps irgen api translator kernels loading",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
-    "grid engine driver loading",
+    "grid skipping engine driver loading",
 }
 
 

@@ -103,7 +103,7 @@ def test_the_released_names_stay():
         (
             ascendir.Run,
             "(findings, finished, buffers, timing, spans, arrows, memory=<factory>, "
-            "comparisons=<factory>, workspace=None)",
+            "comparisons=<factory>, workspace=None, trace=<factory>, trace_is_whole=True)",
         ),
         (parse_module, "(text, filename='<string>')"),
         (print_module, "(module, generic=False)"),

@@ -1,7 +1,7 @@
 """Deals the blocks of a launch out to cores, and starts each core's program."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from xdsl.dialects import scf
 from xdsl.ir import Operation
@@ -12,11 +12,13 @@ from ascendir.dialects.location import name_of, position_of
 from ascendir.dialects.target import Core as Kind
 from ascendir.dialects.target import Pipe
 from ascendir.passes.lowering import Lowered
+from ascendir.passes.timing.scalar import scalar_cycles
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.hardware.local_memories import LocalMemories
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.hardware.signals import CUBE, VECTORS, Exchange
 from ascendir.sim.interp.compiler_sync import CompilerSync
+from ascendir.sim.interp.loops import Iterate, Loops
 from ascendir.sim.interp.program import Compiled, Compiler
 from ascendir.sim.interp.steps import RegisterFile, Steps
 from ascendir.sim.launch.parameters import Program, parameters_of
@@ -43,121 +45,144 @@ class Grid:
         unplanned: Collection[Operation],
     ) -> None:
         self._machine, self._lowered = machine, lowered
-        self._program, self._pointers, self._unplanned = program, pointers, unplanned
-        self._compiled = {kind: self._compile(kind) for kind in program.functions}
-        self._kinds = {CUBE: Kind.CUBE} if Kind.CUBE in program.functions else {}
+        self.program, self._pointers, self._unplanned = program, pointers, unplanned
+        self.kinds = {CUBE: Kind.CUBE} if Kind.CUBE in program.functions else {}
         if vector := program.functions.get(Kind.VECTOR):
-            is_pair = bool(self._kinds) and aicore.FIRST_SUBBLOCK_ONLY not in vector.attributes
-            self._kinds |= dict.fromkeys(VECTORS[: 1 + is_pair], Kind.VECTOR)
-        self._exchange = Exchange(machine.launch.blocks, list(self._kinds), machine.log)
-        self.waiting = deque(range(machine.launch.blocks))
+            is_pair = bool(self.kinds) and aicore.FIRST_SUBBLOCK_ONLY not in vector.attributes
+            self.kinds |= dict.fromkeys(VECTORS[: 1 + is_pair], Kind.VECTOR)
+        capacity = machine.costs.cube_cores * (1 if CUBE in self.kinds else 2)
+        self.slots = min(capacity, machine.launch.blocks)
+        self._exchange = Exchange(machine.launch.blocks, list(self.kinds), machine.log)
+        self._compiled: dict[Kind, Compiled] = {}
+        self.waiting = deque[tuple[int, float]]()
+        """Each block, with how many it stands for."""
         self.running: dict[Core, None] = {}
-        self._busy: defaultdict[tuple[Kind, Pipe], float] = defaultdict(float)
-        self._slots, self._busiest = 0, 0.0
+        self._usage = defaultdict[tuple[Source, Kind, Pipe], list[float]](lambda: [0, 0])
+        """The busy cycles and the number of runs of each op, on all cores together."""
+        self._cycles = self._bound = self._busiest = 0.0
 
-    def _source_of(self, op: Operation) -> Source:
+    def source_of(self, op: Operation) -> Source:
         origin, position = self._lowered.origins[op].op, position_of(op)
         # The author of C++ wrote no `scf.while`.
         own = _STATEMENTS.get(type(origin))
         is_cxx = position is not None and is_source(position.file)
         return Source(own if own and is_cxx else name_of(origin), position)
 
-    def _compile(self, kind: Kind) -> Compiled:
+    def _compile(self, kind: Kind, iterate: Iterate | None) -> Compiled:
         machine, registers = self._machine, RegisterFile()
         with_data, with_sync = machine.launch.with_data, not machine.is_in_order
         steps = Steps(registers, machine.chip, kind, with_data=with_data, with_sync=with_sync)
-        function = self._program.functions[kind]
+        function = self.program.functions[kind]
         adds_sync = with_sync and function in self._unplanned
         sync = CompilerSync(registers, machine.chip) if adds_sync else None
-        compiler = Compiler(registers, steps, sync, self._source_of, machine.launch.max_trips)
-        return compiler.function(function)
+        loops = Loops(registers, machine.launch.max_trips, iterate)
+        cycles = scalar_cycles(function, machine.costs)
+        return Compiler(registers, steps, loops, self.source_of, cycles, sync).function(function)
 
-    def start(self) -> None:
-        capacity = self._machine.costs.cube_cores * (1 if CUBE in self._kinds else 2)
-        self._slots = min(capacity, len(self.waiting))
-        for _ in range(self._slots):
-            self._start_block(0, 0)
+    def start(
+        self, weights: Mapping[int, float] | None = None, iterate: Iterate | None = None
+    ) -> None:
+        """The arguments choose the blocks and the iterations that run."""
+        self._compiled = {kind: self._compile(kind, iterate) for kind in self.program.functions}
+        self.waiting += (weights or dict.fromkeys(range(self._machine.launch.blocks), 1.0)).items()
+        for _ in range(self.slots):
+            self._start_block(0, 0, [])
 
-    def _start_block(self, time: float, bound: float) -> None:
-        block, memories = self.waiting.popleft(), LocalMemories(self._machine)
+    def _start_block(self, time: float, bound: float, before: Sequence[Core]) -> None:
+        (block, weight), memories = self.waiting.popleft(), LocalMemories(self._machine)
         cores = [
             Core(self._machine, self._exchange, CoreName(block, name), memories.in_reach(name))
-            for name in self._kinds
+            for name in self.kinds
         ]
         for core in cores:
-            self.running[core] = None
+            self.running[core], core.weight = None, weight
+            core.skipped.time = max((each.skipped.time for each in before), default=0)
+            core.skipped.bound = max((each.skipped.bound for each in before), default=0)
             core.start(self._run_core(core, cores), time, bound)
 
     def _run_core(self, core: Core, block: list[Core]) -> Iterator[None]:
-        kind = self._kinds[core.name.core]
-        yield from self._compiled[kind].run(self._registers(core, kind))
+        kind = self.kinds[core.name.core]
+        registers = [core, *self.registers(self._compiled[kind], core.name)]
+        yield from self._compiled[kind].run(registers)
+        yield from core.finish(self.source_of(self.program.functions[kind]))
         del self.running[core]
-        for name, pipe in core.pipes.items():
-            self._busy[kind, name] += pipe.busy
-            self._busiest = max(self._busiest, pipe.occupied)
+        self._account(core, kind, registers)
         if not self.running and not self.waiting:
             self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):
             tokens = [pipe.token() for each in block for pipe in each.pipes.values()]
-            self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens))
+            self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens), block)
 
-    def _registers(self, core: Core, kind: Kind) -> Registers:
-        compiled, launch, (block, name) = self._compiled[kind], self._machine.launch, core.name
+    def _account(self, core: Core, kind: Kind, registers: Registers) -> None:
+        accounts = self._compiled[kind].accounts
+        used = [
+            (each, Pipe.S, registers[at] * cycles, registers[at]) for at, each, cycles in accounts
+        ]
+        core.pipes[Pipe.S].occupied += sum(cycles for _, _, cycles, _ in used)
+        for name, pipe in core.pipes.items():
+            used += [(op.source, name, cycles, runs) for op, (cycles, runs) in pipe.usage.items()]
+            self._cycles = max(self._cycles, pipe.done + core.skipped.time)
+            self._bound = max(self._bound, pipe.bound_done + core.skipped.bound)
+            self._busiest = max(self._busiest, pipe.occupied)
+        for source, name, cycles, runs in used:
+            if runs:
+                total = self._usage[source, kind, name]
+                total[:] = total[0] + cycles, total[1] + runs
+
+    def registers(self, compiled: Compiled, core: CoreName) -> Registers:
+        """As that core starts with them, from the second on."""
+        launch, (block, name), kind = self._machine.launch, core, self.kinds[core.core]
         place = {
             LaunchValue.BLOCK_IDX: block,
             LaunchValue.BLOCK_NUM: launch.blocks,
             LaunchValue.SUBBLOCK_IDX: int(name == VECTORS[1]),
-            LaunchValue.SUBBLOCK_NUM: 2 if kind is Kind.VECTOR and CUBE in self._kinds else 1,
+            LaunchValue.SUBBLOCK_NUM: 2 if kind is Kind.VECTOR and CUBE in self.kinds else 1,
         }
-        registers = [core, *compiled.registers[1:]]
-        parameters = parameters_of(self._program.functions[kind])
+        registers = list(compiled.registers)
+        parameters = parameters_of(self.program.functions[kind])
         for register, parameter in zip(compiled.arguments, parameters, strict=True):
             given = self._pointers if parameter.is_buffer else launch.scalars
             value = given.get(parameter.name, parameter.launch_value)
             registers[register] = place[value] if isinstance(value, LaunchValue) else value
         for register, which in compiled.launch_values:
             registers[register] = place[which]
-        return registers
+        return registers[1:]
 
     def is_settled(self, users: set[tuple[Kind, Pipe]], region: Region) -> bool:
         """Whether every pipe that may still touch the region is past all its accesses."""
         if not region.accesses:
             return True
         return not self.waiting and all(
-            pipe in core.pipes and core.pipes[pipe].is_past(access.execution)
+            pipe in core.pipes and core.pipes[pipe].is_past(execution)
             for core in self.running
             for kind, pipe in users
-            if kind is self._kinds[core.name.core]
-            for access in region.accesses.values()
+            if kind is self.kinds[core.name.core]
+            for execution, _ in region.accesses.values()
         )
 
-    def timing(self) -> Timing:
-        machine, cores = self._machine, Counter(self._kinds.values())
+    def timing(self, skipped: float) -> Timing:
+        machine, cores = self._machine, Counter(self.kinds.values())
+        usage = [
+            Usage(source, kind, pipe, *(each / (cores[kind] * self.slots) for each in amounts))
+            for (source, kind, pipe), amounts in self._usage.items()
+        ]
         busy = {
-            (kind, pipe): self._busy[kind, pipe] / (cores[kind] * self._slots)
+            (kind, pipe): cycles
             for kind in cores
             for pipe in machine.chip.pipes[kind]
-            if self._busy.get((kind, pipe))
+            if (cycles := sum(e.cycles for e in usage if e.core is kind and e.pipe is pipe))
         }
-        stalls = [
-            Stall(*key, cycles, int(times)) for key, (cycles, times) in machine.stalls.items()
-        ]
-        totals = defaultdict[tuple[Source, Kind, Pipe], list[float]](lambda: [0, 0])
-        for (source, track), amounts in machine.usage.items():
-            kind = self._kinds[track.core]
-            for n, amount in enumerate(amounts):
-                totals[source, kind, track.pipe][n] += amount / (cores[kind] * self._slots)
-        usage = [Usage(*key, cycles, times) for key, (cycles, times) in totals.items()]
-        launch = machine.costs.launch(self._slots * len(self._kinds))
+        stalls = [Stall(*key, cycles, round(n)) for key, (cycles, n) in machine.stalls.items()]
+        launch = machine.costs.launch(self.slots * len(self.kinds))
         shared = max(machine.gm.behind_l2.busy, machine.gm.of_l2.busy)
-        bounds = Bounds(*(launch + each for each in (machine.bound, self._busiest, shared)))
+        bounds = Bounds(*(launch + each for each in (self._bound, self._busiest, shared)))
         return Timing(
-            launch + machine.cycles,
+            launch + self._cycles,
             max(bounds),
             busy,
             sorted(stalls, key=lambda each: -each.cycles),
             bounds,
             sorted(usage, key=lambda each: -each.cycles),
             launch,
-            0,
+            skipped,
         )

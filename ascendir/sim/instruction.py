@@ -1,7 +1,7 @@
 """An instruction as the simulator prepares it, and what it does to memory."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from itertools import zip_longest
 from typing import NamedTuple
@@ -11,6 +11,7 @@ import numpy as np
 from ascendir.dialects.aicore.overlap import OVERLAP, Extent, parse_rules, violation
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.diagnostics import Code, Note
+from ascendir.passes.timing.operands import Cost
 from ascendir.sim.faults import Log, Stop
 from ascendir.sim.memory import Region
 from ascendir.sim.operations.call import Array, Call, Meaning, OperandError, Output
@@ -29,6 +30,10 @@ class Instruction:
     meaning: Meaning | None
     """None if it is run for its time and order alone."""
     is_atomic: bool = False
+    is_plain_copy: bool = False
+    """It moves one view to another, with data and without options."""
+    costs: dict[tuple[object, ...], Cost] = field(default_factory=dict[tuple[object, ...], Cost])
+    """By the kinds of its views."""
 
 
 @dataclass(eq=False)
@@ -55,30 +60,38 @@ class Sum(NamedTuple):
         return reduce(np.logical_or, masks) if masks else None
 
 
-class Operands(NamedTuple):
+class Operands:
     """As they were when the instruction was issued."""
 
-    ins: list[Region | Sum | Array]
-    outs: list[Region]
-    scratch: list[Region]
-    term: Term | None = None
-    """Where the result goes, in place of `outs`."""
+    __slots__ = ("ins", "outs", "read", "scratch", "term")
 
-    @property
-    def read(self) -> list[Region]:
-        return [each for each in self.ins if isinstance(each, Region)]
+    def __init__(
+        self,
+        ins: Sequence[Region | Sum | Array],
+        outs: Sequence[Region],
+        scratch: Sequence[Region],
+        term: Term | None = None,
+    ) -> None:
+        self.ins, self.outs, self.scratch = ins, outs, scratch
+        self.term = term
+        """Where the result goes, in place of `outs`."""
+        self.read = [each for each in ins if type(each) is Region]
 
 
-class Results(NamedTuple):
-    values: list[Array]
-    undefined_mask: list[Array | None]
+Results = tuple[Sequence[Array], Sequence[Array | None]]
+"""The values of each output, and which of them are undefined."""
 
 
 def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> Results | None:
     """Read the operands. `is_kept` says that memory may change before the results are written."""
     meaning, outs = instruction.meaning, operands.outs
+    if instruction.is_plain_copy:
+        (source,), (dest,) = operands.read, outs
+        is_alike = source.sizes == dest.sizes and source.layout.dtype == dest.layout.dtype
+        if is_alike and dest.size and not is_kept and source.undefined_mask() is None:
+            return (source.read(),), (None,)
     if meaning is not None and not outs and operands.term is None:
-        return Results([], [])
+        return (), ()
     if meaning is None or (outs and not outs[0].size):
         return None
     try:
@@ -91,38 +104,38 @@ def compute(instruction: Instruction, operands: Operands, *, is_kept: bool) -> R
             raise
         problem = f"its operands or attributes are not those of '{instruction.operation}'"
     else:
-        return Results([np.array(value) for value in values] if is_kept else values, undefined_mask)
+        return [np.array(value) for value in values] if is_kept else values, undefined_mask
     raise Stop(Code.BAD_OPERAND, instruction.source, f"cannot run: {problem}")
 
 
 def _apply(meaning: Meaning, instruction: Instruction, operands: Operands) -> Results:
     outs = operands.outs
-    ins = [each.read() if isinstance(each, Region | Sum) else each for each in operands.ins]
+    ins = [each if isinstance(each, np.ndarray) else each.read() for each in operands.ins]
     call = Call(ins, [Output(each.sizes, each.layout.dtype) for each in outs], instruction.options)
 
-    def fitted(results: Sequence[Array]) -> list[Array]:
-        return list(results) if operands.term else _fitted(results, outs)
+    def fitted(results: Sequence[Array]) -> Sequence[Array]:
+        return results if operands.term else _fitted(results, outs)
 
     values = fitted(meaning.compute(call))
-    masks = [e.undefined_mask() if isinstance(e, Region | Sum) else None for e in operands.ins]
+    masks = [None if isinstance(e, np.ndarray) else e.undefined_mask() for e in operands.ins]
     if all(mask is None for mask in masks):
-        return Results(values, [None] * len(values))
+        return values, [None] * len(values)
     known = [
         np.broadcast_to(_DEFINED, value.shape) if mask is None else mask
         for mask, value in zip(masks, ins, strict=True)
     ]
     spread = fitted(meaning.spread(call, known))
-    return Results(values, [mask if mask.any() else None for mask in spread])
+    return values, [mask if mask.any() else None for mask in spread]
 
 
-def _fitted(results: Sequence[Array], outs: Sequence[Region]) -> list[Array]:
+def _fitted(results: Sequence[Array], outs: Sequence[Region]) -> Sequence[Array]:
     if len(results) != len(outs):
         raise OperandError(f"it gives {len(results)} results for {len(outs)} outputs")
     for result, out in zip(results, outs, strict=True):
         if result.shape != out.sizes and out.size and not _broadcasts(result.shape, out.sizes):
             sides = ("x".join(map(str, side)) for side in (result.shape, out.sizes))
             raise OperandError("it gives {} elements for an output of {}".format(*sides))
-    return list(results)
+    return results
 
 
 def _broadcasts(shape: Sequence[int], target: Sequence[int]) -> bool:
@@ -180,4 +193,5 @@ def commit(instruction: Instruction, operands: Operands, results: Results | None
                 Note("the simulator starts local memory at zero, and a device does not"),
             )
             undefined_mask = None
-        region.mark(undefined_mask)
+        if undefined_mask is not None or not region.is_defined:
+            region.mark(undefined_mask)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache, lru_cache
 from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from operator import mul
+from typing import TYPE_CHECKING, Any
 from weakref import WeakValueDictionary
 
 import numpy as np
 
 from ascendir.dialects.aicore import Fractal
 from ascendir.dialects.target import Space
+from ascendir.dialects.target.costs import BANK_PERIOD
 from ascendir.sim.launch.parameters import Fill
 from ascendir.sim.operations.call import Array
 from ascendir.sim.results import Source
@@ -23,7 +27,8 @@ MAX_GROWN_BYTES = 1 << 32
 _FEW_REGIONS = 512
 
 
-class Layout(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Layout:
     """What is the same for all runs of one view op."""
 
     dtype: np.dtype[Any]
@@ -32,6 +37,35 @@ class Layout(NamedTuple):
     is_handover: bool
 
 
+shared_layout = cache(Layout)
+"""One object for equal layouts, which is quick to hash."""
+
+
+class _Form:
+    """What regions have in common that differ only in where they start."""
+
+    def __init__(
+        self, layout: Layout, strides: tuple[int, ...], sizes: tuple[int, ...], row: int, col: int
+    ) -> None:
+        """It starts at `row` and `col` of a fractal."""
+        item, fractal, shape = layout.dtype.itemsize, layout.fractal, sizes
+        self.size = prod(sizes)
+        self.crop: tuple[slice, slice] | None = None
+        if fractal is not None:
+            rows, cols = row + sizes[0], col + sizes[1]
+            shape = -(-rows // fractal.rows), fractal.rows, -(-cols // fractal.cols), fractal.cols
+            if row or col or rows % fractal.rows or cols % fractal.cols:
+                self.crop = slice(row, rows), slice(col, cols)
+            strides = strides[0], fractal.row_stride, strides[1], fractal.col_stride
+        self.shape, self.strides = shape, tuple(stride * item for stride in strides)
+        self.axes = tuple(zip(self.shape, self.strides, strict=True))
+        spans = [(n - 1) * step for n, step in self.axes]
+        self.low = sum(span for span in spans if span < 0)
+        self.high = sum(span for span in spans if span > 0) + item
+        self.is_dense = self.high - self.low == prod(shape) * item and 0 not in strides
+
+
+_form_of = lru_cache(maxsize=4096)(_Form)
 _Key = tuple[Layout, tuple[int, ...]]
 
 
@@ -58,38 +92,38 @@ class Memory:
         self.is_settled: Callable[[Region], bool] | None = None
         """Whether no later op can depend on a region's accesses. Unset, all regions are kept."""
         self._most_regions = _FEW_REGIONS
-        self._regions: dict[_Key, Region] = {}
-        self._buckets: dict[int, defaultdict[int, list[Region]]] = {}
+        self.regions: dict[_Key, Region] = {}
+        self._buckets = defaultdict[int, defaultdict[int, list[Region]]](lambda: defaultdict(list))
 
     def region(self, layout: Layout, indices: tuple[int, ...]) -> Region:
         """`indices` are a view's address, shape, strides, offsets and sizes."""
-        region = self._regions.get((layout, indices))
+        region = self.regions.get((layout, indices))
         if region is None:
-            if self.is_settled and len(self._regions) >= self._most_regions:
+            if self.is_settled and len(self.regions) >= self._most_regions:
                 self._forget(self.is_settled)
             region = Region(self, layout, indices)
             if region.high > self.reached and not layout.is_library and region.fault is None:
                 self.reached = region.high
             if self.is_tracked and region.fault is None:
-                self._regions[layout, indices] = region
+                self.regions[layout, indices] = region
                 if region.size:
                     self._introduce(region)
         return region
 
     def _forget(self, is_settled: Callable[[Region], bool]) -> None:
         """Keeps a loop that streams through a buffer from leaving a record of each iteration."""
-        needed = [region for region in self._regions.values() if not is_settled(region)]
-        if len(needed) < len(self._regions) // 2:
+        needed = [region for region in self.regions.values() if not is_settled(region)]
+        if len(needed) < len(self.regions) // 2:
             self._buckets.clear()
             # A settled region lives on only if a register or a queued op still holds it.
-            alive = WeakValueDictionary[_Key, Region](self._regions)
-            while self._regions:
-                self._regions.popitem()[1].neighbours.clear()
-            self._regions.update(alive.items())
-            for region in self._regions.values():
+            alive = WeakValueDictionary[_Key, Region](self.regions)
+            while self.regions:
+                self.regions.popitem()[1].neighbours.clear()
+            self.regions.update(alive.items())
+            for region in self.regions.values():
                 if region.size:
                     self._introduce(region)
-        self._most_regions = max(_FEW_REGIONS, 2 * len(self._regions))
+        self._most_regions = max(_FEW_REGIONS, 2 * len(self.regions))
 
     def _introduce(self, region: Region) -> None:
         """Find its neighbours once, so that an access only has to look at those."""
@@ -102,18 +136,20 @@ class Memory:
                     other.neighbours.append(region)
         region.neighbours.append(region)
         level = (region.high - region.low).bit_length()
-        self._buckets.setdefault(level, defaultdict(list))[region.low >> level].append(region)
+        self._buckets[level][region.low >> level].append(region)
 
     def regions_within(self, low: int, high: int) -> list[Region]:
         return [each for each in self._near(low, high) if each.low < high and low < each.high]
 
-    def _near(self, low: int, high: int) -> Iterator[Region]:
+    def _near(self, low: int, high: int) -> list[Region]:
         """Regions are filed by their length, in buckets that are longer than they are."""
+        near: list[Region] = []
         for level, buckets in self._buckets.items():
             wanted = range((low >> level) - 1, (high >> level) + 1)
-            for number in wanted if len(wanted) < len(buckets) else list(buckets):
-                if number in wanted:
-                    yield from buckets.get(number, ())
+            for number in wanted if len(wanted) < len(buckets) else buckets:
+                if number in buckets and number in wanted:
+                    near += buckets[number]
+        return near
 
     def reach(self, end: int, shape: tuple[int, ...], itemsize: int) -> None:
         """Grow, if it may, to hold a tensor that ends at this byte."""
@@ -130,7 +166,7 @@ class Memory:
             self.data = grown
             if self.undefined is not None:
                 self.undefined = np.pad(self.undefined, (0, len(grown) - len(self.undefined)))
-            for region in self._regions.values():
+            for region in self.regions.values():
                 region.bind()
 
 
@@ -147,9 +183,7 @@ class Region:
 
     __slots__ = (
         "__weakref__",
-        "_crop",
-        "_shape",
-        "_strides",
+        "_form",
         "accesses",
         "address",
         "array",
@@ -157,6 +191,7 @@ class Region:
         "high",
         "is_defined",
         "is_dense",
+        "kind",
         "layout",
         "low",
         "memory",
@@ -167,37 +202,45 @@ class Region:
     )
 
     def __init__(self, memory: Memory, layout: Layout, indices: tuple[int, ...]) -> None:
-        rank, item = len(indices) // 4, layout.dtype.itemsize
-        shape, strides, offsets, sizes = (indices[1 + n * rank :][:rank] for n in range(4))
-        self.memory, self.layout, self.address, self.sizes = memory, layout, indices[0], sizes
-        self.size = prod(sizes) if min(sizes) > 0 else 0
+        rank, address, fractal = len(indices) >> 2, indices[0], layout.fractal
+        shape, strides = indices[1 : 1 + rank], indices[1 + rank : 1 + 2 * rank]
+        offsets, sizes = indices[-2 * rank : -rank], indices[-rank:]
+        self.memory, self.layout, self.address, self.sizes = memory, layout, address, sizes
         self.neighbours: list[Region] = []
         self.accesses: dict[object, Access] = {}
         self.is_defined = False
         """True only if it is known to be defined."""
         self.fault: str | None = None
-        self._crop: tuple[slice, slice] | None = None
-        if not self.size:
+        if min(sizes) <= 0:
             self.sizes = tuple(max(0, size) for size in sizes)
             if prod(filter(None, self.sizes)) > MAX_GROWN_BYTES:
                 self.sizes = (0,) * rank  # numpy refuses a vast shape, even of an empty array.
             self.array: Array = np.empty(self.sizes, layout.dtype)
-            self.low = self.high = self.origin = 0
+            self.size = self.low = self.high = self.origin = 0
+            self.kind: object = self.sizes
+            """Views of one kind cost the same."""
             self.is_dense = self.is_defined = True
             return
-        self._place(offsets, strides)
-        spans = [(n - 1) * step for n, step in zip(self._shape, self._strides, strict=True)]
-        self.low = self.origin + sum(span for span in spans if span < 0)
-        self.high = self.origin + sum(span for span in spans if span > 0) + item
-        self.is_dense = self.high - self.low == prod(self._shape) * item and 0 not in self._strides
-        if memory.fill is not None and min(shape) > 0:
-            whole = sum((n - 1) * step for n, step in zip(shape, strides, strict=True)) + 1
-            memory.reach(self.address + whole * item, shape, item)
-        elif memory.fill is not None:
-            memory.reach(self.high, (), item)
-        self.fault = self._find_fault(shape, offsets)
+        if fractal is None:
+            form, steps = _form_of(layout, strides, sizes, 0, 0), offsets
+        else:
+            (top, row), (left, col) = map(divmod, offsets, (fractal.rows, fractal.cols))
+            form, steps = _form_of(layout, strides, sizes, row, col), (top, 0, left, 0)
+        self.origin = origin = address + sum(map(mul, steps, form.strides))
+        self._form, self.size, self.is_dense = form, form.size, form.is_dense
+        self.low, self.high = origin + form.low, origin + form.high
+        self.kind = form, origin % BANK_PERIOD if memory.space is Space.GM else origin
+        if memory.fill is not None:
+            item = layout.dtype.itemsize
+            if min(shape) > 0:
+                whole = sum(map(mul, shape, strides)) - sum(strides) + 1
+                memory.reach(address + whole * item, shape, item)
+            else:
+                memory.reach(self.high, (), item)
+        if max(shape) >= 0 or self.low < 0 or self.high > len(memory.data):
+            self.fault = self._find_fault(shape, offsets)
         if self.fault is None:
-            self.bind()
+            self.array = np.ndarray(form.shape, layout.dtype, memory.data, origin, form.strides)
 
     @property
     def space(self) -> Space:
@@ -209,29 +252,7 @@ class Region:
 
     @property
     def axes(self) -> tuple[tuple[int, int], ...]:
-        return tuple(zip(self._shape, self._strides, strict=True)) if self.size else ()
-
-    def _place(self, offsets: Sequence[int], strides: Sequence[int]) -> None:
-        item, fractal = self.layout.dtype.itemsize, self.layout.fractal
-        self._shape: tuple[int, ...] = self.sizes
-        if fractal is not None:
-            (top, row), (left, col) = (
-                divmod(offsets[0], fractal.rows),
-                divmod(offsets[1], fractal.cols),
-            )
-            rows, cols = row + self.sizes[0], col + self.sizes[1]
-            self._shape = (
-                -(-rows // fractal.rows),
-                fractal.rows,
-                -(-cols // fractal.cols),
-                fractal.cols,
-            )
-            if row or col or rows % fractal.rows or cols % fractal.cols:
-                self._crop = slice(row, rows), slice(col, cols)
-            offsets = top, 0, left, 0
-            strides = strides[0], fractal.row_stride, strides[1], fractal.col_stride
-        self._strides = tuple([stride * item for stride in strides])
-        self.origin = self.address + sum(n * s for n, s in zip(offsets, self._strides, strict=True))
+        return self._form.axes if self.size else ()
 
     def _find_fault(self, shape: Sequence[int], offsets: Sequence[int]) -> str | None:
         memory = self.memory
@@ -252,22 +273,22 @@ class Region:
             self.array = self._over(self.memory.data, self.layout.dtype)
 
     def _over(self, data: Array, dtype: np.dtype[Any]) -> Array:
-        return np.ndarray(self._shape, dtype, data, self.origin, self._strides)
+        return np.ndarray(self._form.shape, dtype, data, self.origin, self._form.strides)
 
     def _logical(self, array: Array) -> Array:
         if self.layout.fractal is None or not self.size:
             return array
         matrix = np.empty((array.shape[0] * array.shape[1], array[0, 0].size), array.dtype)
         _copy_fractals(matrix.reshape(array.shape), array)
-        return matrix if self._crop is None else matrix[self._crop]
+        return matrix if self._form.crop is None else matrix[self._form.crop]
 
     def _assign(self, array: Array, values: Array) -> None:
         if self.layout.fractal is None:
             array[...] = values
             return
-        if self._crop is not None:
+        if self._form.crop is not None:
             matrix = array.reshape(array.shape[0] * array.shape[1], -1).copy()
-            matrix[self._crop] = values
+            matrix[self._form.crop] = values
             values = matrix
         elif values.shape != self.sizes:
             values = np.broadcast_to(values, self.sizes)
@@ -285,10 +306,12 @@ class Region:
 
     def read(self) -> Array:
         """Its elements in their logical shape. This may be a window on the memory, or a copy."""
-        return self._logical(self.array)
+        return self.array if self.layout.fractal is None else self._logical(self.array)
 
     def write(self, values: Array) -> None:
-        if self.size:
+        if self.layout.fractal is None and self.size:
+            self.array[...] = values
+        elif self.size:
             self._assign(self.array, values)
 
     def _marks(self, undefined: Array) -> Array:

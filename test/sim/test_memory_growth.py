@@ -5,6 +5,8 @@ import tracemalloc
 import numpy as np
 from corpus import prepare
 
+from ascendir.sim import engine
+from ascendir.sim.hardware import machine
 from ascendir.text import parse_module
 
 STREAM = """
@@ -50,7 +52,9 @@ def peak_bytes(iterations):
     return peak
 
 
-def test_memory_does_not_grow_with_the_iterations():
+def test_memory_does_not_grow_with_the_iterations(monkeypatch):
+    monkeypatch.setattr(machine, "MAX_TRACE", 100)
+    monkeypatch.setattr(engine, "plan_skips", lambda *_: None)
     assert peak_bytes(4000) < 1.3 * peak_bytes(1000)
 
 

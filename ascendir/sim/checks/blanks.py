@@ -20,8 +20,8 @@ class Blanks:
         """Those that the kernel reads before it writes them, as if its caller had filled them."""
 
     def note(self, instruction: Instruction, operands: Operands) -> None:
-        for region in (*operands.ins, *(operands.outs if instruction.is_atomic else ())):
-            if isinstance(region, Region) and region.memory.written is not None and region.size:
+        for region in (*operands.read, *operands.outs) if instruction.is_atomic else operands.read:
+            if region.memory.written is not None and region.size:
                 self._read(instruction, region, region.written_mask(region.memory.written))
         for region in operands.outs:
             if region.memory.written is not None and region.size:

@@ -32,8 +32,13 @@ _SEPARATE = Note("give the cores separate bytes, or order them with a signal bet
 
 
 def merged(clock: Clock, other: Clock) -> Clock:
-    news = {track: number for track, number in other.items() if number > clock.get(track, 0)}
-    return {**clock, **news} if news else clock
+    result: dict[object, int] | None = None
+    for track, number in other.items():
+        if number > clock.get(track, 0):
+            if result is None:
+                result = dict(clock)
+            result[track] = number
+    return clock if result is None else result
 
 
 class Announcement(NamedTuple):
@@ -62,12 +67,12 @@ class Execution:
     """It is an access of threads that have used a memory fence."""
 
 
-class Access(NamedTuple):
-    execution: Execution
-    writes: bool
+Access = tuple[Execution, bool]
+"""With whether it writes."""
 
 
-class Dependences(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Dependences:
     bound: float
     """When all that conflicts would be complete if sync were free."""
     hold: float
@@ -85,33 +90,40 @@ class RaceDetector:
     def inspect(self, later: Execution, operands: Operands, clock: Clock) -> Dependences:
         bound = hold = follows = 0.0
         steps: dict[tuple[int, bool], None] = {}
-        track, stream = later.track, self._stream(later, operands)
-        for region, writes in _touches(operands):
-            for other in region.neighbours:
-                is_library = region.layout.is_library and other.layout.is_library
-                for earlier, wrote in other.accesses.values():
-                    if not (writes or wrote) or (is_library and _library_orders(earlier, later)):
-                        continue
-                    is_same_pipe = earlier.track is track
-                    if earlier.step >= 0 and not (writes and wrote and _commute(earlier, later)):
-                        steps[earlier.step, not writes] = None
-                    if is_same_pipe and stream and _same_bytes(stream, other):
-                        follows = max(follows, earlier.end)
-                    elif writes and wrote and _commute(earlier, later):
-                        continue
-                    else:
-                        bound = max(bound, earlier.bound_end)
+        track = later.track
+        stream = self._stream(operands) if track.pipe is Pipe.M else None
+        for regions, writes in (
+            (operands.read, False),
+            (operands.outs, True),
+            (operands.scratch, True),
+        ):
+            for region in regions:
+                for other in region.neighbours:
+                    for earlier, wrote in other.accesses.values():
+                        if not (writes or wrote):
+                            continue
+                        if region.layout.is_library and other.layout.is_library:
+                            if _library_orders(earlier, later):
+                                continue
+                        if writes and wrote and _commute(earlier, later):
+                            continue
+                        if earlier.step >= 0:
+                            steps[earlier.step, not writes] = None
+                        is_same_pipe = earlier.track is track
+                        if is_same_pipe and stream and _same_bytes(stream, other):
+                            follows = max(follows, earlier.end)
+                            continue
+                        if earlier.bound_end > bound:
+                            bound = earlier.bound_end
                         if is_same_pipe and track.pipe in self._chip.self_ordered:
                             hold = max(hold, earlier.end)
                         elif clock.get(earlier.track, 0) < earlier.number:
-                            self._report(
-                                Access(earlier, wrote), other, Access(later, writes), region
-                            )
+                            self._report((earlier, wrote), other, (later, writes), region)
         return Dependences(bound, hold, follows, steps)
 
-    def _stream(self, execution: Execution, operands: Operands) -> Region | None:
+    def _stream(self, operands: Operands) -> Region | None:
         """The tile that a product accumulates into, if it is large enough to need no barrier."""
-        if execution.track.pipe is not Pipe.M or not operands.outs:
+        if not operands.outs:
             return None
         tile = operands.outs[0]
         fractals = prod(-(-size // FRACTAL) for size in tile.sizes)
@@ -120,18 +132,21 @@ class RaceDetector:
 
     @staticmethod
     def record(execution: Execution, operands: Operands) -> None:
-        for region, writes in _touches(operands):
+        for region in operands.read:
+            if region.neighbours:
+                region.accesses[execution.track, False] = execution, False
+        for region in (*operands.outs, *operands.scratch):
             if region.neighbours:
                 # Whatever must follow this write also follows all that the write had to.
-                if writes and not execution.instruction.is_atomic:
+                if not execution.instruction.is_atomic:
                     region.accesses.clear()
-                region.accesses[execution.track, writes] = Access(execution, writes)
+                region.accesses[execution.track, True] = execution, True
 
     def _report(self, first: Access, there: Region, second: Access, here: Region) -> None:
-        is_local = first.execution.track.owner == second.execution.track.owner
-        if is_local and first.execution.serial > second.execution.serial:
+        is_local = first[0].track.owner == second[0].track.owner
+        if is_local and first[0].serial > second[0].serial:
             first, second = second, first
-        earlier, later = first.execution, second.execution
+        (earlier, wrote), (later, writes) = first, second
         sources = earlier.instruction.source, later.instruction.source
         key = Code.RACE, frozenset(sources), is_local
         if key in self._log.findings:
@@ -142,9 +157,9 @@ class RaceDetector:
         ]
         common = f"bytes {max(here.low, there.low)}-{min(here.high, there.high) - 1}"
         message = (
-            f"{sources[1].name} on {where[1]} {'writes' if second.writes else 'reads'} {common} of "
+            f"{sources[1].name} on {where[1]} {'writes' if writes else 'reads'} {common} of "
             f"{here.memory.name} that {sources[0].name} on {where[0]} may still be "
-            f"{'writing' if first.writes else 'reading'}"
+            f"{'writing' if wrote else 'reading'}"
         )
         repair = [Note("--verify-sync shows the path, and --auto-sync fixes it")]
         if not is_local:
@@ -171,11 +186,6 @@ def _wrong_pipe(first: Execution, second: Execution) -> list[Note]:
     return []
 
 
-def _touches(operands: Operands) -> list[tuple[Region, bool]]:
-    touches = [(region, False) for region in operands.ins if isinstance(region, Region)]
-    return touches + [(region, True) for region in operands.outs + operands.scratch]
-
-
 def _same_bytes(first: Region, second: Region) -> bool:
     return (first.memory, first.low, first.high) == (second.memory, second.low, second.high)
 
@@ -188,6 +198,6 @@ def _library_orders(first: Execution, second: Execution) -> bool:
 
 def _commute(first: Execution, second: Execution) -> bool:
     """Atomic stores of one kind, from different cores, may come in any order."""
-    kinds = [each.instruction.options.get("atomic") for each in (first, second)]
+    kinds = first.instruction.options.get("atomic"), second.instruction.options.get("atomic")
     are_atomic = all(kinds) and (kinds[0] == kinds[1] or THREAD_ATOMIC["atomic"] in kinds)
     return are_atomic and first.track.owner != second.track.owner

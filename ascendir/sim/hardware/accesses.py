@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from ascendir.dialects.target import Pipe, Space
 from ascendir.passes.timing.costs import cost_of
@@ -9,10 +10,12 @@ from ascendir.passes.timing.operands import Cost
 from ascendir.sim.checks.race_detector import Dependences, Execution
 from ascendir.sim.hardware.hostile_schedule import Pace
 from ascendir.sim.hardware.machine import Machine
-from ascendir.sim.hardware.pipe import HardwarePipe
+from ascendir.sim.hardware.pipe import HardwarePipe, Skipped
 from ascendir.sim.instruction import Instruction, Operands, Results, commit, compute
 from ascendir.sim.memory import Region
 from ascendir.sim.results import Executed, Source, Span
+
+_MOST_COSTS = 1024
 
 
 def take_time(
@@ -22,31 +25,37 @@ def take_time(
     views: Sequence[Region],
     dependences: Dependences,
     latency: float | None = None,
+    runs: int = 1,
 ) -> None:
-    """`latency` is that which a hostile schedule has chosen."""
-    machine, start = pipe.machine, pipe.free
+    """`latency` is that which a hostile schedule has chosen. `cost` is that of all `runs`."""
+    machine, start, weight, done = pipe.machine, pipe.free, pipe.weight, pipe.done
     occupancy, own_latency, served = cost.occupancy, cost.latency, start
     if cost.traffic:
-        occupancy, own_latency, served = machine.gm.transfer(start, cost, views, pipe, 1)
+        occupancy, own_latency, served = machine.gm.transfer(start, cost, views, pipe, weight)
     pipe.number += 1
-    pipe.free = max(start + occupancy, served)
-    end = max(dependences.follows, pipe.free + (own_latency if latency is None else latency))
+    pipe.free = free = served if served > start + occupancy else start + occupancy
+    end = free + (own_latency if latency is None else latency)
+    if dependences.follows > end:
+        end = dependences.follows
     if machine.adversary and pipe.track.pipe in machine.chip.self_ordered:
         # A write is held only for the latest reader, which must not overtake an earlier one.
-        end = max(end, pipe.done)
-    busy, usage = (
-        max(0, end - max(start, pipe.done)),
-        machine.usage[execution.instruction.source, pipe.track],
-    )
-    pipe.busy += busy
-    pipe.occupied += occupancy
-    usage[0] += busy
-    usage[1] += 1
-    pipe.bound_free = max(pipe.bound_free, dependences.bound) + occupancy
-    execution.end, execution.bound_end = end, pipe.bound_free + own_latency
-    pipe.done, pipe.bound_done = max(pipe.done, end), max(pipe.bound_done, execution.bound_end)
-    machine.cycles, machine.bound = max(machine.cycles, end), max(machine.bound, pipe.bound_done)
-    pipe.charge_waits()
+        end = max(end, done)
+    if dependences.bound > pipe.bound_free:
+        pipe.bound_free = dependences.bound
+    pipe.bound_free += occupancy
+    execution.end, execution.bound_end = end, (bound_end := pipe.bound_free + own_latency)
+    if weight != 1:
+        _extrapolate(pipe.skipped, end, bound_end, weight)
+    usage = pipe.usage[execution.instruction]
+    usage[1] += runs * weight
+    pipe.occupied += occupancy * weight
+    if end > done:
+        usage[0] += (end - (start if start > done else done)) * weight
+        pipe.done = end
+    if bound_end > pipe.bound_done:
+        pipe.bound_done = bound_end
+    if pipe.idle_waits:
+        pipe.charge_waits()
     machine.trace_room -= 1
     if machine.trace_room >= 0:
         source, operation = execution.instruction.source, execution.instruction.operation
@@ -58,8 +67,23 @@ def take_time(
             tuple(n for n, is_flow in earlier if is_flow is way) for way in (True, False)
         )
         machine.trace.append(
-            Executed(pipe.track, source, operation, *times, cost, shared, flows, reuses)
+            Executed(pipe.track, source, operation, *times, cost, shared, flows, reuses, weight)
         )
+
+
+def _extrapolate(skipped: Skipped, end: float, bound_end: float, weight: float) -> None:
+    """Each op that it stands for would have carried the core's last completion as much further."""
+    skipped.time += (weight - 1) * max(0, end - max(each.done for each in skipped.pipes))
+    skipped.bound += (weight - 1) * max(0, bound_end - max(e.bound_done for e in skipped.pipes))
+
+
+def _cost(instruction: Instruction, operands: Operands, machine: Machine) -> Cost:
+    known, kinds = instruction.costs, tuple([e.kind for e in (*operands.read, *operands.outs)])
+    if (cost := known.get(kinds)) is None:
+        if len(known) > _MOST_COSTS:
+            known.clear()
+        cost = known[kinds] = cost_of(instruction, operands.read, operands.outs, machine.costs)
+    return cost
 
 
 @dataclass(eq=False, slots=True)
@@ -79,61 +103,55 @@ class InstructionJob:
         return self.instruction.source
 
     def run(self, pipe: HardwarePipe) -> bool:
-        machine = pipe.machine
+        machine, instruction, operands = pipe.machine, self.instruction, self.operands
         if machine.is_in_order:
-            machine.blanks.note(self.instruction, self.operands)
-            self._finish(machine, self._read(machine, is_kept=False))
+            machine.blanks.note(instruction, operands)
+            self._complete(machine)
             return True
         if machine.adversary and self._pace is None:
             self._pace = machine.adversary.pace(pipe.track)
             pipe.free += self._pace.delay
-        if not pipe.may_act():
+        if pipe.free > machine.now and not pipe.may_act():
             return False
-        execution = Execution(
-            self.instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock
-        )
-        dependences = machine.race_detector.inspect(execution, self.operands, pipe.clock)
-        _, hold, follows, _ = dependences
-        if hold > pipe.free:
-            pipe.free = hold
-            pipe.wake(hold)
+        execution = Execution(instruction, pipe.track, pipe.number + 1, self.serial, pipe.clock)
+        dependences = machine.race_detector.inspect(execution, operands, pipe.clock)
+        if dependences.hold > pipe.free:
+            pipe.free = dependences.hold
+            pipe.wake(pipe.free)
             return False
-        machine.race_detector.record(execution, self.operands)
-        machine.blanks.note(self.instruction, self.operands)
+        machine.race_detector.record(execution, operands)
+        if machine.has_blanks:
+            machine.blanks.note(instruction, operands)
         if machine.lines.held and pipe.track.pipe is not Pipe.S:
-            for region in self.operands.outs:
+            for region in operands.outs:
                 if region.memory in machine.lines.held:
                     machine.lines.note_transfer(execution, region, pipe.clock)
-        cost = cost_of(self.instruction, self.operands.read, self.operands.outs, machine.costs)
-        is_late = self._pace and not self._is_immediate(pipe)
-        latency = self._pace.latency if self._pace and is_late else None
-        views = [*self.operands.read, *self.operands.outs]
+        pace, is_immediate = self._pace, instruction.pipe is Pipe.S and self._is_immediate()
+        cost, views = _cost(instruction, operands, machine), (*operands.read, *operands.outs)
+        latency = pace.latency if pace and not is_immediate else None
         take_time(pipe, execution, cost, views, dependences, latency)
-        if self._is_immediate(pipe):
-            self._finish(machine, self._read(machine, is_kept=False))
-        elif self.effect or self.instruction.meaning is not None:
-            self._finish_at(
-                execution.end, machine, bool(self._pace and self._pace.reads_early and not follows)
-            )
+        if is_immediate:
+            self._complete(machine)
+        elif self.effect or instruction.meaning is not None:
+            if pace and pace.reads_early and not dependences.follows:
+                results = self._read(machine, is_kept=True)
+                machine.at(execution.end, partial(self._finish, machine, results))
+            else:
+                machine.at(execution.end, partial(self._complete, machine))
         return True
 
-    def _is_immediate(self, pipe: HardwarePipe) -> bool:
+    def _is_immediate(self) -> bool:
         """The scalar unit waits for its loads, but a write to UB may land after later issues.
 
         Nothing holds an access to the library's own words for an earlier one, so those land now.
         """
-        outs = self.operands.outs
-        return pipe.track.pipe is Pipe.S and not (
-            self._pace
-            and any(each.memory.space is Space.UB and not each.layout.is_library for each in outs)
+        return not self._pace or not any(
+            each.memory.space is Space.UB and not each.layout.is_library
+            for each in self.operands.outs
         )
 
-    def _finish_at(self, end: float, machine: Machine, reads_early: bool) -> None:
-        if reads_early:
-            results = self._read(machine, is_kept=True)
-            machine.at(end, lambda: self._finish(machine, results))
-        else:
-            machine.at(end, lambda: self._finish(machine, self._read(machine, is_kept=False)))
+    def _complete(self, machine: Machine) -> None:
+        self._finish(machine, self._read(machine, is_kept=False))
 
     def _read(self, machine: Machine, *, is_kept: bool) -> Results | None:
         if self.effect:

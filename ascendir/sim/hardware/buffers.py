@@ -20,6 +20,15 @@ class Buffer:
         self._array: Array | None = given if isinstance(given, np.ndarray) else None
         self._is_part = self._array is not None and self._array.nbytes < len(memory.data)
 
+    @property
+    def end(self) -> int:
+        """Of the bytes that it has so far in its memory."""
+        return (
+            self.start + self._array.nbytes
+            if self._is_part and self._array is not None
+            else len(self.memory.data)
+        )
+
     def region(self, layout: Layout, offset: int, indices: list[int]) -> Region:
         place = self.start + offset, *indices
         region = self.memory.region(layout, place)
@@ -39,8 +48,7 @@ class Buffer:
         """Of an access to one element. A buffer that may grow then has it."""
         memory, end = self.memory, offset + size
         memory.reach(self.start + end, (), size)
-        is_own = self._is_part and self._array is not None
-        limit = self._array.nbytes if self._array is not None and is_own else len(memory.data)
+        limit = self.end - self.start
         if 0 <= offset and end <= limit:
             return None
         has = "cannot grow so far" if memory.fill else f"has {memory.size or limit}"

@@ -6,7 +6,9 @@ follows its write-back can be lost, whichever came first in this run.
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from array import array
+from collections import OrderedDict, defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,8 +37,8 @@ class _Write(NamedTuple):
         return clock.get(self.writer, 0) >= self.number
 
 
-@dataclass(eq=False)
-class _Line:
+@dataclass(eq=False, slots=True)
+class Line:
     memory: Memory
     start: int
     filled: Clock
@@ -45,12 +47,48 @@ class _Line:
     data: bytearray = field(default_factory=bytearray)
     as_loaded: bytes = b""
     stores: dict[int, Source] = field(default_factory=dict[int, Source])
-    """What wrote each element that has not been written back."""
+    """What wrote the element at each offset, if that has not been written back."""
     mask: int = 0
+    is_held: bool = True
     transfers: dict[tuple[Source, int], _Write] = field(
         default_factory=dict[tuple[Source, int], _Write]
     )
     """Those into the line that did not precede its fill."""
+
+
+class _WriteBacks:
+    """Each writer's latest of each line of one memory. A line with one writer takes 8 bytes."""
+
+    def __init__(self, line_bytes: int) -> None:
+        self._line_bytes = line_bytes
+        self._kinds: dict[tuple[Source, object, int], int] = {}
+        self._listed: list[tuple[Source, object, int]] = []
+        self._latest = array("Q")
+        """The place of its kind in that list, counted from 1, and below that its number."""
+        self._older: dict[int, dict[object, _Write]] = {}
+
+    def starts(self, low: int, high: int) -> list[int]:
+        size = self._line_bytes
+        latest = enumerate(self._latest[low // size : (high - 1) // size + 1], low // size)
+        return [line * size for line, each in latest if each]
+
+    def at(self, start: int) -> list[_Write]:
+        line = start // self._line_bytes
+        if line >= len(self._latest) or not self._latest[line]:
+            return []
+        kind, number = divmod(self._latest[line], 1 << 32)
+        source, writer, mask = self._listed[kind - 1]
+        return [*self._older.get(start, {}).values(), _Write(source, writer, number, mask)]
+
+    def add(self, start: int, store: _Write) -> None:
+        if others := {each.writer: each for each in self.at(start) if each.writer != store.writer}:
+            self._older[start] = others
+        if (kind := (store.source, store.writer, store.mask)) not in self._kinds:
+            self._listed.append(kind)
+            self._kinds[kind] = len(self._listed)
+        line = start // self._line_bytes
+        self._latest.frombytes(bytes(8 * max(0, line + 1 - len(self._latest))))
+        self._latest[line] = self._kinds[kind] << 32 | store.number
 
 
 class Lines:
@@ -58,11 +96,12 @@ class Lines:
 
     def __init__(self, costs: Costs, log: Log) -> None:
         self.size, self._log = costs.cache_line, log
-        self.dirty: dict[Memory, dict[_Line, None]] = {}
-        self.held: dict[Memory, dict[int, list[_Line]]] = {}
-        self._written_back: dict[Memory, dict[int, dict[object, _Write]]] = {}
+        self.dirty: set[Memory] = set()
+        """Those that a scalar store has gone to."""
+        self.held: dict[Memory, dict[int, list[Line]]] = {}
+        self._written_back = defaultdict[Memory, _WriteBacks](lambda: _WriteBacks(self.size))
 
-    def fill(self, line: _Line) -> None:
+    def fill(self, line: Line) -> None:
         self.held.setdefault(line.memory, {}).setdefault(line.start, []).append(line)
         for region in line.memory.regions_within(line.start, line.start + self.size):
             for execution, writes in region.accesses.values():
@@ -74,17 +113,17 @@ class Lines:
         mask = region.bytes_within(start, start + self.size)
         return _Write(execution.instruction.source, execution.track, execution.number, mask)
 
-    def _add_transfer(self, line: _Line, execution: Execution, region: Region) -> None:
+    def _add_transfer(self, line: Line, execution: Execution, region: Region) -> None:
         if (write := self._transfer(execution, region, line.start)).mask:
             line.transfers[write.source, write.mask] = write
 
     def note_transfer(self, execution: Execution, region: Region, clock: Clock) -> None:
-        held, past = self.held[region.memory], self._written_back.get(region.memory, {})
+        held, past = self.held[region.memory], self._written_back[region.memory]
         for start in self._starts(region, held):
             for line in held[start]:
                 self._add_transfer(line, execution, region)
-        for start in self._starts(region, past):
-            for store in past[start].values():
+        for start in past.starts(region.low, region.high):
+            for store in past.at(start):
                 if not store.precedes(clock):
                     self._judge(
                         store, self._transfer(execution, region, start), region.memory, start
@@ -95,20 +134,19 @@ class Lines:
         few, many = (wanted, known) if len(wanted) < len(known) else (known, wanted)
         return [start for start in few if start in many]
 
-    def drop(self, line: _Line, store: _Write | None) -> None:
+    def drop(self, line: Line, store: _Write | None) -> None:
         held = self.held[line.memory]
         held[line.start].remove(line)
         if not held[line.start]:
             del held[line.start]
         if store is None:
             return
-        del self.dirty[line.memory][line]
-        past = self._written_back.setdefault(line.memory, {}).setdefault(line.start, {})
-        for other in (*line.transfers.values(), *past.values()):
+        past = self._written_back[line.memory]
+        for other in (*line.transfers.values(), *past.at(line.start)):
             is_overwritten = not other.mask & ~store.mask and other.precedes(line.stored)
             if not other.precedes(line.filled) and not is_overwritten:
                 self._judge(store, other, line.memory, line.start)
-        past[store.writer] = store
+        past.add(line.start, store)
 
     def _judge(self, store: _Write, other: _Write, memory: Memory, start: int) -> None:
         sources, log = frozenset((store.source, other.source)), self._log
@@ -128,16 +166,13 @@ class Lines:
         finding = finding_at(code, store.source, problem, *notes, Note(hint))
         log.findings.setdefault((code, sources), finding)
 
-    def warn_of_unflushed(self, region: Region, reader: Source, own: _Line | None = None) -> None:
-        for line in self.dirty.get(region.memory, ()):
-            if (
-                line is own
-                or line.start >= region.high
-                or region.low >= line.start + len(line.data)
-            ):
-                continue
-            for address, store in line.stores.items():
-                if region.holds(address):
+    def warn_of_unflushed(self, region: Region, reader: Source, own: Line | None = None) -> None:
+        held = self.held[region.memory] if region.memory in self.dirty else {}
+        for line in (
+            e for start in self._starts(region, held) for e in held[start] if e is not own
+        ):
+            for offset, store in line.stores.items():
+                if region.holds(line.start + offset):
                     problem = f"is still in the scalar cache when {reader.name} reads GM"
                     notes = (
                         Note("it reads here", reader.position),
@@ -152,24 +187,33 @@ class ScalarCache:
         machine = scalar.machine
         self._scalar, self._all, self._log = scalar, machine.lines, machine.log
         self._capacity = machine.costs.cache_lines
-        self._lines: dict[tuple[Memory, int], _Line] = {}
+        self._lines = OrderedDict[tuple[Memory, int], Line]()
 
-    def _line(self, region: Region) -> _Line:
-        memory, start = region.memory, region.low - region.low % self._all.size
+    def _line(self, region: Region) -> Line:
+        return self.line(region.memory, region.low - region.low % self._all.size, region.high)
+
+    def line(self, memory: Memory, start: int, end: int) -> Line:
         line = self._lines.get((memory, start))
         if line is None:
             if len(self._lines) == self._capacity:
                 self._drop(next(iter(self._lines.values())))
             clock = self._scalar.clock
-            line = self._lines[memory, start] = _Line(memory, start, clock, clock)
+            line = self._lines[memory, start] = Line(memory, start, clock, clock)
             self._all.fill(line)
-        if region.high > start + len(line.data):
+        if end > start + len(line.data):
             # A buffer that has grown since has more of this line.
-            end = max(region.high, start + self._all.size)
-            more = memory.data[start + len(line.data) : end].tobytes()
+            more = memory.data[start + len(line.data) : max(end, start + self._all.size)].tobytes()
             line.data += more
             line.as_loaded += more
         return line
+
+    def is_fresh(self, line: Line) -> bool:
+        """Whether no load from it would draw a warning."""
+        memory, start = line.memory, line.start
+        return not memory.is_tracked or (
+            line.as_loaded == memory.data[start : start + len(line.data)].tobytes()
+            and not any(each.stores for each in self._all.held[memory][start] if each is not line)
+        )
 
     def load(self, region: Region, source: Source) -> bytes:
         line = self._line(region)
@@ -189,9 +233,15 @@ class ScalarCache:
         line = self._line(region)
         line.data[region.low - line.start : region.high - line.start] = value
         region.mark(None)
-        line.stores[region.low], line.stored = source, self._scalar.clock
-        line.mask |= ((1 << len(value)) - 1) << (region.low - line.start)
-        self._all.dirty.setdefault(region.memory, {})[line] = None
+        self.note_stores(line, [region.low - line.start], len(value), source)
+
+    def note_stores(self, line: Line, offsets: Sequence[int], size: int, source: Source) -> None:
+        bits, mask, stores = (1 << size) - 1, line.mask, line.stores
+        for offset in offsets:
+            stores[offset] = source
+            mask |= bits << offset
+        line.mask, line.stored = mask, self._scalar.clock
+        self._all.dirty.add(line.memory)
 
     def flush(self, region: Region | None) -> None:
         """The line at the start of a region, or all."""
@@ -203,10 +253,11 @@ class ScalarCache:
         if line := self._lines.get((region.memory, start)):
             self._drop(line)
 
-    def _drop(self, line: _Line) -> None:
+    def _drop(self, line: Line) -> None:
         del self._lines[line.memory, line.start]
+        line.is_held = False
         if not line.stores:
             return self._all.drop(line, None)
         source = next(iter(line.stores.values()))
         self._all.drop(line, _Write(source, self, self._scalar.count(self), line.mask))
-        line.memory.data[line.start : line.start + len(line.data)] = memoryview(line.data)
+        line.memory.data.data[line.start : line.start + len(line.data)] = line.data

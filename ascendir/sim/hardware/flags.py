@@ -24,7 +24,8 @@ class Mailbox:
 
     def deliver(self, token: Token) -> None:
         self.tokens.append(token)
-        wake_all(self.waiting, token.time)
+        if self.waiting:
+            wake_all(self.waiting, token.time)
 
 
 @dataclass(eq=False, slots=True)

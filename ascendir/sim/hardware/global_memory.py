@@ -100,7 +100,7 @@ class GlobalMemory:
         self._load = self._load_time = 0.0
         self._reading: dict[tuple[Memory, int], tuple[object, float]] = {}
         self._overtaken: set[object] = set()
-        """The engines that another has joined at a line. They pay for it with their next transfer."""
+        """The engines that another has joined at a line. Their next transfer pays for it."""
 
     def transfer(
         self, start: float, cost: Cost, views: Sequence[Region], engine: object, weight: float

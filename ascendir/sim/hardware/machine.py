@@ -21,7 +21,7 @@ from ascendir.sim.hardware.global_memory import GlobalMemory
 from ascendir.sim.hardware.hostile_schedule import Adversary
 from ascendir.sim.launch.parameters import Launch, Schedule
 from ascendir.sim.memory import Memory
-from ascendir.sim.results import Arrow, Executed, Source, Span, Track
+from ascendir.sim.results import Arrow, Executed, Source, Span
 
 MAX_TRACE = 20_000
 BUFFER_BITS = 44
@@ -30,6 +30,11 @@ BUFFER_BITS = 44
 
 def address_of_buffer(number: int) -> int:
     return (2 * number + 1) << (BUFFER_BITS - 1)
+
+
+def offset_of(pointer: int) -> int:
+    """From the start of its buffer."""
+    return pointer % (1 << BUFFER_BITS) - (1 << BUFFER_BITS - 1)
 
 
 class Machine:
@@ -42,6 +47,7 @@ class Machine:
         """The faults after which no core issues anything."""
         self.race_detector = RaceDetector(chip, self.log)
         self.blanks = Blanks(self.log)
+        self.has_blanks = any(each.memory.written is not None for each in buffers.values())
         self.instructions_left = launch.max_instructions or inf
         self.fair_share = self.instructions_left / launch.blocks
         """A core may issue this many, even if the others have used up all."""
@@ -52,10 +58,8 @@ class Machine:
         self.released: dict[tuple[Memory, int], Clock] = {}
         """What threads have handed over through each word of GM."""
         self.lines = Lines(chip.costs, self.log)
-        self.now = self.cycles = self.bound = 0.0
+        self.now = 0.0
         self.gm = GlobalMemory(chip.costs)
-        self.usage: defaultdict[tuple[Source, Track], list[float]] = defaultdict(lambda: [0, 0])
-        """The busy cycles and the number of runs of each op."""
         self.trace: list[Executed] = []
         self.trace_room = MAX_TRACE if launch.schedule is Schedule.TIMED else 0
         """How many more it takes. Below 0, some were left out."""
@@ -74,6 +78,12 @@ class Machine:
     def has_come(self, time: float) -> bool:
         """Whether nothing is left to happen before this time."""
         return time <= self.now or time < (self._events[0][0] if self._events else inf)
+
+    def begin(self) -> None:
+        """Runs until the trace is full."""
+        while self._events and self.trace_room >= 0:
+            self.now, _, action = heappop(self._events)
+            action()
 
     def run(self) -> None:
         events = self._events

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from collections import defaultdict, deque
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Protocol
 
 from ascendir.sim.checks.race_detector import Clock, Execution, merged
 from ascendir.sim.hardware.machine import Machine
+from ascendir.sim.instruction import Instruction
 from ascendir.sim.results import Arrow, Source, Span, Track
 
 
@@ -20,7 +22,8 @@ class Job(Protocol):
         ...
 
 
-class Token(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Token:
     """What a set or a signal tells its wait."""
 
     time: float
@@ -29,12 +32,17 @@ class Token(NamedTuple):
     sender: Track
 
 
-class Issue(NamedTuple):
-    """The scalar unit's time and knowledge, which a job takes into its queue."""
+Issue = tuple[Job, float, float, Clock, float]
+"""A job, with the scalar unit's time, bound, clock and weight as it was issued."""
 
-    time: float
-    bound: float
-    clock: Clock
+
+@dataclass(eq=False, slots=True)
+class Skipped:
+    """The cycles, and the cycles of the bound, that a core would have spent on what it skipped."""
+
+    pipes: Collection[HardwarePipe]
+    time: float = 0
+    bound: float = 0
 
 
 class HardwarePipe:
@@ -44,27 +52,34 @@ class HardwarePipe:
         track: Track,
         depth: int,
         on_progress: Callable[[HardwarePipe], None],
+        skipped: Skipped,
     ) -> None:
-        self.machine, self.track, self.depth = machine, track, depth
-        self.queue: deque[tuple[Job, Issue]] = deque()
+        self.machine, self.track, self.depth, self.skipped = machine, track, depth, skipped
+        self.queue: deque[Issue] = deque()
+        self.low_water = 0
+        """The core is told of progress only while the queue is at most this long."""
+        self.weight = 1.0
+        """How many runs the current job stands for."""
+        self.usage = defaultdict[Instruction, list[float]](lambda: [0, 0])
+        """How long each has been in flight, and how often it ran."""
         self.free = self.bound_free = 0.0
         """When the next job can start."""
         self.done = self.bound_done = 0.0
         """When all instructions so far are complete."""
-        self.busy = self.occupied = 0.0
-        """How long it has had an op in flight, and how long it could start no other."""
+        self.occupied = 0.0
+        """How long it could start no other op."""
         self.issued = 0.0
         """When the current job was issued."""
         self.number = 0
         self.clock: Clock = {}
         self._on_progress = on_progress
         self._told: Clock = self.clock
-        self._idle_waits: list[tuple[Source, str, float]] = []
+        self.idle_waits: list[tuple[Source, str, float, float]] = []
 
     def advance(self) -> None:
         queue = self.queue
         while queue:
-            job, (issued, bound, clock) = queue[0]
+            job, issued, bound, clock, self.weight = queue[0]
             self.issued = issued
             if issued > self.free:
                 self.free = issued
@@ -75,10 +90,12 @@ class HardwarePipe:
             if not job.run(self):
                 return
             queue.popleft()
-            self._on_progress(self)
+            if len(queue) <= self.low_water:
+                self._on_progress(self)
 
     def wake(self, time: float) -> None:
-        self.machine.at(max(time, self.machine.now), self.advance)
+        machine = self.machine
+        machine.at(time if time > machine.now else machine.now, self.advance)
 
     def may_act(self) -> bool:
         """Whether its time has come. If not, it is woken then."""
@@ -102,10 +119,9 @@ class HardwarePipe:
 
     def token(self) -> Token:
         """It is sent once the instructions so far are complete."""
-        clock: Clock = {**self.clock, self.track: self.number}
-        return Token(
-            max(self.free, self.done), max(self.bound_free, self.bound_done), clock, self.track
-        )
+        time = self.free if self.free > self.done else self.done
+        bound = self.bound_free if self.bound_free > self.bound_done else self.bound_done
+        return Token(time, bound, {**self.clock, self.track: self.number}, self.track)
 
     def send(self) -> Token:
         self.free += self.machine.costs.sync
@@ -119,25 +135,26 @@ class HardwarePipe:
             machine.arrows.append(Arrow(token.sender, token.time, self.track, self.free))
 
     def hold(self, until: float, source: Source, what: str) -> None:
-        start, self.free = self.free, max(self.free, until) + self.machine.costs.sync
+        start = self.free
+        self.free = (until if until > start else start) + self.machine.costs.sync
         if until > start:
-            self._idle_waits.append((source, what, until - start))
-            if len(self._idle_waits) > self.depth + 64:
+            self.idle_waits.append((source, what, until - start, self.weight))
+            if len(self.idle_waits) > self.depth + 64:
                 self.charge_waits()
         if self.machine.launch.with_timeline:
             self.machine.spans.append(Span(self.track, start, self.free, source, True))
 
     def charge_waits(self) -> None:
         """A wait costs something only once work turns out to lie behind it."""
-        for source, what, cycles in self._idle_waits:
+        for source, what, cycles, weight in self.idle_waits:
             stall = self.machine.stalls[source, what]
-            stall[0] += cycles
-            stall[1] += 1
-        self._idle_waits.clear()
+            stall[0] += cycles * weight
+            stall[1] += weight
+        self.idle_waits.clear()
 
 
 def wake_all(waiting: list[HardwarePipe], not_before: float = 0) -> None:
     """Empties the list."""
     while waiting:
         pipe = waiting.pop()
-        pipe.wake(max(pipe.free, not_before))
+        pipe.wake(pipe.free if pipe.free > not_before else not_before)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -100,7 +100,8 @@ class Exchange:
             return
         tokens = [arrivals[each].popleft() for each in meeting.senders]
         last = max(tokens, key=lambda each: each.time)
-        joint = last._replace(
+        joint = replace(
+            last,
             bound=max(each.bound for each in tokens),
             clock=reduce(merged, (each.clock for each in tokens)),
         )
@@ -154,6 +155,6 @@ class Signal:
         if not pipe.may_act():
             return False
         token = pipe.send()
-        token = token._replace(clock=merged(token.clock, self.issued))
+        token.clock = merged(token.clock, self.issued)
         self.exchange.arrive(self.meeting, token, self.source)
         return True

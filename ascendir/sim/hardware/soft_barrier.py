@@ -1,6 +1,6 @@
 """A barrier that cores build from counters in GM. A spin is a blocked job, so a hang is seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import reduce
 
 from ascendir.passes.diagnostics import Code, Note
@@ -35,7 +35,7 @@ class Counters:
 def _follow(pipe: HardwarePipe, tokens: list[Token], source: Source) -> None:
     last = max(tokens, key=lambda each: each.time)
     clock = reduce(merged, (each.clock for each in tokens))
-    pipe.receive(last._replace(clock=clock), source, "other cores")
+    pipe.receive(replace(last, clock=clock), source, "other cores")
     pipe.bound_free = max(pipe.bound_free, *(each.bound for each in tokens))
 
 

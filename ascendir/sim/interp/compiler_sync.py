@@ -16,7 +16,7 @@ from ascendir.dialects.target import EVENT_IDS, Chip, Pipe
 from ascendir.passes.sync.compiler.plan import PAIRS
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.interp.steps import RegisterFile, Step
-from ascendir.sim.memory import Region
+from ascendir.sim.memory import Memory, Region
 from ascendir.sim.results import Source
 
 _Pair = tuple[Pipe, Pipe]
@@ -50,6 +50,17 @@ class _History:
         for region, writes in touches:
             self._latest.setdefault(region, {})[pipe, writes] = self.issued
 
+    def allows(self, memory: Memory, low: int, high: int, *, writes: bool) -> bool:
+        """Whether the scalar unit needs no sync before it touches these bytes."""
+        return not any(
+            earlier is not Pipe.S and (writes or wrote) and number > self.ordered[earlier, Pipe.S]
+            for other in memory.regions_within(low, high)
+            for (earlier, wrote), number in self._latest.get(other, {}).items()
+        )
+
+    def note(self, regions: Sequence[Region], *, writes: bool) -> None:
+        self.record(Pipe.S, [(each, writes) for each in regions])
+
 
 class CompilerSync:
     def __init__(self, registers: RegisterFile, chip: Chip) -> None:
@@ -58,7 +69,10 @@ class CompilerSync:
         self._histories = WeakKeyDictionary[Core, _History]()
 
     def _history(self, core: Core) -> _History:
-        return self._histories.get(core) or self._histories.setdefault(core, _History())
+        core.catch_up()
+        if core not in self._histories:
+            core.burst.watcher = self._histories[core] = _History()
+        return self._histories[core]
 
     def noting(self, op: Operation) -> Step | None:
         """For the kernel's own sync."""
@@ -119,5 +133,5 @@ def _order(core: Core, source: Source, pair: _Pair, history: _History) -> Iterat
         return
     free = next(each for each in count() if each not in history.raised[pair])
     for act in (core.set_flag, core.wait_flag):
-        if act(source, *pair, free if free < EVENT_IDS else aicore.FIRST_POOLED_ID - 1):
+        if act(source, pair, free if free < EVENT_IDS else aicore.FIRST_POOLED_ID - 1):
             yield

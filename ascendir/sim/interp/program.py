@@ -4,11 +4,9 @@ Code that never issues an op is a plain function. Code that does is a generator,
 queue is full or the scalar unit has to wait.
 """
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from math import inf
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.func import FuncOp
@@ -19,118 +17,117 @@ from ascendir.dialects import aicore
 from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.aicore.functions import is_extent, is_register, is_register_level
 from ascendir.dialects.target import Pipe
-from ascendir.passes.diagnostics import Code, Note
+from ascendir.passes.diagnostics import Code
 from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.instruction import Instruction
+from ascendir.sim.interp.blocks import Piece, finish, pausing, pure, run
 from ascendir.sim.interp.compiler_sync import CompilerSync
+from ascendir.sim.interp.elements import is_element, through_burst
 from ascendir.sim.interp.functions.activation import Activation, FunctionJob
 from ascendir.sim.interp.functions.registers import RegisterSteps, State, blank_register
 from ascendir.sim.interp.functions.threads import INVARIANT, Threads, bounds_threads
+from ascendir.sim.interp.loops import Loops, move
 from ascendir.sim.interp.poison import Poison, may_be_poison, needed, passing_on, reporting
 from ascendir.sim.interp.queues import bookkeeping_step
 from ascendir.sim.interp.scalars import constant_value, scalar_function
-from ascendir.sim.interp.steps import RegisterFile, Step, Steps
-from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_ITERATIONS
+from ascendir.sim.interp.steps import RegisterFile, Step
 from ascendir.sim.operations.call import OperandError
 from ascendir.sim.results import Source
 
-Routine = Callable[[Registers], Iterator[None]]
 _Body = Callable[[Registers, Activation], None]
 
 
-class _Piece(NamedTuple):
-    """Exactly one of the two is set."""
+class Issuer(Protocol):
+    """It compiles the ops that are not scalar arithmetic or control flow."""
 
-    step: Step | None = None
-    routine: Routine | None = None
-    may_pause: bool = True
+    has_bursts: bool
+
+    def view(self, op: aicore.ViewOp, source: Source) -> Step | None: ...
+    def issue(self, op: Operation, source: Source) -> Step | None: ...
+
+
+class Account(NamedTuple):
+    """The scalar arithmetic of one block, whose runs a register counts."""
+
+    register: int
+    source: Source
+    cycles: float
 
 
 class Compiled(NamedTuple):
-    run: Routine
+    run: Callable[[Registers], Iterator[None]]
     registers: Registers
     """As a core starts with them, but for those below."""
     arguments: list[int]
     launch_values: list[tuple[int, LaunchValue]]
+    accounts: list[Account]
 
 
-def _run(pieces: Sequence[_Piece], r: Registers) -> Iterator[None]:
-    for step, routine, _ in pieces:
-        if routine is not None:
-            yield from routine(r)
-        elif step is not None and step(r):
-            yield
-
-
-def _pure_steps(pieces: Sequence[_Piece]) -> list[Step] | None:
-    if any(piece.may_pause for piece in pieces):
-        return None
-    return [piece.step for piece in pieces if piece.step]
-
-
-def _pure(step: Step) -> _Piece:
-    return _Piece(step, may_pause=False)
-
-
-def _pausing(routine: Routine) -> _Piece:
-    return _Piece(routine=routine)
+def _issues(op: Operation) -> bool:
+    return isinstance(op, aicore.Instruction | aicore.LoadOp | aicore.StoreOp | aicore.FlagOp)
 
 
 class Compiler:
     def __init__(
         self,
         registers: RegisterFile,
-        steps: Steps,
-        compiler_sync: CompilerSync | None,
+        steps: Issuer,
+        loops: Loops,
         source_of: Callable[[Operation], Source],
-        max_trips: int | None,
+        scalar_cycles: Mapping[Block, float],
+        compiler_sync: CompilerSync | None = None,
     ) -> None:
-        self._registers, self._source_of = registers, source_of
-        self._steps: Steps | RegisterSteps = steps
-        self._compiler_sync = compiler_sync
-        self._max_trips = max_trips or MAX_TRIPS
-        self._max_nested_iterations = inf if max_trips else MAX_WHILE_ITERATIONS
+        self._registers, self._loops, self._source_of = registers, loops, source_of
+        self._steps = steps
+        self._scalar_cycles, self._compiler_sync = scalar_cycles, compiler_sync
         self._launch_values: list[tuple[int, LaunchValue]] = []
+        self._accounts: list[Account] = []
         self._suspects: set[SSAValue] = set()
+        self._elements: dict[SSAValue, Piece] = {}
+        """The views that are made only if an access to them needs a job."""
 
     def function(self, function: FuncOp) -> Compiled:
         arguments, self._suspects = self._registers.all(function.args), may_be_poison(function)
-        pieces, end = self._block(function.body.block), self._source_of(function)
+        pieces, initial = self._block(function.body.block), self._registers.initial
+        return Compiled(
+            partial(run, pieces), initial, arguments, self._launch_values, self._accounts
+        )
 
-        def run(r: Registers) -> Iterator[None]:
-            yield from _run(pieces, r)
-            yield from Core.finish(r[0], end)
+    @property
+    def _is_on_scalar_unit(self) -> bool:
+        return not isinstance(self._steps, RegisterSteps)
 
-        return Compiled(run, self._registers.initial, arguments, self._launch_values)
-
-    def _block(self, block: Block | None, targets: Sequence[SSAValue] = ()) -> list[_Piece]:
+    def _block(self, block: Block | None, targets: Sequence[SSAValue] = ()) -> list[Piece]:
         """The operands of its terminator are moved to `targets`."""
         if block is None:
             return []
-        pieces = [piece for op in block.ops for piece in self._op(op)]
+        pieces = [*self._charge(block), *(piece for op in block.ops for piece in self.pieces(op))]
         if targets and block.last_op:
-            pieces.append(_pure(self._move(block.last_op.operands[-len(targets) :], targets)))
+            yielded = block.last_op.operands[-len(targets) :]
+            pieces.append(pure(move(self._registers, yielded, targets)))
         return pieces
 
-    def _move(self, sources: Sequence[SSAValue], targets: Sequence[SSAValue]) -> Step:
-        origins, places = self._registers.all(sources), self._registers.all(targets)
+    def _charge(self, block: Block) -> Iterator[Piece]:
+        cycles, owner = self._scalar_cycles.get(block), block.parent_op()
+        if cycles and owner and self._is_on_scalar_unit:
+            runs = self._registers.spare()
+            self._registers.initial[runs] = 0
+            self._accounts.append(Account(runs, self._source_of(owner), cycles))
 
-        def move_one(r: Registers) -> None:
-            r[places[0]] = r[origins[0]]
+            def charge(r: Registers) -> None:
+                core: Core = r[0]
+                core.arithmetic += cycles
+                r[runs] += core.weight
 
-        def move_all(r: Registers) -> None:
-            for place, value in zip(places, [r[origin] for origin in origins], strict=True):
-                r[place] = value
+            yield pure(charge)
 
-        return move_one if len(places) == 1 else move_all
-
-    def _op(self, op: Operation) -> Iterable[_Piece]:
+    def pieces(self, op: Operation) -> Iterable[Piece]:
         registers, source = self._registers, self._source_of(op)
         is_suspect = not self._suspects.isdisjoint(op.operands)
         if is_suspect and (used := [each for each in needed(op) if each in self._suspects]):
             user = op.parent_op() if isinstance(op, scf.ConditionOp) else None
-            yield _pure(reporting(registers.all(used), self._source_of(user or op)))
+            yield pure(reporting(registers.all(used), self._source_of(user or op)))
         match op:
             case aicore.UndefinedOp() | arith.ConstantOp() if is_register(op.result.type):
                 place, is_defined = registers[op.result], isinstance(op, arith.ConstantOp)
@@ -140,8 +137,8 @@ class Compiler:
                 registers.initial[place] = 0
             case aicore.ThreadsOp():
                 for each in op.body.walk():
-                    yield from self._op(each) if isinstance(each, INVARIANT) else ()
-                threads = Threads(op, registers, self._source_of, self._max_trips)
+                    yield from self.pieces(each) if isinstance(each, INVARIANT) else ()
+                threads = Threads(op, registers, self._source_of, self._loops.max_trips)
                 yield self._vector_function(source, threads.run)
             case aicore.SealedOp() if is_register_level(op):
                 yield self._vector_function(source, self._register_level(op))
@@ -156,29 +153,43 @@ class Compiler:
             case aicore.ViewOp() if bounds_threads(op):
                 pass  # It is the checker's bound on the threads, and may lie in no buffer.
             case aicore.ViewOp():
-                yield from map(_pure, filter(None, [self._steps.view(op, source)]))
+                if step := self._steps.view(op, source):
+                    if self._steps.has_bursts and is_element(op):
+                        self._elements[op.result] = pure(step)
+                    else:
+                        yield pure(step)
+            case aicore.LoadOp() | aicore.StoreOp() if op.view in self._elements:
+                job = [self._elements[op.view], *self._issue(op, source)]
+                yield pausing(through_burst(op, source, registers, partial(run, job)))
             case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():
-                yield _pure(bookkeeping_step(op, source, registers))
+                yield pure(bookkeeping_step(op, source, registers), None if is_suspect else op)
             case aicore.SealedOp():
                 yield from self._block(op.body.block)
             case aicore.SyncAllOp() if op.counters is None:
                 kind = op.cores.data
-                yield _pausing(lambda r: Core.join(r[0], source, kind))
+                yield pausing(lambda r: Core.join(r[0], source, kind))
             case scf.IfOp():
                 yield self._if(op)
             case scf.ForOp():
-                yield self._for(op, source)
+                body = self._block(op.body.block, op.body.block.args[1:])
+                may_skip = self._is_on_scalar_unit and any(map(_issues, op.walk()))
+                yield self._loops.counted(op, source, body, may_skip=may_skip)
             case scf.WhileOp():
-                yield self._while(op, source)
+                before, after = op.before_region.block, op.after_region.block
+                blocks = self._block(before, after.args), self._block(after, before.args)
+                yield self._loops.conditional(op, source, *blocks)
             case _ if op.has_trait(IsTerminator) or isinstance(op, aicore.AssumeOp):
                 pass
             case _ if function := scalar_function(op):
                 compute = passing_on(op, function) if is_suspect else function
-                yield _pure(self._scalar(op, compute, source))
+                yield pure(self._scalar(op, compute, source), None if is_suspect else op)
             case _:
-                if step := self._steps.issue(op, source):
-                    yield from self._added_sync(op, source)
-                    yield _Piece(step)
+                yield from self._issue(op, source)
+
+    def _issue(self, op: Operation, source: Source) -> Iterator[Piece]:
+        if step := self._steps.issue(op, source):
+            yield from self._added_sync(op, source)
+            yield Piece(step)
 
     def _register_level(self, op: aicore.SealedOp) -> _Body:
         steps, outer = RegisterSteps(self._registers), (self._steps, self._compiler_sync)
@@ -188,27 +199,28 @@ class Compiler:
 
         def body(r: Registers, activation: Activation) -> None:
             r[steps.state] = state = State(activation)
-            deque(_run(pieces, r), maxlen=0)
+            finish(run(pieces, r))
             state.finish()
 
         return body
 
     @staticmethod
-    def _vector_function(source: Source, body: _Body) -> _Piece:
+    def _vector_function(source: Source, body: _Body) -> Piece:
         instruction = Instruction(source, Pipe.V, "function", {}, None)
 
         def issue(r: Registers) -> bool:
+            Core.catch_up(r[0])
             job = FunctionJob(instruction, partial(body, r.copy()), r[0].next_serial)
             return Core.submit(r[0], instruction, job)
 
-        return _Piece(issue)
+        return Piece(issue)
 
-    def _added_sync(self, op: Operation, source: Source) -> Iterator[_Piece]:
+    def _added_sync(self, op: Operation, source: Source) -> Iterator[Piece]:
         if sync := self._compiler_sync:
             if step := sync.noting(op):
-                yield _pure(step)
+                yield pure(step)
             elif routine := sync.before(op, source):
-                yield _pausing(routine)
+                yield pausing(routine)
 
     def _scalar(self, op: Operation, function: Callable[..., object], source: Source) -> Step:
         out, places = self._registers[op.results[0]], self._registers.all(op.operands)
@@ -225,86 +237,13 @@ class Compiler:
 
         return binary if len(places) == 2 else other
 
-    def _if(self, op: scf.IfOp) -> _Piece:
+    def _if(self, op: scf.IfOp) -> Piece:
         condition = self._registers[op.cond]
-        then, otherwise = (self._block(region.first_block, op.results) for region in op.regions)
-        pure_then, pure_otherwise = _pure_steps(then), _pure_steps(otherwise)
-        if pure_then is None or pure_otherwise is None:
-            return _pausing(lambda r: _run(then if r[condition] else otherwise, r))
+        then, otherwise = arms = [self._block(each.first_block, op.results) for each in op.regions]
 
-        def branch(r: Registers) -> None:
-            for step in pure_then if r[condition] else pure_otherwise:
-                step(r)
+        def branch(r: Registers) -> Iterator[None]:
+            return run(then if r[condition] else otherwise, r)
 
-        return _pure(branch)
-
-    def _too_long(self, source: Source) -> Stop:
-        problem = f"has more than {self._max_trips} iterations"
-        return Stop(Code.TRIP_LIMIT, source, problem, Note("if intended, raise --max-trips"))
-
-    def _for(self, op: scf.ForOp, source: Source) -> _Piece:
-        induction, *carried = op.body.block.args
-        start, stop, stride, index = self._registers.all([op.lb, op.ub, op.step, induction])
-        enter, leave = self._move(op.iter_args, carried), self._move(carried, op.results)
-        body = self._block(op.body.block, carried)
-        pure_body = _pure_steps(body)
-
-        def iterations(r: Registers) -> range:
-            if r[stride] <= 0 and r[start] >= r[stop]:
-                enter(r)
-                return range(0)
-            if r[stride] <= 0:
-                raise Stop(
-                    Code.BAD_OPERAND, source, f"has the step {r[stride]}, which is not positive"
-                )
-            if r[stop] - r[start] > self._max_trips * r[stride]:
-                raise self._too_long(source)
-            enter(r)
-            r[0].iterations += max(0, -((r[start] - r[stop]) // r[stride]))
-            return range(r[start], r[stop], r[stride])
-
-        def loop(r: Registers) -> Iterator[None]:
-            for value in iterations(r):
-                r[index] = value
-                yield from _run(body, r)
-            leave(r)
-
-        if pure_body is None:
-            return _pausing(loop)
-
-        def pure_loop(r: Registers) -> None:
-            for value in iterations(r):
-                r[index] = value
-                for step in pure_body:
-                    step(r)
-            leave(r)
-
-        return _pure(pure_loop)
-
-    def _while(self, op: scf.WhileOp, source: Source) -> _Piece:
-        before, after = op.before_region.block, op.after_region.block
-        assert isinstance(before.last_op, scf.ConditionOp)
-        condition = self._registers[before.last_op.condition]
-        enter, leave = self._move(op.arguments, before.args), self._move(after.args, op.results)
-        header, body = self._block(before, after.args), self._block(after, before.args)
-
-        def loop(r: Registers) -> Iterator[None]:
-            enter(r)
-            last = r[0].iterations + self._max_nested_iterations
-            for _ in range(self._max_trips + 1):
-                yield from _run(header, r)
-                if not r[condition]:
-                    leave(r)
-                    return
-                r[0].iterations += 1
-                if r[0].iterations > last:
-                    problem = (
-                        f"has not ended after {MAX_WHILE_ITERATIONS} iterations, "
-                        "inner loops' included"
-                    )
-                    hint = Note("if intended, give --max-trips, which lifts this limit")
-                    raise Stop(Code.TRIP_LIMIT, source, problem, hint)
-                yield from _run(body, r)
-            raise self._too_long(source)
-
-        return _pausing(loop)
+        may_pause = any(each.may_pause for each in then + otherwise)
+        piece = pausing(branch) if may_pause else pure(lambda r: finish(branch(r)))
+        return piece._replace(op=op, arms=arms)

@@ -43,7 +43,7 @@ def _range(width: int, signed: bool) -> tuple[int, int]:
     return low, low + (1 << width) - 1
 
 
-def _range_of(integer: Attribute) -> tuple[int, int]:
+def range_of(integer: Attribute) -> tuple[int, int]:
     width = _width(integer)
     unsigned = isa(integer, IntegerType) and integer.signedness.data is Signedness.UNSIGNED
     return _range(width, signed=width > 1 and not unsigned)
@@ -85,7 +85,7 @@ def _rounding(float_type: Attribute) -> Callable[[float], float]:
 
 def constant_value(op: arith.ConstantOp) -> int | float:
     if isa(op.value, IntegerAttr):
-        return _wrapping(*_range_of(op.result.type))(op.value.value.data)
+        return _wrapping(*range_of(op.result.type))(op.value.value.data)
     if isa(op.value, FloatAttr):
         return _rounding(op.result.type)(op.value.value.data)
     raise OperandError(f"{op.value} is not a scalar")
@@ -154,7 +154,7 @@ _ORDERS: dict[str, _FloatOp] = {
 
 def _integer_binary(op: Operation) -> _IntegerOp | None:
     kind, integer = type(op), op.results[0].type
-    low, high = _range_of(integer)
+    low, high = range_of(integer)
     mask, wrap = high - low, _wrapping(low, high)
     # Addresses and loop indices are made of these three, so they cost one call each.
     if kind is arith.AddiOp:
@@ -179,7 +179,7 @@ def _integer_comparison(op: arith.CmpiOp) -> ScalarFunction:
     predicate = arith.CMPI_COMPARISON_OPERATIONS[op.predicate.value.data]
     order = _ORDERS[predicate[-2:]]
     compared = _range(_width(op.lhs.type), signed=predicate.startswith("s"))
-    if predicate in ("eq", "ne") or compared == _range_of(op.lhs.type):
+    if predicate in ("eq", "ne") or compared == range_of(op.lhs.type):
         return order
     read = _wrapping(*compared)
 
@@ -239,8 +239,8 @@ def _float_comparison(op: arith.CmpfOp) -> _FloatOp:
 
 
 def _resizing(source: Attribute, result: Attribute, signed: bool) -> Callable[[int], int]:
-    read, wrap = _range(_width(source), signed), _wrapping(*_range_of(result))
-    if read == _range_of(source):
+    read, wrap = _range(_width(source), signed), _wrapping(*range_of(result))
+    if read == range_of(source):
         return wrap
     extend = _wrapping(*read)
     return lambda value: wrap(extend(value))
@@ -262,13 +262,13 @@ def _integer_to_float(source: Attribute, result: Attribute, signed: bool) -> Sca
 
 def _float_to_integer(result: Attribute, signed: bool) -> Callable[[float], int]:
     """MLIR leaves a value out of range open. It saturates here, and NaN gives 0."""
-    (low, high), wrap = _range(_width(result), signed), _wrapping(*_range_of(result))
+    (low, high), wrap = _range(_width(result), signed), _wrapping(*range_of(result))
     return lambda value: 0 if math.isnan(value) else wrap(int(min(max(value, low), high)))
 
 
 def _same_bits(source: Attribute, result: Attribute) -> ScalarFunction | None:
     if all(isinstance(side, IntegerType | IndexType) for side in (source, result)):
-        return _wrapping(*_range_of(result))
+        return _wrapping(*range_of(result))
     source_dtype, result_dtype = dtype_of(source), dtype_of(result)
     if source_dtype.itemsize != result_dtype.itemsize:
         return None

@@ -15,11 +15,11 @@ from ascendir.passes.diagnostics import Code, FindingsError, Note
 from ascendir.sim.dtypes import DType, dtype_of
 from ascendir.sim.faults import Stop, finding_at
 from ascendir.sim.hardware.core import Core, Registers
-from ascendir.sim.hardware.machine import BUFFER_BITS, address_of_buffer
+from ascendir.sim.hardware.machine import BUFFER_BITS, offset_of
 from ascendir.sim.hardware.signals import Id
 from ascendir.sim.hardware.watching import Question
 from ascendir.sim.instruction import Instruction, Operands, check_overlap
-from ascendir.sim.memory import Layout, Region
+from ascendir.sim.memory import Layout, Region, shared_layout
 from ascendir.sim.operations import MEANINGS
 from ascendir.sim.operations.variants import with_options
 from ascendir.sim.results import Source
@@ -50,6 +50,8 @@ class RegisterFile:
 
 
 class Steps:
+    has_bursts = True
+
     def __init__(
         self,
         registers: RegisterFile,
@@ -69,31 +71,27 @@ class Steps:
         address, *rest = op.geometry
         read = itemgetter(*self._registers.all([address, *(n for part in rest for n in part)]))
         out, view_type = self._registers[op.result], op.result.type
-        is_library, is_handover = op.library is not None, op.handover is not None
-        layout = Layout(
-            _dtype(view_type.element, source), view_type.fractal, is_library, is_handover
-        )
+        layout = layout_of(op, source)
         place = op.owner.data if op.owner else None, view_type.space
 
         def local(r: Registers) -> None:
-            core: Core = r[0]
-            if place not in core.memories:
+            memory = r[0].memories.get(place)
+            if memory is None:
                 problem = (
                     f"uses {view_type.space.upper()}, which this {self._kind} core cannot reach"
                 )
                 raise Stop(Code.WRONG_CORE, source, problem)
-            r[out] = core.memories[place].region(layout, read(r))
+            indices = read(r)
+            r[out] = memory.regions.get((layout, indices)) or memory.region(layout, indices)
 
         def in_gm(r: Registers) -> None:
-            core: Core = r[0]
             pointer, *indices = read(r)
-            number = pointer >> BUFFER_BITS
-            if number not in core.machine.buffers:
+            buffer = r[0].machine.buffers.get(pointer >> BUFFER_BITS)
+            if buffer is None:
                 raise Stop(
                     Code.OUT_OF_BOUNDS, source, f"uses the address {pointer:#x}, in no buffer"
                 )
-            offset = pointer - address_of_buffer(number)
-            r[out] = core.machine.buffers[number].region(layout, offset, indices)
+            r[out] = buffer.region(layout, offset_of(pointer), indices)
 
         return in_gm if view_type.space is Space.GM else local
 
@@ -107,10 +105,10 @@ class Steps:
             case aicore.StoreOp():
                 return self._store(op, source)
             case aicore.FlagOp() if self._with_sync:
-                pipes = self._pipe(op.source.data, source), self._pipe(op.destination.data, source)
+                pair = self._pipe(op.source.data, source), self._pipe(op.destination.data, source)
                 act = Core.set_flag if isinstance(op, aicore.SetFlagOp) else Core.wait_flag
                 flag = self._registers[op.id]
-                return lambda r: act(r[0], source, *pipes, r[flag])
+                return lambda r: act(r[0], source, pair, r[flag])
             case aicore.LockingOp() if self._with_sync:
                 return self._lock(op, source)
             case aicore.BarrierOp() if self._with_sync:
@@ -183,10 +181,13 @@ class Steps:
             raise _refusal(source, problem, "--no-data gives its time and races")
         pipe = self._pipe(op.pipe.data, source)
         meaning = meaning and with_options(meaning, options)
-        instruction = Instruction(source, pipe, operation, options, meaning, "atomic" in options)
         ins, outs, scratch = map(self._registers.all, (op.ins, op.outs, op.scratch))
         is_view = [isinstance(value.type, aicore.ViewType) for value in op.operands]
-        views = [place for place, view in zip(ins + outs + scratch, is_view, strict=True) if view]
+        is_copy = operation == "copy" and is_view == [True, True] and len(ins) == len(outs)
+        is_plain_copy = is_copy and meaning is not None and not options
+        instruction = Instruction(
+            source, pipe, operation, options, meaning, "atomic" in options, is_plain_copy
+        )
         scalars = [
             (i, _dtype(value.type, source)) for i, value in enumerate(op.ins) if not is_view[i]
         ]
@@ -196,23 +197,35 @@ class Steps:
         )
         has_sum = operation in ("matmul_hold", "matmul_store") and is_view[len(ins) - 1] is False
 
+        checked = [
+            (place, 1 if place in unaligned else alignments.get(value.type.space, 1))
+            for place, value in zip(ins + outs + scratch, op.operands, strict=True)
+            if isinstance(value.type, aicore.ViewType)
+        ]
+        get_ins, get_outs, get_scratch = map(_getter, (ins, outs, scratch))
+        execute = Core.execute if self._with_sync else Core.execute_in_order
+        may_overlap = "overlap" in options
+
         def step(r: Registers) -> bool:
-            for place in views:
-                region = _usable(r[place], source)
-                alignment = alignments.get(region.memory.space, 1)
-                if region.address % alignment and region.size and place not in unaligned:
+            for place, alignment in checked:
+                region: Region = r[place]
+                if region.fault or (region.address % alignment and region.size):
+                    _usable(region, source)
                     problem = f"uses a tile at {region.address} of {region.memory.name}"
                     raise Stop(
                         Code.MISALIGNED, source, problem, Note(f"align it to {alignment} bytes")
                     )
-            operands = Operands([r[i] for i in ins], [r[i] for i in outs], [r[i] for i in scratch])
-            for position, dtype in scalars:
-                operands.ins[position] = np.array(operands.ins[position], dtype)
+            given = get_ins(r)
+            if scalars:
+                given = list(given)
+                for position, dtype in scalars:
+                    given[position] = np.array(given[position], dtype)
+            operands = Operands(given, get_outs(r), get_scratch(r))
             if has_sum:
                 operands = Core.with_sum(r[0], operation, operands)
-            if "overlap" in options:
+            if may_overlap:
                 check_overlap(instruction, operands, r[0].machine.log)
-            return Core.execute(r[0], instruction, operands)
+            return execute(r[0], instruction, operands)
 
         return step
 
@@ -263,6 +276,17 @@ class Steps:
             return Core.store(r[0], instruction, region, np.array(r[value], dtype).tobytes())
 
         return step
+
+
+def layout_of(op: aicore.ViewOp, source: Source) -> Layout:
+    kind, marks = op.result.type, (op.library is not None, op.handover is not None)
+    return shared_layout(_dtype(kind.element, source), kind.fractal, *marks)
+
+
+def _getter(places: Sequence[int]) -> Callable[[Registers], Sequence[Any]]:
+    if len(places) > 1:
+        return itemgetter(*places)
+    return itemgetter(slice(places[0], places[0] + 1) if places else slice(0))
 
 
 def _serves_polling(op: Operation) -> bool:

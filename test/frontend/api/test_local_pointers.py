@@ -73,6 +73,7 @@ def test_a_callback_that_is_set_on_some_paths(tmp_path, n):
     const void *object = nullptr;
     void (*call)(const void *) = nullptr;
     if (n > 0) { object = &stores[n % 2]; call = &Call::store; }
-    if (object) call(object);"""
+    if (object) call(object);
+    PipeBarrier<PIPE_ALL>();"""
     expected = np.where((n > 0) & (np.arange(16) == 1 + n % 2), 0, X)
     np.testing.assert_array_equal(run(tmp_path, body, n).buffers["y"], expected)

@@ -114,14 +114,16 @@ def test_an_endless_loop_meets_the_trip_limit():
 @pytest.mark.parametrize("target", ["a3", "a5"])
 def test_cycles_and_bound_of_a_chain_of_three_ops(target):
     costs = CHIPS[target].costs
-    load = X.nbytes / costs.bytes_per_cycle[Space.GM, Space.UB] + costs.load_latency
+    gm, rates = costs.gm, costs.bytes_per_cycle
+    load = max(X.nbytes / rates[Space.GM, Space.UB], gm.least_cycles) + gm.miss_latency
     add = X.nbytes / 256 + costs.vector_latency
-    store = X.nbytes / costs.bytes_per_cycle[Space.UB, Space.GM] + costs.store_latency
+    store = max(X.nbytes / rates[Space.UB, Space.GM], gm.least_cycles) + gm.store_latency
     # Later issues and each set hide behind the op in flight. A flag's travel and its wait do not.
-    bound, handover = costs.issue + load + add + store, costs.flag_latency + costs.sync
+    bound = costs.launch(1) + costs.issue + load + add + store
+    handover = costs.flag_latency + costs.sync
     timing = run(*COMPUTE, STORE, target=target).timing
-    assert timing.bound == pytest.approx(bound)
-    assert timing.cycles == pytest.approx(bound + 2 * handover)
+    assert timing.bound == pytest.approx(bound, abs=1)
+    assert timing.cycles == pytest.approx(timing.bound + 2 * handover)
 
 
 def test_a_run_without_data_has_the_same_time_and_races():

@@ -73,6 +73,8 @@ class State:
 
 
 class RegisterSteps:
+    has_bursts = False
+
     def __init__(self, registers: RegisterFile) -> None:
         self._registers = registers
         self.state = registers.spare()

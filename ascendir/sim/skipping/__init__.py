@@ -1,0 +1,1 @@
+"""Finds the iterations and blocks of a long launch that only repeat others."""
