@@ -11,11 +11,14 @@ if TYPE_CHECKING:
     from ascendir.passes.base import KernelPass
     from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
     from ascendir.passes.effects import Effect, effects_of
+    from ascendir.profiling.profile import profile_of
+    from ascendir.profiling.results import Advice, Profile
     from ascendir.sim.results import Arrow, Comparison, Run, Span, Stall, Timing
 
     __version__: str
 
 __all__ = [
+    "Advice",
     "Arrow",
     "Code",
     "Comparison",
@@ -27,6 +30,7 @@ __all__ = [
     "Note",
     "Pipe",
     "Position",
+    "Profile",
     "Run",
     "Severity",
     "Space",
@@ -36,6 +40,7 @@ __all__ = [
     "effects_of",
     "load",
     "position_of",
+    "profile_of",
     "run",
 ]
 
@@ -47,6 +52,8 @@ _NAMES_BY_MODULE = {
     "passes.base": ("KernelPass",),
     "passes.diagnostics": ("Code", "Finding", "FindingsError", "Note", "Severity"),
     "passes.effects": ("Effect", "effects_of"),
+    "profiling.profile": ("profile_of",),
+    "profiling.results": ("Advice", "Profile"),
     "sim.results": ("Arrow", "Comparison", "Run", "Span", "Stall", "Timing"),
 }
 

@@ -24,8 +24,8 @@ def test_every_package_is_listed() -> None:
 # Each may import only what stands before it. A package's own modules may import each other.
 LAYERS = {
     "": "dialects passes source_settings comments text project frontend host discovery "
-    "rewrite silencing failures sim report keywords stated variant_checks source_kernel kernel "
-    "operators api universe cli",
+    "rewrite silencing failures sim profiling report keywords stated variant_checks source_kernel "
+    "kernel operators api universe cli",
     "dialects": "target location integers value_flow construction constraints interfaces rewriting "
     "aicore pto ascendc",
     "passes": "diagnostics worklist assumptions options base rule_findings stages lowering "
@@ -35,6 +35,7 @@ LAYERS = {
     "passes.sync": "insert compiler build halves validation remove",
     "passes.memory": "allocate multibuffer",
     "frontend": "parse errors gaps irgen api translator kernels loading",
+    "profiling": "results graph replay critical_path projection changes advice limit profile",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
     "grid skipping engine driver loading",
 }

@@ -47,8 +47,9 @@ def spelt(function):
 def test_the_released_names_stay():
     """Add to these lists, but change nothing in them."""
     assert " ".join(ascendir.__all__) == (
-        "Arrow Code Comparison Effect Finding FindingsError Kernel KernelPass Note Pipe Position "
-        "Run Severity Space Span Stall Timing effects_of load position_of run"
+        "Advice Arrow Code Comparison Effect Finding FindingsError Kernel KernelPass Note Pipe "
+        "Position Profile Run Severity Space Span Stall Timing effects_of load position_of "
+        "profile_of run"
     )
     assert all(getattr(ascendir, name).__name__ == name for name in ascendir.__all__)
     assert {name for name in vars(ascendir.Kernel) if name[0] != "_"} == set(
@@ -92,6 +93,7 @@ def test_the_released_names_stay():
         (ascendir.Kernel.ir, "(self, *, generic=False)"),
         (ascendir.KernelPass.run, "(self, module)"),
         (ascendir.effects_of, "(module, target=None)"),
+        (ascendir.profile_of, "(run)"),
         (ascendir.Effect, "(pipe, writes, space, argument, span)"),
         (
             ascendir.Finding,

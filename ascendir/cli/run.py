@@ -27,6 +27,8 @@ from ascendir.cli.reporting import Reporter, finding_options, warnings_as_errors
 from ascendir.passes.assumptions import Assumption
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Status, status_of
 from ascendir.passes.options import BuildOptions
+from ascendir.profiling.profile import profile_of
+from ascendir.profiling.results import Profile
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
@@ -38,7 +40,7 @@ from ascendir.sim.loading import run_text
 from ascendir.sim.results import Run
 from ascendir.source_settings import SourceSettings
 
-_TIMELINES = {".json": chrome_trace, ".svg": svg_timeline}
+_TIMELINES = ".html", ".json", ".svg"
 _FILE = click.Path(dir_okay=False, path_type=Path)
 
 _Value = TypeVar("_Value")
@@ -46,7 +48,9 @@ _Value = TypeVar("_Value")
 
 def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path | None:
     if path is not None and path.suffix not in _TIMELINES:
-        raise click.BadParameter("end the name in .json for Perfetto, or in .svg for a picture")
+        raise click.BadParameter(
+            "end the name in .html for a page, .json for Perfetto or .svg for a picture"
+        )
     return path
 
 
@@ -104,7 +108,7 @@ def _timeline(ctx: click.Context, _: click.Parameter, path: Path | None) -> Path
     "--timeline",
     type=_FILE,
     callback=_timeline,
-    help="Write a trace for Perfetto (.json) or a picture (.svg).",
+    help="Write a page to explore (.html), a trace for Perfetto (.json) or a picture (.svg).",
 )
 @click.option("--json", "as_json", is_flag=True, help="Print the summary and findings as JSON.")
 @click.option("--explain", is_flag=True, help="Say where each setting came from.")
@@ -155,6 +159,7 @@ def main(
     reporter = Reporter(diagnostics_format)
 
     def work() -> None:
+        texts: dict[str, str] = {}
         try:
             request = _request(**options, data=not no_data, timeline=timeline is not None)
             if is_operator:
@@ -164,17 +169,21 @@ def main(
                 run = run_operator(file, request, Wishes(shapes, dtypes, attrs))
             else:
                 source = Source.of(file)
-                run = run_text(source.text(), source.name, request)
-            findings = run.findings + _write_files(run, save, timeline)
+                texts[source.name] = source.text()
+                run = run_text(texts[source.name], source.name, request)
+            profile = profile_of(run)
+            findings = run.findings + _write_files(run, profile, texts, save, timeline)
         except FindingsError as error:
-            run, findings = None, list(error.findings)
+            run, profile, findings = None, None, list(error.findings)
         except MemoryError:
             message = "the run does not fit in memory: try smaller arguments, or --no-data"
-            run, findings = None, [Finding(Code.INVALID_INPUT, message, None)]
+            run, profile, findings = None, None, [Finding(Code.INVALID_INPUT, message, None)]
         findings = warnings_as_errors(findings) if werror else findings
         reporter.add(findings, None if file == STANDARD_STREAM else file)
-        summary = json_summary(run, findings) if as_json else text_summary(run) if run else ""
-        reporter.add(write_text(None, summary))
+        if as_json:
+            reporter.add(write_text(None, json_summary(run, profile, findings)))
+        elif run:
+            reporter.add(write_text(None, text_summary(run, profile)))
 
     exit_with_status_of(ctx, lambda: reporter.around(work))
 
@@ -228,12 +237,26 @@ def _overridden(stored: Mapping[str, _Value], given: Mapping[str, _Value]) -> di
     return {**{key: value for key, value in stored.items() if key not in given}, **given}
 
 
-def _write_files(run: Run, save: Path | None, timeline: Path | None) -> list[Finding]:
+def _timeline_text(suffix: str, run: Run, profile: Profile | None, texts: Mapping[str, str]) -> str:
+    if suffix == ".html":
+        from ascendir.report.page import html_timeline
+
+        return html_timeline(run, profile, texts)
+    return chrome_trace(run) if suffix == ".json" else svg_timeline(run)
+
+
+def _write_files(
+    run: Run,
+    profile: Profile | None,
+    texts: Mapping[str, str],
+    save: Path | None,
+    timeline: Path | None,
+) -> list[Finding]:
     if status_of(run.findings) > Status.FAULT:
         return []
     findings: list[Finding] = []
     if timeline is not None:
-        findings += write_text(timeline, _TIMELINES[timeline.suffix](run))
+        findings += write_text(timeline, _timeline_text(timeline.suffix, run, profile, texts))
     if save is not None and run.finished:
         for name, array in run.buffers.items():
             # A name is free text, and a slash in it must not lead out of the folder.

@@ -1,1 +1,1 @@
-"""Shows a run: as text, as JSON, as a trace and as a picture."""
+"""Shows a run: as text, as JSON, as a trace, as a picture and as a page."""

@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from ascendir.dialects.target import Pipe
-from ascendir.report.messages import MODELLED, core_name, located, track_order
+from ascendir.report.messages import COLOURS, MODELLED, core_name, headline, located, track_order
 from ascendir.sim.results import Arrow, Run, Source, Span, Track
 
 _WIDTH, _MARGIN, _LEFT, _TOP = 900, 16, 64, 58
@@ -19,17 +19,6 @@ _FINEST_DETAIL = 2
 _MAX_CORES, _MAX_ARROWS = 6, 120
 
 _INK, _FAINT_INK, _GRID, _WAIT = "#1f2328", "#59636e", "#e4e8ec", "#b6bec7"
-_COLOURS = {
-    Pipe.S: "#c9b8e8",
-    Pipe.V: "#8fd4a8",
-    Pipe.M: "#f2a6a0",
-    Pipe.MTE1: "#8fd8dc",
-    Pipe.MTE2: "#9cc5f2",
-    Pipe.MTE3: "#f5c877",
-    Pipe.FIX: "#eeb0d4",
-    Pipe.SERVER: "#f2a6a0",
-    Pipe.ALL: _WAIT,
-}
 
 
 @dataclass
@@ -55,7 +44,7 @@ def svg_timeline(run: Run) -> str:
     bottom = _TOP + sum(_HEADING + _LANE * len(group) for _, group in shown)
 
     svg = _canvas(bottom + 56)
-    _text(svg, _MARGIN, 26, _title(run), font_size=14, font_weight="bold")
+    _text(svg, _MARGIN, 26, headline(run), font_size=14, font_weight="bold")
     _text(svg, _MARGIN, 44, MODELLED, fill=_FAINT_INK)
     _draw_axis(svg, end, bottom)
     middles: dict[Track, float] = {}
@@ -70,7 +59,7 @@ def svg_timeline(run: Run) -> str:
     arrows = [arrow for arrow in run.arrows if {arrow.sender, arrow.receiver} <= middles.keys()]
     legend = ["Grey bars: sync holds the pipe."]
     if len(arrows) > _MAX_ARROWS:
-        legend.append(f"{len(arrows):,} arrows are left out: a .json timeline has them.")
+        legend.append(f"{len(arrows):,} arrows are left out: an .html timeline has them.")
     elif arrows:
         legend.append("Arrows: from a set to the end of its wait.")
         _draw_arrows(svg, arrows, middles, scale)
@@ -79,12 +68,6 @@ def svg_timeline(run: Run) -> str:
     _text(svg, _MARGIN, bottom + 42, " ".join(legend), fill=_FAINT_INK)
     indent(svg)
     return tostring(svg, encoding="unicode") + "\n"
-
-
-def _title(run: Run) -> str:
-    if not run.finished or run.timing is None:
-        return "The run stopped before the kernel's end"
-    return f"{run.timing.cycles:,.0f} modelled cycles, dependence bound {run.timing.bound:,.0f}"
 
 
 def _canvas(height: int) -> Element:
@@ -117,7 +100,7 @@ def _draw_lane(svg: Element, pipe: Pipe, spans: list[Span], middle: float, scale
     height = _BAR / rows
     for index, bar in enumerate(bars):
         y = middle - _BAR / 2 + height * (index % rows + 0.5)
-        _draw_bar(svg, bar, y, height, _COLOURS[pipe])
+        _draw_bar(svg, bar, y, height, COLOURS[pipe])
         right = min([bar.right, *(later.left for later in bars[index + rows :][:1])])
         label = bar.source.name.rpartition(".")[2]
         if bar.count == 1 and len(label) * _CHARACTER_WIDTH <= right - bar.left:

@@ -2,52 +2,31 @@
 
 import json
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from ascendir.dialects.target import Core, Pipe
 from ascendir.passes.diagnostics import Finding, Status, status_of
+from ascendir.profiling.results import Profile
 from ascendir.report.findings import finding_object, place_fields
-from ascendir.report.messages import MODELLED, located, pipe_order
-from ascendir.sim.results import Run, Timing
+from ascendir.report.messages import MODELLED, busy_shares, caveats
+from ascendir.report.profile_text import profile_lines
+from ascendir.sim.results import Run, Source
 
 _JSON_VERSION = 1
 _VERDICTS = {Status.OK: "pass", Status.FAULT: "fault"}
-_WAITS_SHOWN = 5
-_BAR_WIDTH = 20
 
 
-def text_summary(run: Run) -> str:
+def text_summary(run: Run, profile: Profile | None) -> str:
     if not run.finished:
         return "The run stopped before the kernel's end.\n"
     lines = [
         f"{name}: {wrong:,} of {count:,} elements differ, and the largest error is {error:.3g}"
         for name, (count, wrong, error) in run.comparisons.items()
     ]
-    untimed = ["The kernel ran to its end. Only the timed schedule counts cycles."]
-    lines += untimed if run.timing is None else _timing_lines(run.timing)
+    if run.timing and profile:
+        lines += profile_lines(run.timing, profile, caveats(run, profile))
+    else:
+        lines.append("The kernel ran to its end. Only the timed schedule counts cycles.")
     return "".join(f"{line}\n" for line in lines)
-
-
-def _timing_lines(timing: Timing) -> Iterator[str]:
-    ratio = f" (cycles / bound = {timing.cycles / timing.bound:.2f})" if timing.bound else ""
-    yield f"modelled cycles:  {timing.cycles:,.0f}"
-    yield f"dependence bound: {timing.bound:,.0f}{ratio}"
-    if shares := _busy_shares(timing):
-        yield "\nbusy pipes:"
-    for core, pipe, share in shares:
-        yield f"  {core:<6} {pipe:<4} {share:>6.1%} {'#' * round(share * _BAR_WIDTH)}".rstrip()
-    if stalls := [stall for stall in timing.stalls if stall.cycles > 0][:_WAITS_SHOWN]:
-        yield "\nlongest waits, summed over all cores:"
-        yield f"  {'cycles':>11} {'times':>7}"
-    for source, what, cycles, times in stalls:
-        yield f"  {cycles:>11,.0f} {times:>7,}  {located(source)} ({what})"
-    yield f"\n{MODELLED}"
-
-
-def _busy_shares(timing: Timing) -> list[tuple[Core, Pipe, float]]:
-    used = [key for key, busy in timing.busy.items() if busy > 0 and timing.cycles > 0]
-    used.sort(key=lambda key: (key[0], pipe_order(key[1])))
-    return [(core, pipe, timing.busy[core, pipe] / timing.cycles) for core, pipe in used]
 
 
 def memory_object(run: Run) -> dict[str, int]:
@@ -60,7 +39,7 @@ def _finite(number: float) -> float:
     return min(number, sys.float_info.max)
 
 
-def json_summary(run: Run | None, findings: Sequence[Finding]) -> str:
+def json_summary(run: Run | None, profile: Profile | None, findings: Sequence[Finding]) -> str:
     """`run` is None if the kernel could not be started."""
     timing = run.timing if run and run.finished else None
     summary = {
@@ -78,18 +57,35 @@ def json_summary(run: Run | None, findings: Sequence[Finding]) -> str:
         "note": MODELLED,
         "busy": [
             {"core": core, "pipe": pipe, "share": share}
-            for core, pipe, share in (_busy_shares(timing) if timing else ())
+            for core, pipe, share in (busy_shares(timing) if timing else ())
         ],
         "waits": [
-            {
-                "op": op.name,
-                **place_fields(op.position),
-                "what": what,
-                "cycles": cycles,
-                "times": times,
-            }
+            {**_op_object(op), "what": what, "cycles": cycles, "times": times}
             for op, what, cycles, times in (timing.stalls if timing else ())
         ],
+        "skipped": timing.skipped if timing else None,
+        "profile": _profile_object(profile) if profile else None,
         "findings": [finding_object(finding) for finding in findings],
     }
     return json.dumps(summary, indent=2) + "\n"
+
+
+def _op_object(source: Source) -> dict[str, object]:
+    return {"op": source.name, **place_fields(source.position)}
+
+
+def _profile_object(profile: Profile) -> dict[str, object]:
+    return {
+        "limit": profile.limit._asdict(),
+        "advice": [
+            {**each._asdict(), "sources": [_op_object(source) for source in each.sources]}
+            for each in profile.advice
+        ],
+        "bounds": profile.bounds._asdict(),
+        "lines": [each._asdict() for each in profile.lines],
+        "critical_path": [
+            _op_object(step.source) | dict(zip(step._fields[1:], step[1:], strict=True))
+            for step in profile.critical_path
+        ],
+        "traced": profile.traced,
+    }

@@ -76,6 +76,28 @@ def test_the_example_launch_gives_both_timelines():
         assert Path(name).read_text().count("pto.texp") == 6
 
 
+def test_json_keeps_its_keys_and_has_the_profile_of_the_library():
+    summary = json.loads(run("kernel.pto --arg n=8 --json").stdout)
+    assert summary["version"] == 1
+    assert set(summary) >= set("finished cycles bound note busy waits findings skipped".split())
+    own, expected = summary["profile"], ascendir.profile_of(ascendir.run("kernel.pto", {"n": 8}))
+    assert own["limit"]["kind"] == expected.limit.kind and own["traced"] == 1
+    assert max(own["bounds"].values()) == summary["bound"]
+    assert [each["gain"] for each in own["advice"]] == [each.gain for each in expected.advice] != []
+    lines = Path("kernel.pto").read_text().splitlines()
+    for each in (*own["critical_path"], *own["advice"][0]["sources"]):
+        assert each["op"] in lines[each["line"] - 1]
+    assert all(each["ops"][0] in lines[each["line"] - 1] for each in own["lines"])
+    assert (
+        json.loads(run("kernel.pto --arg n=2 --schedule hostile --json").stdout)["profile"] is None
+    )
+
+
+def test_a_page_has_the_source_from_standard_input(kernel):
+    assert run("--arg n=2 --timeline t.html", stdin=f"// my remark\n{kernel}").exit_code == 0
+    assert "// my remark" in Path("t.html").read_text()
+
+
 @pytest.mark.parametrize(
     ("line", "status", "code"),
     [("racy.pto --arg n=2 --no-data", 1, "race"), ("kernel.pto", 2, "invalid-input")],
@@ -97,7 +119,7 @@ def test_json_has_the_findings(line, status, code):
         ("--entry other", "half_exp"),
         ("--schedule hostile", "timed one"),
         ("--no-data", "nothing to --save"),
-        ("--timeline t.png", ".svg"),
+        ("--timeline t.png", ".html"),
     ],
 )
 def test_a_bad_call_leaves_outputs_untouched(options, message):

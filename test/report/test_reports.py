@@ -1,19 +1,35 @@
 """The summary, the trace and the picture, of runs that are written out here."""
 
 import json
+from dataclasses import replace
 from itertools import pairwise
 from xml.etree.ElementTree import fromstring
 
 from ascendir.dialects.location import Position
 from ascendir.dialects.target import Core, Pipe
+from ascendir.profiling.profile import profile_of
 from ascendir.report.messages import MODELLED
+from ascendir.report.page import html_timeline
 from ascendir.report.picture import svg_timeline
 from ascendir.report.summary import json_summary, text_summary
 from ascendir.report.trace import chrome_trace
-from ascendir.sim.results import Arrow, Run, Source, Span, Stall, Timing, Track
+from ascendir.sim.results import Arrow, Bounds, Run, Source, Span, Stall, Timing, Track, Usage
 
 LOAD = Source("pto.tload", Position("<a&b>\x01.pto", 3, 5))
 WAIT = Source("pto.wait_flag", Position("kernel.pto", 4, 5))
+TIMING = Timing(
+    cycles=1500,
+    bound=1200,
+    busy={(Core.VECTOR, Pipe.MTE2): 750},
+    stalls=[Stall(WAIT, "MTE2->V", 900, 6)],
+    bounds=Bounds(1200, 600, 300),
+    usage=[
+        Usage(LOAD, Core.VECTOR, Pipe.MTE2, 450, 3),
+        Usage(Source("other", LOAD.position._replace(col=9)), Core.VECTOR, Pipe.MTE2, 300, 3),
+    ],
+    launch=100,
+    skipped=0,
+)
 
 
 def pipeline(iterations, blocks=1):
@@ -26,25 +42,44 @@ def pipeline(iterations, blocks=1):
             spans.append(Span(loads, start, start + 80, LOAD, False))
             spans.append(Span(vector, start + 70, start + 80, WAIT, True))
             arrows.append(Arrow(loads, start + 80, vector, start + 80))
-    timing = Timing(1500, 1200, {(Core.VECTOR, Pipe.MTE2): 750}, [Stall(WAIT, "MTE2->V", 900, 6)])
-    return Run([], True, {}, timing, spans, arrows)
+    return Run([], True, {}, TIMING, spans, arrows)
 
 
-def test_the_summary_gives_ratio_shares_and_waits():
-    text = text_summary(pipeline(1))
+def summary(run):
+    return " ".join(text_summary(run, profile_of(run)).split())
+
+
+def test_the_summary_gives_bounds_shares_lines_and_waits():
+    text = summary(pipeline(1))
     for part in (
-        "1,500",
-        "1,200",
-        "1.25",
-        "MTE2  50.0%",
+        "modelled cycles: 1,500",
+        "dependences 80.0% 1,200",
+        "busiest pipe 40.0% 600",
+        "GM bandwidth 20.0% 300",
+        "MTE2 50.0% #",
+        ".pto:3: pto.tload, other",
         "kernel.pto:4:5: pto.wait_flag (MTE2->V)",
     ):
         assert part in text
+    assert "skipped" not in text and "beginning" not in text
+
+
+def test_the_summary_says_what_was_skipped_without_rounding_to_all():
+    for share, words in ((0.5, "50%"), (0.9999, "over 99%")):
+        run = replace(pipeline(1), timing=TIMING._replace(skipped=share))
+        assert f"{words} of the instructions were skipped" in summary(run)
 
 
 def test_every_report_says_that_cycles_are_modelled_even_for_an_empty_run():
-    run = Run([], True, {}, Timing(0, 0, {}, []), [], [])
-    for report in (text_summary(run), json_summary(run, []), chrome_trace(run), svg_timeline(run)):
+    run = Run([], True, {}, Timing(0, 0, {}, [], Bounds(0, 0, 0), [], 0, 0), [], [])
+    profile = profile_of(run)
+    for report in (
+        text_summary(run, profile),
+        json_summary(run, profile, []),
+        chrome_trace(run),
+        svg_timeline(run),
+        html_timeline(run, profile, {}),
+    ):
         assert MODELLED in report
 
 

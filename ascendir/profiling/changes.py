@@ -1,0 +1,190 @@
+"""What a change to a kernel would do to its dependence graph. Each gives a new graph."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Mapping
+from dataclasses import replace
+from itertools import pairwise
+from statistics import median
+
+from ascendir.dialects.target import Pipe
+from ascendir.dialects.target.costs import GlobalMemory
+from ascendir.passes.timing.operands import blocks
+from ascendir.profiling.graph import LAUNCH, Edge, Graph, Kind
+from ascendir.sim.results import Executed, Source
+
+_OF_SYNC = Kind.SYNC, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
+_OF_ISSUE = Kind.ISSUE, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
+_JUST_AFTER = 1e-3
+
+
+def is_store(each: Executed) -> bool:
+    return any(traffic.writes for traffic in each.cost.traffic)
+
+
+def with_least_sync(graph: Graph) -> Graph:
+    """Within a core, each instruction waits only for those that it conflicts with."""
+    edges = list(graph.edges)
+    for node in graph.order:
+        edges[node] = [
+            edge
+            for edge in edges[node]
+            if edge[2] not in _OF_SYNC or graph.crosses_cores(node, edge[0])
+        ]
+    return replace(graph, edges=edges)
+
+
+def with_more_buffers(graph: Graph, writers: Container[Source], more: int) -> Graph:
+    """Each of these ops waits for what it waited for when it took a buffer, `more` times before."""
+    edges, trace = list(graph.edges), graph.trace
+    for (source, _), nodes in graph.runs().items():
+        if source not in writers:
+            continue
+        turns: list[list[Edge]] = []
+        last_user = None
+        for node in nodes:
+            reuses = [edge for edge in edges[node] if is_local_reuse(graph, node, edge)]
+            # Several runs may fill one buffer, and then all follow the same reader.
+            users = [event for event, _, _ in reuses if trace[event // 3].source != source]
+            if not users or max(users) != last_user:
+                turns.append(reuses)
+            last_user = max(users, default=None)
+            earlier = turns[-1 - more] if len(turns) > more else []
+            edges[node] = [edge for edge in edges[node] if edge not in reuses] + earlier
+    return replace(graph, edges=edges)
+
+
+def is_local_reuse(graph: Graph, node: int, edge: tuple[int, float, Kind | None]) -> bool:
+    event, _, kind = edge
+    return (
+        kind is Kind.REUSE
+        and not is_store(graph.trace[node])
+        and not graph.crosses_cores(node, event)
+    )
+
+
+def with_prefetch(graph: Graph, loads: Container[Source]) -> Graph:
+    """Each run of these loads takes the place in the program of the run before it."""
+    edges, ranks = list(graph.edges), {node: graph.trace[node].start for node in graph.order}
+    for (source, _), nodes in graph.runs().items():
+        for before, node in pairwise(nodes) if source in loads else ():
+            ranks[node] = graph.trace[before].start + _JUST_AFTER
+            edges[node] = [
+                *(edge for edge in graph.edges[before] if edge[2] in _OF_ISSUE),
+                *(edge for edge in graph.edges[node] if edge[2] not in _OF_ISSUE),
+            ]
+    return _reordered(graph, edges, ranks)
+
+
+def stages_of(graph: Graph) -> dict[Source, int]:
+    """How many round trips between the cores of a block lie before the first run of each op."""
+    trace, crossings = graph.trace, dict[Source, int]()
+    for node in graph.order:
+        if (each := trace[node]).source not in crossings:
+            crossings[each.source] = max(
+                (
+                    crossings[other.source] + (other.track.core != each.track.core)
+                    for other in (trace[e // 3] for e, _, k in graph.edges[node] if k is Kind.FLOW)
+                    if other.track.block == each.track.block
+                ),
+                default=0,
+            )
+    return {source: count // 2 for source, count in crossings.items()}
+
+
+def with_cores_overlapped(graph: Graph, stages: Mapping[Source, int], period: float) -> Graph:
+    """Software pipelining: each stage runs a period behind the last, in buffers of its own."""
+    trace, edges = graph.trace, list(graph.edges)
+
+    def stays(node: int, edge: Edge) -> bool:
+        event, _, kind = edge
+        each, other = trace[node], trace[event // 3]
+        if event == LAUNCH or kind is Kind.FLOW or other.track.block != each.track.block:
+            return True
+        return other.track.core == each.track.core and stages[other.source] <= stages[each.source]
+
+    for node in graph.order:
+        edges[node] = [edge for edge in edges[node] if stays(node, edge)]
+    ranks = {node: trace[node].start + period * stages[trace[node].source] for node in graph.order}
+    return _reordered(graph, edges, ranks)
+
+
+def period_of(graph: Graph, source: Source) -> float | None:
+    """The usual time between two runs of the op that take new results from another core."""
+    starts = defaultdict[object, dict[int, float]](dict)
+    for node in graph.order:
+        if (each := graph.trace[node]).source == source:
+            senders = [e for e, _, _ in graph.edges[node] if graph.crosses_cores(node, e)]
+            starts[each.track].setdefault(max(senders, default=LAUNCH), each.start)
+    gaps = [b - a for times in starts.values() for a, b in pairwise(times.values())]
+    return median(gaps) if gaps else None
+
+
+def _reordered(graph: Graph, edges: list[list[Edge]], ranks: dict[int, float]) -> Graph:
+    """By rank, except that nothing comes before what it waits for."""
+    for node in graph.order:
+        for event, _, _ in edges[node]:
+            if event != LAUNCH:
+                ranks[node] = max(ranks[node], ranks[event // 3] + _JUST_AFTER)
+    return replace(graph, edges=edges, order=sorted(graph.order, key=ranks.__getitem__))
+
+
+def with_longer_transfers(graph: Graph, factor: int) -> Graph:
+    """Tiles grow by the factor. So of each op, only the first runs remain, and those are longer."""
+    edges, gap = list(graph.edges), list(graph.gap)
+    occupancy, latency = list(graph.occupancy), list(graph.latency)
+    for (_, track), nodes in graph.runs().items():
+        kept = blocks(len(nodes), factor) if len(nodes) >= factor else len(nodes)
+        growth = len(nodes) / kept
+        for node in nodes[:kept]:
+            fixed = _fixed_share(graph.trace[node]) * occupancy[node]
+            occupancy[node] = max(occupancy[node], growth * (occupancy[node] - fixed))
+            # Scalar accesses go with the elements, and the issue of other ops with the tiles.
+            scale = growth if track.pipe is Pipe.S else 1 / factor if growth == 1 else 1
+            edges[node] = [
+                (event, lag * scale if kind in _OF_ISSUE else lag, kind)
+                for event, lag, kind in edges[node]
+            ]
+        for node in nodes[kept:]:
+            gap[node] = occupancy[node] = latency[node] = 0
+            edges[node] = [(event, 0, kind) for event, _, kind in edges[node]]
+    return replace(graph, edges=edges, gap=gap, occupancy=occupancy, latency=latency)
+
+
+def _fixed_share(each: Executed) -> float:
+    """Of the time for which a transfer held its pipe, what its size does not account for."""
+    held = each.free - each.start
+    ideal = each.cost.occupancy - each.cost.overhead
+    return max(0, held - each.shared - ideal) / held if each.cost.overhead and held else 0
+
+
+def row_cycles(each: Executed, gm: GlobalMemory) -> float:
+    """What a transfer would save if its bytes lay in whole, aligned lines."""
+    if not has_poor_rows(each, gm):
+        return 0
+    own = each.free - each.start - each.shared
+    ideal = max(each.cost.occupancy - each.cost.overhead, gm.least_cycles)
+    fetched = sum(traffic.fetched for traffic in each.cost.traffic)
+    return max(0, own - ideal) + each.shared * wasted_bytes(each, gm) / fetched
+
+
+def has_poor_rows(each: Executed, gm: GlobalMemory) -> bool:
+    """Whether it makes more requests than its bytes need lines."""
+    return any(e.requests > blocks(e.size, gm.line_bytes) for e in each.cost.traffic)
+
+
+def wasted_bytes(each: Executed, gm: GlobalMemory) -> int:
+    """Of GM's bandwidth, what it takes more than whole lines would."""
+    return sum(
+        max(0, e.fetched - e.size - gm.row_bytes * blocks(e.size, gm.line_bytes))
+        for e in each.cost.traffic
+    )
+
+
+def without_cycles(
+    graph: Graph, ops: Container[Source], saved: Callable[[Executed], float]
+) -> Graph:
+    occupancy = list(graph.occupancy)
+    for node in graph.order:
+        if graph.trace[node].source in ops:
+            occupancy[node] -= saved(graph.trace[node])
+    return replace(graph, occupancy=occupancy)

@@ -1,0 +1,271 @@
+"""A trace as a dependence graph: each instruction starts at the latest of its edges.
+
+The trace has the dependences through memory, but no sync. Where an instruction started later than
+those explain, the one whose completion released it is found by its time. The graph thus has the
+sync that was binding, and replays to the times of the run.
+"""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from itertools import pairwise, product
+
+from ascendir.dialects.target import Pipe
+from ascendir.dialects.target.costs import Costs
+from ascendir.sim.results import CoreName, Executed, Source, Stall, Track
+
+START, FREE, END = range(3)
+LAUNCH = -1
+"""An event is `3 * instruction + START`, `FREE` or `END`, or this."""
+
+_FLAG = Costs.flag_latency + Costs.sync
+_SLACK = 8 * Costs.sync
+"""What the sets and waits around an instruction may take, although none of them blocks."""
+_LONGEST_RELEASE = Costs.barrier_all + 2 * _FLAG + _SLACK
+_BACKLOG = 4
+"""So many instructions in a queue show that the scalar unit is ahead of that pipe."""
+_ENOUGH_INSTRUCTIONS = 1_000
+"""Blocks are taken, from the last to end, until they have so many."""
+_ROUNDING = 1e-6
+
+
+class Kind(Enum):
+    FLOW = auto()
+    REUSE = auto()
+    SYNC = auto()
+    ISSUE = auto()
+    """The scalar unit's own work since the event."""
+    HELD_ISSUE = auto()
+    """The same, since sync let the scalar unit go on."""
+    QUEUED_ISSUE = auto()
+    """The same, since a full queue did."""
+
+
+Edge = tuple[int, float, Kind]
+"""An event, and the cycles that must pass after it."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    """The lists go by places in the trace. Only those in `order` are filled."""
+
+    trace: Sequence[Executed]
+    order: list[int]
+    """Topological. Each pipe takes its instructions in this order."""
+    edges: list[list[Edge]]
+    gap: list[float]
+    """What sync takes of the pipe before the instruction."""
+    occupancy: list[float]
+    latency: list[float]
+
+    def crosses_cores(self, node: int, event: int) -> bool:
+        return event != LAUNCH and self.trace[event // 3].track[:2] != self.trace[node].track[:2]
+
+    def runs(self) -> dict[tuple[Source, Track], list[int]]:
+        """Of each op on each core."""
+        runs = defaultdict[tuple[Source, Track], list[int]](list)
+        for node in self.order:
+            runs[self.trace[node].source, self.trace[node].track].append(node)
+        return runs
+
+
+def graph_of(trace: Sequence[Executed], stalls: Iterable[Stall]) -> Graph:
+    """Of the blocks that end last, and of all that those waited for."""
+    return _Builder(trace, stalls).build()
+
+
+class _Events:
+    """Some instructions, by the time of one of their events."""
+
+    def __init__(self, timed: Iterable[tuple[float, int]]) -> None:
+        pairs = sorted(timed)
+        self._times, self._nodes = [time for time, _ in pairs], [node for _, node in pairs]
+
+    def within(self, after: float, until: float, before_node: int) -> Iterable[int]:
+        """The latest first."""
+        for place in range(bisect_right(self._times, until + _ROUNDING) - 1, -1, -1):
+            if self._times[place] <= after:
+                return
+            if self._nodes[place] < before_node:
+                yield self._nodes[place]
+
+
+class _Builder:
+    def __init__(self, trace: Sequence[Executed], stalls: Iterable[Stall]) -> None:
+        self._trace = trace
+        self._blocks = defaultdict[int, list[int]](list)
+        for node, each in enumerate(trace):
+            self._blocks[each.track.block].append(node)
+        self._ends: dict[CoreName | int | None, _Events] = {}
+        self._edges: list[list[Edge]] = [[]] * len(trace)
+        self._gap = [0.0] * len(trace)
+        waits = {stall.what.split()[0] if "->" in stall.what else stall.what for stall in stalls}
+        # Only a flag or a barrier says which pipe it holds.
+        self._may_hold_scalar = any(
+            what.endswith(("->S", " ALL")) or not ("->" in what or what.startswith("barrier"))
+            for what in waits
+        )
+
+    def build(self) -> Graph:
+        trace, blocks = self._trace, self._blocks
+        pending, size = list[int](), 0
+        for block in sorted(blocks, key=lambda b: -max(trace[node].end for node in blocks[b])):
+            if size < _ENOUGH_INSTRUCTIONS:
+                pending.append(block)
+                size += len(blocks[block])
+        taken = set(pending)
+        while pending:
+            nodes = blocks[pending.pop()]
+            self._link(nodes)
+            if len(taken) < len(blocks):
+                events = (edge[0] for node in nodes for edge in self._edges[node])
+                awaited = {trace[event // 3].track.block for event in events if event != LAUNCH}
+                pending += awaited - taken
+                taken |= awaited
+        return Graph(
+            trace,
+            sorted(node for block in taken for node in blocks[block]),
+            self._edges,
+            self._gap,
+            [each.free - each.start for each in trace],
+            [each.end - each.free for each in trace],
+        )
+
+    def _link(self, nodes: Sequence[int]) -> None:
+        trace, cores = self._trace, defaultdict[str, list[int]](list)
+        for node in nodes:
+            cores[trace[node].track.core].append(node)
+        for own in cores.values():
+            self._link_issues(sorted(own, key=lambda node: trace[node].issued))
+            free: dict[Pipe, float] = {}
+            for node in own:
+                each = trace[node]
+                self._link_start(node, each, free.get(each.track.pipe, 0))
+                free[each.track.pipe] = each.free
+
+    def _link_start(self, node: int, each: Executed, pipe_free: float) -> None:
+        trace, edges, start = self._trace, self._edges[node], each.start
+        self._gap[node] = min(start - pipe_free, 2 * Costs.sync) if pipe_free else 0
+        ready, latest = max(pipe_free, each.issued), -1
+        for earlier in (*each.flows, *(e for e in each.reuses if e not in each.flows)):
+            other = trace[earlier]
+            # Otherwise it raced, or accumulated onto a product in flight.
+            if other.end <= start + _ROUNDING:
+                lag = min(start - other.end, Costs.sync if other.track == each.track else _FLAG)
+                if other.end + lag >= ready:
+                    ready, latest = other.end + lag, len(edges)
+                kind = Kind.FLOW if earlier in each.flows else Kind.REUSE
+                edges.append((3 * earlier + END, lag, kind))
+        late = start - ready
+        if late <= _ROUNDING:
+            return
+        if late > _SLACK and (other := self._releaser(node, ready, start - Costs.sync)) is not None:
+            edges.append((3 * other + END, start - trace[other].end, Kind.SYNC))
+        elif latest >= 0:
+            event, lag, kind = edges[latest]
+            edges[latest] = event, lag + late, kind
+        elif pipe_free >= each.issued:
+            self._gap[node] = start - pipe_free
+        else:
+            edges[:] = [
+                (event, lag if kind in (Kind.FLOW, Kind.REUSE) else lag + late, kind)
+                for event, lag, kind in edges
+            ]
+
+    def _releaser(self, node: int, after: float, until: float) -> int | None:
+        """The instruction whose completion, between these times, ended a wait before this one."""
+        trace, track = self._trace, self._trace[node].track
+        recent = max(after - _SLACK, until - _LONGEST_RELEASE)
+        scopes = track.owner, track.block, None
+        # Sync takes a whole number of its own cycles, which tells the cause from a coincidence.
+        for scope in scopes:
+            for other in self._ends_in(scope).within(recent, until, node):
+                lag = until + Costs.sync - trace[other].end
+                is_whole = abs(lag - Costs.sync * round(lag / Costs.sync)) < _ROUNDING
+                if is_whole and (lag >= _FLAG - _ROUNDING or trace[other].track == track):
+                    return other
+        return self._last_to_end(node, (recent, after), until)
+
+    def _last_to_end(self, node: int, windows: Iterable[float], until: float) -> int | None:
+        """After the first of these times that has one, and as near to this core as may be."""
+        track = self._trace[node].track
+        for after, scope in product(windows, (track.owner, track.block, None)):
+            for other in self._ends_in(scope).within(after, until, node):
+                if self._trace[other].track != (track.block, track.core, Pipe.S):
+                    return other
+        return None
+
+    def _ends_in(self, scope: CoreName | int | None) -> _Events:
+        if scope not in self._ends:
+            trace = self._trace
+            if isinstance(scope, CoreName):
+                nodes = [n for n in self._blocks[scope.block] if trace[n].track.core == scope.core]
+            else:
+                nodes = range(len(trace)) if scope is None else self._blocks[scope]
+            self._ends[scope] = _Events((trace[node].end, node) for node in nodes)
+        return self._ends[scope]
+
+    def _link_issues(self, program: Sequence[int]) -> None:
+        """Splits the time between two issues into the scalar unit's work and its stalls."""
+        trace = self._trace
+        least: dict[tuple[Source, Source], float] = {}
+        for first, second in pairwise(trace[node] for node in program):
+            key, gap = (first.source, second.source), second.issued - _scalar_free(first)
+            least[key] = min(gap, least.get(key, gap))
+        starts = _Events((trace[node].start, node) for node in program)
+        anchor, work = self._block_start(program[0])
+        stall: Edge | None = None
+        for place, node in enumerate(program):
+            each = trace[node]
+            if place:
+                previous = trace[program[place - 1]]
+                since = _scalar_free(previous)
+                own, found = each.issued - since, None
+                if own > _FLAG:
+                    found = self._stall(program, place, since, starts)
+                if found:
+                    own = min(least[previous.source, each.source], found[1])
+                    stall = found
+                elif stall:
+                    stall = stall[0], stall[1] + own, stall[2]
+                work += own
+            self._edges[node] = [(anchor, work, Kind.ISSUE)]
+            if stall and stall[0] // 3 < node:
+                self._edges[node].append(stall)
+            if each.track.pipe is Pipe.S:
+                anchor, work, stall = 3 * node + FREE, 0, None
+
+    def _block_start(self, first: int) -> tuple[int, float]:
+        """A core's first instruction may have waited for an earlier block, or for a signal."""
+        issued = self._trace[first].issued
+        for other in self._ends_in(None).within(0, issued, first) if issued > _SLACK else ():
+            is_own = self._trace[other].track.block == self._trace[first].track.block
+            if self._may_hold_scalar or (not is_own and self._ends_block(other)):
+                return 3 * other + END, issued - self._trace[other].end
+        return LAUNCH, issued
+
+    def _ends_block(self, node: int) -> bool:
+        each = self._trace[node]
+        return all(self._trace[e].end <= each.end for e in self._blocks[each.track.block][::-1])
+
+    def _stall(
+        self, program: Sequence[int], place: int, since: float, starts: _Events
+    ) -> Edge | None:
+        trace, node = self._trace, program[place]
+        issued = trace[node].issued
+        recent = program[max(0, place - 4 * _BACKLOG) : place]
+        if sum(trace[other].start > issued for other in recent) >= _BACKLOG:
+            # A place in the queue comes free as an instruction starts, or a wait before it ends.
+            for other in starts.within(-1, issued, node):
+                return 3 * other + START, issued - trace[other].start, Kind.QUEUED_ISSUE
+        if self._may_hold_scalar:
+            after = max(since - _FLAG, issued - _LONGEST_RELEASE)
+            if (other := self._last_to_end(node, (after, since), issued - _FLAG)) is not None:
+                return 3 * other + END, issued - trace[other].end, Kind.HELD_ISSUE
+        return None
+
+
+def _scalar_free(each: Executed) -> float:
+    return each.free if each.track.pipe is Pipe.S else each.issued

@@ -1,0 +1,56 @@
+"""From a run to its profile."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ascendir.dialects.target import Core, Pipe
+from ascendir.passes.diagnostics import Code
+from ascendir.profiling.advice import Adviser
+from ascendir.profiling.critical_path import steps_of
+from ascendir.profiling.graph import graph_of
+from ascendir.profiling.limit import RACES, launch_limit, limit_of
+from ascendir.profiling.replay import Replay
+from ascendir.profiling.results import Line, Profile
+from ascendir.sim.results import Run, Usage
+
+
+def profile_of(run: Run) -> Profile | None:
+    """What limits the run and what would help, in modelled cycles.
+
+    It is None unless the run was timed and finished.
+    """
+    timing = run.timing
+    if timing is None or not run.finished:
+        return None
+    lines, cycles = _lines(timing.usage), timing.cycles - timing.launch
+    if not run.trace or cycles <= 0:
+        return Profile(launch_limit(timing), [], timing.bounds, lines, [], 1, [])
+    replay = Replay(graph_of(run.trace, timing.stalls))
+    path, traced = steps_of(replay), min(1, round(replay.cycles / cycles, 9))
+    if any(finding.code is Code.RACE for finding in run.findings):
+        limit, advice = RACES, []
+    else:
+        advice = Adviser(replay, timing, run.memory).advice()
+        limit = limit_of(timing, replay, path, advice)
+    nodes = [link.node for link in replay.path]
+    return Profile(limit, advice, timing.bounds, lines, path, traced, nodes)
+
+
+def _lines(usage: Iterable[Usage]) -> list[Line]:
+    groups = defaultdict[tuple[str | None, int | None, Core, Pipe], list[Usage]](list)
+    for each in usage:
+        file, line, _ = each.source.position or (None, None, None)
+        groups[file, line, each.core, each.pipe].append(each)
+    lines = [
+        Line(
+            file,
+            line,
+            tuple(dict.fromkeys(each.source.name for each in ops)),
+            core,
+            pipe,
+            sum(each.cycles for each in ops),
+            sum(each.times for each in ops),
+        )
+        for (file, line, core, pipe), ops in groups.items()
+    ]
+    return sorted(lines, key=lambda each: -each.cycles)
