@@ -13,6 +13,7 @@ from pathlib import Path
 from statistics import median
 
 import click
+import numpy as np
 
 from ascendir.dialects.target import CHIPS
 
@@ -33,7 +34,7 @@ def _pto_arguments(path: Path, settings: dict[str, str]) -> list[str]:
     return [str(path / "gemm_performance_kernel.cpp"), "--entry", entry, "--blocks", "24"]
 
 
-def _arguments(row: _Row, checkouts: Path) -> Iterator[str]:
+def _arguments(row: _Row, checkouts: Path, cache: Path) -> Iterator[str]:
     path = checkouts / row["repository"].partition("/")[2] / row["path"]
     settings = dict(each.rpartition("=")[::2] for each in row["settings"].split())
     if path.is_dir():
@@ -43,7 +44,8 @@ def _arguments(row: _Row, checkouts: Path) -> Iterator[str]:
     for key, value in settings.items():
         yield f"--{key}={value}" if key in ("blocks", "entry") else f"-D{key}={value}"
     if "quant_group" in path.name:
-        yield f"--arg=groupList={[1024] * 8}"
+        np.save(groups := cache / "groups.npy", np.full(8, 1024, np.int64))
+        yield f"--arg=groupList={groups}"
 
 
 def _measure(row: _Row, checkouts: Path, cache: Path) -> tuple[float, float]:
@@ -51,7 +53,7 @@ def _measure(row: _Row, checkouts: Path, cache: Path) -> tuple[float, float]:
     kept = cache / f"{Path(row['path']).stem} {row['chip']} {row['settings']}.json"
     if not kept.exists():
         command = [str(Path(sys.executable).with_name("ascend-run")), "--no-data", "--json"]
-        command += ["--target", row["chip"], *_arguments(row, checkouts)]
+        command += ["--target", row["chip"], *_arguments(row, checkouts, cache)]
         start = time.monotonic()
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         report = json.loads(result.stdout or "{}") | {"seconds": time.monotonic() - start}

@@ -174,7 +174,7 @@ class Grid:
         }
         stalls = [Stall(*key, cycles, round(n)) for key, (cycles, n) in machine.stalls.items()]
         launch = machine.costs.launch(self.slots * len(self.kinds))
-        shared = max(machine.gm.behind_l2.busy, machine.gm.of_l2.busy)
+        shared = machine.gm.busy
         bounds = Bounds(*(launch + each for each in (self._bound, self._busiest, shared)))
         return Timing(
             launch + self._cycles,

@@ -161,7 +161,7 @@ class Memory:
             while grown.nbytes < end:
                 grown = self.fill(2 * len(grown))
             grown = np.require(grown, requirements=["C", "W"]).reshape(-1).view(np.uint8)
-            if len(self.data):
+            if self.is_tracked and len(self.data):
                 grown[: len(self.data)] = self.data
             self.data = grown
             if self.undefined is not None:

@@ -19,17 +19,22 @@ _DIRTY_STEP = 1 << 18
 
 
 class Channel:
-    """It serves all cores, in the order of their requests."""
+    """It serves all cores. A short transfer takes turns with long ones, and does not await them."""
 
-    __slots__ = ("busy", "free")
+    __slots__ = ("_ends", "_free", "busy")
 
     def __init__(self) -> None:
-        self.free = self.busy = 0.0
+        self._free = self.busy = 0.0
+        self._ends = deque[float]()
 
     def serve(self, start: float, cycles: float, weight: float) -> float:
+        ends = self._ends
+        while ends and ends[0] <= start:
+            ends.popleft()
         self.busy += cycles * weight
-        self.free = (start if start > self.free else self.free) + cycles
-        return self.free
+        self._free = (start if start > self._free else self._free) + cycles
+        ends.append(self._free)
+        return min(self._free, start + cycles * len(ends))
 
 
 class L2:
@@ -94,13 +99,20 @@ class GlobalMemory:
         self._rate = costs.per_cycle(gm.bytes_per_second)
         self._l2_rate = costs.per_cycle(gm.l2_bytes_per_second)
         self._l2 = L2(gm.l2_bytes, gm.sector_bytes)
-        self.behind_l2, self.of_l2, self._of_one_line = Channel(), Channel(), Channel()
+        self._behind_l2, self._of_one_line = Channel(), Channel()
+        self._of_l2 = Channel(), Channel()
+        """Loads and stores go their own ways."""
         self.bypassed: set[Memory] = set()
         """Those whose tensors have turned L2 off."""
         self._load = self._load_time = 0.0
         self._reading: dict[tuple[Memory, int], tuple[object, float]] = {}
         self._overtaken: set[object] = set()
         """The engines that another has joined at a line. Their next transfer pays for it."""
+
+    @property
+    def busy(self) -> float:
+        """The cycles of the busiest channel."""
+        return max(each.busy for each in (self._behind_l2, *self._of_l2))
 
     def transfer(
         self, start: float, cost: Cost, views: Sequence[Region], engine: object, weight: float
@@ -120,13 +132,13 @@ class GlobalMemory:
             else:
                 missing = self._l2.touch(view, min(size, whole) * weight, writes)
                 fetched += 0 if writes else whole * missing
-                served = self.of_l2.serve(start, size / self._l2_rate, weight)
+                served = self._of_l2[writes].serve(start, size / self._l2_rate, weight)
                 done = served if served > done else done
             if not writes:
                 missed, loaded = missed + missing * size, loaded + size
         if fetched := fetched + self._l2.evicted() * gm.write_back / weight:
             cycles = fetched / self._rate
-            served = self.behind_l2.serve(start, cycles, weight)
+            served = self._behind_l2.serve(start, cycles, weight)
             done = served if served > done else done
             self._load = self._load_at(start) + cycles / _LOAD_MEMORY
         if not loaded:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from math import inf
+from operator import itemgetter
 
 from xdsl.dialects import scf
 from xdsl.ir import SSAValue
@@ -13,6 +14,9 @@ from ascendir.sim.interp.blocks import LoopBody, Piece, finish, pausing, pure
 from ascendir.sim.interp.steps import RegisterFile, Step
 from ascendir.sim.launch.parameters import MAX_TRIPS, MAX_WHILE_ITERATIONS
 from ascendir.sim.results import Source
+
+_FEW = 7
+"""A loop with so few iterations always runs whole."""
 
 Iterate = Callable[[Registers, range, Sequence[int]], Iterator[int]]
 """Gives the iterations to run of a loop, which carries the registers at these places."""
@@ -28,6 +32,9 @@ def move(registers: RegisterFile, sources: Sequence[SSAValue], targets: Sequence
         for place, value in zip(places, [r[origin] for origin in origins], strict=True):
             r[place] = value
 
+    if len(places) > 1 and places == list(range(places[0], places[-1] + 1)):
+        run, read = slice(places[0], places[-1] + 1), itemgetter(*origins)
+        return lambda r: r.__setitem__(run, read(r))
     return move_one if len(places) == 1 else move_all
 
 
@@ -66,7 +73,7 @@ class Loops:
         def loop(r: Registers) -> Iterator[None]:
             values = iterations(r)
             enter(r)
-            for value in iterate(r, values, places) if iterate else values:
+            for value in iterate(r, values, places) if iterate and len(values) > _FEW else values:
                 r[index] = value
                 yield from body.run(r)
             leave(r)

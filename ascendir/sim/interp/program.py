@@ -102,6 +102,7 @@ class Compiler:
         """The operands of its terminator are moved to `targets`."""
         if block is None:
             return []
+        self._registers.all(targets)  # Side by side, they move as one slice.
         pieces = [*self._charge(block), *(piece for op in block.ops for piece in self.pieces(op))]
         if targets and block.last_op:
             yielded = block.last_op.operands[-len(targets) :]

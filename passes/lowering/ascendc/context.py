@@ -307,14 +307,18 @@ class Context:
         return scalars.mul(scalars.add(last, 1), tensor.element_bytes)
 
     def _require_usable(self, tensor: Tensor, reach: Index) -> None:
-        """A static tensor passes no allocator that would keep it out of the reserved bytes."""
+        """A static tensor passes no allocator that would keep it out of the reserved bytes.
+
+        They exist, and the vendor's own samples use them. Only spills and some library calls collide.
+        """
         memory = self.chip.memories.get(tensor.space)
         if memory and memory.reserved and tensor.queue == NO_QUEUE and reach != 0:
-            problem = (
-                f"reaches {{value}} bytes into {tensor.space.upper()}, of {{limit}} for Ascend C"
-            )
+            reaches = f"reaches {{value}} bytes into {tensor.space.upper()}"
+            beyond = f"{reaches}, which has {{limit}}"
+            problem = f"{reaches}, whose bytes from {{limit}} on are reserved for Ascend C"
             end, hint = self.scalars.add(tensor.address, reach), "give the tensor a lower address"
-            self.require(end, memory.usable, Code.MEMORY_OVERFLOW, problem, hint)
+            self.require(end, memory.size, Code.MEMORY_OVERFLOW, beyond, hint)
+            self.require(end, memory.usable, Code.MEMORY_OVERFLOW, problem, hint, warns=True)
 
     def _require_declared(self, tensor: Tensor, reach: Index) -> None:
         """Only a warning: the device ignores the size, and the memory behind it may be longer."""
