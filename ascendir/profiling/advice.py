@@ -6,7 +6,7 @@ from functools import cached_property
 
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.profiling import changes
-from ascendir.profiling.graph import Graph, Kind
+from ascendir.profiling.graph import OF_SYNC, Graph, Kind
 from ascendir.profiling.projection import Projection, is_load, misses_l2
 from ascendir.profiling.replay import Link, Replay
 from ascendir.profiling.results import Advice, Change
@@ -15,7 +15,7 @@ from ascendir.sim.results import Executed, Source, Timing
 LEAST_GAIN = 1.03
 _FURTHER_GAIN = 1.1
 """What more of the same change has to bring to be named too."""
-_MORE_BUFFERS = 1, 3
+_MORE_BUFFERS = 3
 _FACTORS = 2, 4, 8
 _MOST_ROUNDS = 4
 
@@ -61,7 +61,9 @@ class Adviser:
         """The ops of these links, from the heaviest down to a tenth of it."""
         totals = defaultdict[Source, float](float)
         for link in links:
-            totals[self._trace[link.node].source] += weight(link)
+            if amount := weight(link):
+                each = self._trace[link.node]
+                totals[each.source] += amount * each.weight
         least = max(totals.values(), default=0) / 10
         return sorted((e for e in totals if totals[e] > least), key=lambda e: -totals[e])
 
@@ -75,8 +77,7 @@ class Adviser:
         needless = (
             link
             for link in self._run.path
-            if link.kind in (Kind.SYNC, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE)
-            and not graph.crosses_cores(link.node, link.event)
+            if link.kind in OF_SYNC and not graph.crosses_cores(link.node, link.event)
         )
         if sources := self._worst(needless, lambda _: 1):
             message = (
@@ -106,36 +107,38 @@ class Adviser:
 
     def _writers(self, replay: Replay) -> list[Source]:
         """Those that wait for a buffer on the critical path."""
-        waiting = (
-            link
-            for link in replay.path
-            if changes.is_local_reuse(replay.graph, link.node, (link.event, link.lag, link.kind))
-        )
-        return self._worst(waiting, lambda _: 1)
+        return self._worst((link for link in replay.path if link.kind is Kind.REUSE), lambda _: 1)
 
-    def _buffered(self, more: int) -> tuple[list[Source], Replay]:
-        start = self._synchronized
+    def _buffered(
+        self, start: Replay, known: Sequence[Source], more: int
+    ) -> tuple[list[Source], Replay]:
+        graph = self._synchronized.graph
         return self._grown(
-            start, self._writers, lambda ops: changes.with_more_buffers(start.graph, ops, more)
+            start,
+            lambda replay: dict.fromkeys((*known, *self._writers(replay))),
+            lambda ops: changes.with_more_buffers(graph, ops, more),
         )
 
     @cached_property
     def _with_one_more_buffer(self) -> tuple[list[Source], Replay]:
-        return self._buffered(1)
+        return self._buffered(self._synchronized, (), 1)
 
-    def _buffers(self) -> list[Advice]:
-        found, before = list[Advice](), self._cycles(self._synchronized)
-        for more in _MORE_BUFFERS:
-            sources, replay = self._buffered(more) if found else self._with_one_more_buffer
-            if not self._pays(self._cycles(replay), before, _FURTHER_GAIN if found else LEAST_GAIN):
-                break
-            what = "another buffer" if more == 1 else f"{more} more buffers"
-            message = f"Give these ops {what} to write in turn, where memory allows."
-            if all(source.name.startswith("pto.") for source in sources):
-                message += " Try --auto-buffer."
-            before = self._cycles(replay)
-            found.append(self._advice(Change.BUFFER, message, sources, before, more))
-        return found
+    def _buffers(self) -> Iterator[Advice]:
+        sources, replay = self._with_one_more_buffer
+        if self._pays(cycles := self._cycles(replay), self._cycles(self._synchronized)):
+            yield self._buffer_advice("another buffer", sources, cycles, 1)
+            if self._writers(replay):
+                sources, replay = self._buffered(replay, sources, _MORE_BUFFERS)
+                if self._pays(fewer := self._cycles(replay), cycles, _FURTHER_GAIN):
+                    what = f"{_MORE_BUFFERS} more buffers"
+                    yield self._buffer_advice(what, sources, fewer, _MORE_BUFFERS)
+
+    def _buffer_advice(self, what: str, ops: Sequence[Source], cycles: float, more: int) -> Advice:
+        is_pto = all(e.name.startswith("pto.") for e in ops)
+        hint = " Try --auto-buffer." if is_pto else ""
+        return self._advice(
+            Change.BUFFER, f"Give these ops {what}, if memory allows.{hint}", ops, cycles, more
+        )
 
     def _prefetch(self) -> Iterator[Advice]:
         writers, start = self._with_one_more_buffer
@@ -187,28 +190,32 @@ class Adviser:
         transfers = [link for link in self._run.path if self._trace[link.node].cost.traffic]
         if not transfers or not self._pays(floor, self._timing.cycles):
             return
-        runs = {source: len(nodes) for (source, _), nodes in graph.runs().items()}
+        runs = {
+            e: sum(self._trace[n].weight for n in nodes) for (e, _), nodes in graph.runs.items()
+        }
         sizes = {
             each.source: each.cost.traffic[0].size
             for each in (self._trace[link.node] for link in transfers)
             if each.track.pipe is not Pipe.V
         }
         sources = [e for e in self._worst(transfers, lambda link: link.cycles) if e in sizes]
+        most, chip = max((runs[each] for each in sources), default=0), self._projection.chip
+        factors = [e for e in _FACTORS if e <= most and _has_room(chip, self._memory, e)]
         best: tuple[int, float] | None = None
-        for factor in _FACTORS:
-            repeated = [each for each in sources if runs[each] >= factor]
-            if not repeated or not _has_room(self._projection.chip, self._memory, factor):
-                break
+        # From the largest factor down, while a smaller one is nearly as good.
+        for factor in reversed(factors):
             cycles = self._cycles(Replay(changes.with_longer_transfers(graph, factor)), floor)
-            before, least = (best[1], _FURTHER_GAIN) if best else (self._timing.cycles, LEAST_GAIN)
-            if not self._pays(cycles, before, least):
+            if best and self._pays(best[1], cycles, _FURTHER_GAIN):
                 break
-            best, sources = (factor, cycles), repeated
+            if not self._pays(cycles, self._timing.cycles):
+                break
+            best = factor, cycles
         if best:
             factor, cycles = best
+            sources = [each for each in sources if runs[each] >= factor]
             message = (
                 f"Make the tiles {factor} times as long, so that fewer transfers pay the latency. "
-                f"These move {_range([sizes[each] for each in sources])} bytes each."
+                f"These move {_range(sizes[each] for each in sources)} bytes each."
             )
             yield self._advice(Change.LONGER_TRANSFERS, message, sources, cycles, factor)
 
@@ -243,8 +250,10 @@ class Adviser:
         sources, replay = found
         transfers = [each for each in self._trace if each.cost.traffic]
         poor = [e for e in transfers if e.source in sources and changes.has_poor_rows(e, gm)]
-        wasted = scale * sum(changes.wasted_bytes(each, gm) for each in poor if misses_l2(each))
-        moved = scale * sum(traffic.size for each in transfers for traffic in each.cost.traffic)
+        wasted = scale * sum(e.weight * changes.wasted_bytes(e, gm) for e in poor if misses_l2(e))
+        moved = scale * sum(
+            e.weight * traffic.size for e in transfers for traffic in e.cost.traffic
+        )
         of_gm = bandwidth - wasted / costs.per_cycle(gm.bytes_per_second)
         of_l2 = launch + moved / costs.per_cycle(gm.l2_bytes_per_second)
         cycles = self._projection.cycles(replay, min(bandwidth, max(of_gm, of_l2)))

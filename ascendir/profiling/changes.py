@@ -9,16 +9,10 @@ from statistics import median
 from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import GlobalMemory
 from ascendir.passes.timing.operands import blocks
-from ascendir.profiling.graph import LAUNCH, Edge, Graph, Kind
+from ascendir.profiling.graph import LAUNCH, OF_ISSUE, OF_SYNC, Edge, Graph, Kind
 from ascendir.sim.results import Executed, Source
 
-_OF_SYNC = Kind.SYNC, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
-_OF_ISSUE = Kind.ISSUE, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
 _JUST_AFTER = 1e-3
-
-
-def is_store(each: Executed) -> bool:
-    return any(traffic.writes for traffic in each.cost.traffic)
 
 
 def with_least_sync(graph: Graph) -> Graph:
@@ -28,49 +22,40 @@ def with_least_sync(graph: Graph) -> Graph:
         edges[node] = [
             edge
             for edge in edges[node]
-            if edge[2] not in _OF_SYNC or graph.crosses_cores(node, edge[0])
+            if edge[2] not in OF_SYNC or graph.crosses_cores(node, edge[0])
         ]
     return replace(graph, edges=edges)
 
 
 def with_more_buffers(graph: Graph, writers: Container[Source], more: int) -> Graph:
     """Each of these ops waits for what it waited for when it took a buffer, `more` times before."""
-    edges, trace = list(graph.edges), graph.trace
-    for (source, _), nodes in graph.runs().items():
+    edges, trace, reuse = list(graph.edges), graph.trace, Kind.REUSE
+    for (source, _), nodes in graph.runs.items():
         if source not in writers:
             continue
         turns: list[list[Edge]] = []
-        last_user = None
+        last_user = LAUNCH
         for node in nodes:
-            reuses = [edge for edge in edges[node] if is_local_reuse(graph, node, edge)]
+            reuses = [edge for edge in edges[node] if edge[2] is reuse]
             # Several runs may fill one buffer, and then all follow the same reader.
-            users = [event for event, _, _ in reuses if trace[event // 3].source != source]
-            if not users or max(users) != last_user:
+            user = max([LAUNCH] + [e[0] for e in reuses if trace[e[0] // 3].source != source])
+            if user == LAUNCH or user != last_user:
                 turns.append(reuses)
-            last_user = max(users, default=None)
+            last_user = user
             earlier = turns[-1 - more] if len(turns) > more else []
-            edges[node] = [edge for edge in edges[node] if edge not in reuses] + earlier
+            edges[node] = [edge for edge in edges[node] if edge[2] is not reuse] + earlier
     return replace(graph, edges=edges)
-
-
-def is_local_reuse(graph: Graph, node: int, edge: tuple[int, float, Kind | None]) -> bool:
-    event, _, kind = edge
-    return (
-        kind is Kind.REUSE
-        and not is_store(graph.trace[node])
-        and not graph.crosses_cores(node, event)
-    )
 
 
 def with_prefetch(graph: Graph, loads: Container[Source]) -> Graph:
     """Each run of these loads takes the place in the program of the run before it."""
     edges, ranks = list(graph.edges), {node: graph.trace[node].start for node in graph.order}
-    for (source, _), nodes in graph.runs().items():
+    for (source, _), nodes in graph.runs.items():
         for before, node in pairwise(nodes) if source in loads else ():
             ranks[node] = graph.trace[before].start + _JUST_AFTER
             edges[node] = [
-                *(edge for edge in graph.edges[before] if edge[2] in _OF_ISSUE),
-                *(edge for edge in graph.edges[node] if edge[2] not in _OF_ISSUE),
+                *(edge for edge in graph.edges[before] if edge[2] in OF_ISSUE),
+                *(edge for edge in graph.edges[node] if edge[2] not in OF_ISSUE),
             ]
     return _reordered(graph, edges, ranks)
 
@@ -130,23 +115,53 @@ def _reordered(graph: Graph, edges: list[list[Edge]], ranks: dict[int, float]) -
 
 def with_longer_transfers(graph: Graph, factor: int) -> Graph:
     """Tiles grow by the factor. So of each op, only the first runs remain, and those are longer."""
+    trace = graph.trace
+    if graph.has_weights or any(
+        graph.looping[n] or trace[n].track.pipe is Pipe.S for n in graph.order
+    ):
+        return _with_latency_shared(graph, factor)
     edges, gap = list(graph.edges), list(graph.gap)
     occupancy, latency = list(graph.occupancy), list(graph.latency)
-    for (_, track), nodes in graph.runs().items():
-        kept = blocks(len(nodes), factor) if len(nodes) >= factor else len(nodes)
-        growth = len(nodes) / kept
+    for nodes in graph.runs.values():
+        if len(nodes) < factor:
+            for node in nodes:
+                edges[node] = [
+                    (event, lag / factor if kind in OF_ISSUE else lag, kind)
+                    for event, lag, kind in edges[node]
+                ]
+            continue
+        kept = blocks(len(nodes), factor)
+        growth = sum(occupancy[n] for n in nodes) / (sum(occupancy[n] for n in nodes[:kept]) or 1)
         for node in nodes[:kept]:
-            fixed = _fixed_share(graph.trace[node]) * occupancy[node]
-            occupancy[node] = max(occupancy[node], growth * (occupancy[node] - fixed))
-            # Scalar accesses go with the elements, and the issue of other ops with the tiles.
-            scale = growth if track.pipe is Pipe.S else 1 / factor if growth == 1 else 1
-            edges[node] = [
-                (event, lag * scale if kind in _OF_ISSUE else lag, kind)
-                for event, lag, kind in edges[node]
-            ]
+            occupancy[node] *= max(1, growth * (1 - _fixed_share(trace[node])))
         for node in nodes[kept:]:
             gap[node] = occupancy[node] = latency[node] = 0
             edges[node] = [(event, 0, kind) for event, _, kind in edges[node]]
+    return replace(graph, edges=edges, gap=gap, occupancy=occupancy, latency=latency)
+
+
+def _with_latency_shared(graph: Graph, factor: int) -> Graph:
+    """The same in a steady state, for runs that must all stay: each pays a part of one latency.
+
+    Skipped ones depend on them, or the scalar unit's work, which goes with the elements.
+    """
+    edges, gap = list(graph.edges), list(graph.gap)
+    occupancy, latency = list(graph.occupancy), list(graph.latency)
+    for (_, track), nodes in graph.runs.items():
+        runs = sum(graph.trace[node].weight for node in nodes)
+        if track.pipe is Pipe.S or runs < factor:
+            continue
+        # The pipeline fills and drains with whole latencies, for which one more run stands.
+        share = min(1, 1 / factor + (1 - 1 / factor) / runs)
+        for node in nodes:
+            occupancy[node] *= max(share, 1 - _fixed_share(graph.trace[node]))
+            gap[node] *= share
+            latency[node] *= share
+            looping = graph.looping[node]
+            edges[node] = [
+                (event, max(lag * share, min(lag, looping) if kind in OF_ISSUE else 0), kind)
+                for event, lag, kind in edges[node]
+            ]
     return replace(graph, edges=edges, gap=gap, occupancy=occupancy, latency=latency)
 
 

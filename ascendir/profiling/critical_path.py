@@ -1,6 +1,6 @@
 """Sums the critical path up by op."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from ascendir.dialects.target import Core, Pipe
 from ascendir.profiling.graph import Graph, Kind
@@ -12,6 +12,7 @@ _CAUSES = {
     None: Cause.PIPE,
     Kind.FLOW: Cause.DATA,
     Kind.REUSE: Cause.BUFFER,
+    Kind.SHARED_REUSE: Cause.BUFFER,
     Kind.SYNC: Cause.SYNC,
     Kind.ISSUE: Cause.ISSUE,
     Kind.HELD_ISSUE: Cause.SYNC,
@@ -38,20 +39,20 @@ def cause_of(graph: Graph, link: Link) -> Cause:
 def steps_of(replay: Replay) -> list[Step]:
     """Their cycles add up to those of the replay."""
     cycles = defaultdict[tuple[Source, Core, Pipe], dict[Cause, float]](dict)
-    times = Counter[tuple[Source, Core, Pipe]]()
+    times = defaultdict[tuple[Source, Core, Pipe], float](float)
 
-    def add(key: tuple[Source, Core, Pipe], cause: Cause, amount: float) -> None:
-        cycles[key][cause] = cycles[key].get(cause, 0) + amount
-        times[key] += 1
+    def add(key: tuple[Source, Core, Pipe], cause: Cause, amount: float, weight: float) -> None:
+        cycles[key][cause] = cycles[key].get(cause, 0) + amount * weight
+        times[key] += weight
 
     for link in replay.path:
         each, cause = replay.graph.trace[link.node], cause_of(replay.graph, link)
         core, pipe, own = kind_of_core(each.track), each.track.pipe, link.cycles + link.lag
         if link.kind is Kind.ISSUE and pipe is not Pipe.S:
-            add((each.source, core, Pipe.S), Cause.ISSUE, link.lag)
+            add((each.source, core, Pipe.S), Cause.ISSUE, link.lag, each.weight)
             own = link.cycles
-        add((each.source, core, pipe), cause, own)
+        add((each.source, core, pipe), cause, own, each.weight)
     return [
-        Step(*key, max(causes, key=causes.__getitem__), sum(causes.values()), times[key])
+        Step(*key, max(causes, key=causes.__getitem__), sum(causes.values()), round(times[key]))
         for key, causes in cycles.items()
     ]

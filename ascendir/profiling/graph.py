@@ -5,10 +5,10 @@ those explain, the one whose completion released it is found by its time. The gr
 sync that was binding, and replays to the times of the run.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from itertools import pairwise, product
 
@@ -26,6 +26,8 @@ _SLACK = 8 * Costs.sync
 _LONGEST_RELEASE = Costs.barrier_all + 2 * _FLAG + _SLACK
 _BACKLOG = 4
 """So many instructions in a queue show that the scalar unit is ahead of that pipe."""
+_LOOP_WORK = 200
+"""More scalar cycles than this between two issues are more than the addresses of a tile take."""
 _ENOUGH_INSTRUCTIONS = 1_000
 """Blocks are taken, from the last to end, until they have so many."""
 _ROUNDING = 1e-6
@@ -34,6 +36,8 @@ _ROUNDING = 1e-6
 class Kind(Enum):
     FLOW = auto()
     REUSE = auto()
+    """Of a buffer that only this core uses."""
+    SHARED_REUSE = auto()
     SYNC = auto()
     ISSUE = auto()
     """The scalar unit's own work since the event."""
@@ -42,6 +46,9 @@ class Kind(Enum):
     QUEUED_ISSUE = auto()
     """The same, since a full queue did."""
 
+
+OF_ISSUE = Kind.ISSUE, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
+OF_SYNC = Kind.SYNC, Kind.HELD_ISSUE, Kind.QUEUED_ISSUE
 
 Edge = tuple[int, float, Kind]
 """An event, and the cycles that must pass after it."""
@@ -54,21 +61,30 @@ class Graph:
     trace: Sequence[Executed]
     order: list[int]
     """Topological. Each pipe takes its instructions in this order."""
+    runs: Mapping[tuple[Source, Track], list[int]]
+    """Of each op on each core."""
+    pipe: list[int]
+    """A number for each track."""
     edges: list[list[Edge]]
     gap: list[float]
     """What sync takes of the pipe before the instruction."""
     occupancy: list[float]
     latency: list[float]
+    looping: list[float]
+    """Of the scalar unit's work on its `ISSUE` edge, what is long enough to be a loop."""
+    has_weights: bool
+    """Whether some instructions stand for others that were skipped."""
 
     def crosses_cores(self, node: int, event: int) -> bool:
         return event != LAUNCH and self.trace[event // 3].track[:2] != self.trace[node].track[:2]
 
-    def runs(self) -> dict[tuple[Source, Track], list[int]]:
-        """Of each op on each core."""
-        runs = defaultdict[tuple[Source, Track], list[int]](list)
-        for node in self.order:
-            runs[self.trace[node].source, self.trace[node].track].append(node)
-        return runs
+    def beginning(self, count: int) -> "Graph":
+        """The first so many instructions. No edge leads from them to a later one."""
+        stop = self.order[count]
+        runs = {
+            key: own[: bisect_left(own, stop)] for key, own in self.runs.items() if own[0] < stop
+        }
+        return replace(self, trace=self.trace[:stop], order=self.order[:count], runs=runs)
 
 
 def graph_of(trace: Sequence[Executed], stalls: Iterable[Stall]) -> Graph:
@@ -98,39 +114,50 @@ class _Builder:
         self._blocks = defaultdict[int, list[int]](list)
         for node, each in enumerate(trace):
             self._blocks[each.track.block].append(node)
+        self._last = [max(own, key=lambda node: trace[node].end) for own in self._blocks.values()]
+        self._block_ends = _Events((trace[node].end, node) for node in self._last)
         self._ends: dict[CoreName | int | None, _Events] = {}
         self._edges: list[list[Edge]] = [[]] * len(trace)
-        self._gap = [0.0] * len(trace)
-        waits = {stall.what.split()[0] if "->" in stall.what else stall.what for stall in stalls}
-        # Only a flag or a barrier says which pipe it holds.
-        self._may_hold_scalar = any(
-            what.endswith(("->S", " ALL")) or not ("->" in what or what.startswith("barrier"))
-            for what in waits
+        self._gap, self._looping = [0.0] * len(trace), [0.0] * len(trace)
+        # A flag or a barrier names the pipe that it holds. Any other wait may be for another core.
+        waits = {stall.what for stall in stalls}
+        self._meets_cores = any("->" not in e and not e.startswith("barrier") for e in waits)
+        self._may_hold_scalar = self._meets_cores or any(
+            f"->{Pipe.S} " in what or what == f"barrier {Pipe.ALL}" for what in waits
         )
 
     def build(self) -> Graph:
         trace, blocks = self._trace, self._blocks
-        pending, size = list[int](), 0
-        for block in sorted(blocks, key=lambda b: -max(trace[node].end for node in blocks[b])):
-            if size < _ENOUGH_INSTRUCTIONS:
-                pending.append(block)
-                size += len(blocks[block])
-        taken = set(pending)
-        while pending:
-            nodes = blocks[pending.pop()]
-            self._link(nodes)
-            if len(taken) < len(blocks):
-                events = (edge[0] for node in nodes for edge in self._edges[node])
-                awaited = {trace[event // 3].track.block for event in events if event != LAUNCH}
-                pending += awaited - taken
-                taken |= awaited
+        taken, size = set[int](), 0
+        for last in sorted(self._last, key=lambda node: -trace[node].end):
+            pending = {trace[last].track.block} - taken
+            while pending:
+                taken.add(block := pending.pop())
+                self._link(nodes := blocks[block])
+                size += len(nodes)
+                if len(taken) < len(blocks):
+                    events = (e[0] for node in nodes for e in self._edges[node] if e[0] != LAUNCH)
+                    pending |= {trace[event // 3].track.block for event in events} - taken
+            if size >= _ENOUGH_INSTRUCTIONS:
+                break
+        order = sorted(node for block in taken for node in blocks[block])
+        runs = defaultdict[tuple[Source, Track], list[int]](list)
+        tracks, pipe = dict[Track, int](), [0] * len(trace)
+        for node in order:
+            each = trace[node]
+            runs[each.source, each.track].append(node)
+            pipe[node] = tracks.setdefault(each.track, len(tracks))
         return Graph(
             trace,
-            sorted(node for block in taken for node in blocks[block]),
+            order,
+            runs,
+            pipe,
             self._edges,
             self._gap,
             [each.free - each.start for each in trace],
             [each.end - each.free for each in trace],
+            self._looping,
+            any(each.weight != 1 for each in trace),
         )
 
     def _link(self, nodes: Sequence[int]) -> None:
@@ -156,7 +183,7 @@ class _Builder:
                 lag = min(start - other.end, Costs.sync if other.track == each.track else _FLAG)
                 if other.end + lag >= ready:
                     ready, latest = other.end + lag, len(edges)
-                kind = Kind.FLOW if earlier in each.flows else Kind.REUSE
+                kind = Kind.FLOW if earlier in each.flows else _kind_of_reuse(each, other)
                 edges.append((3 * earlier + END, lag, kind))
         late = start - ready
         if late <= _ROUNDING:
@@ -170,17 +197,15 @@ class _Builder:
             self._gap[node] = start - pipe_free
         else:
             edges[:] = [
-                (event, lag if kind in (Kind.FLOW, Kind.REUSE) else lag + late, kind)
-                for event, lag, kind in edges
+                (event, lag + late if kind in OF_ISSUE else lag, kind) for event, lag, kind in edges
             ]
 
     def _releaser(self, node: int, after: float, until: float) -> int | None:
         """The instruction whose completion, between these times, ended a wait before this one."""
         trace, track = self._trace, self._trace[node].track
         recent = max(after - _SLACK, until - _LONGEST_RELEASE)
-        scopes = track.owner, track.block, None
         # Sync takes a whole number of its own cycles, which tells the cause from a coincidence.
-        for scope in scopes:
+        for scope in self._scopes(track):
             for other in self._ends_in(scope).within(recent, until, node):
                 lag = until + Costs.sync - trace[other].end
                 is_whole = abs(lag - Costs.sync * round(lag / Costs.sync)) < _ROUNDING
@@ -191,11 +216,15 @@ class _Builder:
     def _last_to_end(self, node: int, windows: Iterable[float], until: float) -> int | None:
         """After the first of these times that has one, and as near to this core as may be."""
         track = self._trace[node].track
-        for after, scope in product(windows, (track.owner, track.block, None)):
+        for after, scope in product(windows, self._scopes(track)):
             for other in self._ends_in(scope).within(after, until, node):
                 if self._trace[other].track != (track.block, track.core, Pipe.S):
                     return other
         return None
+
+    def _scopes(self, track: Track) -> Sequence[CoreName | int | None]:
+        """Where a wait on this track may have its cause: the core, the block, or anywhere."""
+        return (track.owner, track.block, None) if self._meets_cores else (track.owner,)
 
     def _ends_in(self, scope: CoreName | int | None) -> _Events:
         if scope not in self._ends:
@@ -217,6 +246,7 @@ class _Builder:
         starts = _Events((trace[node].start, node) for node in program)
         anchor, work = self._block_start(program[0])
         stall: Edge | None = None
+        looping = work if work > _LOOP_WORK else 0
         for place, node in enumerate(program):
             each = trace[node]
             if place:
@@ -231,24 +261,26 @@ class _Builder:
                 elif stall:
                     stall = stall[0], stall[1] + own, stall[2]
                 work += own
+                looping += own if own > _LOOP_WORK else 0
+            self._looping[node] = looping
             self._edges[node] = [(anchor, work, Kind.ISSUE)]
             if stall and stall[0] // 3 < node:
                 self._edges[node].append(stall)
             if each.track.pipe is Pipe.S:
-                anchor, work, stall = 3 * node + FREE, 0, None
+                anchor, work, looping, stall = 3 * node + FREE, 0, 0, None
 
     def _block_start(self, first: int) -> tuple[int, float]:
         """A core's first instruction may have waited for an earlier block, or for a signal."""
-        issued = self._trace[first].issued
-        for other in self._ends_in(None).within(0, issued, first) if issued > _SLACK else ():
-            is_own = self._trace[other].track.block == self._trace[first].track.block
-            if self._may_hold_scalar or (not is_own and self._ends_block(other)):
-                return 3 * other + END, issued - self._trace[other].end
-        return LAUNCH, issued
-
-    def _ends_block(self, node: int) -> bool:
-        each = self._trace[node]
-        return all(self._trace[e].end <= each.end for e in self._blocks[each.track.block][::-1])
+        trace, issued = self._trace, self._trace[first].issued
+        if issued <= _SLACK:
+            return LAUNCH, issued
+        signals = self._ends_in(trace[first].track.block).within(0, issued - _FLAG, first)
+        other = next(iter(signals), None) if self._meets_cores else None
+        if other is None:
+            other = next(iter(self._block_ends.within(0, issued, first)), None)
+        if self._meets_cores and (other is None or issued - trace[other].end > _LOOP_WORK):
+            other = self._last_to_end(first, (0,), issued - _FLAG)
+        return (LAUNCH, issued) if other is None else (3 * other + END, issued - trace[other].end)
 
     def _stall(
         self, program: Sequence[int], place: int, since: float, starts: _Events
@@ -265,6 +297,11 @@ class _Builder:
             if (other := self._last_to_end(node, (after, since), issued - _FLAG)) is not None:
                 return 3 * other + END, issued - trace[other].end, Kind.HELD_ISSUE
         return None
+
+
+def _kind_of_reuse(each: Executed, other: Executed) -> Kind:
+    is_store = each.cost.traffic and any(traffic.writes for traffic in each.cost.traffic)
+    return Kind.SHARED_REUSE if is_store or each.track[:2] != other.track[:2] else Kind.REUSE
 
 
 def _scalar_free(each: Executed) -> float:

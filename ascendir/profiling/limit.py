@@ -39,7 +39,7 @@ def limit_of(timing: Timing, run: Replay, path: Sequence[Step], advice: Sequence
         return limit
     busiest = max(timing.busy.values(), default=0) / timing.cycles
     idle = f" No pipe is busy over {busiest:.0%} of the time." if busiest < _SATURATED else ""
-    gains = {each.change: each.gain for each in reversed(advice) if each.gain >= _LARGE_GAIN}
+    gains = {each.change: each.gain for each in advice if each.gain >= _LARGE_GAIN}
     of_sync = gains.get(Change.SYNC, 1)
     if _cores_take_turns(run):
         return Limit(Bottleneck.CORES, f"its cube and vector cores, which take turns.{idle}")
@@ -54,9 +54,9 @@ def limit_of(timing: Timing, run: Replay, path: Sequence[Step], advice: Sequence
 def _pipe_limit(timing: Timing, run: Replay, path: Sequence[Step]) -> Limit | None:
     held = defaultdict[tuple[Core, Pipe], float](float)
     for link in run.path:
-        track = run.graph.trace[link.node].track
+        each, gap = run.graph.trace[link.node], link.lag if link.kind is None else 0
         occupancy = min(link.cycles, run.graph.occupancy[link.node])
-        held[kind_of_core(track), track.pipe] += occupancy + (link.lag if link.kind is None else 0)
+        held[kind_of_core(each.track), each.track.pipe] += (occupancy + gap) * each.weight
     for step in path:
         if step.pipe is Pipe.S:
             held[step.core, Pipe.S] = sum(e.cycles for e in path if e[1:3] == step[1:3])

@@ -57,8 +57,10 @@ class Projection:
         latency = list(graph.latency)
         for node in self._misses:
             if latency[node]:
-                idle = graph.trace[node].cost.latency
-                latency[node] = max(idle, latency[node] + tried * gm.crowding * gm.miss_latency)
+                each = graph.trace[node]
+                own = each.end - each.free
+                crowded = own + tried * gm.crowding * gm.miss_latency
+                latency[node] *= max(each.cost.latency, crowded) / own
         other = Replay(replace(graph, latency=latency)).cycles * self.scale
         # The time is about linear in the latency, and the answer lies between the two replays.
         low, high = sorted((cycles, other))

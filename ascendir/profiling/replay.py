@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ascendir.profiling.graph import END, FREE, LAUNCH, Graph, Kind
-from ascendir.sim.results import Track
 
 
 class Link(NamedTuple):
@@ -28,10 +27,10 @@ class Replay:
         occupancy, latency = graph.occupancy, graph.latency
         times = self._times = [0.0] * (3 * len(trace) + 1)
         ahead = self._ahead = [LAUNCH] * len(trace)
-        pipes: dict[Track, int] = {}
+        pipes, pipe_of = [LAUNCH] * (max(graph.pipe) + 1), graph.pipe
         for node in graph.order:
-            track, first = trace[node].track, 3 * node
-            ahead[node] = free = pipes.get(track, LAUNCH)
+            pipe, first = pipe_of[node], 3 * node
+            ahead[node] = free = pipes[pipe]
             start = times[free] + gap[node]
             for event, lag, _ in edges[node]:
                 if times[event] + lag > start:
@@ -39,8 +38,16 @@ class Replay:
             times[first] = start
             times[first + FREE] = start = start + occupancy[node]
             times[first + END] = start + latency[node]
-            pipes[track] = first + FREE
-        self.cycles = max(times)
+            pipes[pipe] = first + FREE
+        self._end = max(times[END::3])
+
+    @cached_property
+    def cycles(self) -> float:
+        """With the skipped instructions that those on the critical path stand for."""
+        trace = self.graph.trace
+        if not self.graph.has_weights:
+            return self._end
+        return sum((link.lag + link.cycles) * trace[link.node].weight for link in self.path)
 
     @cached_property
     def path(self) -> list[Link]:
@@ -48,7 +55,7 @@ class Replay:
 
     def _backwards(self) -> Iterator[Link]:
         graph, times = self.graph, self._times
-        event = 3 * max(graph.order, key=lambda node: times[3 * node + END]) + END
+        event, flow = 3 * times[END::3].index(self._end) + END, Kind.FLOW
         while event != LAUNCH:
             node = event // 3
             cycles = times[event] - times[3 * node]
@@ -56,6 +63,6 @@ class Replay:
             for edge in graph.edges[node]:
                 # Of two that tie, the one that no change of sync or buffers removes is the cause.
                 later = times[edge[0]] + edge[1] - times[event] - lag
-                if later > 1e-6 or (later > -1e-6 and edge[2] is Kind.FLOW):
+                if later > 1e-6 or (later > -1e-6 and edge[2] is flow):
                     event, lag, kind = edge
             yield Link(node, event, kind, lag, cycles)

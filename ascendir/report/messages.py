@@ -67,7 +67,7 @@ def caveats(run: Run, profile: Profile) -> list[str]:
             f"{_percent(run.timing.skipped)} of the instructions were skipped, and timed like "
             "those that they repeat."
         )
-    if not run.trace_is_whole:
+    if profile.traced < 1:
         found.append(
             "The critical path and the gains rest on the run's beginning only, which is "
             f"{_percent(profile.traced)} of its time. With --timeline they rest on all of it."

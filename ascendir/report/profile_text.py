@@ -69,7 +69,7 @@ def _pipes(timing: Timing) -> Iterator[str]:
 def _lines(lines: Sequence[Line], cycles: float) -> Iterator[str]:
     yield "busiest lines:"
     for each in lines[:_LINES_SHOWN]:
-        if each.cycles > 0:
+        if each.cycles > _LEAST_SHARE * cycles:
             place = f"{each.file}:{each.line}: " if each.file else ""
             share = each.cycles / cycles
             yield f"  {each.core:<6} {each.pipe:<4} {share:>6.1%}  {place}{', '.join(each.ops)}"

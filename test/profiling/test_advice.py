@@ -1,5 +1,6 @@
 """Each kind of advice against a run of the kernel that was changed as it says."""
 
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from string import Template
@@ -162,9 +163,36 @@ def test_lines_add_up_to_their_pipes():
         assert sum(e.cycles for e in lines if (e.core, e.pipe) == key) == pytest.approx(busy)
 
 
+def test_thousands_of_instructions_are_judged_as_well():
+    run, changed = (stream(f"TILE=64 BUFFERS={n}", total=3 << 16) for n in (1, 2))
+    assert run.trace_is_whole and len(run.trace) > 9_000
+    assert advice(run, "buffer").cycles == pytest.approx(changed.timing.cycles, rel=0.02)
+
+
+def test_skipped_iterations_count():
+    run, changed = (stream(f"TILE=256 BUFFERS={n}", total=1 << 21) for n in (1, 2))
+    profile = profile_of(run)
+    assert run.timing.skipped > 0.5 and profile.traced == 1
+    assert "were skipped" in text_summary(run, profile)
+    assert sum(e.cycles for e in profile.critical_path) == pytest.approx(
+        run.timing.cycles, rel=0.02
+    )
+    assert advice(run, "buffer").cycles == pytest.approx(changed.timing.cycles, rel=0.02)
+    longer = advice(run, "longer-transfers")
+    changed = stream(f"TILE={256 * longer.amount}", total=1 << 21)
+    assert longer.cycles == pytest.approx(changed.timing.cycles, rel=0.02)
+
+
+def test_longer_transfers_do_not_shorten_a_scalar_loop():
+    path = HERE.parents[1] / "benchmarks/speed_kernels/scalar_loop_over_ub.cpp"
+    profile = profile_of(clean(ascendir.run(path, {"total": 1 << 16})))
+    assert "scalar unit" in profile.limit.message and profile.advice == []
+
+
 def test_the_beginning_of_a_long_run_stands_for_it_and_says_so():
-    part, whole = (stream("TILE=64", total=1 << 19, timeline=each) for each in (False, True))
+    whole = stream("TILE=256")
+    part = replace(whole, trace=whole.trace[: len(whole.trace) // 4], trace_is_whole=False)
     assert "beginning only" in text_summary(part, profile_of(part))
     assert "beginning only" not in text_summary(whole, profile_of(whole))
-    assert profile_of(part).traced < profile_of(whole).traced == 1
+    assert profile_of(part).traced == pytest.approx(0.25, rel=0.05)
     assert advice(part, "buffer").gain == pytest.approx(advice(whole, "buffer").gain, rel=0.02)
