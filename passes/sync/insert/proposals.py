@@ -6,12 +6,14 @@ then drops those that the others imply.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 from math import lcm
 
 from ascendir.dialects.location import position_of
-from ascendir.dialects.target import Pipe
+from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.passes.analysis.happens_before import Race
 from ascendir.passes.analysis.module import Analysis
+from ascendir.passes.analysis.scalar.polynomial import Kind
 from ascendir.passes.analysis.tree import (
     Access,
     Block,
@@ -34,7 +36,6 @@ from ascendir.passes.sync.insert.plan import (
 )
 from ascendir.passes.sync.insert.workload import Workload
 
-_MAX_STAGES = 4
 _MAX_PERIOD = 24
 """The checker keeps a path for each iteration of the period of a loop's ids and buffers."""
 
@@ -52,13 +53,15 @@ class Proposer:
         self._can_rotate = can_rotate
         self._sites = Counter(site.statement for site in analysis.graph.whole_sites)
         self._periods = dict(analysis.graph.moduli)
+        self._rotated: set[tuple[Access, Access]] = set()
+        """The pairs that an earlier round has left to the flags of an inner loop's slots."""
         self._consumers: defaultdict[tuple[Access, Pipe, Loop | None], list[Access]]
         self._refills: defaultdict[object, list[Race]]
 
     def propose(self, races: Iterable[Race]) -> list[Item]:
         needs: defaultdict[tuple[Access, Pipe], list[Race]] = defaultdict(list)
         self._consumers, self._refills = defaultdict(list), defaultdict(list)
-        for race in (r if self._sites[r.later.statement] > 1 else _sunk(r) for r in races):
+        for race in self._innermost(races):
             self._refills[_refill(race)].append(race)
             needs[race.later.statement, race.earlier.pipe].append(race)
             key = race.earlier.statement, race.later.pipe, _carrier(race)
@@ -74,6 +77,21 @@ class Proposer:
         items = list(unique.values())
         _let_drains_carry([item for item in items if isinstance(item, Channel)])
         return items
+
+    def _innermost(self, races: Iterable[Race]) -> Iterator[Race]:
+        """Each race between two runs of an inner loop on that loop's back edge, where it can be."""
+        tried = set(self._rotated)
+        for race in races:
+            pair = race.earlier.statement, race.later.statement
+            if (loop := _inner_loop(race)) is None:
+                yield race
+            elif self._sites[race.later.statement] == 1:
+                yield _sunk(race, loop)
+            elif pair not in tried and (slots := _slots(race, loop)) and self._can_rotate(loop):
+                self._rotated.add(pair)
+                yield race._replace(carrier=loop, iterations=slots)
+            else:
+                yield race
 
     def _order(self, consumer: Access, source: Pipe, races: list[Race]) -> Iterator[Item]:
         place = next(
@@ -148,6 +166,13 @@ class Proposer:
             return _side_by_side(place, pipes, latest)
         cutter = self._cutter(pipes, races, consumer)
         sets = cutter.sets_after(producers[0]) if producers else [set_at(block.points[0])]
+        # A wait on S holds up every pipe, so the other side of a branch is spared its twin.
+        within = takewhile(lambda each: each is not consumer, ancestry(place))
+        for inner in [*within][::-1] if pipes[1] is Pipe.S else ():
+            top, is_side = inner.block.points[0], isinstance(inner.block.parent, Branch)
+            if not is_side or self._workload.between(pipes[0], sets[0].point, top):
+                break
+            consumer, block, sets = inner, inner.block, [set_at(top)]
         return Channel(*pipes, block, sets, cutter.waits_before(consumer), latest)
 
     def _backward(
@@ -192,8 +217,8 @@ class Proposer:
         ):
             # The branch itself rotates, and so does a flag within it.
             return 1
-        divisors = [stages for stages in range(2, _MAX_STAGES + 1) if distance % stages == 0]
-        stages = max(divisors, default=min(distance, _MAX_STAGES))
+        divisors = [stages for stages in range(2, EVENT_IDS + 1) if distance % stages == 0]
+        stages = max(divisors, default=min(distance, EVENT_IDS))
         period = lcm(stages, self._periods.get(loop.counter, 1))
         if period > _MAX_PERIOD:
             return 1
@@ -231,21 +256,44 @@ def _carrier(race: Race) -> Loop | None:
     return loop if loop and loop.encloses(race.earlier.statement) else None
 
 
-def _sunk(race: Race) -> Race:
-    """Moves a race between two runs of an inner loop onto that loop's own back edge.
-
-    If one of the two has the same bytes in every iteration, a flag that is carried in there
-    orders nothing that is free to overlap. Unlike one outside, it holds up no earlier op.
-    """
-    carrier, (first, second, _) = _carrier(race), race.conflict
+def _inner_loop(race: Race) -> Loop | None:
+    """The innermost loop around both accesses, if they are in successive runs of it."""
+    carrier = _carrier(race)
     loops = [
         each for each in race.later.statement.block.loops if each.encloses(race.earlier.statement)
     ]
     if carrier is None or carrier is loops[-1] or race.iterations > 1 or loops[-1].header:
+        return None
+    return loops[-1]
+
+
+def _sunk(race: Race, loop: Loop) -> Race:
+    """Moves the race onto the loop's own back edge.
+
+    If one of the two has the same bytes in every iteration, a flag that is carried in there
+    orders nothing that is free to overlap. Unlike one outside, it holds up no earlier op.
+    """
+    first, second, _ = race.conflict
+    if min(first.footprint.depth, second.footprint.depth) >= loop.counter.depth:
         return race
-    if min(first.footprint.depth, second.footprint.depth) >= loops[-1].counter.depth:
-        return race
-    return race._replace(carrier=loops[-1])
+    return race._replace(carrier=loop)
+
+
+def _slots(race: Race, loop: Loop) -> int | None:
+    """How many slots the loop's counter rotates through, if both accesses follow it alike.
+
+    A flag for each slot then lets the next run start while this one still uses the other slots.
+    """
+    first, second = (
+        next(touch.window.address for touch in site.statement.touches if touch.view is use.view)
+        for site, use in zip((race.earlier, race.later), race.conflict[:2], strict=True)
+    )
+    match first.atoms:
+        case [atom] if atom.kind is Kind.MOD and first.terms == second.terms:
+            number, slots = atom.args
+            return slots.offset if (number - number.offset).atom == loop.counter else None
+        case _:
+            return None
 
 
 def _refill(race: Race) -> object:
