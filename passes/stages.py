@@ -10,22 +10,28 @@ from xdsl.rewriter import InsertPoint, Rewriter
 from ascendir.dialects.integers import literal
 
 
-def compute_stage(loop: scf.ForOp, stages: int) -> SSAValue:
-    """The iteration's number modulo `stages`, as an index, at the top of the loop's body."""
+def compute_iteration(loop: scf.ForOp) -> SSAValue:
+    """The iteration's number, as an index, at the top of the loop's body."""
     body, value = loop.body.block, loop.body.block.args[0]
     if literal(loop.lb) != 0:
-        value = _at_top(body, arith.SubiOp(value, loop.lb))
+        value = at_top(body, arith.SubiOp(value, loop.lb))
     if literal(loop.step) != 1:
-        value = _at_top(body, arith.DivUIOp(value, loop.step))
+        value = at_top(body, arith.DivUIOp(value, loop.step))
     if isinstance(value.type, IntegerType):
-        value = _at_top(body, arith.IndexCastOp(value, IndexType()))
-    period = _at_top(body, arith.ConstantOp(IntegerAttr(stages, IndexType())))
-    stage = _at_top(body, arith.RemUIOp(value, period))
+        value = at_top(body, arith.IndexCastOp(value, IndexType()))
+    return value
+
+
+def compute_stage(loop: scf.ForOp, stages: int) -> SSAValue:
+    """That number modulo `stages`."""
+    body, iteration = loop.body.block, compute_iteration(loop)
+    period = at_top(body, arith.ConstantOp(IntegerAttr(stages, IndexType())))
+    stage = at_top(body, arith.RemUIOp(iteration, period))
     stage.name_hint = stage.name_hint or "turn"
     return stage
 
 
-def _at_top(body: Block, op: Operation) -> SSAValue:
+def at_top(body: Block, op: Operation) -> SSAValue:
     """The op's result, or that of its like among the arithmetic with which the body begins."""
     point = InsertPoint.at_start(body)
     for other in takewhile(lambda each: each.dialect_name() == "arith", body.ops):

@@ -115,11 +115,15 @@ def graphs_of(
         yield graph, paths.aliases
 
 
-def _paths_of(lowered: Lowered, may_alias: Sequence[str], *, inlines: bool) -> list[Paths]:
+def trees_of(lowered: Lowered, *, inlines: bool = False) -> list[KernelTree]:
     chip, origins = chip_of(lowered.module, None), lowered.origins
     shared_call = _shared_calls({} if inlines else origins)
     functions = [op for op in lowered.module.ops if isinstance(op, FuncOp)]
-    kernels = [extract(function, chip, origins.get, shared_call) for function in functions]
+    return [extract(function, chip, origins.get, shared_call) for function in functions]
+
+
+def _paths_of(lowered: Lowered, may_alias: Sequence[str], *, inlines: bool) -> list[Paths]:
+    kernels = trees_of(lowered, inlines=inlines)
     groups = [group.split(":") for group in may_alias]
     _check_names(groups, kernels)
     return [Paths(kernel, _aliases(kernel, groups)) for kernel in kernels]

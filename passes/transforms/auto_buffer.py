@@ -1,5 +1,6 @@
 """`--auto-buffer`: moves tiles apart and gives them slots, so that the pipes overlap."""
 
+from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from xdsl.dialects.builtin import ModuleOp
@@ -10,19 +11,28 @@ from ascendir.dialects.interfaces import PipeSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
-from ascendir.passes.analysis.module import graphs_of
+from ascendir.passes.analysis.module import graphs_of, trees_of
+from ascendir.passes.analysis.paths.graph import Graph
 from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
-from ascendir.passes.lowering import chip_of, is_ascendc
+from ascendir.passes.lowering import Lowered, chip_of, is_ascendc
 from ascendir.passes.lowering.calls import CallGraph
 from ascendir.passes.memory.allocate.placement import place_tiles
 from ascendir.passes.memory.multibuffer.explanation import beyond_limits, explain
-from ascendir.passes.memory.multibuffer.movable import exposed_spaces, lower_marked, movable_tiles
+from ascendir.passes.memory.multibuffer.movable import (
+    Tile,
+    exposed_spaces,
+    loses_track,
+    lower_marked,
+    movable_tiles,
+)
 from ascendir.passes.memory.multibuffer.moving import move
 from ascendir.passes.memory.multibuffer.replanning import Plan, Surroundings, plan_memory
+from ascendir.passes.memory.multibuffer.spreading import DEPTHS
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import build
 from ascendir.passes.sync.remove.authored import has_broken_flags
+from ascendir.passes.timing.forecast import Forecast, forecasts
 from ascendir.passes.transforms.auto_sync import synchronize
 from ascendir.passes.transforms.resync import replaceable_ops, strip_sync
 
@@ -44,53 +54,80 @@ class AutoBufferPass(SourcePass, BuildOptions):
             from ascendir.passes.memory.multibuffer.queue_advice import advise
 
             return advise(module, self)
+        written, failures = module.clone(), list[FindingsError]()
+        # The proof follows each turn of the slots, and may manage two where it cannot manage more.
+        for most_depth in (DEPTHS[-1], 2):
+            placed = self._place(module)
+            try:
+                return self._replan(module, placed, most_depth)
+            except FindingsError as error:
+                if any(finding.code is Code.INTERNAL for finding in error.findings):
+                    raise
+                failures.append(error)
+                _restore(module, written.clone())
         self._place(module)
-        original = module.clone()
-        try:
-            findings, has_moved = self._replan(module)
-        except FindingsError as error:
-            if any(finding.code is Code.INTERNAL for finding in error.findings):
-                raise
-            # A fault of the kernel's own is reported from here, at the author's addresses.
-            synchronize(original.clone(), self)
-            findings, has_moved = [_given_up(module, error)], False
-        if not has_moved and not module.is_structurally_equivalent(original):
-            _restore(module, original)
-        return findings
+        # A fault of the kernel's own is reported from here, at the author's addresses.
+        synchronize(module.clone(), self)
+        return [_given_up(module, failures[-1])]
 
-    def _replan(self, module: ModuleOp) -> tuple[list[Finding], bool]:
-        plans = self.plans(module)
+    def _replan(self, module: ModuleOp, placed: Set[Operation], most_depth: int) -> list[Finding]:
+        original = module.clone()
+        plans = self._plans(module, placed, most_depth)
         findings = [finding for plan in plans for finding in beyond_limits(plan)]
-        findings += map(explain, plans) if self.explain else ()
+        before = self._forecasts(module.clone(), adds_sync=True) if self.explain else {}
+        after, found = before, list[Finding]()
         if places := [place for plan in plans for place in plan.places]:
             move(places)
             # Old sync is judged at the new addresses: an order between cores may have rested on
             # two tiles sharing their bytes.
             if _has_sync(module):
                 strip_sync(module, self)
-            findings += synchronize(module, self)
-        return findings, bool(places)
+            found = synchronize(module, self)
+            after = self._forecasts(module, adds_sync=False) if self.explain else {}
+        elif not module.is_structurally_equivalent(original):
+            _restore(module, original)
+        for number, plan in enumerate(plans if self.explain else ()):
+            findings.append(explain(plan, before.get(number), after.get(number)))
+        return findings + found
 
-    def _place(self, module: ModuleOp) -> tuple[Chip, dict[Space, int]]:
+    def _forecasts(self, module: ModuleOp, *, adds_sync: bool) -> dict[int, Forecast]:
+        """By the kernel's number. There is none if no sync is found."""
+        try:
+            if adds_sync:
+                synchronize(module, self)
+        except FindingsError:
+            return {}
+        return dict(enumerate(forecasts(trees_of(build(module, self).lowered), self.blocks)))
+
+    def _place(self, module: ModuleOp) -> set[Operation]:
         chip = chip_of(module, self.target)
-        limits = memory_limits(self.memory_limit, chip)
-        place_tiles(module, chip, limits)
-        return chip, limits
+        return place_tiles(module, chip, memory_limits(self.memory_limit, chip))
 
     def plans(self, module: ModuleOp) -> list[Plan]:
-        chip, limits = self._place(module)
-        replaceable = self._replaceable_sync(module)
-        tiles, calls = movable_tiles(module, chip), CallGraph(module)
-        lowered = lower_marked(module, tiles, chip, self)
+        return self._plans(module, self._place(module), DEPTHS[-1])
+
+    def _plans(self, module: ModuleOp, placed: Set[Operation], most_depth: int) -> list[Plan]:
+        chip, replaceable = chip_of(module, self.target), self._replaceable_sync(module)
+        tiles, calls = movable_tiles(module, chip, placed), CallGraph(module)
+        lowered, graphs = self._marked_paths(module, tiles, chip)
+        if any(loses_track(graph, tiles, lowered) for graph in graphs):
+            tiles = [tile for tile in tiles if not tile.is_chosen]
+            lowered, graphs = self._marked_paths(module, tiles, chip)
         dropped = {op for op, origin in lowered.origins.items() if origin.op in replaceable}
-        exposed = exposed_spaces(lowered, chip)
-        within = Surroundings(tiles, lowered.origins, exposed, limits, dropped)
+        exposed, limits = exposed_spaces(lowered, chip), memory_limits(self.memory_limit, chip)
+        within = Surroundings(tiles, lowered.origins, exposed, limits, dropped, most_depth)
         plans: list[Plan] = []
-        for graph, _ in graphs_of(lowered, self.may_alias):
+        for graph in graphs:
             source = lowered.origins[graph.kernel.function].op
             assert isinstance(source, FuncOp)
             plans.append(plan_memory(graph, calls.reachable_ops(source), within))
         return plans
+
+    def _marked_paths(
+        self, module: ModuleOp, tiles: Sequence[Tile], chip: Chip
+    ) -> tuple[Lowered, list[Graph]]:
+        lowered = lower_marked(module, tiles, chip, self)
+        return lowered, [graph for graph, _ in graphs_of(lowered, self.may_alias)]
 
     def _replaceable_sync(self, module: ModuleOp) -> set[Operation]:
         if not _has_sync(module):

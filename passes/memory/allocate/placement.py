@@ -23,13 +23,15 @@ from ascendir.passes.memory.allocate.scratch import add_scratch_tiles
 _Allocation = pto.AllocOp | pto.ReserveBufferOp
 
 
-def place_tiles(module: ModuleOp, chip: Chip, limits: Mapping[Space, int] | None = None) -> None:
-    """Give an address to all that lacks one. A kernel that has them all stays as it is.
+def place_tiles(
+    module: ModuleOp, chip: Chip, limits: Mapping[Space, int] | None = None
+) -> set[Operation]:
+    """Give an address to all that lacks one, and return those. Others stay as they are.
 
     `limits` say from which address on a memory is to stay free.
     """
     if not any(map(_is_unplaced, nested_ops(module))):
-        return
+        return set()
     graph = CallGraph(module)
     kernels = [k for k in graph.kernels if any(map(_is_unplaced, graph.reachable_ops(k)))]
     ops = dict.fromkeys(op for kernel in kernels for op in graph.reachable_ops(kernel))
@@ -54,8 +56,7 @@ def place_tiles(module: ModuleOp, chip: Chip, limits: Mapping[Space, int] | None
                     tight, _ = live_ranges(kernel, graph, chip, is_tight=True)
                     buffers = _buffers(unplaced, tight, len(steps), chip)
                     addresses |= _place(buffers, taken, space, chip, steps)
-    for op, address in addresses.items():
-        _write_address(op, address)
+    return {_write_address(op, address) for op, address in addresses.items()}
 
 
 def _buffers(
@@ -173,11 +174,11 @@ def _overflow(
     return Finding(Code.MEMORY_OVERFLOW, message, position_of(where), (*notes[:4], hint))
 
 
-def _write_address(op: _Allocation, address: int) -> None:
+def _write_address(op: _Allocation, address: int) -> Operation:
     if isinstance(op, pto.ReserveBufferOp):
         # Level 3 takes a base only from a buffer that is not automatic.
         op.base, op.auto_alloc = IntegerAttr(address, i32), BoolAttr.from_bool(False)
-        return
+        return op
     constant = arith.ConstantOp(IntegerAttr(address, i64))
     constant.result.name_hint = f"c{address}_i64"
     placed = type(op)(op.allocated, constant.result, op.valid_row, op.valid_col)
@@ -185,3 +186,4 @@ def _write_address(op: _Allocation, address: int) -> None:
     constant.location = placed.location = op.location
     placed.results[0].name_hint = op.results[0].name_hint
     Rewriter.replace_op(op, [constant, placed])
+    return placed

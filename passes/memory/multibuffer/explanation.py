@@ -9,14 +9,10 @@ from ascendir.passes.analysis.messages import line_of
 from ascendir.passes.diagnostics import Code, Finding, Note, Severity
 from ascendir.passes.memory.multibuffer.movable import Tile
 from ascendir.passes.memory.multibuffer.replanning import Plan
-from ascendir.passes.memory.multibuffer.spreading import SLOTS, Place
+from ascendir.passes.memory.multibuffer.rotations import wraps
+from ascendir.passes.memory.multibuffer.spreading import Place
 from ascendir.passes.memory.multibuffer.units import Unit
-from ascendir.passes.timing.trace import ASSUMED_ITERATIONS
-
-MODELLED = (
-    "cycles are a model's estimate for one core, with sync taken as free and "
-    f"{ASSUMED_ITERATIONS} iterations of each loop whose length the launch decides"
-)
+from ascendir.passes.timing.forecast import Forecast
 
 
 class Obstacle(StrEnum):
@@ -27,28 +23,62 @@ class Obstacle(StrEnum):
     LOCKED = "is in a kernel that orders its pipes by buffer ids, which are never replanned"
     CARRIED = "carries data from iteration to iteration, or its loop has no iteration number"
     NO_ROOM = "has no room for another slot"
-    MOST_SLOTS = f"has {SLOTS[-1]} slots, the most that are given"
+    MOST_SLOTS = "has the most slots that its loops allow"
 
 
-def explain(plan: Plan) -> Finding:
+def explain(plan: Plan, before: Forecast | None, after: Forecast | None) -> Finding:
+    """The forecasts are of the kernel with its sync, where it has got any."""
     function = plan.graph.kernel.function
-    name, before, after = function.sym_name.data, plan.before.cycles, plan.after.cycles
-    message = f"@{name} stays as it is: no layout gains on its {before:.0f} modelled cycles"
-    if plan.places:
+    name, timed = f"@{function.sym_name.data}", after or before
+    if not plan.places:
+        cycles = f" on its {timed.cycles:.0f} modelled cycles" if timed else ""
+        message = f"{name} stays as it is: no layout gains{cycles}"
+    elif before and after:
         message = (
-            f"@{name} goes from {before:.0f} to {after:.0f} modelled cycles, "
-            f"{before / after:.2f} times as fast"
+            f"{name} goes from {before.cycles:.0f} to {after.cycles:.0f} modelled cycles, "
+            f"{before.cycles / after.cycles:.2f} times as fast"
         )
+    else:
+        assert after is not None
+        message = f"{name} now takes {after.cycles:.0f} modelled cycles"
     moves = sorted(plan.places, key=lambda each: each[0].live)
     notes = [
+        *(premises(timed) if timed else ()),
         *_usage(plan),
         *(note for unit, place in moves for note in _move(unit, place)),
         *(Note(f"{_name(tile)} {why}", position_of(tile.op)) for tile, why in obstacles(plan)),
-        Note(MODELLED),
+        *_skipped_loops(plan),
     ]
     return Finding(
         Code.BUFFERING, message, position_of(function), tuple(dict.fromkeys(notes)), Severity.REMARK
     )
+
+
+def premises(forecast: Forecast) -> Iterator[Note]:
+    """The launch that the cycles are of."""
+    given = "".join(f" --arg {name}={value}" for name, value in forecast.arguments.items())
+    blocks = f"{forecast.blocks} blocks" if forecast.blocks > 1 else "one block"
+    events = (event for each in forecast.traces for event in each.events)
+    is_sized = all(shape.is_sized for event in events for shape in event.shapes)
+    yield Note(
+        f"the cycles are a model's, for a launch of {blocks}{given and ' with'}{given}"
+        + ("" if is_sized else ", at the largest shapes")
+    )
+    for each in forecast.traces:
+        for loop, count in each.trip_counts.items():
+            yield Note(f"they assume {count} iterations of this loop", position_of(loop.op))
+        for branch in each.branches:
+            yield Note("they assume the side of this branch with more work", position_of(branch.op))
+
+
+def _skipped_loops(plan: Plan) -> Iterator[Note]:
+    for value in plan.fixed:
+        if value.skipped and (tile := value.touches[0].tile):
+            yield Note(
+                f"{_name(tile)} is read unwritten if this loop has no iteration: "
+                "rule that out with --assume",
+                position_of(value.skipped.op),
+            )
 
 
 def _name(tile: Tile) -> str:
@@ -76,10 +106,12 @@ def _usage(plan: Plan) -> Iterator[Note]:
 def _move(unit: Unit, place: Place) -> Iterator[Note]:
     for tile in unit.tiles:
         address = tile.address - unit.bytes.start + place.address
-        if place.slots > 1 and unit.refilled_by:
+        if place.rotation:
+            lines = " and ".join(line_of(digit.loop.op) for digit in place.rotation)
             change = (
-                f"gets {place.slots} slots from {address}, {place.stride} bytes apart, which "
-                f"rotate in the loop at {line_of(unit.refilled_by.op)}"
+                f"gets {place.slots} slots from {address}, {place.stride} bytes apart, "
+                f"{'which rotate in' if wraps(place.rotation) else 'one for each iteration of'} "
+                f"the loop{'s' * (len(place.rotation) > 1)} at {lines}"
             )
         elif address != tile.address:
             change = f"moves to {address}"
@@ -100,7 +132,9 @@ def obstacles(plan: Plan) -> Iterator[tuple[Tile, Obstacle]]:
                 continue
             if unit.refilled_by is None:
                 yield unit.tiles[0], Obstacle.CARRIED
-            elif place.slots == SLOTS[-1]:
+            elif place.rotation and not wraps(place.rotation):
+                continue
+            elif place.rotation == unit.rotations[-1]:
                 yield unit.tiles[0], Obstacle.MOST_SLOTS
             elif free < place.slots * len(unit.bytes):
                 yield unit.tiles[0], Obstacle.NO_ROOM

@@ -1,9 +1,10 @@
 """Which tiles may move, and the paths of a kernel with each access traced to its tile."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
-from xdsl.dialects import arith
+from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import IntegerAttr, ModuleOp, i64
 from xdsl.ir import Operation, SSAValue
 from xdsl.rewriter import InsertPoint, Rewriter
@@ -13,51 +14,71 @@ from ascendir.dialects.integers import constant_of
 from ascendir.dialects.interfaces import CrossCoreSync
 from ascendir.dialects.pto.queues import PushOp, PushToOp
 from ascendir.dialects.target import Chip, Space
+from ascendir.dialects.value_flow import incoming_values
+from ascendir.passes.analysis.paths.graph import Graph
+from ascendir.passes.analysis.scalar.polynomial import Kind
 from ascendir.passes.lowering import Lowered, lower
 from ascendir.passes.lowering.calls import CallGraph, nested_ops
 from ascendir.passes.lowering.pto.layout import tile_bytes
 from ascendir.passes.options import BuildOptions
+from ascendir.passes.worklist import reachable
 
 MARK_BITS = 40
 _ACCESSES = (pto.TileOp, pto.GetValOp, PushOp, PushToOp)
 _VALID_SHAPES = (pto.SetValidShapeOp, pto.GetValidShapeOp)
 _WINDOWS = (pto.SubviewOp, pto.ReshapeOp)
+_CHOICES = (arith.SelectOp, scf.ForOp, scf.WhileOp, scf.YieldOp, scf.ConditionOp)
 
 
-class Tile(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Tile:
     """An allocation with a constant address, of which every use is known."""
 
     op: pto.AllocTileOp
     address: int
     size: int
-    is_plain: bool
-    """Only accesses use it, so each of them may be given a handle of its own."""
+    users: Sequence[Operation]
+    """Also those of its windows, and of the values that `select` and `scf` pass it on as."""
+    starts_undefined: bool
+    """Its author gave it no address, so it holds nothing from before the kernel."""
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Only accesses use it, so each of them may be given a handle of its own."""
+        return all(isinstance(user, _ACCESSES) for user in self.users)
+
+    @property
+    def is_chosen(self) -> bool:
+        return any(isinstance(user, _CHOICES) for user in self.users)
 
 
-def movable_tiles(module: ModuleOp, chip: Chip) -> list[Tile]:
+def movable_tiles(module: ModuleOp, chip: Chip, placed: Container[Operation]) -> list[Tile]:
+    """`placed` are the allocations whose addresses are not the author's."""
     tiles: list[Tile] = []
     for op in (op for kernel in CallGraph(module).kernels for op in nested_ops(kernel)):
         if not isinstance(op, pto.AllocTileOp) or op.addr is None:
             continue
-        address, users = constant_of(op.addr), list(_users(op.result))
-        if address is not None and all(map(_is_known_use, users)):
-            is_plain = all(isinstance(user, _ACCESSES) for user in users)
-            tiles.append(Tile(op, address, tile_bytes(op.tile, chip), is_plain))
+        handles = reachable(list[SSAValue](op.results), _passed_on_as)
+        users = [use.operation for handle in handles for use in handle.uses]
+        if (address := constant_of(op.addr)) is not None and all(map(_is_known_use, users)):
+            tiles.append(Tile(op, address, tile_bytes(op.tile, chip), users, op in placed))
     return tiles
 
 
-def _users(handle: SSAValue) -> Iterator[Operation]:
-    for use in handle.uses:
-        yield use.operation
-        if isinstance(use.operation, _WINDOWS):
-            yield from _users(use.operation.result)
+def _passed_on_as(handle: SSAValue) -> Iterator[SSAValue]:
+    for user in (use.operation for use in handle.uses):
+        if isinstance(user, (*_WINDOWS, arith.SelectOp)):
+            yield user.result
+        elif isinstance(user, _CHOICES) and (owner := user if user.regions else user.parent_op()):
+            args = (arg for region in owner.regions for b in region.blocks for arg in b.args)
+            yield from (v for v in (*args, *owner.results) if handle in incoming_values(v))
 
 
 def _is_known_use(op: Operation) -> bool:
     # The matrix unit finds a tile's exponents by the tile's address.
     if isinstance(op, pto.TileOp) and op.operation.endswith(("_mx", "bind_exponents")):
         return False
-    return isinstance(op, _ACCESSES + _VALID_SHAPES + _WINDOWS)
+    return isinstance(op, _ACCESSES + _VALID_SHAPES + _WINDOWS + _CHOICES)
 
 
 def lower_marked(
@@ -81,6 +102,20 @@ def lower_marked(
         for tile, mark, address in zip(tiles, marks, addresses, strict=True):
             tile.op.operands[0] = address
             Rewriter.erase_op(mark)
+
+
+def loses_track(graph: Graph, tiles: Sequence[Tile], lowered: Lowered) -> bool:
+    """Whether a path does not know which of the chosen tiles one of its accesses has."""
+    users = {user for tile in tiles if tile.is_chosen for user in tile.users}
+    return any(
+        atom.kind in (Kind.SELECT, Kind.CARRIED) or abs(factor) >> MARK_BITS - 1
+        for site in graph.sites
+        if lowered.origins[site.statement.op].op in users
+        for use in site.uses
+        if use.footprint.space is not Space.GM
+        for atoms, factor in use.window.address.terms
+        for atom in atoms
+    )
 
 
 def exposed_spaces(lowered: Lowered, chip: Chip) -> set[Space]:

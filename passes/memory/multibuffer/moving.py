@@ -12,16 +12,16 @@ from ascendir.dialects import pto
 from ascendir.passes.memory.multibuffer.movable import Tile
 from ascendir.passes.memory.multibuffer.spreading import Place
 from ascendir.passes.memory.multibuffer.units import Unit
-from ascendir.passes.stages import compute_stage
+from ascendir.passes.stages import at_top, compute_iteration, compute_stage
 
 
 def move(places: Iterable[tuple[Unit, Place]]) -> None:
-    mover, tiles = _Mover(), dict[Tile, None]()
-    for unit, place in places:
-        if place.slots > 1 or place.address != unit.bytes.start:
-            mover.move(unit, place)
-            tiles |= dict.fromkeys(unit.tiles)
-    for tile in tiles:
+    moves = [(u, at) for u, at in places if at.rotation or at.address != u.bytes.start]
+    # All arithmetic comes first, so that it stands in one piece at the top of each loop.
+    offsets = [_offset(unit, place) if place.rotation else None for unit, place in moves]
+    for (unit, place), offset in zip(moves, offsets, strict=True):
+        _move(unit, place, offset)
+    for tile in {tile: None for unit, _ in moves for tile in unit.tiles}:
         _erase_if_unused(tile.op)
 
 
@@ -33,47 +33,41 @@ def _erase_if_unused(op: object) -> None:
             _erase_if_unused(address.owner)
 
 
-class _Mover:
-    def __init__(self) -> None:
-        self._stages: dict[tuple[Operation, int], Operation] = {}
-        self._offsets: dict[tuple[Operation, int, int], Operation] = {}
+def _move(unit: Unit, place: Place, offset: Operation | None) -> None:
+    users: defaultdict[Tile, set[Operation]] = defaultdict(set)
+    for touch in unit.touches:
+        assert touch.tile is not None
+        users[touch.tile].add(touch.op)
+    for tile, ops in users.items():
+        old = tile.op
+        added: list[Operation] = [_constant(tile.address - unit.bytes.start + place.address)]
+        point = InsertPoint.before(old)
+        if offset and (loop := offset.parent_op()):
+            added.append(_named(arith.AddiOp(offset, added[0]), "address"))
+            point = point if loop.is_ancestor(old) else InsertPoint.after(offset)
+        new = pto.AllocTileOp(old.tile, added[-1].results[0], old.valid_row, old.valid_col)
+        new.attributes = old.attributes | new.attributes
+        new.result.name_hint = old.result.name_hint
+        for op in (*added, new):
+            op.location = old.location
+        Rewriter.insert_op([*added, new], point)
+        _replace(old.result, new.result, ops if tile.is_plain else None)
 
-    def move(self, unit: Unit, place: Place) -> None:
-        users: defaultdict[Tile, set[Operation]] = defaultdict(set)
-        for touch in unit.touches:
-            assert touch.tile is not None
-            users[touch.tile].add(touch.op)
-        loop = unit.origins[unit.refilled_by.op].op if unit.refilled_by else None
-        for tile, ops in users.items():
-            old = tile.op
-            added: list[Operation] = [_constant(tile.address - unit.bytes.start + place.address)]
-            point = InsertPoint.before(old)
-            if loop and place.slots > 1:
-                offset = self._offset(loop, place)
-                added.append(_named(arith.AddiOp(offset, added[0]), "address"))
-                point = point if loop.is_ancestor(old) else InsertPoint.after(offset)
-            new = pto.AllocTileOp(old.tile, added[-1].results[0], old.valid_row, old.valid_col)
-            new.attributes = old.attributes | new.attributes
-            new.result.name_hint = old.result.name_hint
-            for op in (*added, new):
-                op.location = old.location
-            Rewriter.insert_op([*added, new], point)
-            _replace(old.result, new.result, ops if tile.is_plain else None)
 
-    def _offset(self, loop: Operation, place: Place) -> Operation:
-        """How far this iteration's slot lies from the first."""
+def _offset(unit: Unit, place: Place) -> Operation:
+    """How far this iteration's slot lies from the first. Each loop adds its own part."""
+    offset, stride = None, place.stride * place.slots
+    for digit in place.rotation:
+        loop, stride = unit.origins[digit.loop.op].op, stride // digit.radix
         assert isinstance(loop, scf.ForOp)
-        if (loop, place.slots) not in self._stages:
-            stage = compute_stage(loop, place.slots)
-            cast = self._stages[loop, place.slots] = _named(arith.IndexCastOp(stage, i64), "slot")
-            assert isinstance(stage.owner, Operation)
-            Rewriter.insert_op(cast, InsertPoint.after(stage.owner))
-        key = loop, place.slots, place.stride
-        if key not in self._offsets:
-            slot, stride = self._stages[loop, place.slots], _constant(place.stride)
-            self._offsets[key] = _named(arith.MuliOp(slot, stride), "slot_offset")
-            Rewriter.insert_op([stride, self._offsets[key]], InsertPoint.after(slot))
-        return self._offsets[key]
+        body = loop.body.block
+        number = compute_stage(loop, digit.radix) if digit.wraps else compute_iteration(loop)
+        slot = at_top(body, _named(arith.IndexCastOp(number, i64), "slot"))
+        scale = at_top(body, _constant(stride))
+        part = at_top(body, _named(arith.MuliOp(slot, scale), "slot_offset"))
+        offset = at_top(body, _named(arith.AddiOp(offset, part), "slot_offset")) if offset else part
+    assert offset is not None and isinstance(offset.owner, Operation)
+    return offset.owner
 
 
 def _replace(old: SSAValue, new: SSAValue, within: set[Operation] | None) -> None:

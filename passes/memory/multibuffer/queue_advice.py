@@ -3,7 +3,6 @@
 from collections.abc import Collection, Generator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from math import inf
 from typing import NamedTuple
 
 from xdsl.dialects import arith
@@ -15,16 +14,15 @@ from ascendir.dialects import aicore
 from ascendir.dialects.ascendc import OPS, ApiOp
 from ascendir.dialects.integers import constant_of
 from ascendir.dialects.location import position_of
-from ascendir.passes.analysis.module import Analysis
-from ascendir.passes.analysis.paths.graph import Graph, Use
+from ascendir.passes.analysis.module import Analysis, trees_of
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity, Status
 from ascendir.passes.lowering.calls import nested_ops
-from ascendir.passes.memory.multibuffer.explanation import MODELLED
+from ascendir.passes.memory.multibuffer.explanation import premises
 from ascendir.passes.memory.multibuffer.search import LEAST_GAIN
 from ascendir.passes.options import BuildOptions
 from ascendir.passes.sync.build import build
 from ascendir.passes.sync.remove.authored import has_broken_flags
-from ascendir.passes.timing.estimate import Estimate, Location
+from ascendir.passes.timing.forecast import Forecast, forecasts
 from ascendir.passes.verify.checker import check_without_races
 
 _SHORTAGES = (Code.MEMORY_OVERFLOW, Code.FLAG_ID)
@@ -35,10 +33,15 @@ class _Outcome(NamedTuple):
 
     function: FuncOp
     cycles: float
+    """Without those of the launch."""
     shortage: Finding | None
     has_unknown_sizes: bool
     is_cut_short: bool
     """A fault with a flag or a queue ends its paths, so that its cycles mean nothing."""
+
+    @property
+    def name(self) -> str:
+        return f"@{self.function.sym_name.data}"
 
 
 def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
@@ -47,7 +50,7 @@ def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
         message = "--auto-buffer does not change C++"
         hint = Note("add --explain to see which queues would gain from another buffer")
         return [Finding(Code.BUFFERING, message, position_of(module), (hint,), Severity.WARNING)]
-    options = replace(options, cce_auto_sync=False)
+    plain = replace(options, cce_auto_sync=False)
     calls = [
         op
         for op in nested_ops(module)
@@ -58,7 +61,15 @@ def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
 
     def outcomes(grown: Collection[object]) -> list[_Outcome]:
         with _one_more([op for op in calls if position_of(op) in grown]):
-            return [_outcome(each.in_one_piece()) for each in build(module, options).analyses]
+            return [
+                _outcome(each.in_one_piece(), options.blocks)
+                for each in build(module, plain).analyses
+            ]
+
+    def timed(grown: Collection[object], kernel: int) -> Forecast:
+        """With the compiler's sync, which the trials do without."""
+        with _one_more([op for op in calls if position_of(op) in grown]):
+            return forecasts(trees_of(build(module, options).lowered), options.blocks)[kernel]
 
     def trial(grown: Collection[object]) -> list[_Outcome] | None:
         """None if the queues' periods multiply to more paths than can be followed."""
@@ -84,7 +95,14 @@ def advise(module: ModuleOp, options: BuildOptions) -> list[Finding]:
         if (advised := trial(needed) if needed else present) is None:
             needed, advised = sites, most
         grown = [call for call in calls if position_of(call) in needed]
-        findings.append(_advice(now, advised[kernel], grown))
+        if now.is_cut_short:
+            reason = "it misuses a flag or a queue, which --verify-sync shows"
+            findings.append(_no_advice(now, reason))
+        elif now.cycles <= advised[kernel].cycles * LEAST_GAIN:
+            findings.append(_remark(now, f"no queue of {now.name} would gain from another buffer"))
+        else:
+            times = timed((), kernel), timed(needed, kernel)
+            findings.append(_advice(advised[kernel], grown, *times))
     return findings
 
 
@@ -103,54 +121,39 @@ def _one_more(calls: Sequence[ApiOp]) -> Generator[None]:
             Rewriter.erase_op(constant)
 
 
-def _outcome(analysis: Analysis) -> _Outcome:
+def _outcome(analysis: Analysis, blocks: int | None) -> _Outcome:
     function = analysis.kernel.function
     faults = (f for f in check_without_races(analysis) if f.status is Status.FAULT)
     shortage = next((each for each in faults if each.code in _SHORTAGES), None)
     has_unknown_sizes = any(isinstance(op, aicore.AllocateOp) for op in nested_ops(function))
     is_cut_short = shortage is None and has_broken_flags(analysis)
-    return _Outcome(function, _cycles(analysis.graph), shortage, has_unknown_sizes, is_cut_short)
+    (forecast,) = forecasts([analysis.kernel], blocks)
+    return _Outcome(
+        function, forecast.cycles - forecast.launch, shortage, has_unknown_sizes, is_cut_short
+    )
 
 
-def _cycles(graph: Graph) -> float:
-    starts: dict[object, int] = {}
-
-    def location(use: Use) -> Location | None:
-        footprint = use.footprint
-        if footprint.space not in graph.kernel.chip.memories:
-            return None
-        start = starts.setdefault((footprint.space, footprint.buffer), len(starts) << 32)
-        low, high = footprint.hull()
-        first = int(low) if low > -inf else footprint.address.offset
-        return Location(start + first, start + (int(high) if high < inf else first) + 1)
-
-    return Estimate(graph).cycles({site: [*map(location, site.uses)] for site in graph.sites})
+def _remark(outcome: _Outcome, message: str, *notes: Note) -> Finding:
+    return Finding(Code.BUFFERING, message, position_of(outcome.function), notes, Severity.REMARK)
 
 
 def _no_advice(now: _Outcome, reason: str) -> Finding:
-    message = f"what @{now.function.sym_name.data} would gain cannot be estimated: {reason}"
-    return Finding(Code.BUFFERING, message, position_of(now.function), (), Severity.REMARK)
+    return _remark(now, f"what {now.name} would gain cannot be estimated: {reason}")
 
 
-def _advice(now: _Outcome, advised: _Outcome, calls: Sequence[ApiOp]) -> Finding:
-    if now.is_cut_short:
-        return _no_advice(now, "it misuses a flag or a queue, which --verify-sync shows")
-    name = f"@{now.function.sym_name.data}"
-    notes = [Note(MODELLED)]
-    if now.cycles <= advised.cycles * LEAST_GAIN:
-        message = f"no queue of {name} would gain from another buffer"
-    else:
-        fit = "that fits"
-        if advised.shortage:
-            fit = f"that does not fit: {advised.shortage.message}"
-        elif advised.has_unknown_sizes:
-            fit = "whether that fits depends on sizes that the launch decides"
-        message = (
-            f"with another buffer in each of these queues, {name} would go from {now.cycles:.0f} "
-            f"to {advised.cycles:.0f} modelled cycles; {fit}"
-        )
-        notes[:0] = dict.fromkeys(map(_growth, calls))
-    return Finding(Code.BUFFERING, message, position_of(now.function), (*notes,), Severity.REMARK)
+def _advice(
+    advised: _Outcome, calls: Sequence[ApiOp], before: Forecast, after: Forecast
+) -> Finding:
+    fit = "that fits"
+    if advised.shortage:
+        fit = f"that does not fit: {advised.shortage.message}"
+    elif advised.has_unknown_sizes:
+        fit = "whether that fits depends on sizes that the launch decides"
+    message = (
+        f"with another buffer in each of these queues, {advised.name} would go from "
+        f"{before.cycles:.0f} to {after.cycles:.0f} modelled cycles; {fit}"
+    )
+    return _remark(advised, message, *dict.fromkeys((*map(_growth, calls), *premises(after))))
 
 
 def _growth(call: ApiOp) -> Note:

@@ -12,7 +12,7 @@ from ascendir.passes.lowering import Origin
 from ascendir.passes.memory.allocate.packing import Arena
 from ascendir.passes.memory.multibuffer.arenas import Stretch, arena_of, reserved_bytes
 from ascendir.passes.memory.multibuffer.movable import Tile
-from ascendir.passes.memory.multibuffer.search import LEAST_GAIN, Choice, Layout, Search
+from ascendir.passes.memory.multibuffer.search import Choice, Layout, Search
 from ascendir.passes.memory.multibuffer.spreading import Place
 from ascendir.passes.memory.multibuffer.units import Unit
 from ascendir.passes.memory.multibuffer.values import Value, recover_values, touches_of
@@ -30,6 +30,7 @@ class Surroundings:
     limits: Mapping[Space, int]
     dropped: Set[Operation]
     """The lowered sync that goes once tiles move."""
+    most_depth: int
 
 
 @dataclass(frozen=True)
@@ -58,8 +59,8 @@ class Plan:
 
     def occupied(self, space: Space, choice: Choice) -> list[range]:
         stretches = [stretch for where, stretch in self.taken if where is space]
-        for unit, (address, slots, stride) in self.layout(space, choice).items():
-            starts = (address + slot * stride for slot in range(slots))
+        for unit, place in self.layout(space, choice).items():
+            starts = (place.address + slot * place.stride for slot in range(place.slots))
             stretches += (range(start, start + len(unit.bytes)) for start in starts)
         return stretches
 
@@ -83,10 +84,10 @@ def plan_memory(graph: Graph, ops: Sequence[Operation], within: Surroundings) ->
         arena = arena_of(space, kernel.chip, ops, taken, max(unit.bytes.stop for unit in here))
         limit = within.limits.get(space, arena.capacity)
         arenas[space] = arena._replace(capacity=min(arena.capacity, limit))
-    search = Search(Estimate(graph, within.dropped), touches)
+    search = Search(Estimate(graph, within.dropped), touches, within.most_depth)
     best = search.best({space: (members[space], arenas[space]) for space in arenas})
     before = search.present
-    after = best if before.cycles > best.cycles * LEAST_GAIN else before
+    after = best if best.is_worth(before) else before
     return Plan(
         graph, units, fixed, within.exposed, has_locks, taken, arenas, within.limits, before, after
     )

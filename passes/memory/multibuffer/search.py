@@ -1,16 +1,18 @@
 """Tries a few layouts for each memory of a kernel in the cycle model, and keeps the best.
 
 It tries like layouts in all memories at once, then makes one round of coordinate descent, a memory
-at a time, and last halves the slots that buy nothing.
+at a time, and last takes away the slots that buy nothing.
 """
 
 from collections.abc import Mapping, Sequence
+from math import prod
 from typing import NamedTuple
 
 from ascendir.dialects.target import Space
 from ascendir.passes.analysis.paths.graph import Site
 from ascendir.passes.memory.allocate.packing import Arena
-from ascendir.passes.memory.multibuffer.spreading import SLOTS, Place, spread
+from ascendir.passes.memory.multibuffer.rotations import wraps
+from ascendir.passes.memory.multibuffer.spreading import DEPTHS, Place, spread
 from ascendir.passes.memory.multibuffer.units import Unit, join_in_place
 from ascendir.passes.memory.multibuffer.values import TileUse
 from ascendir.passes.timing.estimate import Estimate, Location
@@ -20,7 +22,7 @@ Layout = Mapping[Unit, Place]
 LEAST_GAIN = 1.02
 """The estimate leaves out sync, so a smaller gain may well be a loss."""
 _NOTICEABLE = 1.005
-_STEPS = 40_000
+_STEPS = 100_000
 """How many steps of estimates a kernel may spend on dropping slots that buy nothing."""
 _MEMORY_STARTS = {space: number << 32 for number, space in enumerate(Space)}
 
@@ -28,14 +30,24 @@ _MEMORY_STARTS = {space: number << 32 for number, space in enumerate(Space)}
 class Choice(NamedTuple):
     layouts: dict[Space, Layout]
     """Of the memories that change."""
-    cycles: float
+    cycles: tuple[float, ...]
+    """In each scenario of the estimate."""
+
+    def gains(self, other: "Choice") -> list[float]:
+        return [(1 + old) / (1 + new) for new, old in zip(self.cycles, other.cycles, strict=True)]
+
+    def is_worth(self, present: "Choice") -> bool:
+        """Whether it gains in some scenario, and loses in none."""
+        gains = self.gains(present)
+        return max(gains) > LEAST_GAIN and min(gains) * _NOTICEABLE > 1
 
 
 class Search:
     def __init__(
-        self, estimate: Estimate, touches: Mapping[Site, Sequence[TileUse | None]]
+        self, estimate: Estimate, touches: Mapping[Site, Sequence[TileUse | None]], most_depth: int
     ) -> None:
         self._estimate, self._touches = estimate, touches
+        self._depths = [depth for depth in DEPTHS if depth <= most_depth]
         self._present = {
             touch: _location(touch, 0) for each in touches.values() for touch in each if touch
         }
@@ -45,13 +57,13 @@ class Search:
         changed = {space: layout for space, layout in layouts.items() if layout}
         moved = dict(self._present)
         for unit, place in (item for layout in changed.values() for item in layout.items()):
-            depth = unit.refilled_by.counter.depth if unit.refilled_by and place.slots > 1 else 0
+            digits = tuple((digit.loop.counter.depth, digit.radix) for digit in place.rotation)
             for touch in unit.touches:
                 start, stop, *_ = _location(touch, place.address - unit.bytes.start)
-                moved[touch] = Location(start, stop, depth, place.slots, place.stride)
+                moved[touch] = Location(start, stop, digits, place.stride)
         locations = {
             site: [touch and moved[touch] for touch in self._touches[site]]
-            for site in self._estimate.runs
+            for site in self._estimate.work
         }
         return Choice(changed, self._estimate.cycles(locations))
 
@@ -78,23 +90,24 @@ class Search:
             join_in_place(units, lambda a, b: len(a.pipes | b.pipes) == 1),
             join_in_place(units, lambda a, b: True),
         )
-        if len(groupings[0]) == len(groupings[1]):
-            layouts = [spread(groupings[0], arena, slots, self._estimate) for slots in SLOTS]
-            return [layout for layout in layouts for _ in groupings]
-        return [spread(each, arena, slots, self._estimate) for slots in SLOTS for each in groupings]
+        distinct = groupings[: 1 + (len(groupings[0]) != len(groupings[1]))]
+        rows = ([spread(each, arena, d, self._estimate) for each in distinct] for d in self._depths)
+        return [layout for row in rows for layout in (row[0], row[-1])]
 
     def _with_fewer_slots(self, best: Choice) -> Choice:
         """Each slot costs memory, and an id for each flag that guards it."""
-        limit, tries = best.cycles * _NOTICEABLE, _STEPS // (1 + len(self._estimate))
-        rotating = [u for each in best.layouts.values() for u, at in each.items() if at.slots > 1]
+        fastest, tries = best, _STEPS // (1 + len(self._estimate))
+        rotating = [u for each in best.layouts.values() for u, at in each.items() if at.rotation]
         for unit in sorted(rotating, key=lambda unit: -len(unit.bytes)):
-            while tries > 0 and (place := best.layouts[unit.space][unit]).slots > 1:
+            while tries > 0 and (place := best.layouts[unit.space][unit]).rotation:
+                # Slots that are never used again need no flags, so only none would be plainer.
+                rung = unit.rotations.index(place.rotation) if wraps(place.rotation) else 1
                 fewer = {
                     **best.layouts[unit.space],
-                    unit: place._replace(slots=-(-place.slots // 2)),
+                    unit: place._replace(rotation=unit.rotations[rung - 1]),
                 }
                 trial, tries = self._choice({**best.layouts, unit.space: fewer}), tries - 1
-                if trial.cycles > limit:
+                if max(fastest.gains(trial)) > _NOTICEABLE:
                     break
                 best = trial
         return best
@@ -106,7 +119,7 @@ def _location(touch: TileUse, shift: int) -> Location:
 
 
 def _better(incumbent: Choice, challenger: Choice) -> Choice:
-    return challenger if challenger.cycles * _NOTICEABLE < incumbent.cycles else incumbent
+    return challenger if prod(challenger.gains(incumbent)) > _NOTICEABLE else incumbent
 
 
 def _distinct(layouts: Sequence[Layout | None]) -> list[Layout]:

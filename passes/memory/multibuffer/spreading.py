@@ -3,20 +3,23 @@
 A tile that goes from pipe to pipe is asked for over its whole loop, so that no other tile of the
 loop shares its bytes, and with several slots if the loop refills it. Those remove false
 dependences between iterations, as modulo variable expansion does in software pipelining.
+A small tile may get a slot for every iteration, which is scalar expansion.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import BANK_PERIOD, REPEAT_BYTES
 from ascendir.passes.analysis.paths.graph import Site
-from ascendir.passes.analysis.tree import Loop
 from ascendir.passes.memory.allocate.packing import Arena, Buffer, pack
+from ascendir.passes.memory.multibuffer.rotations import Rotation, slots_of, wraps
 from ascendir.passes.memory.multibuffer.units import Unit, span_of
 from ascendir.passes.timing.estimate import Estimate
 
-SLOTS = (1, 2, 4)
-"""The most slots per tile that a layout may have. Each divides the next, for a short period."""
+DEPTHS = (1, 2, 4, 8, 16)
+"""For each kind of layout, the most slots through which a tile rotates."""
+_SHORT_OP_BYTES = 8 * REPEAT_BYTES
 _FILLINGS = (1, 0.9, 0.75, 0.5, 0)
 """The shares of a memory that are handed out, each tried if the one before fragments too much."""
 _LEAST_COLLISION = 4
@@ -25,8 +28,12 @@ _LEAST_COLLISION = 4
 
 class Place(NamedTuple):
     address: int
-    slots: int = 1
+    rotation: Rotation = ()
     stride: int = 0
+
+    @property
+    def slots(self) -> int:
+        return slots_of(self.rotation)
 
 
 class _Room(NamedTuple):
@@ -34,13 +41,13 @@ class _Room(NamedTuple):
 
     first: int
     last: int
-    slots: int = 1
+    rotation: Rotation = ()
     is_shifted: bool = False
     """Whether it has the slack to start in any bank group."""
 
 
 def spread(
-    units: Sequence[Unit], arena: Arena, most_slots: int, estimate: Estimate
+    units: Sequence[Unit], arena: Arena, depth: int, estimate: Estimate
 ) -> dict[Unit, Place] | None:
     """None if they do not fit even without room to spare."""
     phases = _phases(units, estimate)
@@ -50,7 +57,7 @@ def spread(
         ledger = _Ledger(units, arena)
         if ledger.peak > free:
             return None
-        for unit, wish in _wishes(ranked, phases, most_slots):
+        for unit, wish in _wishes(ranked, phases, depth):
             ledger.grant(unit, wish, filling * free)
         if (addresses := pack([ledger.buffer(unit) for unit in units], arena)) is not None:
             return {
@@ -62,33 +69,35 @@ def spread(
 
 def _worth(unit: Unit, estimate: Estimate) -> float:
     """The cycles for which its first and its last op hold it, which overlap could hide."""
-    ends = {unit.touches[0].site, unit.touches[-1].site} & estimate.runs.keys()
-    return sum(estimate.runs[site] * sum(estimate.prices[site][:2]) for site in ends)
+    ends = {unit.touches[0].site, unit.touches[-1].site}
+    return sum(estimate.work.get(site, 0) for site in ends)
 
 
 def _wishes(
-    ranked: Sequence[Unit], phases: Mapping[Unit, int], most_slots: int
+    ranked: Sequence[Unit], phases: Mapping[Unit, int], depth: int
 ) -> Iterator[tuple[Unit, _Room]]:
     """In the order of what they buy. Each adds to what its unit has."""
     shared = [unit for unit in ranked if len(unit.pipes) > 1 and unit.loops]
-    useful_slots = {loop: _useful_slots(loop) for loop in {u.refilled_by for u in shared} if loop}
 
-    def slots(count: int) -> Iterator[tuple[Unit, _Room]]:
-        for unit in shared if count <= most_slots else ():
-            if loop := unit.refilled_by:
-                yield unit, _Room(*span_of(loop), min(count, useful_slots[loop]))
+    def slots(units: Sequence[Unit], count: int) -> Iterator[tuple[Unit, _Room]]:
+        for unit in units if count <= depth else ():
+            if rotation := [each for each in unit.rotations if slots_of(each) <= count][-1]:
+                yield unit, _Room(*span_of(rotation[0].loop), rotation)
 
     yield from ((unit, _Room(*span_of(unit.loops[-1]))) for unit in shared)
-    yield from slots(2)
+    yield from slots(shared, 2)
     yield from ((unit, _Room(*unit.live, is_shifted=True)) for unit in ranked if unit in phases)
     yield from ((unit, _Room(*span_of(unit.loops[0]))) for unit in shared)
-    yield from slots(most_slots) if most_slots > 2 else ()
-
-
-def _useful_slots(loop: Loop) -> int:
-    """An iteration with an inner loop is long enough to hide a refill, and periods multiply."""
-    holds_loop = any(isinstance(each, Loop) for each in loop.body.walk())
-    return int(min(loop.max_trip_count, 2 if holds_loop else SLOTS[-1]))
+    for power in range(2, depth.bit_length()):
+        yield from slots(shared, 1 << power)
+    for unit in shared if depth > 2 else ():
+        # Deep rotations compete for ids, and this one takes none.
+        if (whole := unit.rotations[-1]) and not wraps(whole):
+            yield unit, _Room(*span_of(whole[0].loop), whole)
+    if depth == DEPTHS[-1]:
+        # A short vector op is mostly latency, which it waits out for the readers of its result.
+        short = [u for u in ranked if u.pipes == {Pipe.V} and len(u.bytes) <= _SHORT_OP_BYTES]
+        yield from slots(short, 2)
 
 
 class _Ledger:
@@ -112,18 +121,15 @@ class _Ledger:
         return size + -size % BANK_PERIOD if self._rooms[unit].is_shifted else size
 
     def buffer(self, unit: Unit) -> Buffer:
-        first, last, slots, is_shifted = self._rooms[unit]
+        first, last, rotation, is_shifted = self._rooms[unit]
         slack = BANK_PERIOD - self._arena.alignment if is_shifted else 0
-        return Buffer(slots * self._stride(unit) + slack, first, last)
+        return Buffer(slots_of(rotation) * self._stride(unit) + slack, first, last)
 
     def grant(self, unit: Unit, wish: _Room, limit: float) -> None:
         had = self._rooms[unit]
-        first, last, slots = (
-            min(had.first, wish.first),
-            max(had.last, wish.last),
-            max(had.slots, wish.slots),
-        )
-        if (room := _Room(first, last, slots, had.is_shifted or wish.is_shifted)) == had:
+        first, last = min(had.first, wish.first), max(had.last, wish.last)
+        rotation = max(had.rotation, wish.rotation, key=slots_of)
+        if (room := _Room(first, last, rotation, had.is_shifted or wish.is_shifted)) == had:
             return
         self._add(self.buffer(unit), -1)
         self._rooms[unit] = room
@@ -134,7 +140,7 @@ class _Ledger:
     def place(self, unit: Unit, address: int, phase: int) -> Place:
         room = self._rooms[unit]
         shift = (phase - address) % BANK_PERIOD if room.is_shifted else 0
-        return Place(address + shift, room.slots, self._stride(unit))
+        return Place(address + shift, room.rotation, self._stride(unit))
 
 
 def _phases(units: Sequence[Unit], estimate: Estimate) -> dict[Unit, int]:
@@ -142,12 +148,11 @@ def _phases(units: Sequence[Unit], estimate: Estimate) -> dict[Unit, int]:
     sources: dict[Site, list[tuple[Unit, int]]] = {}
     for unit in units:
         for touch in unit.touches:
-            price = estimate.prices.get(touch.site)
-            if price and price.collision >= _LEAST_COLLISION and not touch.use.writes:
+            if estimate.collisions.get(touch.site, 0) >= _LEAST_COLLISION and not touch.use.writes:
                 offset = touch.runs[0][0] - unit.bytes.start
                 sources.setdefault(touch.site, []).append((unit, offset))
     phases: dict[Unit, int] = {}
-    for site in sorted(sources, key=lambda s: -estimate.runs[s] * estimate.prices[s].collision):
+    for site in sorted(sources, key=lambda s: -estimate.work[s]):
         if len(sources[site]) == 2:
             (known, at), (other, offset) = sorted(sources[site], key=lambda s: s[0] not in phases)
             start = phases.setdefault(known, 0) + at + REPEAT_BYTES - offset

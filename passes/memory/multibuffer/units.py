@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from xdsl.ir import Operation
 from xdsl.utils.disjoint_set import DisjointSet
@@ -14,6 +15,7 @@ from ascendir.passes.analysis.paths.graph import Site
 from ascendir.passes.analysis.tree import Freedom, Loop
 from ascendir.passes.lowering import Origin
 from ascendir.passes.memory.multibuffer.movable import Tile
+from ascendir.passes.memory.multibuffer.rotations import Rotation, rotations_in
 from ascendir.passes.memory.multibuffer.values import TileUse, Value
 
 
@@ -67,11 +69,20 @@ class Unit:
         """The innermost loop each iteration of which fills it anew, so that it can rotate."""
         crossed = {loop for value in self.values for loop in value.crossed}
         for loop in reversed(self.loops):
-            source, calls = self.origins[loop.op]
-            if loop not in crossed and not calls and loop.is_counted and loop.max_trip_count > 1:
-                if all(_can_be_named_in(source, tile) for tile in self.tiles):
+            if loop not in crossed and self._has_number(loop) and loop.max_trip_count > 1:
+                if all(_can_be_named_in(self.origins[loop.op].op, tile) for tile in self.tiles):
                     return loop
         return None
+
+    @cached_property
+    def rotations(self) -> list[Rotation]:
+        if (loop := self.refilled_by) is None:
+            return rotations_in([])
+        outer = (each for each in reversed(loop.block.loops) if each.max_trip_count > 1)
+        return rotations_in([loop, *takewhile(self._has_number, outer)])
+
+    def _has_number(self, loop: Loop) -> bool:
+        return loop.is_counted and not self.origins[loop.op].calls
 
 
 def _positions(touch: TileUse) -> tuple[int, int]:
@@ -88,11 +99,13 @@ def span_of(loop: Loop) -> tuple[int, int]:
 
 def _can_be_named_in(loop: Operation, tile: Tile) -> bool:
     """A handle from outside has to be made anew in each iteration, and so must keep no state."""
-    users = [use.operation for use in tile.op.result.uses]
-    return (
-        tile.is_plain
-        or loop.is_ancestor(tile.op)
-        or all(loop.is_ancestor(op) and not isinstance(op, pto.SetValidShapeOp) for op in users)
+    if tile.is_plain:
+        return True
+    if loop in tile.users or loop.regions[0].block.last_op in tile.users:
+        # It would take one iteration's slot into another, or out of the loop.
+        return False
+    return loop.is_ancestor(tile.op) or all(
+        loop.is_ancestor(op) and not isinstance(op, pto.SetValidShapeOp) for op in tile.users
     )
 
 

@@ -20,6 +20,7 @@ from ascendir.dialects.target import Space
 from ascendir.passes.analysis.alias.footprint import SymbolicView
 from ascendir.passes.analysis.alias.overlap import runs_of
 from ascendir.passes.analysis.paths.graph import EdgeKind, Graph, Node, Site, Use
+from ascendir.passes.analysis.paths.relevance import entry_condition
 from ascendir.passes.analysis.scalar.polynomial import is_non_negative
 from ascendir.passes.analysis.tree import Loop
 from ascendir.passes.lowering import Origin
@@ -72,6 +73,8 @@ class Value:
     """The loops into, out of or around which its data flows."""
     carried: set[Loop] = field(default_factory=set[Loop])
     """Those around which it flows."""
+    skipped: Loop | None = None
+    """A loop that has all its writes, and that a launch may skip before a read."""
 
 
 def touches_of(
@@ -143,6 +146,7 @@ def recover_values(graph: Graph, touches: Mapping[Site, Sequence[TileUse | None]
         value = values[flow.sets.find(touch.handle)]
         value.touches.append(touch)
         value.is_fixed = flow.sets.connected(touch.handle, _FIXED)
+        value.skipped = value.skipped or flow.skipped.get(touch)
         for loop, kind in flow.crossings.get(touch, ()):
             value.crossed.add(loop)
             value.carried |= {loop} if kind is EdgeKind.REPEAT else set()
@@ -154,6 +158,7 @@ class _Flow:
         every = [touch for each in touches.values() for touch in each if touch]
         self.sets = DisjointSet[Hashable]([*{_FIXED: None, **{t.handle: None for t in every}}])
         self.crossings: defaultdict[TileUse, set[tuple[Loop, EdgeKind | None]]] = defaultdict(set)
+        self._fillers, self.skipped = _fillers(every), dict[TileUse, Loop]()
         self._touches = {
             node: [t for s in node.steps if isinstance(s, Site) for t in touches[s] if t]
             for node in graph.nodes
@@ -175,6 +180,7 @@ class _Flow:
         """`depth` is that of the outermost loop in which the walk left the read's iteration."""
         pending: list[tuple[Node, int, Runs, float]] = [(start, index, read.runs, inf)]
         seen: set[tuple[Node, Runs, float]] = set()
+        fillers = self._fillers[read.tile]
         while pending:
             node, end, missing, depth = pending.pop()
             if not (missing := self._cross(read, self._touches[node][:end], missing, depth)):
@@ -182,6 +188,11 @@ class _Flow:
             if not node.edges:
                 self.sets.union(read.handle, _FIXED)
             for source, kind, loop in node.edges:
+                if kind is EdgeKind.SKIP and isinstance(loop, Loop) and loop in fillers:
+                    # In such a launch nothing ever writes the tile.
+                    if read.tile and read.tile.starts_undefined:
+                        continue
+                    self.skipped[read] = loop
                 outermost = depth
                 if isinstance(loop, Loop):
                     self.crossings[read].add((loop, kind))
@@ -209,6 +220,22 @@ class _Flow:
             if not (missing := rest):
                 break
         return missing
+
+
+def _fillers(touches: Sequence[TileUse]) -> defaultdict[Tile | None, list[Loop]]:
+    """For each tile, the loops around all its writes that a launch skips always or never."""
+    fillers = defaultdict[Tile | None, list[Loop]](list)
+    for touch in (each for each in touches if each.tile and each.use.writes):
+        loops = touch.site.statement.block.loops
+        if touch.tile not in fillers:
+            fillers[touch.tile] = [*filter(_is_up_to_launch, loops)]
+        fillers[touch.tile] = [loop for loop in fillers[touch.tile] if loop in loops]
+    return fillers
+
+
+def _is_up_to_launch(loop: Loop) -> bool:
+    entry = entry_condition(loop)
+    return not loop.header and entry.depth == 0 and bool(entry.terms)
 
 
 def _without(runs: Runs, taken: Runs) -> Runs:

@@ -16,6 +16,8 @@ EXAMPLES = Path(__file__).parents[4] / "examples"
 TILE = 16 * 64 * 4
 ITERATIONS = 8
 X = np.random.default_rng(0).uniform(-1, 1, (ITERATIONS * 16, 64)).astype(np.float32)
+ARGS = {"x": X, "y": 0, "n": ITERATIONS}
+OPEN = "%c0 to %n step %c1"
 STREAM = "load a; neg a b; store b"
 
 
@@ -31,14 +33,26 @@ def statement(text):
     return f"pto.t{name} ins({', '.join(sources)} : {types}) outs({last} : !tile)"
 
 
-def kernel(addresses, body, before="", after="", head="", target="a3"):
+def kernel(
+    addresses,
+    body,
+    before="",
+    after="",
+    head="",
+    target="a3",
+    loop=f"%c0 to %c{ITERATIONS} step %c1",
+):
     def block(text, row, suffix):
         views = [
             f"%{n}_rows = pto.partition_view %{n}_all, offsets = [{row}, %c0], "
             "sizes = [%c16, %c64] : !all -> !rows"
             for n in "xy"
         ]
-        lines = [s if "." in s else statement(s) for s in map(str.strip, text.split(";")) if s]
+        lines = [
+            s if "." in s or s[0] == "}" else statement(s)
+            for s in map(str.strip, text.split(";"))
+            if s
+        ]
         return "\n".join(views + lines).replace("_rows", f"_rows{suffix}")
 
     tiles = (
@@ -46,7 +60,7 @@ def kernel(addresses, body, before="", after="", head="", target="a3"):
         f"%{name} = pto.alloc_tile addr = %at_{name} : !tile"
         for name, address in addresses.items()
     )
-    constants = (f"%c{n} = arith.constant {n} : index" for n in (0, 1, 8, 16, 64, 128))
+    constants = (f"%c{n} = arith.constant {n} : index" for n in (0, 1, 2, 4, 8, 16, 64, 128))
     tensors = (
         f"%{n}_all = pto.make_tensor_view %{n}, shape = [%c128, %c64], strides = [%c64, %c1] : !all"
         for n in "xy"
@@ -56,13 +70,13 @@ def kernel(addresses, body, before="", after="", head="", target="a3"):
         "!all = !pto.tensor_view<?x?xf32>",
         "!rows = !pto.partition_tensor_view<16x64xf32>",
         f'module attributes {{pto.target_arch = "{target}"}} {{',
-        "func.func @k(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>) {",
+        "func.func @k(%x: !pto.ptr<f32>, %y: !pto.ptr<f32>, %n: index) {",
         *constants,
         *tensors,
         head,
         *tiles,
         block(before, "%c0", "A"),
-        "scf.for %i = %c0 to %c8 step %c1 {",
+        f"scf.for %i = {loop} {{",
         "%row = arith.muli %i, %c16 : index",
         block(body, "%row", "B"),
         "}",
@@ -74,10 +88,10 @@ def kernel(addresses, body, before="", after="", head="", target="a3"):
 
 def buffer(module, intended=None, **options):
     """The notes of the explanation, after checking that the results stay the same."""
-    expected = ascendir.run(intended or module, {"x": X, "y": 0}, schedule="in-order").buffers["y"]
+    expected = ascendir.run(intended or module, ARGS, schedule="in-order").buffers["y"]
     findings = AutoBufferPass(explain=True, **options).run(module)
     AutoSyncPass().run(module)
-    run = ascendir.run(module, {"x": X, "y": 0}, schedule="hostile")
+    run = ascendir.run(module, ARGS, schedule="hostile")
     assert not [each for each in run.findings if each.severity is Severity.ERROR]
     assert run.buffers["y"].tobytes() == expected.tobytes()
     return "\n".join(map(str, findings))
@@ -85,7 +99,7 @@ def buffer(module, intended=None, **options):
 
 def slots(notes):
     """By tile, the bytes of each of its slots."""
-    rotating = re.findall(r"%(\w+) at \d+ gets (\d) slots from (\d+), (\d+) bytes", notes)
+    rotating = re.findall(r"%(\w+) at \d+ gets (\d+) slots from (\d+), (\d+) bytes", notes)
     found = {
         name: [int(start) + slot * int(stride) for slot in range(int(count))]
         for name, count, start, stride in rotating
@@ -95,7 +109,7 @@ def slots(notes):
 
 
 def cycles(module):
-    return ascendir.run(module, {"x": X, "y": 0}).timing.cycles
+    return ascendir.run(module, ARGS).timing.cycles
 
 
 def test_handles_that_only_share_space_are_parted_and_pipelined():
@@ -198,7 +212,7 @@ def test_ascend_c_gets_advice_and_stays_as_it_is(old, new, advice):
     text = text.replace("%buffers = arith.constant 2", "%buffers = arith.constant 1")
     module = parse_module(text.replace(old, new), "k.mlir")
     before = print_module(module)
-    (remark,) = AutoBufferPass(explain=True).run(module)
+    (remark,) = AutoBufferPass(explain=True, arguments=(("length", 1 << 16),), blocks=1).run(module)
     assert re.search(advice, remark.message) and print_module(module) == before
     if not old:
         assert sum("_queue 2 buffers, not 1" in note.message for note in remark.notes) == 3
@@ -216,11 +230,17 @@ def test_what_follows_a_wait_that_hangs_keeps_its_data():
     buffer(module, intended=kernel({"a": 0, "b": 0}, STREAM, after="neg b b; store b"))
 
 
+def test_two_slots_are_tried_if_more_have_too_many_paths(monkeypatch):
+    assert len(slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))["a"]) > 2
+    monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 3)
+    assert len(slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))["a"]) == 2
+
+
 def test_a_kernel_that_is_only_proved_as_it_was_stays(monkeypatch):
-    module = kernel({"a": 0, "b": 0}, STREAM)
+    module = kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)
     before = print_module(module)
     # Enough for the loop as it is, and too few for slots that take turns.
-    monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 3)
+    monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 1)
     (warning,) = AutoBufferPass(explain=True).run(module)
     assert warning.severity is Severity.WARNING and "not proved" in str(warning)
     assert print_module(module) == before
@@ -367,3 +387,49 @@ def test_a_kernel_with_a_queue_fault_gets_no_figures():
     module = parse_module("\n".join(x for x in lines if "free_tensor" not in x), "k.mlir")
     (remark,) = AutoBufferPass(explain=True).run(module)
     assert "--verify-sync" in str(remark) and "modelled" not in remark.message
+
+
+def test_a_slot_for_each_iteration_needs_no_flag_around_the_loop():
+    module = kernel({"a": 0, "b": 0}, STREAM)
+    assert "one for each iteration" in buffer(module)
+    assert not re.search("<PIPE_V>, <PIPE_MTE2>|<PIPE_MTE3>, <PIPE_V>", print_module(module))
+
+
+def test_a_short_inner_loop_takes_its_slots_from_the_loop_around_it_too():
+    body = "scf.for %j = %c0 to %c2 step %c1 {; load a; neg a b; store b; }"
+    body = body.replace("store b", "add sum b sum")
+    module = kernel({"a": 0, "b": 0, "sum": TILE}, body, "load sum", "store sum", loop=OPEN)
+    assert len(slots(buffer(module))["a"]) > 2
+
+
+CHOICES = {
+    "select": "%t = arith.select %low, %a, %b : !tile",
+    "if": "%t = scf.if %low -> (!tile) { scf.yield %a : !tile } else { scf.yield %b : !tile }",
+    "inner loop": "%t, %u = scf.for %j = %c0 to %c2 step %c1 iter_args(%p = %a, %q = %b) "
+    "-> (!tile, !tile) { scf.yield %q, %p : !tile, !tile }",
+}
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_tiles_that_are_chosen_get_slots(choice):
+    body = f"%low = arith.cmpi slt, %i, %c4 : index; {CHOICES[choice]}; load t; neg t c; store c"
+    placed = slots(buffer(kernel({"a": 0, "b": TILE, "c": 2 * TILE}, body, loop=OPEN)))
+    assert len(placed["a"]) > 1
+
+
+def test_tiles_that_a_loop_hands_round_move_but_do_not_rotate():
+    swaps = f"{OPEN} iter_args(%now = %a, %next = %b) -> (!tile, !tile)"
+    body = "load next; neg now c; store c; scf.yield %next, %now : !tile, !tile"
+    module = kernel({"a": 0, "b": TILE, "c": 2 * TILE}, body, "load a", loop=swaps)
+    (plan,) = AutoBufferPass().plans(module.clone())
+    rotates = {unit.tiles[0].address: bool(unit.refilled_by) for unit in plan.units}
+    assert rotates == {0: False, TILE: False, 2 * TILE: True}
+    buffer(module)
+
+
+def test_chosen_tiles_stay_if_the_paths_lose_track_of_them(monkeypatch):
+    monkeypatch.setattr("ascendir.passes.analysis.paths.choices._MAX_WAYS", 1)
+    body = f"%low = arith.cmpi slt, %i, %c4 : index; {CHOICES['select']}; load t; neg t c; store c"
+    (plan,) = AutoBufferPass().plans(kernel({"a": 0, "b": TILE, "c": 2 * TILE}, body))
+    assert [unit.tiles[0].address for unit in plan.units] == [2 * TILE]
+    assert ("ub", range(2 * TILE)) in plan.taken
