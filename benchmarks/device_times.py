@@ -1,4 +1,4 @@
-"""Runs the samples whose times on a device are published, and compares the cycle model with those."""
+"""Compares the cycle model with the times on a device that are published for samples."""
 
 import csv
 import json
@@ -67,7 +67,13 @@ def _measure(row: _Row, checkouts: Path, cache: Path) -> tuple[float, float]:
 
 def _rank(device: float, model: float) -> str:
     """Each is the ratio of a pair's times."""
-    return "tied" if 1 / _TIE < model < _TIE else "right" if (device > 1) == (model > 1) else "reversed"
+    return (
+        "tied"
+        if 1 / _TIE < model < _TIE
+        else "right"
+        if (device > 1) == (model > 1)
+        else "reversed"
+    )
 
 
 @click.command()
@@ -79,7 +85,9 @@ def _rank(device: float, model: float) -> str:
 def main(listing: Path, checkouts: Path, filters: Sequence[str], cache: Path, jobs: int) -> None:
     """LISTING is a table of published times, and CHECKOUTS holds their repositories side by side."""
     rows = list(csv.DictReader(listing.read_text("utf-8").splitlines(), delimiter="\t"))
-    rows = [r for r in rows if not filters or any(f in f"{r['group']} {r['chip']}" for f in filters)]
+    rows = [
+        r for r in rows if not filters or any(f in f"{r['group']} {r['chip']}" for f in filters)
+    ]
     cache.mkdir(parents=True, exist_ok=True)
     results: list[tuple[str, float, float]] = []
     click.echo(f"{'device, us':>11}{'model, us':>11}{'error':>8}{'run, s':>8}")

@@ -1,9 +1,8 @@
 """From the replay of a changed graph to the cycles of a whole run on a shared GM."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
-from ascendir.dialects.target import CHIPS, Chip
+from ascendir.dialects.target import CHIPS
 from ascendir.profiling.replay import Replay
 from ascendir.sim.results import Executed, Timing
 
@@ -18,17 +17,10 @@ def misses_l2(each: Executed) -> bool:
     return is_load(each) and each.end - each.free >= each.cost.latency - 1e-6
 
 
-def chip_of(trace: Sequence[Executed]) -> Chip:
-    """A trace does not name its chip, but the latency of its loads tells them apart."""
-    chips = {chip.costs.gm.miss_latency: chip for chip in reversed(list(CHIPS.values()))}
-    latencies = (each.cost.latency for each in trace if each.cost.traffic and is_load(each))
-    return next((chips[int(e)] for e in latencies if e in chips), next(iter(CHIPS.values())))
-
-
 class Projection:
     def __init__(self, run: Replay, timing: Timing) -> None:
         trace = run.graph.trace
-        self.chip = chip_of(trace)
+        self.chip = CHIPS[timing.target]
         self.scale = (timing.cycles - timing.launch) / run.cycles
         """From the traced part to the whole."""
         self._timing = timing

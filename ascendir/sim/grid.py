@@ -175,7 +175,9 @@ class Grid:
         stalls = [Stall(*key, cycles, round(n)) for key, (cycles, n) in machine.stalls.items()]
         launch = machine.costs.launch(self.slots * len(self.kinds))
         shared = machine.gm.busy
-        bounds = Bounds(*(launch + each for each in (self._bound, self._busiest, shared)))
+        # Arithmetic after the last op is no part of the run, and skipped work is extrapolated.
+        least = (min(each, self._cycles) for each in (self._bound, self._busiest, shared))
+        bounds = Bounds(*(launch + each for each in least))
         return Timing(
             launch + self._cycles,
             max(bounds),
@@ -185,4 +187,5 @@ class Grid:
             sorted(usage, key=lambda each: -each.cycles),
             launch,
             skipped,
+            machine.chip.name,
         )

@@ -131,6 +131,8 @@ class Timing(NamedTuple):
     """The part of `cycles` before the first op. The timeline and the trace begin after it."""
     skipped: float
     """The share of the instructions that was not run, since others stand for it."""
+    target: str
+    """The chip."""
 
 
 class Comparison(NamedTuple):

@@ -46,7 +46,8 @@ _INSTRUCTIONS = {
     **_each("repeat_max repeat_min total_max total_min", 7, 7),
     **_each("gather gather_bytes scatter", 24, 12),
     **_each("gather_blocks gather_each_block", 2, 2),
-    **_each("merge_lists merge_rows merge_sort", 16, 16),
+    # Fitted, PTO's topk: one score with its index in a cycle.
+    **_each("merge_lists merge_rows merge_sort", 32, 32),
     # Docs.
     **_each("sort32", 16, 16),
     **_each("mul_add compress gather_mask every_nth", 2, 2),
@@ -74,7 +75,7 @@ class Banks(NamedTuple):
     ports: int
     """The reads that one group serves in a cycle."""
     write_lag: int = 13
-    """How many repeats later a result is written than its sources are read. Fitted, bank_conflict_ub."""
+    """The repeats from reading a source to writing its result. Fitted, bank_conflict_ub."""
 
 
 class GlobalMemory(NamedTuple):
@@ -204,6 +205,12 @@ A5_COSTS = replace(
     ),
     banks=Banks(groups=8, bytes_per_layer=None, ports=2),
     vector_latency=30,
+    # Its routines stay in registers, and issue two ops in a cycle. Fitted, quant_group_matmul.
+    vector_ops=_INSTRUCTIONS
+    | {
+        name: e._replace(narrow=max(1, e.narrow / 2), wide=max(1, e.wide / 2))
+        for name, e in _ROUTINES.items()
+    },
     matmul_depth={1: 32, 2: 16, 4: 1},
     bytes_per_cycle={
         **A2_COSTS.bytes_per_cycle,

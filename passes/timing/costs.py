@@ -16,6 +16,8 @@ from ascendir.passes.timing.vector import vector_cost
 
 _USUAL_BASE = {"base_m": 128, "base_n": 256}
 """For a product of the library whose tiling is not a constant."""
+_KEPT_IN_L1 = 256 << 10
+"""A factor that fits into half of L1 is loaded once for all of a core's base blocks."""
 
 
 def cost_of(task: Task, read: Sequence[Operand], outs: Sequence[Operand], costs: Costs) -> Cost:
@@ -61,15 +63,21 @@ def _library_store(result: Operand, place: int, costs: Costs) -> Cost:
 def _library_product(
     task: Task, read: Sequence[Operand], outs: Sequence[Operand], costs: Costs
 ) -> Cost:
-    """The slowest of loading, multiplying and storing. Each base block loads its own factors."""
+    """The slowest of loading, multiplying and storing. A base block loads its large factors."""
     gm, left, right = costs.gm, read[-2:][0], read[-1]
     rows, cols = (1, *left.sizes)[-2], right.sizes[-1]
     base_m, base_n = (int(task.options.get(key, size)) for key, size in _USUAL_BASE.items())
     depth = int(task.options.get("load_depth", left.sizes[-1]))
+    single_m = max(rows, int(task.options.get("single_m", 0)))
+    single_n = max(cols, int(task.options.get("single_n", 0)))
     loads: list[Traffic] = []
     for place, each in enumerate(read):
         is_left = place == len(read) - 2
         times = blocks(cols, base_n) if is_left else blocks(rows, base_m) if each is right else 1
+        if is_left or each is right:
+            own, other = (single_m, single_n) if is_left else (single_n, single_m)
+            if own * left.sizes[-1] * each.element_bytes <= _KEPT_IN_L1:
+                times = (cols if is_left else rows) / other
         has_rows = len(each.axes) == len(each.sizes) == 2
         is_along_k = has_rows and (each.axes[1][1] == each.element_bytes) == is_left
         row = (depth if is_along_k else base_m if is_left else base_n) * each.element_bytes

@@ -16,7 +16,7 @@ def traffic_of(
     gm: GlobalMemory,
     *,
     writes: bool,
-    times: int = 1,
+    times: float = 1,
     longest_row: int | None = None,
 ) -> Traffic:
     """It is moved `times` times, in rows of at most `longest_row` bytes."""
@@ -28,8 +28,8 @@ def traffic_of(
     straddling = sum(spanned) / len(starts) - needed
     pieces = max(needed + straddling, blocks(length, longest_row or length))
     fetched = max(length, gm.sector_bytes) + gm.row_bytes + straddling * gm.straddle_bytes
-    requests = round(times * rows * pieces)
-    return Traffic(place, writes, times * rows * length, round(rows * fetched), requests)
+    requests, whole = round(times * rows * pieces), round(min(1, times) * rows * fetched)
+    return Traffic(place, writes, round(times * rows * length), whole, requests)
 
 
 def engine_cycles(traffic: Traffic, rate: float, latency: float, gm: GlobalMemory) -> float:

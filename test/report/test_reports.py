@@ -29,6 +29,7 @@ TIMING = Timing(
     ],
     launch=100,
     skipped=0,
+    target="a2",
 )
 
 
@@ -71,7 +72,7 @@ def test_the_summary_says_what_was_skipped_without_rounding_to_all():
 
 
 def test_every_report_says_that_cycles_are_modelled_even_for_an_empty_run():
-    run = Run([], True, {}, Timing(0, 0, {}, [], Bounds(0, 0, 0), [], 0, 0), [], [])
+    run = Run([], True, {}, Timing(0, 0, {}, [], Bounds(0, 0, 0), [], 0, 0, "a2"), [], [])
     profile = profile_of(run)
     for report in (
         text_summary(run, profile),

@@ -128,14 +128,14 @@ class Core:
     def catch_up(self) -> None:
         """Accounts for all that the scalar unit has done by itself since the last issue."""
         scalar = self._scalar
+        scalar.free += self.arithmetic
+        scalar.bound_free += self.arithmetic
+        self.arithmetic = 0
         if self.burst.is_open:
             scalar.weight = self.weight
             accesses = self.burst.close(self.next_serial)
             self._instructions += accesses
             self.machine.instructions_left -= accesses
-        scalar.free += self.arithmetic
-        scalar.bound_free += self.arithmetic
-        self.arithmetic = 0
 
     def weigh(self, weight: float) -> None:
         self.catch_up()

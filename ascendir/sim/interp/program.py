@@ -146,6 +146,8 @@ class Compiler:
             case aicore.UndefinedOp():
                 place = registers[op.result]
                 registers.initial[place] = Poison(source)
+            case arith.ConstantOp() if not op.result.uses:
+                pass  # Lowering may leave one that is no scalar.
             case arith.ConstantOp():
                 place = registers[op.result]
                 registers.initial[place] = constant_value(op)

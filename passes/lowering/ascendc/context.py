@@ -309,7 +309,7 @@ class Context:
     def _require_usable(self, tensor: Tensor, reach: Index) -> None:
         """A static tensor passes no allocator that would keep it out of the reserved bytes.
 
-        They exist, and the vendor's own samples use them. Only spills and some library calls collide.
+        The vendor's own samples use them, since only spills and some library calls collide.
         """
         memory = self.chip.memories.get(tensor.space)
         if memory and memory.reserved and tensor.queue == NO_QUEUE and reach != 0:

@@ -139,7 +139,8 @@ def _block_size(mm: Matmul) -> Index:
 
 
 def _check_blocks(mm: Matmul) -> None:
-    only_before_a5(mm.context, mm.op, "a product in blocks")
+    if mm.is_client or mm.matrix("c").position.space is not Space.GM:
+        only_before_a5(mm.context, mm.op, "a product in blocks, for a vector core,")
     if mm.option("schedule_type") or mm.option("do_special_mdl"):
         what = "single blocks under OUTER_PRODUCT or SpecialMDL"
         raise mm.refuse(what, "call IterateAll without enSequentialWrite")

@@ -55,7 +55,11 @@ def passed_tensor(mm: Matmul, operand: str) -> Tensor:
     if matrix.format not in ((CubeFormat.NZ,) if is_factor_in_l1 else _FORMATS[operand]):
         raise mm.refuse(f"{name} as {stored_as} in {matrix.position.name}", "use ND in GM, or NZ")
     is_fractal_factor = matrix.format == CubeFormat.NZ and operand in _SINGLE
-    if not (matrix.format in _ROWS or is_fractal_factor) or matrix.layout or tensor.space is Space.L1:
+    if (
+        not (matrix.format in _ROWS or is_fractal_factor)
+        or matrix.layout
+        or tensor.space is Space.L1
+    ):
         only_before_a5(mm.context, mm.op, f"{name} in this format, layout or position")
     # A result that is meant for UB goes through GM, and may be left there.
     is_in_place = tensor.space is matrix.position.space or (operand, tensor.space) == (

@@ -104,6 +104,7 @@ def _blocking(mm: Matmul) -> dict[str, int]:
     depth = mm.scalars.mul(mm["baseK"], _USUAL_STEPS) if isinstance(mm["baseK"], int) else 0
     depth = depth if mm.option("do_multi_data_load") else mm["baseK"]
     sizes = {"base_m": mm["baseM"], "base_n": mm["baseN"], "load_depth": depth}
+    sizes |= {"single_m": mm["tiledM"], "single_n": mm["tiledN"]}
     return {name: size for name, size in sizes.items() if isinstance(size, int) and size > 0}
 
 

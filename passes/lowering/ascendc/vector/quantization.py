@@ -29,18 +29,21 @@ def lower_quant(context: Context, op: ApiOp) -> None:
 
 @RULES.rule("ascend_dequant")
 def lower_dequant(context: Context, op: ApiOp) -> None:
-    """It scales the first `cols` of each row, and converts all. The result's rows fill blocks."""
-    call, scalars = LibraryCall(context, op), context.scalars
+    """It scales the first `cols` of each row, and before a5 converts all. Rows fill blocks."""
+    call, scalars = LibraryCall(context, op, is_alike_on_a5=True), context.scalars
     rows, cols, width, dst = call["rows"], call["cols"], call["width"], call.tensor("dst")
     problem = "is to scale {value} elements of rows that have {limit}"
     call.require(cols, width, problem, "keep calCount within n")
-    call.read("src", [rows, width])
+    converted = cols if context.chip.is_like_a5 else width
+    call.read("src", [rows, converted], [width, 1])
     call.read("scale", [cols])
     call.pass_on(cols)
-    call.write("dst", [rows, width], [scalars.round_up(width, dst.per_block), 1])
+    call.write("dst", [rows, converted], [scalars.round_up(width, dst.per_block), 1])
+    in_place = "dst=src" if dst.element_bytes == 4 else ""
+    if context.chip.is_like_a5:
+        return call.issue("scale_columns", in_place=in_place, leaves=lambda _: None)
     scales, row = scalars.round_up(scalars.mul(cols, 4), BLOCK_BYTES), scalars.mul(width, 4)
     call.scratch(scalars.add(scales, row), scalars.add(scales, scalars.mul(rows, row)))
-    in_place = "dst=src" if dst.element_bytes == 4 else ""
     call.issue("scale_columns", in_place=in_place, ends_with_barrier=True)
 
 
