@@ -83,7 +83,7 @@ def _rank(device: float, model: float) -> str:
 @click.option("--cache", type=click.Path(path_type=Path), default="build/device-times")
 @click.option("--jobs", "-j", default=1)
 def main(listing: Path, checkouts: Path, filters: Sequence[str], cache: Path, jobs: int) -> None:
-    """LISTING is a table of published times, and CHECKOUTS holds their repositories side by side."""
+    """LISTING is a table of published times. CHECKOUTS holds their repositories side by side."""
     rows = list(csv.DictReader(listing.read_text("utf-8").splitlines(), delimiter="\t"))
     rows = [
         r for r in rows if not filters or any(f in f"{r['group']} {r['chip']}" for f in filters)

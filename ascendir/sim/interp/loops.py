@@ -1,6 +1,6 @@
 """Compiles `scf.for` and `scf.while`, given their bodies."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 from operator import itemgetter
 
@@ -18,7 +18,7 @@ from ascendir.sim.results import Source
 _FEW = 7
 """A loop with so few iterations always runs whole."""
 
-Iterate = Callable[[Registers, range, Sequence[int]], Iterator[int]]
+Iterate = Callable[[Registers, Iterable[int], Sequence[int]], Iterator[int]]
 """Gives the iterations to run of a loop, which carries the registers at these places."""
 
 
@@ -80,21 +80,22 @@ class Loops:
 
         return pausing(loop) if body.may_pause else pure(lambda r: finish(loop(r)))
 
-    def conditional(self, op: scf.WhileOp, source: Source, *blocks: Sequence[Piece]) -> Piece:
+    def conditional(
+        self, op: scf.WhileOp, source: Source, *blocks: Sequence[Piece], may_skip: bool
+    ) -> Piece:
         registers, before, after = self._registers, op.before_region.block, op.after_region.block
         assert isinstance(before.last_op, scf.ConditionOp)
         condition = registers[before.last_op.condition]
         enter = move(registers, op.arguments, before.args)
         leave = move(registers, after.args, op.results)
         header, body = (LoopBody(pieces, registers) for pieces in blocks)
+        iterate, places = self._iterate if may_skip else None, registers.all(before.args)
 
-        def loop(r: Registers) -> Iterator[None]:
-            enter(r)
+        def rounds(r: Registers) -> Iterator[int]:
             last = r[0].iterations + self._max_nested_iterations
-            for _ in range(self.max_trips + 1):
-                yield from header.run(r)
+            for number in range(self.max_trips + 1):
+                yield number
                 if not r[condition]:
-                    leave(r)
                     return
                 r[0].iterations += 1
                 if r[0].iterations > last:
@@ -104,7 +105,14 @@ class Loops:
                     )
                     hint = Note("if intended, give --max-trips, which lifts this limit")
                     raise Stop(Code.TRIP_LIMIT, source, problem, hint)
-                yield from body.run(r)
             raise self._too_long(source)
+
+        def loop(r: Registers) -> Iterator[None]:
+            enter(r)
+            for _ in iterate(r, rounds(r), places) if iterate else rounds(r):
+                yield from header.run(r)
+                if r[condition]:
+                    yield from body.run(r)
+            leave(r)
 
         return pausing(loop)

@@ -64,10 +64,6 @@ class Compiled(NamedTuple):
     accounts: list[Account]
 
 
-def _issues(op: Operation) -> bool:
-    return isinstance(op, aicore.Instruction | aicore.LoadOp | aicore.StoreOp | aicore.FlagOp)
-
-
 class Compiler:
     def __init__(
         self,
@@ -97,6 +93,10 @@ class Compiler:
     @property
     def _is_on_scalar_unit(self) -> bool:
         return not isinstance(self._steps, RegisterSteps)
+
+    def _may_skip(self, loop: Operation) -> bool:
+        issuing = aicore.Instruction, aicore.LoadOp, aicore.StoreOp, aicore.FlagOp
+        return self._is_on_scalar_unit and any(isinstance(op, issuing) for op in loop.walk())
 
     def _block(self, block: Block | None, targets: Sequence[SSAValue] = ()) -> list[Piece]:
         """The operands of its terminator are moved to `targets`."""
@@ -175,12 +175,11 @@ class Compiler:
                 yield self._if(op)
             case scf.ForOp():
                 body = self._block(op.body.block, op.body.block.args[1:])
-                may_skip = self._is_on_scalar_unit and any(map(_issues, op.walk()))
-                yield self._loops.counted(op, source, body, may_skip=may_skip)
+                yield self._loops.counted(op, source, body, may_skip=self._may_skip(op))
             case scf.WhileOp():
                 before, after = op.before_region.block, op.after_region.block
                 blocks = self._block(before, after.args), self._block(after, before.args)
-                yield self._loops.conditional(op, source, *blocks)
+                yield self._loops.conditional(op, source, *blocks, may_skip=self._may_skip(op))
             case _ if op.has_trait(IsTerminator) or isinstance(op, aicore.AssumeOp):
                 pass
             case _ if function := scalar_function(op):

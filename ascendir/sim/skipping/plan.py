@@ -5,8 +5,9 @@ If also no two views of a written buffer overlap, one draws just the findings of
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import Any, NamedTuple
 
 from ascendir.sim.faults import Stop
@@ -42,21 +43,21 @@ class Plan:
     """Of the work, what is left out."""
     _loops: defaultdict[CoreName, int] = field(default_factory=lambda: defaultdict(int))
 
-    def iterate(self, r: Registers, values: range, places: Sequence[int]) -> Iterator[int]:
+    def iterate(self, r: Registers, values: Iterable[int], places: Sequence[int]) -> Iterator[int]:
         core: Core = r[0]
         self._loops[core.name] += 1
         if (gap := self.gaps.get((core.name, self._loops[core.name]))) is None:
             yield from values
             return
-        (start, end, resume), weight = gap.skip, core.weight
-        yield from values[:start]
+        (start, end, resume), weight, rest = gap.skip, core.weight, iter(values)
+        yield from islice(rest, start)
         core.weigh(weight * gap.skip.weight)
-        yield from values[start:end]
+        yield from islice(rest, end - start)
         core.weigh(weight)
         self._loops[core.name] = gap.loops
         for place, value in zip(places, gap.carried, strict=True):
             r[place] = value
-        yield from values[resume:]
+        yield from islice(rest, resume - end, None)
 
 
 class _Planner:
@@ -65,7 +66,7 @@ class _Planner:
         self.loops = self.saved = 0
         self._chosen: dict[int, Skip | None] = {}
 
-    def iterate(self, r: Registers, values: range, places: Sequence[int]) -> Iterator[int]:
+    def iterate(self, r: Registers, values: Iterable[int], places: Sequence[int]) -> Iterator[int]:
         core: DryCore = r[0]
         self.loops += 1
         key, start, before = (self.name, self.loops), len(core.issued), core.work
@@ -77,7 +78,7 @@ class _Planner:
             signatures.append(core.take(start))
         core.issued.append(whole := hash(tuple(signatures)))
         if whole not in self._chosen:
-            self._chosen[whole] = choose(signatures, (core.work - before) / (len(values) or 1))
+            self._chosen[whole] = choose(signatures, (core.work - before) / (len(states) or 1))
         if skip := self._chosen[whole]:
             carried, loops, left = states[skip.resume]
             self.plan.gaps[key] = _Gap(skip, carried, loops)
