@@ -8,6 +8,7 @@ import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import combinations
 from pathlib import Path
 from statistics import median
@@ -36,7 +37,8 @@ def _pto_arguments(path: Path, settings: dict[str, str]) -> list[str]:
 
 def _arguments(row: _Row, checkouts: Path, cache: Path) -> Iterator[str]:
     path = checkouts / row["repository"].partition("/")[2] / row["path"]
-    settings = dict(each.rpartition("=")[::2] for each in row["settings"].split())
+    pairs = (each.rpartition("=") for each in row["settings"].split())
+    settings = {key: value for key, _, value in pairs}
     if path.is_dir():
         yield from _pto_arguments(path, settings)
         return
@@ -92,7 +94,7 @@ def main(listing: Path, checkouts: Path, filters: Sequence[str], cache: Path, jo
     results: list[tuple[str, float, float]] = []
     click.echo(f"{'device, us':>11}{'model, us':>11}{'error':>8}{'run, s':>8}")
     with ThreadPoolExecutor(jobs) as pool:
-        measured = pool.map(lambda row: _measure(row, checkouts, cache), rows)
+        measured = pool.map(partial(_measure, checkouts=checkouts, cache=cache), rows)
         for row, (model, seconds) in zip(rows, measured, strict=True):
             device = float(row["published"]) * _MICROSECONDS[row["unit"]]
             results.append((group := f"{row['group']} {row['chip']}", device, model))

@@ -88,7 +88,7 @@ class _Simulation:
 
     def start(self, plan: Plan | None = None) -> None:
         try:
-            self.grid.start(*((plan.weights, plan.iterate) if plan else ()))
+            self.grid.start(plan and plan.weights, plan and plan.iterate)
         except Stop as stop:
             raise FindingsError(stop.finding) from None
         self._skipped = plan.share if plan else 0

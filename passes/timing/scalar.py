@@ -1,11 +1,12 @@
 """The cycles that the scalar unit spends on arithmetic and loops."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 from xdsl.dialects import arith, scf
 from xdsl.dialects.builtin import UnrealizedConversionCastOp
 from xdsl.dialects.func import FuncOp
-from xdsl.ir import Block, Operation
+from xdsl.ir import Block, Operation, SSAValue
 from xdsl.traits import IsTerminator
 
 from ascendir.dialects import aicore
@@ -25,11 +26,9 @@ def scalar_cycles(function: FuncOp, costs: Costs) -> dict[Block, float]:
     """For one run of each block. Like a compiler, it drops checks and hoists invariants."""
     ops = list(function.body.walk())
     used = (e for op in ops if _acts(op) for e in (op.operands[:3] if op.regions else op.operands))
-    needed = set(
-        reachable(used, lambda e: e.owner.operands if _computes(e.owner) else incoming_values(e))
-    )
+    needed = set(reachable(used, _sources))
     cycles = defaultdict[Block, float](float)
-    homes: dict[Operation, Block] = {}
+    homes: dict[Operation | Block, Block] = {}
     for op in ops:
         if isinstance(op, _LOOPS):
             cycles[op.regions[-1].block] += costs.scalar_iteration
@@ -42,8 +41,13 @@ def scalar_cycles(function: FuncOp, costs: Costs) -> dict[Block, float]:
     return dict(cycles)
 
 
-def _computes(op: object) -> bool:
-    return isinstance(op, Operation) and op.dialect_name() in ("arith", "math", "builtin")
+def _sources(value: SSAValue) -> Sequence[SSAValue]:
+    op = value.owner
+    return op.operands if isinstance(op, Operation) and _computes(op) else incoming_values(value)
+
+
+def _computes(op: Operation) -> bool:
+    return op.dialect_name() in ("arith", "math", "builtin")
 
 
 def _acts(op: Operation) -> bool:

@@ -27,7 +27,7 @@ class _Repeats(NamedTuple):
     lanes: int
 
     @property
-    def count(self) -> int:
+    def total(self) -> int:
         return self.rows * blocks(self.row, self.lanes)
 
     def samples(self, repeat: int) -> range:
@@ -55,7 +55,7 @@ def vector_cost(
     cycles = _cycles(*streams, repeats, rate, costs.banks)
     more = op.per_result * outs[0].size
     latency = op.latency or costs.vector_latency
-    return Cost(cycles + more, latency, conflicts=cycles - rate * repeats.count)
+    return Cost(cycles + more, latency, conflicts=cycles - rate * repeats.total)
 
 
 def _repeats(operands: Sequence[Operand], widest: Operand) -> _Repeats:
@@ -114,7 +114,7 @@ def _cycles(
         ]
 
     cycles: list[float] = []
-    for repeat in range(min(repeats.count, banks.write_lag + _PERIOD)):
+    for repeat in range(min(repeats.total, banks.write_lag + _PERIOD)):
         reads, writes = touched(sources, repeat), touched(results, repeat)
         queues = Counter(reads if banks.ports > 1 else (group for group, _ in reads))
         longest = max((*queues.values(), *Counter(group for group, _ in writes).values(), rate))
@@ -125,4 +125,4 @@ def _cycles(
             landing = touched(results, repeat - banks.write_lag)
             longest = max(longest, 1 + (not set(landing).isdisjoint(reads)))
         cycles.append(longest)
-    return sum(cycles) + (repeats.count - len(cycles)) * sum(cycles[-_PERIOD:]) / _PERIOD
+    return sum(cycles) + (repeats.total - len(cycles)) * sum(cycles[-_PERIOD:]) / _PERIOD

@@ -129,7 +129,7 @@ class Burst:
         self.is_open, count = False, 0
         if self.windows:
             self._note_stores()
-            windows, self.windows = self.windows, defaultdict(Window)
+            windows, self.windows = self.windows, defaultdict[Site, Window](Window)
             for site, window in windows.items():
                 if window.touched:
                     self._account(site, window.touched, serial)

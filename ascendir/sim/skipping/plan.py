@@ -10,12 +10,14 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
 
+from ascendir.dialects.target import Core as Kind
 from ascendir.sim.faults import Stop
 from ascendir.sim.grid import Grid
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.interp.blocks import finish
 from ascendir.sim.interp.loops import Loops
+from ascendir.sim.interp.program import Compiled
 from ascendir.sim.interp.steps import RegisterFile
 from ascendir.sim.results import CoreName
 from ascendir.sim.skipping.dry_run import DryCompiler, DryCore, DrySteps
@@ -96,7 +98,7 @@ def plan_skips(machine: Machine, grid: Grid) -> Plan | None:
 
 def _plan(machine: Machine, grid: Grid) -> Plan:
     planner, footprints = _Planner(), Footprints(machine.buffers)
-    compiled, all_steps = {}, list[DrySteps]()
+    compiled, all_steps = dict[Kind, Compiled](), list[DrySteps]()
     for kind, function in grid.program.functions.items():
         all_steps.append(steps := DrySteps(registers := RegisterFile(), machine, footprints))
         loops = Loops(registers, machine.launch.max_trips, planner.iterate)
