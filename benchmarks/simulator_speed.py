@@ -145,7 +145,7 @@ def main(corpus: Path) -> None:
     met = {
         f"a projection takes at most {_MOST_OVER_NUMPY} times a @ b": _projections(corpus),
         f"a scalar loop is at least {_LEAST_OVER_XDSL} times as fast": _scalar_loop(10_000),
-        "memory does not grow with the trip count": _memory(1000, 8000),
+        "memory does not grow with the trip count": _memory(8000, 32000),
     }
     for target, is_met in met.items():
         click.echo(f"{'met' if is_met else 'MISSED'}: {target}")

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from xdsl.dialects import scf
-from xdsl.ir import Operation
+from xdsl.dialects.arith import ConstantOp
+from xdsl.ir import Block, Operation
 
 from ascendir.sim.hardware.core import Registers
 from ascendir.sim.interp.inlining import GLOBALS, inlined
@@ -52,20 +53,44 @@ def finish(paused: Iterable[None]) -> None:
         pass
 
 
+def _varying(pieces: Sequence[Piece], loop: scf.ForOp) -> list[Piece]:
+    """An op that may be inlined gives the same results and findings for the same operands."""
+    invariant: set[Operation | Block] = set()
+    for op in (piece.op for piece in pieces if piece.op and not piece.arms):
+        owners = (each.owner for each in op.operands)
+        if all(
+            e in invariant or isinstance(e, ConstantOp) or not loop.is_ancestor(e) for e in owners
+        ):
+            invariant.add(op)
+    return [piece for piece in pieces if piece.op not in invariant]
+
+
 class LoopBody:
-    def __init__(self, pieces: Sequence[Piece], registers: RegisterFile) -> None:
-        self._pieces, self._registers, self._runs = pieces, registers, 0
+    def __init__(
+        self, pieces: Sequence[Piece], registers: RegisterFile, counted: scf.ForOp | None = None
+    ) -> None:
+        self._pieces, self._registers, self._counted, self._runs = pieces, registers, counted, 0
         self.may_pause = any(piece.may_pause for piece in pieces)
         self.run: Routine = self._run_cold
+        self.run_rest: Callable[[Registers, Iterable[int]], Iterable[None]] | None = None
+        """For a hot counted loop: all iterations after one, without the invariant ops."""
 
     def _run_cold(self, r: Registers) -> Iterator[None]:
         self._runs += 1
         if self._runs == HOT:
-            names: dict[str, Any] = dict(GLOBALS)
-            lines = ["def run(r):", *self._lines(self._pieces, names, 1), " return ()"]
-            exec("\n".join(lines), names)  # It holds numbers and names of ours, and no user's text.
-            self.run = names["run"]
+            self.run = self._generate(["def run(r):"], self._pieces)
+            if loop := self._counted:
+                index = self._registers[loop.body.block.args[0]]
+                header = ["def run(r, values):", f" for r[{index}] in values:"]
+                self.run_rest = self._generate(header, _varying(self._pieces, loop))
         return run(self._pieces, r)
+
+    def _generate(self, header: Sequence[str], pieces: Sequence[Piece]) -> Callable[..., Any]:
+        names: dict[str, Any] = dict(GLOBALS)
+        body = [*self._lines(pieces, names, len(header)), " " * len(header) + "pass"]
+        # It holds numbers and names of ours, and no text of a user's.
+        exec("\n".join([*header, *body, " return ()"]), names)
+        return names["run"]
 
     def _lines(self, pieces: Sequence[Piece], names: dict[str, Any], depth: int) -> Iterator[str]:
         indent = " " * depth

@@ -1,17 +1,21 @@
 """Python statements for the usual case of an op. In any other, they call the op's closure."""
 
 from xdsl.dialects import arith
-from xdsl.dialects.builtin import IndexType, IntegerType, UnrealizedConversionCastOp
+from xdsl.dialects.builtin import IndexType, IntegerType, UnrealizedConversionCastOp, f16, f32
 from xdsl.ir import Operation, SSAValue
 
 from ascendir.dialects.aicore import QueueAction, QueueOp, RequireOp, step_queue
-from ascendir.passes.rule_findings import pool_of
-from ascendir.sim.interp.scalars import constant_value, range_of
+from ascendir.sim.interp.scalars import constant_value, range_of, rounding
 from ascendir.sim.interp.steps import RegisterFile
 
-GLOBALS = {"step_queue": step_queue} | {action.name: action for action in QueueAction}
+GLOBALS: dict[str, object] = {
+    "step_queue": step_queue,
+    **{action.name: action for action in QueueAction},
+    **{f"to_{each.name}": rounding(each) for each in (f16, f32)},
+}
 
 _WRAPPING = {arith.AddiOp: "+", arith.SubiOp: "-", arith.MuliOp: "*"}
+_ROUNDING: dict[type, str] = {arith.AddfOp: "+", arith.SubfOp: "-", arith.MulfOp: "*"}
 _BITWISE = {arith.AndIOp: "&", arith.OrIOp: "|", arith.XOrIOp: "^"}
 _DIVIDING = {arith.DivSIOp: "//", arith.DivUIOp: "//", arith.RemSIOp: "%", arith.RemUIOp: "%"}
 _CHOOSING = {arith.MinSIOp: "<", arith.MaxSIOp: ">"}
@@ -35,10 +39,12 @@ def inlined(op: Operation | None, registers: RegisterFile, call: str) -> list[st
     match op:
         case RequireOp():
             return [f"if {ins[0]} > {ins[1]}: {call}"]
-        case QueueOp() if pool_of(op) is None:
+        case QueueOp():
             action, depth = QueueAction(op.action.data).name, op.depth.value.data
             outcome = f"step_queue({action}, {ins[0]}, {ins[1]}, {depth})"
             return [f"{out}, fault = {outcome}", f"if fault: {call}"]
+        case _ if type(op) in _ROUNDING and (kind := op.results[0].type) in (f16, f32):
+            return [f"{out} = to_{kind.name}({ins[0]} {_ROUNDING[type(op)]} {ins[1]})"]
         case arith.SelectOp():
             return [f"{out} = {ins[1]} if {ins[0]} else {ins[2]}"]
         case _ if all(map(_is_integer, (*op.operands, *op.results))) and len(op.results) == 1:

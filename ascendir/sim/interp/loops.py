@@ -56,7 +56,7 @@ class Loops:
         registers, (induction, *carried) = self._registers, op.body.block.args
         start, stop, stride, index = registers.all([op.lb, op.ub, op.step, induction])
         enter, leave = move(registers, op.iter_args, carried), move(registers, carried, op.results)
-        body, places = LoopBody(pieces, registers), registers.all(carried)
+        body, places = LoopBody(pieces, registers, op), registers.all(carried)
         iterate = self._iterate if may_skip else None
 
         def iterations(r: Registers) -> range:
@@ -73,9 +73,12 @@ class Loops:
         def loop(r: Registers) -> Iterator[None]:
             values = iterations(r)
             enter(r)
-            for value in iterate(r, values, places) if iterate and len(values) > _FEW else values:
+            rest = iterate(r, values, places) if iterate and len(values) > _FEW else iter(values)
+            for value in rest:
                 r[index] = value
                 yield from body.run(r)
+                if body.run_rest:
+                    yield from body.run_rest(r, rest)
             leave(r)
 
         return pausing(loop) if body.may_pause else pure(lambda r: finish(loop(r)))

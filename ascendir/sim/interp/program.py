@@ -18,6 +18,7 @@ from ascendir.dialects.aicore import LaunchValue
 from ascendir.dialects.aicore.functions import is_extent, is_register, is_register_level
 from ascendir.dialects.target import Pipe
 from ascendir.passes.diagnostics import Code
+from ascendir.passes.rule_findings import pool_of
 from ascendir.sim.faults import Stop
 from ascendir.sim.hardware.core import Core, Registers
 from ascendir.sim.instruction import Instruction
@@ -165,7 +166,8 @@ class Compiler:
                 job = [self._elements[op.view], *self._issue(op, source)]
                 yield pausing(through_burst(op, source, registers, partial(run, job)))
             case aicore.QueueOp() | aicore.RequireOp() | aicore.AllocateOp():
-                yield pure(bookkeeping_step(op, source, registers), None if is_suspect else op)
+                is_plain = not is_suspect and not (isinstance(op, aicore.QueueOp) and pool_of(op))
+                yield pure(bookkeeping_step(op, source, registers), op if is_plain else None)
             case aicore.SealedOp():
                 yield from self._block(op.body.block)
             case aicore.SyncAllOp() if op.counters is None:

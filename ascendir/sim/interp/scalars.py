@@ -55,7 +55,7 @@ def _wrapping(low: int, high: int) -> Callable[[int], int]:
 
 
 @cache
-def _rounding(float_type: Attribute) -> Callable[[float], float]:
+def rounding(float_type: Attribute) -> Callable[[float], float]:
     """To the nearest value of the type, and to the even one of two."""
     if float_type.name == "f64":
         return float
@@ -87,7 +87,7 @@ def constant_value(op: arith.ConstantOp) -> int | float:
     if isa(op.value, IntegerAttr):
         return _wrapping(*range_of(op.result.type))(op.value.value.data)
     if isa(op.value, FloatAttr):
-        return _rounding(op.result.type)(op.value.value.data)
+        return rounding(op.result.type)(op.value.value.data)
     raise OperandError(f"{op.value} is not a scalar")
 
 
@@ -221,12 +221,12 @@ _FLOAT_BINARY: dict[type[Operation], _FloatOp] = {
 
 
 def _rounded(function: _FloatOp, float_type: Attribute) -> _FloatOp:
-    nearest = _rounding(float_type)
+    nearest = rounding(float_type)
     return lambda a, b: nearest(function(a, b))
 
 
 def _square_root(float_type: Attribute) -> Callable[[float], float]:
-    nearest = _rounding(float_type)
+    nearest = rounding(float_type)
     return lambda value: math.nan if value < 0 else nearest(math.sqrt(value))
 
 
@@ -247,7 +247,7 @@ def _resizing(source: Attribute, result: Attribute, signed: bool) -> Callable[[i
 
 
 def _integer_to_float(source: Attribute, result: Attribute, signed: bool) -> ScalarFunction:
-    read, nearest = _wrapping(*_range(_width(source), signed)), _rounding(result)
+    read, nearest = _wrapping(*_range(_width(source), signed)), rounding(result)
     rounds_twice = result.name != "f64"
 
     def convert(value: int) -> float:
@@ -322,7 +322,7 @@ def _function_of(op: Operation, source: Attribute, result: Attribute) -> ScalarF
         case arith.FPToSIOp() | arith.FPToUIOp():
             return _float_to_integer(result, signed=isinstance(op, arith.FPToSIOp))
         case arith.ExtFOp() | arith.TruncFOp():
-            return _rounding(result)
+            return rounding(result)
         case arith.BitcastOp() | UnrealizedConversionCastOp():
             return _same_bits(source, result) if len(op.operands) == 1 else None
         case _ if function := _FLOAT_BINARY.get(type(op)):
