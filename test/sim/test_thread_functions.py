@@ -180,3 +180,35 @@ def test_a_function_needs_sync_against_the_copies(missing):
     kernel = ascendir.load("kernel.cpp", text=text, target="a5")
     assert any(each.endswith("race") for each in _summary(kernel.check()))
     assert "error race" in _run(kernel, threads=None)[0]
+
+
+_BUILTINS = """\
+#include "kernel_operator.h"
+__simt_vf__ inline void Sum(__gm__ float* x, __gm__ float* y)
+{
+    __ubuf__ float* sums = (__ubuf__ float*)0;
+    uint32_t lane = __cce_simt_get_TID_X(), warp = __cce_simt_get_TID_Y();
+    float sum = __builtin_cce_redux_add_f32(x[warp * 32 + lane]);
+    if (lane == 0) sums[warp] = sum;
+    __sync_workitems();
+    if (lane + warp == 0) y[0] = sums[0] + sums[1];
+}
+#define DEFINE(name) \\
+    __global__ __vector__ void name(__gm__ float* x, __gm__ float* y) \\
+    { BEFORE cce::async_invoke<Sum>(cce::dim3{32, 2}, x, y); } \\
+    void launch() { name<<<1, nullptr, 0>>>(0, 0); }
+DEFINE(k)
+"""
+
+
+def test_the_compilers_own_names_in_a_kernel_that_a_macro_defines_and_launches():
+    load = "asc_copy_gm2ub_align((__ubuf__ float*)0, x, 1, 256, 0, 0, false, 0, 0, 0);"
+    right, racing = (
+        ascendir.load(
+            "k.cpp", text=_BUILTINS.replace("BEFORE", e), target="a5", cce_auto_sync=False
+        )
+        for e in ("", load)
+    )
+    x = X[:64].astype(np.float32)
+    assert ascendir.run(right, {"x": x, "y": x[:1] * 0}).buffers["y"] == x.sum()
+    assert {"race", "possible-race"} & {each.code for each in racing.check()}

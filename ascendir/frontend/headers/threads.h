@@ -80,6 +80,17 @@ __SHUFFLE(shfl, Shfl) __SHUFFLE(shfl_up, ShflUp) __SHUFFLE(shfl_down, ShflDown) 
 __REDUCE(reduce_add, ReduceAdd) __REDUCE(reduce_max, ReduceMax) __REDUCE(reduce_min, ReduceMin)
 #undef __REDUCE
 
+// The compiler's own names, which PTO kernels use directly.
+namespace cce {
+template <auto Function, typename... A> inline void async_invoke(dim3 threads, A&&... arguments) { asc_vf_call<Function>(threads, arguments...); }
+}
+inline uint32_t __cce_simt_get_TID_X() { return __thread_index(0); }
+inline uint32_t __cce_simt_get_TID_Y() { return __thread_index(1); }
+inline uint32_t __cce_simt_get_TID_Z() { return __thread_index(2); }
+inline void __sync_workitems() { asc_syncthreads(); }
+#define __builtin_cce_redux_add_f32(value) asc_reduce_add(float(value))
+#define __builtin_cce_expf(value) expf(value)
+
 namespace AscendC {
 using ::asc_vf_call;
 namespace Simt {

@@ -48,6 +48,7 @@ class CompileErrors:
     def __init__(
         self, tree: Tree, errors: Sequence[Diagnostic], missing_headers: Mapping[str, Position]
     ) -> None:
+        errors = [each for each in errors if not _is_launch_in_macro(each, tree)]
         self._tree, self.all, self._blame = tree, errors, Blame(tree, errors, missing_headers)
         self._by_file: defaultdict[str, list[tuple[Position, Diagnostic]]] = defaultdict(list)
         for error in errors:
@@ -292,6 +293,12 @@ class CompileErrors:
             elif errors and each.owner and each.owner.name in found:
                 found[each.owner.name] += errors
         return found
+
+
+def _is_launch_in_macro(error: Diagnostic, tree: Tree) -> bool:
+    """It stands where the macro is used, as do the kernels that the same macro defines."""
+    macros = [at for message, at in error.notes if message.startswith("expanded from macro")]
+    return any("<<<" in "".join(tree.lines(at.file)[at.line - 1 : at.line]) for at in macros[-1:])
 
 
 def _members(written: Node) -> list[Node]:
