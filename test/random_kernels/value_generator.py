@@ -1,6 +1,6 @@
 """Kernels whose many handles alias a few addresses, as PyPTO writes them, for `--auto-buffer`."""
 
-from kernel_generator import CubeWriter, VectorWriter
+from kernel_generator import CubeWriter, Loop, VectorWriter
 
 
 class Aliasing:
@@ -17,6 +17,10 @@ class Aliasing:
 
     def handle(self, kind, address, valid=""):
         at = self.declare(f"%at{address}", f"arith.constant {address} : i64")
+        if not valid and kind == self.main and self.one_in(12):
+            other = self.tile_at(kind, address + self.tiles[kind][0])
+            sides = f"{self.handle(kind, address)}, {other}"
+            return self.value(f"arith.select {self.condition()}, {sides} : !{kind}")
         if not valid and self.one_in(3):
             return self.tile_at(kind, address)
         return self.value(f"pto.alloc_tile addr = {at} {valid} : !{kind}")
@@ -25,7 +29,14 @@ class Aliasing:
         return super().tile(kind) if self.one_in(25) else self.handle(kind, self.address(kind))
 
     def nests(self):
-        return [self.for_loop] * 6 + [self.branch] * 2 + [self.while_loop, self.primed_loop]
+        rare = [self.while_loop, self.primed_loop, self.carrying_loop]
+        return [self.for_loop] * 6 + [self.branch] * 2 + [self.short_loop] * 3 + rare
+
+    def short_loop(self):
+        """Its slots may also follow the loops around it."""
+        upper = self.constant(2, 3, 4)
+        with self.loop(bounds=Loop(self.name(), self.constant(0), upper, self.constant(1))):
+            self.statements(1, 3)
 
 
 class VectorValues(Aliasing, VectorWriter):

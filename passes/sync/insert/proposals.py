@@ -105,7 +105,7 @@ class Proposer:
             ):
                 raise FindingsError(self._no_place(race))
         if source is consumer.pipe:
-            yield PlannedBarrier(source, place.before, races[0])
+            yield PlannedBarrier(source, _hoisted(place, races).before, races[0])
             return
         kernel, body = self._analysis.kernel, self._analysis.kernel.body
         relays = kernel.chip.relays(kernel.core, source, consumer.pipe)
@@ -254,6 +254,17 @@ def _carrier(race: Race) -> Loop | None:
     """An access before a loop is in no earlier iteration of it, however often that has run."""
     loop = race.carrier
     return loop if loop and loop.encloses(race.earlier.statement) else None
+
+
+def _hoisted(place: Statement, races: list[Race]) -> Statement:
+    """The outermost loop around it before which all the earlier accesses have been issued."""
+
+    def is_within(race: Race, loop: Loop) -> bool:
+        carrier = _carrier(race)
+        return loop.encloses(race.earlier.statement) and (not carrier or loop.encloses(carrier))
+
+    loops = place.block.loops
+    return next((loop for loop in loops if not any(is_within(r, loop) for r in races)), place)
 
 
 def _inner_loop(race: Race) -> Loop | None:

@@ -112,10 +112,11 @@ def _priority(item: Item) -> tuple[int, int]:
     """Who is tried first.
 
     Rings cost most ops. A flag in an outer block waits earlier than its access needs. Barriers come
-    last, because a flag that stayed in a barrier's stead would stall a second pipe.
+    last, because a flag that stayed in a barrier's stead would stall a second pipe. Of those, the
+    ones that run most often come first.
     """
     if isinstance(item, PlannedBarrier):
-        return 2, 0
+        return 2, -len(item.point.block.loops)
     return 0 if item.carried else 1, len(item.block.loops)
 
 
