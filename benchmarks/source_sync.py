@@ -74,6 +74,7 @@ def main(shared: Path, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     folders = (shared / "cases/ascendc", ROOT / "examples", OWN)
     paths = [p for each in folders for p in sorted(each.iterdir()) if p.suffix in (".cpp", ".asc")]
+    paths = [p for p in paths if p.parent.name != "examples" or p.name in _LAUNCHES]
     click.echo(f"{'':28}{'--auto-sync':>16}{'--resync':>16}")
     click.echo(f"{'compiler-inserted sync':28}" + f"{'off':>8}{'on':>8}" * 2)
     ratios: list[float] = []
