@@ -110,6 +110,9 @@ class Grid:
         if not self.running and not self.waiting:
             self._exchange.warn_of_leaks()
         if self.waiting and all(each.is_finished for each in block):
+            for each in block:
+                while each.memories:
+                    each.memories.popitem()[1].release()
             tokens = [pipe.token() for each in block for pipe in each.pipes.values()]
             self._start_block(max(t.time for t in tokens), max(t.bound for t in tokens), block)
 

@@ -114,16 +114,20 @@ class Memory:
         """Keeps a loop that streams through a buffer from leaving a record of each iteration."""
         needed = [region for region in self.regions.values() if not is_settled(region)]
         if len(needed) < len(self.regions) // 2:
-            self._buckets.clear()
             # A settled region lives on only if a register or a queued op still holds it.
             alive = WeakValueDictionary[_Key, Region](self.regions)
-            while self.regions:
-                self.regions.popitem()[1].neighbours.clear()
+            self.release()
             self.regions.update(alive.items())
             for region in self.regions.values():
                 if region.size:
                     self._introduce(region)
         self._most_regions = max(_FEW_REGIONS, 2 * len(self.regions))
+
+    def release(self) -> None:
+        """Ends the cycles with its regions, so that it is freed without a collection."""
+        self._buckets.clear()
+        while self.regions:
+            self.regions.popitem()[1].neighbours.clear()
 
     def _introduce(self, region: Region) -> None:
         """Find its neighbours once, so that an access only has to look at those."""

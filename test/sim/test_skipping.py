@@ -89,3 +89,16 @@ def test_only_whole_periods_are_left_out(period):
 
 def test_nothing_is_left_out_of_a_sequence_without_a_period():
     assert choose(range(300), work=50) is None
+
+
+def test_a_second_pass_over_the_data_finds_it_in_l2(tmp_path, monkeypatch):
+    monkeypatch.setattr(machine, "MAX_TRACE", 50)
+    load = "DataCopy(t, in[i * 64], 64); PipeBarrier<PIPE_ALL>();"
+    passes = (f"for (int i = 0; i < n; ++i) {{ {load} {more} }}" for more in ("", load * 3))
+    head = KERNEL[: KERNEL.index("    SetFlag")].format()
+    text = head + f"LocalTensor<float> t(TPosition::VECCALC, 0, 64); {''.join(passes)} }}"
+    kernel = ascendir.load(tmp_path / "kernel.cpp", text=text)
+    short = ascendir.run(kernel, {"n": 700}, data=False)
+    monkeypatch.setattr(engine, "plan_skips", lambda *_: None)
+    whole = ascendir.run(kernel, {"n": 700}, data=False)
+    assert short.timing.cycles == pytest.approx(whole.timing.cycles, rel=0.01)

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable
 from operator import itemgetter
 from struct import Struct
 
+from xdsl.ir import Attribute, SSAValue
+
 from ascendir.dialects import aicore
 from ascendir.dialects.target import Pipe
 from ascendir.sim.dtypes import dtype_of
@@ -14,34 +16,35 @@ from ascendir.sim.interp.blocks import Routine
 from ascendir.sim.interp.steps import RegisterFile, layout_of
 from ascendir.sim.results import Source
 
+_Access = aicore.LoadOp | aicore.StoreOp
 _FORMATS = {"i": "bhiq", "u": "BHIQ", "f": " efd"}
 """By the kind of number, and the logarithm of its size."""
 _LONGEST_BURST = 4096
 """After so many runs of one access, the other pipes and cores get their turn."""
 
 
-def is_element(view: object) -> bool:
-    """Whether it is one number, that only scalar accesses of its own type use."""
-    if not isinstance(view, aicore.ViewOp) or view.library or view.handover:
-        return False
+def is_element(view: aicore.ViewOp) -> bool:
+    """Whether it is one number, and only scalar accesses use it that a burst can take."""
     kind, users = view.result.type, [use.operation for use in view.result.uses]
-    types = {
-        each.result.type if isinstance(each, aicore.LoadOp) else each.value.type
-        for each in users
-        if isinstance(each, aicore.LoadOp | aicore.StoreOp)
-    }
-    are_scalar = all(isinstance(each, aicore.LoadOp | aicore.StoreOp) for each in users)
-    is_plain = not kind.fractal and list(view.geometry.sizes) == [1] and are_scalar
-    return is_plain and types == {kind.element} and _format(view) is not None
+    if view.library or view.handover or kind.fractal or list(view.geometry.sizes) != [1]:
+        return False
+    own = _number(kind.element)
+    numbers = (_number(_value(each).type) if isinstance(each, _Access) else None for each in users)
+    return own is not None and all(each and each.size == own.size for each in numbers)
 
 
-def _format(view: aicore.ViewOp) -> str | None:
+def _value(op: _Access) -> SSAValue:
+    return op.value if isinstance(op, aicore.StoreOp) else op.result
+
+
+def _number(kind: Attribute) -> Struct | None:
     try:
-        dtype = dtype_of(element := view.result.type.element)
+        dtype = dtype_of(kind)
     except ValueError:
         return None
-    is_native = dtype.kind in "iu" or element.name in ("f16", "f32", "f64")
-    return "<" + _FORMATS[dtype.kind][dtype.itemsize.bit_length() - 1] if is_native else None
+    if dtype.kind not in "iu" and kind.name not in ("f16", "f32", "f64"):
+        return None
+    return Struct("<" + _FORMATS[dtype.kind][dtype.itemsize.bit_length() - 1])
 
 
 def _address(view: aicore.ViewOp, registers: RegisterFile, size: int) -> Callable[[Registers], int]:
@@ -56,18 +59,18 @@ def _address(view: aicore.ViewOp, registers: RegisterFile, size: int) -> Callabl
 
 
 def through_burst(
-    op: aicore.LoadOp | aicore.StoreOp, source: Source, registers: RegisterFile, otherwise: Routine
+    op: _Access, source: Source, registers: RegisterFile, otherwise: Routine
 ) -> Routine:
     """A NaN goes the other way, which keeps its bits."""
     view, writes = op.view.owner, isinstance(op, aicore.StoreOp)
-    assert isinstance(view, aicore.ViewOp)
-    number = Struct(_format(view) or "")
+    number = _number(_value(op).type)
+    assert isinstance(view, aicore.ViewOp) and number
     marks = Struct("<" + _FORMATS["u"][number.size.bit_length() - 1])
     instruction = Instruction(source, Pipe.S, "store" if writes else "load", {}, None)
     place = view.owner.data if view.owner else None, view.result.type.space
     site = Site(instruction, layout_of(view, source), place, writes)
     address_of = _address(view, registers, size := number.size)
-    register = registers[op.value if isinstance(op, aicore.StoreOp) else op.result]
+    register = registers[_value(op)]
     unpack, pack = number.unpack_from, number.pack_into
     read_marks, mark = marks.unpack_from, marks.pack_into
 

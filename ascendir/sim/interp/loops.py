@@ -5,7 +5,7 @@ from math import inf
 from operator import itemgetter
 
 from xdsl.dialects import scf
-from xdsl.ir import SSAValue
+from xdsl.ir import Operation, SSAValue
 
 from ascendir.passes.diagnostics import Code, Note
 from ascendir.sim.faults import Stop
@@ -18,7 +18,7 @@ from ascendir.sim.results import Source
 _FEW = 7
 """A loop with so few iterations always runs whole."""
 
-Iterate = Callable[[Registers, Iterable[int], Sequence[int]], Iterator[int]]
+Iterate = Callable[[Operation, Registers, Iterable[int], Sequence[int]], Iterator[int]]
 """Gives the iterations to run of a loop, which carries the registers at these places."""
 
 
@@ -73,7 +73,9 @@ class Loops:
         def loop(r: Registers) -> Iterator[None]:
             values = iterations(r)
             enter(r)
-            rest = iterate(r, values, places) if iterate and len(values) > _FEW else iter(values)
+            rest = (
+                iterate(op, r, values, places) if iterate and len(values) > _FEW else iter(values)
+            )
             for value in rest:
                 r[index] = value
                 yield from body.run(r)
@@ -112,7 +114,7 @@ class Loops:
 
         def loop(r: Registers) -> Iterator[None]:
             enter(r)
-            for _ in iterate(r, rounds(r), places) if iterate else rounds(r):
+            for _ in iterate(op, r, rounds(r), places) if iterate else rounds(r):
                 yield from header.run(r)
                 if r[condition]:
                     yield from body.run(r)

@@ -236,10 +236,13 @@ class Compiler:
             except OperandError as error:
                 raise Stop(Code.BAD_OPERAND, source, f"cannot run: {error}") from None
 
+        def unary(r: Registers) -> None:
+            r[out] = function(r[left])
+
         def other(r: Registers) -> None:
             r[out] = function(*[r[place] for place in places])
 
-        return binary if len(places) == 2 else other
+        return {1: unary, 2: binary}.get(len(places), other)
 
     def _if(self, op: scf.IfOp) -> Piece:
         condition = self._registers[op.cond]

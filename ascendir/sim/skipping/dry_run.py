@@ -64,7 +64,7 @@ class DrySteps:
     def __init__(self, registers: RegisterFile, machine: Machine, footprints: Footprints) -> None:
         self._registers, self._buffers, self._footprints = registers, machine.buffers, footprints
         self._numbers = count()
-        self._pending: list[tuple[Layout, int, array[int]]] = []
+        self._pending: list[tuple[Operation, Layout, int, array[int]]] = []
 
     def view(self, op: aicore.ViewOp, source: Source) -> Step:
         address, *rest = op.geometry
@@ -91,13 +91,13 @@ class DrySteps:
 
         if op.result.type.space is not Space.GM:
             return local
-        self._pending.append((layout_of(op, source), len(places), views := array("q")))
+        self._pending.append((op, layout_of(op, source), len(places), views := array("q")))
         return in_gm
 
     def flush(self) -> None:
-        for layout, width, views in self._pending:
+        for op, layout, width, views in self._pending:
             if views:
-                self._footprints.add(layout, np.array(views).reshape(-1, width))
+                self._footprints.add(op, layout, np.array(views).reshape(-1, width))
                 del views[:]
 
     def issue(self, op: Operation, source: Source) -> Step:

@@ -1,9 +1,13 @@
 """Whether all views of GM in a launch lie in their buffers, and those of written ones apart."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from math import inf
 
 import numpy as np
+from xdsl.ir import Operation
 
 from ascendir.sim.hardware.buffers import Buffer
 from ascendir.sim.hardware.machine import BUFFER_BITS, address_of_buffer
@@ -11,18 +15,29 @@ from ascendir.sim.memory import Layout, Memory
 from ascendir.sim.operations.call import Array
 
 _MOST_RUNS = 8_000_000
+_NOTABLE_SHARE = 0.03
 
 
 class Unskippable(Exception):
     """An iteration that repeats another could still draw a finding of its own."""
 
 
+@dataclass
+class _Span:
+    """Where all the views of one op lie, and how many bytes they have together."""
+
+    low: float = inf
+    high: float = -inf
+    size: int = 0
+
+
 class Footprints:
     def __init__(self, buffers: Mapping[int, Buffer]) -> None:
         self._buffers, self._count = buffers, 0
         self._runs = defaultdict[Memory, list[tuple[Array, Array]]](list)
+        self._spans = defaultdict[Memory, dict[Operation, _Span]](dict)
 
-    def add(self, layout: Layout, views: Array) -> None:
+    def add(self, op: Operation, layout: Layout, views: Array) -> None:
         """Each row is a view's address, shape, strides, offsets and sizes."""
         views = views[views[:, -(views.shape[1] // 4) :].min(axis=1) > 0]
         numbers = views[:, 0] >> BUFFER_BITS
@@ -37,6 +52,12 @@ class Footprints:
             high = int((origins + np.maximum(spans, 0).sum(axis=1)).max()) + item
             if buffer.fault_at(low, high - low):
                 raise Unskippable
+            span = self._spans[buffer.memory].setdefault(op, _Span())
+            span.low, span.high = (
+                min(span.low, buffer.start + low),
+                max(span.high, buffer.start + high),
+            )
+            span.size += int(sizes.prod(axis=1).sum()) * item
             if buffer.memory.is_tracked:
                 runs = self._runs_of(origins + buffer.start, strides, sizes, item)
                 self._runs[buffer.memory].append(runs)
@@ -58,6 +79,15 @@ class Footprints:
             starts = starts.repeat(copies) + position * stride.repeat(copies)
         self._count += len(starts)
         return starts, starts + lengths
+
+    def sharing(self) -> Iterator[tuple[Operation, Operation]]:
+        """The pairs of ops of which one may find much of its data in L2, thanks to the other."""
+        for spans in self._spans.values():
+            least = _NOTABLE_SHARE * sum(each.size for each in spans.values())
+            notable = (each for each in spans.items() if each[1].size > least)
+            for (first, a), (second, b) in combinations(notable, 2):
+                if a.low < b.high and b.low < a.high:
+                    yield first, second
 
     def require_apart(self) -> None:
         for parts in self._runs.values():

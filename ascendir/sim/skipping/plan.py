@@ -5,10 +5,13 @@ If also no two views of a written buffer overlap, one draws just the findings of
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any, NamedTuple
+
+from xdsl.dialects import scf
+from xdsl.ir import Operation
 
 from ascendir.dialects.target import Core as Kind
 from ascendir.sim.faults import Stop
@@ -45,7 +48,9 @@ class Plan:
     """Of the work, what is left out."""
     _loops: defaultdict[CoreName, int] = field(default_factory=lambda: defaultdict(int))
 
-    def iterate(self, r: Registers, values: Iterable[int], places: Sequence[int]) -> Iterator[int]:
+    def iterate(
+        self, loop: Operation, r: Registers, values: Iterable[int], places: Sequence[int]
+    ) -> Iterator[int]:
         core: Core = r[0]
         self._loops[core.name] += 1
         if (gap := self.gaps.get((core.name, self._loops[core.name]))) is None:
@@ -63,12 +68,15 @@ class Plan:
 
 
 class _Planner:
-    def __init__(self) -> None:
+    def __init__(self, whole: Collection[Operation]) -> None:
+        self._whole, self.shortened = whole, set[Operation]()
         self.plan, self.name = Plan(), CoreName(0, "")
         self.loops = self.saved = 0
         self._chosen: dict[int, Skip | None] = {}
 
-    def iterate(self, r: Registers, values: Iterable[int], places: Sequence[int]) -> Iterator[int]:
+    def iterate(
+        self, loop: Operation, r: Registers, values: Iterable[int], places: Sequence[int]
+    ) -> Iterator[int]:
         core: DryCore = r[0]
         self.loops += 1
         key, start, before = (self.name, self.loops), len(core.issued), core.work
@@ -78,10 +86,11 @@ class _Planner:
             states.append(([r[place] for place in places], self.loops, core.work - self.saved))
             yield value
             signatures.append(core.take(start))
-        core.issued.append(whole := hash(tuple(signatures)))
-        if whole not in self._chosen:
-            self._chosen[whole] = choose(signatures, (core.work - before) / (len(states) or 1))
-        if skip := self._chosen[whole]:
+        core.issued.append(signature := hash(tuple(signatures)))
+        if signature not in self._chosen:
+            self._chosen[signature] = choose(signatures, (core.work - before) / (len(states) or 1))
+        if (skip := self._chosen[signature]) and loop not in self._whole:
+            self.shortened.add(loop)
             carried, loops, left = states[skip.resume]
             self.plan.gaps[key] = _Gap(skip, carried, loops)
             self.saved += left - states[skip.end][2]
@@ -96,8 +105,26 @@ def plan_skips(machine: Machine, grid: Grid) -> Plan | None:
     return plan if plan.share >= _LEAST_SAVED else None
 
 
-def _plan(machine: Machine, grid: Grid) -> Plan:
-    planner, footprints = _Planner(), Footprints(machine.buffers)
+def _loops_around(op: Operation) -> set[Operation]:
+    outer = op.parent_op()
+    if outer is None:
+        return set()
+    return _loops_around(outer) | ({outer} if isinstance(outer, scf.ForOp | scf.WhileOp) else set())
+
+
+def _passes(footprints: Footprints) -> set[Operation]:
+    """Loops that go over the same data. A sample of one would not find the other's in L2."""
+    found = set[Operation]()
+    for pair in footprints.sharing():
+        first, second = map(_loops_around, pair)
+        if first - second and second - first:
+            found |= first ^ second
+    return found
+
+
+def _plan(machine: Machine, grid: Grid, whole: Collection[Operation] = ()) -> Plan:
+    """The loops in `whole` are not shortened."""
+    planner, footprints = _Planner(whole), Footprints(machine.buffers)
     compiled, all_steps = dict[Kind, Compiled](), list[DrySteps]()
     for kind, function in grid.program.functions.items():
         all_steps.append(steps := DrySteps(registers := RegisterFile(), machine, footprints))
@@ -115,6 +142,8 @@ def _plan(machine: Machine, grid: Grid) -> Plan:
     for steps in all_steps:
         steps.flush()
     footprints.require_apart()
+    if (passes := _passes(footprints)) & planner.shortened:
+        return _plan(machine, grid, passes)
     plan, weights = planner.plan, dict.fromkeys(waves, 1.0)
     if skip := choose([hash(tuple(each)) for each in waves.values()], work / len(blocks)):
         weights |= dict.fromkeys(range(skip.start, skip.end), skip.weight)

@@ -267,7 +267,7 @@ class Context:
         elif tensor.space is not Space.GM and self.reaches(tensor.space):
             reach = self._reach(tensor, sizes, strides) if reach is None else reach
             problem = "touches {value} bytes of a tensor that has {limit}"
-            hint = "lower the count, or give the tensor a longer buffer"
+            hint = "lower the count or the index, or give the tensor a longer buffer"
             room = scalars.max(tensor.room, 0) if may_be_empty else tensor.room
             if self.function is not None and self.function.threads:
                 problem = "reaches {value} bytes into a buffer that has {limit}"
