@@ -141,4 +141,5 @@ class _Simulation:
             {key: end for key, end in machine.reached.items() if end and key is not Space.STACK},
             trace=machine.trace,
             trace_is_whole=machine.trace_room >= 0 and not self._skipped,
+            waits=machine.waits,
         )

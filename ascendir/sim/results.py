@@ -85,6 +85,20 @@ class Executed(NamedTuple):
     """How many runs it stands for, where iterations or blocks were skipped."""
 
 
+class Waited(NamedTuple):
+    """One run of a wait for a flag, a buffer id or another core, whether or not it had to block."""
+
+    track: Track
+    source: Source
+    place: int
+    """How many instructions its track had started."""
+    sender: Track
+    sent: int
+    """How many the sender had, all of which it waits for."""
+    flag_id: int | None
+    """If it is for a flag within the core."""
+
+
 class Usage(NamedTuple):
     """How long one op kept its pipe busy, on average over the cores of its kind that ran."""
 
@@ -164,3 +178,5 @@ class Run:
     trace: list[Executed] = field(default_factory=list[Executed])
     """The instructions of a timed run as they started: the first 20,000, or all with a timeline."""
     trace_is_whole: bool = True
+    waits: list[Waited] = field(default_factory=list[Waited])
+    """Those among the instructions of the trace."""

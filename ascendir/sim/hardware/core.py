@@ -256,7 +256,8 @@ class Core:
             raise Stop(
                 Code.FLAG_ID, source, f"names id {flag_id}", Note(f"use 0 to {EVENT_IDS - 1}")
             )
-        return self._flags.setdefault((pair, flag_id), Mailbox(describe_flag(*pair, flag_id)))
+        flag = Mailbox(describe_flag(*pair, flag_id), flag_id)
+        return self._flags.setdefault((pair, flag_id), flag)
 
     def hold_ids(self, source: Source, pair: _Pair, ids: set[int]) -> None:
         self._held_ids[pair] = ids

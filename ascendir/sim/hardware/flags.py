@@ -14,6 +14,7 @@ class Mailbox:
     """A flag, or a counter between cores. The n-th wait pairs with the n-th token."""
 
     name: str
+    flag_id: int | None = None
     tokens: deque[Token] = field(default_factory=deque[Token])
     waiting: list[HardwarePipe] = field(default_factory=list[HardwarePipe])
     unmatched: int = 0
@@ -56,7 +57,7 @@ class Wait:
             self.flag.waiting.append(pipe)
             return False
         token = self.flag.tokens.popleft()
-        pipe.receive(token, self.source, self.flag.name)
+        pipe.receive(token, self.source, self.flag.name, self.flag.flag_id)
         if self.why_held:
             # The bound frees the sync within a core, but not a core from its partners.
             pipe.bound_free = max(pipe.bound_free, token.bound)

@@ -21,7 +21,7 @@ from ascendir.sim.hardware.global_memory import GlobalMemory
 from ascendir.sim.hardware.hostile_schedule import Adversary
 from ascendir.sim.launch.parameters import Launch, Schedule
 from ascendir.sim.memory import Memory
-from ascendir.sim.results import Arrow, Executed, Source, Span
+from ascendir.sim.results import Arrow, Executed, Source, Span, Waited
 
 MAX_TRACE = 20_000
 BUFFER_BITS = 44
@@ -61,6 +61,7 @@ class Machine:
         self.now = 0.0
         self.gm = GlobalMemory(chip.costs)
         self.trace: list[Executed] = []
+        self.waits: list[Waited] = []
         self.trace_room = MAX_TRACE if launch.schedule is Schedule.TIMED else 0
         """How many more it takes. Below 0, some were left out."""
         if launch.with_timeline:

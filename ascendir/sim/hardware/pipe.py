@@ -10,7 +10,7 @@ from typing import Protocol
 from ascendir.sim.checks.race_detector import Clock, Execution, merged
 from ascendir.sim.hardware.machine import Machine
 from ascendir.sim.instruction import Instruction
-from ascendir.sim.results import Arrow, Source, Span, Track
+from ascendir.sim.results import Arrow, Source, Span, Track, Waited
 
 
 class Job(Protocol):
@@ -127,8 +127,11 @@ class HardwarePipe:
         self.free += self.machine.costs.sync
         return self.token()
 
-    def receive(self, token: Token, source: Source, what: str) -> None:
+    def receive(self, token: Token, source: Source, what: str, flag_id: int | None = None) -> None:
         machine = self.machine
+        if machine.trace_room > 0:
+            sender, sent = token.sender, token.clock.get(token.sender, 0)
+            machine.waits.append(Waited(self.track, source, self.number, sender, sent, flag_id))
         self.hold(token.time + machine.costs.flag_latency, source, what)
         self.clock = merged(self.clock, token.clock)
         if machine.launch.with_timeline:
