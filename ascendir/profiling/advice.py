@@ -4,9 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
-from ascendir.dialects.target import Chip, Pipe, Space
+from ascendir.dialects.target import EVENT_IDS, Chip, Pipe, Space
 from ascendir.profiling import changes
-from ascendir.profiling.graph import OF_SYNC, Graph, Kind
+from ascendir.profiling.graph import Graph, Kind
+from ascendir.profiling.overlap import Overlap, period_of
 from ascendir.profiling.projection import Projection, is_load, misses_l2
 from ascendir.profiling.replay import Link, Replay
 from ascendir.profiling.results import Advice, Change
@@ -16,6 +17,7 @@ LEAST_GAIN = 1.03
 _FURTHER_GAIN = 1.1
 """What more of the same change has to bring to be named too."""
 _MORE_BUFFERS = 3
+_MORE_SLOTS = 3, 7
 _FACTORS = 2, 4, 8
 _MOST_ROUNDS = 4
 
@@ -64,8 +66,7 @@ class Adviser:
             if amount := weight(link):
                 each = self._trace[link.node]
                 totals[each.source] += amount * each.weight
-        least = max(totals.values(), default=0) / 10
-        return sorted((e for e in totals if totals[e] > least), key=lambda e: -totals[e])
+        return _heaviest(totals)
 
     @cached_property
     def _synchronized(self) -> Replay:
@@ -75,9 +76,7 @@ class Adviser:
     def _sync(self) -> Iterator[Advice]:
         graph = self._run.graph
         needless = (
-            link
-            for link in self._run.path
-            if link.kind in OF_SYNC and not graph.crosses_cores(link.node, link.event)
+            link for link in self._run.path if graph.can_narrow(link.node, link.event, link.kind)
         )
         if sources := self._worst(needless, lambda _: 1):
             message = (
@@ -107,37 +106,52 @@ class Adviser:
 
     def _writers(self, replay: Replay) -> list[Source]:
         """Those that wait for a buffer on the critical path."""
-        return self._worst((link for link in replay.path if link.kind is Kind.REUSE), lambda _: 1)
+        graph, counts = replay.graph, defaultdict[Source, float](float)
+        takers = defaultdict[int, dict[Source, None]](dict)
+        for taking in graph.takings:
+            for node, _ in taking.turns:
+                takers[node].update(dict.fromkeys(taking.writers))
+        for link in replay.path:
+            each = self._trace[link.node]
+            if link.kind is Kind.REUSE:
+                counts[each.source] += each.weight
+            elif link.kind is Kind.TAKING:
+                # An op also waits for the buffers that are taken before it for other ops.
+                for source in takers[link.node]:
+                    counts[source] += each.weight
+        return _heaviest(counts)
 
     def _buffered(
         self, start: Replay, known: Sequence[Source], more: int
     ) -> tuple[list[Source], Replay]:
         graph = self._synchronized.graph
-        return self._grown(
-            start,
-            lambda replay: dict.fromkeys((*known, *self._writers(replay))),
-            lambda ops: changes.with_more_buffers(graph, ops, more),
-        )
+
+        def candidates(replay: Replay) -> Iterable[Source]:
+            ops = list(dict.fromkeys((*known, *self._writers(replay))))
+            return ops if _spare_event_ids(graph, ops) >= more else ()
+
+        return self._grown(start, candidates, lambda e: changes.with_more_buffers(graph, e, more))
 
     @cached_property
     def _with_one_more_buffer(self) -> tuple[list[Source], Replay]:
         return self._buffered(self._synchronized, (), 1)
 
     def _buffers(self) -> Iterator[Advice]:
-        sources, replay = self._with_one_more_buffer
+        graph, (sources, replay) = self._run.graph, self._with_one_more_buffer
         if self._pays(cycles := self._cycles(replay), self._cycles(self._synchronized)):
             yield self._buffer_advice("another buffer", sources, cycles, 1)
-            if self._writers(replay):
-                sources, replay = self._buffered(replay, sources, _MORE_BUFFERS)
+            more = min(_MORE_BUFFERS, _spare_event_ids(graph, sources))
+            if more > 1 and self._writers(replay):
+                sources, replay = self._buffered(replay, sources, more)
                 if self._pays(fewer := self._cycles(replay), cycles, _FURTHER_GAIN):
-                    what = f"{_MORE_BUFFERS} more buffers"
-                    yield self._buffer_advice(what, sources, fewer, _MORE_BUFFERS)
+                    yield self._buffer_advice(f"{more} more buffers", sources, fewer, more)
 
     def _buffer_advice(self, what: str, ops: Sequence[Source], cycles: float, more: int) -> Advice:
         is_pto = all(e.name.startswith("pto.") for e in ops)
         hint = " Try --auto-buffer." if is_pto else ""
+        message = f"Give {'each of these ops' if len(ops) > 1 else 'this op'} {what}"
         return self._advice(
-            Change.BUFFER, f"Give these ops {what}, if memory allows.{hint}", ops, cycles, more
+            Change.BUFFER, f"{message}, if memory and event ids allow.{hint}", ops, cycles, more
         )
 
     def _prefetch(self) -> Iterator[Advice]:
@@ -157,12 +171,11 @@ class Adviser:
             return changes.with_prefetch(buffered, loads)
 
         sources, replay = self._grown(start, late_loads, prefetched)
-        if self._pays(self._cycles(replay), self._cycles(start)):
+        has_ids = _spare_event_ids(start.graph, [*writers, *sources]) > 0
+        if has_ids and self._pays(self._cycles(replay), self._cycles(start)):
             message = "Prefetch: issue these loads one iteration earlier, into another buffer."
-            if set(writers) - set(sources):
-                message += (
-                    " The gain includes that of another buffer for the ops that wait for one."
-                )
+            if others := [each for each in writers if each not in sources]:
+                message += f" The gain also needs another buffer for {_named(others)}."
             yield self._advice(Change.PREFETCH, message, sources, self._cycles(replay))
 
     def _overlap_cores(self) -> Iterator[Advice]:
@@ -170,20 +183,31 @@ class Adviser:
         receivers = handovers(self._synchronized)
         if len(receivers) < 2:
             return
-        periods = [changes.period_of(graph, source) for source, _ in receivers.most_common(2)]
+        periods = [period_of(graph, source) for source, _ in receivers.most_common(2)]
         if not any(periods):
             return
-        stages = changes.stages_of(graph)
-        period = max(each for each in periods if each)
-        cycles = self._cycles(Replay(changes.with_cores_overlapped(graph, stages, period)))
-        if self._pays(cycles, self._cycles(self._synchronized)):
-            late = [source for source in receivers if stages[source]]
-            message = "Overlap the cores: give what they hand each other one more slot" + (
-                ", and run these ops and all that uses their results one iteration later."
+        overlap = Overlap(graph, max(each for each in periods if each))
+        late = [source for source in receivers if overlap.stages[source]]
+
+        def advice(more: int) -> Advice:
+            slots = "one more slot" if more == 1 else f"{more} more slots"
+            message = f"Overlap the cores: give what they hand each other {slots}" + (
+                ", and pipeline the loop: run these ops and all that uses their results one "
+                "iteration later, in buffers of their own."
                 if late
-                else ", so that these ops need not wait."
+                else ", so that these ops wait less."
             )
-            yield self._advice(Change.OVERLAP_CORES, message, late or receivers, cycles)
+            cycles = self._cycles(Replay(overlap.with_slots(more)))
+            return self._advice(Change.OVERLAP_CORES, message, late or receivers, cycles, more)
+
+        best = least = advice(1)
+        for more in () if late else _MORE_SLOTS:
+            if not self._pays(self._floor, best.cycles, _FURTHER_GAIN):
+                break
+            if self._pays((further := advice(more)).cycles, best.cycles, _FURTHER_GAIN):
+                best = further
+        before = self._cycles(self._synchronized)
+        yield from (e for e in dict.fromkeys((least, best)) if self._pays(e.cycles, before))
 
     def _longer_transfers(self) -> Iterator[Advice]:
         floor, graph = self._timing.bounds.bandwidth, self._run.graph
@@ -251,8 +275,10 @@ class Adviser:
         transfers = [each for each in self._trace if each.cost.traffic]
         poor = [e for e in transfers if e.source in sources and changes.has_poor_rows(e, gm)]
         wasted = scale * sum(e.weight * changes.wasted_bytes(e, gm) for e in poor if misses_l2(e))
-        moved = scale * sum(
-            e.weight * traffic.size for e in transfers for traffic in e.cost.traffic
+        # Loads and stores have a channel of L2 each.
+        moved = scale * max(
+            sum(e.weight * t.size for e in transfers for t in e.cost.traffic if t.writes == writes)
+            for writes in (False, True)
         )
         of_gm = bandwidth - wasted / costs.per_cycle(gm.bytes_per_second)
         of_l2 = launch + moved / costs.per_cycle(gm.l2_bytes_per_second)
@@ -276,8 +302,34 @@ def handovers(replay: Replay) -> Counter[Source]:
     return counts
 
 
+def _heaviest(totals: Mapping[Source, float]) -> list[Source]:
+    least = max(totals.values(), default=0) / 10
+    return sorted((e for e in totals if totals[e] > least), key=lambda e: -totals[e])
+
+
+def _spare_event_ids(graph: Graph, ops: Sequence[Source]) -> int:
+    """How many more buffers the queues of these ops can have, at one event id for each."""
+    queues = defaultdict[object, dict[frozenset[int], bool]](dict)
+    for taking in graph.takings:
+        if taking.event_ids:
+            queues[taking.pair][taking.event_ids] = any(each in ops for each in taking.writers)
+    return min(
+        (
+            (EVENT_IDS - len(frozenset[int]().union(*own))) // growing
+            for own in queues.values()
+            if (growing := sum(own.values()))
+        ),
+        default=EVENT_IDS,
+    )
+
+
 def _has_room(chip: Chip, memory: Mapping[Space, int], factor: int) -> bool:
     return all(factor * memory.get(space, 0) <= own.size for space, own in chip.memories.items())
+
+
+def _named(ops: Iterable[Source]) -> str:
+    places = ((each.name, each.position) for each in ops)
+    return ", ".join(f"{name} in line {at.line}" if at else name for name, at in places)
 
 
 def _range(numbers: Iterable[int]) -> str:

@@ -1,29 +1,23 @@
 """What a change to a kernel would do to its dependence graph. Each gives a new graph."""
 
-from collections import defaultdict
-from collections.abc import Callable, Container, Mapping
+from collections.abc import Callable, Container
 from dataclasses import replace
 from itertools import pairwise
-from statistics import median
 
 from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import GlobalMemory
 from ascendir.passes.timing.operands import blocks
-from ascendir.profiling.graph import LAUNCH, OF_ISSUE, OF_SYNC, Edge, Graph, Kind
+from ascendir.profiling.graph import END, LAUNCH, OF_ISSUE, Edge, Graph, Kind
 from ascendir.sim.results import Executed, Source
 
 _JUST_AFTER = 1e-3
 
 
 def with_least_sync(graph: Graph) -> Graph:
-    """Within a core, each instruction waits only for those that it conflicts with."""
+    """Within a core, each instruction waits only for its conflicts and for its queues."""
     edges = list(graph.edges)
     for node in graph.order:
-        edges[node] = [
-            edge
-            for edge in edges[node]
-            if edge[2] not in OF_SYNC or graph.crosses_cores(node, edge[0])
-        ]
+        edges[node] = [e for e in edges[node] if not graph.can_narrow(node, e[0], e[2])]
     return replace(graph, edges=edges)
 
 
@@ -44,6 +38,14 @@ def with_more_buffers(graph: Graph, writers: Container[Source], more: int) -> Gr
             last_user = user
             earlier = turns[-1 - more] if len(turns) > more else []
             edges[node] = [edge for edge in edges[node] if edge[2] is not reuse] + earlier
+    for taking in graph.takings:
+        if all(each in writers for each in taking.writers):
+            for turn, (node, other) in enumerate(taking.turns):
+                own = edges[node] = list(edges[node])
+                edge = next(e for e in own if e[0] == 3 * other + END and e[2] is Kind.TAKING)
+                own.remove(edge)
+                if turn >= more:
+                    own.append((3 * taking.turns[turn - more][1] + END, *edge[1:]))
     return replace(graph, edges=edges)
 
 
@@ -57,54 +59,10 @@ def with_prefetch(graph: Graph, loads: Container[Source]) -> Graph:
                 *(edge for edge in graph.edges[before] if edge[2] in OF_ISSUE),
                 *(edge for edge in graph.edges[node] if edge[2] not in OF_ISSUE),
             ]
-    return _reordered(graph, edges, ranks)
+    return reordered(graph, edges, ranks)
 
 
-def stages_of(graph: Graph) -> dict[Source, int]:
-    """How many round trips between the cores of a block lie before the first run of each op."""
-    trace, crossings = graph.trace, dict[Source, int]()
-    for node in graph.order:
-        if (each := trace[node]).source not in crossings:
-            crossings[each.source] = max(
-                (
-                    crossings[other.source] + (other.track.core != each.track.core)
-                    for other in (trace[e // 3] for e, _, k in graph.edges[node] if k is Kind.FLOW)
-                    if other.track.block == each.track.block
-                ),
-                default=0,
-            )
-    return {source: count // 2 for source, count in crossings.items()}
-
-
-def with_cores_overlapped(graph: Graph, stages: Mapping[Source, int], period: float) -> Graph:
-    """Software pipelining: each stage runs a period behind the last, in buffers of its own."""
-    trace, edges = graph.trace, list(graph.edges)
-
-    def stays(node: int, edge: Edge) -> bool:
-        event, _, kind = edge
-        each, other = trace[node], trace[event // 3]
-        if event == LAUNCH or kind is Kind.FLOW or other.track.block != each.track.block:
-            return True
-        return other.track.core == each.track.core and stages[other.source] <= stages[each.source]
-
-    for node in graph.order:
-        edges[node] = [edge for edge in edges[node] if stays(node, edge)]
-    ranks = {node: trace[node].start + period * stages[trace[node].source] for node in graph.order}
-    return _reordered(graph, edges, ranks)
-
-
-def period_of(graph: Graph, source: Source) -> float | None:
-    """The usual time between two runs of the op that take new results from another core."""
-    starts = defaultdict[object, dict[int, float]](dict)
-    for node in graph.order:
-        if (each := graph.trace[node]).source == source:
-            senders = [e for e, _, _ in graph.edges[node] if graph.crosses_cores(node, e)]
-            starts[each.track].setdefault(max(senders, default=LAUNCH), each.start)
-    gaps = [b - a for times in starts.values() for a, b in pairwise(times.values())]
-    return median(gaps) if gaps else None
-
-
-def _reordered(graph: Graph, edges: list[list[Edge]], ranks: dict[int, float]) -> Graph:
+def reordered(graph: Graph, edges: list[list[Edge]], ranks: dict[int, float]) -> Graph:
     """By rank, except that nothing comes before what it waits for."""
     for node in graph.order:
         for event, _, _ in edges[node]:

@@ -14,6 +14,8 @@ _CAUSES = {
     Kind.REUSE: Cause.BUFFER,
     Kind.SHARED_REUSE: Cause.BUFFER,
     Kind.SYNC: Cause.SYNC,
+    Kind.FIXED_SYNC: Cause.SYNC,
+    Kind.TAKING: Cause.BUFFER,
     Kind.ISSUE: Cause.ISSUE,
     Kind.HELD_ISSUE: Cause.SYNC,
     Kind.QUEUED_ISSUE: Cause.ISSUE,

@@ -1,12 +1,12 @@
 """A trace as a dependence graph: each instruction starts at the latest of its edges.
 
-The trace has the dependences through memory, but no sync. Where an instruction started later than
-those explain, the one whose completion released it is found by its time. The graph thus has the
-sync that was binding, and replays to the times of the run.
+The edges are the dependences through memory, and the waits of queues. Where an instruction started
+later than those explain, the one whose completion released it is found by its time. Of all other
+sync, the graph thus has what was binding, and it replays to the times of the run.
 """
 
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
@@ -14,7 +14,14 @@ from itertools import pairwise, product
 
 from ascendir.dialects.target import Pipe
 from ascendir.dialects.target.costs import Costs
-from ascendir.sim.results import CoreName, Executed, Source, Stall, Track
+from ascendir.profiling.queues import (
+    FixedWait,
+    by_track,
+    fixed_waits,
+    is_explicit,
+    last_to_complete,
+)
+from ascendir.sim.results import CoreName, Executed, Source, Stall, Track, Waited
 
 START, FREE, END = range(3)
 LAUNCH = -1
@@ -39,6 +46,10 @@ class Kind(Enum):
     """Of a buffer that only this core uses."""
     SHARED_REUSE = auto()
     SYNC = auto()
+    FIXED_SYNC = auto()
+    """Of a queue or a library call, so that it cannot be narrowed."""
+    TAKING = auto()
+    """The same, for a buffer to come free."""
     ISSUE = auto()
     """The scalar unit's own work since the event."""
     HELD_ISSUE = auto()
@@ -74,9 +85,20 @@ class Graph:
     """Of the scalar unit's work on its `ISSUE` edge, what is long enough to be a loop."""
     has_weights: bool
     """Whether some instructions stand for others that were skipped."""
+    has_own_sync: bool
+    """Whether a flag or a barrier on all pipes held it, outside queues and library calls."""
+    takings: Sequence[FixedWait]
+    """The waits behind the `TAKING` edges."""
+    handovers: Mapping[int, float]
+    """Of each block, how often its most frequent wait for another of its cores ran."""
 
     def crosses_cores(self, node: int, event: int) -> bool:
         return event != LAUNCH and self.trace[event // 3].track[:2] != self.trace[node].track[:2]
+
+    def can_narrow(self, node: int, event: int, kind: Kind | None) -> bool:
+        """Whether other flags and barriers within the core would do without this edge."""
+        is_own = kind in OF_SYNC if self.has_own_sync else kind is Kind.SYNC
+        return is_own and not self.crosses_cores(node, event)
 
     def beginning(self, count: int) -> "Graph":
         """The first so many instructions. No edge leads from them to a later one."""
@@ -84,12 +106,21 @@ class Graph:
         runs = {
             key: own[: bisect_left(own, stop)] for key, own in self.runs.items() if own[0] < stop
         }
-        return replace(self, trace=self.trace[:stop], order=self.order[:count], runs=runs)
+        takings = [e._replace(turns=[t for t in e.turns if t[0] < stop]) for e in self.takings]
+        share = count / len(self.order)
+        return replace(
+            self,
+            trace=self.trace[:stop],
+            order=self.order[:count],
+            runs=runs,
+            takings=takings,
+            handovers={block: share * times for block, times in self.handovers.items()},
+        )
 
 
-def graph_of(trace: Sequence[Executed], stalls: Iterable[Stall]) -> Graph:
+def graph_of(trace: Sequence[Executed], stalls: Sequence[Stall], waits: Sequence[Waited]) -> Graph:
     """Of the blocks that end last, and of all that those waited for."""
-    return _Builder(trace, stalls).build()
+    return _Builder(trace, stalls, waits).build()
 
 
 class _Events:
@@ -109,8 +140,14 @@ class _Events:
 
 
 class _Builder:
-    def __init__(self, trace: Sequence[Executed], stalls: Iterable[Stall]) -> None:
+    def __init__(
+        self, trace: Sequence[Executed], stalls: Sequence[Stall], waits: Sequence[Waited]
+    ) -> None:
         self._trace = trace
+        self._waits = defaultdict[int, list[Waited]](list)
+        for wait in waits:
+            self._waits[wait.track.block].append(wait)
+        self._takings: list[FixedWait] = []
         self._blocks = defaultdict[int, list[int]](list)
         for node, each in enumerate(trace):
             self._blocks[each.track.block].append(node)
@@ -120,10 +157,19 @@ class _Builder:
         self._edges: list[list[Edge]] = [[]] * len(trace)
         self._gap, self._looping = [0.0] * len(trace), [0.0] * len(trace)
         # A flag or a barrier names the pipe that it holds. Any other wait may be for another core.
-        waits = {stall.what for stall in stalls}
-        self._meets_cores = any("->" not in e and not e.startswith("barrier") for e in waits)
-        self._may_hold_scalar = self._meets_cores or any(
-            f"->{Pipe.S} " in what or what == f"barrier {Pipe.ALL}" for what in waits
+        names = {stall.what for stall in stalls}
+        self._meets_cores = any("->" not in e and not e.startswith("barrier") for e in names)
+        self._holds_itself = any(
+            f"->{Pipe.S} " in what or what == f"barrier {Pipe.ALL}" for what in names
+        )
+        self._signals: dict[Track, _Events] = {}
+        # Sync within a library call has the source of the call's instructions.
+        ops = {each.source for each in trace}
+        self._own_waits = {stall.what for stall in stalls if stall.source not in ops}
+        self._library_waits = {(e.source, e.what) for e in stalls if e.source in ops}
+        blocking = {stall.source for stall in stalls}
+        self._has_own_sync = f"barrier {Pipe.ALL}" in self._own_waits or any(
+            each.source in blocking and is_explicit(each) for each in waits
         )
 
     def build(self) -> Graph:
@@ -158,9 +204,48 @@ class _Builder:
             [each.end - each.free for each in trace],
             self._looping,
             any(each.weight != 1 for each in trace),
+            self._has_own_sync,
+            self._takings,
+            {block: times for block in taken if (times := self._handovers(block))},
         )
 
+    def _handovers(self, block: int) -> int:
+        waits = (e for e in self._waits[block] if e.sender.core != e.track.core)
+        return max(Counter((each.source, each.track) for each in waits).values(), default=0)
+
+    def _fixed_sync(self, nodes: Sequence[int]) -> Mapping[int, Sequence[tuple[int, Kind]]]:
+        """For each instruction of a block, those that queues and library calls make it await."""
+        awaited = defaultdict[int, list[tuple[int, Kind]]](list)
+        for wait in fixed_waits(self._trace, nodes, self._waits[self._trace[nodes[0]].track.block]):
+            if wait.writers:
+                self._takings.append(wait)
+            for node, other in wait.turns:
+                awaited[node].append((other, Kind.TAKING if wait.writers else Kind.FIXED_SYNC))
+        return awaited
+
+    def _note_signals(self, nodes: Sequence[int]) -> None:
+        """For each track of a block, the instructions of its other cores that it waited for."""
+        trace, senders = self._trace, defaultdict[Track, set[int]](set)
+        waits = [
+            each
+            for each in self._waits[trace[nodes[0]].track.block]
+            if each.sent and each.sender.block == each.track.block
+            if each.sender.core != each.track.core
+        ]
+        tracks = by_track(trace, nodes if waits else ())
+        last = {track: last_to_complete(trace, own) for track, own in tracks.items()}
+        for wait in waits:
+            senders[wait.track].add(last[wait.sender][wait.sent - 1])
+        for track, own in senders.items():
+            self._signals[track] = _Events((trace[node].end, node) for node in own)
+
+    def _signaller(self, track: Track, node: int, after: float, until: float) -> int | None:
+        signals = self._signals.get(track)
+        return next(iter(signals.within(after, until, node)), None) if signals else None
+
     def _link(self, nodes: Sequence[int]) -> None:
+        fixed = self._fixed_sync(nodes)
+        self._note_signals(nodes)
         trace, cores = self._trace, defaultdict[str, list[int]](list)
         for node in nodes:
             cores[trace[node].track.core].append(node)
@@ -169,10 +254,12 @@ class _Builder:
             free: dict[Pipe, float] = {}
             for node in own:
                 each = trace[node]
-                self._link_start(node, each, free.get(each.track.pipe, 0))
+                self._link_start(node, each, free.get(each.track.pipe, 0), fixed.get(node, ()))
                 free[each.track.pipe] = each.free
 
-    def _link_start(self, node: int, each: Executed, pipe_free: float) -> None:
+    def _link_start(
+        self, node: int, each: Executed, pipe_free: float, fixed: Iterable[tuple[int, Kind]]
+    ) -> None:
         trace, edges, start = self._trace, self._edges[node], each.start
         self._gap[node] = min(start - pipe_free, 2 * Costs.sync) if pipe_free else 0
         ready, latest = max(pipe_free, each.issued), -1
@@ -185,11 +272,18 @@ class _Builder:
                     ready, latest = other.end + lag, len(edges)
                 kind = Kind.FLOW if earlier in each.flows else _kind_of_reuse(each, other)
                 edges.append((3 * earlier + END, lag, kind))
+        for earlier, kind in fixed:
+            end = trace[earlier].end
+            if end + (lag := min(start - end, _FLAG)) > ready + _ROUNDING:
+                ready, latest = end + lag, len(edges)
+            edges.append((3 * earlier + END, lag, kind))
         late = start - ready
         if late <= _ROUNDING:
             return
         if late > _SLACK and (other := self._releaser(node, ready, start - Costs.sync)) is not None:
-            edges.append((3 * other + END, start - trace[other].end, Kind.SYNC))
+            edges.append(
+                (3 * other + END, start - trace[other].end, self._kind_of_sync(each, trace[other]))
+            )
         elif latest >= 0:
             event, lag, kind = edges[latest]
             edges[latest] = event, lag + late, kind
@@ -200,10 +294,22 @@ class _Builder:
                 (event, lag + late if kind in OF_ISSUE else lag, kind) for event, lag, kind in edges
             ]
 
+    def _kind_of_sync(self, each: Executed, other: Executed) -> Kind:
+        if each.track.owner != other.track.owner:
+            return Kind.SYNC
+        barrier = f"barrier {each.track.pipe}"
+        if each.track == other.track and barrier in self._own_waits:
+            return Kind.SYNC
+        in_call = each.track == other.track and (each.source, barrier) in self._library_waits
+        return Kind.SYNC if self._has_own_sync and not in_call else Kind.FIXED_SYNC
+
     def _releaser(self, node: int, after: float, until: float) -> int | None:
         """The instruction whose completion, between these times, ended a wait before this one."""
         trace, track = self._trace, self._trace[node].track
         recent = max(after - _SLACK, until - _LONGEST_RELEASE)
+        exact = until + Costs.sync - _FLAG
+        if (other := self._signaller(track, node, exact - _SLACK, exact)) is not None:
+            return other
         # Sync takes a whole number of its own cycles, which tells the cause from a coincidence.
         for scope in self._scopes(track):
             for other in self._ends_in(scope).within(recent, until, node):
@@ -287,12 +393,19 @@ class _Builder:
     ) -> Edge | None:
         trace, node = self._trace, program[place]
         issued = trace[node].issued
+        # Where the core's own sync may have held it too, only a signal just before is the cause.
+        after = since - _FLAG
+        if self._holds_itself:
+            after = max(after, issued - _LONGEST_RELEASE)
+        scalar = trace[node].track._replace(pipe=Pipe.S)
+        if (other := self._signaller(scalar, node, after, issued - _FLAG)) is not None:
+            return 3 * other + END, issued - trace[other].end, Kind.HELD_ISSUE
         recent = program[max(0, place - 4 * _BACKLOG) : place]
         if sum(trace[other].start > issued for other in recent) >= _BACKLOG:
             # A place in the queue comes free as an instruction starts, or a wait before it ends.
             for other in starts.within(-1, issued, node):
                 return 3 * other + START, issued - trace[other].start, Kind.QUEUED_ISSUE
-        if self._may_hold_scalar:
+        if self._meets_cores or self._holds_itself:
             after = max(since - _FLAG, issued - _LONGEST_RELEASE)
             if (other := self._last_to_end(node, (after, since), issued - _FLAG)) is not None:
                 return 3 * other + END, issued - trace[other].end, Kind.HELD_ISSUE

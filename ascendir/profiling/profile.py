@@ -29,7 +29,7 @@ def profile_of(run: Run) -> Profile | None:
     lines, cycles = _lines(timing.usage), timing.cycles - timing.launch
     if not run.trace or cycles <= 0:
         return Profile(launch_limit(timing), [], timing.bounds, lines, [], 1, [])
-    replay = Replay(graph_of(run.trace, timing.stalls))
+    replay = Replay(graph_of(run.trace, timing.stalls, run.waits))
     path, traced = steps_of(replay), min(1, replay.cycles / cycles)
     # Skipped instructions are extrapolated along the critical path here, so the sums may differ.
     if run.trace_is_whole or (timing.skipped and traced > _ABOUT_ALL):

@@ -65,7 +65,7 @@ class Advice(NamedTuple):
     gain: float
     """The cycles of this run over those."""
     amount: int | None = None
-    """The buffers to add, or the factor by which transfers grow."""
+    """The buffers or slots to add, or the factor by which transfers grow."""
 
 
 class Bottleneck(StrEnum):

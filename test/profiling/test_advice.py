@@ -149,7 +149,7 @@ def test_no_advice_for_a_kernel_that_races():
 )
 def test_the_unchanged_graph_replays_to_the_run(run):
     timing, trace, profile = run().timing, run().trace, profile_of(run())
-    cycles = Replay(graph_of(trace, timing.stalls)).cycles
+    cycles = Replay(graph_of(trace, timing.stalls, run().waits)).cycles
     assert cycles == pytest.approx(max(each.end for each in trace))
     assert sum(step.cycles for step in profile.critical_path) == pytest.approx(cycles)
     starts = [trace[node].start for node in profile.critical_instructions]
