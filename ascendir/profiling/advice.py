@@ -157,12 +157,17 @@ class Adviser:
     def _prefetch(self) -> Iterator[Advice]:
         writers, start = self._with_one_more_buffer
 
+        def awaits_core(node: int) -> bool:
+            core = self._trace[node].track.owner
+            return any(self._trace[each].track.owner != core for each in self._trace[node].flows)
+
         def late_loads(replay: Replay) -> list[Source]:
             """Those that only their place in the program holds back."""
             loads = (
                 link
                 for link in replay.path
                 if link.kind in (None, Kind.ISSUE) and is_load(self._trace[link.node])
+                if not awaits_core(link.node)
             )
             return self._worst(loads, lambda link: link.cycles)
 
@@ -228,7 +233,8 @@ class Adviser:
         best: tuple[int, float] | None = None
         # From the largest factor down, while a smaller one is nearly as good.
         for factor in reversed(factors):
-            cycles = self._cycles(Replay(changes.with_longer_transfers(graph, factor)), floor)
+            longer = changes.with_longer_transfers(graph, factor, chip.costs.gm)
+            cycles = self._cycles(Replay(longer), floor)
             if best and self._pays(best[1], cycles, _FURTHER_GAIN):
                 break
             if not self._pays(cycles, self._timing.cycles):
@@ -241,6 +247,9 @@ class Adviser:
                 f"Make the tiles {factor} times as long, so that fewer transfers pay the latency. "
                 f"These move {_range(sizes[each] for each in sources)} bytes each."
             )
+            named = (e for link in transfers if (e := self._trace[link.node]).source in sources)
+            if any(changes.pays_for_rows(each, chip.costs.gm) for each in named):
+                message += " The gain is that of more rows. Longer rows gain more."
             yield self._advice(Change.LONGER_TRANSFERS, message, sources, cycles, factor)
 
     def _cheaper(self, saved: Callable[[Executed], float]) -> tuple[list[Source], Replay] | None:

@@ -71,13 +71,13 @@ def reordered(graph: Graph, edges: list[list[Edge]], ranks: dict[int, float]) ->
     return replace(graph, edges=edges, order=sorted(graph.order, key=ranks.__getitem__))
 
 
-def with_longer_transfers(graph: Graph, factor: int) -> Graph:
+def with_longer_transfers(graph: Graph, factor: int, gm: GlobalMemory) -> Graph:
     """Tiles grow by the factor. So of each op, only the first runs remain, and those are longer."""
     trace = graph.trace
     if graph.has_weights or any(
         graph.looping[n] or trace[n].track.pipe is Pipe.S for n in graph.order
     ):
-        return _with_latency_shared(graph, factor)
+        return _with_latency_shared(graph, factor, gm)
     edges, gap = list(graph.edges), list(graph.gap)
     occupancy, latency = list(graph.occupancy), list(graph.latency)
     for nodes in graph.runs.values():
@@ -91,14 +91,14 @@ def with_longer_transfers(graph: Graph, factor: int) -> Graph:
         kept = blocks(len(nodes), factor)
         growth = sum(occupancy[n] for n in nodes) / (sum(occupancy[n] for n in nodes[:kept]) or 1)
         for node in nodes[:kept]:
-            occupancy[node] *= max(1, growth * (1 - _fixed_share(trace[node])))
+            occupancy[node] *= max(1, growth * (1 - _fixed_share(trace[node], gm)))
         for node in nodes[kept:]:
             gap[node] = occupancy[node] = latency[node] = 0
             edges[node] = [(event, 0, kind) for event, _, kind in edges[node]]
     return replace(graph, edges=edges, gap=gap, occupancy=occupancy, latency=latency)
 
 
-def _with_latency_shared(graph: Graph, factor: int) -> Graph:
+def _with_latency_shared(graph: Graph, factor: int, gm: GlobalMemory) -> Graph:
     """The same in a steady state, for runs that must all stay: each pays a part of one latency.
 
     Skipped ones depend on them, or the scalar unit's work, which goes with the elements.
@@ -112,7 +112,7 @@ def _with_latency_shared(graph: Graph, factor: int) -> Graph:
         # The pipeline fills and drains with whole latencies, for which one more run stands.
         share = min(1, 1 / factor + (1 - 1 / factor) / runs)
         for node in nodes:
-            occupancy[node] *= max(share, 1 - _fixed_share(graph.trace[node]))
+            occupancy[node] *= max(share, 1 - _fixed_share(graph.trace[node], gm))
             gap[node] *= share
             latency[node] *= share
             looping = graph.looping[node]
@@ -123,11 +123,19 @@ def _with_latency_shared(graph: Graph, factor: int) -> Graph:
     return replace(graph, edges=edges, gap=gap, occupancy=occupancy, latency=latency)
 
 
-def _fixed_share(each: Executed) -> float:
+def _fixed_share(each: Executed, gm: GlobalMemory) -> float:
     """Of the time for which a transfer held its pipe, what its size does not account for."""
+    if pays_for_rows(each, gm):
+        return 0
     held = each.free - each.start
     ideal = each.cost.occupancy - each.cost.overhead
     return max(0, held - each.shared - ideal) / held if each.cost.overhead and held else 0
+
+
+def pays_for_rows(each: Executed, gm: GlobalMemory) -> bool:
+    """Whether short rows decide its time. A longer tile has more of them, unless they grow too."""
+    has_rows = any(e.requests > blocks(e.size, gm.line_bytes) + 1 for e in each.cost.traffic)
+    return has_rows and each.cost.occupancy > gm.least_cycles
 
 
 def row_cycles(each: Executed, gm: GlobalMemory) -> float:

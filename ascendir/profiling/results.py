@@ -12,7 +12,7 @@ class Cause(StrEnum):
 
     DATA = "data"
     BUFFER = "buffer"
-    """The last use of the bytes that it overwrites."""
+    """The last use of the bytes that it overwrites, or a queue's next free buffer."""
     PIPE = "pipe"
     SYNC = "sync"
     """An instruction of its core with which it shares no bytes."""

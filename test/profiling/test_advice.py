@@ -86,6 +86,13 @@ def test_the_changed_kernel_takes_what_was_said(before, change, after, blocks, e
     assert change not in ("sync", "rows") or change not in changes(changed)
 
 
+def test_a_longer_tile_pays_for_its_further_rows():
+    said = advice(stream("ROW=32"), "longer-transfers")
+    assert "more rows" in said.message
+    changed = stream(f"ROW=32 TILE={TILE * said.amount}")
+    assert said.cycles == pytest.approx(changed.timing.cycles, rel=0.05)
+
+
 def test_short_rows_on_a5():
     said = advice(stream("BUFFERS=2 ROW=8", target="a5"), "rows")
     assert "32 bytes" in said.message
@@ -107,7 +114,11 @@ def test_cores_that_take_turns_are_named_although_the_run_is_at_its_bound():
     best = profile_of(run).advice[0]
     assert best.change == "overlap-cores"
     assert best.cycles == pytest.approx(tuned.timing.cycles, rel=0.1)
+    assert "pipeline the loop" in best.message
     assert profile_of(tuned).limit.kind != "cores"
+    assert advice(tuned, "overlap-cores").cycles == pytest.approx(
+        attention(2).timing.cycles, rel=0.1
+    )
 
 
 @pytest.mark.parametrize(
