@@ -105,7 +105,8 @@ def test_the_released_names_stay():
         (
             ascendir.Run,
             "(findings, finished, buffers, timing, spans, arrows, memory=<factory>, "
-            "comparisons=<factory>, workspace=None, trace=<factory>, trace_is_whole=True)",
+            "comparisons=<factory>, workspace=None, trace=<factory>, trace_is_whole=True, "
+            "waits=<factory>)",
         ),
         (parse_module, "(text, filename='<string>')"),
         (print_module, "(module, generic=False)"),
