@@ -115,6 +115,13 @@ def graphs_of(
         yield graph, paths.aliases
 
 
+def fits_one_graph(lowered: Lowered) -> bool:
+    """Whether its kernels can be proved without slices."""
+    return all(
+        each.exact(each.whole, Detail.EXACT) for each in _paths_of(lowered, (), inlines=False)
+    )
+
+
 def trees_of(lowered: Lowered, *, inlines: bool = False) -> list[KernelTree]:
     chip, origins = chip_of(lowered.module, None), lowered.origins
     shared_call = _shared_calls({} if inlines else origins)

@@ -11,7 +11,7 @@ from ascendir.dialects.interfaces import PipeSync
 from ascendir.dialects.location import position_of
 from ascendir.dialects.pto.attributes import SPACES
 from ascendir.dialects.target import Chip, Space
-from ascendir.passes.analysis.module import graphs_of, trees_of
+from ascendir.passes.analysis.module import fits_one_graph, graphs_of, trees_of
 from ascendir.passes.analysis.paths.graph import Graph
 from ascendir.passes.base import KernelSource, SourcePass
 from ascendir.passes.diagnostics import Code, Finding, FindingsError, Note, Severity
@@ -56,7 +56,7 @@ class AutoBufferPass(SourcePass, BuildOptions):
             return advise(module, self)
         written, failures = module.clone(), list[FindingsError]()
         # The proof follows each turn of the slots, and may manage two where it cannot manage more.
-        for most_depth in (DEPTHS[-1], 2):
+        for most_depth in (DEPTHS[-1], 2, 1):
             placed = self._place(module)
             try:
                 return self._replan(module, placed, most_depth)
@@ -82,6 +82,10 @@ class AutoBufferPass(SourcePass, BuildOptions):
             # two tiles sharing their bytes.
             if _has_sync(module):
                 strip_sync(module, self)
+            if not self._is_simple(module) and self._is_simple(original):
+                # Sync that is planned in slices takes time and memory out of all proportion.
+                problem = "the turns of its slots multiply to too many paths"
+                raise FindingsError(Finding(Code.NOT_PROVED, problem, position_of(module)))
             found = synchronize(module, self)
             after = self._forecasts(module, adds_sync=False) if self.explain else {}
         elif not module.is_structurally_equivalent(original):
@@ -89,6 +93,9 @@ class AutoBufferPass(SourcePass, BuildOptions):
         for number, plan in enumerate(plans if self.explain else ()):
             findings.append(explain(plan, before.get(number), after.get(number)))
         return findings + found
+
+    def _is_simple(self, module: ModuleOp) -> bool:
+        return fits_one_graph(build(module, self).lowered)
 
     def _forecasts(self, module: ModuleOp, *, adds_sync: bool) -> dict[int, Forecast]:
         """By the kernel's number. There is none if no sync is found."""
