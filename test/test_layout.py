@@ -35,7 +35,8 @@ LAYERS = {
     "passes.sync": "insert compiler build halves validation remove",
     "passes.memory": "allocate multibuffer",
     "frontend": "parse errors gaps irgen api translator kernels loading",
-    "profiling": "results graph replay critical_path projection changes advice limit profile",
+    "profiling": "results queues graph replay critical_path projection changes overlap advice "
+    "limit profile",
     "sim": "dtypes operations results faults launch memory instruction checks hardware interp "
     "grid skipping engine driver loading",
 }

@@ -195,11 +195,12 @@ def test_the_proof_says_when_it_is_for_one_block():
     assert "on one block, since it never reads its block's number" in storing
 
 
-@pytest.mark.parametrize(("kilobytes", "codes"), [(247, []), (248, ["memory-overflow"])])
-def test_a_static_tensor_stays_below_the_reserved_ub_of_a5(kilobytes, codes):
+@pytest.mark.parametrize(("kilobytes", "worst"), [(247, None), (248, "warning"), (256, "error")])
+def test_a_static_tensor_stays_below_the_reserved_ub_of_a5(kilobytes, worst):
     body = f"LocalTensor<float> t(TPosition::VECCALC, {kilobytes << 10}, 256); Abs(t, a, 256);"
     kernel = ascendir.load("k.cpp", text=KERNEL % ("", 1024, body), target="a5")
-    assert [f.code for f in kernel.check() if f.severity == "error"] == codes
+    severities = [f.severity for f in kernel.check() if f.code == "memory-overflow"]
+    assert min(severities, default=None) == worst
 
 
 PADDED_TILES = """

@@ -236,13 +236,17 @@ def test_two_slots_are_tried_if_more_have_too_many_paths(monkeypatch):
     assert len(slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))["a"]) == 2
 
 
+def test_one_slot_is_tried_if_two_have_too_many_paths(monkeypatch):
+    monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 1)
+    assert len(slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))["a"]) == 1
+
+
 def test_a_kernel_that_is_only_proved_as_it_was_stays(monkeypatch):
     module = kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)
     before = print_module(module)
-    # Enough for the loop as it is, and too few for slots that take turns.
-    monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 1)
+    monkeypatch.setattr(AutoBufferPass, "_is_simple", lambda _, each: print_module(each) == before)
     (warning,) = AutoBufferPass(explain=True).run(module)
-    assert warning.severity is Severity.WARNING and "not proved" in str(warning)
+    assert warning.severity is Severity.WARNING and "too many paths" in str(warning)
     assert print_module(module) == before
     assert AutoSyncPass().run(module) == []
 
