@@ -238,7 +238,8 @@ def test_two_slots_are_tried_if_more_have_too_many_paths(monkeypatch):
 
 def test_one_slot_is_tried_if_two_have_too_many_paths(monkeypatch):
     monkeypatch.setattr("ascendir.passes.analysis.paths.exploration.MAX_STATES", 1)
-    assert len(slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))["a"]) == 1
+    moved = slots(buffer(kernel({"a": 0, "b": 0}, STREAM, loop=OPEN)))
+    assert [len(each) for each in moved.values()] == [1]
 
 
 def test_a_kernel_that_is_only_proved_as_it_was_stays(monkeypatch):
