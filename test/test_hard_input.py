@@ -90,6 +90,7 @@ REFUSALS = {
     "does not fit UB": ir(f"%g = ascendc.cube_group.empty : !ascendc.cube_group<{2**32}>"),
     "in destructor name": cpp("").replace("int n", "int ~n"),
     "name of a parameter pack": cpp("n = sizeof...(n);"),
+    "does not fit 32 bits": cpp("AscendC::CrossCoreSetFlag<4294967296, PIPE_FIX>(0);"),
     "CR alone": cpp("").replace("\n", "\r"),
     "end in CR": ir("// note").replace("\n", "\r"),
 }
@@ -111,6 +112,18 @@ def test_buffering_reports_a_tile_far_outside_memory(tmp_path, address, misplace
     )
     body = f"{tiles}\npto.texp ins(%t0 : !t) outs(%t1 : !t)"
     kernel = ir(body, "!t = !pto.tile_buf<vec, 16x64xf32>")
+    status, errors = call(opt, tmp_path, kernel.encode(), "--auto-buffer", "--auto-sync")
+    assert status == 1 and "[out-of-bounds]" in errors
+
+
+def test_buffering_prices_a_view_of_any_size(tmp_path):
+    view = f"shape [{10**30}, 64] strides [64, {10**30}]"
+    kernel = f"""func.func @k(%x: i64 {{aicore.buffer = f32}}) attributes {{aicore.core = "vector"}} {{
+      %g = aicore.view %x {view} : !aicore.view<gm, f32>
+      %t = aicore.view 0 {view} : !aicore.view<ub, f32>
+      aicore.copy MTE2 copy ins(%g) outs(%t)
+      return
+    }}"""
     status, errors = call(opt, tmp_path, kernel.encode(), "--auto-buffer", "--auto-sync")
     assert status == 1 and "[out-of-bounds]" in errors
 

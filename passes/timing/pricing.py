@@ -106,7 +106,7 @@ class Cache:
     """L2, taken to start empty and to have room for all that one core touches."""
 
     def __init__(self, gm: GlobalMemory) -> None:
-        self._sector = gm.sector_bytes
+        self._sector, self._capacity = gm.sector_bytes, gm.l2_bytes
         self._sectors: set[int] = set()
         self._views: set[Hashable] = set()
 
@@ -122,6 +122,8 @@ class Cache:
 
     def _fill(self, shape: Shape) -> bool:
         """Its middle sector speaks for all."""
+        if shape.size * shape.element_bytes > self._capacity:
+            return True
         length, axes = runs_of(shape.axes, shape.element_bytes)
         middle = shape.origin + length // 2 + sum(size // 2 * stride for size, stride in axes)
         if middle // self._sector in self._sectors:

@@ -255,6 +255,9 @@ class Binder:
                 f"the {name} of {row.cxx_name} is not a constant",
                 "branch on it, and pass a constant on each side",
             )
+        if not -(1 << 31) <= number < 1 << 32:
+            problem = f"the {name} of {row.cxx_name} is {number}, which does not fit 32 bits"
+            raise invalid_input(problem, self._emitter.position, "pass a smaller constant")
         if name in row.enums:
             refuse_other_enum(self._emitter.position, value.type, row.enums[name].__name__)
         if name in row.enums and number not in list(row.enums[name]):
