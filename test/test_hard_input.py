@@ -118,7 +118,8 @@ def test_buffering_reports_a_tile_far_outside_memory(tmp_path, address, misplace
 
 def test_buffering_prices_a_view_of_any_size(tmp_path):
     view = f"shape [{10**30}, 64] strides [64, {10**30}]"
-    kernel = f"""func.func @k(%x: i64 {{aicore.buffer = f32}}) attributes {{aicore.core = "vector"}} {{
+    kernel = f"""
+    func.func @k(%x: i64 {{aicore.buffer = f32}}) attributes {{aicore.core = "vector"}} {{
       %g = aicore.view %x {view} : !aicore.view<gm, f32>
       %t = aicore.view 0 {view} : !aicore.view<ub, f32>
       aicore.copy MTE2 copy ins(%g) outs(%t)
