@@ -4,13 +4,17 @@ Uses of the same bytes, in the same way, on the same pipe form one *class*, whic
 is known to be complete only up to some point, so its latest use in a class stands for all earlier
 ones. A kernel that cycles through a pool of tiles thus has few bits however long it is, and a class
 that conflicts with nothing has none.
+
+A use whose bytes change with the iteration is a class of its own. In local memory, those of
+different loop nests are compared by their hulls alone, of which there are few.
 """
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
-from math import prod
+from math import isfinite, prod
 from typing import NamedTuple
 
 from xdsl.dialects.builtin import IntegerAttr
@@ -20,11 +24,11 @@ from ascendir.dialects.aicore.instructions import INSTANT, UNFINISHED
 from ascendir.dialects.target import Chip, Pipe, Space
 from ascendir.passes.analysis.alias.footprint import Footprint
 from ascendir.passes.analysis.alias.guarded import Question
-from ascendir.passes.analysis.alias.overlap import APART, Certainty, Overlap
+from ascendir.passes.analysis.alias.overlap import APART, Certainty, Overlap, rests_on_unknowns
 from ascendir.passes.analysis.circumstances import circumstances_of
 from ascendir.passes.analysis.paths.graph import Graph, Site, Use
 from ascendir.passes.analysis.paths.sites import Aliases
-from ascendir.passes.analysis.scalar.polynomial import Atom, Poly
+from ascendir.passes.analysis.scalar.polynomial import Atom, Interval, Poly
 from ascendir.passes.analysis.tree import Block, Branch, Loop
 
 
@@ -65,6 +69,32 @@ class _Place:
     is_written: bool = False
     sides: int = -1
     """Those that all its uses lie in, of the branches that run at most once."""
+
+    @cached_property
+    def nest(self) -> Loop | None:
+        """The outermost loop around its uses, if counters alone move them in local memory."""
+        footprint = self.footprint
+        if not footprint.depth or footprint.space is Space.GM or footprint.buffer is not None:
+            return None
+        if any(map(rests_on_unknowns, footprint.polys())):
+            return None
+        nests = {each.site.statement.block.loops[:1] for each in self.classes.values()}
+        is_bounded = all(map(isfinite, footprint.hull()))
+        return next(iter(nests.pop()), None) if is_bounded and len(nests) == 1 else None
+
+
+class _Reach(NamedTuple):
+    """All that decides whether a class conflicts with one of another loop nest."""
+
+    space: Space
+    hull: Interval
+    sides: int
+    kind: AccessKind
+
+    def meets(self, other: "_Reach") -> bool:
+        (low, high), (other_low, other_high) = self.hull, other.hull
+        is_near = low <= other_high and other_low <= high and self.space is other.space
+        return is_near and not _are_exclusive(self.sides, other.sides)
 
 
 class Conflict(NamedTuple):
@@ -108,11 +138,13 @@ class Conflicts:
                 place.sides &= self._sides_of(site.statement.block)
                 members.append((site, place.classes[key]))
         for first, second in self._neighbours(list(places.values())):
-            for earlier in () if _are_exclusive(first, second) else first.classes.values():
+            are_exclusive = _are_exclusive(first.sides, second.sides)
+            for earlier in () if are_exclusive else first.classes.values():
                 for later in second.classes.values():
                     self._relate(earlier, later, first is second)
                     if first is not second:
                         self._relate(later, earlier, False)
+        self._relate_nests(places.values())
         for site, member in members:
             site.issues |= member.bit
             site.conflicts |= member.conflicts
@@ -162,16 +194,41 @@ class Conflicts:
             counters += [loop.counter for loop in earlier.site.statement.block.loops[:1]]
         for counter in counters:
             if self._overlaps.may_overlap(earlier.footprint, later.footprint, counter):
-                if not earlier.bit:
-                    earlier.bit, self._bits = 1 << self._bits, self._bits + 1
-                    self.of_pipe[earlier.kind.pipe] |= earlier.bit
-                    if earlier.kind.pipe is not Pipe.SERVER:
-                        self.of_pipe[Pipe.ALL] |= earlier.bit
-                later.conflicts |= earlier.bit
+                later.conflicts |= self._bit_of(earlier)
                 is_final = self._overlaps.always_meet(earlier.footprint, later.footprint)
                 if is_final and not later.kind.claims:
                     later.covers |= earlier.bit
                 return
+
+    def _relate_nests(self, places: Iterable[_Place]) -> None:
+        nests = defaultdict[Loop, dict[_Reach, list[_Class]]](dict)
+        for place in places:
+            if place.nest is not None:
+                where = place.footprint.space, place.footprint.hull(), place.sides
+                for each in place.classes.values():
+                    nests[place.nest].setdefault(_Reach(*where, each.kind), []).append(each)
+        # A class gets its bit when the first conflict with it is found.
+        bits, unnumbered = defaultdict[_Reach, int](int), defaultdict[_Reach, list[_Class]](list)
+        for nest in sorted(nests, key=lambda loop: loop.before.position):
+            for later, classes in nests[nest].items():
+                conflicts = 0
+                for earlier, waiting in unnumbered.items():
+                    if later.meets(earlier) and _needs_order(earlier.kind, later.kind, self._chip):
+                        while waiting:
+                            bits[earlier] |= self._bit_of(waiting.pop())
+                        conflicts |= bits[earlier]
+                for each in classes:
+                    each.conflicts |= conflicts
+            for reach, classes in nests[nest].items():
+                unnumbered[reach] += classes
+
+    def _bit_of(self, member: _Class) -> int:
+        if not member.bit:
+            member.bit, self._bits = 1 << self._bits, self._bits + 1
+            self.of_pipe[member.kind.pipe] |= member.bit
+            if member.kind.pipe is not Pipe.SERVER:
+                self.of_pipe[Pipe.ALL] |= member.bit
+        return member.bit
 
     def conflict(self, earlier: Site, later: Site, carrier: Loop | None) -> Conflict | None:
         """The surest conflict of two sites in different iterations of `carrier`, or in the same."""
@@ -229,9 +286,9 @@ class Conflicts:
         return self._overlaps.between(first.footprint, second.footprint, counter)
 
 
-def _are_exclusive(first: _Place, second: _Place) -> bool:
+def _are_exclusive(sides: int, others: int) -> bool:
     """A third bit for each branch stays clear, so that only its own two are neighbours."""
-    return bool(first.sides << 1 & second.sides or second.sides << 1 & first.sides)
+    return bool(sides << 1 & others or others << 1 & sides)
 
 
 def _pairs(own: list[_Place], theirs: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
@@ -239,18 +296,21 @@ def _pairs(own: list[_Place], theirs: list[_Place]) -> Iterator[tuple[_Place, _P
 
 
 def _sweep(group: list[_Place]) -> Iterator[tuple[_Place, _Place]]:
+    """It leaves out the pairs of two different loop nests."""
     # A part that all addresses share, such as a block's offset, says nothing about their distance.
     starts = [place.footprint.start for place in group]
     shared = set(starts[0].terms).intersection(*(start.terms for start in starts))
     origin = Poly(tuple(sorted(t for t in shared if not any(a.depth for a in t[0]))), 0)
     hulls = sorted(((p.footprint.hull(origin), p) for p in group), key=lambda each: each[0])
-    written: list[tuple[float, _Place]] = []
-    read: list[tuple[float, _Place]] = []
+    written = defaultdict[Loop | None, list[tuple[float, _Place]]](list)
+    read = defaultdict[Loop | None, list[tuple[float, _Place]]](list)
     for (low, high), place in hulls:
-        (written if place.is_written else read).append((high, place))
+        (written if place.is_written else read)[place.nest].append((high, place))
         for active in (written, read) if place.is_written else (written,):
-            active[:] = [each for each in active if each[0] >= low]
-            yield from ((other, place) for _, other in active)
+            for nest in (place.nest, None) if place.nest else tuple(active):
+                if remaining := [each for each in active.pop(nest, ()) if each[0] >= low]:
+                    active[nest] = remaining
+                yield from ((other, place) for _, other in remaining)
 
 
 def keeps_products_in_order(sizes: Iterable[float], chip: Chip) -> bool:
@@ -286,7 +346,9 @@ def is_claim(site: Site) -> bool:
     return isinstance(op, Instruction) and op.is_claim
 
 
-def _needs_order(earlier: AccessKind, later: AccessKind, chip: Chip, same_bytes: bool) -> bool:
+def _needs_order(
+    earlier: AccessKind, later: AccessKind, chip: Chip, same_bytes: bool = False
+) -> bool:
     if earlier.announces or later.continues:
         return False
     if not (earlier.writes or later.writes) or (earlier.library and later.library):

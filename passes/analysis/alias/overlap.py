@@ -238,7 +238,7 @@ def _filled(footprint: Footprint) -> Footprint:
     """A size that rests on unknowns counts as its largest, as a full tile's would."""
     dimensions = tuple(
         Dimension(each.offset, Poly.of(int(largest)), each.stride, -ONE)
-        if (largest := each.size.interval()[1]) <= LARGEST_TILE and _rests_on_unknowns(each.size)
+        if (largest := each.size.interval()[1]) <= LARGEST_TILE and rests_on_unknowns(each.size)
         else each._replace(length=-ONE)
         for each in footprint.dimensions
     )
@@ -297,7 +297,7 @@ def _clamp(value: int, atom: Atom) -> int:
     return int(max(atom.interval[0], min(value, atom.interval[1])))
 
 
-def _rests_on_unknowns(poly: Poly) -> bool:
+def rests_on_unknowns(poly: Poly) -> bool:
     return any(atom.kind is not Kind.COUNTER for atom in poly.leaves())
 
 

@@ -154,3 +154,14 @@ def test_a_while_loop_knows_its_next_test(more, is_proved):
 def test_an_overlap_that_rests_on_the_size_alone_is_shown(last, expected):
     body = "for (uint32_t i = 0; i < n; i++) DataCopy(out[i * 64], a, 64);\n"
     assert codes(f"{body}DataCopy(out[({last}) * 64], a, 64);") == expected
+
+
+@pytest.mark.parametrize("start", [0, 56, 64, 128, 184, 192, 200, 320])
+@pytest.mark.parametrize("is_ordered", [False, True])
+def test_the_slots_of_two_loops_race_where_they_share_a_byte(start, is_ordered):
+    found = codes(f"""for (int i = 0; i < 2; i++) DataCopy(a[i * 128], in[i * 64], 64);
+      {"PipeBarrier<PIPE_ALL>();" * is_ordered}
+      for (int i = 0; i < 2; i++) DataCopy(out[i * 64], a[{start} + i * 128], 64);""")
+    loaded = {i * 128 + j for i in range(2) for j in range(64)}
+    races = not is_ordered and any(start + each in loaded for each in loaded)
+    assert found == ({"race"} if races else set())
