@@ -4,12 +4,13 @@ Times are CPU time of this process, and the best of a few runs.
 """
 
 import os
+import subprocess
 import sys
 import time
-import tracemalloc
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Read as numpy loads.
 
@@ -59,6 +60,8 @@ _STORING = _LOOP.format(
     "func.return",
 )
 _EXAMPLE = Path(__file__).parents[1] / "examples/double_buffer.pto"
+_TILE_BYTES = 16 * 256 * 4
+_COMMAND = Path(sys.executable).with_name("ascend-run")
 
 
 def _seconds(action: Callable[[], object]) -> float:
@@ -114,28 +117,22 @@ def _scalar_loop(iterations: int) -> bool:
     return theirs / ours >= _LEAST_OVER_XDSL
 
 
-def _peak_bytes(iterations: int, *, with_timeline: bool) -> int:
-    """Beyond the kernel's own buffers, of which it gives back a copy."""
-    kernel = _with_inputs(load(_EXAMPLE, {"args": {"n": iterations}}))
-    tracemalloc.start()
-    run = kernel.run(with_timeline=with_timeline)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    return peak - run.buffers["y"].nbytes
+def _peak_bytes(kernel: Path, iterations: int) -> int:
+    """The resident size of `ascend-run`, beyond the kernel's two buffers."""
+    call = [_COMMAND, kernel, f"--arg=n={iterations}", f"--max-trips={iterations}"]
+    _, status, usage = os.wait4(subprocess.Popen(call, stdout=subprocess.DEVNULL).pid, 0)
+    assert status == 0
+    return usage.ru_maxrss * 1024 - 2 * iterations * _TILE_BYTES
 
 
 def _memory(few: int, many: int) -> bool:
-    growth: dict[bool, float] = {}
-    for with_timeline in (False, True):
-        low, high = (
-            _peak_bytes(iterations, with_timeline=with_timeline) for iterations in (few, many)
-        )
-        growth[with_timeline] = high / low
-        click.echo(
-            f"peak memory {'with' if with_timeline else 'without'} a timeline: "
-            f"{low / 1e6:.2f} MB at {few} iterations, {high / 1e6:.2f} MB at {many}"
-        )
-    return growth[False] <= _MOST_GROWTH
+    with TemporaryDirectory() as folder:
+        kernel = Path(folder, _EXAMPLE.name)
+        opt = _COMMAND.with_name("ascend-opt")
+        subprocess.run([opt, "--auto-sync", _EXAMPLE, "-o", kernel], check=True)
+        low, high = (_peak_bytes(kernel, iterations) for iterations in (few, many))
+    click.echo(f"peak memory: {low / 1e6:.0f} MB at {few} iterations, {high / 1e6:.0f} at {many}")
+    return high / low <= _MOST_GROWTH
 
 
 @click.command()
@@ -143,9 +140,10 @@ def _memory(few: int, many: int) -> bool:
 def main(corpus: Path) -> None:
     """Measure the simulator. CORPUS holds the folder `input`. A missed target exits with 1."""
     met = {
+        # First, since a child's peak starts from this process's.
+        "memory does not grow with the trip count": _memory(8000, 32000),
         f"a projection takes at most {_MOST_OVER_NUMPY} times a @ b": _projections(corpus),
         f"a scalar loop is at least {_LEAST_OVER_XDSL} times as fast": _scalar_loop(10_000),
-        "memory does not grow with the trip count": _memory(8000, 32000),
     }
     for target, is_met in met.items():
         click.echo(f"{'met' if is_met else 'MISSED'}: {target}")

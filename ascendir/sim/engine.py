@@ -1,9 +1,11 @@
 """Runs one launch: sets up the buffers, runs the grid, and gathers the results."""
 
+import gc
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from xdsl.ir import Operation
@@ -12,7 +14,7 @@ from ascendir.dialects.target import Core, Pipe, Space
 from ascendir.passes.diagnostics import Code, FindingsError
 from ascendir.passes.lowering import Lowered, chip_of
 from ascendir.sim.checks.deadlock import deadlock
-from ascendir.sim.faults import Stop, finding_at
+from ascendir.sim.faults import Log, Stop, finding_at
 from ascendir.sim.grid import Grid
 from ascendir.sim.hardware.buffers import make_buffers
 from ascendir.sim.hardware.machine import Machine, address_of_buffer
@@ -29,34 +31,33 @@ def simulate(
 ) -> Run:
     """The `unplanned` functions get the compiler's sync as they run."""
     setup = partial(_Simulation, lowered, program, survey(program, launch.shares), unplanned)
-    whole = setup(launch)
-    whole.start()
-    if whole.is_long and (shortened := _shortened(setup, launch)):
-        return shortened
-    return whole.finish()
+    whole = setup(launch).start()
+    if not (whole.is_long and (shortened := _shortened(setup, launch))):
+        return whole.finish()
+    run, found = shortened
+    if not launch.with_data:
+        return run
+    del whole
+    gc.collect()  # Cycles hold its buffers, which may take gigabytes.
+    # Without a race, any schedule gives the same results, so those come from the quickest.
+    computed = setup(replace(launch, schedule=Schedule.IN_ORDER)).start()
+    if not (results := computed.finish()).finished:
+        return setup(launch).start().finish()
+    findings = [*(computed.machine.log.findings | found.findings).values()]
+    return replace(run, findings=findings, buffers=results.buffers)
 
 
-def _shortened(setup: Callable[[Launch], "_Simulation"], launch: Launch) -> Run | None:
-    """Times a launch without what only repeats. None if that might change a finding.
-
-    Without a race, any schedule gives the same results, so those come from the quickest.
-    """
+def _shortened(setup: Callable[[Launch], "_Simulation"], launch: Launch) -> tuple[Run, Log] | None:
+    """Times a launch without what only repeats. None if that might change a finding or a result."""
     dry, timed = (setup(replace(launch, with_data=False)) for _ in range(2))
     if (plan := plan_skips(dry.machine, dry.grid)) is None:
         return None
-    timed.start(plan)
-    run, found = timed.finish(), timed.machine.log.findings
-    if not run.finished or not dry.machine.log.findings.keys() <= found.keys():
+    run, log = timed.start(plan).finish(), timed.machine.log
+    if not run.finished or not dry.machine.log.findings.keys() <= log.findings.keys():
         return None
-    if not launch.with_data:
-        return run
-    if any(each.code is Code.RACE for each in run.findings):
+    if launch.with_data and any(each.code is Code.RACE for each in run.findings):
         return None
-    computed = setup(replace(launch, schedule=Schedule.IN_ORDER))
-    computed.start()
-    results = computed.finish()
-    findings = [*(computed.machine.log.findings | found).values()]
-    return replace(run, findings=findings, buffers=results.buffers) if results.finished else None
+    return run, log
 
 
 class _Simulation:
@@ -86,13 +87,14 @@ class _Simulation:
         self._skipped = 0.0
         self._stop: Stop | None = None
 
-    def start(self, plan: Plan | None = None) -> None:
+    def start(self, plan: Plan | None = None) -> Self:
         try:
             self.grid.start(plan and plan.weights, plan and plan.iterate)
         except Stop as stop:
             raise FindingsError(stop.finding) from None
         self._skipped = plan.share if plan else 0
         self._advance(self.machine.begin)
+        return self
 
     def _advance(self, action: Callable[[], None]) -> None:
         try:

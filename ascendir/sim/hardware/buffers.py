@@ -89,18 +89,18 @@ def _memory(owner: Parameter, starts: dict[str, int], launch: Launch, usage: Sur
     if any(starts.values()):
         name = f"the buffer of {' and '.join(f'%{each}' for each in starts)}"
     memory = Memory(name, Space.GM, np.zeros(0, np.uint8), is_tracked=is_written)
+    has_values = launch.with_data or owner.name in usage.scalar_read
     if isinstance(given, Allocation):
         _allocate(memory, given, launch)
     elif callable(given):
-        has_values = launch.with_data or owner.name in usage.scalar_read
         memory.fill = given if has_values else lambda count: np.zeros(count, dtype_of(owner.type))
     elif len(starts) == 1 and not is_written:
         memory.data = _bytes(given)
     else:
         arrays = [(start, launch.buffers[each]) for each, start in starts.items()]
         parts = [(start, _bytes(array)) for start, array in arrays if is_array(array)]
-        memory.data = np.empty(max(start + len(part) for start, part in parts), np.uint8)
-        for start, part in parts:
+        memory.data = np.zeros(max(start + len(part) for start, part in parts), np.uint8)
+        for start, part in parts if has_values else ():
             memory.data[start : start + len(part)] = part
     return memory
 
