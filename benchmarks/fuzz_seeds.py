@@ -62,7 +62,16 @@ def main(folder: Path) -> None:
         patch("ascendir.text.reader.KernelParser", keep_ir),
         patch("ascendir.frontend.loading.Units", keep_source),
     ):
-        pytest.main([*tests, "-qq", "--tb=no", "-rN", "-k", "not corpus and not qwen"])
+        pytest.main(
+            [
+                *tests,
+                "-qq",
+                "--tb=no",
+                "-rN",
+                "-k",
+                "not corpus and not qwen and not test_isolation",
+            ]
+        )
 
 
 if __name__ == "__main__":

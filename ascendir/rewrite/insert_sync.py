@@ -246,6 +246,10 @@ def _patched(
 
 
 def _failure(loaded: Loaded, wrong: Sequence[Finding]) -> FindingsError:
+    # The new statements may be the first to use a declaration that never compiled.
+    errors, messages = loaded.unit.errors, {each.message for each in wrong}
+    if own := [each for each in errors.findings(errors.all) if each.message in messages]:
+        return FindingsError(*own)
     message = "the sync that was planned for this source fails verification"
     note = Note("the lines below are those of the text with that sync")
     return failed_validation(message, Position(loaded.source.path, 1, 1), wrong, note)

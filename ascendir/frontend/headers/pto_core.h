@@ -46,6 +46,7 @@ enum class SLayout { NoneBox, RowMajor, ColMajor };
 enum class PadValue : uint64_t { Null, Zero, Max, Min };
 enum class CompactMode { Null, Normal, RowPlusOne };
 enum class Layout { ND, DN, NZ, MX_A_ND, MX_A_DN, MX_A_ZZ, MX_B_ND, MX_B_DN, MX_B_NN };
+template <typename E> constexpr bool __is_up_to(E value, E last) { return uint64_t(value) <= uint64_t(last); }
 
 // Fewer than five arguments are those of the dynamic dimensions.
 #define __FIVE(Name, member, constants) \
@@ -106,6 +107,7 @@ __OF_MATRIX(BaseShape2D, Stride, stride)
 
 inline namespace __tiles {
 template <typename T, typename Shape_, typename Stride_, Layout Layout_ = Layout::ND> struct GlobalTensor {
+    static_assert(__is_up_to(Layout_, Layout::MX_B_NN), "no such Layout");
     using Shape = Shape_;
     using Stride = Stride_;
     using DType = std::remove_cv_t<T>;
@@ -151,6 +153,11 @@ template <TileType Loc_, typename T, int Rows_, int Cols_, BLayout BFractal_ = B
           int ValidCol_ = Cols_, SLayout SFractal_ = SLayout::NoneBox, int SFractalSize_ = 512, PadValue PadVal_ = PadValue::Null,
           CompactMode Compact_ = CompactMode::Null>
 struct Tile {
+    static_assert(__is_up_to(Loc_, TileType::ScaleRight), "no such TileType");
+    static_assert(__is_up_to(BFractal_, BLayout::ColMajor) && __is_up_to(SFractal_, SLayout::ColMajor), "no such layout");
+    static_assert(SFractalSize_ == 32 || SFractalSize_ == 512 || SFractalSize_ == 1024, "a fractal has 32, 512 or 1024 bytes");
+    static_assert(__is_up_to(PadVal_, PadValue::Min), "a PadValue of the author's own");
+    static_assert(__is_up_to(Compact_, CompactMode::RowPlusOne), "no such CompactMode");
     using DType = T;
     using TileDType = __Pointer<Loc_, T>;
     static constexpr TileType Loc = Loc_;

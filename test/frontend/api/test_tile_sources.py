@@ -251,3 +251,29 @@ def test_a_pop_on_a5_holds_up_v_alone(use, races):
     pop += f"TPOP<Pipe, decltype(t), {split}>(pipe, t); {use} TFREE<Pipe, {split}>(pipe); }}"
     found = kernel(HALVES.format(push, pop), target="a5").check()
     assert ("error race" in codes(found)) == races
+
+
+_PLAIN = "Vec, float, 1, 64, BLayout::RowMajor, 1, 64, SLayout::NoneBox"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "problem"),
+    [
+        ("Vec, float, 0, 64", "a tile of 0x64 holds nothing"),
+        ("Vec, float, DYNAMIC, 64", "only its valid shape can be DYNAMIC"),
+        ("Vec, float, 1, 64, BLayout(5)", "no such layout"),
+        (f"{_PLAIN}, 256", "a fractal has 32, 512 or 1024 bytes"),
+        (f"{_PLAIN}, 512, PadValue(99)", "a PadValue of the author's own"),
+        (f"{_PLAIN}, 512, PadValue::Null, CompactMode(9)", "no such CompactMode"),
+    ],
+)
+def test_a_tile_type_that_cannot_be_is_refused_at_its_line(arguments, problem):
+    with pytest.raises(ascendir.FindingsError, match=f"(?s)kernel.cpp:9:.*{problem}"):
+        kernel(f"Tile<TileType::{arguments}> t; TASSIGN(t, 0); TEXP(t, t);").check()
+
+
+def test_a_broken_declaration_that_only_the_patch_uses_is_the_authors_fault():
+    body = "Row t; TASSIGN(t, 0); Matrix<float, 1, 64> from(x); TLOAD(t, from); TEXP(t, t);"
+    text = f"{_HEAD}wait_flag(int);\n__global__ AICORE void k(__gm__ float* x) {{ {body} }}"
+    with pytest.raises(ascendir.FindingsError, match=r"kernel.cpp:7:1: .*\[invalid-input\]"):
+        ascendir.load("kernel.cpp", text=text).apply("auto-sync")

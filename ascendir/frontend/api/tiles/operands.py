@@ -141,11 +141,14 @@ class Operands:
     def tile(
         self, tile: Value, valid: Sequence[Scalar] = (), address: Scalar | None = None
     ) -> SSAValue:
-        own, valid = declared(tile), valid or self.valid_shape(tile)
+        own, (down, across) = declared(tile), _counts_per_element(tile)
+        if min(shape := (own.rows // down, own.cols // across)) <= 0:
+            problem = f"a tile of {own.rows}x{own.cols} holds nothing"
+            hint = "give it positive rows and columns: only its valid shape can be DYNAMIC"
+            raise invalid_input(problem, self._emitter.position, hint)
+        valid = self.in_elements(tile, valid or self.valid_shape(tile))
         hint = "give it one with TASSIGN, or -D__PTO_AUTO__ if the compiler places the tiles"
         address = address or self._given(tile, "data_", "the tile has no address", hint)
-        valid, (down, across) = self.in_elements(tile, valid), _counts_per_element(tile)
-        shape = own.rows // down, own.cols // across
         static = [
             each.value if isinstance(each.value, int) and 0 <= each.value <= whole else None
             for each, whole in zip(valid, shape, strict=True)
