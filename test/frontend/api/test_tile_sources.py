@@ -261,6 +261,7 @@ _PLAIN = "Vec, float, 1, 64, BLayout::RowMajor, 1, 64, SLayout::NoneBox"
     [
         ("Vec, float, 0, 64", "a tile of 0x64 holds nothing"),
         ("Vec, float, DYNAMIC, 64", "only its valid shape can be DYNAMIC"),
+        ("Vec, float, 64, 1 << 30", "more than 2.32 elements"),
         ("Vec, float, 1, 64, BLayout(5)", "no such layout"),
         (f"{_PLAIN}, 256", "a fractal has 32, 512 or 1024 bytes"),
         (f"{_PLAIN}, 512, PadValue(99)", "a PadValue of the author's own"),

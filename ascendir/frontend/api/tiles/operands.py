@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from xdsl.dialects import arith
 from xdsl.dialects.builtin import IndexType, i64
 from xdsl.ir import Attribute, SSAValue
+from xdsl.utils.exceptions import VerifyException
 
 from ascendir.dialects import pto
 from ascendir.dialects.target import Space
@@ -153,17 +154,21 @@ class Operands:
             each.value if isinstance(each.value, int) and 0 <= each.value <= whole else None
             for each, whole in zip(valid, shape, strict=True)
         ]
-        kind = pto.TileBufType(
-            own.space,
-            shape,
-            own.element_type,
-            valid_shape=(static[0], static[1]),
-            blayout=own.blayout,
-            slayout=own.slayout,
-            fractal=own.fractal,
-            pad=own.pad,
-            compact=own.compact,
-        )
+        try:
+            kind = pto.TileBufType(
+                own.space,
+                shape,
+                own.element_type,
+                valid_shape=(static[0], static[1]),
+                blayout=own.blayout,
+                slayout=own.slayout,
+                fractal=own.fractal,
+                pad=own.pad,
+                compact=own.compact,
+            )
+        except VerifyException as error:
+            hint = "correct the template arguments of its Tile"
+            raise invalid_input(str(error), self._emitter.position, hint) from None
         lengths = (self.index(v) if n is None else None for v, n in zip(valid, static, strict=True))
         op = pto.AllocTileOp(kind, self._emitter.operand(address), *lengths)
         return self._emitter.add(op).result
