@@ -77,7 +77,7 @@ def _library_product(
         if is_left or each is right:
             own, other = (single_m, single_n) if is_left else (single_n, single_m)
             if own * left.sizes[-1] * each.element_bytes <= _KEPT_IN_L1:
-                times = (cols if is_left else rows) / other
+                times = (cols if is_left else rows) / (other or 1)
         has_rows = len(each.axes) == len(each.sizes) == 2
         is_along_k = has_rows and (each.axes[1][1] == each.element_bytes) == is_left
         row = (depth if is_along_k else base_m if is_left else base_n) * each.element_bytes

@@ -76,3 +76,8 @@ def test_scalar_arithmetic_takes_time_unless_it_is_invariant(timing):
 
 def test_a_launch_takes_longer_for_more_cores(timing):
     assert 0 < timing("", blocks=1).launch < timing("", blocks=48).launch
+
+
+def test_a_padded_copy_of_no_bytes_is_no_slower_than_one_of_some(timing):
+    copy = "DataCopyPad(a, in, {2, uint32_t(%s), 8, 0, 0}, {true, 1, 1, 0.5f});"
+    assert 0 < timing(copy % "n - 1000").cycles <= timing(copy % "n").cycles

@@ -67,6 +67,8 @@ class L2:
 
     def touch(self, region: Region, size: float, writes: bool) -> float:
         """The share that was missing, and is now there. `size` is what all of it stands for."""
+        if not region.size:
+            return 0
         sectors, oldest = self._sectors(region), self._filled - self._capacity
         if region.size * region.element_bytes <= _PROBED_ONCE:
             if sectors.item(sectors.size // 2) > oldest:

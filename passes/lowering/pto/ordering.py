@@ -3,8 +3,17 @@
 from xdsl.ir import Attribute, SSAValue
 
 from ascendir.dialects import aicore, pto
-from ascendir.dialects.aicore import BarrierOp, ScalarOp, SetFlagOp, WaitFlagOp, instructions
-from ascendir.dialects.target import Core, Pipe, Space
+from ascendir.dialects.aicore import (
+    FIRST_BORROWED_ID,
+    BarrierOp,
+    Index,
+    ScalarOp,
+    SetFlagOp,
+    WaitFlagOp,
+    instructions,
+)
+from ascendir.dialects.target import EVENT_IDS, Core, Pipe, Space
+from ascendir.passes.diagnostics import Code
 from ascendir.passes.lowering.builder import INDEX
 from ascendir.passes.lowering.pto.context import UNIT, Context, RuleTable
 from ascendir.passes.lowering.pto.handles import pointee
@@ -23,25 +32,33 @@ def pipe_of(context: Context, attribute: pto.PipeAttr) -> Pipe:
     return attribute.pipe
 
 
+def _flag_id(context: Context, flag_id: Index) -> Index:
+    if isinstance(flag_id, int) and flag_id >= FIRST_BORROWED_ID:
+        # It would be taken for one of the ids that Ascend C's framework hands out.
+        problem, last = "names id {value}, which does not exist", EVENT_IDS - 1
+        context.require(flag_id, last, problem, f"use 0 to {last}", Code.FLAG_ID)
+    return flag_id
+
+
 @RULES.rule(pto.FlagOp)
 def lower_flag(context: Context, op: pto.FlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagOp) else WaitFlagOp
     source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
-    context.builder.issue(flag(source, dest, op.event_id.id))
+    context.builder.issue(flag(source, dest, _flag_id(context, op.event_id.id)))
 
 
 @RULES.rule(pto.DynFlagOp)
 def lower_dynamic_flag(context: Context, op: pto.DynFlagOp) -> None:
     flag = SetFlagOp if isinstance(op, pto.SetFlagDynOp) else WaitFlagOp
     source, dest = pipe_of(context, op.src_pipe), pipe_of(context, op.dst_pipe)
-    context.builder.issue(flag(source, dest, context.builder.index(op.event_id)))
+    context.builder.issue(flag(source, dest, _flag_id(context, context.builder.index(op.event_id))))
 
 
 @RULES.rule(pto.EventOp)
 def lower_event(context: Context, op: pto.EventOp) -> None:
     """PTOAS turns these into plain flags, even within one pipe."""
     flag = SetFlagOp if isinstance(op, pto.RecordEventOp) else WaitFlagOp
-    context.builder.issue(flag(op.src_op.pipe, op.dst_op.pipe, op.event_id.id))
+    context.builder.issue(flag(op.src_op.pipe, op.dst_op.pipe, _flag_id(context, op.event_id.id)))
 
 
 @RULES.rule(pto.BarrierOp)

@@ -278,3 +278,10 @@ def test_a_broken_declaration_that_only_the_patch_uses_is_the_authors_fault():
     text = f"{_HEAD}wait_flag(int);\n__global__ AICORE void k(__gm__ float* x) {{ {body} }}"
     with pytest.raises(ascendir.FindingsError, match=r"kernel.cpp:7:1: .*\[invalid-input\]"):
         ascendir.load("kernel.cpp", text=text).apply("auto-sync")
+
+
+@pytest.mark.parametrize("flag", [-1, 8, 64, 127, 100_000, 2**31 - 1])
+def test_an_event_id_beyond_the_eight_is_an_error(flag):
+    pair = kernel(f"set_flag(PIPE_M, PIPE_FIX, {flag}); wait_flag(PIPE_M, PIPE_FIX, {flag});")
+    assert codes(pair.check()) == ["error flag-id"]
+    assert codes(ascendir.run(pair, {"n": 1}).findings) == ["error flag-id"]

@@ -12,7 +12,7 @@ from xdsl.ir import Operation, SSAValue
 from ascendir.dialects import pto
 from ascendir.dialects.ascendc import PipeName
 from ascendir.dialects.pto.queue_setup import UNIT_FLAG
-from ascendir.dialects.target import Pipe
+from ascendir.dialects.target import EVENT_IDS, Pipe
 from ascendir.frontend.api.registers import operation_of
 from ascendir.frontend.api.tiles.operands import Operands, is_a
 from ascendir.frontend.api.tiles.tile_ops import TileOps
@@ -95,7 +95,9 @@ class TileCalls:
         self, literal: type[pto.FlagOp], computed: type[pto.DynFlagOp], *args: Value
     ) -> Operation:
         pipes, flag = (self._pipe(args[0]), self._pipe(args[1])), self._id(args[2])
-        return literal(*pipes, flag) if isinstance(flag, int) else computed(*pipes, flag)
+        if isinstance(flag, int) and flag < EVENT_IDS:
+            return literal(*pipes, flag)
+        return computed(*pipes, self._operands.index(args[2]) if isinstance(flag, int) else flag)
 
     def _barrier(self, pipe: Value) -> Operation:
         return pto.BarrierOp(self._pipe(pipe))

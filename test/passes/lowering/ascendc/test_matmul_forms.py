@@ -367,3 +367,11 @@ def test_a_run_needs_only_the_fields_that_it_reads():
         ascendir.run(kernel, shape)
     run = ascendir.run(kernel, shape | {"singleCoreK": 16, "x": 2})
     assert (run.buffers["y"] == 16 * 2 * 2).all()
+
+
+def test_a_product_without_rows_is_timed():
+    body = """LocalTensor<half> l1(TPosition::A1, 0, 48 * 32);
+        mm.SetTensorA(l1); mm.SetTensorB(l1, true); mm.IterateAll(c); mm.End();"""
+    types = dict.fromkeys("ab", operand("half", "NZ", "TSCM"))
+    kernel = matmul(body, alone=True, types=types, singleCoreM=0)
+    assert ascendir.run(kernel, data=False).timing.cycles > 0
