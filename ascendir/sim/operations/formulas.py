@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from ascendir.sim.dtypes import is_float
-from ascendir.sim.operations.call import Array, Call, Meaning
+from ascendir.sim.operations.call import Array, Call, Meaning, Output
 from ascendir.sim.operations.elementwise import elementwise
 from ascendir.sim.operations.precision import reciprocal_estimate, rsqrt_estimate
 
@@ -158,8 +158,25 @@ _ESTIMATES: dict[str, _Unary] = {
 }
 
 
+def _on_bits(of_integers: Meaning) -> Meaning:
+    """A float counts as the word that holds it."""
+
+    def compute(call: Call) -> Sequence[Array]:
+        shape, dtype = call.outs[0]
+        if not is_float(dtype):
+            return of_integers.compute(call)
+        word = np.dtype(f"u{dtype.itemsize}")
+        ins = [(each if each.ndim else each.astype(dtype)).view(word) for each in call.ins]
+        (result,) = of_integers.compute(Call(ins, [Output(shape, word)], call.options))
+        return (result.view(dtype),)
+
+    return Meaning(compute, of_integers.spread)
+
+
 def _meaning(name: str, formula: Callable[..., Array]) -> Meaning:
     exact = elementwise(formula)
+    if formula in (np.bitwise_and, np.bitwise_or, np.bitwise_xor, np.invert):
+        return _on_bits(exact)
     if name not in _ESTIMATES:
         return exact
     coarse = elementwise(_ESTIMATES[name])

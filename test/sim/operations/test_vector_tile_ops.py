@@ -72,6 +72,15 @@ def test_formula(mnemonic):
     assert_allclose(apply("a3", mnemonic, operands, expected), expected, rtol=1e-5, atol=1e-5)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+def test_bitwise_ops_take_the_bits_of_floats(dtype):
+    a = A.astype(dtype)
+    sign = np.full_like(a, -0.0)
+    assert_array_equal(apply("a3", "tor", (a, sign), a), -abs(a))
+    assert_array_equal(apply("a3", "txor", (a, sign), a), -a)
+    assert_array_equal(np.signbit(apply("a3", "tand", (a, sign), a)), a < 0)
+
+
 @on_both
 def test_an_integer_remainder_has_the_sign_of_the_divisor(target):
     a, b = M.astype(np.int32), (N | 1).astype(np.int32)
