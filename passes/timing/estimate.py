@@ -210,7 +210,8 @@ class Estimate:
                 slot = slot * count + iterations[depth] % count
             start, stop = at.start + slot * at.stride, at.stop + slot * at.stride
             origins[use.view] = start
-            touched += [] if way is None else [(way, slice(cells[start], cells[stop]))]
+            if way is not None and start < stop:
+                touched.append((way, slice(cells[start], cells[stop])))
         if site.pipe is Pipe.V:
             # Its bank conflicts depend on where its operands lie.
             if (key := (run, *origins.values())) not in self._vector_prices:
