@@ -94,10 +94,11 @@ class TileCalls:
     def _flag(
         self, literal: type[pto.FlagOp], computed: type[pto.DynFlagOp], *args: Value
     ) -> Operation:
-        pipes, flag = (self._pipe(args[0]), self._pipe(args[1])), self._id(args[2])
-        if isinstance(flag, int) and flag < EVENT_IDS:
-            return literal(*pipes, flag)
-        return computed(*pipes, self._operands.index(args[2]) if isinstance(flag, int) else flag)
+        pipes = self._pipe(args[0]), self._pipe(args[1])
+        number = self._t.places.scalar(args[2]).value
+        if isinstance(number, int) and 0 <= number < EVENT_IDS:
+            return literal(*pipes, number)
+        return computed(*pipes, self._operands.index(args[2]))
 
     def _barrier(self, pipe: Value) -> Operation:
         return pto.BarrierOp(self._pipe(pipe))
